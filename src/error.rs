@@ -1,0 +1,52 @@
+//! The one distinction among errors that callers need: the user's input, or anything else.
+
+use std::fmt;
+
+/// A fault in what the user gave. The binary exits with code 2 for it, and 1 for other errors.
+#[derive(Debug)]
+pub struct BadInput(pub String);
+
+impl fmt::Display for BadInput {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for BadInput {}
+
+/// Builds an [`anyhow::Error`] that holds a [`BadInput`], from `format!` arguments.
+macro_rules! bad_input {
+    ($($arg:tt)*) => { anyhow::Error::new($crate::error::BadInput(format!($($arg)*))) };
+}
+pub(crate) use bad_input;
+
+/// Returns a [`BadInput`] error unless the condition holds.
+macro_rules! require {
+    ($condition:expr, $($arg:tt)*) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error::bad_input!($($arg)*));
+        }
+    };
+}
+pub(crate) use require;
+
+/// Whether the user's input is the cause, under any amount of added context.
+pub fn is_bad_input(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<BadInput>().is_some()
+}
+
+/// The remedy for an unknown name: the nearest known one, if any is near, and then all of them.
+pub fn suggest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>) -> String {
+    let known: Vec<String> = known.into_iter().map(|s| s.as_ref().to_owned()).collect();
+    if known.is_empty() {
+        return "there are none".into();
+    }
+    let all = format!("`{}`", known.join("`, `"));
+    let likeness = |name: &str| strsim::jaro_winkler(&unknown.to_lowercase(), &name.to_lowercase());
+    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    match nearest.filter(|name| likeness(name) > 0.7) {
+        Some(name) => format!("did you mean `{name}`? There are: {all}"),
+        None => format!("there are: {all}"),
+    }
+}
