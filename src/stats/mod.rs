@@ -1,0 +1,34 @@
+//! Statistics that judge a classifier, judge an uncertainty score, and compare two scores.
+//! Pure functions over slices, in `f64`. What the data leave undefined is a reason, never NaN.
+
+mod bootstrap;
+mod classifier;
+mod histogram;
+mod jensen_shannon;
+mod rank;
+mod separation;
+mod significance;
+mod summary;
+#[cfg(test)]
+pub(crate) mod testing;
+
+pub use bootstrap::{PairedFold, bootstrap_auroc_difference};
+pub use classifier::{argmax, confusion, judge_classifier};
+pub(crate) use histogram::Bins;
+pub use histogram::histogram;
+pub use rank::{ranks, unit_ranks};
+pub use separation::{Separation, judge_score};
+pub use significance::{Wilcoxon, holm, wilcoxon};
+pub(crate) use summary::extent;
+pub use summary::mean_sd;
+
+/// A value, or the reason that it is undefined, in plain words.
+pub type Figure = Result<f64, &'static str>;
+
+/// Pairs figures with their names. A reason that holds for all of them is given to each.
+fn named<const N: usize>(
+    names: [&'static str; N],
+    figures: Result<[Figure; N], &'static str>,
+) -> Vec<(&'static str, Figure)> {
+    names.into_iter().zip(figures.unwrap_or_else(|reason| [Err(reason); N])).collect()
+}

@@ -1,0 +1,26 @@
+//! What the tests of the maths share: reference values, a tolerance and repeatable properties.
+
+use proptest::test_runner::{Config, RngSeed};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+/// One section of what `tests/reference/stats_reference.py` writes.
+pub fn reference<T: DeserializeOwned>(name: &str) -> T {
+    section(include_str!("../../tests/reference/stats_reference.json"), name)
+}
+
+pub fn section<T: DeserializeOwned>(json: &str, name: &str) -> T {
+    let mut sections: Value = serde_json::from_str(json).unwrap();
+    let section = sections[name].take();
+    assert_ne!(section, Value::Array(Vec::new()), "`{name}` has no cases");
+    serde_json::from_value(section).unwrap()
+}
+
+#[track_caller]
+pub fn assert_close(what: &str, found: f64, expected: f64, tolerance: f64) {
+    assert!((found - expected).abs() <= tolerance, "{what} is {found}, not {expected} ± {tolerance}");
+}
+
+pub fn repeatable() -> Config {
+    Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
