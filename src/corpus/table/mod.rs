@@ -1,0 +1,109 @@
+//! Any user's table as text cells, whatever the file's format.
+
+mod delimited;
+mod header;
+mod jsonl;
+mod parquet;
+mod xlsx;
+
+use std::path::Path;
+
+use anyhow::Result;
+use encoding_rs::{Encoding, UTF_8};
+
+use super::text::loose;
+use crate::error::{bad_input, require};
+
+/// How to open a file. A setting that its format has no use for is ignored.
+#[derive(Clone, Debug, Default)]
+pub struct Format {
+    /// A WHATWG label such as `windows-1252`. The default is UTF-8, and a byte-order mark overrides both.
+    pub encoding: Option<String>,
+    /// One ASCII character, or `comma`, `semicolon`, `tab` or `pipe`.
+    pub separator: Option<String>,
+    pub sheet: Option<String>,
+}
+
+/// Columns have distinct names. Each row has one cell per column, and no row is blank.
+#[derive(Clone, Debug)]
+pub struct Table {
+    pub columns: Vec<String>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Row {
+    /// The line or row as the user's editor shows it.
+    pub number: usize,
+    pub cells: Vec<String>,
+}
+
+impl Row {
+    fn is_blank(&self) -> bool {
+        self.cells.iter().all(|cell| cell.trim().is_empty())
+    }
+}
+
+impl Table {
+    /// `wanted` are the columns that must exist. They also identify the header row, the separator and
+    /// the sheet.
+    pub fn read(path: &Path, format: &Format, wanted: &[&str]) -> Result<Table> {
+        read_by_extension(path, format, wanted).map_err(|cause| bad_input!("{}: {cause:#}", path.display()))
+    }
+
+    /// The column of exactly this name, or else the only one that differs from it just in case, spacing
+    /// or accent composition.
+    pub fn column(&self, name: &str) -> Option<usize> {
+        position(&self.columns, name)
+    }
+}
+
+fn position(names: &[String], name: &str) -> Option<usize> {
+    names.iter().position(|known| known == name).or_else(|| {
+        let key = loose(name);
+        let mut alike = (0..names.len()).filter(|&i| loose(&names[i]) == key);
+        alike.next().filter(|_| alike.next().is_none())
+    })
+}
+
+fn read_by_extension(path: &Path, format: &Format, wanted: &[&str]) -> Result<Table> {
+    let bytes = std::fs::read(path).map_err(|e| bad_input!("cannot be read: {e}. Check the path"))?;
+    match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+        "csv" | "tsv" | "txt" => {
+            delimited::read(&decode(&bytes, format)?, format.separator.as_deref(), wanted)
+        }
+        "jsonl" | "ndjson" => jsonl::read(&decode(&bytes, format)?, wanted),
+        "xlsx" => xlsx::read(&bytes, format.sheet.as_deref(), wanted),
+        "parquet" => parquet::read(path, wanted),
+        _ => Err(bad_input!(
+            "the extension names no known format. Save it as .csv, .tsv, .txt, .xlsx, .jsonl, .ndjson or \
+             .parquet"
+        )),
+    }
+}
+
+fn decode(bytes: &[u8], format: &Format) -> Result<String> {
+    let encoding = match &format.encoding {
+        None => UTF_8,
+        Some(label) => Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+            bad_input!(
+                "`{label}` is no known `encoding`. Give one such as `utf-8`, `windows-1252`, `latin1`, \
+                 `macintosh` or `utf-16le`"
+            )
+        })?,
+    };
+    let (text, used, malformed) = encoding.decode(bytes);
+    require!(
+        !malformed,
+        "line {} is not valid {}. Set `encoding` to the file's own (Excel on Windows often writes \
+         `windows-1252`), or save it as UTF-8",
+        1 + line_breaks(text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default()),
+        used.name()
+    );
+    // With one kind of line end, every reader counts lines as an editor does.
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn line_breaks(text: &str) -> usize {
+    text.matches(['\n', '\r']).count() - text.matches("\r\n").count()
+}
