@@ -1,0 +1,81 @@
+//! Baselines that read no word: the accuracy that a classifier has to beat.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::examples::Example;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cue {
+    /// In characters.
+    Length,
+    SentenceCount,
+}
+
+impl Cue {
+    pub const ALL: [Cue; 2] = [Cue::Length, Cue::SentenceCount];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Cue::Length => "length",
+            Cue::SentenceCount => "sentence_count",
+        }
+    }
+
+    pub(super) fn measure(self, text: &str) -> usize {
+        match self {
+            Cue::Length => text.chars().count(),
+            Cue::SentenceCount => {
+                let breaks = text.split(' ').zip(text.split(' ').skip(1));
+                1 + breaks.filter(|(word, next)| ends_sentence(word) && starts_sentence(next)).count()
+            }
+        }
+    }
+}
+
+fn ends_sentence(word: &str) -> bool {
+    word.trim_end_matches(['"', '\'', '”', '’', '»', ')', ']']).ends_with(['.', '!', '?', '…'])
+}
+
+fn starts_sentence(word: &str) -> bool {
+    word.chars().find(|c| c.is_alphanumeric()).is_some_and(|c| c.is_alphabetic() && !c.is_lowercase())
+}
+
+/// How many test rows the cue alone gets right, and how many there are. The rule is the single threshold,
+/// with the majority class on each side, that does best on the other rows.
+pub fn cue_hits(cue: Cue, examples: &[Example], is_test: &[bool]) -> (usize, usize) {
+    let classes = examples.iter().map(|example| example.label + 1).max().unwrap_or(0);
+    let (mut below, mut above) = (vec![0; classes], vec![0; classes]);
+    let mut labels_at: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    let mut tested = Vec::new();
+    for (example, &test) in examples.iter().zip(is_test) {
+        let value = cue.measure(&example.text);
+        if test {
+            tested.push((value, example.label));
+        } else {
+            labels_at.entry(value).or_default().push(example.label);
+            above[example.label] += 1;
+        }
+    }
+
+    // With no threshold, everything gets the majority class. A threshold has to do strictly better.
+    let (mut best, commonest) = majority(&above);
+    let (mut threshold, mut low, mut high) = (0, commonest, commonest);
+    for ((value, labels), next) in labels_at.iter().zip(labels_at.keys().skip(1)) {
+        for &label in labels {
+            below[label] += 1;
+            above[label] -= 1;
+        }
+        let (left, right) = (majority(&below), majority(&above));
+        if left.0 + right.0 > best {
+            (best, threshold, low, high) = (left.0 + right.0, value.midpoint(*next), left.1, right.1);
+        }
+    }
+    let right = tested.iter().filter(|&&(value, label)| label == if value <= threshold { low } else { high });
+    (right.count(), tested.len())
+}
+
+/// The largest count, and the first class that has it.
+fn majority(counts: &[usize]) -> (usize, usize) {
+    counts.iter().copied().zip(0..).min_by_key(|&(count, _)| Reverse(count)).unwrap_or_default()
+}

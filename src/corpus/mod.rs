@@ -1,0 +1,21 @@
+//! From a user's file to labelled, grouped examples, their folds, and what gives their labels away.
+//!
+//! `download` fetches a file, `table` reads it as cells, `examples` cleans and groups the texts,
+//! `split` deals the groups into folds and roles, and `audit` and `cue` look for shortcuts.
+
+mod audit;
+mod cue;
+mod download;
+mod examples;
+mod split;
+mod table;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use audit::{Audit, Leak};
+pub use cue::{Cue, cue_hits};
+pub use download::download;
+pub use examples::{Columns, Corpus, Example, Intake, Reading};
+pub use split::{Role, roles, test_folds};
+pub use table::{Format, Row, Table};
