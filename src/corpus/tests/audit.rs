@@ -1,0 +1,51 @@
+//! The audit and the cues, on corpora with planted shortcuts.
+
+use super::*;
+
+fn of_rows(rows: impl IntoIterator<Item = (String, &'static str)>) -> Corpus {
+    let lines: String = rows.into_iter().map(|(text, label)| format!("{text},{label}\n")).collect();
+    corpus(&format!("text,label\n{lines}"), &labelled()).unwrap()
+}
+
+#[test]
+fn repeats_and_conflicts_are_counted() {
+    let audit = Audit::of(&corpus("text,label\na,x\na,y\na,y\nb,x\nb,x\nc,\n", &labelled()).unwrap());
+    let json = serde_json::to_string(&audit).unwrap();
+    assert_eq!(
+        json,
+        r#"{"texts":5,"labels":{"x":3,"y":2},"groups":2,"rows":6,"identical_sides":0,"empty":1,"repeats":3,"conflicting_labels":1,"leaks":[]}"#
+    );
+    assert_eq!(serde_json::from_str::<Audit>(&json).unwrap(), audit);
+}
+
+#[test]
+fn leaks_allow_for_class_sizes_and_chance() {
+    let text = |i: usize, marks: &[(char, usize)]| {
+        marks.iter().filter(|(_, texts)| i < *texts).map(|(mark, _)| *mark).chain(['a']).collect()
+    };
+    // `!` is in a third of each class, and `?` is lopsided but too rare to tell.
+    let large = (0..900).map(|i| (text(i, &[('!', 300), ('?', 9), (';', 9)]), "large"));
+    let small = (0..90).map(|i| (text(i, &[('!', 30), (';', 15), ('\u{93}', 40)]), "small"));
+    let leaks = Audit::of(&of_rows(large.chain(small))).leaks;
+    let found: Vec<_> = leaks.iter().map(|l| (&*l.character, l.texts["large"], l.texts["small"])).collect();
+    assert_eq!(found, [("U+0093", 0, 40), (";", 9, 15)]);
+}
+
+#[test]
+fn sentences_end_before_a_capital() {
+    for (text, count) in [("Vale 3.5, etc. y más.", 1), ("Dijo «no.» ¿Vienes? Él sí", 3), ("Art. 5", 1)]
+    {
+        assert_eq!(Cue::SentenceCount.measure(text), count, "{text}");
+    }
+}
+
+#[test]
+fn a_cue_is_fitted_without_the_test_rows() {
+    let rows = [(1, "x"), (2, "x"), (8, "y"), (9, "y"), (10, "y"), (4, "x"), (6, "y"), (20, "x")];
+    let examples = of_rows(rows.map(|(length, label)| ("ñ".repeat(length), label))).examples;
+    let is_test: Vec<bool> = (0..8).map(|i| i >= 5).collect();
+    assert_eq!(cue_hits(Cue::Length, &examples, &is_test), (2, 3));
+    // A constant cue falls back on the majority of the other rows.
+    assert_eq!(cue_hits(Cue::SentenceCount, &examples, &is_test), (1, 3));
+    assert_eq!(cue_hits(Cue::Length, &[], &[]), (0, 0));
+}

@@ -1,0 +1,67 @@
+//! Cleaning, classes and groups.
+
+use super::*;
+
+fn each<'a, T>(corpus: &'a Corpus, field: impl Fn(&'a Example) -> T) -> Vec<T> {
+    corpus.examples.iter().map(field).collect()
+}
+
+#[test]
+fn pairs_give_their_complex_then_their_simple_text() {
+    let csv = "id,c,s\n1,\" An\u{303}o\u{a0}\n \u{93}x\u{85}\",b\n2,igual, igual\n3,,d\n4,e,f\n";
+    let corpus = corpus(csv, &pairs("c", "s")).unwrap();
+    assert_eq!(corpus.classes, ["simple", "complex"]);
+    assert_eq!(
+        each(&corpus, |e| (e.text.as_str(), e.label, e.pair, e.row, e.extra[0].as_str())),
+        [
+            ("Año \u{93}x\u{85}", 1, Some(0), 2, "1"),
+            ("b", 0, Some(0), 2, "1"),
+            ("e", 1, Some(1), 6, "4"),
+            ("f", 0, Some(1), 6, "4")
+        ]
+    );
+    assert_eq!(corpus.extra_columns, ["id"]);
+    assert_eq!(corpus.intake, Intake { rows: 4, identical_sides: 1, empty: 1 });
+}
+
+#[test]
+fn classes_are_sorted_under_their_commonest_spelling() {
+    let words = corpus("text,label\na,spam\nb,Spam \nc,Spam\nd,ham\ne,\n", &labelled()).unwrap();
+    assert_eq!(words.classes, ["ham", "Spam"]);
+    assert_eq!(each(&words, |e| e.label), [1, 1, 1, 0]);
+    let numbers = corpus("text,label\na,1.0e+01\nb,2.0\nc,-1\nd,2\n", &labelled()).unwrap();
+    assert_eq!(numbers.classes, ["-1", "2", "10"]);
+}
+
+#[test]
+fn a_missing_value_is_no_numbered_class() {
+    assert_refused(corpus("text,label\na,0\nb,NA\nc,1\n", &labelled()), &["row 3", "`NA`"]);
+    assert_eq!(corpus("text,label\na,EU\nb,NA\n", &labelled()).unwrap().classes, ["EU", "NA"]);
+}
+
+#[test]
+fn groups_join_through_pairs_texts_and_values() {
+    let csv = "c,s,doc\na,b,\nc,d,1\ne,f,\ng,h,\ni,e,1\nb,j,\n";
+    let corpus = corpus(csv, &Reading { group: Some("doc".into()), ..pairs("c", "s") }).unwrap();
+    assert_eq!(each(&corpus, |e| e.group), [0, 0, 1, 1, 1, 1, 2, 2, 1, 1, 0, 0]);
+    assert_eq!(corpus.groups(), 3);
+}
+
+#[test]
+fn the_digest_follows_texts_and_labels_alone() {
+    let digest = |csv| corpus(csv, &labelled()).unwrap().digest();
+    let base = digest("text,label\na,x\nb,y\n");
+    assert_eq!(base, digest("label;id;text\nx;1; a\n\ny;2;b\n"));
+    for other in ["text,label\nb,y\na,x\n", "text,label\na,x\nb,z\n", "text,label\na,x\nB,y\n"] {
+        assert_ne!(base, digest(other));
+    }
+}
+
+#[test]
+fn a_corpus_needs_two_classes() {
+    assert_refused(corpus("c,s\n", &pairs("c", "s")), &["corpus.csv", "no example"]);
+    assert_refused(corpus("c,s\na,a\n", &pairs("c", "s")), &["1 with identical sides"]);
+    assert_refused(corpus("c,s\na,b\n", &pairs("c", "C")), &["given twice"]);
+    let first_two = Reading { limit: Some(2), ..labelled() };
+    assert_refused(corpus("text,label\na,x\nb,X\nc,y\n", &first_two), &["two classes", "`limit`"]);
+}
