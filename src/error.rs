@@ -22,12 +22,12 @@ pub(crate) use bad_input;
 
 /// Returns a [`BadInput`] error unless the condition holds.
 macro_rules! require {
-    ($condition:expr, $($arg:tt)*) => {
+    ($condition:expr, $($arg:tt)*) => {{
         let holds: bool = $condition;
         if !holds {
             return Err($crate::error::bad_input!($($arg)*));
         }
-    };
+    }};
 }
 pub(crate) use require;
 

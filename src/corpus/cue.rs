@@ -3,7 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::examples::Example;
+use super::examples::{Corpus, Example};
+use super::split::test_folds;
+use crate::random::Seed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cue {
@@ -73,6 +75,17 @@ pub fn cue_hits(cue: Cue, examples: &[Example], is_test: &[bool]) -> (usize, usi
     }
     let right = tested.iter().filter(|&&(value, label)| label == if value <= threshold { low } else { high });
     (right.count(), tested.len())
+}
+
+/// The cue's accuracy over up to ten grouped folds; none for a corpus of one group.
+pub fn cross_validated(cue: Cue, corpus: &Corpus, seed: Seed) -> Option<f64> {
+    let (labels, groups): (Vec<_>, Vec<_>) =
+        corpus.examples.iter().map(|example| (example.label, example.group)).unzip();
+    let count = corpus.groups().min(10);
+    let folds = test_folds(&labels, &groups, count, seed).ok()?;
+    let right =
+        |fold| cue_hits(cue, &corpus.examples, &folds.iter().map(|&test| test == fold).collect::<Vec<_>>()).0;
+    Some((0..count).map(right).sum::<usize>() as f64 / labels.len() as f64)
 }
 
 /// The largest count, and the first class that has it.

@@ -31,6 +31,8 @@ pub struct Reading {
     pub group: Option<String>,
     /// Reads only the first data rows.
     pub limit: Option<usize>,
+    /// Keeps the pairs whose two sides are the same text.
+    pub keep_identical: bool,
     pub format: Format,
 }
 
@@ -106,7 +108,7 @@ impl Corpus {
             } else if !is_pairs {
                 examples.push(example(left, 0));
                 labels.push(without_point(right));
-            } else if left == right {
+            } else if left == right && !reading.keep_identical {
                 intake.identical_sides += 1;
             } else {
                 examples.extend([example(left, 1), example(right, 0)]);

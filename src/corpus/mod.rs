@@ -13,9 +13,9 @@ mod table;
 mod tests;
 mod text;
 
-pub use audit::{Audit, Leak};
-pub use cue::{Cue, cue_hits};
+pub use audit::Audit;
+pub use cue::{Cue, cross_validated, cue_hits};
 pub use download::download;
-pub use examples::{Columns, Corpus, Example, Intake, Reading};
+pub use examples::{Columns, Corpus, Example, Reading};
 pub use split::{Role, roles, test_folds};
 pub use table::{Format, Row, Table};

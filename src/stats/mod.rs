@@ -18,7 +18,7 @@ pub(crate) use histogram::Bins;
 pub use histogram::histogram;
 pub use rank::{ranks, unit_ranks};
 pub use separation::{Separation, judge_score};
-pub use significance::{Wilcoxon, holm, wilcoxon};
+pub use significance::{holm, wilcoxon};
 pub(crate) use summary::extent;
 pub use summary::mean_sd;
 

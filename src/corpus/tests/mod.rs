@@ -7,6 +7,7 @@ mod feina;
 mod split;
 mod table;
 
+use super::examples::Intake;
 use std::fmt::Debug;
 use std::path::PathBuf;
 
@@ -25,7 +26,7 @@ fn write(name: &str, content: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
 }
 
 fn reading(columns: Columns) -> Reading {
-    Reading { columns, group: None, limit: None, format: Format::default() }
+    Reading { columns, group: None, limit: None, keep_identical: false, format: Format::default() }
 }
 
 fn pairs(complex: &str, simple: &str) -> Reading {

@@ -1,0 +1,69 @@
+//! File operations that several modules share, with the path in every error.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
+    write(path, serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// Writes a file whole or not at all, and makes its folder.
+pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let write = || {
+        let folder = parent(path);
+        fs::create_dir_all(folder)?;
+        let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
+        file.write_all(content.as_ref())?;
+        file.persist(path)?;
+        anyhow::Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn create_dir(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).with_context(|| format!("cannot create the folder {}", path.display()))
+}
+
+/// Gives a finished file a second name, or copies it where the file system cannot.
+pub fn link(from: &Path, to: &Path) -> Result<()> {
+    create_dir(parent(to))?;
+    fs::hard_link(from, to)
+        .or_else(|_| fs::copy(from, to).map(drop))
+        .with_context(|| format!("cannot copy {} to {}", from.display(), to.display()))
+}
+
+pub fn hash(path: &Path) -> Result<String> {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update_mmap(path).with_context(|| format!("cannot read {}", path.display()))?;
+    Ok(hasher.finalize().to_string())
+}
+
+/// Waits for the kernel's lock on a file. It is released when the handle or the process goes.
+pub fn lock(path: &Path) -> Result<fs::File> {
+    create_dir(parent(path))?;
+    let lock = || {
+        let file = fs::File::create(path)?;
+        file.lock().map(|()| file)
+    };
+    lock().with_context(|| format!("cannot lock {}", path.display()))
+}
+
+/// The folder that holds a file; `.` for a bare name.
+pub fn parent(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Where downloads that serve every pipeline are kept.
+pub fn cache_dir() -> Result<PathBuf> {
+    Ok(dirs::cache_dir().context("there is no cache folder: set XDG_CACHE_HOME")?.join("duda"))
+}
