@@ -1,0 +1,61 @@
+//! A checked graph of tasks, in an order where every task follows its inputs.
+
+use std::collections::BTreeMap;
+
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{Device, Kind, Source};
+
+/// A task's place in its stage's matrix.
+pub type Axes = IndexMap<String, Value>;
+
+pub struct Plan {
+    pub stages: Vec<PlannedStage>,
+    pub tasks: Vec<PlannedTask>,
+}
+
+pub struct PlannedStage {
+    pub name: String,
+    pub kind: &'static Kind,
+    pub reads: Vec<String>,
+    /// Its own axes and the inherited ones.
+    pub matrix: IndexMap<String, Vec<Value>>,
+    pub tasks: std::ops::Range<usize>,
+}
+
+pub struct PlannedTask {
+    /// Such as `finetune[fold=0,member=1]`.
+    pub id: String,
+    pub stage: usize,
+    pub axes: Axes,
+    pub settings: Value,
+    pub sources: BTreeMap<&'static str, Source>,
+    pub environment: BTreeMap<&'static str, String>,
+    pub device: Device,
+    pub inputs: Vec<Link>,
+}
+
+/// A port of one task, and the task that feeds it.
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub port: &'static str,
+    pub task: usize,
+}
+
+impl Plan {
+    pub fn stage_of(&self, task: usize) -> &PlannedStage {
+        &self.stages[self.tasks[task].stage]
+    }
+
+    /// A name for a task that is safe in a path and sorts in the stage's order.
+    pub fn file_stem(&self, task: usize) -> String {
+        let stage = self.stage_of(task);
+        format!("{}-{:05}", stage.name, task - stage.tasks.start)
+    }
+}
+
+/// A setting's value as a person would write it.
+pub fn describe_value(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}

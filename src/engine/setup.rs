@@ -1,0 +1,76 @@
+//! What a stage may ask and declare while the pipeline is checked, before any task runs.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::{Axes, Device, Hardware};
+use crate::error::require;
+use crate::files;
+
+/// Counts that a stage hands down to every stage after it, such as the corpus's groups.
+pub type Facts = BTreeMap<&'static str, usize>;
+
+/// Outside names whose meaning can move, such as a hub model's, and what each is pinned to.
+pub type Pins = BTreeMap<String, String>;
+
+/// What all the tasks of a run are prepared in.
+pub struct Surroundings {
+    pub hardware: Hardware,
+    /// A dry run downloads and installs nothing.
+    pub dry_run: bool,
+    pub pins: Pins,
+}
+
+/// Something outside the store that a setting names.
+#[derive(Clone, Serialize)]
+pub struct Source {
+    pub location: String,
+    /// A hash or a commit. It stands for the setting in the key.
+    pub content: String,
+}
+
+pub struct Setup<'a> {
+    pub surroundings: &'a mut Surroundings,
+    pub axes: &'a Axes,
+    pub facts: Facts,
+    /// The folder that a setting's relative path starts from.
+    pub base: &'a dyn Fn(&str) -> PathBuf,
+    pub sources: BTreeMap<&'static str, Source>,
+    /// What else changes the result, such as a runtime's version.
+    pub environment: BTreeMap<&'static str, String>,
+    pub device: Device,
+}
+
+impl Setup<'_> {
+    /// The absolute form of the path that the setting `key` holds.
+    pub fn resolve(&self, key: &str, path: &Path) -> PathBuf {
+        let path = (self.base)(key).join(path);
+        path.canonicalize().or_else(|_| std::path::absolute(&path)).unwrap_or(path)
+    }
+
+    /// Puts content in the key in place of the setting `key`, so that moving a file reruns nothing.
+    pub fn source(&mut self, key: &'static str, location: impl ToString, content: String) {
+        self.sources.insert(key, Source { location: location.to_string(), content });
+    }
+
+    /// Resolves the file that the setting `key` names, and puts its content in the key.
+    pub fn file(&mut self, key: &'static str, path: &mut PathBuf) -> Result<()> {
+        *path = self.resolve(key, path);
+        require!(
+            path.is_file(),
+            "`{key}`: there is no file {}. A path in the pipeline starts from the pipeline's folder, \
+             and one given with --set from the current folder",
+            path.display()
+        );
+        self.source(key, path.display(), files::hash(path)?);
+        Ok(())
+    }
+
+    pub fn run_on(&mut self, device: Device) {
+        self.device = device;
+        self.environment.insert("device", device.name().into());
+    }
+}

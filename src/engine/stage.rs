@@ -1,0 +1,157 @@
+//! What a stage kind tells the engine: its settings, what it reads, what it provides, and its work.
+
+use anyhow::Result;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{Setup, Task};
+use crate::error::{bad_input, suggest};
+
+/// A stage kind. The implementing type is the stage's settings, as they stand in the YAML.
+pub trait Stage: Serialize + DeserializeOwned + JsonSchema + 'static {
+    const KIND: &'static str;
+    /// Raise it whenever the same settings and inputs would now give another artifact.
+    const VERSION: u32;
+    /// The names under which other stages' ports accept this stage.
+    const PROVIDES: &'static [&'static str];
+    /// Heavy tasks share out the cores. Light ones run first, on one thread.
+    const HEAVY: bool = false;
+
+    fn ports(&self) -> Vec<Port> {
+        Vec::new()
+    }
+
+    /// An axis that the settings imply, and its length.
+    fn axis(&self) -> Option<(&'static str, usize)> {
+        None
+    }
+
+    /// Checks the settings and resolves what lies outside the store, before any task runs.
+    fn prepare(&mut self, _setup: &mut Setup) -> Result<()> {
+        Ok(())
+    }
+
+    fn run(&self, task: &Task) -> Result<()>;
+}
+
+/// How many stages a port takes.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Count {
+    One,
+    Optional,
+    Many,
+}
+
+/// One input of a stage.
+#[derive(Clone, Copy)]
+pub struct Port {
+    pub name: &'static str,
+    pub count: Count,
+    /// The axes whose tasks are all read by one task. The stage inherits the input's other axes.
+    pub gathers: &'static [&'static str],
+}
+
+impl Port {
+    pub const fn one(name: &'static str) -> Self {
+        Self { name, count: Count::One, gathers: &[] }
+    }
+
+    pub const fn optional(name: &'static str) -> Self {
+        Self { name, count: Count::Optional, gathers: &[] }
+    }
+
+    pub const fn many(name: &'static str) -> Self {
+        Self { name, count: Count::Many, gathers: &[] }
+    }
+
+    pub const fn gathering(self, gathers: &'static [&'static str]) -> Self {
+        Self { gathers, ..self }
+    }
+}
+
+/// A [`Stage`] with its type erased.
+pub trait AnyStage {
+    fn ports(&self) -> Vec<Port>;
+    fn axis(&self) -> Option<(&'static str, usize)>;
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()>;
+    fn run(&self, task: &Task) -> Result<()>;
+    /// Every setting, defaults included.
+    fn settings(&self) -> Result<Value>;
+}
+
+impl<S: Stage> AnyStage for S {
+    fn ports(&self) -> Vec<Port> {
+        Stage::ports(self)
+    }
+
+    fn axis(&self) -> Option<(&'static str, usize)> {
+        Stage::axis(self)
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        Stage::prepare(self, setup)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        Stage::run(self, task)
+    }
+
+    fn settings(&self) -> Result<Value> {
+        Ok(serde_json::to_value(self)?)
+    }
+}
+
+/// A registered stage kind.
+pub struct Kind {
+    pub name: &'static str,
+    pub version: u32,
+    pub provides: &'static [&'static str],
+    pub heavy: bool,
+    pub parse: fn(Value) -> Result<Box<dyn AnyStage>>,
+    pub schema: fn(&mut SchemaGenerator) -> Schema,
+}
+
+impl Kind {
+    pub const fn of<S: Stage>() -> Self {
+        Self {
+            name: S::KIND,
+            version: S::VERSION,
+            provides: S::PROVIDES,
+            heavy: S::HEAVY,
+            parse: parse::<S>,
+            schema: S::json_schema,
+        }
+    }
+
+    pub fn find(kinds: &'static [Kind], name: &str) -> Result<&'static Kind> {
+        let names = kinds.iter().map(|kind| kind.name);
+        let found = kinds.iter().find(|kind| kind.name == name);
+        found.ok_or_else(|| bad_input!("unknown kind `{name}`; {}", suggest(name, names)))
+    }
+}
+
+fn parse<S: Stage>(settings: Value) -> Result<Box<dyn AnyStage>> {
+    let error = match serde_path_to_error::deserialize::<_, S>(settings) {
+        Ok(stage) => return Ok(Box::new(stage)),
+        Err(error) => error,
+    };
+    let message = error.inner().to_string();
+    let place = match error.path().to_string().as_str() {
+        "." => String::new(),
+        path => format!("`{path}`: "),
+    };
+    // serde names the unknown word and then the known ones, each in backticks.
+    let mut words = message.split('`').skip(1).step_by(2);
+    Err(match words.next() {
+        Some(word) if message.starts_with("unknown field") => {
+            bad_input!("unknown key `{word}`; {}", suggest(word, words))
+        }
+        Some(word) if message.starts_with("unknown variant") => {
+            bad_input!("{place}unknown value `{word}`; {}", suggest(word, words))
+        }
+        Some(word) if message.starts_with("missing field") => bad_input!("the key `{word}` is missing"),
+        _ => bad_input!("{place}{message}"),
+    })
+}

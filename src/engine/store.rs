@@ -1,0 +1,137 @@
+//! The store: one folder per key, written aside and published by one rename.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::key::Ingredients;
+use crate::files;
+
+const FORMAT: u32 = 1;
+const RECORD: &str = "artifact.json";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Store {
+    root: PathBuf,
+}
+
+/// The record of a finished task.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Artifact {
+    format: u32,
+    pub key: String,
+    pub ingredients: Ingredients,
+    /// Covers the files and the notes. Later tasks' keys hold this, not `key`, so a rerun that
+    /// gives the same result reruns nothing after it.
+    pub digest: String,
+    pub files: BTreeMap<String, FileRecord>,
+    /// What the task had to tell the user.
+    pub notes: Vec<String>,
+    /// How long the work took when it was done.
+    pub seconds: f64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct FileRecord {
+    bytes: u64,
+    blake3: String,
+}
+
+impl Store {
+    pub fn new(root: &Path) -> Result<Self> {
+        Ok(Self { root: std::path::absolute(root)? })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn dir(&self, key: &str) -> PathBuf {
+        self.root.join("artifacts").join(key)
+    }
+
+    /// The artifact under a key, unless it is absent, of another format, or has lost part of a file.
+    pub fn find(&self, key: &str) -> Option<Artifact> {
+        let dir = self.dir(key);
+        let artifact: Artifact = files::read_json(&dir.join(RECORD)).ok()?;
+        let whole = |(name, file): (&String, &FileRecord)| {
+            fs::metadata(dir.join(name)).is_ok_and(|found| found.len() == file.bytes)
+        };
+        (artifact.format == FORMAT && artifact.files.iter().all(whole)).then_some(artifact)
+    }
+
+    /// Has `work` fill a folder and return its notes, then publishes the folder. If another
+    /// process makes the same artifact meanwhile, that one is taken, unless `replace` is set.
+    pub fn make(
+        &self,
+        ingredients: Ingredients,
+        replace: bool,
+        work: impl FnOnce(&Path) -> Result<Vec<String>>,
+    ) -> Result<Artifact> {
+        let key = ingredients.key();
+        let _lock = files::lock(&self.root.join("locks").join(&key))?;
+        if let Some(artifact) = self.find(&key).filter(|_| !replace) {
+            return Ok(artifact);
+        }
+        // The lock makes this folder ours, whatever a killed process left in it.
+        let scratch = self.root.join("scratch").join(&key);
+        if scratch.exists() {
+            fs::remove_dir_all(&scratch).with_context(|| format!("cannot clear {}", scratch.display()))?;
+        }
+        let published = self.publish(&scratch, key, ingredients, work);
+        let _ = fs::remove_dir_all(&scratch);
+        published
+    }
+
+    fn publish(
+        &self,
+        scratch: &Path,
+        key: String,
+        ingredients: Ingredients,
+        work: impl FnOnce(&Path) -> Result<Vec<String>>,
+    ) -> Result<Artifact> {
+        let new = scratch.join("new");
+        files::create_dir(&new)?;
+        let start = std::time::Instant::now();
+        let notes = work(&new)?;
+        let seconds = start.elapsed().as_secs_f64();
+
+        let mut files = BTreeMap::new();
+        seal(&new, "", &mut files)?;
+        let digest = blake3::hash(&serde_json::to_vec(&(&files, &notes))?).to_string();
+        let artifact = Artifact { format: FORMAT, key, ingredients, digest, files, notes, seconds };
+        files::write_json(&new.join(RECORD), &artifact)?;
+
+        let dir = self.dir(&artifact.key);
+        files::create_dir(files::parent(&dir))?;
+        if dir.exists() {
+            fs::rename(&dir, scratch.join("old"))?;
+        }
+        fs::rename(&new, &dir).with_context(|| format!("cannot publish {}", dir.display()))?;
+        Ok(artifact)
+    }
+}
+
+/// Flushes and hashes every file, and makes it read-only: runs share the files by hard links.
+fn seal(dir: &Path, prefix: &str, records: &mut BTreeMap<String, FileRecord>) -> Result<()> {
+    for entry in fs::read_dir(dir)? {
+        let entry = entry?;
+        let (path, metadata) = (entry.path(), entry.metadata()?);
+        let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
+        if metadata.is_dir() {
+            seal(&path, &format!("{name}/"), records)?;
+            continue;
+        }
+        fs::File::open(&path)?.sync_all().with_context(|| format!("cannot write {}", path.display()))?;
+        let mut permissions = metadata.permissions();
+        if !permissions.readonly() {
+            permissions.set_readonly(true);
+            fs::set_permissions(&path, permissions)?;
+        }
+        records.insert(name, FileRecord { bytes: metadata.len(), blake3: files::hash(&path)? });
+    }
+    Ok(())
+}

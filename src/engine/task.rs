@@ -1,0 +1,87 @@
+//! What a stage sees while it runs: its inputs, its folder, and a way to tell the user things.
+
+use std::cell::{Cell, RefCell};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::worker::{Event, Job};
+use super::{Axes, Device};
+
+/// The artifact of an earlier task.
+#[derive(Serialize, Deserialize)]
+pub struct Input {
+    pub port: String,
+    pub dir: PathBuf,
+    pub digest: String,
+    pub axes: Axes,
+    pub notes: Vec<String>,
+}
+
+impl Input {
+    pub fn index(&self, axis: &str) -> Result<usize> {
+        index(&self.axes, axis)
+    }
+}
+
+pub struct Task<'a> {
+    /// The folder to fill. `tables/` and `publish/` in it become part of the run.
+    pub dir: &'a Path,
+    pub device: Device,
+    pub threads: usize,
+    job: &'a Job,
+    notes: RefCell<Vec<String>>,
+    last_progress: Cell<Option<Instant>>,
+}
+
+impl<'a> Task<'a> {
+    pub(super) fn new(job: &'a Job, dir: &'a Path) -> Self {
+        let (device, threads) = (job.device, job.threads);
+        Self { dir, device, threads, job, notes: RefCell::default(), last_progress: Cell::default() }
+    }
+
+    /// This task's `fold` or `member`.
+    pub fn index(&self, axis: &str) -> Result<usize> {
+        index(&self.job.axes, axis)
+    }
+
+    pub fn inputs(&self, port: &str) -> impl Iterator<Item = &'a Input> {
+        self.job.inputs.iter().filter(move |input| input.port == port)
+    }
+
+    pub fn input(&self, port: &str) -> Result<&'a Input> {
+        self.inputs(port).next().with_context(|| format!("the task has no `{port}` input"))
+    }
+
+    /// Tells the user something about the result, on this run and on every run that reuses it.
+    pub fn note(&self, note: impl Into<String>) {
+        let (note, mut notes) = (note.into(), self.notes.borrow_mut());
+        if !notes.contains(&note) {
+            notes.push(note);
+        }
+    }
+
+    /// Repeats the inputs' notes, so that they reach the report.
+    pub(super) fn inherit_notes(&self) {
+        self.job.inputs.iter().flat_map(|input| &input.notes).for_each(|note| self.note(note));
+    }
+
+    pub fn progress(&self, done: usize, total: usize) {
+        if self.last_progress.get().is_none_or(|last| last.elapsed() > Duration::from_millis(200)) {
+            self.last_progress.set(Some(Instant::now()));
+            Event::Progress { done: done as u64, total: total as u64 }.send();
+        }
+    }
+
+    /// Its own notes so far, after those of every task before it.
+    pub fn notes(&self) -> Vec<String> {
+        self.notes.borrow().clone()
+    }
+}
+
+fn index(axes: &Axes, axis: &str) -> Result<usize> {
+    let value = axes.get(axis).and_then(|value| value.as_u64());
+    Ok(value.with_context(|| format!("the task has no `{axis}` axis"))? as usize)
+}
