@@ -1,0 +1,156 @@
+//! A pipeline file as written, with the command line's overrides applied.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use serde_json::{Map, Value};
+
+use crate::error::{bad_input, require, suggest};
+use crate::files;
+
+pub struct Document {
+    pub path: PathBuf,
+    pub name: String,
+    pub stages: IndexMap<String, StageText>,
+}
+
+pub struct StageText {
+    pub kind: String,
+    pub reads: Vec<String>,
+    pub matrix: Map<String, Value>,
+    pub settings: Map<String, Value>,
+    /// The settings given with `--set`.
+    overridden: BTreeSet<String>,
+}
+
+impl Document {
+    /// `overrides` have the form `STAGE.KEY=VALUE`.
+    pub fn load(path: &Path, overrides: &[String]) -> Result<Self> {
+        Self::read(path, overrides).with_context(|| path.display().to_string())
+    }
+
+    fn read(path: &Path, overrides: &[String]) -> Result<Self> {
+        let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
+            std::io::ErrorKind::InvalidData => bad_input!("the pipeline is not UTF-8 text; save it as UTF-8"),
+            _ => bad_input!(
+                "cannot read the pipeline: {error}. `duda init DIR` writes pipelines to start from"
+            ),
+        })?;
+        let mut top = mapping(yaml(&text)?, "a pipeline")?;
+        let name = match top.shift_remove("name") {
+            Some(Value::String(name)) => checked_name(name)?,
+            Some(other) => return Err(bad_input!("`name` must be text, not {other}")),
+            None => path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+        };
+        let stages = top.shift_remove("stages");
+        if let Some(key) = top.keys().next() {
+            return Err(bad_input!("unknown key `{key}`; {}", suggest(key, ["name", "stages"])));
+        }
+        let mut stages = mapping(stages.unwrap_or_default(), "`stages`")?;
+        require!(!stages.is_empty(), "the pipeline has no `stages`");
+
+        let mut overridden = Vec::new();
+        for text in overrides {
+            overridden.push(set(&mut stages, text).with_context(|| format!("--set {text}"))?);
+        }
+        let stages = stages.into_iter().map(|(name, body)| {
+            let keys = overridden.iter().filter(|(stage, _)| *stage == name).map(|(_, key)| key.to_string());
+            let stage =
+                StageText::new(&name, body, keys.collect()).with_context(|| format!("stage `{name}`"))?;
+            Ok((checked_name(name)?, stage))
+        });
+        Ok(Self { path: path.to_owned(), name, stages: stages.collect::<Result<_>>()? })
+    }
+
+    /// The folder that a relative path in a setting starts from.
+    pub fn base(&self, stage: &StageText, key: &str) -> PathBuf {
+        if stage.overridden.contains(key) { ".".into() } else { files::parent(&self.path).into() }
+    }
+
+    pub fn check_stage(&self, name: &str) -> Result<()> {
+        require!(
+            self.stages.contains_key(name),
+            "unknown stage `{name}`; {}",
+            suggest(name, self.stages.keys())
+        );
+        Ok(())
+    }
+}
+
+impl StageText {
+    fn new(name: &str, body: Value, overridden: BTreeSet<String>) -> Result<Self> {
+        let mut settings = mapping(body, "a stage")?;
+        settings.retain(|_, value| !value.is_null());
+        let kind = match settings.shift_remove("kind") {
+            Some(Value::String(kind)) => kind,
+            Some(other) => return Err(bad_input!("`kind` must be a name, not {other}")),
+            None => name.to_owned(),
+        };
+        let reads = match settings.shift_remove("reads") {
+            Some(Value::String(stage)) => vec![stage],
+            Some(list) => {
+                serde_json::from_value(list).map_err(|_| bad_input!("`reads` must list stages' names"))?
+            }
+            None => Vec::new(),
+        };
+        let mut matrix = mapping(settings.shift_remove("matrix").unwrap_or_default(), "`matrix`")?;
+        matrix.retain(|_, values| !values.is_null());
+        if let Some(key) = matrix.keys().find(|key| settings.contains_key(*key)) {
+            return Err(bad_input!(
+                "`{key}` is both a setting and an axis of `matrix`; keep one. To change the axis, \
+                 use --set '{name}.matrix.{key}=[…]'"
+            ));
+        }
+        Ok(Self { kind, reads, matrix, settings, overridden })
+    }
+}
+
+/// Applies one override, and gives the stage and the innermost key that it names.
+fn set<'a>(stages: &mut Map<String, Value>, text: &'a str) -> Result<(&'a str, &'a str)> {
+    let form = || bad_input!("write it as STAGE.KEY=VALUE, such as corpus.limit=1000");
+    let (target, value) = text.split_once('=').ok_or_else(form)?;
+    let (stage, keys) = target.split_once('.').ok_or_else(form)?;
+    require!(stages.contains_key(stage), "unknown stage `{stage}`; {}", suggest(stage, stages.keys()));
+    let mut place = &mut stages[stage];
+    for key in keys.split('.') {
+        require!(place.is_object() || place.is_null(), "there is no `{key}` inside the value {place}");
+        place = &mut place[key];
+    }
+    *place = match yaml(value) {
+        _ if value.starts_with(['[', '{', '"', '\'']) => yaml(value)?,
+        Ok(scalar @ (Value::Number(_) | Value::Bool(_))) if !value.contains('#') => scalar,
+        _ if matches!(value, "" | "null" | "~") => Value::Null,
+        // A path or a column's name may hold `: ` or `#`, which YAML would read as more than text.
+        _ => value.into(),
+    };
+    Ok((stage, keys.rsplit('.').next().unwrap_or(keys)))
+}
+
+fn yaml(text: &str) -> Result<Value> {
+    let parse = || {
+        let mut value: serde_yaml::Value = serde_yaml::from_str(text.trim_start_matches('\u{feff}'))?;
+        value.apply_merge()?;
+        anyhow::Ok(serde_json::to_value(value)?)
+    };
+    parse().map_err(|error| bad_input!("invalid YAML: {error}"))
+}
+
+fn mapping(value: Value, what: &str) -> Result<Map<String, Value>> {
+    match value {
+        Value::Object(map) => Ok(map),
+        Value::Null => Ok(Map::new()),
+        _ => Err(bad_input!("{what} must be a mapping of `key: value` lines")),
+    }
+}
+
+/// These names become file names.
+fn checked_name(name: String) -> Result<String> {
+    let allowed = |c: char| c.is_alphanumeric() || c == '_' || c == '-';
+    require!(
+        name.starts_with(char::is_alphanumeric) && name.len() <= 100 && name.chars().all(allowed),
+        "`{name}` cannot be a name: use up to 100 letters, digits, `_` and `-`, and start with a letter or a digit"
+    );
+    Ok(name)
+}

@@ -1,0 +1,114 @@
+//! Fans the wired stages out into tasks, and has each one check and resolve its settings.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use anyhow::{Context, Result};
+
+use super::document::Document;
+use super::matrix;
+use super::wiring::{Wired, Wiring, settings_at};
+use crate::engine::{Axes, Device, Facts, Link, Plan, PlannedStage, PlannedTask, Setup, Surroundings};
+
+/// The tasks of the `targets` and of all that they read; of every stage if there are no targets.
+pub fn plan(
+    document: &Document,
+    wiring: &Wiring,
+    targets: &[String],
+    surroundings: &mut Surroundings,
+) -> Result<Plan> {
+    let mut needed: HashSet<&str> = targets.iter().map(String::as_str).collect();
+    for (name, stage) in wiring.iter().rev() {
+        if targets.is_empty() || needed.contains(name) {
+            needed.insert(name);
+            needed.extend(stage.links.iter().map(|(_, read)| read));
+        }
+    }
+    let mut planner =
+        Planner { document, plan: Plan { stages: Vec::new(), tasks: Vec::new() }, facts: Vec::new() };
+    for (name, stage) in wiring.iter().filter(|(name, _)| needed.contains(*name)) {
+        let place = || format!("{}: stage `{name}`", document.path.display());
+        planner.add(name, stage, surroundings).with_context(place)?;
+    }
+    Ok(planner.plan)
+}
+
+struct Planner<'a> {
+    document: &'a Document,
+    plan: Plan,
+    /// What each task hands down.
+    facts: Vec<Facts>,
+}
+
+/// The tasks that feed one port, by their values on the axes that the two stages share.
+struct Feed<'a> {
+    port: &'static str,
+    shared: Vec<&'a String>,
+    tasks: HashMap<Vec<String>, Vec<usize>>,
+}
+
+impl Feed<'_> {
+    fn place(&self, axes: &Axes) -> Vec<String> {
+        self.shared.iter().map(|axis| axes[*axis].to_string()).collect()
+    }
+}
+
+impl Planner<'_> {
+    fn add(&mut self, name: &str, wired: &Wired, surroundings: &mut Surroundings) -> Result<()> {
+        let mut feeds = Vec::new();
+        for (port, read) in &wired.links {
+            let source =
+                self.plan.stages.iter().find(|stage| stage.name == *read).context("stages out of order")?;
+            let shared = wired.matrix.keys().filter(|axis| source.matrix.contains_key(*axis)).collect();
+            let mut feed = Feed { port: port.name, shared, tasks: HashMap::new() };
+            for task in source.tasks.clone() {
+                feed.tasks.entry(feed.place(&self.plan.tasks[task].axes)).or_default().push(task);
+            }
+            feeds.push(feed);
+        }
+
+        let first = self.plan.tasks.len();
+        for axes in matrix::points(&wired.matrix) {
+            let mut inputs = Vec::new();
+            for feed in &feeds {
+                let matched = feed.tasks.get(&feed.place(&axes)).into_iter().flatten();
+                inputs.extend(matched.map(|&task| Link { port: feed.port, task }));
+            }
+            let mut facts = Facts::new();
+            for (fact, &count) in inputs.iter().flat_map(|link| &self.facts[link.task]) {
+                facts.entry(fact).and_modify(|known| *known = count.max(*known)).or_insert(count);
+            }
+
+            let mut stage = settings_at(wired.text, wired.kind, &axes)?;
+            let mut setup = Setup {
+                surroundings,
+                axes: &axes,
+                facts,
+                base: &|key| self.document.base(wired.text, key),
+                sources: BTreeMap::new(),
+                environment: BTreeMap::new(),
+                device: Device::Cpu,
+            };
+            stage.prepare(&mut setup)?;
+            let Setup { facts, sources, environment, device, .. } = setup;
+            self.facts.push(facts);
+            self.plan.tasks.push(PlannedTask {
+                id: matrix::task_id(name, &axes),
+                stage: self.plan.stages.len(),
+                axes,
+                settings: stage.settings()?,
+                sources,
+                environment,
+                device,
+                inputs,
+            });
+        }
+        self.plan.stages.push(PlannedStage {
+            name: name.to_owned(),
+            kind: wired.kind,
+            reads: wired.text.reads.clone(),
+            matrix: wired.matrix.clone(),
+            tasks: first..self.plan.tasks.len(),
+        });
+        Ok(())
+    }
+}

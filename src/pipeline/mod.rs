@@ -1,0 +1,19 @@
+//! From a YAML file to a checked graph of tasks.
+//!
+//! `document` reads the file and applies `--set`, `wiring` orders the stages and matches ports and
+//! axes, and `expand` fans each stage out into prepared tasks.
+
+mod document;
+mod expand;
+mod matrix;
+mod pins;
+mod reference;
+mod schema;
+mod wiring;
+
+pub use document::Document;
+pub use expand::plan;
+pub use pins::{load_pins, save_pins};
+pub use reference::reference;
+pub use schema::json_schema;
+pub use wiring::wire;

@@ -1,0 +1,52 @@
+//! The JSON Schema of a pipeline file, made from the stage kinds' settings types.
+
+use schemars::generate::SchemaSettings;
+use serde_json::{Map, Value, json};
+
+use crate::engine::Kind;
+
+pub fn json_schema(kinds: &[Kind]) -> Value {
+    let mut generator =
+        SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
+    let definitions: Map<String, Value> = kinds
+        .iter()
+        .map(|kind| {
+            let mut schema = (kind.schema)(&mut generator).to_value();
+            match schema.get_mut("oneOf").and_then(Value::as_array_mut) {
+                Some(variants) => variants.iter_mut().for_each(|variant| add_wiring(variant, kind)),
+                None => add_wiring(&mut schema, kind),
+            }
+            (kind.name.to_owned(), schema)
+        })
+        .collect();
+    let choices: Vec<Value> =
+        kinds.iter().map(|kind| json!({"$ref": format!("#/definitions/{}", kind.name)})).collect();
+    json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "duda pipeline",
+        "type": "object",
+        "properties": {
+            "name": {"type": "string", "description": "Names the output folder. By default, the file's name."},
+            "stages": {"type": "object", "additionalProperties": {"anyOf": choices}},
+        },
+        "required": ["stages"],
+        "additionalProperties": false,
+        "definitions": definitions,
+    })
+}
+
+/// The keys that every stage has beside its settings.
+fn add_wiring(schema: &mut Value, kind: &Kind) {
+    let properties = &mut schema["properties"];
+    properties["kind"] = json!({"const": kind.name, "description": "By default, the stage's name."});
+    properties["reads"] = json!({
+        "type": ["array", "string"],
+        "items": {"type": "string"},
+        "description": "The stages whose artifacts this one reads.",
+    });
+    properties["matrix"] = json!({
+        "type": "object",
+        "additionalProperties": {"type": ["array", "integer"]},
+        "description": "Axes that fan the stage out into tasks: `fold`, `member`, or any setting.",
+    });
+}
