@@ -1,0 +1,67 @@
+//! The frozen layers' output for every token of a corpus, computed once for all folds and members.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::files;
+
+const VALUES: &str = "activations.f32";
+const LAYOUT: &str = "activations.json";
+
+#[derive(Serialize, Deserialize)]
+struct Layout {
+    layers: usize,
+    /// Where each text's values start, and then where the last one's end.
+    starts: Vec<u64>,
+}
+
+pub struct Activations {
+    file: File,
+    layout: Layout,
+}
+
+impl Activations {
+    /// `produce` hands over each text's token rows, in the order of the ids.
+    pub fn write(
+        dir: &Path,
+        layers: usize,
+        produce: impl FnOnce(&mut dyn FnMut(&[f32]) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        let mut file = BufWriter::new(File::create(dir.join(VALUES))?);
+        let (mut starts, mut end) = (vec![0], 0);
+        produce(&mut |values| {
+            end += values.len() as u64;
+            starts.push(end);
+            file.write_all(bytemuck::cast_slice(values)).context("cannot write the activations")
+        })?;
+        file.flush().context("cannot write the activations")?;
+        files::write_json(&dir.join(LAYOUT), &Layout { layers, starts })
+    }
+
+    pub fn open(dir: &Path) -> Result<Self> {
+        Ok(Self { file: File::open(dir.join(VALUES))?, layout: files::read_json(&dir.join(LAYOUT))? })
+    }
+
+    /// How many layers lie below these values.
+    pub fn layers(&self) -> usize {
+        self.layout.layers
+    }
+
+    /// The texts' token rows, one text after another. They are read, not mapped, so that a
+    /// process's memory follows its batch.
+    pub fn gather(&self, ids: impl IntoIterator<Item = usize>) -> Result<Vec<f32>> {
+        let mut values = Vec::new();
+        for id in ids {
+            let span = self.layout.starts.get(id..id + 2).context("the activations are of another corpus")?;
+            let filled = values.len();
+            values.resize(filled + (span[1] - span[0]) as usize, 0.0);
+            self.file.read_exact_at(bytemuck::cast_slice_mut(&mut values[filled..]), span[0] * 4)?;
+        }
+        Ok(values)
+    }
+}

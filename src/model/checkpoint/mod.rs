@@ -1,0 +1,47 @@
+//! Checkpoints as they are published, and the one form that the rest of duda reads.
+
+mod config;
+mod convert;
+mod pickle;
+mod pytorch;
+mod source;
+mod tokenizer;
+mod view;
+
+use std::path::Path;
+
+use anyhow::Result;
+
+pub use config::{Config, Parameter};
+pub use convert::Head;
+pub use source::{Needs, Source};
+pub use tokenizer::{TextTokenizer, TokenAudit};
+
+use super::Weights;
+use crate::files;
+
+/// A converted checkpoint in an artifact's folder: f32 weights under one set of names.
+pub struct Checkpoint {
+    pub config: Config,
+    pub weights: Weights,
+}
+
+impl Checkpoint {
+    const CONFIG: &str = "architecture.json";
+    pub const WEIGHTS: &str = "base.safetensors";
+
+    /// Converts the published files in `from` into the folder `to`.
+    pub fn convert(from: &Path, to: &Path, head: Head) -> Result<Self> {
+        let config = Config::read(from)?;
+        Weights::save(&convert::read_parameters(from, &config, head)?, &to.join(Self::WEIGHTS))?;
+        files::write_json(&to.join(Self::CONFIG), &config)?;
+        Self::open(to)
+    }
+
+    pub fn open(dir: &Path) -> Result<Self> {
+        Ok(Self {
+            config: files::read_json(&dir.join(Self::CONFIG))?,
+            weights: Weights::open(dir, &[Self::WEIGHTS])?,
+        })
+    }
+}

@@ -1,0 +1,108 @@
+//! A checkpoint's tokenizer, from `tokenizer.json` or from a bare WordPiece `vocab.txt`.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokenizers::models::wordpiece::WordPiece;
+use tokenizers::normalizers::BertNormalizer;
+use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
+use tokenizers::processors::bert::BertProcessing;
+use tokenizers::{AddedToken, Model, Tokenizer, TruncationParams};
+
+use crate::error::bad_input;
+use crate::files;
+
+pub const VOCABULARY_FILES: [&str; 2] = ["tokenizer.json", "vocab.txt"];
+pub const SETTINGS_FILE: &str = "tokenizer_config.json";
+
+pub struct TextTokenizer(Tokenizer);
+
+/// What the tokenizer did to a corpus.
+#[derive(Default, Serialize, Deserialize)]
+pub struct TokenAudit {
+    pub max_tokens: usize,
+    pub texts: usize,
+    pub tokens: usize,
+    /// Texts that lost their end.
+    pub truncated: usize,
+    /// Tokens that stand for something outside the vocabulary.
+    pub unknown: usize,
+}
+
+impl TextTokenizer {
+    pub fn read(folder: &Path) -> Result<Self> {
+        let [json, text] = VOCABULARY_FILES.map(|name| folder.join(name));
+        let (path, read) =
+            if json.is_file() { (&json, Tokenizer::from_file(&json)) } else { (&text, word_pieces(&text)) };
+        let mut tokenizer =
+            read.map_err(|error| bad_input!("cannot read the tokenizer {}: {error}", path.display()))?;
+        // A published file may carry the padding and the length limit of its last use.
+        tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!(error))?;
+        Ok(Self(tokenizer))
+    }
+
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        files::write(
+            &folder.join(VOCABULARY_FILES[0]),
+            self.0.to_string(false).map_err(|error| anyhow!(error))?,
+        )
+    }
+
+    /// Hands each text's ids to `take`, in order: special tokens included, cut to `max_tokens`.
+    pub fn encode(
+        &mut self,
+        texts: &[&str],
+        max_tokens: usize,
+        mut take: impl FnMut(&[u32]) -> Result<()>,
+    ) -> Result<TokenAudit> {
+        let truncation = TruncationParams { max_length: max_tokens, ..Default::default() };
+        self.0.with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
+        let unknown = ["[UNK]", "<unk>"].iter().find_map(|token| self.0.token_to_id(token));
+        let mut audit = TokenAudit { max_tokens, texts: texts.len(), ..Default::default() };
+        for chunk in texts.chunks(1024) {
+            for encoding in self.0.encode_batch_fast(chunk.to_vec(), true).map_err(|error| anyhow!(error))? {
+                let ids = encoding.get_ids();
+                audit.tokens += ids.len();
+                audit.truncated += usize::from(!encoding.get_overflowing().is_empty());
+                audit.unknown += ids.iter().filter(|&&id| Some(id) == unknown).count();
+                take(ids)?;
+            }
+        }
+        Ok(audit)
+    }
+}
+
+/// BERT's tokenizer around a vocabulary. The special tokens' ids are looked up: BETO's are not BERT's.
+fn word_pieces(vocabulary: &Path) -> tokenizers::Result<Tokenizer> {
+    let settings = vocabulary.with_file_name(SETTINGS_FILE);
+    let settings: Value = if settings.exists() { files::read_json(&settings)? } else { Value::Null };
+    let model = WordPiece::builder().vocab(WordPiece::read_bytes(&std::fs::read(vocabulary)?)?).build()?;
+    let special = |token: &str| {
+        let id = model.token_to_id(token).ok_or_else(|| format!("it has no {token} token"))?;
+        tokenizers::Result::Ok((token.to_owned(), id))
+    };
+    special("[UNK]")?;
+    let processor = BertProcessing::new(special("[SEP]")?, special("[CLS]")?);
+    let specials =
+        ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"].into_iter().filter(|token| special(token).is_ok());
+    let specials: Vec<AddedToken> = specials.map(|token| AddedToken::from(token, true)).collect();
+
+    // Transformers lower-cases when it is not told otherwise, which would ruin a cased model.
+    let cased = model
+        .get_vocab()
+        .keys()
+        .any(|token| !token.starts_with('[') && token.contains(|c: char| c.is_ascii_uppercase()));
+    let normalizer = BertNormalizer::new(
+        true,
+        settings["tokenize_chinese_chars"].as_bool().unwrap_or(true),
+        settings["strip_accents"].as_bool(),
+        settings["do_lower_case"].as_bool().unwrap_or(!cased),
+    );
+    let mut tokenizer = Tokenizer::new(model);
+    tokenizer.with_normalizer(Some(normalizer))?;
+    tokenizer.with_pre_tokenizer(Some(BertPreTokenizer)).with_post_processor(Some(processor));
+    tokenizer.add_special_tokens(specials)?;
+    Ok(tokenizer)
+}

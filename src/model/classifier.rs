@@ -1,0 +1,65 @@
+//! A classifier's folder: `classifier.json`, `model.onnx`, and the weights that the graph points into.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::Weights;
+use super::checkpoint::{Checkpoint, Config};
+use super::onnx::{BertGraph, Output};
+use crate::files;
+
+#[derive(Serialize, Deserialize)]
+pub struct Classifier {
+    pub form: Form,
+    /// For each class of the corpus, the model's output that stands for it.
+    pub outputs: Vec<usize>,
+    #[serde(skip)]
+    pub dir: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Form {
+    /// Weights that duda can write any graph over.
+    Bert {
+        config: Config,
+        /// The digest of the frozen activations that it was trained on, if it was.
+        frozen: Option<String>,
+    },
+    /// A user's graph, with the names of its outputs.
+    Onnx { logits: String, probabilities: bool, latent: Option<String> },
+}
+
+impl Classifier {
+    const RECORD: &str = "classifier.json";
+    pub const GRAPH: &str = "model.onnx";
+    /// What a member trained; the rest is in the checkpoint's file.
+    pub const TRAINED: &str = "trained.safetensors";
+
+    pub fn open(dir: &Path) -> Result<Self> {
+        Ok(Self { dir: dir.to_owned(), ..files::read_json(&dir.join(Self::RECORD))? })
+    }
+
+    /// Completes a folder that already holds the weights, or the user's graph.
+    pub fn save(&self) -> Result<()> {
+        if let Form::Bert { config, .. } = &self.form {
+            let graph = BertGraph {
+                config,
+                weights: &self.weights()?,
+                frozen: None,
+                dropout: None,
+                output: Output::Portable,
+            };
+            files::write(&self.dir.join(Self::GRAPH), graph.write()?.0)?;
+        }
+        files::write_json(&self.dir.join(Self::RECORD), self)
+    }
+
+    pub fn weights(&self) -> Result<Weights> {
+        let present =
+            [Checkpoint::WEIGHTS, Self::TRAINED].into_iter().filter(|name| self.dir.join(name).exists());
+        Weights::open(&self.dir, &present.collect::<Vec<_>>())
+    }
+}

@@ -1,0 +1,18 @@
+//! BERT-family classifiers: reading checkpoints, training them, and running them as ONNX graphs.
+//!
+//! Only `training` knows burn, and only `runtime` knows ort.
+
+mod activations;
+pub mod checkpoint;
+mod classifier;
+mod inference;
+mod masks;
+pub mod onnx;
+pub mod runtime;
+pub mod training;
+mod weights;
+
+pub use activations::Activations;
+pub use classifier::{Classifier, Form};
+pub use inference::{Model, Text};
+pub use weights::{Array, Parameters, Weights};

@@ -1,0 +1,115 @@
+//! Finds ONNX Runtime: at `ORT_DYLIB_PATH`, or in the user's cache, where pip installs it once.
+
+use std::ffi::CStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+
+use crate::engine::Device;
+use crate::error::{bad_input, require};
+use crate::files;
+
+const PINNED: &str = "1.32.0";
+/// The first release that reads a graph from memory and its weights from a folder.
+const OLDEST_MINOR: u32 = 21;
+const REMEDY: &str = "Install Python 3 with pip, or point ORT_DYLIB_PATH at ONNX Runtime's shared library";
+
+/// The version of the runtime that tasks will use. Unless `install` is set, a runtime that has yet
+/// to be installed is only promised.
+pub fn version(device: Device, install: bool) -> Result<String> {
+    static FOUND: OnceLock<String> = OnceLock::new();
+    if let Some(version) = FOUND.get() {
+        return Ok(version.clone());
+    }
+    let version = match find(device)? {
+        None if !install => PINNED.to_owned(),
+        _ => probe(&path(device)?)?,
+    };
+    Ok(FOUND.get_or_init(|| version).clone())
+}
+
+pub fn path(device: Device) -> Result<PathBuf> {
+    if find(device)?.is_none() {
+        install(device)?;
+    }
+    find(device)?
+        .ok_or_else(|| bad_input!("the {} wheel holds no library for this system. {REMEDY}", package(device)))
+}
+
+fn package(device: Device) -> &'static str {
+    match device {
+        Device::Cpu => "onnxruntime",
+        Device::Cuda => "onnxruntime-gpu",
+    }
+}
+
+fn home(device: Device) -> Result<PathBuf> {
+    Ok(files::cache_dir()?.join(format!("{}-{PINNED}", package(device))))
+}
+
+fn find(device: Device) -> Result<Option<PathBuf>> {
+    if let Some(path) = std::env::var_os("ORT_DYLIB_PATH").filter(|path| !path.is_empty()).map(PathBuf::from)
+    {
+        require!(
+            path.is_file(),
+            "ORT_DYLIB_PATH names {}, which is not a file. Point it at ONNX Runtime's shared library, or \
+             unset it to have duda install one",
+            path.display()
+        );
+        return Ok(Some(std::path::absolute(path)?));
+    }
+    let folder = home(device)?.join("onnxruntime/capi");
+    let names = [format!("libonnxruntime.so.{PINNED}"), format!("libonnxruntime.{PINNED}.dylib")];
+    Ok(names.iter().map(|name| folder.join(name)).find(|path| path.is_file()))
+}
+
+fn install(device: Device) -> Result<()> {
+    let (cache, home) = (files::cache_dir()?, home(device)?);
+    let _lock = files::lock(&cache.join("install.lock"))?;
+    if find(device)?.is_some() {
+        return Ok(());
+    }
+    let wheel = format!("{}=={PINNED}", package(device));
+    eprintln!("installing {wheel} into {}", home.display());
+    let scratch = tempfile::tempdir_in(&cache)?;
+    let target = scratch.path().join("wheel");
+    let pip = ["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", &wheel, "--target"];
+    let failed = |cause: &dyn std::fmt::Display| {
+        bad_input!("ONNX Runtime is missing, and pip could not install {wheel} ({cause}). {REMEDY}")
+    };
+    let output = Command::new("python3")
+        .args(pip)
+        .arg(&target)
+        .output()
+        .map_err(|error| failed(&format!("python3: {error}")))?;
+    if !output.status.success() {
+        return Err(failed(
+            &String::from_utf8_lossy(&output.stderr).trim().lines().last().unwrap_or("no message"),
+        ));
+    }
+    let _ = std::fs::remove_dir_all(&home);
+    Ok(std::fs::rename(target, home)?)
+}
+
+/// Loads the library and asks for its version.
+fn probe(path: &Path) -> Result<String> {
+    // SAFETY: the symbol is ONNX Runtime's documented entry point, whose results are static. The
+    // library is never unloaded, since it does not support that.
+    let ask = || unsafe {
+        let library = std::mem::ManuallyDrop::new(libloading::Library::new(path)?);
+        let entry: libloading::Symbol<unsafe extern "system" fn() -> *const ort::sys::OrtApiBase> =
+            library.get(b"OrtGetApiBase")?;
+        anyhow::Ok(CStr::from_ptr(((*entry()).GetVersionString)()).to_string_lossy().into_owned())
+    };
+    let place = path.display();
+    let version = ask()
+        .map_err(|error| bad_input!("{place} cannot be loaded as ONNX Runtime ({error:#}). {REMEDY}"))?;
+    let minor = version.strip_prefix("1.").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
+    require!(
+        minor.is_none_or(|minor| minor >= OLDEST_MINOR),
+        "{place} is ONNX Runtime {version}, and duda needs 1.{OLDEST_MINOR} or later. Unset ORT_DYLIB_PATH to have duda install one"
+    );
+    Ok(version)
+}

@@ -1,0 +1,142 @@
+//! Dense layers and layer norms, forwards and backwards. Each `backward` overwrites its own gradients.
+
+use std::ops::Range;
+
+use anyhow::Result;
+
+use super::kernels::{add, sum, vectorised};
+use super::matrix::{Matrix, Write};
+use super::optimizer::Layout;
+
+/// A module's weight and bias.
+struct Pair {
+    weight: Range<usize>,
+    bias: Range<usize>,
+}
+
+impl Pair {
+    fn new(layout: &Layout, name: &str) -> Result<Self> {
+        Ok(Self {
+            weight: layout.span(&format!("{name}.weight"))?,
+            bias: layout.span(&format!("{name}.bias"))?,
+        })
+    }
+
+    fn bias_gradient(&self, gradients: &mut [f32], d_out: &[f32]) {
+        let d_bias = &mut gradients[self.bias.clone()];
+        d_bias.fill(0.0);
+        vectorised(
+            #[inline(always)]
+            || d_out.chunks(d_bias.len()).for_each(|row| add(d_bias, row)),
+        );
+    }
+}
+
+pub struct Dense {
+    pair: Pair,
+    inputs: usize,
+    outputs: usize,
+}
+
+impl Dense {
+    pub fn new(layout: &Layout, name: &str) -> Result<Self> {
+        let pair = Pair::new(layout, name)?;
+        Ok(Self { inputs: pair.weight.len() / pair.bias.len(), outputs: pair.bias.len(), pair })
+    }
+
+    fn weight<'a>(&self, values: &'a [f32]) -> Matrix<'a> {
+        Matrix::new(&values[self.pair.weight.clone()], self.inputs)
+    }
+
+    pub fn forward(&self, values: &[f32], x: &[f32]) -> Vec<f32> {
+        let mut out = values[self.pair.bias.clone()].repeat(x.len() / self.inputs);
+        Matrix::new(x, self.inputs).times_into(
+            self.weight(values).transposed(),
+            1.0,
+            Write::Add,
+            &mut out,
+            self.outputs,
+        );
+        out
+    }
+
+    pub fn backward(&self, gradients: &mut [f32], x: &[f32], d_out: &[f32]) {
+        let (x, d_weight) = (Matrix::new(x, self.inputs), &mut gradients[self.pair.weight.clone()]);
+        Matrix::new(d_out, self.outputs).transposed().times_into(x, 1.0, Write::Over, d_weight, self.inputs);
+        self.pair.bias_gradient(gradients, d_out);
+    }
+
+    pub fn input_gradient(&self, values: &[f32], d_out: &[f32]) -> Vec<f32> {
+        Matrix::new(d_out, self.outputs).times(self.weight(values))
+    }
+
+    pub fn add_input_gradient(&self, values: &[f32], d_out: &[f32], d_x: &mut [f32]) {
+        Matrix::new(d_out, self.outputs).times_into(self.weight(values), 1.0, Write::Add, d_x, self.inputs);
+    }
+}
+
+pub struct Norm {
+    pair: Pair,
+    epsilon: f32,
+}
+
+/// The rows at zero mean and unit variance, and what each was multiplied by.
+pub struct Standardised {
+    rows: Vec<f32>,
+    scales: Vec<f32>,
+}
+
+impl Norm {
+    pub fn new(layout: &Layout, name: &str, epsilon: f64) -> Result<Self> {
+        Ok(Self { pair: Pair::new(layout, name)?, epsilon: epsilon as f32 })
+    }
+
+    /// Normalises `x + skip`.
+    pub fn forward(&self, values: &[f32], mut x: Vec<f32>, skip: &[f32]) -> (Vec<f32>, Standardised) {
+        let (gain, bias) = (&values[self.pair.weight.clone()], &values[self.pair.bias.clone()]);
+        let width = gain.len();
+        let (mut out, mut scales) = (vec![0.0; x.len()], Vec::new());
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((row, skip), out) in
+                    x.chunks_mut(width).zip(skip.chunks(width)).zip(out.chunks_mut(width))
+                {
+                    add(row, skip);
+                    let mean = sum(row, row, |value, _| value) / width as f32;
+                    let variance = sum(row, row, |value, _| (value - mean) * (value - mean)) / width as f32;
+                    let scale = (variance + self.epsilon).sqrt().recip();
+                    for (((value, out), gain), bias) in row.iter_mut().zip(out).zip(gain).zip(bias) {
+                        *value = (*value - mean) * scale;
+                        *out = *value * gain + bias;
+                    }
+                    scales.push(scale);
+                }
+            },
+        );
+        (out, Standardised { rows: x, scales })
+    }
+
+    /// Turns the output's gradient into the input's: scale · (g − mean(g) − x̂ · mean(g · x̂)), g = d · gain.
+    pub fn backward(&self, values: &[f32], gradients: &mut [f32], kept: &Standardised, d: &mut [f32]) {
+        self.pair.bias_gradient(gradients, d);
+        let (gain, d_gain) = (&values[self.pair.weight.clone()], &mut gradients[self.pair.weight.clone()]);
+        let width = gain.len();
+        d_gain.fill(0.0);
+        vectorised(
+            #[inline(always)]
+            || {
+                for ((d, row), &scale) in d.chunks_mut(width).zip(kept.rows.chunks(width)).zip(&kept.scales) {
+                    for (((d, value), d_gain), gain) in d.iter_mut().zip(row).zip(d_gain.iter_mut()).zip(gain)
+                    {
+                        *d_gain += *d * value;
+                        *d *= gain;
+                    }
+                    let mean = sum(d, d, |d, _| d) / width as f32;
+                    let slope = sum(d, row, |d, value| d * value) / width as f32;
+                    d.iter_mut().zip(row).for_each(|(d, value)| *d = scale * (*d - mean - value * slope));
+                }
+            },
+        );
+    }
+}

@@ -1,0 +1,201 @@
+//! The training loop: shuffled batches, a linear schedule, and early stopping on validation loss.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use rand::seq::SliceRandom;
+use rand_distr::{Distribution, Normal};
+
+use super::{Batch, Input, Learner, MaskPools, Network, Recipe, cross_entropy, learner};
+use crate::engine::Device;
+use crate::error::require;
+use crate::model::checkpoint::{Checkpoint, Config, Parameter};
+use crate::model::masks::Draws;
+use crate::model::{Activations, Array, Parameters, Text};
+use crate::random::Seed;
+
+const WORDS: &str = "embeddings.word_embeddings.weight";
+const VALIDATION_BATCH: usize = 16;
+
+/// What one member learns from.
+pub struct Lesson<'a> {
+    pub config: &'a Config,
+    /// The whole corpus, by id.
+    pub texts: &'a [Text],
+    pub labels: &'a [usize],
+    /// If given, only the layers above these are trained.
+    pub frozen: Option<&'a Activations>,
+    /// Ids. With bagging, some come more than once.
+    pub train: Vec<usize>,
+    pub validation: Vec<usize>,
+}
+
+pub struct Epoch {
+    pub train_loss: f64,
+    pub validation_loss: Option<f64>,
+}
+
+pub struct Trained {
+    pub parameters: Parameters,
+    pub epochs: Vec<Epoch>,
+    /// The index of the epoch that the parameters are from.
+    pub best: usize,
+}
+
+/// The checkpoint's parameters above `frozen` layers, and a seeded head: a classifier, and a pooler
+/// if the checkpoint has none.
+pub fn initial_parameters(
+    checkpoint: &Checkpoint,
+    frozen: Option<usize>,
+    classes: usize,
+    seed: Seed,
+) -> Result<Parameters> {
+    let Checkpoint { config, weights } = checkpoint;
+    let mut wanted = if frozen.is_none() { config.embedding_parameters() } else { Vec::new() };
+    wanted.extend(config.layer_parameters(frozen.unwrap_or(0)..config.layers));
+    wanted.extend(config.pooler_parameters().into_iter().chain(config.classifier_parameters(classes)));
+    let normal = Normal::new(0.0, config.initializer_range as f32)?;
+    let start = |Parameter { name, shape }| {
+        let size = shape.iter().product();
+        let values = match weights.has(&name) {
+            true => weights.get(&name)?.values.to_vec(),
+            false if name.ends_with(".bias") => vec![0.0; size],
+            false => normal.sample_iter(seed.named(&name).rng()).take(size).collect(),
+        };
+        Ok((name, Array { shape, values }))
+    };
+    wanted.into_iter().map(start).collect()
+}
+
+pub fn train(
+    lesson: &Lesson,
+    recipe: &Recipe,
+    parameters: Parameters,
+    seed: Seed,
+    device: Device,
+    progress: impl Fn(usize, usize),
+) -> Result<Trained> {
+    train_with(
+        lesson,
+        recipe,
+        parameters,
+        seed,
+        |network, parameters| learner(network, parameters, device),
+        progress,
+    )
+}
+
+pub(super) fn train_with(
+    lesson: &Lesson,
+    recipe: &Recipe,
+    mut parameters: Parameters,
+    seed: Seed,
+    make: impl FnOnce(Network, Parameters) -> Result<Box<dyn Learner>>,
+    progress: impl Fn(usize, usize),
+) -> Result<Trained> {
+    let config = lesson.config;
+    let used = || lesson.train.iter().chain(&lesson.validation).map(|&id| &lesson.texts[id]);
+    used().try_for_each(|text| text.check(config.vocabulary, config.max_tokens()))?;
+    let words: Vec<u32> =
+        used().flat_map(|text| text.tokens.iter().copied()).collect::<BTreeSet<_>>().into_iter().collect();
+    let vocabulary = parameters.get_mut(WORDS).map(|table| keep_rows(table, &words));
+    let longest = used().map(|text| text.tokens.len()).max().context("there is nothing to train on")?;
+    let network = Network {
+        config: config.clone(),
+        first_layer: lesson.frozen.map_or(0, Activations::layers),
+        masks: MaskPools::new(config, recipe.dropout, longest, seed.named("masks")),
+        weight_decay: recipe.weight_decay,
+        max_gradient_norm: recipe.max_gradient_norm,
+    };
+    let mut learner = make(network, parameters)?;
+
+    let steps = recipe.epochs * lesson.train.len().div_ceil(recipe.batch_size);
+    let (mut step, mut decay) = (0, 1.0);
+    let mut epochs: Vec<Epoch> = Vec::new();
+    let mut best: Option<(usize, Parameters, f64)> = None;
+    for epoch in 0..recipe.epochs {
+        let seed = seed.at("epoch", epoch);
+        let mut order = lesson.train.clone();
+        order.shuffle(&mut seed.named("order").rng());
+        let mut train_loss = 0.0;
+        for (index, ids) in order.chunks(recipe.batch_size).enumerate() {
+            let (batch, labels) = lesson.batch(ids, &words)?;
+            let draws =
+                Draws::new((0..ids.len()).map(|text| seed.at("text", index * recipe.batch_size + text)));
+            let rate = recipe.rate_at(step, steps);
+            let loss = learner.learn(&batch, &labels, draws, rate)?;
+            require!(loss.is_finite(), "training diverged in epoch {}; lower `learning_rate`", epoch + 1);
+            train_loss += loss * ids.len() as f64 / order.len() as f64;
+            decay *= 1.0 - rate * recipe.weight_decay;
+            step += 1;
+            progress(step, steps);
+        }
+
+        let validation_loss = lesson.validation_loss(learner.as_ref(), &words)?;
+        require!(
+            validation_loss.is_none_or(f64::is_finite),
+            "training diverged in epoch {}; lower `learning_rate`",
+            epoch + 1
+        );
+        epochs.push(Epoch { train_loss, validation_loss });
+        match &best {
+            Some((kept, ..))
+                if validation_loss.is_some() && validation_loss >= epochs[*kept].validation_loss =>
+            {
+                if epoch - kept >= recipe.patience {
+                    break;
+                }
+            }
+            _ => best = Some((epoch, learner.parameters()?, decay)),
+        }
+    }
+
+    let (best, mut parameters, decay) = best.context("no epoch was run")?;
+    if let Some(vocabulary) = vocabulary {
+        parameters[WORDS] = restore_rows(vocabulary, decay, &words, &parameters[WORDS]);
+    }
+    Ok(Trained { parameters, epochs, best })
+}
+
+impl Lesson<'_> {
+    fn batch(&self, ids: &[usize], words: &[u32]) -> Result<(Batch, Vec<usize>)> {
+        let texts = || ids.iter().map(|&id| &self.texts[id].tokens);
+        let input = match self.frozen {
+            Some(frozen) => Input::Activations(frozen.gather(ids.iter().copied())?),
+            None => Input::Tokens(
+                texts().flatten().map(|token| words.partition_point(|word| word < token)).collect(),
+            ),
+        };
+        Ok((
+            Batch { lengths: texts().map(Vec::len).collect(), input },
+            ids.iter().map(|&id| self.labels[id]).collect(),
+        ))
+    }
+
+    fn validation_loss(&self, learner: &dyn Learner, words: &[u32]) -> Result<Option<f64>> {
+        let mut total = 0.0;
+        for ids in self.validation.chunks(VALIDATION_BATCH) {
+            let (batch, labels) = self.batch(ids, words)?;
+            total += cross_entropy(&learner.logits(&batch)?, &labels).0 * ids.len() as f64;
+        }
+        Ok((!self.validation.is_empty()).then(|| total / self.validation.len() as f64))
+    }
+}
+
+/// Cuts the word table down to the words in use, and returns the whole one. A word that no text
+/// holds never has a gradient, so all that AdamW does to it is decay, which is applied at the end.
+fn keep_rows(table: &mut Array, words: &[u32]) -> Array {
+    let width = table.shape[1];
+    let rows = words.iter().flat_map(|&word| &table.values[word as usize * width..][..width]);
+    let kept = Array { shape: vec![words.len(), width], values: rows.copied().collect() };
+    std::mem::replace(table, kept)
+}
+
+fn restore_rows(mut whole: Array, decay: f64, words: &[u32], trained: &Array) -> Array {
+    let width = whole.shape[1];
+    whole.values.iter_mut().for_each(|value| *value *= decay as f32);
+    for (&word, row) in words.iter().zip(trained.values.chunks(width)) {
+        whole.values[word as usize * width..][..width].copy_from_slice(row);
+    }
+    whole
+}
