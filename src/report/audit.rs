@@ -1,0 +1,52 @@
+//! A corpus's audit in words, for the report and for `duda inspect`.
+
+use indexmap::IndexMap;
+
+use super::percent;
+use crate::corpus::Audit;
+use crate::model::checkpoint::TokenAudit;
+
+const LEAKS_SHOWN: usize = 12;
+
+/// Lines of a name and a finding. `cues` has the accuracy of each shortcut alone.
+pub fn audit_lines(
+    audit: &Audit,
+    tokens: Option<&TokenAudit>,
+    cues: &IndexMap<&str, Option<f64>>,
+) -> Vec<Vec<String>> {
+    let by_label = |counts: &IndexMap<String, usize>| {
+        counts.iter().map(|(label, count)| format!("{count} {label}")).collect::<Vec<_>>().join(", ")
+    };
+    let mut lines = Vec::new();
+    let mut add = |name: &str, finding: String| lines.push(vec![name.to_owned(), finding]);
+    add("Rows read", audit.intake.rows.to_string());
+    add("Dropped: identical sides", audit.intake.identical_sides.to_string());
+    add("Dropped: an empty cell", audit.intake.empty.to_string());
+    add("Texts", format!("{} ({})", audit.texts, by_label(&audit.labels)));
+    add("Groups", audit.groups.to_string());
+    add("Repeated texts", audit.repeats.to_string());
+    add("Texts with conflicting labels", audit.conflicting_labels.to_string());
+    if let Some(tokens) = tokens {
+        add("Truncated texts", format!("{} at {} tokens", tokens.truncated, tokens.max_tokens));
+        let rate = 100.0 * tokens.unknown as f64 / tokens.tokens.max(1) as f64;
+        add("Unknown tokens ([UNK])", format!("{} of {} ({rate:.2}%)", tokens.unknown, tokens.tokens));
+    }
+    for (cue, accuracy) in cues {
+        add(&format!("Accuracy from {} alone", cue.replace('_', " ")), percent(*accuracy));
+    }
+    add("Characters that leak the label", audit.leaks.len().to_string());
+    for leak in audit.leaks.iter().take(LEAKS_SHOWN) {
+        add(&format!("  Texts with {}", leak.character), by_label(&leak.texts));
+    }
+    if audit.leaks.len() > LEAKS_SHOWN {
+        add(
+            "  Weaker ones",
+            audit.leaks[LEAKS_SHOWN..]
+                .iter()
+                .map(|leak| leak.character.as_str())
+                .collect::<Vec<_>>()
+                .join(" "),
+        );
+    }
+    lines
+}
