@@ -1,1 +1,5 @@
-fn main() {}
+//! The `duda` binary.
+
+fn main() -> std::process::ExitCode {
+    duda::main()
+}

@@ -1,0 +1,66 @@
+# yaml-language-server: $schema=../schemas/pipeline.schema.json
+#
+# The whole experiment in a few minutes on two cores: a small multilingual BERT, its top two layers
+# fine-tuned on the model-written sample pairs, and all five uncertainty scores.
+#
+# For your own pairs:   --set corpus.path=FILE --set corpus.complex=COL --set corpus.simple=COL
+# For labelled texts:   --set corpus.path=FILE --set corpus.text=COL --set corpus.label=COL
+
+stages:
+  corpus:
+    path: ../data/pairs.csv
+
+  model:
+    kind: checkpoint
+    name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+
+  split:
+    reads: [corpus]
+    folds: 5
+
+  tokenize:
+    reads: [corpus, model]
+
+  freeze:
+    reads: [model, tokenize]
+    top_layers: 2
+
+  finetune:
+    reads: [model, tokenize, split, freeze]
+    matrix: {member: 3}
+    epochs: 4
+    batch_size: 16
+    learning_rate: 3.0e-4
+
+  export:
+    reads: [model, finetune]
+
+  infer:
+    reads: [export, tokenize, split, freeze]
+
+  dropout:
+    reads: [export, tokenize, split]
+    matrix: {member: [0], rate: [0.1, 0.3]}
+    passes: 10
+
+  extract:
+    reads: [export, tokenize, split, freeze]
+    matrix: {member: [0]}
+
+  density: {reads: [extract], estimator: histogram, bins: 20}
+  kde: {kind: density, reads: [extract], estimator: kde}
+
+  softmax: {kind: score, method: softmax, reads: [infer]}
+  mcd: {kind: score, method: mcd, reads: [infer, dropout]}
+  deb: {kind: score, method: deb, reads: [infer, split]}
+  fde_hist: {kind: score, method: fde_hist, reads: [infer, extract, density]}
+  fde_kde: {kind: score, method: fde_kde, reads: [infer, extract, kde]}
+
+  evaluate:
+    reads: [corpus, infer, softmax, mcd, deb, fde_hist, fde_kde]
+
+  compare:
+    reads: [evaluate]
+
+  report:
+    reads: [corpus, tokenize, finetune, evaluate, compare]

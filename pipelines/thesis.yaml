@@ -1,0 +1,87 @@
+# yaml-language-server: $schema=../schemas/pipeline.schema.json
+#
+# The protocol of Abreu-Cárdenas's thesis (2024): BETO, all layers, ten folds, ten members, and 100
+# dropout passes at each of five rates. That is 100 fine-tunings, so it wants a GPU and about 45 GB of disk.
+#
+# Its corpus is FEINA (Pérez-Rojas et al., 2023), which duda does not ship. Until you give your own
+# copy, this file reads the sample pairs:
+#
+#   duda run pipelines/thesis.yaml --set corpus.path=feina.xlsx \
+#     --set corpus.complex=Segment --set corpus.simple=Proposal
+
+stages:
+  corpus:
+    path: ../data/pairs.csv
+
+  model:
+    kind: checkpoint
+    name: dccuchile/bert-base-spanish-wwm-cased
+
+  split:
+    reads: [corpus]
+    folds: 10
+
+  tokenize:
+    reads: [corpus, model]
+
+  finetune:
+    reads: [model, tokenize, split]
+    matrix: {member: 10}
+    resample: split
+    epochs: 6
+    batch_size: 8
+    learning_rate: 3.42e-5
+    weight_decay: 0.4
+    patience: 2
+
+  export:
+    reads: [model, finetune]
+
+  infer:
+    reads: [export, tokenize, split]
+
+  dropout:
+    reads: [export, tokenize, split]
+    matrix: {member: [0], rate: [0.1, 0.2, 0.3, 0.4, 0.5]}
+    passes: 100
+
+  extract:
+    reads: [export, tokenize, split]
+    matrix: {member: [0]}
+
+  density: {reads: [extract], estimator: histogram, bins: 20}
+  kde: {kind: density, reads: [extract], estimator: kde}
+
+  # Scored with 10, 20 … 100 passes.
+  mcd:
+    kind: score
+    method: mcd
+    reads: [infer, dropout]
+    reductions: [entropy, variance, histogram_entropy]
+
+  # Scored with 4 … 10 members.
+  deb:
+    kind: score
+    method: deb
+    reads: [infer, split]
+    reductions: [entropy, variance, histogram_entropy]
+
+  fde_hist:
+    kind: score
+    method: fde_hist
+    reads: [infer, extract, density]
+    lookups: [containing, nearest_edge]
+
+  fde_kde: {kind: score, method: fde_kde, reads: [infer, extract, kde]}
+  softmax: {kind: score, method: softmax, reads: [infer]}
+
+  evaluate:
+    reads: [corpus, infer, mcd, deb, fde_hist, fde_kde, softmax]
+
+  # As in the thesis. `other_folds` is the fairer choice, and changing it reruns only the last two stages.
+  compare:
+    reads: [evaluate]
+    selection: same_folds
+
+  report:
+    reads: [corpus, tokenize, finetune, evaluate, compare]

@@ -1,0 +1,49 @@
+//! `duda compare`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{FormatArgs, print, print_json, print_table};
+use crate::comparison::{all_pairs, read_methods, test_family};
+use crate::report::{figure, p_value};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A CSV, TSV, XLSX, JSON Lines or Parquet file
+    file: PathBuf,
+    #[command(flatten)]
+    format: FormatArgs,
+    /// Print the tests as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let methods = read_methods(&args.file, &args.format.into())?;
+    let tests = test_family("pairs", "", all_pairs(&methods));
+    if args.json {
+        let tests = tests.iter().map(|test| {
+            json!({
+                "a": test.a, "b": test.b, "n": test.n, "w": test.w, "p_value": test.p_value, "p_holm": test.p_holm,
+                "p_smallest": test.p_smallest, "difference": test.difference, "effect": test.effect, "reason": test.reason,
+            })
+        });
+        return print_json(&tests.collect::<Vec<_>>());
+    }
+    let mut rows = vec![
+        ["a", "b", "n", "W", "p", "p (Holm)", "smallest p", "a − b", "effect"].map(String::from).to_vec(),
+    ];
+    for test in tests {
+        let w = test.w.map_or("–".into(), |w| w.to_string());
+        let mut row = vec![test.a, test.b, test.n.to_string(), w];
+        row.extend([test.p_value, test.p_holm, test.p_smallest].map(p_value));
+        row.extend([test.difference, test.effect].map(figure).into_iter().chain(test.reason));
+        rows.push(row);
+    }
+    print_table(&rows)?;
+    print(
+        "\nTwo-sided Wilcoxon signed-rank tests. Folds share training data, so the p-values are optimistic.",
+    )
+}

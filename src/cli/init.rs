@@ -1,0 +1,43 @@
+//! `duda init`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::print;
+use crate::error::require;
+use crate::files;
+
+macro_rules! shipped {
+    ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../", $path)))),*] };
+}
+
+const FILES: &[(&str, &str)] = &shipped![
+    "pipelines/quickstart.yaml",
+    "pipelines/quickstart.lock",
+    "pipelines/thesis.yaml",
+    "pipelines/own-models.yaml",
+    "schemas/pipeline.schema.json",
+    "schemas/tables.json",
+    "data/pairs.csv",
+    "data/README.md",
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder to write into. Files that are already there are never replaced
+    dir: PathBuf,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    require!(!args.dir.is_file(), "{} is a file; name a folder", args.dir.display());
+    for (name, content) in FILES {
+        let path = args.dir.join(name);
+        if !path.exists() {
+            files::write(&path, content)?;
+        } else if std::fs::read(&path).is_ok_and(|found| found != content.as_bytes()) {
+            eprintln!("kept your {}, which differs from the shipped one", path.display());
+        }
+    }
+    print(format!("Next: duda run {}", args.dir.join(FILES[0].0).display()))
+}

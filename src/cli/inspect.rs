@@ -1,0 +1,105 @@
+//! `duda inspect`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::{FormatArgs, print_json, print_table};
+use crate::corpus::{Audit, Cue, cross_validated};
+use crate::model::checkpoint::TokenAudit;
+use crate::random::Seed;
+use crate::report::audit_lines;
+use crate::stages::{CorpusStage, SEED, fetch_tokenizer};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A CSV, TSV, XLSX, JSON Lines or Parquet file
+    file: PathBuf,
+    /// The column of each pair's complex text [default: complex]
+    #[arg(long, value_name = "COL", conflicts_with_all = ["text", "label"])]
+    complex: Option<String>,
+    /// The column of each pair's simple text [default: simple]
+    #[arg(long, value_name = "COL", conflicts_with_all = ["text", "label"])]
+    simple: Option<String>,
+    /// The column of texts, in a corpus of labelled texts
+    #[arg(long, value_name = "COL", requires = "label")]
+    text: Option<String>,
+    /// The column of their labels
+    #[arg(long, value_name = "COL", requires = "text")]
+    label: Option<String>,
+    /// A column whose rows must stay together, such as a document's id
+    #[arg(long, value_name = "COL")]
+    group: Option<String>,
+    /// Read only the first rows
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// A hub model or a folder, to count truncated texts and unknown tokens with its tokenizer
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+    /// The length at which that tokenizer cuts a text
+    #[arg(long, value_name = "N", default_value_t = 256, requires = "model", value_parser = clap::value_parser!(u32).range(3..))]
+    max_tokens: u32,
+    #[command(flatten)]
+    format: FormatArgs,
+    /// Print the audit as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+#[derive(Serialize)]
+struct Inspection {
+    #[serde(flatten)]
+    audit: Audit,
+    digest: String,
+    /// Null for a corpus of one group.
+    accuracy_from: IndexMap<&'static str, Option<f64>>,
+    tokens: Option<TokenAudit>,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Args {
+        complex,
+        simple,
+        text,
+        label,
+        group,
+        limit,
+        format: FormatArgs { encoding, separator, sheet },
+        ..
+    } = args;
+    let settings = CorpusStage {
+        complex,
+        simple,
+        text,
+        label,
+        group,
+        limit,
+        encoding,
+        separator,
+        sheet,
+        ..Default::default()
+    };
+    let corpus = settings.read(&args.file)?;
+    let texts: Vec<&str> = corpus.examples.iter().map(|example| example.text.as_str()).collect();
+    let tokens =
+        args.model.map(|name| fetch_tokenizer(&name)?.encode(&texts, args.max_tokens as usize, |_| Ok(())));
+    let found = Inspection {
+        audit: Audit::of(&corpus),
+        digest: corpus.digest(),
+        accuracy_from: Cue::ALL
+            .map(|cue| (cue.name(), cross_validated(cue, &corpus, Seed::new(SEED))))
+            .into(),
+        tokens: tokens.transpose()?,
+    };
+    if args.json {
+        return print_json(&found);
+    }
+    let mut lines = audit_lines(&found.audit, found.tokens.as_ref(), &found.accuracy_from);
+    if found.tokens.is_none() {
+        lines.push(vec!["Truncation, unknown tokens".into(), "add --model NAME to count them".into()]);
+    }
+    lines.push(vec!["Digest".into(), found.digest]);
+    print_table(&lines)
+}

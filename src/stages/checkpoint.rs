@@ -1,0 +1,100 @@
+//! The `checkpoint` and `tokenizer` stages: a published model, or its tokenizer alone.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Setup, Stage, Task};
+use crate::model::checkpoint::{Checkpoint, Config, Head, Needs, Source, TextTokenizer};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Published {
+    /// A model on the Hugging Face hub, or a folder that holds one.
+    name: String,
+    /// The hub's branch, tag or commit; `main` unless given. The lock file pins it to a commit.
+    revision: Option<String>,
+}
+
+impl Published {
+    /// Leaves `name` an absolute folder, or `revision` a commit.
+    fn prepare(&mut self, setup: &mut Setup, needs: Needs) -> Result<()> {
+        let name = match Source::new(&self.name, setup.resolve("name", Path::new(&self.name)))? {
+            Source::Hub(name) => name,
+            Source::Folder(folder) => {
+                setup.source("name", folder.display(), Source::hash_folder(&folder, needs)?);
+                if needs == Needs::Everything {
+                    let config = Config::read(&folder)?;
+                    setup.facts.insert("layers", config.layers);
+                }
+                (self.name, self.revision) = (folder.to_string_lossy().into(), None);
+                return Ok(());
+            }
+        };
+        let revision = self.revision.as_deref().unwrap_or("main");
+        let pin = format!("{name}@{revision}");
+        if !setup.surroundings.pins.contains_key(&pin) && !setup.surroundings.dry_run {
+            setup.surroundings.pins.insert(pin.clone(), Source::commit(&name, revision)?);
+        }
+        let commit =
+            setup.surroundings.pins.get(&pin).cloned().unwrap_or_else(|| "a commit not pinned yet".into());
+        setup.source("name", name, commit.clone());
+        self.revision = Some(commit);
+        Ok(())
+    }
+
+    fn fetch(&self, needs: Needs) -> Result<PathBuf> {
+        match &self.revision {
+            Some(commit) => Source::fetch(&self.name, commit, needs),
+            None => Ok(self.name.clone().into()),
+        }
+    }
+}
+
+/// The tokenizer of a hub model or a folder, outside any pipeline.
+pub fn fetch_tokenizer(name: &str) -> Result<TextTokenizer> {
+    TextTokenizer::read(&match Source::new(name, name.into())? {
+        Source::Folder(folder) => folder,
+        Source::Hub(name) => Source::fetch(&name, &Source::commit(&name, "main")?, Needs::Tokenizer)?,
+    })
+}
+
+/// Fetches a BERT, RoBERTa or XLM-RoBERTa checkpoint and its tokenizer.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct CheckpointStage(Published);
+
+impl Stage for CheckpointStage {
+    const KIND: &str = "checkpoint";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["checkpoint", "tokenizer"];
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        self.0.prepare(setup, Needs::Everything)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let folder = self.0.fetch(Needs::Everything)?;
+        TextTokenizer::read(&folder)?.save(task.dir)?;
+        Checkpoint::convert(&folder, task.dir, Head::Dropped).map(drop)
+    }
+}
+
+/// Fetches a tokenizer alone, for models that `import` brings.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct TokenizerStage(Published);
+
+impl Stage for TokenizerStage {
+    const KIND: &str = "tokenizer";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["tokenizer"];
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        self.0.prepare(setup, Needs::Tokenizer)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        TextTokenizer::read(&self.0.fetch(Needs::Tokenizer)?)?.save(task.dir)
+    }
+}

@@ -1,0 +1,173 @@
+//! The `corpus` stage.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow::array::{ArrayRef, StringArray};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::corpus::{Audit, Columns, Corpus, Example, Format, Reading, download};
+use crate::engine::{Setup, Stage, Task};
+use crate::error::{bad_input, require};
+use crate::files;
+use crate::tables::{self, ExampleRow, Table};
+
+/// Reads pairs or labelled texts, cleans and groups them, and audits them.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct CorpusStage {
+    /// A CSV, TSV, XLSX, JSON Lines or Parquet file.
+    pub path: Option<PathBuf>,
+    /// Where to download the file from, in place of `path`.
+    pub url: Option<String>,
+    /// The SHA-256 of the file at `url`.
+    pub sha256: Option<String>,
+    /// The column of each pair's complex text; `complex` unless `text` is given.
+    pub complex: Option<String>,
+    /// The column of each pair's simple text; `simple` unless `text` is given.
+    pub simple: Option<String>,
+    /// The column of texts, in a corpus of labelled texts.
+    pub text: Option<String>,
+    /// The column of their labels.
+    pub label: Option<String>,
+    /// A column whose rows stay in one role when they share a value, such as a document's id.
+    pub group: Option<String>,
+    /// Read only the first rows of the file.
+    pub limit: Option<usize>,
+    /// Keep the pairs whose two sides are the same text.
+    pub keep_identical: bool,
+    /// The `corpus` column of the `examples` table; `corpus` unless given.
+    pub name: Option<String>,
+    /// The text's encoding, such as `windows-1252`, if it is not UTF-8 and has no byte order mark.
+    pub encoding: Option<String>,
+    /// The character between cells, if the header leaves it in doubt.
+    pub separator: Option<String>,
+    /// The workbook's sheet, if several have the columns.
+    pub sheet: Option<String>,
+}
+
+impl CorpusStage {
+    pub fn read(&self, path: &Path) -> Result<Corpus> {
+        let columns = match (self.complex.clone(), self.simple.clone(), self.text.clone(), self.label.clone())
+        {
+            (None, None, Some(text), Some(label)) => Columns::Labelled { text, label },
+            (complex, simple, None, None) => Columns::Pairs {
+                complex: complex.unwrap_or_else(|| "complex".into()),
+                simple: simple.unwrap_or_else(|| "simple".into()),
+            },
+            _ => {
+                return Err(bad_input!(
+                    "give `complex` and `simple` for pairs, or `text` and `label` for labelled texts, and \
+                     not both. --set STAGE.KEY=null removes a key"
+                ));
+            }
+        };
+        let format = Format {
+            encoding: self.encoding.clone(),
+            separator: self.separator.clone(),
+            sheet: self.sheet.clone(),
+        };
+        let (group, limit, keep_identical) = (self.group.clone(), self.limit, self.keep_identical);
+        Corpus::read(path, &Reading { columns, group, limit, keep_identical, format })
+    }
+}
+
+impl Stage for CorpusStage {
+    const KIND: &str = "corpus";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["examples"];
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        let path = match (&mut self.path, self.url.take(), self.sha256.take()) {
+            (Some(path), None, None) => {
+                setup.file("path", path)?;
+                path.clone()
+            }
+            (None, Some(url), Some(sha256)) => {
+                setup.source("path", &url, sha256.to_lowercase());
+                self.path = Some(url.clone().into());
+                if setup.surroundings.dry_run {
+                    return Ok(());
+                }
+                self.path.insert(download(&url, &sha256, &files::cache_dir()?.join("downloads"))?).clone()
+            }
+            _ => {
+                return Err(bad_input!(
+                    "give either `path`, or `url` and `sha256`. --set STAGE.KEY=null removes a key"
+                ));
+            }
+        };
+        // Reading it now refuses a bad corpus, or more folds than it allows, before any work.
+        let corpus = self.read(&path)?;
+        setup.facts.extend([("groups", corpus.groups()), ("texts", corpus.examples.len())]);
+        Ok(())
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let Some(path) = &self.path else { anyhow::bail!("the corpus has no path") };
+        let corpus = self.read(path)?;
+        let row = |(id, example): (usize, &Example)| ExampleRow {
+            id,
+            corpus: self.name.clone().unwrap_or_else(|| "corpus".into()),
+            text: example.text.clone(),
+            label: corpus.classes[example.label].clone(),
+            label_index: example.label,
+            group: example.group,
+            pair: example.pair,
+            source_row: example.row,
+        };
+        let rows: Vec<ExampleRow> = corpus.examples.iter().enumerate().map(row).collect();
+        let column = |(index, name): (usize, String)| {
+            let cells = corpus
+                .examples
+                .iter()
+                .map(|example| Some(&example.extra[index]).filter(|cell| !cell.is_empty()));
+            (name, Arc::new(cells.collect::<StringArray>()) as ArrayRef)
+        };
+        let others = free_names(&corpus.extra_columns).into_iter().enumerate().map(column).collect();
+        tables::write_with_columns(&task.dir.join(ExampleRow::FILE), &rows, others)?;
+        files::write_json(&task.dir.join(AUDIT), &Audit::of(&corpus))
+    }
+}
+
+const AUDIT: &str = "audit.json";
+
+/// A source's column that has the name of one of ours gets `source_` in front. SQL ignores case.
+fn free_names(columns: &[String]) -> Vec<String> {
+    let mut taken: HashSet<String> =
+        ExampleRow::columns().iter().map(|column| column.name.to_owned()).collect();
+    let free = |name: &String| {
+        let mut name = name.clone();
+        while !taken.insert(name.to_lowercase()) {
+            name = format!("source_{name}");
+        }
+        name
+    };
+    columns.iter().map(free).collect()
+}
+
+pub fn audit(dir: &Path) -> Result<Audit> {
+    files::read_json(&dir.join(AUDIT))
+}
+
+/// The classes' names, in the order of `label_index`.
+pub fn classes(dir: &Path) -> Result<Vec<String>> {
+    Ok(audit(dir)?.labels.into_keys().collect())
+}
+
+/// One of the source's other columns, by id.
+pub fn source_column(dir: &Path, key: &str, name: &str) -> Result<Vec<String>> {
+    let path = dir.join(ExampleRow::FILE);
+    let table = crate::corpus::Table::read(&path, &Format::default(), &["id"])?;
+    let others = &table.columns[ExampleRow::columns().len()..];
+    let found = table.column(&format!("source_{name}")).or_else(|| table.column(name));
+    require!(
+        found.is_some(),
+        "`{key}`: the corpus has no column `{name}`; {}",
+        crate::error::suggest(name, others)
+    );
+    Ok(table.rows.iter().filter_map(|row| Some(row.cells[found?].trim().to_owned())).collect())
+}

@@ -1,0 +1,115 @@
+//! The `density` stage.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::corpus::Role;
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::files;
+use crate::tables::{self, LatentRow};
+use crate::uncertainty::{Bandwidth, HistogramDensity, KernelDensity};
+
+const FILE: &str = "density.json";
+
+/// Fits a density to each latent dimension, on the fold's training rows only.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "estimator", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Density {
+    /// Equal bins over the training range, for `fde_hist`.
+    Histogram {
+        /// Bins a dimension.
+        #[serde(default = "usual_bins")]
+        bins: usize,
+    },
+    /// A Gaussian kernel density, fitted onto a grid, for `fde_kde`.
+    Kde {
+        /// The rule for the kernel's width.
+        #[serde(default)]
+        bandwidth: Bandwidth,
+    },
+}
+
+fn usual_bins() -> usize {
+    20
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Fitted<D> {
+    /// The settings and the latent, for a score's `config`.
+    pub config: String,
+    /// The digest of the latents that it was fitted to.
+    latents: String,
+    pub density: D,
+}
+
+impl<D: DeserializeOwned> Fitted<D> {
+    /// None if there were no latents to fit.
+    pub fn read(task: &Task) -> Result<Option<Self>> {
+        let path = task.input("density")?.dir.join(FILE);
+        let Some(fitted) = path.exists().then(|| files::read_json::<Self>(&path)).transpose()? else {
+            return Ok(None);
+        };
+        require!(
+            fitted.latents == task.input("latents")?.digest,
+            "the density was fitted to other latents than those to score; have both stages read one `extract`"
+        );
+        Ok(Some(fitted))
+    }
+}
+
+impl Stage for Density {
+    const KIND: &str = "density";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["density"];
+
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::one("latents")]
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        if let Self::Histogram { bins } = *self {
+            require!((2..=10_000).contains(&bins), "`bins` is {bins}; it must be from 2 to 10000");
+            setup.facts.insert("bins", bins);
+        }
+        Ok(())
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let input = task.input("latents")?;
+        let (mut values, mut last) = (Vec::new(), None);
+        tables::for_each(&input.dir, |row: LatentRow| {
+            if row.role == Role::Train {
+                values.extend(&row.latent.0);
+                last = Some(row);
+            }
+            Ok(())
+        })?;
+        let Some(row) = last else {
+            if input.dir.join(<LatentRow as tables::Table>::FILE).exists() {
+                task.note("`fde_hist` and `fde_kde` are left out: the split has no training rows to fit a density to.");
+            }
+            return Ok(());
+        };
+        let (width, latents) = (row.latent.0.len(), input.digest.clone());
+        let layer = row.layer.map(|layer| format!(",layer={layer}")).unwrap_or_default();
+        let config = |own: String| format!("{own}{layer},pooling={}", row.pooling);
+        let json = match *self {
+            Self::Histogram { bins } => {
+                let density = HistogramDensity::fit(&values, width, bins);
+                serde_json::to_vec(&Fitted { config: config(format!("bins={bins}")), latents, density })?
+            }
+            Self::Kde { bandwidth } => {
+                let density = KernelDensity::fit(&values, width, bandwidth);
+                serde_json::to_vec(&Fitted {
+                    config: config(format!("bandwidth={}", bandwidth.name())),
+                    latents,
+                    density,
+                })?
+            }
+        };
+        files::write(&task.dir.join(FILE), json)
+    }
+}

@@ -1,0 +1,96 @@
+//! The `dropout` stage.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::serving::{self, Serving};
+use super::{SEED, spelled};
+use crate::corpus::Role;
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::model::onnx::foreign::ForeignGraph;
+use crate::model::onnx::{Dropout, PASSES_PER_BLOCK, Sites};
+use crate::model::{Classifier, Form};
+use crate::random::Seed;
+use crate::tables::{SampleRow, Writer};
+
+/// Monte Carlo dropout: many passes of one member over each text, each with its own masks.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct MonteCarlo {
+    /// The share of values that a pass drops. Usually an axis: `matrix: {rate: [0.1, 0.3]}`.
+    rate: f64,
+    /// Passes a text. They are run ten at a time.
+    passes: usize,
+    /// Where dropout is on. An imported ONNX graph takes only `all`, which means its `Dropout` nodes.
+    sites: Sites,
+    /// The rows to sample.
+    roles: Vec<Role>,
+    /// Seeds the masks.
+    seed: u64,
+}
+
+impl Default for MonteCarlo {
+    fn default() -> Self {
+        Self { rate: 0.1, passes: 100, sites: Sites::All, roles: vec![Role::Test], seed: SEED }
+    }
+}
+
+impl Stage for MonteCarlo {
+    const KIND: &str = "dropout";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["samples"];
+    const HEAVY: bool = true;
+
+    fn ports(&self) -> Vec<Port> {
+        serving::PORTS.into()
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        require!(
+            (0.001..=0.99).contains(&self.rate),
+            "`rate` is {}; it must be from 0.001 to 0.99",
+            self.rate
+        );
+        require!(
+            (2..=10_000).contains(&self.passes),
+            "`passes` is {}; it must be from 2 to 10000",
+            self.passes
+        );
+        require!(
+            setup.axes["member"] == 0,
+            "Monte Carlo dropout samples the single model, so add `member: [0]` to the stage's `matrix`"
+        );
+        serving::check_roles(&mut self.roles)?;
+        setup.facts.insert("passes", self.passes);
+        serving::use_runtime(setup)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let (fold, member) = (task.index("fold")?, task.index("member")?);
+        let serving = Serving::new(task, &self.roles)?;
+        if let Form::Onnx { .. } = serving.classifier.form {
+            require!(
+                self.sites == Sites::All,
+                "`sites: head` needs a checkpoint; an ONNX graph takes only `all`"
+            );
+            if ForeignGraph::read(&serving.classifier.dir.join(Classifier::GRAPH))?.dropout_nodes() == 0 {
+                task.note("`mcd` is left out: the imported graph has no Dropout node. Import the checkpoint, or export it in training mode.");
+                return Ok(());
+            }
+        }
+        let Self { rate, passes, sites, .. } = *self;
+        let dropout =
+            Dropout { sites, rate, seed: Seed::new(self.seed).at("fold", fold).at("member", member) };
+        let (mut writer, sites) = (Writer::new(task.dir), spelled(&sites));
+        serving.each(serving.logits_model(Some(dropout))?, passes, |id, role, output| {
+            let outputs = output.chunks(output.len() / passes.next_multiple_of(PASSES_PER_BLOCK));
+            outputs.take(passes).enumerate().try_for_each(|(pass, output)| {
+                let probs = serving.probabilities(output)?;
+                writer.push(SampleRow { id, fold, role, member, sites: sites.clone(), rate, pass, probs })
+            })
+        })?;
+        writer.finish()
+    }
+}

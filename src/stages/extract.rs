@@ -1,0 +1,96 @@
+//! The `extract` stage.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::serving::{self, Serving};
+use super::spelled;
+use crate::corpus::Role;
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::model::onnx::{Output, Pooling};
+use crate::model::{Form, Model};
+use crate::tables::{LatentRow, Vector, Writer};
+
+/// Streams the single model's latent vectors for every text of a fold, without dropout.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Extract {
+    /// The layer whose output is taken, from 0 (the embeddings); the last unless given.
+    layer: Option<usize>,
+    /// How a text's tokens become one vector.
+    pooling: Pooling,
+}
+
+impl Extract {
+    fn layer(&self, layers: usize) -> Result<usize> {
+        let layer = self.layer.unwrap_or(layers);
+        require!(layer <= layers, "`layer` is {layer}, but the model has {layers} layers");
+        require!(
+            layer == layers || self.pooling != Pooling::Pooler,
+            "the pooler follows the last layer, so leave `layer` out"
+        );
+        Ok(layer)
+    }
+}
+
+impl Stage for Extract {
+    const KIND: &str = "extract";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["latents"];
+    const HEAVY: bool = true;
+
+    fn ports(&self) -> Vec<Port> {
+        [&serving::PORTS[..], &[Port::optional("activations")]].concat()
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        require!(
+            setup.axes["member"] == 0,
+            "latents are the single model's, so add `member: [0]` to the stage's `matrix`"
+        );
+        setup.facts.get("layers").map(|&layers| self.layer(layers)).transpose()?;
+        serving::use_runtime(setup)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let (fold, member, pooling) = (task.index("fold")?, task.index("member")?, self.pooling);
+        let serving = Serving::new(task, &[Role::Train, Role::Validation, Role::Calibration, Role::Test])?;
+        let (model, layer) = match &serving.classifier.form {
+            Form::Bert { config, .. } => {
+                let layer = self.layer(config.layers)?;
+                (serving.bert_model(Output::Latent { layer, pooling }, None)?, Some(layer))
+            }
+            Form::Onnx { latent: Some(output), .. } => {
+                require!(
+                    self.layer.is_none() && pooling != Pooling::Pooler,
+                    "an ONNX graph's latent is one of its outputs: name it with `latent` in the `import` stage, \
+                     and leave out `layer` and `pooling: pooler`"
+                );
+                (Model::foreign(&serving.classifier, output, pooling, None, serving::engine(task))?, None)
+            }
+            Form::Onnx { latent: None, .. } => {
+                task.note("`fde_hist` and `fde_kde` are left out: the imported graph has no latent output. Export one, and name it with `latent`.");
+                return Ok(());
+            }
+        };
+        let (mut writer, mut width, pooling) = (Writer::new(task.dir), None, spelled(&pooling));
+        serving.each(model, 1, |id, role, latent| {
+            require!(
+                *width.get_or_insert(latent.len()) == latent.len(),
+                "the latent output changes size from text to text"
+            );
+            writer.push(LatentRow {
+                id,
+                fold,
+                role,
+                member,
+                layer,
+                pooling: pooling.clone(),
+                latent: Vector(latent.to_vec()),
+            })
+        })?;
+        writer.finish()
+    }
+}

@@ -1,0 +1,210 @@
+//! The `finetune` stage.
+
+use anyhow::Result;
+use rand::seq::IndexedRandom;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::split::Fold;
+use super::{SEED, tokenize};
+use crate::corpus::{Role, roles};
+use crate::engine::{Device, DeviceChoice, Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::files;
+use crate::model::checkpoint::Checkpoint;
+use crate::model::training::{HAS_CUDA, Lesson, Recipe, initial_parameters, train};
+use crate::model::{Activations, Classifier, Form, Weights};
+use crate::random::Seed;
+use crate::tables::{self, TrainingRow};
+
+/// What `export` needs to know besides the weights.
+pub const FORM: &str = "form.json";
+
+/// Fine-tunes one ensemble member on one fold. `matrix: {member: N}` makes N members.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Finetune {
+    /// The most passes over the training rows.
+    epochs: usize,
+    /// Texts a step.
+    batch_size: usize,
+    /// AdamW's rate, which decays linearly to 0.
+    learning_rate: f64,
+    /// The share of the steps over which the rate first rises from 0.
+    warmup: f64,
+    /// Biases and layer norms are not decayed.
+    weight_decay: f64,
+    /// The whole gradient is scaled down to this norm.
+    max_gradient_norm: f64,
+    /// Stop after this many epochs without a better validation loss. The best epoch is kept.
+    patience: usize,
+    /// The dropout rate in training; the checkpoint's own unless given.
+    dropout: Option<f64>,
+    /// How the rows of members after the first differ from the fold's.
+    resample: Resample,
+    /// Seeds each member's head, order and dropout.
+    seed: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Resample {
+    /// Every member has the fold's own rows.
+    None,
+    /// Each member divides the training and validation groups anew.
+    Split,
+    /// Each member draws its training rows with replacement.
+    Bagging,
+}
+
+impl Default for Finetune {
+    fn default() -> Self {
+        Self {
+            epochs: 6,
+            batch_size: 8,
+            learning_rate: 3.42e-5,
+            warmup: 0.0,
+            weight_decay: 0.4,
+            max_gradient_norm: 1.0,
+            patience: 2,
+            dropout: None,
+            resample: Resample::None,
+            seed: SEED,
+        }
+    }
+}
+
+impl Finetune {
+    fn recipe(&self) -> Result<Recipe> {
+        let Self {
+            epochs,
+            batch_size,
+            learning_rate,
+            warmup,
+            weight_decay,
+            max_gradient_norm,
+            patience,
+            dropout,
+            ..
+        } = *self;
+        for (key, count) in [("epochs", epochs), ("batch_size", batch_size), ("patience", patience)] {
+            require!((1..=1_000_000).contains(&count), "`{key}` is {count}; it must be from 1 to 1000000");
+        }
+        for (key, share) in
+            [("learning_rate", learning_rate), ("warmup", warmup), ("dropout", dropout.unwrap_or(0.0))]
+        {
+            require!((0.0..1.0).contains(&share), "`{key}` is {share}; it must be at least 0 and below 1");
+        }
+        require!(weight_decay >= 0.0, "`weight_decay` must not be negative");
+        require!(max_gradient_norm > 0.0, "`max_gradient_norm` must be above 0");
+        Ok(Recipe {
+            epochs,
+            batch_size,
+            learning_rate,
+            warmup,
+            weight_decay,
+            max_gradient_norm,
+            patience,
+            dropout,
+        })
+    }
+
+    /// The ids to train and to validate on. Member 0 is also the single model, so it keeps the fold's.
+    fn rows(&self, fold: &Fold, member: usize, seed: Seed) -> Result<(Vec<usize>, Vec<usize>)> {
+        let ids = |roles: &[Role], role| (0..roles.len()).filter(|&id| roles[id] == role).collect::<Vec<_>>();
+        let (train, validation) = (ids(&fold.roles, Role::Train), ids(&fold.roles, Role::Validation));
+        require!(!train.is_empty(), "the fold has no training row");
+        Ok(match self.resample {
+            Resample::Split if member > 0 => {
+                let aside: Vec<bool> =
+                    fold.roles.iter().map(|role| !matches!(role, Role::Train | Role::Validation)).collect();
+                let share = validation.len() as f64 / (train.len() + validation.len()) as f64;
+                let roles = roles(&fold.labels, &fold.groups, &aside, share, 0.0, seed)?;
+                (ids(&roles, Role::Train), ids(&roles, Role::Validation))
+            }
+            Resample::Bagging if member > 0 => {
+                let mut rng = seed.rng();
+                (train.iter().filter_map(|_| train.choose(&mut rng).copied()).collect(), validation)
+            }
+            _ => (train, validation),
+        })
+    }
+}
+
+impl Stage for Finetune {
+    const KIND: &str = "finetune";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["training"];
+    const HEAVY: bool = true;
+
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::one("checkpoint"), Port::one("tokens"), Port::one("fold"), Port::optional("activations")]
+    }
+
+    fn axis(&self) -> Option<(&'static str, usize)> {
+        Some(("member", 1))
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        self.recipe()?;
+        let hardware = &setup.surroundings.hardware;
+        require!(
+            HAS_CUDA || hardware.choice != DeviceChoice::Cuda,
+            "--device cuda: this binary cannot train on a GPU. Build it with `--features cuda`, or use \
+             --device auto to train on the CPU and infer on the GPU"
+        );
+        setup.run_on(if HAS_CUDA { hardware.device() } else { Device::Cpu });
+        Ok(())
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let (fold_index, member) = (task.index("fold")?, task.index("member")?);
+        let seed = Seed::new(self.seed).at("fold", fold_index).at("member", member);
+        let checkpoint = Checkpoint::open(&task.input("checkpoint")?.dir)?;
+        let fold = Fold::read(&task.input("fold")?.dir)?;
+        let frozen_input = task.inputs("activations").next();
+        let frozen = frozen_input.map(|input| Activations::open(&input.dir)).transpose()?;
+        let (frozen_layers, layers) = (frozen.as_ref().map(Activations::layers), checkpoint.config.layers);
+        if let Some(below) = frozen_layers.filter(|&below| below > 0) {
+            task.note(format!(
+                "Only the top {} of {layers} layers were trained. The members share the rest, so the \
+                 ensemble is less diverse than one of fully trained models.",
+                layers - below
+            ));
+        }
+
+        let texts = tokenize::texts(task, |_| true)?;
+        require!(texts.len() == fold.labels.len(), "the tokens and the folds come from different corpora");
+        let (rows, validation) = self.rows(&fold, member, seed.named("rows"))?;
+        let lesson = Lesson {
+            config: &checkpoint.config,
+            texts: &texts,
+            labels: &fold.labels,
+            frozen: frozen.as_ref(),
+            train: rows,
+            validation,
+        };
+        let start = initial_parameters(&checkpoint, frozen_layers, fold.classes.len(), seed.named("head"))?;
+        let trained = train(&lesson, &self.recipe()?, start, seed, task.device, |done, total| {
+            task.progress(done, total)
+        })?;
+
+        Weights::save(&trained.parameters, &task.dir.join(Classifier::TRAINED))?;
+        let form = Form::Bert {
+            config: checkpoint.config.clone(),
+            frozen: frozen_input.map(|input| input.digest.clone()),
+        };
+        files::write_json(&task.dir.join(FORM), &form)?;
+        tables::write(
+            task.dir,
+            trained.epochs.iter().enumerate().map(|(index, epoch)| TrainingRow {
+                fold: fold_index,
+                member,
+                epoch: index + 1,
+                train_loss: epoch.train_loss,
+                validation_loss: epoch.validation_loss,
+                best: index == trained.best,
+            }),
+        )
+    }
+}

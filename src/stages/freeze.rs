@@ -1,0 +1,70 @@
+//! The `freeze` stage.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{serving, tokenize};
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::model::checkpoint::Checkpoint;
+use crate::model::onnx::{BertGraph, Output};
+use crate::model::{Activations, Model};
+
+/// Runs the lower layers once over the whole corpus. A `finetune` stage that reads this trains
+/// only the layers above, and `infer` and `extract` can start from it too.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Freeze {
+    /// How many layers are left to train. 0 trains the head alone; all of them freezes only the embeddings.
+    top_layers: usize,
+}
+
+impl Default for Freeze {
+    fn default() -> Self {
+        Self { top_layers: 2 }
+    }
+}
+
+impl Freeze {
+    fn check(&self, layers: usize) -> Result<()> {
+        require!(
+            self.top_layers <= layers,
+            "`top_layers` is {}, but the model has {layers} layers",
+            self.top_layers
+        );
+        Ok(())
+    }
+}
+
+impl Stage for Freeze {
+    const KIND: &str = "freeze";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["activations"];
+    const HEAVY: bool = true;
+
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::one("checkpoint"), Port::one("tokens")]
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        self.check(setup.facts.get("layers").copied().unwrap_or(usize::MAX))?;
+        serving::use_runtime(setup)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let Checkpoint { config, weights } = &Checkpoint::open(&task.input("checkpoint")?.dir)?;
+        self.check(config.layers)?;
+        let layer = config.layers - self.top_layers;
+        let graph =
+            BertGraph { config, weights, frozen: None, dropout: None, output: Output::Tokens { layer } };
+        let mut model = Model::bert(&graph, None, serving::engine(task))?;
+        let texts = tokenize::texts(task, |_| true)?;
+        Activations::write(task.dir, layer, |append| {
+            model.each(&texts, 1, |text, values| {
+                task.progress(text.id + 1, texts.len());
+                append(values)
+            })
+        })
+    }
+}

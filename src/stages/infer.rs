@@ -1,0 +1,56 @@
+//! The `infer` stage.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::serving::{self, Serving};
+use crate::corpus::Role;
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::stats::argmax;
+use crate::tables::{PredictionRow, Writer};
+
+/// Predicts with one member, without dropout.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Infer {
+    /// The rows to predict. Only these can be scored.
+    roles: Vec<Role>,
+}
+
+impl Default for Infer {
+    fn default() -> Self {
+        Self { roles: vec![Role::Validation, Role::Calibration, Role::Test] }
+    }
+}
+
+impl Stage for Infer {
+    const KIND: &str = "infer";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["predictions"];
+    const HEAVY: bool = true;
+
+    fn ports(&self) -> Vec<Port> {
+        [&serving::PORTS[..], &[Port::optional("activations")]].concat()
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        serving::check_roles(&mut self.roles)?;
+        setup.facts.insert("members", setup.axes["member"].as_u64().unwrap_or(0) as usize + 1);
+        serving::use_runtime(setup)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let (fold, member) = (task.index("fold")?, task.index("member")?);
+        let serving = Serving::new(task, &self.roles)?;
+        let mut writer = Writer::new(task.dir);
+        serving.each(serving.logits_model(None)?, 1, |id, role, output| {
+            let probs = serving.probabilities(output)?;
+            let class = argmax(&probs);
+            let (predicted, correct) =
+                (serving.fold.classes[class].clone(), class == serving.fold.labels[id]);
+            writer.push(PredictionRow { id, fold, role, member, probs, predicted, correct })
+        })?;
+        writer.finish()
+    }
+}

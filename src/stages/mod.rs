@@ -1,0 +1,52 @@
+//! The stage kinds. Each file holds one kind's settings, and reads, calls the maths, and writes.
+
+mod checkpoint;
+mod compare;
+mod corpus;
+mod density;
+mod dropout;
+mod evaluate;
+mod export;
+mod extract;
+mod finetune;
+mod freeze;
+mod import;
+mod infer;
+mod report;
+mod score;
+mod serving;
+mod split;
+mod tokenize;
+
+use crate::engine::Kind;
+
+pub use checkpoint::fetch_tokenizer;
+pub use corpus::CorpusStage;
+
+pub static KINDS: &[Kind] = &[
+    Kind::of::<corpus::CorpusStage>(),
+    Kind::of::<split::Split>(),
+    Kind::of::<checkpoint::CheckpointStage>(),
+    Kind::of::<checkpoint::TokenizerStage>(),
+    Kind::of::<tokenize::Tokenize>(),
+    Kind::of::<freeze::Freeze>(),
+    Kind::of::<finetune::Finetune>(),
+    Kind::of::<export::Export>(),
+    Kind::of::<import::Import>(),
+    Kind::of::<infer::Infer>(),
+    Kind::of::<dropout::MonteCarlo>(),
+    Kind::of::<extract::Extract>(),
+    Kind::of::<density::Density>(),
+    Kind::of::<score::Score>(),
+    Kind::of::<evaluate::Evaluate>(),
+    Kind::of::<compare::Compare>(),
+    Kind::of::<report::Report>(),
+];
+
+/// Every stage's seed, unless the pipeline gives another.
+pub const SEED: u64 = 42;
+
+/// A setting's value as the YAML spells it.
+fn spelled(value: &impl serde::Serialize) -> String {
+    crate::engine::describe_value(&serde_json::to_value(value).unwrap_or_default())
+}

@@ -1,0 +1,80 @@
+//! `deb`: the spread of an ensemble's predictions.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::sheet::{Config, Sheet};
+use super::{Method, check_list, check_sizes, usual_reductions};
+use crate::engine::{Facts, Port, Task};
+use crate::stages::split::Fold;
+use crate::stats::argmax;
+use crate::tables::{self, PredictionRow};
+use crate::uncertainty::{Reduction, mean_probs};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Deb {
+    /// The numbers of members to score with; from 4 up to all of them unless given.
+    n: Option<Vec<usize>>,
+    /// How the members' predictions become one number.
+    #[serde(default = "usual_reductions")]
+    reductions: Vec<Reduction>,
+    /// Whose errors the score is judged against.
+    #[serde(default)]
+    against: Against,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Against {
+    /// Those of the mean of the same members.
+    #[default]
+    Ensemble,
+    /// Those of member 0, which the other methods face.
+    Single,
+}
+
+impl Method for Deb {
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::one("fold")]
+    }
+
+    fn check(&self, facts: &mut Facts) -> Result<()> {
+        check_sizes(self.n.as_deref(), facts.get("members").copied().unwrap_or(0), "members")?;
+        check_list("reductions", &self.reductions)
+    }
+
+    fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()> {
+        let members = task.inputs("predictions").count();
+        if members < 2 {
+            task.note("`deb` is left out: an ensemble needs at least two members.");
+            return Ok(());
+        }
+        let labels = Fold::read(&task.input("fold")?.dir)?.labels;
+        let mut texts: BTreeMap<usize, Vec<Vec<f64>>> = BTreeMap::new();
+        for input in task.inputs("predictions") {
+            for row in tables::read::<PredictionRow>(&input.dir)? {
+                texts.entry(row.id).or_default().push(row.probs);
+            }
+        }
+        let sizes = self.n.clone().unwrap_or_else(|| (members.min(4)..=members).collect());
+        let prefix = if self.against == Against::Single { "against=single," } else { "" };
+        let configs = Config::grid(prefix, &sizes, &self.reductions);
+        for (id, samples) in texts {
+            for config in &configs {
+                let score = config.reduce(&samples)?;
+                let mean = mean_probs(&samples[..config.n.unwrap_or(members)]);
+                sheet.add(
+                    id,
+                    config,
+                    score,
+                    (self.against == Against::Ensemble).then(|| argmax(&mean) == labels[id]),
+                )?;
+            }
+        }
+        Ok(())
+    }
+}

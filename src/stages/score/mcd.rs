@@ -1,0 +1,71 @@
+//! `mcd`: the spread of one model's predictions under dropout.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::sheet::{Config, Sheet};
+use super::{Method, check_list, check_sizes, usual_reductions};
+use crate::engine::{Facts, Port, Task};
+use crate::tables::{self, SampleRow};
+use crate::uncertainty::Reduction;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Mcd {
+    /// The numbers of passes to score with; 10, 20 and so on up to all of them unless given.
+    n: Option<Vec<usize>>,
+    /// How the passes become one number.
+    #[serde(default = "usual_reductions")]
+    reductions: Vec<Reduction>,
+}
+
+impl Mcd {
+    fn configs(&self, passes: &[SampleRow]) -> Vec<Config> {
+        let SampleRow { rate, sites, .. } = &passes[0];
+        let sizes =
+            self.n.clone().unwrap_or_else(|| (10..passes.len()).step_by(10).chain([passes.len()]).collect());
+        let mut configs = Config::grid(&format!("sites={sites},rate={rate},"), &sizes, &self.reductions);
+        for config in &mut configs {
+            config.rate = Some(*rate);
+            if sites == "head" {
+                config.cost = 1;
+            }
+        }
+        configs
+    }
+}
+
+impl Method for Mcd {
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::many("samples").gathering(&["member", "rate", "sites"])]
+    }
+
+    fn check(&self, facts: &mut Facts) -> Result<()> {
+        check_sizes(self.n.as_deref(), facts.get("passes").copied().unwrap_or(0), "passes")?;
+        check_list("reductions", &self.reductions)
+    }
+
+    fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()> {
+        for input in task.inputs("samples") {
+            let mut configs = None;
+            let mut score_text = |passes: Vec<SampleRow>| {
+                let Some(id) = passes.first().map(|pass| pass.id) else { return Ok(()) };
+                let configs = configs.get_or_insert_with(|| self.configs(&passes));
+                let samples: Vec<Vec<f64>> = passes.into_iter().map(|pass| pass.probs).collect();
+                configs.iter().try_for_each(|config| sheet.add(id, config, config.reduce(&samples)?, None))
+            };
+            // A text's passes follow one another.
+            let mut passes = Vec::new();
+            tables::for_each(&input.dir, |row: SampleRow| {
+                if row.pass == 0 {
+                    score_text(std::mem::take(&mut passes))?;
+                }
+                passes.push(row);
+                Ok(())
+            })?;
+            score_text(passes)?;
+        }
+        Ok(())
+    }
+}

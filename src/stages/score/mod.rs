@@ -1,0 +1,102 @@
+//! The `score` stage. A method is one file here and one variant of [`Score`].
+
+mod deb;
+mod fde;
+mod mcd;
+mod sheet;
+mod softmax;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use self::sheet::Sheet;
+pub use self::sheet::costs;
+use crate::engine::{Facts, Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::uncertainty::Reduction;
+
+/// The free score, against which the others are judged.
+pub const BASELINE: &str = "softmax";
+
+/// Gives each predicted text of a fold an uncertainty score. Higher means less sure.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "method", rename_all = "snake_case")]
+pub enum Score {
+    /// The entropy of the single model's prediction.
+    Softmax(softmax::Softmax),
+    /// Monte Carlo dropout.
+    Mcd(mcd::Mcd),
+    /// A deep ensemble.
+    Deb(deb::Deb),
+    /// Feature density, by histograms.
+    FdeHist(fde::FdeHist),
+    /// Feature density, by kernels.
+    FdeKde(fde::FdeKde),
+}
+
+trait Method {
+    /// What it reads besides the predictions.
+    fn ports(&self) -> Vec<Port> {
+        Vec::new()
+    }
+
+    fn check(&self, _facts: &mut Facts) -> Result<()> {
+        Ok(())
+    }
+
+    fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()>;
+}
+
+impl Score {
+    fn method(&self) -> (&'static str, &dyn Method) {
+        match self {
+            Self::Softmax(method) => (BASELINE, method),
+            Self::Mcd(method) => ("mcd", method),
+            Self::Deb(method) => ("deb", method),
+            Self::FdeHist(method) => ("fde_hist", method),
+            Self::FdeKde(method) => ("fde_kde", method),
+        }
+    }
+}
+
+impl Stage for Score {
+    const KIND: &str = "score";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["scores"];
+
+    fn ports(&self) -> Vec<Port> {
+        [vec![Port::one("predictions").gathering(&["member"])], self.method().1.ports()].concat()
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        self.method().1.check(&mut setup.facts)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let (name, method) = self.method();
+        let mut sheet = Sheet::new(task, name)?;
+        method.score(task, &mut sheet)?;
+        sheet.finish(task)
+    }
+}
+
+fn usual_reductions() -> Vec<Reduction> {
+    vec![Reduction::Entropy]
+}
+
+/// A grid's list must have something in it, and nothing twice.
+fn check_list<T: PartialEq>(key: &str, values: &[T]) -> Result<()> {
+    let distinct = values.iter().enumerate().all(|(index, value)| !values[..index].contains(value));
+    require!(!values.is_empty() && distinct, "`{key}` must list at least one value, and none twice");
+    Ok(())
+}
+
+fn check_sizes(sizes: Option<&[usize]>, available: usize, what: &str) -> Result<()> {
+    let Some(sizes) = sizes else { return Ok(()) };
+    require!(
+        sizes.iter().all(|n| (2..=available).contains(n)),
+        "`n` is {sizes:?}, but each must be from 2 to the {available} {what} that there are"
+    );
+    check_list("n", sizes)
+}

@@ -1,0 +1,121 @@
+//! What the stages that run a classifier share: the runtime, the fold's texts, and the model.
+
+use anyhow::Result;
+
+use super::split::Fold;
+use super::tokenize;
+use crate::corpus::Role;
+use crate::engine::{Port, Setup, Task};
+use crate::error::require;
+use crate::model::onnx::{BertGraph, Dropout, Output, Pooling};
+use crate::model::runtime::{self, Engine};
+use crate::model::{Activations, Classifier, Form, Model, Text};
+use crate::uncertainty::softmax;
+
+pub const PORTS: [Port; 3] = [Port::one("classifier"), Port::one("tokens"), Port::one("fold")];
+
+/// Finds ONNX Runtime, and puts its version and the device in the key.
+pub fn use_runtime(setup: &mut Setup) -> Result<()> {
+    let device = setup.surroundings.hardware.device();
+    setup.environment.insert("ONNX Runtime version", runtime::version(device, !setup.surroundings.dry_run)?);
+    setup.run_on(device);
+    Ok(())
+}
+
+pub fn engine(task: &Task) -> Engine {
+    Engine { device: task.device, threads: task.threads }
+}
+
+pub fn check_roles(roles: &mut Vec<Role>) -> Result<()> {
+    roles.sort();
+    roles.dedup();
+    require!(roles.contains(&Role::Test), "`roles` must include `test`, on which every metric is measured");
+    Ok(())
+}
+
+/// One member's classifier in one fold, and the texts to run it on.
+pub struct Serving<'a> {
+    task: &'a Task<'a>,
+    pub classifier: Classifier,
+    pub fold: Fold,
+    pub texts: Vec<Text>,
+}
+
+impl<'a> Serving<'a> {
+    pub fn new(task: &'a Task, roles: &[Role]) -> Result<Self> {
+        let fold = Fold::read(&task.input("fold")?.dir)?;
+        let texts = tokenize::texts(task, |id| fold.roles.get(id).is_some_and(|role| roles.contains(role)))?;
+        Ok(Self { task, classifier: Classifier::open(&task.input("classifier")?.dir)?, fold, texts })
+    }
+
+    pub fn logits_model(&self, dropout: Option<Dropout>) -> Result<Model> {
+        match &self.classifier.form {
+            Form::Bert { .. } => self.bert_model(Output::Logits, dropout),
+            Form::Onnx { logits, .. } => {
+                Model::foreign(&self.classifier, logits, Pooling::Cls, dropout, engine(self.task))
+            }
+        }
+    }
+
+    /// Starts from the frozen activations if the task reads the very ones that the member was
+    /// trained on, and nothing below them is asked for or random.
+    pub fn bert_model(&self, output: Output, dropout: Option<Dropout>) -> Result<Model> {
+        let Form::Bert { config, frozen } = &self.classifier.form else {
+            anyhow::bail!("the classifier has no weights")
+        };
+        let depth = if let Output::Latent { layer, .. } = output { layer } else { config.layers };
+        let input = self
+            .task
+            .inputs("activations")
+            .find(|input| Some(&input.digest) == frozen.as_ref() && dropout.is_none());
+        let activations = input
+            .map(|input| Activations::open(&input.dir))
+            .transpose()?
+            .filter(|found| found.layers() <= depth);
+        let weights = self.classifier.weights()?;
+        let graph = BertGraph {
+            config,
+            weights: &weights,
+            frozen: activations.as_ref().map(Activations::layers),
+            dropout,
+            output,
+        };
+        Model::bert(&graph, activations, engine(self.task))
+    }
+
+    /// Runs the model on every text, and reports progress.
+    pub fn each(
+        &self,
+        mut model: Model,
+        passes: usize,
+        mut take: impl FnMut(usize, Role, &[f32]) -> Result<()>,
+    ) -> Result<()> {
+        let mut done = 0;
+        model.each(&self.texts, passes, |text, output| {
+            done += 1;
+            self.task.progress(done, self.texts.len());
+            take(text.id, self.fold.roles[text.id], output)
+        })
+    }
+
+    /// One pass's output as probabilities, in the order of the corpus's classes.
+    pub fn probabilities(&self, output: &[f32]) -> Result<Vec<f64>> {
+        let classes = self.fold.classes.len();
+        require!(
+            output.len() == classes,
+            "the classifier gives {} values a text, and the corpus has {classes} classes",
+            output.len()
+        );
+        let probs = match self.classifier.form {
+            Form::Onnx { probabilities: true, .. } => {
+                require!(
+                    output.iter().all(|&p| p >= 0.0) && (output.iter().sum::<f32>() - 1.0).abs() < 1e-3,
+                    "the imported graph gives {output:?}, which are not probabilities; remove `probabilities` from its stage"
+                );
+                output.iter().map(|&p| p.into()).collect()
+            }
+            _ => softmax(output),
+        };
+        Ok(self.classifier.outputs.iter().map(|&output| probs[output]).collect())
+    }
+}

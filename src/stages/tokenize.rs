@@ -1,0 +1,89 @@
+//! The `tokenize` stage.
+
+use std::path::Path;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::files;
+use crate::model::Text;
+use crate::model::checkpoint::{TextTokenizer, TokenAudit};
+use crate::tables::{self, ExampleRow, TokenRow, Writer};
+
+const AUDIT: &str = "audit.json";
+
+/// Turns texts into token ids by the checkpoint's own rules.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tokenize {
+    /// Longer texts lose their end. Special tokens count. The report says how many were cut.
+    max_tokens: usize,
+}
+
+impl Default for Tokenize {
+    fn default() -> Self {
+        Self { max_tokens: 256 }
+    }
+}
+
+impl Stage for Tokenize {
+    const KIND: &str = "tokenize";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["tokens"];
+
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::one("examples"), Port::one("tokenizer")]
+    }
+
+    fn prepare(&mut self, _: &mut Setup) -> Result<()> {
+        require!(self.max_tokens >= 3, "`max_tokens` must be at least 3: two special tokens and a word");
+        Ok(())
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let mut texts = Vec::new();
+        tables::for_each(&task.input("examples")?.dir, |example: ExampleRow| {
+            texts.push(example.text);
+            Ok(())
+        })?;
+        let (mut writer, mut ids) = (Writer::new(task.dir), 0..);
+        let mut tokenizer = TextTokenizer::read(&task.input("tokenizer")?.dir)?;
+        let audit = tokenizer.encode(
+            &texts.iter().map(String::as_str).collect::<Vec<_>>(),
+            self.max_tokens,
+            |tokens| {
+                let id = ids.next().unwrap_or_default();
+                require!(
+                    !tokens.is_empty(),
+                    "the tokenizer gives no token for the text with id {id}; remove that row"
+                );
+                writer.push(TokenRow { id, tokens: tokens.to_vec() })
+            },
+        )?;
+        writer.finish()?;
+        if audit.truncated > 0 {
+            task.note(format!(
+                "{} of {} texts were cut to {} tokens.",
+                audit.truncated, audit.texts, self.max_tokens
+            ));
+        }
+        files::write_json(&task.dir.join(AUDIT), &audit)
+    }
+}
+
+/// The texts that `keep` accepts, in the order of their ids.
+pub fn texts(task: &Task, keep: impl Fn(usize) -> bool) -> Result<Vec<Text>> {
+    let mut texts = Vec::new();
+    tables::for_each(&task.input("tokens")?.dir, |TokenRow { id, tokens }| {
+        texts.extend(keep(id).then_some(Text { id, tokens }));
+        Ok(())
+    })?;
+    Ok(texts)
+}
+
+pub fn audit(dir: &Path) -> Result<TokenAudit> {
+    files::read_json(&dir.join(AUDIT))
+}
