@@ -1,0 +1,109 @@
+"""Writes model_reference.json: what Transformers and PyTorch give on published checkpoints.
+
+Its one argument is a folder with BETO's vocab.txt.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, BertTokenizer
+
+Case = dict[str, Any]
+
+CHECKPOINTS = {
+    "minilm": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    "mbert": "google-bert/bert-base-multilingual-cased",
+    "xlmr": "FacebookAI/xlm-roberta-base",
+}
+TEXTS = [
+    "El niño comió pan.",
+    "¿Cuándo vence la amortización anticipada del préstamo hipotecario, señor Íñiguez?",
+    "La ONU pagó 1.250,75 € (un 3 %) por «el pingüino» 🐧 de 北京.",
+    "Aunque la cláusula, que nadie había leído, obligaba al arrendatario a sufragar las obras, " * 4,
+]
+LABELS = [0, 1, 0, 1]
+MAX_TOKENS = 40
+STEPS = 4
+LEARNING_RATE = 2e-5
+TOP_LAYERS = 2
+
+
+def classifier(name: str, commit: str) -> Any:
+    """The checkpoint without dropout, under a head that a formula gives."""
+    model = AutoModelForSequenceClassification.from_pretrained(
+        name, revision=commit, num_labels=2, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0
+    )
+    head = model.classifier
+    if hasattr(head, "out_proj"):
+        # RoBERTa's head has a dense layer of its own, which duda starts from the pooler.
+        head.dense.load_state_dict(AutoModel.from_pretrained(name, revision=commit).pooler.dense.state_dict())
+        head = head.out_proj
+    cells = torch.arange(head.weight.numel(), dtype=torch.float64)
+    head.weight.data = (0.05 * torch.sin(0.37 * cells + 1)).float().reshape(head.weight.shape)
+    head.bias.data.zero_()
+    return model
+
+
+def losses(model: Any, batch: Any, top_layers: int | None) -> list[float]:
+    """Each step's loss, with the optimiser and the schedule of the Transformers trainer."""
+    if top_layers is not None:
+        model.base_model.embeddings.requires_grad_(False)
+        model.base_model.encoder.layer[:-top_layers].requires_grad_(False)
+    trained = [(name, tensor) for name, tensor in model.named_parameters() if tensor.requires_grad]
+    groups = [
+        {"params": [tensor], "weight_decay": 0.0 if "bias" in name or "LayerNorm" in name else 0.01}
+        for name, tensor in trained
+    ]
+    optimizer = torch.optim.AdamW(groups, lr=LEARNING_RATE)
+    schedule = transformers.get_linear_schedule_with_warmup(optimizer, 0, STEPS)
+    found = []
+    for _ in range(STEPS):
+        loss = model(**batch, labels=torch.tensor(LABELS)).loss
+        loss.backward()
+        torch.nn.utils.clip_grad_norm_([tensor for _, tensor in trained], 1.0)
+        optimizer.step()
+        schedule.step()
+        optimizer.zero_grad()
+        found.append(loss.item())
+    return found
+
+
+def rounded(values: torch.Tensor) -> list[float]:
+    return [round(value, 6) for value in values.flatten().tolist()]
+
+
+def case(name: str) -> Case:
+    commit = transformers.AutoConfig.from_pretrained(name)._commit_hash
+    tokenizer = AutoTokenizer.from_pretrained(name, revision=commit)
+    batch = tokenizer(TEXTS, truncation=True, max_length=MAX_TOKENS, padding=True, return_tensors="pt")
+    with torch.inference_mode():
+        output = classifier(name, commit)(**batch, output_hidden_states=True)
+    mask = batch["attention_mask"][..., None]
+    return {
+        "name": name,
+        "commit": commit,
+        "ids": tokenizer(TEXTS, truncation=True, max_length=MAX_TOKENS)["input_ids"],
+        "logits": rounded(output.logits),
+        "last_cls": rounded(output.hidden_states[-1][:, 0]),
+        "sixth_mean": rounded((output.hidden_states[6] * mask).sum(1) / mask.sum(1)),
+        "all_layers_losses": losses(classifier(name, commit), batch, None),
+        "top_layers_losses": losses(classifier(name, commit), batch, TOP_LAYERS),
+    }
+
+
+def main() -> None:
+    beto = BertTokenizer.from_pretrained(sys.argv[1], do_lower_case=False)
+    reference = {
+        "versions": {"torch": torch.__version__, "transformers": transformers.__version__},
+        "texts": TEXTS,
+        "beto_ids": beto(TEXTS, truncation=True, max_length=MAX_TOKENS)["input_ids"],
+    } | {key: case(name) for key, name in CHECKPOINTS.items()}
+    Path(__file__).with_suffix(".json").write_text(json.dumps(reference) + "\n")
+
+
+if __name__ == "__main__":
+    main()
