@@ -9,6 +9,10 @@ mod inference;
 mod masks;
 pub mod onnx;
 pub mod runtime;
+#[cfg(test)]
+mod testing;
+#[cfg(test)]
+mod tests;
 pub mod training;
 mod weights;
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 import transformers
+from huggingface_hub import model_info
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer, BertTokenizer
 
 Case = dict[str, Any]
@@ -77,7 +78,7 @@ def rounded(values: torch.Tensor) -> list[float]:
 
 
 def case(name: str) -> Case:
-    commit = transformers.AutoConfig.from_pretrained(name)._commit_hash
+    commit = str(model_info(name).sha)
     tokenizer = AutoTokenizer.from_pretrained(name, revision=commit)
     batch = tokenizer(TEXTS, truncation=True, max_length=MAX_TOKENS, padding=True, return_tensors="pt")
     with torch.inference_mode():

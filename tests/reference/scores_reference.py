@@ -90,8 +90,7 @@ def main() -> None:
     reference = {
         "versions": {m.__name__: m.__version__ for m in (np, scipy)},
         "reductions": [
-            reduction_case(rng, passes, classes)
-            for passes, classes in [(1, 2), (4, 2), (30, 2), (12, 5)]
+            reduction_case(rng, passes, classes) for passes, classes in [(1, 2), (4, 2), (30, 2), (12, 5)]
         ],
         "densities": {
             "width": train.shape[1],

@@ -34,9 +34,7 @@ def mean_jensen_shannon(
     distances = np.empty(DRAWS)
     for draw in range(DRAWS):
         flags = rng.permutation(wrong) if shuffle else wrong
-        sides = [
-            rng.choice(scores[side], size, replace=False) for side in (flags, ~flags)
-        ]
+        sides = [rng.choice(scores[side], size, replace=False) for side in (flags, ~flags)]
         distances[draw] = jensenshannon(*(np.histogram(s, edges)[0] for s in sides))
     return float(distances.mean()), float(np.square(distances).mean())
 
@@ -47,9 +45,7 @@ def risk_coverage_area(scores: Floats, wrong: Flags) -> float:
     return float(np.mean(np.cumsum(losses) / np.arange(1, len(scores) + 1)))
 
 
-def score_case(
-    rng: np.random.Generator, errors: int, shift: float, decimals: int
-) -> Case:
+def score_case(rng: np.random.Generator, errors: int, shift: float, decimals: int) -> Case:
     wrong = rng.permutation(np.arange(120) < errors)
     scores = np.round(rng.normal(shift * wrong), decimals)
     scaled = (scores - scores.min()) / np.ptp(scores)
@@ -83,9 +79,7 @@ def classifier_case(rng: np.random.Generator, offsets: list[float], used: int) -
         average="binary" if classes == 2 else "macro",
         zero_division=0,
     )
-    gaps, _ = np.histogram(
-        confidence, 15, range=(0, 1), weights=(predicted == labels) - confidence
-    )
+    gaps, _ = np.histogram(confidence, 15, range=(0, 1), weights=(predicted == labels) - confidence)
     every = list(range(classes))
     return {
         "probs": probs,
@@ -103,9 +97,7 @@ def classifier_case(rng: np.random.Generator, offsets: list[float], used: int) -
     }
 
 
-def wilcoxon_case(
-    rng: np.random.Generator, pairs: int, decimals: int, method: Any, zeros: int = 0
-) -> Case:
+def wilcoxon_case(rng: np.random.Generator, pairs: int, decimals: int, method: Any, zeros: int = 0) -> Case:
     a = np.round(rng.normal(0.6, 0.2, pairs), decimals)
     b = np.round(rng.normal(0.5, 0.2, pairs), decimals)
     b[:zeros] = a[:zeros]
@@ -149,10 +141,7 @@ def resampled_difference(rng: np.random.Generator, fold: Case) -> float:
 
 def bootstrap_case(rng: np.random.Generator) -> Case:
     folds = [paired_fold(rng) for _ in range(3)]
-    means = [
-        np.mean([resampled_difference(rng, fold) for fold in folds])
-        for _ in range(DRAWS)
-    ]
+    means = [np.mean([resampled_difference(rng, fold) for fold in folds]) for _ in range(DRAWS)]
     return {"folds": folds, "interval": np.percentile(means, [2.5, 97.5])}
 
 

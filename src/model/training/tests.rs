@@ -1,1 +1,143 @@
+//! Both learners against PyTorch on published checkpoints, and against each other with dropout on.
 
+use burn_flex::Flex;
+
+use super::cpu::CpuLearner;
+use super::epochs::{Trained, train_with};
+use super::tensors::TensorLearner;
+use super::*;
+use crate::model::Activations;
+use crate::model::onnx::Output;
+use crate::model::testing::{Published, Specimen, assert_all_close, outputs};
+use crate::stats::testing::assert_close;
+
+type Make = fn(Network, Parameters) -> Result<Box<dyn Learner>>;
+const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuLearner::new(network, parameters)?));
+const BURN: Make = |network, parameters| Ok(Box::new(TensorLearner::<Flex>::new(network, parameters)));
+
+const LABELS: [usize; 12] = [0, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 1];
+/// The recipe of `tests/reference/model_reference.py`.
+const RECIPE: Recipe = Recipe {
+    epochs: 4,
+    batch_size: 4,
+    learning_rate: 2e-5,
+    warmup: 0.0,
+    weight_decay: 0.01,
+    max_gradient_norm: 1.0,
+    patience: 10,
+    dropout: Some(0.0),
+};
+
+/// Trains on the first `train` texts, and validates on the rest.
+fn fit(
+    specimen: &Specimen,
+    frozen: Option<&Activations>,
+    train: usize,
+    recipe: &Recipe,
+    make: Make,
+) -> Trained {
+    let lesson = Lesson {
+        config: &specimen.checkpoint.config,
+        texts: &specimen.texts,
+        labels: &LABELS,
+        frozen,
+        train: (0..train).collect(),
+        validation: (train..specimen.texts.len()).collect(),
+    };
+    let parameters = specimen.parameters(frozen.map(Activations::layers));
+    train_with(&lesson, recipe, parameters, Seed::new(7), make, |_, _| {}).unwrap()
+}
+
+fn logits(specimen: &Specimen, make: Make) -> Vec<f32> {
+    let config = specimen.checkpoint.config.clone();
+    let masks = MaskPools::new(&config, None, config.max_tokens(), Seed::new(0));
+    let network = Network { config, first_layer: 0, masks, weight_decay: 0.0, max_gradient_norm: 1.0 };
+    let texts = || specimen.texts.iter().map(|text| &text.tokens);
+    let batch = Batch {
+        lengths: texts().map(Vec::len).collect(),
+        input: Input::Tokens(texts().flatten().map(|&token| token as usize).collect()),
+    };
+    make(network, specimen.parameters(None)).unwrap().logits(&batch).unwrap()
+}
+
+fn follows_pytorch(key: &str) {
+    let published = Published::named(key);
+    let specimen = published.specimen();
+    assert_all_close("a logit", &logits(&specimen, BY_HAND), &published.logits, 1e-4);
+    let frozen = specimen.freeze();
+    for (frozen, losses) in
+        [(None, &published.all_layers_losses), (Some(&frozen), &published.top_layers_losses)]
+    {
+        let epochs = fit(&specimen, frozen, 4, &RECIPE, BY_HAND).epochs;
+        assert_eq!(epochs.len(), losses.len());
+        for (epoch, &expected) in epochs.iter().zip(losses) {
+            assert_close("a step's loss", epoch.train_loss, expected, 1e-4);
+        }
+    }
+}
+
+#[test]
+fn minilm_follows_pytorch() {
+    follows_pytorch("minilm");
+}
+
+#[test]
+#[ignore = "downloads 1.8 GB"]
+fn multilingual_bert_and_xlm_roberta_follow_pytorch() {
+    follows_pytorch("mbert");
+    follows_pytorch("xlmr");
+}
+
+#[test]
+fn both_learners_give_the_logits_of_onnx_runtime() {
+    let specimen = Specimen::tiny();
+    let expected = outputs(&specimen.graph(Output::Logits), None, &specimen.texts, 1);
+    for make in [BY_HAND, BURN] {
+        assert_all_close("a logit", &logits(&specimen, make), &expected, 1e-5);
+    }
+}
+
+#[test]
+fn gradients_by_hand_match_automatic_ones_with_dropout_on() {
+    let specimen = Specimen::tiny();
+    let recipe = Recipe { learning_rate: 1e-3, warmup: 0.2, dropout: None, weight_decay: 0.1, ..RECIPE };
+    for frozen in [None, Some(&specimen.freeze())] {
+        let [by_hand, burn] = [BY_HAND, BURN].map(|make| fit(&specimen, frozen, 10, &recipe, make));
+        assert_eq!(by_hand.epochs.len(), 4);
+        for (a, b) in by_hand.epochs.iter().zip(&burn.epochs) {
+            assert_close("a training loss", a.train_loss, b.train_loss, 1e-5);
+            assert_close("a validation loss", a.validation_loss.unwrap(), b.validation_loss.unwrap(), 1e-5);
+        }
+        // Softmax ignores the keys' bias, so its gradient is rounding noise, which AdamW magnifies.
+        for (name, array) in by_hand.parameters.iter().filter(|(name, _)| !name.ends_with("key.bias")) {
+            assert_all_close(name, &array.values, &burn.parameters[name].values, 5e-5);
+        }
+    }
+}
+
+#[test]
+fn training_stops_after_its_patience_and_keeps_the_best_epoch() {
+    let specimen = Specimen::tiny();
+    let recipe = Recipe { epochs: 50, learning_rate: 1e-2, patience: 2, ..RECIPE };
+    let Trained { epochs, best, parameters } = fit(&specimen, None, 8, &recipe, BY_HAND);
+    assert_eq!(epochs.len(), best + 3);
+    assert!(epochs.iter().all(|epoch| epoch.validation_loss >= epochs[best].validation_loss));
+
+    let dir = tempfile::tempdir().unwrap();
+    crate::model::Weights::save(&parameters, &dir.path().join("kept")).unwrap();
+    let weights = &crate::model::Weights::open(dir.path(), &["kept"]).unwrap();
+    let graph = crate::model::onnx::BertGraph { weights, ..specimen.graph(Output::Logits) };
+    let loss = cross_entropy(&outputs(&graph, None, &specimen.texts[8..], 1), &LABELS[8..]).0;
+    assert_close("the kept weights' loss", loss, epochs[best].validation_loss.unwrap(), 1e-4);
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit() {
+    let specimen = Specimen::tiny();
+    let recipe = Recipe { learning_rate: 1e-3, dropout: None, ..RECIPE };
+    let [one, three] = [1, 3].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| fit(&specimen, None, 10, &recipe, BY_HAND).parameters)
+    });
+    assert!(one == three);
+}

@@ -1,0 +1,106 @@
+//! Graphs in ONNX Runtime: against Transformers on published checkpoints, and against themselves.
+
+use super::checkpoint::TextTokenizer;
+use super::onnx::{BertGraph, Dropout, Output, Pooling, Sites};
+use super::testing::{Published, REFERENCE, Specimen, assert_all_close, outputs};
+use crate::random::Seed;
+use crate::stats::testing::section;
+
+fn token_ids(folder: &std::path::Path) -> Vec<Vec<u32>> {
+    let texts: Vec<String> = section(REFERENCE, "texts");
+    let mut found = Vec::new();
+    let take = |ids: &[u32]| {
+        found.push(ids.to_vec());
+        Ok(())
+    };
+    let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
+    TextTokenizer::read(folder).unwrap().encode(&texts, 40, take).unwrap();
+    found
+}
+
+fn agrees_with_transformers(key: &str) {
+    let published = Published::named(key);
+    assert_eq!(token_ids(&published.folder()), published.ids);
+    let specimen = published.specimen();
+    let cases = [
+        ("a logit", Output::Logits, &published.logits),
+        ("a [CLS] latent", Output::Latent { layer: 12, pooling: Pooling::Cls }, &published.last_cls),
+        ("a mean latent", Output::Latent { layer: 6, pooling: Pooling::Mean }, &published.sixth_mean),
+    ];
+    for (what, output, expected) in cases {
+        assert_all_close(what, &outputs(&specimen.graph(output), None, &specimen.texts, 1), expected, 1e-4);
+    }
+}
+
+#[test]
+fn minilm_agrees_with_transformers() {
+    agrees_with_transformers("minilm");
+}
+
+#[test]
+#[ignore = "downloads 1.8 GB"]
+fn multilingual_bert_and_xlm_roberta_agree_with_transformers() {
+    agrees_with_transformers("mbert");
+    agrees_with_transformers("xlmr");
+}
+
+#[test]
+fn betos_vocabulary_gives_the_ids_of_transformers() {
+    let Some(data) = std::env::var_os("DUDA_TEST_DATA") else {
+        return eprintln!("skipped: DUDA_TEST_DATA is not set");
+    };
+    let expected: Vec<Vec<u32>> = section(REFERENCE, "beto_ids");
+    assert_eq!(token_ids(&std::path::Path::new(&data).join("beto")), expected);
+}
+
+fn sampling(specimen: &Specimen, sites: Sites, rate: f64) -> BertGraph<'_> {
+    BertGraph { dropout: Some(Dropout { sites, rate, seed: Seed::new(1) }), ..specimen.graph(Output::Logits) }
+}
+
+#[test]
+fn a_text_scores_the_same_alone_or_in_a_batch() {
+    let specimen = Specimen::tiny();
+    let latent = specimen.graph(Output::Latent { layer: 3, pooling: Pooling::Pooler });
+    let graphs = [
+        (specimen.graph(Output::Logits), 1),
+        (latent, 1),
+        (sampling(&specimen, Sites::All, 0.2), 20),
+        (sampling(&specimen, Sites::Head, 0.2), 20),
+    ];
+    for (graph, passes) in &graphs {
+        let alone: Vec<f32> =
+            specimen.texts.chunks(1).flat_map(|text| outputs(graph, None, text, *passes)).collect();
+        assert_eq!(outputs(graph, None, &specimen.texts, *passes), alone);
+    }
+}
+
+#[test]
+fn passes_differ_and_more_passes_extend_fewer() {
+    let specimen = Specimen::tiny();
+    for sites in [Sites::All, Sites::Head] {
+        let passes = |count| outputs(&sampling(&specimen, sites, 0.3), None, &specimen.texts[..1], count);
+        let many = passes(30);
+        let distinct: std::collections::HashSet<u32> = many.iter().map(|logit| logit.to_bits()).collect();
+        assert_eq!(distinct.len(), 60);
+        assert_eq!(passes(10), many[..20]);
+    }
+}
+
+#[test]
+fn passes_at_rate_zero_are_the_plain_prediction() {
+    let specimen = Specimen::tiny();
+    let plain = outputs(&specimen.graph(Output::Logits), None, &specimen.texts, 1);
+    let expected: Vec<f32> = plain.chunks(2).flat_map(|logits| logits.repeat(10)).collect();
+    for sites in [Sites::All, Sites::Head] {
+        let found = outputs(&sampling(&specimen, sites, 0.0), None, &specimen.texts, 10);
+        assert_all_close("a logit", &found, &expected, 1e-5);
+    }
+}
+
+#[test]
+fn starting_from_frozen_activations_changes_nothing() {
+    let specimen = Specimen::tiny();
+    let whole = outputs(&specimen.graph(Output::Logits), None, &specimen.texts, 1);
+    let top = BertGraph { frozen: Some(1), ..specimen.graph(Output::Logits) };
+    assert_all_close("a logit", &outputs(&top, Some(specimen.freeze()), &specimen.texts, 1), &whole, 1e-6);
+}
