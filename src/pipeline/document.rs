@@ -119,7 +119,9 @@ fn set<'a>(stages: &mut Map<String, Value>, text: &'a str) -> Result<(&'a str, &
         place = &mut place[key];
     }
     *place = match yaml(value) {
-        _ if value.starts_with(['[', '{', '"', '\'']) => yaml(value)?,
+        _ if value.starts_with(['[', '"', '\'']) => yaml(value)?,
+        // A path may start with `{fold}`.
+        Ok(mapping) if value.starts_with('{') => mapping,
         Ok(scalar @ (Value::Number(_) | Value::Bool(_))) if !value.contains('#') => scalar,
         _ if matches!(value, "" | "null" | "~") => Value::Null,
         // A path or a column's name may hold `: ` or `#`, which YAML would read as more than text.

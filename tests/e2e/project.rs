@@ -1,0 +1,91 @@
+//! A folder made by `duda init`, whose quickstart is cut down to a tiny checkpoint and 60 pairs.
+
+use std::path::PathBuf;
+
+use assert_cmd::Command;
+use serde_json::Value;
+
+use crate::python;
+
+pub const QUICKSTART: &str = "pipelines/quickstart.yaml";
+
+pub struct Project(tempfile::TempDir);
+
+impl Project {
+    /// As `duda init` leaves it.
+    pub fn shipped() -> Self {
+        let project = Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+        project.duda("init .").assert().success();
+        project
+    }
+
+    pub fn tiny() -> Self {
+        let project = Self::shipped();
+        project.checkpoint("tiny", "plain", 0);
+        project.edit(QUICKSTART, "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "../tiny");
+        project.edit(QUICKSTART, "pairs.csv", "pairs.csv\n    limit: 60");
+        project.edit(QUICKSTART, "folds: 5", "folds: 3");
+        project
+    }
+
+    pub fn checkpoint(&self, folder: &str, form: &str, seed: usize) {
+        self.python("checkpoints.py", &["data/pairs.csv", folder, form, &seed.to_string()]);
+    }
+
+    pub fn python(&self, script: &str, args: &[&str]) -> String {
+        python::run(self.0.path(), script, args)
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.path(name)).unwrap()
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.path(name), content).unwrap();
+    }
+
+    pub fn edit(&self, name: &str, old: &str, new: &str) {
+        let text = self.read(name);
+        assert!(text.contains(old), "{name} lacks `{old}`");
+        self.write(name, text.replacen(old, new, 1));
+    }
+
+    /// A command whose arguments are split at spaces. It sees no GPU.
+    pub fn duda(&self, args: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_duda"));
+        command.args(args.split_whitespace()).current_dir(self.0.path()).env("CUDA_VISIBLE_DEVICES", "");
+        command
+    }
+
+    pub fn json(&self, args: &str) -> Value {
+        serde_json::from_slice(&self.duda(args).arg("--json").assert().success().get_output().stdout).unwrap()
+    }
+
+    /// Runs the quickstart into `out`.
+    pub fn run(&self, args: &str) -> Value {
+        self.json(&format!("run {QUICKSTART} --out out {args}"))
+    }
+
+    /// The rows of a query over the run that `result` names.
+    pub fn query(&self, result: &Value, sql: &str) -> Value {
+        serde_json::from_str(&self.python("query.py", &[result["run"].as_str().unwrap(), sql])).unwrap()
+    }
+
+    /// A digest of a table's rows, whatever their order.
+    pub fn digest(&self, result: &Value, table: &str) -> Value {
+        self.query(result, &format!("select md5(string_agg(t::text order by t::text)) from {table} t"))
+    }
+}
+
+/// Expects exit code 2, and each phrase in the error.
+#[track_caller]
+pub fn assert_refused(command: &mut Command, phrases: &[&str]) {
+    let error = String::from_utf8(command.assert().code(2).get_output().stderr.clone()).unwrap();
+    for phrase in phrases {
+        assert!(error.contains(phrase), "`{phrase}` is not in: {error}");
+    }
+}
