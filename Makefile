@@ -1,0 +1,65 @@
+# `make help` lists the targets.
+
+PIPELINE ?= pipelines/quickstart.yaml
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+# Training on a GPU is built in wherever there is an NVIDIA driver.
+FEATURES ?= $(if $(shell command -v nvidia-smi),cuda)
+CARGO_FLAGS := --release --locked --features '$(FEATURES)'
+BUILT := $(TARGET)/release/duda
+DUDA ?= $(BUILT)
+LINTERS := $(TARGET)/linters
+PEERS := $(TARGET)/peers
+
+# FEINA and BETO's vocabulary are not ours to ship. The tests that need them are skipped without them.
+DUDA_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
+ifneq ($(DUDA_TEST_DATA),)
+export DUDA_TEST_DATA
+FEINA ?= $(wildcard $(DUDA_TEST_DATA)/feina/feina.xlsx)
+endif
+BENCH_FLAGS = --duda '$(DUDA)' --scratch '$(TARGET)' $(if $(FEINA),--feina '$(FEINA)') $(ARGS)
+
+.PHONY: help build run test lint schemas bench gpu-check
+.DELETE_ON_ERROR:
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+
+build: ## Build duda, unless DUDA=FILE names a prebuilt binary
+ifeq ($(DUDA),$(BUILT))
+	@if command -v cargo >/dev/null; then cargo build $(CARGO_FLAGS); elif ! test -x '$(DUDA)'; then \
+	  echo 'cargo is missing. Install Rust with rustup, or name a prebuilt binary with DUDA=FILE' >&2; exit 2; fi
+endif
+
+run: build ## Run the quickstart, or PIPELINE=FILE, with the flags in ARGS
+	'$(DUDA)' run '$(PIPELINE)' $(ARGS)
+
+test: ## Run the tests; ARGS=--include-ignored adds those on the large checkpoints
+	cargo test $(CARGO_FLAGS) -- $(ARGS)
+
+lint: $(LINTERS)/ready ## Check the format, the lints and Python's types
+	cargo fmt --check
+	cargo clippy --release --locked --all-targets -- -D warnings
+	cargo clippy --release --locked --all-targets --features cuda -- -D warnings
+	$(LINTERS)/bin/ruff check
+	$(LINTERS)/bin/ruff format --check
+	$(LINTERS)/bin/mypy
+
+schemas: build ## Regenerate schemas/ and docs/stages.md from the types
+	'$(DUDA)' schema pipeline > schemas/pipeline.schema.json
+	'$(DUDA)' schema tables > schemas/tables.json
+	'$(DUDA)' schema stages > docs/stages.md
+
+bench: build $(PEERS)/ready ## Time duda against PyTorch and SciPy; FEINA=FILE gives the texts
+	$(PEERS)/bin/python benches/bench.py $(BENCH_FLAGS)
+
+gpu-check: build ## Compare CUDA with the CPU, and with PyTorch's speed on the same GPU
+	'$(DUDA)' doctor --device cuda
+	$(MAKE) $(PEERS)/ready
+	$(PEERS)/bin/python benches/gpu_check.py $(BENCH_FLAGS)
+
+$(LINTERS)/ready: .ci/requirements.txt
+$(PEERS)/ready: benches/requirements.txt
+$(LINTERS)/ready $(PEERS)/ready:
+	python3 -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --requirement $^
+	touch $@

@@ -1,0 +1,89 @@
+"""Times duda beside PyTorch and SciPy, and prints Markdown tables. Run it on an idle machine."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from harness import Bench, Json, arguments, common_stages, gigabytes, peers, print_header, print_row, query
+from races import Race
+from scipy.stats import spearmanr
+
+PARTS = ["dropout", "training", "kde", "scale"]
+SERVED = ["import", "tokenize", "split"]
+
+
+def kde(bench: Bench, width: int, threads: int) -> None:
+    stages: Json = common_stages(bench.corpus(8000, 2000), bench.classifier(width, num_hidden_layers=2)) | {
+        "infer": {"reads": SERVED},
+        "extract": {"reads": SERVED},
+        "density": {"reads": ["extract"], "estimator": "kde"},
+        "score": {"reads": ["infer", "extract", "density"], "method": "fde_kde"},
+    }
+    bench.duda(stages)
+    run = bench.duda(stages, "--force", "density", "--force", "score")
+    seconds = dict(query(run, "select stage, seconds from tasks"))
+    job = {"latents": f"{run.result['run']}/tables/latents/*.parquet", "shares": threads}
+    shares = peers("scipy_peer.py", [job | {"share": share} for share in range(threads)])
+    exact = np.sum([share.result["scores"] for share in shares], axis=0)
+    scipy, fitted = max(share.result["seconds"] for share in shares), seconds["density"] + seconds["score"]
+    agreement = spearmanr(exact, [row[0] for row in query(run, "select score from scores order by id")])
+    print_row(
+        width,
+        f"{scipy:.1f} s",
+        f"{seconds['score']:.3f} s, {scipy / seconds['score']:,.0f}×",
+        f"{fitted:.3f} s, {scipy / fitted:,.0f}×",
+        f"{agreement.statistic:.7f}",
+    )
+
+
+def scale(bench: Bench) -> None:
+    """The whole quickstart, with a model so small that it hides no growth."""
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_hidden_layers": 3}
+    settings = {
+        "model.name": bench.classifier(768, **sizes),
+        "corpus.text": "text",
+        "corpus.label": "label",
+        "split.folds": 3,
+        "finetune.epochs": 1,
+        "finetune.matrix.member": 2,
+        "dropout.matrix.rate": [0.1],
+    }
+    print_header("Scale", "texts", "time", "peak memory")
+    first = None
+    for texts in (10_000, 100_000):
+        run = bench.quickstart(settings | {"corpus.path": bench.corpus(0, texts)})
+        first = first or run
+        time, memory = run.seconds / first.seconds, run.peak_bytes / first.peak_bytes
+        print_row(f"{texts:,}", f"{run.seconds:.0f} s, {time:.1f}×", f"{gigabytes(run)}, {memory:.2f}×")
+
+
+def main() -> None:
+    parser = arguments(__doc__)
+    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--threads", type=int, default=2, help="the cores that every side is held to")
+    options = parser.parse_args()
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
+    threads = len(os.sched_getaffinity(0))
+
+    with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
+        bench = Bench(options, Path(folder), "cpu")
+        peak = peers("pytorch_peer.py", [{"work": "peak", "threads": threads}])[0].result
+        print(f"{threads} cores, with an f32 peak of {peak['flops'] / 1e9:.0f} GFLOP/s")
+        print(f"PyTorch {peak['torch']}, texts from {bench.source}")
+        if {"dropout", "training"} & set(options.parts):
+            for width in options.widths:
+                Race(bench, width, threads, 1, peak["flops"]).run(options.parts, ["f32", "int8"])
+                shutil.rmtree(bench.folder / "out")
+        if "kde" in options.parts:
+            columns = ["width", "SciPy", "duda, scoring", "duda, fitting and scoring", "rank correlation"]
+            print_header("KDE: 8,000 training rows, 2,000 scored", *columns)
+            for width in options.widths:
+                kde(bench, width, threads)
+        if "scale" in options.parts:
+            scale(bench)
+
+
+if __name__ == "__main__":
+    main()

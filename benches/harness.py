@@ -1,0 +1,144 @@
+"""Starts duda and its peers as processes, on the same texts and checkpoints, and times them."""
+
+import argparse
+import csv
+import json
+import random
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+HERE = Path(__file__).resolve().parent
+CHECKPOINTS = {
+    384: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    768: "google-bert/bert-base-multilingual-cased",
+}
+Json = dict[str, Any]
+
+
+@dataclass
+class Timing:
+    seconds: float
+    peak_bytes: int
+    result: Json
+
+
+def arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--duda", type=Path, required=True, help="the binary")
+    parser.add_argument("--scratch", type=Path, required=True, help="where to make a temporary folder")
+    parser.add_argument("--feina", type=Path, help="FEINA's workbook; without it, the sample pairs")
+    parser.add_argument("--widths", type=int, nargs="+", choices=CHECKPOINTS, default=list(CHECKPOINTS))
+    return parser
+
+
+def together(commands: list[list[str]]) -> list[Timing]:
+    """Runs commands side by side. Each prints JSON."""
+    started = time.perf_counter()
+    launcher, pipe = [sys.executable, str(HERE / "peak.py")], subprocess.PIPE
+    running = [subprocess.Popen(launcher + line, stdout=pipe, stderr=pipe, text=True) for line in commands]
+    timings = []
+    for command, process in zip(commands, running, strict=True):
+        printed, errors = process.communicate()
+        if process.returncode != 0:
+            sys.exit(f"{' '.join(command[:3])} failed:\n{errors}")
+        result, _, peak = printed.rstrip().rpartition("\n")
+        timings.append(Timing(time.perf_counter() - started, int(peak), json.loads(result)))
+    return timings
+
+
+def peers(script: str, jobs: list[Json]) -> list[Timing]:
+    return together([[sys.executable, str(HERE / script), json.dumps(job)] for job in jobs])
+
+
+def query(run: Timing, sql: str) -> list[Any]:
+    with duckdb.connect() as database:
+        for table in Path(run.result["run"], "tables").iterdir():
+            database.read_parquet(f"{table}/*.parquet").create_view(table.name)
+        return list(database.sql(sql).fetchall())
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, folder: Path, device: str) -> None:
+        self.binary, self.folder, self.device = options.duda.resolve(), folder.resolve(), device
+        source: Json = {"path": str(HERE.parent / "data/pairs.csv")}
+        if options.feina:
+            source = {"path": str(options.feina.resolve()), "complex": "Segment", "simple": "Proposal"}
+        self.examples = query(self.duda({"corpus": source}), "select text, label from examples order by id")
+        self.source = Path(source["path"]).name
+
+    def duda(self, stages: Json, *flags: str, device: str | None = None) -> Timing:
+        pipeline = self.folder / "bench.yaml"
+        pipeline.write_text(json.dumps({"stages": stages}))
+        return self.run(pipeline, list(flags), device)
+
+    def quickstart(self, settings: Json) -> Timing:
+        flags = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
+        return self.run(HERE.parent / "pipelines/quickstart.yaml", flags, None)
+
+    def run(self, pipeline: Path, flags: list[str], device: str | None) -> Timing:
+        command = [str(self.binary), "run", str(pipeline), "--out", str(self.folder / "out"), "--json"]
+        return together([[*command, "--device", device or self.device, *flags]])[0]
+
+    def timed(self, stages: Json, stage: str) -> Timing:
+        """One stage alone, from the start of the command to its end, once its inputs are made."""
+        self.duda(stages, *stages[stage]["reads"])
+        return self.duda(stages, stage, "--force", stage)
+
+    def classifier(self, width: int, **changes: int) -> str:
+        """A folder with the checkpoint of this width under a seeded head, which both sides load."""
+        folder = self.folder / "-".join(map(str, ["model", width, *changes.values()]))
+        if not folder.exists():
+            job = {"work": "save", "model": CHECKPOINTS[width], "to": str(folder), "changes": changes}
+            peers("pytorch_peer.py", [job])
+        return str(folder)
+
+    def corpus(self, train: int, test: int) -> str:
+        """A seeded sample of the texts. If there are too few, halves of two are spliced."""
+        rng, count = random.Random(0), train + test
+
+        def spliced() -> tuple[str, str]:
+            (first, label), (second, _) = rng.sample(self.examples, 2)
+            return first[: len(first) // 2] + second[len(second) // 2 :], label
+
+        rows = (
+            rng.sample(self.examples, count)
+            if count <= len(self.examples)
+            else [spliced() for _ in range(count)]
+        )
+        path = self.folder / f"texts-{train}-{test}.csv"
+        with path.open("w", newline="", encoding="utf-8") as file:
+            roles = ["train"] * train + ["test"] * test
+            writer = csv.writer(file)
+            writer.writerow(["text", "label", "role"])
+            writer.writerows((*row, role) for row, role in zip(rows, roles, strict=True))
+        return str(path)
+
+
+def common_stages(corpus: str, model: str) -> Json:
+    return {
+        "corpus": {"path": corpus, "text": "text", "label": "label"},
+        "split": {"reads": ["corpus"], "role_column": "role"},
+        "model": {"kind": "checkpoint", "name": model},
+        "import": {"reads": ["split"], "path": model},
+        "tokenize": {"reads": ["corpus", "model"]},
+    }
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_header(title: str, *columns: str) -> None:
+    print(f"\n{title}\n")
+    print_row(*columns)
+    print_row(*["---"] * len(columns))
+
+
+def gigabytes(timing: Timing) -> str:
+    return f"{timing.peak_bytes / 1e9:.2f} GB"
