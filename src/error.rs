@@ -50,3 +50,16 @@ pub fn suggest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>)
         None => format!("there are: {all}"),
     }
 }
+
+/// Neither ONNX Runtime nor burn has an error code for it. These are the words of ONNX Runtime's
+/// arena, of CUDA, of cuBLAS and of burn's allocator.
+pub fn is_out_of_memory(message: &str) -> bool {
+    let phrases = [
+        "Failed to allocate memory",
+        "out of memory",
+        "ALLOC_FAILED",
+        "can't allocate buffer",
+        "BufferTooBig",
+    ];
+    phrases.iter().any(|phrase| message.contains(phrase))
+}

@@ -18,6 +18,7 @@ mod corpus;
 mod engine;
 mod error;
 mod files;
+mod health;
 mod model;
 mod pipeline;
 mod random;

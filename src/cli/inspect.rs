@@ -82,9 +82,9 @@ pub fn run(args: Args) -> Result<()> {
         ..Default::default()
     };
     let corpus = settings.read(&args.file)?;
-    let texts: Vec<&str> = corpus.examples.iter().map(|example| example.text.as_str()).collect();
+    let texts = corpus.examples.iter().map(|example| Ok(example.text.clone()));
     let tokens =
-        args.model.map(|name| fetch_tokenizer(&name)?.encode(&texts, args.max_tokens as usize, |_| Ok(())));
+        args.model.map(|name| fetch_tokenizer(&name)?.encode(texts, args.max_tokens as usize, |_| Ok(())));
     let found = Inspection {
         audit: Audit::of(&corpus),
         digest: corpus.digest(),

@@ -2,6 +2,7 @@
 
 mod compare;
 mod dag;
+mod doctor;
 mod init;
 mod inspect;
 mod run;
@@ -38,6 +39,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Wilcoxon tests on a table with a `fold` column and one column per method
     Compare(compare::Args),
+    /// Check the runtime, the GPUs and the caches, and say how to mend each fault
+    Doctor(doctor::Args),
     /// Print the JSON Schema of a pipeline, the tables' columns, or the stages' reference
     Schema(schema::Args),
     #[command(name = worker::COMMAND, hide = true)]
@@ -73,6 +76,7 @@ pub fn main() -> ExitCode {
         Command::Dag(args) => dag::run(&args),
         Command::Inspect(args) => inspect::run(args),
         Command::Compare(args) => compare::run(args),
+        Command::Doctor(args) => doctor::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Worker => worker::serve(KINDS),
     };

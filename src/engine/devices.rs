@@ -71,6 +71,16 @@ impl Hardware {
     }
 }
 
+/// None if no NVIDIA driver is installed.
+pub fn driver_version() -> Result<Option<String>> {
+    let query = ["--query-gpu=driver_version", "--format=csv,noheader"];
+    let Ok(output) = Command::new("nvidia-smi").args(query).output() else { return Ok(None) };
+    let printed = String::from_utf8_lossy(&output.stdout);
+    let line = printed.lines().next().unwrap_or("no message");
+    require!(output.status.success(), "`nvidia-smi` fails ({line}). Reboot, or reinstall NVIDIA's driver");
+    Ok(Some(line.into()))
+}
+
 fn visible_gpus() -> Vec<Gpu> {
     let query = ["--query-gpu=index,uuid,name", "--format=csv,noheader"];
     match Command::new("nvidia-smi").args(query).output() {

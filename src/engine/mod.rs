@@ -12,7 +12,7 @@ mod store;
 mod task;
 pub mod worker;
 
-pub use devices::{Device, DeviceChoice, Hardware};
+pub use devices::{Device, DeviceChoice, Hardware, driver_version};
 pub use forecast::{History, forecast};
 pub use plan::{Axes, Link, Plan, PlannedStage, PlannedTask, describe_value};
 pub use scheduler::{Outcome, Schedule};

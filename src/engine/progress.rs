@@ -27,8 +27,9 @@ impl<'a> Progress<'a> {
         Self { plan, bars, overall, running: HashMap::new(), shown_notes: HashSet::new() }
     }
 
-    pub fn start(&mut self, task: usize) {
-        let id = &self.plan.tasks[task].id;
+    pub fn start(&mut self, task: usize, gpu: Option<&str>) {
+        let id =
+            self.plan.tasks[task].id.clone() + &gpu.map(|gpu| format!(" on GPU {gpu}")).unwrap_or_default();
         let bar = self.bars.insert_before(&self.overall, ProgressBar::no_length());
         let bar = bar.with_style(style("{spinner:24} {msg}")).with_message(id.clone());
         if self.bars.is_hidden() {

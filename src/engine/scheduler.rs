@@ -153,13 +153,13 @@ impl Schedule<'_> {
                     }
                 }
                 while !stopping && let Some((task, grant)) = queues.start_next() {
-                    progress.start(task);
                     let (job, sender) = (self.job(task, grant, &outcomes), sender.clone());
                     let gpu = grant.gpu.map(|gpu| self.hardware.gpus[gpu].id.as_str());
+                    progress.start(task, gpu);
                     let log = self.logs.join(format!("{}.log", self.plan.file_stem(task)));
                     scope.spawn(move || {
                         let report = |done, total| drop(sender.send(Message::Progress(task, done, total)));
-                        let result = worker::execute(&job, gpu, &log, report);
+                        let result = worker::execute(job, gpu, &log, report);
                         let _ = sender.send(Message::Finished(task, grant, result));
                     });
                 }
@@ -214,6 +214,7 @@ impl Schedule<'_> {
             store: self.store.clone(),
             replace: self.forced(task),
             device: planned.device,
+            memory_failures: 0,
             threads: grant.cores.clamp(1, self.hardware.cores),
         }
     }

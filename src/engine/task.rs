@@ -31,6 +31,8 @@ pub struct Task<'a> {
     pub dir: &'a Path,
     pub device: Device,
     pub threads: usize,
+    /// How many earlier tries ran out of the GPU's memory.
+    pub memory_failures: u32,
     job: &'a Job,
     notes: RefCell<Vec<String>>,
     last_progress: Cell<Option<Instant>>,
@@ -38,8 +40,16 @@ pub struct Task<'a> {
 
 impl<'a> Task<'a> {
     pub(super) fn new(job: &'a Job, dir: &'a Path) -> Self {
-        let (device, threads) = (job.device, job.threads);
-        Self { dir, device, threads, job, notes: RefCell::default(), last_progress: Cell::default() }
+        let Job { device, threads, memory_failures, .. } = *job;
+        Self {
+            dir,
+            device,
+            threads,
+            memory_failures,
+            job,
+            notes: RefCell::default(),
+            last_progress: Cell::default(),
+        }
     }
 
     /// This task's `fold` or `member`.

@@ -14,11 +14,12 @@ use serde_json::Value;
 
 use super::key::Ingredients;
 use super::{Artifact, Axes, Device, Input, Kind, Store, Task};
-use crate::error::is_bad_input;
+use crate::error::{is_bad_input, is_out_of_memory};
 use crate::files;
 
 /// The hidden command that starts a worker.
 pub const COMMAND: &str = "worker";
+const MOST_MEMORY_FAILURES: u32 = 4;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Job {
@@ -31,6 +32,7 @@ pub(super) struct Job {
     pub replace: bool,
     pub device: Device,
     pub threads: usize,
+    pub memory_failures: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -69,6 +71,16 @@ pub fn serve(kinds: &'static [Kind]) -> Result<()> {
         let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
         std::process::exit(1);
     });
+    // burn reports a full GPU by a panic on a thread of its own, and carries on without the buffer.
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        print(panic);
+        if panic.payload_as_str().is_some_and(is_out_of_memory) {
+            let message = "the GPU is out of memory; free some, or lower `tokenize.max_tokens`".into();
+            Event::Finished(Err(Failure { message, bad_input: false })).send();
+            std::process::exit(1);
+        }
+    }));
     rayon::ThreadPoolBuilder::new().num_threads(job.threads).use_current_thread().build_global()?;
     let made = job.store.make(job.ingredients.clone(), job.replace, |dir| {
         let stage = (Kind::find(kinds, &job.kind)?.parse)(job.settings.clone())?;
@@ -83,6 +95,32 @@ pub fn serve(kinds: &'static [Kind]) -> Result<()> {
 
 /// The parent's side: runs the job to its end. The worker's standard error goes to `log`.
 pub(super) fn execute(
+    mut job: Job,
+    gpu: Option<&str>,
+    log: &Path,
+    progress: impl Fn(u64, u64),
+) -> Result<Artifact, Failure> {
+    if gpu.is_none() {
+        return attempt(&job, gpu, log, progress);
+    }
+    until_it_fits(|memory_failures| {
+        job.memory_failures = memory_failures;
+        attempt(&job, gpu, log, &progress)
+    })
+}
+
+/// Tries again after running out of memory, with the count of such failures so far.
+fn until_it_fits<T>(mut attempt: impl FnMut(u32) -> Result<T, Failure>) -> Result<T, Failure> {
+    for failures in 0..MOST_MEMORY_FAILURES {
+        match attempt(failures) {
+            Err(failure) if is_out_of_memory(&failure.message) => {}
+            result => return result,
+        }
+    }
+    attempt(MOST_MEMORY_FAILURES)
+}
+
+fn attempt(
     job: &Job,
     gpu: Option<&str>,
     log: &Path,
@@ -122,4 +160,24 @@ pub(super) fn execute(
 /// On Linux this names the running binary even after a rebuild has replaced its file.
 fn own_binary() -> Result<PathBuf> {
     Ok(if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_lack_of_memory_is_tried_again_and_not_for_ever() {
+        for (message, fits_at, tries) in [("out of memory", 2, 3), ("out of memory", 9, 5), ("no file", 2, 1)]
+        {
+            let mut seen = Vec::new();
+            let _ = until_it_fits(|failures| {
+                seen.push(failures);
+                (failures == fits_at)
+                    .then_some(())
+                    .ok_or(Failure { message: message.into(), bad_input: false })
+            });
+            assert_eq!(seen, (0..tries).collect::<Vec<_>>());
+        }
+    }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Weights;
 use super::checkpoint::{Checkpoint, Config};
-use super::onnx::{BertGraph, Output};
+use super::onnx::{BertGraph, Output, Precision};
 use crate::files;
 
 #[derive(Serialize, Deserialize)]
@@ -51,6 +51,7 @@ impl Classifier {
                 frozen: None,
                 dropout: None,
                 output: Output::Portable,
+                precision: Precision::F32,
             };
             files::write(&self.dir.join(Self::GRAPH), graph.write()?.0)?;
         }

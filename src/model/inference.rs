@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result};
 
+use super::batches::Budget;
 use super::masks::{Draws, POOL_ROWS};
 use super::onnx::foreign::{self, ForeignGraph, Outlet};
 use super::onnx::{BertGraph, Dropout, PASSES_PER_BLOCK, Pooling, Site, Sites};
-use super::runtime::{Engine, Feed, Session, is_out_of_memory};
+use super::runtime::{Engine, Feed, Session};
 use super::{Activations, Classifier};
 use crate::engine::Device;
 use crate::error::require;
@@ -47,7 +48,11 @@ impl Model {
             graph: Graph::Bert { sites, activations, vocabulary, max_tokens },
             output: graph.output.name().into(),
             dropout: graph.dropout,
-            budget: if engine.device == Device::Cuda { GPU_TOKENS } else { CPU_TOKENS },
+            budget: match engine.device {
+                _ if graph.shares_scales() => 0,
+                Device::Cpu => CPU_TOKENS,
+                Device::Cuda => GPU_TOKENS,
+            },
         })
     }
 
@@ -77,28 +82,21 @@ impl Model {
         // With dropout, one text already makes a batch on a CPU, and taking texts in turn shows progress.
         let alone = self.dropout.is_some() && self.budget <= CPU_TOKENS;
         for window in texts.chunks(if alone { 1 } else { WINDOW }) {
-            let mut order: Vec<usize> = (0..window.len()).collect();
-            order.sort_by_key(|&text| window[text].tokens.len());
+            // An item is one block of one text's passes.
+            let lengths: Vec<usize> =
+                window.iter().flat_map(|text| vec![text.tokens.len() * self.copies(); blocks]).collect();
             let mut outputs = vec![Vec::new(); window.len()];
-            for mut alike in order.chunk_by(|&a, &b| window[a].tokens.len() == window[b].tokens.len()) {
-                while let Some(&first) = alike.first() {
-                    let tokens = window[first].tokens.len() * self.copies();
-                    let batch = &alike[..(self.budget / tokens.max(1)).clamp(1, alike.len())];
-                    let members: Vec<&Text> = batch.iter().map(|&text| &window[text]).collect();
-                    match (0..blocks).map(|block| self.run(&members, block)).collect::<Result<Vec<_>>>() {
-                        Err(error) if batch.len() > 1 && is_out_of_memory(&error) => {
-                            self.budget = batch.len() * tokens / 2
-                        }
-                        results => {
-                            for values in results? {
-                                let parts = values.chunks(values.len() / batch.len());
-                                batch.iter().zip(parts).for_each(|(&text, part)| outputs[text].extend(part));
-                            }
-                            alike = &alike[batch.len()..];
-                        }
-                    }
+            let mut budget = Budget { tokens: self.budget, pads: false };
+            budget.run(&lengths, |items| {
+                let batch: Vec<_> =
+                    items.iter().map(|item| (&window[item / blocks], item % blocks)).collect();
+                let values = self.run(&batch)?;
+                for (item, part) in items.iter().zip(values.chunks(values.len() / items.len())) {
+                    outputs[item / blocks].extend(part);
                 }
-            }
+                Ok(())
+            })?;
+            self.budget = budget.tokens;
             window.iter().zip(outputs).try_for_each(|(text, output)| take(text, &output))?;
         }
         Ok(())
@@ -109,13 +107,14 @@ impl Model {
         if self.dropout.is_some_and(|dropout| dropout.sites == Sites::All) { PASSES_PER_BLOCK } else { 1 }
     }
 
-    fn run(&mut self, batch: &[&Text], block: usize) -> Result<Vec<f32>> {
-        let passes = block * PASSES_PER_BLOCK..(block + 1) * PASSES_PER_BLOCK;
-        let seeds = self.dropout.iter().flat_map(|dropout| {
-            batch.iter().map(|text| dropout.seed.named(bytemuck::cast_slice(&text.tokens)))
-        });
-        let seeds: Vec<Seed> =
-            seeds.flat_map(|text| passes.clone().map(move |pass| text.at("pass", pass))).collect();
+    /// Runs texts of one length, each with the number of its block of passes.
+    fn run(&mut self, items: &[(&Text, usize)]) -> Result<Vec<f32>> {
+        let mut seeds: Vec<Seed> = Vec::new();
+        for (dropout, (text, block)) in self.dropout.iter().cycle().zip(items) {
+            let seed = dropout.seed.named(bytemuck::cast_slice(&text.tokens));
+            seeds.extend((0..PASSES_PER_BLOCK).map(|pass| seed.at("pass", block * PASSES_PER_BLOCK + pass)));
+        }
+        let batch: Vec<&Text> = items.iter().map(|&(text, _)| text).collect();
         let (length, copies) = (batch[0].tokens.len(), self.copies());
 
         let values = match &self.graph {

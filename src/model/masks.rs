@@ -33,6 +33,12 @@ impl Draws {
         Self(seeds.into_iter().map(Seed::rng).collect())
     }
 
+    /// Copies of some texts' streams.
+    #[cfg(any(test, feature = "cuda"))]
+    pub fn select(&self, texts: &[usize]) -> Self {
+        Self(texts.iter().map(|&text| self.0[text].clone()).collect())
+    }
+
     /// The next site's rows: `count(text)` of them for each text in turn, each below `rows`.
     pub fn next(&mut self, rows: usize, count: impl Fn(usize) -> usize) -> Vec<i64> {
         let mut drawn = Vec::new();

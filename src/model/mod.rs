@@ -3,6 +3,7 @@
 //! Only `training` knows burn, and only `runtime` knows ort.
 
 mod activations;
+mod batches;
 pub mod checkpoint;
 mod classifier;
 mod inference;

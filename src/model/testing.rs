@@ -5,7 +5,7 @@ use serde::Deserialize;
 use tempfile::TempDir;
 
 use super::checkpoint::{Checkpoint, Config, Head, Needs, Parameter, Source};
-use super::onnx::{BertGraph, Output};
+use super::onnx::{BertGraph, Output, Precision};
 use super::runtime::Engine;
 use super::training::initial_parameters;
 use super::{Activations, Array, Model, Parameters, Text, Weights};
@@ -106,7 +106,7 @@ impl Specimen {
 
     pub fn graph(&self, output: Output) -> BertGraph<'_> {
         let Checkpoint { config, weights } = &self.checkpoint;
-        BertGraph { config, weights, frozen: None, dropout: None, output }
+        BertGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 }
     }
 
     pub fn parameters(&self, frozen: Option<usize>) -> Parameters {

@@ -1,7 +1,7 @@
 //! Graphs in ONNX Runtime: against Transformers on published checkpoints, and against themselves.
 
 use super::checkpoint::TextTokenizer;
-use super::onnx::{BertGraph, Dropout, Output, Pooling, Sites};
+use super::onnx::{BertGraph, Dropout, Output, Pooling, Precision, Sites};
 use super::testing::{Published, REFERENCE, Specimen, assert_all_close, outputs};
 use crate::random::Seed;
 use crate::stats::testing::section;
@@ -13,8 +13,7 @@ fn token_ids(folder: &std::path::Path) -> Vec<Vec<u32>> {
         found.push(ids.to_vec());
         Ok(())
     };
-    let texts: Vec<&str> = texts.iter().map(String::as_str).collect();
-    TextTokenizer::read(folder).unwrap().encode(&texts, 40, take).unwrap();
+    TextTokenizer::read(folder).unwrap().encode(texts.into_iter().map(Ok), 40, take).unwrap();
     found
 }
 
@@ -67,10 +66,13 @@ fn a_text_scores_the_same_alone_or_in_a_batch() {
         (sampling(&specimen, Sites::All, 0.2), 20),
         (sampling(&specimen, Sites::Head, 0.2), 20),
     ];
-    for (graph, passes) in &graphs {
-        let alone: Vec<f32> =
-            specimen.texts.chunks(1).flat_map(|text| outputs(graph, None, text, *passes)).collect();
-        assert_eq!(outputs(graph, None, &specimen.texts, *passes), alone);
+    for (graph, passes) in graphs {
+        for precision in [Precision::F32, Precision::Int8] {
+            let graph = &BertGraph { precision, ..graph };
+            let alone: Vec<f32> =
+                specimen.texts.chunks(1).flat_map(|text| outputs(graph, None, text, passes)).collect();
+            assert_eq!(outputs(graph, None, &specimen.texts, passes), alone);
+        }
     }
 }
 
@@ -103,4 +105,17 @@ fn starting_from_frozen_activations_changes_nothing() {
     let whole = outputs(&specimen.graph(Output::Logits), None, &specimen.texts, 1);
     let top = BertGraph { frozen: Some(1), ..specimen.graph(Output::Logits) };
     assert_all_close("a logit", &outputs(&top, Some(specimen.freeze()), &specimen.texts, 1), &whole, 1e-6);
+}
+
+#[test]
+fn lower_precisions_stay_close_to_f32_under_the_same_masks() {
+    let specimen = Specimen::tiny();
+    for (graph, passes) in [(specimen.graph(Output::Logits), 1), (sampling(&specimen, Sites::All, 0.1), 10)] {
+        let exact = outputs(&graph, None, &specimen.texts, passes);
+        for (precision, tolerance) in [(Precision::Int8, 0.1), (Precision::F16, 0.005)] {
+            let found = outputs(&BertGraph { precision, ..graph }, None, &specimen.texts, passes);
+            assert_all_close("a logit", &found, &exact, tolerance);
+            assert_ne!(found, exact);
+        }
+    }
 }

@@ -79,30 +79,28 @@ impl Stage for Density {
 
     fn run(&self, task: &Task) -> Result<()> {
         let input = task.input("latents")?;
-        let (mut values, mut last) = (Vec::new(), None);
-        tables::for_each(&input.dir, |row: LatentRow| {
-            if row.role == Role::Train {
-                values.extend(&row.latent.0);
-                last = Some(row);
-            }
-            Ok(())
-        })?;
-        let Some(row) = last else {
+        let rows = |visit: &mut dyn FnMut(&[f32])| {
+            tables::for_each_in(&input.dir, &[Role::Train], |row: LatentRow| {
+                visit(&row.latent.0);
+                Ok(())
+            })
+        };
+        let Some(row) = tables::first_in::<LatentRow>(&input.dir, Role::Train)? else {
             if input.dir.join(<LatentRow as tables::Table>::FILE).exists() {
                 task.note("`fde_hist` and `fde_kde` are left out: the split has no training rows to fit a density to.");
             }
             return Ok(());
         };
-        let (width, latents) = (row.latent.0.len(), input.digest.clone());
+        let latents = input.digest.clone();
         let layer = row.layer.map(|layer| format!(",layer={layer}")).unwrap_or_default();
         let config = |own: String| format!("{own}{layer},pooling={}", row.pooling);
         let json = match *self {
             Self::Histogram { bins } => {
-                let density = HistogramDensity::fit(&values, width, bins);
+                let density = HistogramDensity::fit(rows, bins)?;
                 serde_json::to_vec(&Fitted { config: config(format!("bins={bins}")), latents, density })?
             }
             Self::Kde { bandwidth } => {
-                let density = KernelDensity::fit(&values, width, bandwidth);
+                let density = KernelDensity::fit(rows, bandwidth)?;
                 serde_json::to_vec(&Fitted {
                     config: config(format!("bandwidth={}", bandwidth.name())),
                     latents,

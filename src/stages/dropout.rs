@@ -10,7 +10,7 @@ use crate::corpus::Role;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::error::require;
 use crate::model::onnx::foreign::ForeignGraph;
-use crate::model::onnx::{Dropout, PASSES_PER_BLOCK, Sites};
+use crate::model::onnx::{Dropout, PASSES_PER_BLOCK, Precision, Sites};
 use crate::model::{Classifier, Form};
 use crate::random::Seed;
 use crate::tables::{SampleRow, Writer};
@@ -27,13 +27,22 @@ pub struct MonteCarlo {
     sites: Sites,
     /// The rows to sample.
     roles: Vec<Role>,
+    /// The arithmetic of the encoder's dense layers.
+    precision: Precision,
     /// Seeds the masks.
     seed: u64,
 }
 
 impl Default for MonteCarlo {
     fn default() -> Self {
-        Self { rate: 0.1, passes: 100, sites: Sites::All, roles: vec![Role::Test], seed: SEED }
+        Self {
+            rate: 0.1,
+            passes: 100,
+            sites: Sites::All,
+            roles: vec![Role::Test],
+            precision: Precision::F32,
+            seed: SEED,
+        }
     }
 }
 
@@ -64,12 +73,12 @@ impl Stage for MonteCarlo {
         );
         serving::check_roles(&mut self.roles)?;
         setup.facts.insert("passes", self.passes);
-        serving::use_runtime(setup)
+        serving::use_runtime(setup, self.precision)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
         let (fold, member) = (task.index("fold")?, task.index("member")?);
-        let serving = Serving::new(task, &self.roles)?;
+        let serving = Serving::new(task, &self.roles, self.precision, "dropout passes")?;
         if let Form::Onnx { .. } = serving.classifier.form {
             require!(
                 self.sites == Sites::All,

@@ -9,7 +9,7 @@ use super::spelled;
 use crate::corpus::Role;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::error::require;
-use crate::model::onnx::{Output, Pooling};
+use crate::model::onnx::{Output, Pooling, Precision};
 use crate::model::{Form, Model};
 use crate::tables::{LatentRow, Vector, Writer};
 
@@ -21,6 +21,8 @@ pub struct Extract {
     layer: Option<usize>,
     /// How a text's tokens become one vector.
     pooling: Pooling,
+    /// The arithmetic of the encoder's dense layers.
+    precision: Precision,
 }
 
 impl Extract {
@@ -51,12 +53,17 @@ impl Stage for Extract {
             "latents are the single model's, so add `member: [0]` to the stage's `matrix`"
         );
         setup.facts.get("layers").map(|&layers| self.layer(layers)).transpose()?;
-        serving::use_runtime(setup)
+        serving::use_runtime(setup, self.precision)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
         let (fold, member, pooling) = (task.index("fold")?, task.index("member")?, self.pooling);
-        let serving = Serving::new(task, &[Role::Train, Role::Validation, Role::Calibration, Role::Test])?;
+        let serving = Serving::new(
+            task,
+            &[Role::Train, Role::Validation, Role::Calibration, Role::Test],
+            self.precision,
+            "latents",
+        )?;
         let (model, layer) = match &serving.classifier.form {
             Form::Bert { config, .. } => {
                 let layer = self.layer(config.layers)?;

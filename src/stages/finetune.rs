@@ -20,6 +20,8 @@ use crate::tables::{self, TrainingRow};
 /// What `export` needs to know besides the weights.
 pub const FORM: &str = "form.json";
 
+const GPU_TOKENS: usize = 4096;
+
 /// Fine-tunes one ensemble member on one fold. `matrix: {member: N}` makes N members.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -75,7 +77,7 @@ impl Default for Finetune {
 }
 
 impl Finetune {
-    fn recipe(&self) -> Result<Recipe> {
+    fn recipe(&self, memory_failures: u32) -> Result<Recipe> {
         let Self {
             epochs,
             batch_size,
@@ -106,6 +108,7 @@ impl Finetune {
             max_gradient_norm,
             patience,
             dropout,
+            gpu_tokens: GPU_TOKENS >> memory_failures,
         })
     }
 
@@ -146,7 +149,7 @@ impl Stage for Finetune {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        self.recipe()?;
+        self.recipe(0)?;
         let hardware = &setup.surroundings.hardware;
         require!(
             HAS_CUDA || hardware.choice != DeviceChoice::Cuda,
@@ -185,9 +188,10 @@ impl Stage for Finetune {
             validation,
         };
         let start = initial_parameters(&checkpoint, frozen_layers, fold.classes.len(), seed.named("head"))?;
-        let trained = train(&lesson, &self.recipe()?, start, seed, task.device, |done, total| {
-            task.progress(done, total)
-        })?;
+        let trained =
+            train(&lesson, &self.recipe(task.memory_failures)?, start, seed, task.device, |done, total| {
+                task.progress(done, total)
+            })?;
 
         Weights::save(&trained.parameters, &task.dir.join(Classifier::TRAINED))?;
         let form = Form::Bert {

@@ -8,7 +8,7 @@ use super::{serving, tokenize};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::error::require;
 use crate::model::checkpoint::Checkpoint;
-use crate::model::onnx::{BertGraph, Output};
+use crate::model::onnx::{BertGraph, Output, Precision};
 use crate::model::{Activations, Model};
 
 /// Runs the lower layers once over the whole corpus. A `finetune` stage that reads this trains
@@ -49,15 +49,21 @@ impl Stage for Freeze {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         self.check(setup.facts.get("layers").copied().unwrap_or(usize::MAX))?;
-        serving::use_runtime(setup)
+        serving::use_runtime(setup, Precision::F32)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
         let Checkpoint { config, weights } = &Checkpoint::open(&task.input("checkpoint")?.dir)?;
         self.check(config.layers)?;
         let layer = config.layers - self.top_layers;
-        let graph =
-            BertGraph { config, weights, frozen: None, dropout: None, output: Output::Tokens { layer } };
+        let graph = BertGraph {
+            config,
+            weights,
+            frozen: None,
+            dropout: None,
+            output: Output::Tokens { layer },
+            precision: Precision::F32,
+        };
         let mut model = Model::bert(&graph, None, serving::engine(task))?;
         let texts = tokenize::texts(task, |_| true)?;
         Activations::write(task.dir, layer, |append| {

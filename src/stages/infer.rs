@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::serving::{self, Serving};
 use crate::corpus::Role;
 use crate::engine::{Port, Setup, Stage, Task};
+use crate::model::onnx::Precision;
 use crate::stats::argmax;
 use crate::tables::{PredictionRow, Writer};
 
@@ -16,11 +17,13 @@ use crate::tables::{PredictionRow, Writer};
 pub struct Infer {
     /// The rows to predict. Only these can be scored.
     roles: Vec<Role>,
+    /// The arithmetic of the encoder's dense layers.
+    precision: Precision,
 }
 
 impl Default for Infer {
     fn default() -> Self {
-        Self { roles: vec![Role::Validation, Role::Calibration, Role::Test] }
+        Self { roles: vec![Role::Validation, Role::Calibration, Role::Test], precision: Precision::F32 }
     }
 }
 
@@ -37,12 +40,12 @@ impl Stage for Infer {
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         serving::check_roles(&mut self.roles)?;
         setup.facts.insert("members", setup.axes["member"].as_u64().unwrap_or(0) as usize + 1);
-        serving::use_runtime(setup)
+        serving::use_runtime(setup, self.precision)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
         let (fold, member) = (task.index("fold")?, task.index("member")?);
-        let serving = Serving::new(task, &self.roles)?;
+        let serving = Serving::new(task, &self.roles, self.precision, "predictions")?;
         let mut writer = Writer::new(task.dir);
         serving.each(serving.logits_model(None)?, 1, |id, role, output| {
             let probs = serving.probabilities(output)?;

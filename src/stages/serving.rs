@@ -5,18 +5,36 @@ use anyhow::Result;
 use super::split::Fold;
 use super::tokenize;
 use crate::corpus::Role;
-use crate::engine::{Port, Setup, Task};
+use crate::engine::{Device, DeviceChoice, Port, Setup, Task};
 use crate::error::require;
-use crate::model::onnx::{BertGraph, Dropout, Output, Pooling};
+use crate::model::onnx::{BertGraph, Dropout, Output, Pooling, Precision, int8_range};
 use crate::model::runtime::{self, Engine};
 use crate::model::{Activations, Classifier, Form, Model, Text};
 use crate::uncertainty::softmax;
 
 pub const PORTS: [Port; 3] = [Port::one("classifier"), Port::one("tokens"), Port::one("fold")];
 
-/// Finds ONNX Runtime, and puts its version and the device in the key.
-pub fn use_runtime(setup: &mut Setup) -> Result<()> {
-    let device = setup.surroundings.hardware.device();
+/// Finds ONNX Runtime and picks the device, and puts both in the key.
+pub fn use_runtime(setup: &mut Setup, precision: Precision) -> Result<()> {
+    let hardware = &setup.surroundings.hardware;
+    let device = match precision {
+        Precision::F32 => hardware.device(),
+        Precision::F16 => {
+            require!(
+                hardware.device() == Device::Cuda,
+                "`precision: f16` needs a GPU, and this run is on the CPU. Use `int8` or `f32`"
+            );
+            Device::Cuda
+        }
+        Precision::Int8 => {
+            require!(
+                hardware.choice != DeviceChoice::Cuda,
+                "`precision: int8` runs only on the CPU. Use `f16` or `f32`, or --device auto"
+            );
+            setup.environment.insert("int8 range", int8_range().to_string());
+            Device::Cpu
+        }
+    };
     setup.environment.insert("ONNX Runtime version", runtime::version(device, !setup.surroundings.dry_run)?);
     setup.run_on(device);
     Ok(())
@@ -39,13 +57,26 @@ pub struct Serving<'a> {
     pub classifier: Classifier,
     pub fold: Fold,
     pub texts: Vec<Text>,
+    precision: Precision,
 }
 
 impl<'a> Serving<'a> {
-    pub fn new(task: &'a Task, roles: &[Role]) -> Result<Self> {
+    /// `results` names what the stage makes, for the report's note on their precision.
+    pub fn new(task: &'a Task, roles: &[Role], precision: Precision, results: &str) -> Result<Self> {
+        let classifier = Classifier::open(&task.input("classifier")?.dir)?;
+        if precision != Precision::F32 {
+            require!(
+                matches!(classifier.form, Form::Bert { .. }),
+                "an imported ONNX graph runs as it was saved; remove `precision`, or import the checkpoint"
+            );
+            let (precision, device) = (super::spelled(&precision), task.device.name());
+            task.note(format!(
+                "The {results} were computed in {precision} ({device}), so they are approximate."
+            ));
+        }
         let fold = Fold::read(&task.input("fold")?.dir)?;
         let texts = tokenize::texts(task, |id| fold.roles.get(id).is_some_and(|role| roles.contains(role)))?;
-        Ok(Self { task, classifier: Classifier::open(&task.input("classifier")?.dir)?, fold, texts })
+        Ok(Self { task, classifier, fold, texts, precision })
     }
 
     pub fn logits_model(&self, dropout: Option<Dropout>) -> Result<Model> {
@@ -79,6 +110,7 @@ impl<'a> Serving<'a> {
             frozen: activations.as_ref().map(Activations::layers),
             dropout,
             output,
+            precision: self.precision,
         };
         Model::bert(&graph, activations, engine(self.task))
     }

@@ -44,25 +44,18 @@ impl Stage for Tokenize {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let mut texts = Vec::new();
-        tables::for_each(&task.input("examples")?.dir, |example: ExampleRow| {
-            texts.push(example.text);
-            Ok(())
-        })?;
+        let examples = tables::stream::<ExampleRow>(&task.input("examples")?.dir)?;
         let (mut writer, mut ids) = (Writer::new(task.dir), 0..);
         let mut tokenizer = TextTokenizer::read(&task.input("tokenizer")?.dir)?;
-        let audit = tokenizer.encode(
-            &texts.iter().map(String::as_str).collect::<Vec<_>>(),
-            self.max_tokens,
-            |tokens| {
+        let audit =
+            tokenizer.encode(examples.map(|example| Ok(example?.text)), self.max_tokens, |tokens| {
                 let id = ids.next().unwrap_or_default();
                 require!(
                     !tokens.is_empty(),
                     "the tokenizer gives no token for the text with id {id}; remove that row"
                 );
                 writer.push(TokenRow { id, tokens: tokens.to_vec() })
-            },
-        )?;
+            })?;
         writer.finish()?;
         if audit.truncated > 0 {
             task.note(format!(

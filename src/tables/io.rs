@@ -6,16 +6,22 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 use arrow::array::{ArrayRef, RecordBatch, RecordBatchReader};
 use parquet::arrow::ArrowWriter;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReader;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowPredicateFn, ParquetRecordBatchReader, ParquetRecordBatchReaderBuilder, RowFilter,
+};
 use parquet::basic::Compression;
 use parquet::file::metadata::KeyValue;
 use parquet::file::properties::WriterProperties;
+use parquet::schema::types::ColumnPath;
 use serde::Serialize;
 
+use super::cell::Cell;
+use crate::corpus::Role;
 use crate::files;
 
 const FORMAT: &str = "1";
-const BATCH_ROWS: usize = 2048;
+const BATCH_ROWS: usize = 512;
 const ROW_GROUP_BYTES: usize = 16 << 20;
 
 #[derive(Serialize)]
@@ -94,8 +100,12 @@ impl Sink {
                 Some(writer) => writer,
                 none => {
                     files::create_dir(files::parent(&self.path))?;
+                    // Latents neither repeat nor compress, and trying costs most of the time to read them.
+                    let latent = ColumnPath::new(["latent", "list", "item"].map(String::from).into());
                     let properties = WriterProperties::builder()
                         .set_compression(Compression::SNAPPY)
+                        .set_column_compression(latent.clone(), Compression::UNCOMPRESSED)
+                        .set_column_dictionary_enabled(latent, false)
                         .set_key_value_metadata(Some(vec![KeyValue::new(
                             "duda_format".into(),
                             FORMAT.to_owned(),
@@ -191,25 +201,53 @@ fn open(path: &Path) -> Result<ParquetRecordBatchReader> {
     open().with_context(|| format!("cannot read {}", path.display()))
 }
 
-/// Visits an artifact's rows, holding one batch at a time. An artifact without the table has none.
+/// An artifact's rows, holding one batch at a time. An artifact without the table has none.
+pub fn stream<T: Table>(dir: &Path) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
+    rows(dir, None)
+}
+
 pub fn for_each<T: Table>(dir: &Path, mut visit: impl FnMut(T) -> Result<()>) -> Result<()> {
+    stream(dir)?.try_for_each(|row| visit(row?))
+}
+
+/// Visits only the rows of some roles. The others are skipped, not decoded.
+pub fn for_each_in<T: Table>(
+    dir: &Path,
+    roles: &[Role],
+    mut visit: impl FnMut(T) -> Result<()>,
+) -> Result<()> {
+    rows(dir, Some(roles.into()))?.try_for_each(|row| visit(row?))
+}
+
+pub fn first_in<T: Table>(dir: &Path, role: Role) -> Result<Option<T>> {
+    rows(dir, Some(vec![role]))?.next().transpose()
+}
+
+fn rows<T: Table>(dir: &Path, keep: Option<Vec<Role>>) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
     let path = dir.join(T::FILE);
-    if path.exists() {
-        for batch in open(&path)? {
-            let rows = batch.map_err(Into::into).and_then(|batch| T::from_batch(&batch));
-            rows.with_context(|| format!("cannot read {}", path.display()))?
-                .into_iter()
-                .try_for_each(&mut visit)?;
+    let unreadable = format!("cannot read {}", path.display());
+    let open = || {
+        let mut reader = ParquetRecordBatchReaderBuilder::try_new(File::open(&path)?)?;
+        if let Some(keep) = keep {
+            let column = ProjectionMask::columns(reader.parquet_schema(), ["role"]);
+            let kept = ArrowPredicateFn::new(column, move |roles| {
+                let is_kept =
+                    |row| Some(Role::read(roles.column(0), row).is_ok_and(|role| keep.contains(&role)));
+                Ok((0..roles.num_rows()).map(is_kept).collect())
+            });
+            reader = reader.with_row_filter(RowFilter::new(vec![Box::new(kept)]));
         }
-    }
-    Ok(())
+        anyhow::Ok(reader.with_batch_size(BATCH_ROWS).build()?)
+    };
+    let batches = path.exists().then(open).transpose().context(unreadable.clone())?;
+    Ok(batches.into_iter().flatten().flat_map(move |batch| {
+        match batch.map_err(Into::into).and_then(|batch| T::from_batch(&batch)) {
+            Ok(rows) => rows.into_iter().map(Ok).collect(),
+            Err(error) => vec![Err(error.context(unreadable.clone()))],
+        }
+    }))
 }
 
 pub fn read<T: Table>(dir: &Path) -> Result<Vec<T>> {
-    let mut rows = Vec::new();
-    for_each(dir, |row| {
-        rows.push(row);
-        Ok(())
-    })?;
-    Ok(rows)
+    stream(dir)?.collect()
 }

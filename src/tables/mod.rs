@@ -5,5 +5,8 @@ mod io;
 mod rows;
 
 pub use cell::{Cell, Vector};
-pub use io::{Column, Table, Writer, copy_with_columns, for_each, read, write, write_with_columns};
+pub use io::{
+    Column, Table, Writer, copy_with_columns, first_in, for_each, for_each_in, read, stream, write,
+    write_with_columns,
+};
 pub use rows::*;

@@ -1,7 +1,7 @@
 //! What both feature density estimates share: dimensions are independent, and a latent's score is
 //! −Σ ln(p + ε) over them.
 
-use crate::stats::extent;
+use anyhow::Result;
 
 /// Keeps the logarithm finite where the density is 0. The value is the thesis's.
 pub(super) const EPSILON: f64 = 1e-8;
@@ -11,22 +11,65 @@ pub(super) fn surprise(density: f64) -> f64 {
     -(density + EPSILON).ln()
 }
 
-/// The finite training values of one dimension, with `low < high`.
+/// Shows every training latent to a visitor. A fit calls it twice, and so never holds them.
+pub trait Latents: Fn(&mut dyn FnMut(&[f32])) -> Result<()> {}
+impl<F: Fn(&mut dyn FnMut(&[f32])) -> Result<()>> Latents for F {}
+
+/// A summary of one dimension's finite training values.
+#[derive(Clone, Copy)]
 pub(super) struct Column {
-    pub values: Vec<f64>,
+    pub rows: usize,
     pub low: f64,
     pub high: f64,
+    mean: f64,
+    squares: f64,
 }
 
-/// Fits each dimension of row-major latents. A constant one has no density, and gets `None`.
-pub(super) fn fit_dimensions<T>(latents: &[f32], width: usize, fit: impl Fn(Column) -> T) -> Vec<Option<T>> {
-    let column = |dimension: usize| {
-        let values = latents.chunks_exact(width).map(|row| f64::from(row[dimension]));
-        let values: Vec<f64> = values.filter(|value| value.is_finite()).collect();
-        let (low, high) = extent(&values).filter(|(low, high)| low < high)?;
-        Some(Column { values, low, high })
-    };
-    (0..width).map(|dimension| column(dimension).map(&fit)).collect()
+impl Column {
+    pub const EMPTY: Self =
+        Self { rows: 0, low: f64::INFINITY, high: f64::NEG_INFINITY, mean: 0.0, squares: 0.0 };
+
+    /// Welford's update.
+    pub fn add(&mut self, value: f64) {
+        let deviation = value - self.mean;
+        self.rows += 1;
+        self.mean += deviation / self.rows as f64;
+        self.squares += deviation * (value - self.mean);
+        (self.low, self.high) = (self.low.min(value), self.high.max(value));
+    }
+
+    pub fn sd(&self) -> f64 {
+        (self.squares / (self.rows - 1) as f64).sqrt()
+    }
+}
+
+/// Starts a tally from each dimension's summary, and adds its values. A constant dimension has no
+/// density, and gets `None`.
+pub(super) fn tally_dimensions<T>(
+    latents: impl Latents,
+    start: impl Fn(Column) -> T,
+    add: impl Fn(&mut T, f64),
+) -> Result<Vec<Option<T>>> {
+    let mut columns = Vec::new();
+    latents(&mut |latent| {
+        columns.resize(latent.len(), Column::EMPTY);
+        finite(&mut columns, latent).for_each(|(column, value)| column.add(value));
+    })?;
+    let mut tallies: Vec<_> =
+        columns.into_iter().map(|column| (column.low < column.high).then(|| start(column))).collect();
+    latents(&mut |latent| {
+        for (tally, value) in finite(&mut tallies, latent) {
+            tally.iter_mut().for_each(|tally| add(tally, value));
+        }
+    })?;
+    Ok(tallies)
+}
+
+fn finite<'a, T>(dimensions: &'a mut [T], latent: &[f32]) -> impl Iterator<Item = (&'a mut T, f64)> {
+    dimensions
+        .iter_mut()
+        .zip(latent.iter().map(|&value| f64::from(value)))
+        .filter(|(_, value)| value.is_finite())
 }
 
 /// Sums the terms of the fitted dimensions. A value that is not finite has density 0.
@@ -39,37 +82,4 @@ pub(super) fn sum_dimensions<T>(
     fitted.fold(0.0, |sum, (fitted, value)| {
         sum + if value.is_finite() { term(fitted, f64::from(value)) } else { surprise(0.0) }
     })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::uncertainty::{Bandwidth, HistogramDensity, KernelDensity, Lookup};
-
-    fn scores(latents: &[f32], width: usize, latent: &[f32]) -> [f64; 2] {
-        [
-            HistogramDensity::fit(latents, width, 4).score(latent, Lookup::Containing),
-            KernelDensity::fit(latents, width, Bandwidth::Scott).score(latent),
-        ]
-    }
-
-    #[test]
-    fn a_constant_dimension_adds_nothing() {
-        let padded = scores(&[0.1, 1.0, 0.1, 2.0, 0.1, 4.0], 2, &[50.0, 2.5]);
-        assert_eq!(padded, scores(&[1.0, 2.0, 4.0], 1, &[2.5]));
-    }
-
-    #[test]
-    fn too_little_data_scores_zero() {
-        assert_eq!(scores(&[], 0, &[]), [0.0; 2]);
-        assert_eq!(scores(&[], 2, &[1.0, 2.0]), [0.0; 2]);
-        assert_eq!(scores(&[5.0, 6.0], 2, &[1.0, 2.0]), [0.0; 2]);
-    }
-
-    #[test]
-    fn a_value_that_is_not_finite_is_not_learnt_and_has_no_density() {
-        let clean = [1.0, 2.0, 4.0];
-        assert_eq!(scores(&[1.0, f32::NAN, 2.0, f32::INFINITY, 4.0], 1, &[2.0]), scores(&clean, 1, &[2.0]));
-        assert_eq!(scores(&clean, 1, &[f32::NAN]), [surprise(0.0); 2]);
-    }
 }

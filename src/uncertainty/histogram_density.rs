@@ -1,9 +1,10 @@
 //! Feature density estimation with a histogram per latent dimension (`fde_hist`).
 
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::density::{Column, fit_dimensions, sum_dimensions, surprise};
+use super::density::{Column, Latents, sum_dimensions, surprise, tally_dimensions};
 use crate::stats::Bins;
 
 /// Which bin a new value takes.
@@ -41,13 +42,13 @@ struct Histogram {
 }
 
 impl HistogramDensity {
-    /// Fits row-major latents of `width` values a row.
-    pub fn fit(latents: &[f32], width: usize, bins: usize) -> Self {
-        let fit = |Column { values, low, high }| {
+    pub fn fit(latents: impl Latents, bins: usize) -> Result<Self> {
+        let start = |Column { rows, low, high, .. }| {
             let bins = Bins::new(low, high, bins);
-            Histogram { bins, counts: bins.tally(&values), rows: values.len() }
+            Histogram { bins, counts: bins.tally(&[]), rows }
         };
-        Self { dimensions: fit_dimensions(latents, width, fit) }
+        let add = |histogram: &mut Histogram, value| histogram.counts[histogram.bins.containing(value)] += 1;
+        Ok(Self { dimensions: tally_dimensions(latents, start, add)? })
     }
 
     /// −Σ ln(p + 1e-8), where p is the share of the training rows in the value's bin.
@@ -66,13 +67,14 @@ impl HistogramDensity {
 mod tests {
     use super::*;
     use crate::stats::testing::assert_close;
-    use crate::uncertainty::testing::{Densities, reference};
+    use crate::uncertainty::testing::{Densities, reference, rows};
 
     #[test]
     fn matches_numpy_after_being_stored() {
         let case: Densities = reference("densities");
         let stored =
-            serde_json::to_string(&HistogramDensity::fit(&case.train, case.width, case.bins)).unwrap();
+            serde_json::to_string(&HistogramDensity::fit(rows(&case.train, case.width), case.bins).unwrap())
+                .unwrap();
         let density: HistogramDensity = serde_json::from_str(&stored).unwrap();
         for lookup in [Lookup::Containing, Lookup::NearestEdge] {
             assert_eq!(serde_json::to_value(lookup).unwrap(), lookup.name());
@@ -84,7 +86,7 @@ mod tests {
 
     #[test]
     fn no_bins_means_one() {
-        let density = HistogramDensity::fit(&[1.0, 2.0], 1, 0);
+        let density = HistogramDensity::fit(rows(&[1.0, 2.0], 1), 0).unwrap();
         assert_eq!(density.score(&[9.0], Lookup::NearestEdge), surprise(1.0));
     }
 }

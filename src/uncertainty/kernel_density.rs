@@ -3,11 +3,11 @@
 
 use std::f64::consts::TAU;
 
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::density::{Column, EPSILON, fit_dimensions, sum_dimensions, surprise};
-use crate::stats::mean_sd;
+use super::density::{Column, EPSILON, Latents, sum_dimensions, surprise, tally_dimensions};
 
 /// Binning misjudges the density z bandwidths from a value by at most about (z² − 1) / (8 · steps²):
 /// 0.2% near the data, and 7% at z = 6, where the density sinks under ε.
@@ -40,9 +40,8 @@ impl Bandwidth {
         }
     }
 
-    fn of(self, values: &[f64]) -> f64 {
-        let sd = mean_sd(values).1.expect("a column has two distinct finite values");
-        let n = values.len() as f64;
+    fn of(self, column: &Column) -> f64 {
+        let (sd, n) = (column.sd(), column.rows as f64);
         match self {
             Self::Scott => sd * n.powf(-0.2),
             Self::Silverman => sd * (0.75 * n).powf(-0.2),
@@ -57,9 +56,9 @@ pub struct KernelDensity {
 }
 
 impl KernelDensity {
-    /// Fits row-major latents of `width` values a row.
-    pub fn fit(latents: &[f32], width: usize, bandwidth: Bandwidth) -> Self {
-        Self { dimensions: fit_dimensions(latents, width, |column| Grid::fit(&column, bandwidth)) }
+    pub fn fit(latents: impl Latents, bandwidth: Bandwidth) -> Result<Self> {
+        let binned = tally_dimensions(latents, |column| Binned::new(column, bandwidth), Binned::add)?;
+        Ok(Self { dimensions: binned.into_iter().map(|binned| binned.map(Grid::smooth)).collect() })
     }
 
     /// −Σ ln(p + 1e-8), where p is the density at the value. Densities above 1 can make it negative.
@@ -78,10 +77,7 @@ struct Grid {
 }
 
 impl Grid {
-    fn fit(column: &Column, bandwidth: Bandwidth) -> Self {
-        let bandwidth = bandwidth.of(&column.values);
-        let step = (bandwidth / STEPS_PER_BANDWIDTH).max((column.high - column.low) / MAX_STEPS);
-        let masses = bin_linearly(column, step);
+    fn smooth(Binned { column, bandwidth, step, masses }: Binned) -> Self {
         let kernel = kernel(bandwidth, step);
 
         // A full convolution, which reaches half a kernel beyond each end of the data.
@@ -102,25 +98,36 @@ impl Grid {
         let position = (value - self.start) / self.step;
         match self.surprises.get(position as usize..) {
             Some(&[left, right, ..]) if position >= 0.0 => {
-                f64::from(left) + position.fract() * (f64::from(right) - f64::from(left))
+                f64::from(left) + (position - position as usize as f64) * (f64::from(right) - f64::from(left))
             }
             _ => surprise(0.0),
         }
     }
 }
 
-/// Splits each value's mass of 1/n between the two points around it, the nearer taking more.
-fn bin_linearly(Column { values, low, high }: &Column, step: f64) -> Vec<f64> {
-    let mass = 1.0 / values.len() as f64;
-    let mut masses = vec![0.0; ((high - low) / step) as usize + 2];
-    for value in values {
-        let position = (value - low) / step;
+/// One dimension's training values, as masses at evenly spaced points.
+struct Binned {
+    column: Column,
+    bandwidth: f64,
+    step: f64,
+    masses: Vec<f64>,
+}
+
+impl Binned {
+    fn new(column: Column, bandwidth: Bandwidth) -> Self {
+        let (bandwidth, range) = (bandwidth.of(&column), column.high - column.low);
+        let step = (bandwidth / STEPS_PER_BANDWIDTH).max(range / MAX_STEPS);
+        Self { column, bandwidth, step, masses: vec![0.0; (range / step) as usize + 2] }
+    }
+
+    /// Splits the value's mass of 1/n between the two points around it, the nearer taking more.
+    fn add(&mut self, value: f64) {
+        let (position, mass) = ((value - self.column.low) / self.step, 1.0 / self.column.rows as f64);
         let left = position as usize;
         let past = position - left as f64;
-        masses[left] += mass * (1.0 - past);
-        masses[left + 1] += mass * past;
+        self.masses[left] += mass * (1.0 - past);
+        self.masses[left + 1] += mass * past;
     }
-    masses
 }
 
 /// A Gaussian at each step from its centre, out to where it is negligible.
@@ -145,12 +152,14 @@ mod tests {
     use super::*;
     use crate::stats::ranks;
     use crate::stats::testing::{assert_close, repeatable};
-    use crate::uncertainty::testing::{Densities, reference};
+    use crate::uncertainty::testing::{Densities, reference, rows};
 
     /// Scott's estimate for one dimension, summed over every training value.
     fn exact_score(train: &[f32], at: f32) -> f64 {
         let values: Vec<f64> = train.iter().copied().map(f64::from).collect();
-        let bandwidth = Bandwidth::Scott.of(&values);
+        let mut column = Column::EMPTY;
+        values.iter().for_each(|&value| column.add(value));
+        let bandwidth = Bandwidth::Scott.of(&column);
         let heights = values.iter().map(|value| (-0.5 * ((f64::from(at) - value) / bandwidth).powi(2)).exp());
         surprise(heights.sum::<f64>() / (values.len() as f64 * bandwidth * TAU.sqrt()))
     }
@@ -167,7 +176,8 @@ mod tests {
         for bandwidth in [Bandwidth::Scott, Bandwidth::Silverman] {
             assert_eq!(serde_json::to_value(bandwidth).unwrap(), bandwidth.name());
             let stored =
-                serde_json::to_string(&KernelDensity::fit(&case.train, case.width, bandwidth)).unwrap();
+                serde_json::to_string(&KernelDensity::fit(rows(&case.train, case.width), bandwidth).unwrap())
+                    .unwrap();
             let density: KernelDensity = serde_json::from_str(&stored).unwrap();
             let found: Vec<f64> =
                 case.queries.chunks(case.width).map(|latent| density.score(latent)).collect();
@@ -188,7 +198,7 @@ mod tests {
             scores: Vec<f64>,
         }
         for case in reference::<Vec<Case>>("tails") {
-            let density = KernelDensity::fit(&case.train, 1, Bandwidth::Scott);
+            let density = KernelDensity::fit(rows(&case.train, 1), Bandwidth::Scott).unwrap();
             for (&query, &expected) in case.queries.iter().zip(&case.scores) {
                 assert_close("the score", density.score(&[query]), expected, 0.005 + 0.004 * expected.abs());
             }
@@ -199,7 +209,7 @@ mod tests {
     fn a_wild_outlier_neither_swells_the_grid_nor_spoils_it() {
         let mut train: Vec<f32> = (0..20_000).map(|row| (row % 100) as f32).collect();
         train.push(1e6);
-        let density = KernelDensity::fit(&train, 1, Bandwidth::Scott);
+        let density = KernelDensity::fit(rows(&train, 1), Bandwidth::Scott).unwrap();
         let points = density.dimensions[0].as_ref().unwrap().surprises.len();
         assert!(points < MAX_STEPS as usize + 100, "{points} points");
         for at in [50.0, 1000.0, 5e5, 1e6] {
@@ -219,7 +229,7 @@ mod tests {
             let scale = 10_f32.powi(exponent);
             train.extend([-0.5, 0.5]);
             train.iter_mut().for_each(|value| *value *= scale);
-            let density = KernelDensity::fit(&train, 1, Bandwidth::Scott);
+            let density = KernelDensity::fit(rows(&train, 1), Bandwidth::Scott).unwrap();
             assert_close("the score", density.score(&[at * scale]), exact_score(&train, at * scale), 0.2);
         }
     }

@@ -11,6 +11,14 @@ pub fn reference<T: DeserializeOwned>(name: &str) -> T {
     section(include_str!("../../tests/reference/scores_reference.json"), name)
 }
 
+/// Row-major latents of `width` values a row.
+pub fn rows(values: &[f32], width: usize) -> impl super::density::Latents {
+    move |visit: &mut dyn FnMut(&[f32])| {
+        values.chunks_exact(width).for_each(visit);
+        Ok(())
+    }
+}
+
 /// One text's passes, and its score under each reduction.
 #[derive(Deserialize)]
 pub struct Passes {

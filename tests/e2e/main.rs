@@ -7,5 +7,6 @@ mod commands;
 mod devices;
 mod experiment;
 mod own_models;
+mod precision;
 mod project;
 mod python;

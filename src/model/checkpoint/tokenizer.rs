@@ -53,16 +53,19 @@ impl TextTokenizer {
     /// Hands each text's ids to `take`, in order: special tokens included, cut to `max_tokens`.
     pub fn encode(
         &mut self,
-        texts: &[&str],
+        texts: impl IntoIterator<Item = Result<String>>,
         max_tokens: usize,
         mut take: impl FnMut(&[u32]) -> Result<()>,
     ) -> Result<TokenAudit> {
         let truncation = TruncationParams { max_length: max_tokens, ..Default::default() };
         self.0.with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
         let unknown = ["[UNK]", "<unk>"].iter().find_map(|token| self.0.token_to_id(token));
-        let mut audit = TokenAudit { max_tokens, texts: texts.len(), ..Default::default() };
-        for chunk in texts.chunks(1024) {
-            for encoding in self.0.encode_batch_fast(chunk.to_vec(), true).map_err(|error| anyhow!(error))? {
+        let mut audit = TokenAudit { max_tokens, ..Default::default() };
+        let mut texts = texts.into_iter().peekable();
+        while texts.peek().is_some() {
+            let chunk: Vec<String> = texts.by_ref().take(1024).collect::<Result<_>>()?;
+            audit.texts += chunk.len();
+            for encoding in self.0.encode_batch_fast(chunk, true).map_err(|error| anyhow!(error))? {
                 let ids = encoding.get_ids();
                 audit.tokens += ids.len();
                 audit.truncated += usize::from(!encoding.get_overflowing().is_empty());

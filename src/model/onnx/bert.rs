@@ -4,12 +4,12 @@
 //! wanted, that layer computes only that row of its queries and its feed-forward block.
 
 use anyhow::Result;
-use prost::Message;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::builder::{Attr, Builder, Dim};
-use super::proto::{self, FLOAT, INT64};
+use super::dense::{Dense, Precision};
+use super::proto::{FLOAT, INT64};
 use crate::model::Weights;
 use crate::model::checkpoint::Config;
 use crate::model::masks::{self, POOL_ROWS};
@@ -87,6 +87,8 @@ pub struct BertGraph<'a> {
     pub frozen: Option<usize>,
     pub dropout: Option<Dropout>,
     pub output: Output,
+    /// Of the encoder's dense layers. The pooler and the classifier are always f32.
+    pub precision: Precision,
 }
 
 impl BertGraph<'_> {
@@ -94,14 +96,12 @@ impl BertGraph<'_> {
     pub fn write(&self) -> Result<(Vec<u8>, Vec<Site>)> {
         let mut writer = Writer::new(self);
         writer.network()?;
-        let model = proto::Model {
-            ir_version: 9,
-            producer_name: "duda".into(),
-            graph: proto::Graph { name: "classifier".into(), ..writer.b.graph },
-            opset_import: vec![proto::Opset { domain: String::new(), version: 20 }],
-            functions: Vec::new(),
-        };
-        Ok((model.encode_to_vec(), writer.sites))
+        Ok((writer.b.finish(), writer.sites))
+    }
+
+    /// Whether int8 scales are shared by a batch, which must then be one text's block of passes.
+    pub fn shares_scales(&self) -> bool {
+        self.precision == Precision::Int8 && self.dropout.is_some_and(|dropout| dropout.sites == Sites::All)
     }
 }
 
@@ -219,15 +219,29 @@ impl<'a> Writer<'a> {
 
     fn attention(&mut self, name: &str, queries: &str, x: &str, cls_only: bool) -> Result<String> {
         let config = self.spec.config;
-        let mut heads = |part: &str, input: &str, cls_only: bool, order: &'static [i64]| {
-            let projected = self.linear(&format!("{name}.{part}"), input)?;
-            let split =
-                self.by_text(&projected, cls_only, &[config.heads as i64, config.head_width() as i64]);
-            anyhow::Ok(self.b.op_with("Transpose", &[&split], &[Attr::Ints("perm", order)]))
+        let mut project = |part: &str, input: &str| self.linear(&format!("{name}.{part}"), input);
+        let parts = [
+            (project("query", queries)?, cls_only),
+            (project("key", x)?, false),
+            (project("value", x)?, false),
+        ];
+        // The fused operator takes no masks for its weights, and only ONNX Runtime knows it.
+        if self.attention_pool.is_none() && self.spec.output != Output::Portable {
+            let [q, k, v] =
+                parts.map(|(part, cls_only)| self.by_text(&part, cls_only, &[config.width as i64]));
+            let heads = Attr::Int("num_heads", config.heads as i64);
+            let context = self.b.op_with("com.microsoft.MultiHeadAttention", &[&q, &k, &v], &[heads]);
+            return Ok(self.b.reshape(&context, &[-1, config.width as i64]));
+        }
+        let mut heads = |(part, cls_only): &(String, bool), order: &'static [i64]| {
+            let split = self.by_text(part, *cls_only, &[config.heads as i64, config.head_width() as i64]);
+            self.b.op_with("Transpose", &[&split], &[Attr::Ints("perm", order)])
         };
-        let q = heads("query", queries, cls_only, &[0, 2, 1, 3])?;
-        let k = heads("key", x, false, &[0, 2, 3, 1])?;
-        let v = heads("value", x, false, &[0, 2, 1, 3])?;
+        let (q, k, v) = (
+            heads(&parts[0], &[0, 2, 1, 3]),
+            heads(&parts[1], &[0, 2, 3, 1]),
+            heads(&parts[2], &[0, 2, 1, 3]),
+        );
         let scale = self.b.floats(&[], &[(config.head_width() as f32).sqrt().recip()]);
         let products = self.b.op("MatMul", &[&q, &k]);
         let mut scores = self.b.op("Mul", &[&products, &scale]);
@@ -311,8 +325,14 @@ impl<'a> Writer<'a> {
     }
 
     fn linear(&mut self, name: &str, x: &str) -> Result<String> {
-        let (weight, bias) = (self.weight(&format!("{name}.weight"))?, self.weight(&format!("{name}.bias"))?);
-        Ok(self.b.op_with("Gemm", &[x, &weight, &bias], &[Attr::Int("transB", 1)]))
+        let stored = |part: &str| self.spec.weights.get(&format!("{name}.{part}"));
+        let (dense, b) = (Dense { weight: stored("weight")?, bias: stored("bias")? }, &mut self.b);
+        Ok(match if name.starts_with("encoder.") { self.spec.precision } else { Precision::F32 } {
+            Precision::F32 => dense.f32(b, x),
+            Precision::F16 => dense.f16(b, x),
+            Precision::Int8 if self.spec.shares_scales() => dense.int8_by_batch(b, x),
+            Precision::Int8 => dense.int8_by_row(b, x),
+        })
     }
 
     fn norm(&mut self, name: &str, x: &str) -> Result<String> {

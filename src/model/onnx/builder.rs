@@ -1,5 +1,7 @@
 //! Adds nodes, constants, inputs and outputs to a graph. A value is known by its name.
 
+use prost::Message;
+
 use super::proto::{self, Attribute, Dimension, Entry, Graph, Node, Tensor, encoded};
 use crate::model::weights::Stored;
 
@@ -24,6 +26,23 @@ pub enum Dim {
 impl Builder {
     pub fn editing(graph: Graph) -> Self {
         Self { graph, values: 0 }
+    }
+
+    /// The encoded model.
+    pub fn finish(self) -> Vec<u8> {
+        let opset = |domain: &str, version| proto::Opset { domain: domain.into(), version };
+        let extended = self.graph.node.iter().any(|node| !node.domain.is_empty());
+        let model = proto::Model {
+            ir_version: 9,
+            producer_name: "duda".into(),
+            graph: Graph { name: "classifier".into(), ..self.graph },
+            opset_import: [opset("", 20)]
+                .into_iter()
+                .chain(extended.then(|| opset("com.microsoft", 1)))
+                .collect(),
+            functions: Vec::new(),
+        };
+        model.encode_to_vec()
     }
 
     fn fresh(&mut self, hint: &str) -> String {

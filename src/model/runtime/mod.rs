@@ -3,5 +3,5 @@
 mod library;
 mod session;
 
-pub use library::version;
-pub use session::{Engine, Feed, Session, is_out_of_memory};
+pub use library::{path, version};
+pub use session::{Engine, Feed, Session, providers};

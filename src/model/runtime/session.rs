@@ -5,6 +5,7 @@ use std::sync::Mutex;
 
 use anyhow::{Context, Result, anyhow};
 use ort::environment::Environment;
+use ort::ep::ExecutionProvider;
 use ort::session::SessionInputValue;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::value::Tensor;
@@ -50,8 +51,8 @@ impl Session {
             let cuda = ort::ep::CUDA::default().with_tf32(false).build().error_on_failure();
             builder = builder.with_execution_providers([cuda]).map_err(|error| {
                 bad_input!(
-                    "ONNX Runtime cannot use CUDA ({error}). Put the CUDA and cuDNN libraries that it names \
-                     on LD_LIBRARY_PATH, or run with --device cpu"
+                    "ONNX Runtime cannot use CUDA ({error}). Put the CUDA and cuDNN libraries on \
+                     LD_LIBRARY_PATH and unset any ORT_DYLIB_PATH that names a CPU build, or run with --device cpu"
                 )
             })?;
         }
@@ -79,10 +80,11 @@ impl Session {
     }
 }
 
-/// ONNX Runtime has no error code for it. These are the words of its arena, of CUDA and of cuBLAS.
-pub fn is_out_of_memory(error: &anyhow::Error) -> bool {
-    let message = format!("{error:#}");
-    ["Failed to allocate memory", "out of memory", "ALLOC_FAILED"].iter().any(|words| message.contains(words))
+/// The execution providers in this build of the runtime, of those that duda uses.
+pub fn providers(device: Device) -> Result<Vec<&'static str>> {
+    environment(device)?;
+    let built = [("CPU", ort::ep::CPU::is_available()?), ("CUDA", ort::ep::CUDA::is_available()?)];
+    Ok(built.into_iter().filter_map(|(name, is_built)| is_built.then_some(name)).collect())
 }
 
 fn environment(device: Device) -> Result<Environment> {

@@ -106,6 +106,7 @@ pub(super) fn train_with(
         masks: MaskPools::new(config, recipe.dropout, longest, seed.named("masks")),
         weight_decay: recipe.weight_decay,
         max_gradient_norm: recipe.max_gradient_norm,
+        gpu_tokens: recipe.gpu_tokens,
     };
     let mut learner = make(network, parameters)?;
 

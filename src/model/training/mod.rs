@@ -49,6 +49,8 @@ pub struct Network {
     pub masks: MaskPools,
     pub weight_decay: f64,
     pub max_gradient_norm: f64,
+    #[cfg_attr(not(any(test, feature = "cuda")), expect(dead_code))]
+    pub gpu_tokens: usize,
 }
 
 pub struct MaskPools {
@@ -85,10 +87,30 @@ fn learner(network: Network, parameters: Parameters, device: Device) -> Result<B
     match device {
         Device::Cpu => Ok(Box::new(cpu::CpuLearner::new(network, parameters)?)),
         #[cfg(feature = "cuda")]
-        Device::Cuda => Ok(Box::new(tensors::TensorLearner::<burn_cuda::Cuda>::new(network, parameters))),
+        Device::Cuda => {
+            try_device(device).map_err(|error| crate::error::bad_input!("{error}"))?;
+            Ok(Box::new(tensors::TensorLearner::<burn_cuda::Cuda>::new(network, parameters)))
+        }
         #[cfg(not(feature = "cuda"))]
         Device::Cuda => anyhow::bail!("this binary was built without the `cuda` feature"),
     }
+}
+
+/// Whether this binary, on this machine, can train on a device.
+pub fn try_device(device: Device) -> Result<()> {
+    if device == Device::Cuda {
+        anyhow::ensure!(
+            HAS_CUDA,
+            "this binary would train on the CPU. Build it with `make build FEATURES=cuda`"
+        );
+        #[cfg(feature = "cuda")]
+        anyhow::ensure!(
+            tensors::works::<burn_cuda::Cuda>(),
+            "cannot run a CUDA kernel for training. Install the CUDA toolkit, put its libraries (NVRTC) on \
+             LD_LIBRARY_PATH and its folder in CUDA_PATH, or run with --device cpu"
+        );
+    }
+    Ok(())
 }
 
 /// Biases and layer norms are not decayed.

@@ -11,6 +11,8 @@ pub struct Recipe {
     pub max_gradient_norm: f64,
     pub patience: usize,
     pub dropout: Option<f64>,
+    /// The most tokens that a GPU takes at once. A larger batch is run in pieces.
+    pub gpu_tokens: usize,
 }
 
 impl Recipe {

@@ -8,6 +8,7 @@ use burn_tensor::{Int, Tensor, TensorData};
 use indexmap::IndexMap;
 
 use super::{BETA_1, BETA_2, Batch, EPSILON, Input, Learner, Network, clipping, cross_entropy, is_decayed};
+use crate::model::batches::Budget;
 use crate::model::masks::{Draws, POOL_ROWS};
 use crate::model::{Array, Parameters};
 
@@ -43,6 +44,31 @@ fn values<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> Result<Vec<f32>> 
     tensor.try_into_data()?.into_vec().map_err(|error| anyhow!("{error:?}"))
 }
 
+/// Multiplies two numbers on the backend's device.
+#[cfg(feature = "cuda")]
+pub fn works<B: Backend>() -> bool {
+    let square = || values(matrix::<B>(vec![3.0], 1).matmul(matrix(vec![3.0], 1)));
+    // burn panics when it cannot load the driver or the compiler.
+    std::panic::catch_unwind(square).is_ok_and(|square| square.is_ok_and(|square| square == [9.0]))
+}
+
+impl Batch {
+    fn select(&self, texts: &[usize]) -> Self {
+        fn spans<T: Copy>(values: &[T], lengths: &[usize], texts: &[usize]) -> Vec<T> {
+            let width = values.len() / lengths.iter().sum::<usize>();
+            let span = |&text: &usize| {
+                &values[width * lengths[..text].iter().sum::<usize>()..][..width * lengths[text]]
+            };
+            texts.iter().flat_map(span).copied().collect()
+        }
+        let input = match &self.input {
+            Input::Tokens(tokens) => Input::Tokens(spans(tokens, &self.lengths, texts)),
+            Input::Activations(values) => Input::Activations(spans(values, &self.lengths, texts)),
+        };
+        Self { lengths: texts.iter().map(|&text| self.lengths[text]).collect(), input }
+    }
+}
+
 impl<B: Backend> TensorLearner<B> {
     pub fn new(network: Network, parameters: Parameters) -> Self {
         let slot = |(name, Array { shape, values })| {
@@ -53,6 +79,11 @@ impl<B: Backend> TensorLearner<B> {
         let pools = [&masks.hidden, &masks.attention, &masks.classifier]
             .map(|pool| matrix(pool.clone(), pool.len() / POOL_ROWS));
         Self { network, slots: parameters.into_iter().map(slot).collect(), pools, steps: 0 }
+    }
+
+    /// A batch is run in pieces, whose gradients add up to its own.
+    fn budget(&self) -> Budget {
+        Budget { tokens: self.network.gpu_tokens, pads: true }
     }
 
     fn pass<'a>(&'a self, batch: &'a Batch, draws: Option<Draws>) -> Pass<'a, Autodiff<B>> {
@@ -70,15 +101,23 @@ impl<B: Backend> TensorLearner<B> {
 
 impl<B: Backend> Learner for TensorLearner<B> {
     fn learn(&mut self, batch: &Batch, labels: &[usize], draws: Draws, rate: f64) -> Result<f64> {
-        let mut pass = self.pass(batch, Some(draws));
-        let logits = pass.logits(&batch.input);
-        let (loss, d_logits) = cross_entropy(&values(logits.clone())?, labels);
-        let classes = logits.dims()[1];
-        let all = (logits * matrix(d_logits, classes)).sum().backward();
-        let gradient =
-            |parameter: &Matrix<Autodiff<B>>| parameter.grad(&all).context("a parameter has no gradient");
-        let gradients: Vec<Matrix<B>> = pass.parameters.values().map(gradient).collect::<Result<_>>()?;
-        drop(pass);
+        let (mut loss, mut gradients) = (0.0, Vec::<Matrix<B>>::new());
+        self.budget().run(&batch.lengths, |texts| {
+            let (piece, share) = (batch.select(texts), texts.len() as f64 / labels.len() as f64);
+            let labels: Vec<usize> = texts.iter().map(|&text| labels[text]).collect();
+            let mut pass = self.pass(&piece, Some(draws.select(texts)));
+            let logits = pass.logits(&piece.input);
+            let (mean, d_logits) = cross_entropy(&values(logits.clone())?, &labels);
+            let classes = logits.dims()[1];
+            let all = (logits * matrix(d_logits, classes) * share).sum().backward();
+            let mut earlier = std::mem::take(&mut gradients).into_iter();
+            for parameter in pass.parameters.values() {
+                let gradient = parameter.grad(&all).context("a parameter has no gradient")?;
+                gradients.push(earlier.next().into_iter().fold(gradient, Tensor::add));
+            }
+            loss += mean * share;
+            Ok(())
+        })?;
 
         let squares =
             Tensor::cat(gradients.iter().map(|gradient| gradient.clone().square().sum()).collect(), 0);
@@ -98,7 +137,17 @@ impl<B: Backend> Learner for TensorLearner<B> {
     }
 
     fn logits(&self, batch: &Batch) -> Result<Vec<f32>> {
-        values(self.pass(batch, None).logits(&batch.input))
+        let mut rows = vec![Vec::new(); batch.lengths.len()];
+        self.budget().run(&batch.lengths, |texts| {
+            let piece = batch.select(texts);
+            let logits = values(self.pass(&piece, None).logits(&piece.input))?;
+            texts
+                .iter()
+                .zip(logits.chunks(logits.len() / texts.len()))
+                .for_each(|(&text, row)| rows[text] = row.into());
+            Ok(())
+        })?;
+        Ok(rows.concat())
     }
 
     fn parameters(&self) -> Result<Parameters> {

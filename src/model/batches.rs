@@ -1,0 +1,64 @@
+//! Length-sorted batches under a budget of tokens, which shrinks when memory runs out.
+
+use anyhow::Result;
+
+pub struct Budget {
+    /// The most tokens in a batch, padding included. A longer item goes alone.
+    pub tokens: usize,
+    /// Whether items of different lengths may share a batch.
+    pub pads: bool,
+}
+
+impl Budget {
+    /// Hands `work` every index of `lengths` once, shortest first and otherwise in order. A batch
+    /// for which it runs out of memory is tried again in smaller ones.
+    pub fn run(&mut self, lengths: &[usize], mut work: impl FnMut(&[usize]) -> Result<()>) -> Result<()> {
+        let mut order: Vec<usize> = (0..lengths.len()).collect();
+        order.sort_by_key(|&item| lengths[item]);
+        let mut rest = &order[..];
+        while let [first, others @ ..] = rest {
+            let fits = |&(&item, count): &(&usize, usize)| {
+                count * lengths[item] <= self.tokens && (self.pads || lengths[item] == lengths[*first])
+            };
+            let batch = &rest[..1 + others.iter().zip(2..).take_while(fits).count()];
+            match work(batch) {
+                Ok(()) => rest = &rest[batch.len()..],
+                Err(error) if batch.len() > 1 && crate::error::is_out_of_memory(&format!("{error:#}")) => {
+                    self.tokens = batch.len() * lengths[batch[batch.len() - 1]] / 2;
+                }
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The batches that a device with room for `room` tokens finishes.
+    fn batches(lengths: &[usize], tokens: usize, pads: bool, room: usize) -> Result<Vec<Vec<usize>>> {
+        let mut done = Vec::new();
+        Budget { tokens, pads }.run(lengths, |batch| {
+            let tokens: usize = batch.iter().map(|&item| lengths[item]).sum();
+            anyhow::ensure!(tokens <= room, "Failed to allocate memory for requested buffer");
+            done.push(batch.to_vec());
+            Ok(())
+        })?;
+        Ok(done)
+    }
+
+    #[test]
+    fn batches_are_sorted_and_within_the_budget() {
+        let lengths = [5, 2, 5, 30, 3, 5];
+        assert_eq!(batches(&lengths, 10, false, 99).unwrap(), [&[1][..], &[4], &[0, 2], &[5], &[3]]);
+        assert_eq!(batches(&lengths, 15, true, 99).unwrap(), [&[1, 4, 0][..], &[2, 5], &[3]]);
+    }
+
+    #[test]
+    fn running_out_of_memory_halves_the_batch_until_one_item_is_too_much() {
+        assert_eq!(batches(&[4; 7], 100, false, 13).unwrap(), [&[0, 1, 2][..], &[3, 4, 5], &[6]]);
+        assert!(batches(&[4; 7], 100, false, 3).is_err());
+    }
+}

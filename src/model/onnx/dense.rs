@@ -1,0 +1,90 @@
+//! A dense layer's nodes in each precision. Everything between dense layers stays f32.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::builder::{Attr, Builder};
+use super::proto::{FLOAT, FLOAT16, INT8, UINT8};
+use crate::model::weights::Stored;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Precision {
+    /// Exact, on any device.
+    #[default]
+    F32,
+    /// Faster and approximate, on a CPU.
+    Int8,
+    /// Faster and approximate, on a GPU.
+    F16,
+}
+
+/// The largest int8 weight. Without VNNI, an x86 processor adds pairs of products in 16 bits, which
+/// full-range weights can overflow.
+pub fn int8_range() -> u8 {
+    #[cfg(target_arch = "x86_64")]
+    if !is_x86_feature_detected!("avx512vnni") && !is_x86_feature_detected!("avxvnni") {
+        return 63;
+    }
+    127
+}
+
+pub struct Dense<'a> {
+    /// `[outputs, inputs]`.
+    pub weight: Stored<'a>,
+    pub bias: Stored<'a>,
+}
+
+impl Dense<'_> {
+    pub fn f32(&self, b: &mut Builder, x: &str) -> String {
+        let (weight, bias) = (b.external(&self.weight), b.external(&self.bias));
+        b.op_with("Gemm", &[x, &weight, &bias], &[Attr::Int("transB", 1)])
+    }
+
+    pub fn f16(&self, b: &mut Builder, x: &str) -> String {
+        let [x, weight, bias] = [x.to_owned(), b.external(&self.weight), b.external(&self.bias)]
+            .map(|value| b.op_with("Cast", &[&value], &[Attr::Int("to", FLOAT16.into())]));
+        let product = b.op_with("Gemm", &[&x, &weight, &bias], &[Attr::Int("transB", 1)]);
+        b.op_with("Cast", &[&product], &[Attr::Int("to", FLOAT.into())])
+    }
+
+    /// One scale for all of `x`. This is the fastest, but a row's result depends on the other rows.
+    pub fn int8_by_batch(&self, b: &mut Builder, x: &str) -> String {
+        let ((weight, scales), bias) = (self.quantised(b), b.external(&self.bias));
+        b.op("com.microsoft.DynamicQuantizeMatMul", &[x, &weight, &scales, "", &bias])
+    }
+
+    /// A scale for each row of `x`, so that one token's outliers cost the others no precision.
+    pub fn int8_by_row(&self, b: &mut Builder, x: &str) -> String {
+        let (columns, zero) = (b.ints(&[1]), b.constant(UINT8, &[], &[128_u8]));
+        let [one, step, least] = [1.0, 127_f32.recip(), 1e-20].map(|value| b.floats(&[], &[value]));
+        let [high, low] =
+            ["ReduceMax", "ReduceMin"].map(|op| b.op_with(op, &[x, &columns], &[Attr::Int("keepdims", 0)]));
+        let depth = b.op("Neg", &[&low]);
+        let reach = b.op("Max", &[&high, &depth, &least]);
+        let (steps, rows) = (b.op("Mul", &[&reach, &step]), b.op("Shape", &[&reach]));
+        let zeros = b.op("Expand", &[&zero, &rows]);
+        let x = b.op_with("QuantizeLinear", &[x, &steps, &zeros], &[Attr::Int("axis", 0)]);
+
+        let ((weight, scales), bias) = (self.quantised(b), b.external(&self.bias));
+        let product = b.op("com.microsoft.MatMulIntegerToFloat", &[&x, &weight, &one, &scales, &zero]);
+        let steps = b.op("Unsqueeze", &[&steps, &columns]);
+        let product = b.op("Mul", &[&product, &steps]);
+        b.op("Add", &[&product, &bias])
+    }
+
+    /// The weights as `[inputs, outputs]`, and a symmetric scale for each output.
+    fn quantised(&self, b: &mut Builder) -> (String, String) {
+        let Stored { shape, values, .. } = self.weight;
+        let (mut whole, mut scales, range) = (Vec::with_capacity(values.len()), Vec::new(), int8_range());
+        for row in values.chunks(shape[1]) {
+            // Magnitudes order as their bits do, and whole numbers compare faster.
+            let largest = f32::from_bits(row.iter().fold(0, |top, value| value.abs().to_bits().max(top)));
+            let scale = largest.max(1e-20) / f32::from(range);
+            whole.extend(row.iter().map(|&value| (value / scale + 0.5_f32.copysign(value)) as i8));
+            scales.push(scale);
+        }
+        let weight = b.constant(INT8, shape, &whole);
+        (b.op("Transpose", &[&weight]), b.floats(&shape[..1], &scales))
+    }
+}
