@@ -46,7 +46,7 @@ class Race:
             print_row(work, name, f"{amount / side.seconds:,.0f} {unit}", against, gigabytes(side), share)
 
     def dropout(self, precisions: list[str]) -> None:
-        corpus = self.bench.corpus(0, self.size * 16 * (768 // self.width) ** 2)
+        corpus = self.bench.corpus(0, self.size * 8 * (768 // self.width) ** 2)
         job = {
             "work": "dropout",
             "corpus": corpus,
@@ -69,7 +69,7 @@ class Race:
         self.report("Monte Carlo passes", ("tokens/s", tokens), sides, flops)
 
     def training(self, top_layers: int | None) -> None:
-        texts = self.size * (192 if top_layers else 96) * (768 // self.width)
+        texts = self.size * (128 if top_layers else 64) * (768 // self.width)
         recipe = {"epochs": 4 if top_layers else 2, "batch_size": 16 if top_layers else 8}
         corpus, model = self.bench.corpus(texts, 2), self.bench.classifier(self.width)
         job = recipe | {"work": "train", "corpus": corpus, "model": model, "top_layers": top_layers}
