@@ -69,12 +69,13 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
         bench = Bench(options, Path(folder), "cpu")
-        peak = peers("pytorch_peer.py", [{"work": "peak", "threads": threads}])[0].result
-        print(f"{threads} cores, with an f32 peak of {peak['flops'] / 1e9:.0f} GFLOP/s")
-        print(f"PyTorch {peak['torch']}, texts from {bench.source}")
+        cores = [core.result for core in peers("gemm_peer.py", [{}] * threads)]
+        peak = sum(core["flops"] for core in cores)
+        print(f"{threads} cores, with an f32 peak of {peak / 1e9:.0f} GFLOP/s")
+        print(f"PyTorch {cores[0]['torch']}, texts from {bench.source}")
         if {"dropout", "training"} & set(options.parts):
             for width in options.widths:
-                Race(bench, width, threads, 1, peak["flops"]).run(options.parts, ["f32", "int8"])
+                Race(bench, width, threads, 1, peak).run(options.parts, ["f32", "int8"])
                 shutil.rmtree(bench.folder / "out")
         if "kde" in options.parts:
             columns = ["width", "SciPy", "duda, scoring", "duda, fitting and scoring", "rank correlation"]

@@ -10,7 +10,6 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_linear_schedule_with_warmup
 
@@ -110,21 +109,12 @@ def save(job: Json) -> Json:
     return {}
 
 
-def peak(job: Json) -> Json:
-    """The best f32 rate of a large square product, by PyTorch or NumPy."""
-    size = 3072
-    matrix = torch.rand(size, size)
-    products = [lambda: matrix @ matrix, lambda: np.matmul(matrix.numpy(), matrix.numpy().copy())]
-    seconds = min(clock("cpu", product) for product in products for _ in range(5))
-    return {"flops": 2 * size**3 / seconds, "torch": torch.__version__}
-
-
 def main() -> None:
     job = json.loads(sys.argv[1])
     torch.manual_seed(0)
     if "threads" in job:
         torch.set_num_threads(job["threads"])
-    work = {"dropout": dropout, "train": train, "save": save, "peak": peak}[job["work"]]
+    work = {"dropout": dropout, "train": train, "save": save}[job["work"]]
     print(json.dumps(work(job)))
 
 

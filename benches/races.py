@@ -20,7 +20,9 @@ class Race:
 
     def pytorch(self, job: Json) -> tuple[Timing, Json]:
         """The faster of a process on each core and one process on all of them, and its settings."""
-        job = {"device": self.bench.device, "attention": "sdpa"} | job
+        # On a CPU, PyTorch has no fused attention with dropout, and its stand-in is slower than the plain one.
+        attention = "eager" if self.bench.device == "cpu" else "sdpa"
+        job = {"device": self.bench.device, "attention": attention} | job
         tried = []
         for threads in [job["threads"]] if "threads" in job else {1, self.lanes}:
             settings = job | {"threads": threads}
@@ -46,7 +48,7 @@ class Race:
             print_row(work, name, f"{amount / side.seconds:,.0f} {unit}", against, gigabytes(side), share)
 
     def dropout(self, precisions: list[str]) -> None:
-        corpus = self.bench.corpus(0, self.size * 8 * (768 // self.width) ** 2)
+        corpus = self.bench.corpus(0, self.size * 16 * (768 // self.width) ** 2)
         job = {
             "work": "dropout",
             "corpus": corpus,
