@@ -44,7 +44,10 @@ pub fn link(from: &Path, to: &Path) -> Result<()> {
 
 pub fn hash(path: &Path) -> Result<String> {
     let mut hasher = blake3::Hasher::new();
-    hasher.update_mmap(path).with_context(|| format!("cannot read {}", path.display()))?;
+    // Read, not mapped: a mapped file would count whole in the process's memory.
+    fs::File::open(path)
+        .and_then(|file| hasher.update_reader(file).map(drop))
+        .with_context(|| format!("cannot read {}", path.display()))?;
     Ok(hasher.finalize().to_string())
 }
 
