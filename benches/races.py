@@ -20,7 +20,7 @@ class Race:
 
     def pytorch(self, job: Json) -> tuple[Timing, Json]:
         """The faster of a process on each core and one process on all of them, and its settings."""
-        # On a CPU, PyTorch has no fused attention with dropout, and its stand-in is slower than the plain one.
+        # With dropout on a CPU, `sdpa` is not fused, and is slower than the plain attention.
         attention = "eager" if self.bench.device == "cpu" else "sdpa"
         job = {"device": self.bench.device, "attention": attention} | job
         tried = []
@@ -58,7 +58,10 @@ class Race:
         f32, best = self.pytorch(job | {"rate": 0.1, "precision": "f32"})
         sides = {"PyTorch f32": f32, "PyTorch bf16": self.pytorch(best | {"precision": "bf16"})[0]}
         for precision in precisions:
-            stage: Json = {"reads": ["import", "tokenize", "split"], "matrix": {"seed": list(range(self.lanes))}}
+            stage: Json = {
+                "reads": ["import", "tokenize", "split"],
+                "matrix": {"seed": list(range(self.lanes))},
+            }
             stage |= {"passes": PASSES, "rate": 0.1, "precision": precision}
             stages = common_stages(corpus, self.bench.classifier(self.width)) | {"dropout": stage}
             sides[f"duda {precision}"] = self.bench.timed(stages, "dropout")
