@@ -33,7 +33,7 @@ endif
 run: build ## Run the quickstart, or PIPELINE=FILE, with the flags in ARGS
 	'$(DUDA)' run '$(PIPELINE)' $(ARGS)
 
-test: ## Run the tests; ARGS=--include-ignored adds those on the large checkpoints
+test: ## Run the tests; ARGS=--include-ignored adds those on large checkpoints and in Chromium
 	cargo test $(CARGO_FLAGS) -- $(ARGS)
 
 lint: $(LINTERS)/ready ## Check the format, the lints and Python's types
@@ -44,10 +44,11 @@ lint: $(LINTERS)/ready ## Check the format, the lints and Python's types
 	$(LINTERS)/bin/ruff format --check
 	$(LINTERS)/bin/mypy
 
-schemas: build ## Regenerate schemas/ and docs/stages.md from the types
+schemas: build ## Regenerate schemas/, docs/stages.md and docs/tables.md from the types
 	'$(DUDA)' schema pipeline > schemas/pipeline.schema.json
 	'$(DUDA)' schema tables > schemas/tables.json
 	'$(DUDA)' schema stages > docs/stages.md
+	'$(DUDA)' schema columns > docs/tables.md
 
 bench: build $(PEERS)/ready ## Time duda against PyTorch and SciPy; FEINA=FILE gives the texts
 	$(PEERS)/bin/python benches/bench.py $(BENCH_FLAGS)

@@ -44,12 +44,26 @@ stages:
   deb: {kind: score, method: deb, reads: [infer, split]}
   fde_hist: {kind: score, method: fde_hist, reads: [infer, extract, density]}
   fde_kde: {kind: score, method: fde_kde, reads: [infer, extract, kde]}
+  fde_margin: {kind: score, method: fde_margin, reads: [infer, extract, split]}
+  mahalanobis: {kind: score, method: mahalanobis, reads: [infer, extract, split]}
+  relative: {kind: score, method: relative_mahalanobis, reads: [infer, extract, split]}
+  gmm: {kind: score, method: gmm, reads: [infer, extract, split]}
+  knn: {kind: score, method: knn, reads: [infer, extract, split]}
+
+  # These two pick among the scores that they read, on each fold's validation rows.
+  chosen: {kind: score, method: chosen, reads: [infer, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
+  hybrid: {kind: score, method: hybrid, reads: [infer, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
+
+  # Conformal sets need `calibration` rows that the models never trained on.
+  calibrate:
+    reads: [infer, split]
+    coverage: 0.9
 
   evaluate:
-    reads: [corpus, infer, softmax, mcd, deb, fde_hist, fde_kde]
+    reads: [corpus, infer, softmax, mcd, deb, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn, chosen, hybrid]
 
   compare:
     reads: [evaluate]
 
   report:
-    reads: [corpus, tokenize, evaluate, compare]
+    reads: [corpus, tokenize, infer, extract, calibrate, evaluate, compare]

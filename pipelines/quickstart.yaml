@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 #
 # The whole experiment in a few minutes on two cores: a small multilingual BERT, its top two layers
-# fine-tuned on the model-written sample pairs, and all five uncertainty scores.
+# fine-tuned on the model-written sample pairs, and every uncertainty score.
 #
 # For your own pairs:   --set corpus.path=FILE --set corpus.complex=COL --set corpus.simple=COL
 # For labelled texts:   --set corpus.path=FILE --set corpus.text=COL --set corpus.label=COL
@@ -17,6 +17,7 @@ stages:
   split:
     reads: [corpus]
     folds: 5
+    calibration: 0.05
 
   tokenize:
     reads: [corpus, model]
@@ -55,12 +56,25 @@ stages:
   deb: {kind: score, method: deb, reads: [infer, split]}
   fde_hist: {kind: score, method: fde_hist, reads: [infer, extract, density]}
   fde_kde: {kind: score, method: fde_kde, reads: [infer, extract, kde]}
+  fde_margin: {kind: score, method: fde_margin, reads: [infer, extract, split]}
+  mahalanobis: {kind: score, method: mahalanobis, reads: [infer, extract, split]}
+  relative: {kind: score, method: relative_mahalanobis, reads: [infer, extract, split]}
+  gmm: {kind: score, method: gmm, reads: [infer, extract, split]}
+  knn: {kind: score, method: knn, reads: [infer, extract, split]}
+
+  # These two pick among the scores that they read, on each fold's validation rows.
+  chosen: {kind: score, method: chosen, reads: [infer, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
+  hybrid: {kind: score, method: hybrid, reads: [infer, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
+
+  calibrate:
+    reads: [infer, split]
+    coverage: 0.9
 
   evaluate:
-    reads: [corpus, infer, softmax, mcd, deb, fde_hist, fde_kde]
+    reads: [corpus, infer, softmax, mcd, deb, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn, chosen, hybrid]
 
   compare:
     reads: [evaluate]
 
   report:
-    reads: [corpus, tokenize, finetune, evaluate, compare]
+    reads: [corpus, tokenize, finetune, infer, extract, calibrate, evaluate, compare]

@@ -84,4 +84,4 @@ stages:
     selection: same_folds
 
   report:
-    reads: [corpus, tokenize, finetune, evaluate, compare]
+    reads: [corpus, tokenize, finetune, infer, extract, evaluate, compare]

@@ -70,3 +70,11 @@ pub fn parent(path: &Path) -> &Path {
 pub fn cache_dir() -> Result<PathBuf> {
     Ok(dirs::cache_dir().context("there is no cache folder: set XDG_CACHE_HOME")?.join("duda"))
 }
+
+/// What a folder holds, sorted by name.
+pub fn entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    let list = || fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>();
+    let mut paths = list().with_context(|| format!("cannot list {}", folder.display()))?;
+    paths.sort();
+    Ok(paths)
+}

@@ -5,6 +5,7 @@ mod dag;
 mod doctor;
 mod init;
 mod inspect;
+mod query;
 mod run;
 mod schema;
 
@@ -39,6 +40,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Wilcoxon tests on a table with a `fold` column and one column per method
     Compare(compare::Args),
+    /// Run SQL over a run's tables
+    Query(query::Args),
     /// Check the runtime, the GPUs and the caches, and say how to mend each fault
     Doctor(doctor::Args),
     /// Print the JSON Schema of a pipeline, the tables' columns, or the stages' reference
@@ -76,6 +79,7 @@ pub fn main() -> ExitCode {
         Command::Dag(args) => dag::run(&args),
         Command::Inspect(args) => inspect::run(args),
         Command::Compare(args) => compare::run(args),
+        Command::Query(args) => query::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Worker => worker::serve(KINDS),

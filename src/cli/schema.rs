@@ -20,6 +20,8 @@ enum What {
     Tables,
     /// Each stage kind's settings, as Markdown
     Stages,
+    /// Each table's columns, as Markdown
+    Columns,
 }
 
 pub fn run(args: &Args) -> Result<()> {
@@ -27,5 +29,6 @@ pub fn run(args: &Args) -> Result<()> {
         What::Pipeline => print_json(&pipeline::json_schema(KINDS)),
         What::Tables => print_json(&tables::catalogue()),
         What::Stages => print(pipeline::reference(KINDS)),
+        What::Columns => print(tables::reference()),
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::sheet::read_methods;
 use crate::stats::{holm, mean_sd, wilcoxon};
-use crate::tables::{ComparisonRow, MetricRow, SelectionRow};
+use crate::tables::{ComparisonRow, MetricRow, SelectionRow, SeriesRow};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -28,6 +28,12 @@ pub struct Picked {
 }
 
 impl Picked {
+    /// Whether these are the scores that stand for the method in their fold.
+    pub fn picks(&self, series: &SeriesRow) -> bool {
+        let is_picked = |row: &SelectionRow| row.fold == series.fold && row.config == series.config;
+        series.method == self.name && self.folds.iter().any(is_picked)
+    }
+
     fn configs(&self) -> String {
         let distinct: IndexSet<&str> = self.folds.iter().map(|row| row.config.as_str()).collect();
         distinct.into_iter().collect::<Vec<_>>().join(" | ")
@@ -83,7 +89,7 @@ pub fn all_pairs(methods: &[Picked]) -> Vec<(&Picked, &Picked)> {
 }
 
 /// The folds in which both methods have a value.
-pub fn shared_folds<'a>(
+fn shared_folds<'a>(
     a: &'a Picked,
     b: &'a Picked,
 ) -> impl Iterator<Item = (&'a SelectionRow, &'a SelectionRow)> {
@@ -116,6 +122,8 @@ pub fn test_family(family: &str, metric: &str, pairs: Vec<(&Picked, &Picked)>) -
             effect: test.map(|test| test.effect),
             low: None,
             high: None,
+            low_corrected: None,
+            high_corrected: None,
             reason: outcome.as_ref().err().map(|reason| reason.to_string()),
         }
     };
@@ -136,15 +144,10 @@ mod tests {
         // `lucky` wins on average only through fold 0.
         let values = [("steady", [0.6, 0.6, 0.6]), ("lucky", [0.9, 0.55, 0.55])];
         let row = |config: &str, fold, value| MetricRow {
-            fold: Some(fold),
-            method: "mcd".into(),
             config: config.into(),
-            rate: None,
-            n: None,
-            reduction: None,
             metric: "auroc".into(),
             value: Some(value),
-            reason: None,
+            ..MetricRow::blank("mcd", Some(fold))
         };
         let rows: Vec<_> = values
             .iter()

@@ -20,6 +20,8 @@ pub struct Audit {
     /// Texts per label.
     pub labels: IndexMap<String, usize>,
     pub groups: usize,
+    /// Rows of a user's own tables that come without their text, and so escape the checks below.
+    pub without_text: usize,
     #[serde(flatten)]
     pub intake: Intake,
     /// Texts that repeat an earlier one.
@@ -41,11 +43,15 @@ pub struct Leak {
 
 impl Audit {
     pub fn of(corpus: &Corpus) -> Audit {
-        let mut sizes = vec![0; corpus.classes.len()];
+        let (mut all, mut sizes) = (vec![0; corpus.classes.len()], vec![0; corpus.classes.len()]);
         // Each distinct text's first label, and whether another followed.
         let mut distinct: HashMap<&str, (usize, bool)> = HashMap::new();
         let mut holders: BTreeMap<char, Vec<usize>> = BTreeMap::new();
         for example in &corpus.examples {
+            all[example.label] += 1;
+            if example.text.is_empty() {
+                continue;
+            }
             sizes[example.label] += 1;
             let (first, conflicts) = distinct.entry(&example.text).or_insert((example.label, false));
             *conflicts |= *first != example.label;
@@ -66,12 +72,14 @@ impl Audit {
             }
         }
         leaks.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let checked: usize = sizes.iter().sum();
         Audit {
             texts: corpus.examples.len(),
-            labels: by_label(&sizes),
+            labels: by_label(&all),
+            without_text: corpus.examples.len() - checked,
             groups: corpus.groups(),
             intake: corpus.intake.clone(),
-            repeats: corpus.examples.len() - distinct.len(),
+            repeats: checked - distinct.len(),
             conflicting_labels: distinct.values().filter(|(_, conflicts)| *conflicts).count(),
             leaks: leaks.into_iter().map(|(_, leak)| leak).collect(),
         }

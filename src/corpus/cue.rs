@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::examples::{Corpus, Example};
+use super::examples::Corpus;
 use super::split::test_folds;
 use crate::random::Seed;
 
@@ -24,7 +24,7 @@ impl Cue {
         }
     }
 
-    pub(super) fn measure(self, text: &str) -> usize {
+    pub fn measure(self, text: &str) -> usize {
         match self {
             Cue::Length => text.chars().count(),
             Cue::SentenceCount => {
@@ -43,21 +43,15 @@ fn starts_sentence(word: &str) -> bool {
     word.chars().find(|c| c.is_alphanumeric()).is_some_and(|c| c.is_alphabetic() && !c.is_lowercase())
 }
 
-/// How many test rows the cue alone gets right, and how many there are. The rule is the single threshold,
-/// with the majority class on each side, that does best on the other rows.
-pub fn cue_hits(cue: Cue, examples: &[Example], is_test: &[bool]) -> (usize, usize) {
-    let classes = examples.iter().map(|example| example.label + 1).max().unwrap_or(0);
+/// How many test rows a cue alone gets right. A row is the cue's measure and the label. The rule is the
+/// single threshold, with the majority class on each side, that does best on the other rows.
+pub fn cue_hits(others: &[(usize, usize)], tested: &[(usize, usize)]) -> usize {
+    let classes = others.iter().map(|(_, label)| label + 1).max().unwrap_or(0);
     let (mut below, mut above) = (vec![0; classes], vec![0; classes]);
     let mut labels_at: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    let mut tested = Vec::new();
-    for (example, &test) in examples.iter().zip(is_test) {
-        let value = cue.measure(&example.text);
-        if test {
-            tested.push((value, example.label));
-        } else {
-            labels_at.entry(value).or_default().push(example.label);
-            above[example.label] += 1;
-        }
+    for &(value, label) in others {
+        labels_at.entry(value).or_default().push(label);
+        above[label] += 1;
     }
 
     // With no threshold, everything gets the majority class. A threshold has to do strictly better.
@@ -73,8 +67,7 @@ pub fn cue_hits(cue: Cue, examples: &[Example], is_test: &[bool]) -> (usize, usi
             (best, threshold, low, high) = (left.0 + right.0, value.midpoint(*next), left.1, right.1);
         }
     }
-    let right = tested.iter().filter(|&&(value, label)| label == if value <= threshold { low } else { high });
-    (right.count(), tested.len())
+    tested.iter().filter(|&&(value, label)| label == if value <= threshold { low } else { high }).count()
 }
 
 /// The cue's accuracy over up to ten grouped folds; none for a corpus of one group.
@@ -83,8 +76,14 @@ pub fn cross_validated(cue: Cue, corpus: &Corpus, seed: Seed) -> Option<f64> {
         corpus.examples.iter().map(|example| (example.label, example.group)).unzip();
     let count = corpus.groups().min(10);
     let folds = test_folds(&labels, &groups, count, seed).ok()?;
-    let right =
-        |fold| cue_hits(cue, &corpus.examples, &folds.iter().map(|&test| test == fold).collect::<Vec<_>>()).0;
+    let rows: Vec<_> =
+        corpus.examples.iter().map(|example| (cue.measure(&example.text), example.label)).collect();
+    let right = |fold| {
+        let side = |is_test| rows.iter().zip(&folds).filter(move |(_, test)| (**test == fold) == is_test);
+        let [others, tested] =
+            [false, true].map(|is_test| side(is_test).map(|(row, _)| *row).collect::<Vec<_>>());
+        cue_hits(&others, &tested)
+    };
     Some((0..count).map(right).sum::<usize>() as f64 / labels.len() as f64)
 }
 

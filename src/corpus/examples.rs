@@ -163,7 +163,7 @@ impl Corpus {
 
 /// pandas writes the label 1 as `1.0` as soon as one label is missing, and NumPy as `1.000e+00`.
 /// A plain `1.000` stays, since it may be a thousand.
-fn without_point(label: String) -> String {
+pub fn without_point(label: String) -> String {
     let is_float = label.ends_with(".0") || label.contains("e+") || label.contains("E+");
     match label.parse::<f64>() {
         Ok(number) if is_float && number.fract() == 0.0 => number.to_string(),

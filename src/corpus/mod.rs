@@ -12,10 +12,13 @@ mod table;
 #[cfg(test)]
 mod tests;
 mod text;
+mod unlabelled;
 
 pub use audit::Audit;
 pub use cue::{Cue, cross_validated, cue_hits};
 pub use download::download;
-pub use examples::{Columns, Corpus, Example, Reading};
+pub use examples::{Columns, Corpus, Example, Intake, Reading, without_point};
 pub use split::{Role, roles, test_folds};
-pub use table::{Format, Row, Table};
+pub use table::{Format, Row, Table, parquet as parquet_file};
+pub use text::{clean, loose};
+pub use unlabelled::unlabelled_texts;

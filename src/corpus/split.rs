@@ -20,6 +20,8 @@ pub enum Role {
     Validation,
     Calibration,
     Test,
+    /// From another corpus. No split gives this role.
+    Ood,
 }
 
 impl Role {
@@ -29,11 +31,14 @@ impl Role {
             Role::Validation => "validation",
             Role::Calibration => "calibration",
             Role::Test => "test",
+            Role::Ood => "ood",
         }
     }
 
     pub fn parse(name: &str) -> Option<Role> {
-        [Role::Train, Role::Validation, Role::Calibration, Role::Test].into_iter().find(|r| r.name() == name)
+        [Role::Train, Role::Validation, Role::Calibration, Role::Test, Role::Ood]
+            .into_iter()
+            .find(|r| r.name() == name)
     }
 }
 

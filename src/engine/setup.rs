@@ -58,6 +58,13 @@ impl Setup<'_> {
 
     /// Resolves the file that the setting `key` names, and puts its content in the key.
     pub fn file(&mut self, key: &'static str, path: &mut PathBuf) -> Result<()> {
+        let content = self.hashed(key, path)?;
+        self.source(key, path.display(), content);
+        Ok(())
+    }
+
+    /// Resolves the file that the setting `key` names, and gives its hash.
+    pub fn hashed(&self, key: &str, path: &mut PathBuf) -> Result<String> {
         *path = self.resolve(key, path);
         require!(
             path.is_file(),
@@ -65,8 +72,7 @@ impl Setup<'_> {
              and one given with --set from the current folder",
             path.display()
         );
-        self.source(key, path.display(), files::hash(path)?);
-        Ok(())
+        files::hash(path)
     }
 
     pub fn run_on(&mut self, device: Device) {

@@ -1,12 +1,14 @@
 //! What a stage kind tells the engine: its settings, what it reads, what it provides, and its work.
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Setup, Task};
+use super::{Facts, Setup, Task};
 use crate::error::{bad_input, suggest};
 
 /// A stage kind. The implementing type is the stage's settings, as they stand in the YAML.
@@ -23,8 +25,13 @@ pub trait Stage: Serialize + DeserializeOwned + JsonSchema + 'static {
         Vec::new()
     }
 
-    /// An axis that the settings imply, and its length.
-    fn axis(&self) -> Option<(&'static str, usize)> {
+    /// Counts from outside the store that a later stage's axis depends on. `base` is as in [`Setup`].
+    fn survey(&self, _base: &dyn Fn(&str) -> PathBuf) -> Facts {
+        Facts::new()
+    }
+
+    /// An axis that the settings or the inputs' surveys imply, and its length.
+    fn axis(&self, _surveyed: &Facts) -> Option<(&'static str, usize)> {
         None
     }
 
@@ -74,7 +81,8 @@ impl Port {
 /// A [`Stage`] with its type erased.
 pub trait AnyStage {
     fn ports(&self) -> Vec<Port>;
-    fn axis(&self) -> Option<(&'static str, usize)>;
+    fn survey(&self, base: &dyn Fn(&str) -> PathBuf) -> Facts;
+    fn axis(&self, surveyed: &Facts) -> Option<(&'static str, usize)>;
     fn prepare(&mut self, setup: &mut Setup) -> Result<()>;
     fn run(&self, task: &Task) -> Result<()>;
     /// Every setting, defaults included.
@@ -86,8 +94,12 @@ impl<S: Stage> AnyStage for S {
         Stage::ports(self)
     }
 
-    fn axis(&self) -> Option<(&'static str, usize)> {
-        Stage::axis(self)
+    fn survey(&self, base: &dyn Fn(&str) -> PathBuf) -> Facts {
+        Stage::survey(self, base)
+    }
+
+    fn axis(&self, surveyed: &Facts) -> Option<(&'static str, usize)> {
+        Stage::axis(self, surveyed)
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {

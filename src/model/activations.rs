@@ -23,6 +23,8 @@ struct Layout {
 pub struct Activations {
     file: File,
     layout: Layout,
+    /// Those of the texts whose ids follow.
+    rest: Option<Box<Self>>,
 }
 
 impl Activations {
@@ -44,7 +46,12 @@ impl Activations {
     }
 
     pub fn open(dir: &Path) -> Result<Self> {
-        Ok(Self { file: File::open(dir.join(VALUES))?, layout: files::read_json(&dir.join(LAYOUT))? })
+        let (file, layout) = (File::open(dir.join(VALUES))?, files::read_json(&dir.join(LAYOUT))?);
+        Ok(Self { file, layout, rest: None })
+    }
+
+    pub fn followed_by(self, rest: Option<Self>) -> Self {
+        Self { rest: rest.map(Box::new), ..self }
     }
 
     /// How many layers lie below these values.
@@ -57,10 +64,14 @@ impl Activations {
     pub fn gather(&self, ids: impl IntoIterator<Item = usize>) -> Result<Vec<f32>> {
         let mut values = Vec::new();
         for id in ids {
-            let span = self.layout.starts.get(id..id + 2).context("the activations are of another corpus")?;
+            let (part, id) = match (&self.rest, id.checked_sub(self.layout.starts.len() - 1)) {
+                (Some(rest), Some(id)) => (&**rest, id),
+                _ => (self, id),
+            };
+            let span = part.layout.starts.get(id..id + 2).context("the activations are of another corpus")?;
             let filled = values.len();
             values.resize(filled + (span[1] - span[0]) as usize, 0.0);
-            self.file.read_exact_at(bytemuck::cast_slice_mut(&mut values[filled..]), span[0] * 4)?;
+            part.file.read_exact_at(bytemuck::cast_slice_mut(&mut values[filled..]), span[0] * 4)?;
         }
         Ok(values)
     }

@@ -66,7 +66,9 @@ impl Document {
 
     /// The folder that a relative path in a setting starts from.
     pub fn base(&self, stage: &StageText, key: &str) -> PathBuf {
-        if stage.overridden.contains(key) { ".".into() } else { files::parent(&self.path).into() }
+        let covers =
+            |set: &String| key.strip_prefix(set).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
+        if stage.overridden.iter().any(covers) { ".".into() } else { files::parent(&self.path).into() }
     }
 
     pub fn check_stage(&self, name: &str) -> Result<()> {
@@ -107,7 +109,7 @@ impl StageText {
     }
 }
 
-/// Applies one override, and gives the stage and the innermost key that it names.
+/// Applies one override, and gives the stage and the setting that it names.
 fn set<'a>(stages: &mut Map<String, Value>, text: &'a str) -> Result<(&'a str, &'a str)> {
     let form = || bad_input!("write it as STAGE.KEY=VALUE, such as corpus.limit=1000");
     let (target, value) = text.split_once('=').ok_or_else(form)?;
@@ -127,7 +129,7 @@ fn set<'a>(stages: &mut Map<String, Value>, text: &'a str) -> Result<(&'a str, &
         // A path or a column's name may hold `: ` or `#`, which YAML would read as more than text.
         _ => value.into(),
     };
-    Ok((stage, keys.rsplit('.').next().unwrap_or(keys)))
+    Ok((stage, keys.strip_prefix("matrix.").unwrap_or(keys)))
 }
 
 fn yaml(text: &str) -> Result<Value> {

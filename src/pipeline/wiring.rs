@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::document::{Document, StageText};
 use super::matrix::{self, INDICES, MOST_TASKS, Matrix};
-use crate::engine::{AnyStage, Axes, Count, Kind, Port};
+use crate::engine::{AnyStage, Axes, Count, Facts, Kind, Port};
 use crate::error::{bad_input, require};
 
 pub struct Wired<'a> {
@@ -15,6 +15,7 @@ pub struct Wired<'a> {
     pub matrix: Matrix,
     /// Each port, with a stage that feeds it.
     pub links: Vec<(Port, &'a str)>,
+    surveyed: Facts,
 }
 
 /// The stages by name, each after those that it reads.
@@ -67,7 +68,7 @@ fn visit<'a>(
         visit(document, kinds, read, trail, wiring)?;
     }
     trail.pop();
-    let wired = wire_stage(text, kinds, wiring).with_context(|| format!("stage `{name}`"))?;
+    let wired = wire_stage(document, text, kinds, wiring).with_context(|| format!("stage `{name}`"))?;
     let total = wiring.values().map(Wired::size).fold(wired.size(), usize::saturating_add);
     require!(
         total <= MOST_TASKS,
@@ -77,7 +78,12 @@ fn visit<'a>(
     Ok(())
 }
 
-fn wire_stage<'a>(text: &'a StageText, kinds: &'static [Kind], earlier: &Wiring) -> Result<Wired<'a>> {
+fn wire_stage<'a>(
+    document: &Document,
+    text: &'a StageText,
+    kinds: &'static [Kind],
+    earlier: &Wiring,
+) -> Result<Wired<'a>> {
     let kind = Kind::find(kinds, &text.kind)?;
     let own = matrix::parse(&text.matrix)?;
     let first: Axes = own.iter().map(|(name, values)| (name.clone(), values[0].clone())).collect();
@@ -98,8 +104,8 @@ fn wire_stage<'a>(text: &'a StageText, kinds: &'static [Kind], earlier: &Wiring)
         }
     }
     // `member` is open-ended: its length is whatever the matrix says.
-    let implied = stage.axis().filter(|(axis, _)| *axis != "member" || !own.contains_key(*axis));
-    if let Some((axis, count)) = implied {
+    let implied = stage.axis(&links.iter().flat_map(|(_, read)| earlier[read].surveyed.clone()).collect());
+    if let Some((axis, count)) = implied.filter(|(axis, _)| *axis != "member" || !own.contains_key(*axis)) {
         matrix.insert(axis.into(), matrix::count_up(axis, count)?);
     }
     for (axis, values) in own {
@@ -113,13 +119,13 @@ fn wire_stage<'a>(text: &'a StageText, kinds: &'static [Kind], earlier: &Wiring)
                 }
             }
             None => require!(
-                !INDICES.contains(&axis.as_str()) || stage.axis().is_some_and(|(implied, _)| implied == axis),
+                !INDICES.contains(&axis.as_str()) || implied.is_some_and(|(implied, _)| implied == axis),
                 "`matrix.{axis}` has no meaning here: nothing that this stage reads has a `{axis}`"
             ),
         }
         matrix.insert(axis, values);
     }
-    Ok(Wired { text, kind, matrix, links })
+    Ok(Wired { text, kind, matrix, links, surveyed: stage.survey(&|key| document.base(text, key)) })
 }
 
 fn plug<'a>(

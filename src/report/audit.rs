@@ -24,6 +24,12 @@ pub fn audit_lines(
     add("Dropped: an empty cell", audit.intake.empty.to_string());
     add("Texts", format!("{} ({})", audit.texts, by_label(&audit.labels)));
     add("Groups", audit.groups.to_string());
+    if audit.without_text > 0 {
+        add("Not checked: no text is given", audit.without_text.to_string());
+    }
+    if audit.without_text == audit.texts {
+        return lines;
+    }
     add("Repeated texts", audit.repeats.to_string());
     add("Texts with conflicting labels", audit.conflicting_labels.to_string());
     if let Some(tokens) = tokens {

@@ -1,118 +1,168 @@
-//! The report's figures, as inline SVG. They hold numbers and fixed words, never a user's text.
+//! What each of the report's figures shows.
 
 use anyhow::Result;
-use plotters::coord::types::RangedCoordf64;
-use plotters::prelude::*;
-use serde::Serialize;
+use indexmap::IndexMap;
 
 use super::Findings;
+use super::chart::Axis::{Doubling, Plain, Rows, Whole};
+use super::chart::{Figure, Mark, Series, draw};
+use super::thesis::sweeps;
 use crate::stats::{extent, histogram, mean_sd};
 use crate::tables::TrainingRow;
 
-/// Colours that colour-blind readers can tell apart. The page's legend uses the same two.
-const FIRST: RGBColor = RGBColor(0, 114, 178);
-const SECOND: RGBColor = RGBColor(213, 94, 0);
 const BINS: usize = 20;
+const MEASURES: [(&str, &str); 2] = [("js_distance", "JS distance"), ("auroc", "AUROC")];
 
-#[derive(Serialize)]
-pub struct Figure {
-    name: String,
-    svg: String,
+fn drawn(figures: impl IntoIterator<Item = Result<Option<Figure>>>) -> Result<Vec<Figure>> {
+    figures.into_iter().filter_map(Result::transpose).collect()
 }
 
-type Chart<'a, 'b> = ChartContext<'a, SVGBackend<'b>, Cartesian2d<RangedCoordf64, RangedCoordf64>>;
-
-fn chart(
-    (x_name, x): (&str, std::ops::Range<f64>),
-    (y_name, y): (&str, std::ops::Range<f64>),
-    draw: impl FnOnce(&mut Chart) -> Result<()>,
-) -> Result<String> {
-    let mut svg = String::new();
-    {
-        let area = SVGBackend::with_string(&mut svg, (440, 270)).into_drawing_area();
-        let mut chart = ChartBuilder::on(&area)
-            .margin(12)
-            .x_label_area_size(42)
-            .y_label_area_size(56)
-            .build_cartesian_2d(x, y)?;
-        let mut axes = chart.configure_mesh();
-        axes.disable_mesh()
-            .x_labels(6)
-            .y_labels(5)
-            .x_desc(x_name)
-            .y_desc(y_name)
-            .label_style(("sans-serif", 16))
-            .draw()?;
-        draw(&mut chart)?;
-        area.present()?;
-    }
-    Ok(svg)
+/// Quality against cost, and the risk-coverage curves.
+pub fn trade_offs(findings: &Findings) -> Result<Vec<Figure>> {
+    let methods = findings.methods();
+    let cost = |(style, method): (usize, &&str)| {
+        let mean = |metric| findings.spread(method, "auroc", metric).0;
+        let place = |passes: f64| {
+            if passes > 1.0 { passes.log2() } else { 0.6 * (style as f64 / methods.len() as f64 - 0.5) }
+        };
+        Series::new(style, Mark::Dots, mean("forward_passes").map(place).zip(mean("auroc"))).named(method)
+    };
+    let risk = |(style, method): (usize, &&str)| {
+        // The first few points rest on a handful of texts.
+        let curve = findings.risks.iter().filter(|row| row.method == *method && row.coverage >= 0.05);
+        Series::new(style, Mark::Line, curve.map(|row| (row.coverage, row.risk))).named(method)
+    };
+    let (costs, risks) = (methods.iter().enumerate().map(cost), methods.iter().enumerate().map(risk));
+    drawn([
+        draw(
+            "quality_and_cost",
+            "Quality against cost; the one-pass scores are spread sideways",
+            [Doubling("passes a text"), Plain("AUROC")],
+            costs.collect(),
+        ),
+        draw(
+            "risk_coverage",
+            "Errors left after setting the least sure texts aside",
+            [Plain("share of texts kept"), Plain("error rate")],
+            risks.collect(),
+        ),
+    ])
 }
 
 /// For each method, the scores of correct and wrong predictions, standardised within each fold.
 pub fn histograms(findings: &Findings) -> Result<Vec<Figure>> {
-    let figure = |method: &str| {
+    drawn(findings.methods().into_iter().map(|method| {
         let mut sets = [Vec::new(), Vec::new()];
-        for picked in findings.picked(method, "auroc") {
-            let found = findings
-                .series
-                .iter()
-                .filter(|row| row.method == method && row.config == picked.config && row.fold == picked.fold);
-            for series in found {
-                let (mean, deviation) = mean_sd(&series.scores);
-                let (mean, deviation) =
-                    (mean.unwrap_or(0.0), deviation.filter(|&deviation| deviation > 0.0).unwrap_or(1.0));
-                series
-                    .scores
-                    .iter()
-                    .zip(&series.wrong)
-                    .for_each(|(score, &wrong)| sets[usize::from(wrong)].push((score - mean) / deviation));
+        for series in findings.series.iter().filter(|series| series.method == method) {
+            let (mean, deviation) = mean_sd(&series.scores);
+            let (mean, deviation) = (mean.unwrap_or(0.0), deviation.filter(|&sd| sd > 0.0).unwrap_or(1.0));
+            for (score, &wrong) in series.scores.iter().zip(&series.wrong) {
+                sets[usize::from(wrong)].push(((score - mean) / deviation).clamp(-4.0, 4.0));
             }
         }
         let (low, high) = extent(&sets.concat()).filter(|(low, high)| low < high).unwrap_or((-1.0, 1.0));
-        let shares = sets.map(|set| {
-            histogram(&set, low, high, BINS)
-                .iter()
-                .map(|&count| count as f64 / set.len().max(1) as f64)
-                .collect::<Vec<_>>()
+        let width = (high - low) / BINS as f64;
+        let bars = sets.iter().zip(["correct", "wrong"]).enumerate().filter(|(_, (set, _))| !set.is_empty());
+        let bars = bars.map(|(style, (set, name))| {
+            let shares =
+                histogram(set, low, high, BINS).into_iter().map(|count| count as f64 / set.len() as f64);
+            Series::new(style, Mark::Bars(width), (0..).map(|bin| low + f64::from(bin) * width).zip(shares))
+                .named(name)
         });
-        let top = shares.iter().flatten().copied().fold(0.01, f64::max);
-        let edge = |bin: usize| low + (high - low) * bin as f64 / BINS as f64;
-        let svg = chart(
-            ("score (standard deviations)", low..high),
-            ("share of texts", 0.0..top * 1.05),
-            |chart| {
-                for (shares, colour) in shares.iter().zip([FIRST, SECOND]) {
-                    let bar = |(bin, &share): (usize, &f64)| {
-                        Rectangle::new([(edge(bin), 0.0), (edge(bin + 1), share)], colour.mix(0.5).filled())
-                    };
-                    chart.draw_series(shares.iter().enumerate().map(bar))?;
-                }
-                Ok(())
-            },
-        )?;
-        Ok(Figure { name: method.into(), svg })
-    };
-    findings.methods().into_iter().map(figure).collect()
+        let axes = [Plain("score (standard deviations)"), Plain("share of texts")];
+        draw(&format!("histogram_{method}"), method, axes, bars.collect())
+    }))
 }
 
-/// Every member's training and validation loss, with a dot at the epoch that was kept.
-pub fn losses(members: &[Vec<TrainingRow>]) -> Result<Option<String>> {
-    let rows = || members.iter().flatten();
-    let Some(epochs) = rows().map(|row| row.epoch).max() else { return Ok(None) };
-    let top = rows().map(|row| row.train_loss.max(row.validation_loss.unwrap_or(0.0))).fold(0.01, f64::max);
-    let svg = chart(("epoch", 0.8..epochs as f64 + 0.2), ("loss", 0.0..top * 1.05), |chart| {
-        for member in members {
-            for (curve, colour) in [FIRST, SECOND].into_iter().enumerate() {
-                let point = |row: &TrainingRow| {
-                    Some((row.epoch as f64, [Some(row.train_loss), row.validation_loss][curve]?))
-                };
-                chart.draw_series(LineSeries::new(member.iter().filter_map(point), colour.mix(0.6)))?;
-                let kept = member.iter().filter(|row| row.best).filter_map(point);
-                chart.draw_series(kept.map(|point| Circle::new(point, 3, colour.filled())))?;
-            }
+/// The thesis's figures: the distance by fold, by rate and passes, and by ensemble size. Each has its AUROC beside it.
+pub fn thesis(findings: &Findings) -> Result<Vec<Figure>> {
+    let methods = findings.methods();
+    let mut figures = Vec::from(MEASURES.map(|(metric, title)| {
+        let (mut folds, mut means) = (Vec::new(), Vec::new());
+        for (row, method) in (0..).map(|row| -f64::from(row)).zip(&methods) {
+            folds
+                .extend(findings.values(method, "js_distance", metric).into_iter().map(|value| (value, row)));
+            means.extend(findings.spread(method, "js_distance", metric).0.map(|mean| (mean, row)));
         }
-        Ok(())
-    })?;
-    Ok(Some(svg))
+        let series = vec![
+            Series::new(0, Mark::Dots, folds).named("a fold"),
+            Series::new(1, Mark::Dots, means).named("the mean"),
+        ];
+        draw(
+            &format!("{metric}_by_fold"),
+            &format!("{title} by fold"),
+            [Plain(title), Rows(&methods)],
+            series,
+        )
+    }));
+    for ((method, reduction), lines) in sweeps(findings) {
+        let counted = if method == "deb" { "members" } else { "passes" };
+        for (place, (metric, title)) in MEASURES.into_iter().enumerate() {
+            let series = lines.iter().enumerate().map(|(style, (name, sizes))| {
+                let points =
+                    sizes.iter().filter_map(|(&n, values)| Some((n as f64, mean_sd(&values[place]).0?)));
+                Series::new(style, Mark::DottedLine, points).named(name)
+            });
+            let caption = format!("{method} with {reduction}: {title} by {counted}");
+            let name = format!("{method}_{reduction}_{metric}");
+            figures.push(draw(&name, &caption, [Whole(counted), Plain(title)], series.collect()));
+        }
+    }
+    drawn(figures)
+}
+
+pub fn reliability(findings: &Findings) -> Result<Vec<Figure>> {
+    let least = findings.reliability.iter().map(|row| row.confidence).fold(1.0, f64::min);
+    let mut series = vec![Series::new(0, Mark::Guide, [(least, least), (1.0, 1.0)])];
+    for (style, (method, name)) in
+        [("classifier", "as predicted"), ("calibrated", "after scaling")].into_iter().enumerate()
+    {
+        let levels = findings.reliability.iter().filter(|row| row.method == method);
+        series.push(
+            Series::new(style, Mark::DottedLine, levels.map(|row| (row.confidence, row.accuracy)))
+                .named(name),
+        );
+    }
+    let caption = "Reliability: on the grey line, confidence equals accuracy";
+    drawn([draw("reliability", caption, [Plain("confidence"), Plain("accuracy")], series)])
+}
+
+/// The latents in two dimensions, and the loss curves.
+pub fn model(findings: &Findings) -> Result<Vec<Figure>> {
+    let mut clouds: IndexMap<&str, Vec<(f64, f64)>> = IndexMap::new();
+    findings.view.iter().for_each(|(kind, point)| clouds.entry(kind).or_default().push(*point));
+    let clouds = clouds
+        .into_iter()
+        .enumerate()
+        .map(|(style, (kind, points))| Series::new(style, Mark::Cloud, points).named(kind));
+
+    let mut curves = Vec::new();
+    for (index, member) in findings.training.iter().enumerate() {
+        for (style, name) in ["training", "validation"].into_iter().enumerate() {
+            let point = |row: &TrainingRow| {
+                Some((row.epoch as f64, [Some(row.train_loss), row.validation_loss][style]?))
+            };
+            let curve = Series::new(style, Mark::Line, member.iter().filter_map(point));
+            curves.push(if index == 0 { curve.named(name) } else { curve });
+            curves.push(Series::new(
+                style,
+                Mark::Dots,
+                member.iter().filter(|row| row.best).filter_map(point),
+            ));
+        }
+    }
+    drawn([
+        draw(
+            "latents",
+            "One fold's latents on their two principal components",
+            [Plain("first component"), Plain("second component")],
+            clouds.collect(),
+        ),
+        draw(
+            "loss",
+            "Loss of every fold and member; dots mark the epochs kept",
+            [Whole("epoch"), Plain("loss")],
+            curves,
+        ),
+    ])
 }

@@ -1,20 +1,27 @@
-//! `report.html`: one page that needs no network. `verdict` reads the tests, `sections` lays out
-//! the tables, and `figures` draws.
+//! `report.html`, one page that needs no network, and its figures and tables as files of their own.
+//!
+//! `verdict` reads the tests. `thesis` and `sections` fill each `grid`, and `figures` each `chart`.
 
 mod audit;
+mod chart;
 mod figures;
+mod grid;
 mod sections;
+mod thesis;
 mod verdict;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use minijinja::{Environment, context};
-use serde::Serialize;
 
 pub use self::audit::audit_lines;
 use crate::corpus::Audit;
 use crate::model::checkpoint::TokenAudit;
 use crate::stats::mean_sd;
-use crate::tables::{ComparisonRow, ConfusionRow, MetricRow, SelectionRow, SeriesRow, TrainingRow};
+use crate::tables::{
+    ChoiceRow, ComparisonRow, ConfusionRow, ExampleRow, MetricRow, PredictionRow, ReliabilityRow, RiskRow,
+    SelectionRow, SeriesRow, TrainingRow,
+};
 
 /// Everything that a report shows.
 pub struct Findings {
@@ -26,52 +33,69 @@ pub struct Findings {
     pub training: Vec<Vec<TrainingRow>>,
     pub metrics: Vec<MetricRow>,
     pub confusion: Vec<ConfusionRow>,
+    /// Only those of the configurations picked by AUROC.
     pub series: Vec<SeriesRow>,
     pub selections: Vec<SelectionRow>,
     pub comparisons: Vec<ComparisonRow>,
+    pub choices: Vec<ChoiceRow>,
+    pub risks: Vec<RiskRow>,
+    pub reliability: Vec<ReliabilityRow>,
+    /// The most confident first.
+    pub errors: Vec<(PredictionRow, ExampleRow)>,
+    /// Latents in two dimensions, each with the kind of text that it is.
+    pub view: Vec<(String, (f64, f64))>,
 }
 
-/// A table of text, which the template escapes.
-#[derive(Serialize)]
-struct Grid {
-    caption: String,
-    header: Vec<String>,
-    rows: Vec<Vec<String>>,
-}
+/// The report's files, by their paths in the run.
+pub fn render(findings: &Findings) -> Result<Vec<(String, String)>> {
+    let mut tables = IndexMap::from([
+        ("verdict", vec![verdict::table(findings)]),
+        ("one_pass", vec![verdict::one_pass(findings)]),
+        ("abstention", vec![sections::abstention(findings)]),
+        ("calibration", sections::calibration(findings)),
+        ("domains", sections::domains(findings)),
+        ("by_fold", vec![thesis::by_fold(findings)]),
+        ("sweeps", thesis::sweep_tables(findings)),
+        ("tests", thesis::pairwise_tests(findings, false)),
+        ("classifier", sections::classifier(findings)),
+        ("errors", vec![sections::errors(findings)]),
+        ("audit", vec![sections::audit(findings)]),
+        ("picked", vec![thesis::picked(findings)]),
+        ("choices", vec![sections::choices(findings)]),
+        ("pooled", vec![thesis::pooled(findings)]),
+        ("all_tests", thesis::pairwise_tests(findings, true)),
+    ]);
+    tables.values_mut().for_each(|grids| grids.retain(|grid| !grid.is_empty()));
+    let figures = IndexMap::from([
+        ("trade_offs", figures::trade_offs(findings)?),
+        ("thesis", figures::thesis(findings)?),
+        ("histograms", figures::histograms(findings)?),
+        ("reliability", figures::reliability(findings)?),
+        ("model", figures::model(findings)?),
+    ]);
 
-impl Grid {
-    fn new<S: ToString>(
-        caption: impl Into<String>,
-        header: impl IntoIterator<Item = S>,
-        rows: Vec<Vec<String>>,
-    ) -> Self {
-        Self {
-            caption: caption.into(),
-            header: header.into_iter().map(|cell| cell.to_string()).collect(),
-            rows,
-        }
-    }
-}
-
-pub fn render(findings: &Findings) -> Result<String> {
     let mut environment = Environment::new();
     // The `.html` in the name turns escaping on.
     environment.add_template("report.html", include_str!("report.html"))?;
-    Ok(environment.get_template("report.html")?.render(context! {
+    let page = environment.get_template("report.html")?.render(context! {
         title => findings.title,
         notes => findings.notes,
         verdict => verdict::of(findings),
-        classifier => sections::classifier(findings),
-        by_fold => sections::by_fold(findings),
-        tests => sections::pairwise_tests(findings),
-        grids => sections::grids(findings),
-        pooled => sections::pooled(findings),
         undefined => sections::undefined(findings),
-        audit => sections::audit(findings),
-        histograms => figures::histograms(findings)?,
-        losses => figures::losses(&findings.training)?,
         version => env!("CARGO_PKG_VERSION"),
-    })?)
+        tables,
+        figures,
+    })?;
+    let mut files = vec![("report.html".into(), page)];
+    for grid in tables.values().flatten() {
+        let forms = [("csv", grid.csv()?), ("md", grid.markdown()), ("tex", grid.latex())];
+        files.extend(
+            forms.map(|(extension, text)| (format!("report/tables/{}.{extension}", grid.name), text)),
+        );
+    }
+    let figures = figures.into_values().flatten();
+    files.extend(figures.map(|figure| (format!("report/figures/{}.svg", figure.name), figure.svg)));
+    Ok(files)
 }
 
 impl Findings {
@@ -80,6 +104,11 @@ impl Findings {
             row.fold == fold && row.metric == metric && row.method == method && row.config == config
         };
         self.metrics.iter().find(wanted)?.value
+    }
+
+    /// A metric over all folds, of a method that has one configuration.
+    fn overall(&self, method: &str, metric: &str) -> Option<f64> {
+        self.value(method, "default", None, metric)
     }
 
     fn methods(&self) -> Vec<&str> {
@@ -93,17 +122,22 @@ impl Findings {
         self.selections.iter().filter(|row| row.method == method && row.metric == by).collect()
     }
 
-    /// The mean and standard deviation over folds of any metric, for those configurations.
-    fn spread(&self, method: &str, by: &str, metric: &str) -> (Option<f64>, Option<f64>) {
+    /// Any metric's value in each fold that has one, for those configurations.
+    fn values(&self, method: &str, by: &str, metric: &str) -> Vec<f64> {
         let value = |row: &&SelectionRow| self.value(method, &row.config, Some(row.fold), metric);
-        mean_sd(&self.picked(method, by).iter().filter_map(value).collect::<Vec<_>>())
+        self.picked(method, by).iter().filter_map(value).collect()
+    }
+
+    /// Their mean and standard deviation.
+    fn spread(&self, method: &str, by: &str, metric: &str) -> (Option<f64>, Option<f64>) {
+        mean_sd(&self.values(method, by, metric))
     }
 }
 
 const UNDEFINED: &str = "–";
 
 pub fn figure(value: Option<f64>) -> String {
-    value.map_or(UNDEFINED.into(), |value| format!("{value:.3}").replace('-', "−"))
+    value.map_or(UNDEFINED.into(), |value| format!("{value:.3}").replace("-0.000", "0.000").replace('-', "−"))
 }
 
 pub fn p_value(p: Option<f64>) -> String {

@@ -1,174 +1,198 @@
-//! The report's tables.
+//! The tables on the classifier, its calibration, its errors, other domains and the corpus.
+
+use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::{Findings, Grid, audit_lines, figure, p_value};
+use super::grid::{Grid, line};
+use super::{Findings, audit_lines, figure, percent};
 use crate::corpus::Cue;
-use crate::stats::mean_sd;
-use crate::tables::{ComparisonRow, MetricRow};
-
-fn line(first: impl ToString, rest: impl IntoIterator<Item = String>) -> Vec<String> {
-    [first.to_string()].into_iter().chain(rest).collect()
-}
-
-fn with_deviation((mean, deviation): (Option<f64>, Option<f64>)) -> String {
-    if deviation.is_some() { format!("{} ± {}", figure(mean), figure(deviation)) } else { figure(mean) }
-}
+use crate::stats::{extent, mean_sd};
+use crate::tables::MetricRow;
 
 pub fn classifier(findings: &Findings) -> Vec<Grid> {
     let metrics = ["accuracy", "precision", "recall", "f1", "ece", "nll", "brier"];
-    let present = |method: &&str| findings.metrics.iter().any(|row| row.method == *method);
-    let methods = ["classifier", "ensemble"].into_iter().chain(Cue::ALL.map(Cue::name)).filter(present);
-    let rows = methods.map(|method| {
-        line(method, metrics.map(|metric| figure(findings.value(method, "default", None, metric))))
-    });
+    let methods = ["classifier", "ensemble"].into_iter().chain(Cue::ALL.map(Cue::name));
+    let rows = methods.filter(|method| findings.overall(method, "accuracy").is_some());
+    let rows =
+        rows.map(|method| line(method, metrics.map(|metric| figure(findings.overall(method, metric)))));
     let classes: Vec<&String> = findings.audit.labels.keys().collect();
-    let scope = if classes.len() == 2 {
-        format!("are for the class {}", classes[1])
+    let scope = if let [_, class] = classes[..] {
+        format!("are for the class {class}")
     } else {
         "are macro averages".into()
     };
 
     let counts = findings.confusion.iter().filter(|row| row.fold.is_none() && row.method == "classifier");
     let counts: Vec<String> = counts.map(|row| row.count.to_string()).collect();
-    let confusion =
-        classes.iter().zip(counts.chunks(classes.len())).map(|(class, counts)| line(class, counts.to_vec()));
     vec![
         Grid::new(
+            "classifier",
             format!("All test texts. Precision, recall and F1 {scope}"),
-            ["", "Accuracy", "Precision", "Recall", "F1", "ECE", "NLL", "Brier"],
-            rows.collect(),
-        ),
-        Grid::new(
-            "The classifier's confusion matrix",
-            line("True class", classes.iter().map(|class| format!("Predicted {class}"))),
-            confusion.collect(),
-        ),
-    ]
-}
-
-/// The thesis's Table 5.4, with the AUROC and the floor of the same configurations beside it.
-pub fn by_fold(findings: &Findings) -> Vec<Grid> {
-    let methods = findings.methods();
-    let folds: IndexSet<usize> = findings.selections.iter().map(|row| row.fold).collect();
-    let cell = |method: &str, fold: usize| {
-        let picked = findings.picked(method, "js_distance").into_iter().find(|row| row.fold == fold);
-        let auroc = picked.and_then(|row| findings.value(method, &row.config, Some(fold), "auroc"));
-        format!("{} ({})", figure(picked.and_then(|row| row.value)), figure(auroc))
-    };
-    let mut rows: Vec<_> =
-        folds.iter().map(|&fold| line(fold, methods.iter().map(|method| cell(method, fold)))).collect();
-    for (name, metric) in
-        [("Mean JS distance", "js_distance"), ("Mean floor", "js_floor"), ("Mean AUROC", "auroc")]
-    {
-        rows.push(line(
-            name,
-            methods.iter().map(|method| with_deviation(findings.spread(method, "js_distance", metric))),
-        ));
-    }
-    let configs = |method: &&str| {
-        let configs = |by| {
-            let distinct: IndexSet<&str> =
-                findings.picked(method, by).iter().map(|row| row.config.as_str()).collect();
-            distinct.into_iter().collect::<Vec<_>>().join(" | ")
-        };
-        line(method, ["js_distance", "auroc"].map(configs))
-    };
-    vec![
-        Grid::new(
-            "JS distance (and AUROC) by fold, with configurations picked by JS distance",
-            line("Fold", methods.iter().map(|method| method.to_string())),
+            ["Method", "Accuracy", "Precision", "Recall", "F1", "ECE", "NLL", "Brier"],
             rows,
         ),
         Grid::new(
-            "The configurations picked",
-            ["Score", "By JS distance", "By AUROC"],
-            methods.iter().map(configs).collect(),
+            "confusion",
+            "The classifier's confusion matrix",
+            line("True class", classes.iter().map(|class| format!("Predicted {class}"))),
+            classes
+                .iter()
+                .zip(counts.chunks(classes.len()))
+                .map(|(class, counts)| line(class, counts.to_vec())),
         ),
     ]
 }
 
-pub fn pairwise_tests(findings: &Findings) -> Vec<Grid> {
-    let mut by_metric: IndexMap<&str, Vec<Vec<String>>> = IndexMap::new();
-    for test in findings.comparisons.iter().filter(|row| row.family == "pairs") {
-        let ComparisonRow { a, b, n, w, .. } = test;
-        let cells = [n.to_string(), w.map_or(figure(None), |w| w.to_string())].into_iter();
-        let cells = cells
-            .chain([test.p_value, test.p_smallest].map(p_value))
-            .chain([test.difference, test.effect].map(figure));
-        by_metric.entry(&test.metric).or_default().push(line(format!("{a} against {b}"), cells));
-    }
-    let header = ["Pair", "Folds", "W", "Raw p", "Smallest p", "Difference", "Effect"];
-    by_metric
-        .into_iter()
-        .map(|(metric, rows)| Grid::new(format!("Wilcoxon tests on {metric}"), header, rows))
-        .collect()
-}
-
-/// The thesis's Figures 5.1 and 5.2 as tables: the methods that have a number of passes or members.
-pub fn grids(findings: &Findings) -> Vec<Grid> {
-    type Cell = [Vec<f64>; 2];
-    type Lines = IndexMap<String, IndexMap<usize, Cell>>;
-    let mut grids: IndexMap<(&str, &str), Lines> = IndexMap::new();
-    for row in findings.metrics.iter().filter(|row| row.fold.is_some()) {
-        let place = ["js_distance", "auroc"].iter().position(|metric| row.metric == *metric);
-        if let (Some(place), Some(n), Some(reduction)) = (place, row.n, &row.reduction) {
-            let rest: Vec<&str> = row
-                .config
-                .split(',')
-                .filter(|part| !part.starts_with("n=") && !part.starts_with("reduction="))
-                .collect();
-            let line = grids.entry((&row.method, reduction)).or_default().entry(rest.join(", ")).or_default();
-            line.entry(n).or_default()[place].extend(row.value);
-        }
-    }
-    let grid = |((method, reduction), lines): ((&str, &str), Lines)| {
-        let sizes: IndexSet<usize> = lines.values().flat_map(IndexMap::keys).copied().collect();
-        let cell = |cell: Option<&Cell>| {
-            let [distance, auroc] = [0, 1].map(|place| figure(cell.and_then(|cell| mean_sd(&cell[place]).0)));
-            format!("{distance} ({auroc})")
+pub fn abstention(findings: &Findings) -> Grid {
+    let kept = [1.0, 0.9, 0.8, 0.5];
+    let row = |method: &str| {
+        let at = |coverage: f64| {
+            findings.risks.iter().find(|row| row.method == method && row.coverage == coverage)
         };
-        let rows = sizes.iter().map(|n| line(n, lines.values().map(|cells| cell(cells.get(n)))));
-        let header =
-            line("N", lines.keys().map(|rest| if rest.is_empty() { method.into() } else { rest.clone() }));
-        Grid::new(format!("{method} with {reduction}: mean JS distance (and AUROC)"), header, rows.collect())
+        line(method, kept.map(|coverage| percent(at(coverage).map(|row| row.risk))))
     };
-    grids.into_iter().map(grid).collect()
+    let header = line("Score", kept.map(|coverage| format!("{:.0}% kept", 100.0 * coverage)));
+    Grid::new(
+        "abstention",
+        "The error rate among the surest texts",
+        header,
+        findings.methods().into_iter().map(row),
+    )
 }
 
-pub fn pooled(findings: &Findings) -> Grid {
-    let mut configs: IndexMap<(&str, &str), IndexMap<&str, Option<f64>>> = IndexMap::new();
-    for row in findings.metrics.iter().filter(|row| row.fold.is_none()) {
-        configs.entry((&row.method, &row.config)).or_default().insert(&row.metric, row.value);
-    }
-    let metrics = ["auroc", "js_distance", "js_floor", "js_divergence", "emd", "aupr", "aurc"];
-    let scores = configs.iter().filter(|(_, values)| values.contains_key("auroc"));
-    let rows = scores.map(|((method, config), values)| {
-        let inverted = if values["auroc"].is_some_and(|auroc| auroc < 0.5) { " (inverted)" } else { "" };
+pub fn calibration(findings: &Findings) -> Vec<Grid> {
+    let temperatures =
+        findings.metrics.iter().filter(|row| row.metric == "temperature").filter_map(|row| row.value);
+    let scaled = mean_sd(&temperatures.collect::<Vec<_>>()).0.map(|temperature| {
+        let row = |method, name, temperature| {
+            line(
+                name,
+                [Some(temperature)]
+                    .into_iter()
+                    .chain(["ece", "nll", "brier"].map(|metric| findings.overall(method, metric)))
+                    .map(figure),
+            )
+        };
+        [row("classifier", "As predicted", 1.0), row("calibrated", "After scaling", temperature)]
+    });
+    let of_sets = |metric| findings.overall("conformal", metric);
+    let sets = of_sets("coverage").map(|_| {
+        let shares =
+            ["target_coverage", "coverage", "single_share", "single_accuracy"].map(of_sets).map(percent);
+        shares.into_iter().chain([figure(of_sets("set_size"))]).collect()
+    });
+    vec![
+        Grid::new(
+            "temperature",
+            "Temperature scaling, fitted on each fold's validation rows",
+            ["Probabilities", "Mean temperature", "ECE", "NLL", "Brier"],
+            scaled.into_iter().flatten(),
+        ),
+        Grid::new(
+            "conformal",
+            "Split conformal sets, with thresholds from each fold's calibration rows",
+            ["Target coverage", "Measured coverage", "Sets of one class", "Of those, right", "Mean size"],
+            sets,
+        ),
+    ]
+}
+
+/// Means over the folds, for the configurations that were picked to find errors.
+pub fn domains(findings: &Findings) -> Vec<Grid> {
+    let corpora: IndexSet<&String> = findings.metrics.iter().filter_map(|row| row.corpus.as_ref()).collect();
+    let grid = |(index, corpus): (usize, &String)| {
+        let measured: Vec<&MetricRow> = findings
+            .metrics
+            .iter()
+            .filter(|row| row.corpus.as_ref() == Some(corpus) && row.fold.is_some())
+            .collect();
+        let mean = |method: &str, metric: &str, keep: &dyn Fn(&MetricRow) -> bool| {
+            let rows =
+                measured.iter().filter(|row| row.method == method && row.metric == metric && keep(row));
+            mean_sd(&rows.filter_map(|row| row.value).collect::<Vec<_>>()).0
+        };
+        let row = |name: &str, method: &str, keep: &dyn Fn(&MetricRow) -> bool| {
+            line(name, ["ood_auroc", "ood_fpr95"].map(|metric| figure(mean(method, metric, keep))))
+        };
+        let of_score = |method: &str| {
+            let picked = findings.picked(method, "auroc");
+            let mut cells = row(method, method, &|row| {
+                picked.iter().any(|pick| Some(pick.fold) == row.fold && pick.config == row.config)
+            });
+            let configs: BTreeSet<&String> =
+                measured.iter().filter(|row| row.method == method).map(|row| &row.config).collect();
+            let all: Vec<f64> = configs
+                .iter()
+                .filter_map(|&config| mean(method, "ood_auroc", &|row| row.config == *config))
+                .collect();
+            let (low, high) = extent(&all).filter(|_| all.len() > 1).unzip();
+            cells.extend([low, high].map(figure));
+            cells
+        };
+        let lengths =
+            ["longer", "shorter"].into_iter().filter(|_| measured.iter().any(|row| row.method == "length"));
+        let lengths = lengths.map(|config| {
+            [
+                row(&format!("length alone ({config})"), "length", &|row| row.config == config),
+                vec![figure(None); 2],
+            ]
+            .concat()
+        });
+        Grid::new(
+            format!("out_of_domain_{}", index + 1),
+            format!("Telling {corpus} from the test texts"),
+            ["Score", "AUROC", "FPR at 95% TPR", "Lowest AUROC of any configuration", "Highest"],
+            findings.methods().into_iter().map(of_score).chain(lengths),
+        )
+    };
+    corpora.into_iter().enumerate().map(grid).collect()
+}
+
+pub fn choices(findings: &Findings) -> Grid {
+    let rows = findings.choices.iter().map(|row| {
+        let choice = format!("{}: {}", row.chosen_method, row.chosen_config.replace(',', ", "));
         line(
-            format!("{method}: {config}{inverted}"),
-            metrics.map(|metric| figure(values.get(metric).copied().flatten())),
+            &row.method,
+            [row.fold.to_string(), format!("{:.2}", row.weight), figure(Some(row.validation_auroc)), choice],
         )
     });
-    let header =
-        ["Configuration", "AUROC", "JS distance", "JS floor", "JS divergence", "EMD", "AUPR", "AURC"];
-    Grid::new("The folds pooled, with scores ranked within each fold", header, rows.collect())
+    let header = ["Score", "Fold", "Weight", "Validation AUROC", "Choice"];
+    Grid::new("choices", "What the validation rows chose", header, rows)
+}
+
+pub fn errors(findings: &Findings) -> Grid {
+    let rows = findings.errors.iter().map(|(prediction, example)| {
+        let confidence = prediction.probs.iter().copied().reduce(f64::max);
+        let label = example.label.clone().unwrap_or_default();
+        line(example.id, [label, prediction.predicted.clone(), percent(confidence), example.text.clone()])
+    });
+    Grid::new(
+        "confident_errors",
+        "The single model's most confident errors",
+        ["Id", "Label", "Predicted", "Confidence", "Text"],
+        rows,
+    )
 }
 
 /// Why each missing figure is missing.
 pub fn undefined(findings: &Findings) -> Vec<String> {
-    let why = |row: &MetricRow| {
-        let place = row.fold.map_or("the folds pooled".into(), |fold| format!("fold {fold}"));
-        Some(format!("{}, {place}: {}", row.method, row.reason.as_ref()?))
+    let mut reasons: IndexMap<(&str, &str), BTreeSet<usize>> = IndexMap::new();
+    for row in &findings.metrics {
+        if let Some(reason) = &row.reason {
+            reasons.entry((&row.method, reason)).or_default().extend(row.fold);
+        }
+    }
+    let explain = |((method, reason), folds): ((&str, &str), BTreeSet<usize>)| {
+        let listed = folds.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+        let place = ["the folds pooled", "fold ", "folds "][folds.len().min(2)];
+        format!("{method}, {place}{listed}: {reason}.")
     };
-    findings.metrics.iter().filter_map(why).collect::<IndexSet<_>>().into_iter().collect()
+    reasons.into_iter().map(explain).collect()
 }
 
 pub fn audit(findings: &Findings) -> Grid {
-    let cues = Cue::ALL.map(|cue| (cue.name(), findings.value(cue.name(), "default", None, "accuracy")));
-    Grid::new(
-        "The audit",
-        ["Check", "Found"],
-        audit_lines(&findings.audit, findings.tokens.as_ref(), &cues.into()),
-    )
+    let cues = Cue::ALL.map(|cue| (cue.name(), findings.overall(cue.name(), "accuracy")));
+    let lines = audit_lines(&findings.audit, findings.tokens.as_ref(), &cues.into());
+    Grid::new("audit", "The audit", ["Check", "Found"], lines)
 }

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::{Findings, Grid, figure, p_value, percent};
+use super::grid::{Grid, line};
+use super::{Findings, figure, p_value, percent};
 use crate::tables::ComparisonRow;
 
 const LEVEL: f64 = 0.05;
@@ -11,13 +12,15 @@ const LEVEL: f64 = 0.05;
 pub struct Verdict {
     headline: String,
     details: Vec<String>,
-    table: Grid,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 enum Reading {
     Better,
     Worse,
+    /// The folds are too few to test, but the corrected interval lies above zero.
+    LikelyBetter,
+    LikelyWorse,
     /// Too few folds for the test to reach the level, whatever the data.
     Underpowered,
     NotShown,
@@ -26,125 +29,230 @@ enum Reading {
 
 /// `family` is the number of tests that Holm's correction covers.
 fn read(test: &ComparisonRow, family: usize) -> Reading {
+    let (above, below) =
+        (test.low_corrected.is_some_and(|low| low > 0.0), test.high_corrected.is_some_and(|high| high < 0.0));
     match (test.p_holm, test.p_smallest) {
         (Some(p), _) if p < LEVEL && test.effect > Some(0.0) => Reading::Better,
         (Some(p), _) if p < LEVEL => Reading::Worse,
-        (_, Some(smallest)) if smallest * family as f64 >= LEVEL => Reading::Underpowered,
-        (_, Some(_)) => Reading::NotShown,
+        (_, Some(smallest)) if smallest * (family as f64) < LEVEL => Reading::NotShown,
+        (_, Some(_)) if above => Reading::LikelyBetter,
+        (_, Some(_)) if below => Reading::LikelyWorse,
+        (_, Some(_)) => Reading::Underpowered,
         _ => Reading::Untested,
     }
 }
 
-fn in_words(test: &ComparisonRow, family: usize) -> String {
-    let interval = match test.low.zip(test.high) {
-        Some((low, _)) if low > 0.0 => "; the interval favours it",
-        Some((_, high)) if high < 0.0 => "; the interval favours softmax",
-        Some(_) => "; the interval includes zero",
-        None => "",
-    };
-    match read(test, family) {
-        Reading::Better => format!("better than softmax{interval}"),
-        Reading::Worse => format!("worse than softmax{interval}"),
-        Reading::Underpowered => format!("too few folds to test{interval}"),
-        Reading::NotShown => format!("no difference shown{interval}"),
+fn readings<'a>(findings: &'a Findings, family: &str) -> Vec<(&'a ComparisonRow, Reading)> {
+    let tests = findings.comparisons.iter().filter(|row| row.family == family);
+    let size = tests.clone().filter(|test| test.p_value.is_some()).count();
+    tests.map(|test| (test, read(test, size))).collect()
+}
+
+fn in_words(test: &ComparisonRow, reading: Reading) -> String {
+    let other = &test.b;
+    match reading {
+        Reading::Better => format!("better than {other}"),
+        Reading::Worse => format!("worse than {other}"),
+        Reading::LikelyBetter => format!("likely better than {other}"),
+        Reading::LikelyWorse => format!("likely worse than {other}"),
+        Reading::Underpowered => "too few folds to tell".into(),
+        Reading::NotShown => "no difference shown".into(),
         Reading::Untested => format!("not tested: {}", test.reason.as_deref().unwrap_or("no data")),
     }
 }
 
-pub fn of(findings: &Findings) -> Verdict {
-    let tests: Vec<&ComparisonRow> =
-        findings.comparisons.iter().filter(|row| row.family == "verdict").collect();
-    let family = tests.iter().filter(|test| test.p_value.is_some()).count();
-    let auroc = |method: &str| findings.spread(method, "auroc", "auroc").0;
-    let is_inverted = |method: &&str| auroc(method).is_some_and(|auroc| auroc < 0.5);
+fn interval(low: Option<f64>, high: Option<f64>) -> String {
+    if low.is_some() { format!("{} to {}", figure(low), figure(high)) } else { figure(None) }
+}
 
-    let better =
-        tests.iter().filter(|test| read(test, family) == Reading::Better && !is_inverted(&test.a.as_str()));
-    let best =
-        better.max_by(|a, b| a.difference.partial_cmp(&b.difference).unwrap_or(std::cmp::Ordering::Equal));
-    let underpowered = tests.iter().filter(|test| read(test, family) == Reading::Underpowered);
-    let smallest = underpowered.filter_map(|test| test.p_smallest).reduce(f64::min);
-    let headline = match (best, auroc("softmax")) {
-        (Some(best), free) => format!(
-            "Use {}: it finds errors better than the free softmax score (AUROC {} against {}).",
-            best.a,
-            figure(auroc(&best.a)),
-            figure(free)
-        ),
-        (None, None) => "No score can be judged: no fold has both right and wrong predictions.".into(),
-        (None, Some(free)) if free <= 0.5 => format!(
-            "No score is shown to find this classifier's errors: softmax has an AUROC of {}, and none is shown to beat it.",
-            figure(Some(free))
-        ),
-        (None, free) if smallest.is_some() => format!(
-            "Use softmax for now (AUROC {}): it is free, and this run has too few folds to show that another score beats it.",
-            figure(free)
-        ),
-        (None, free) => format!(
-            "Use softmax (AUROC {}): it is free, and no other score is shown to find errors better.",
-            figure(free)
-        ),
-    };
-
-    let accuracy = |method: &str| percent(findings.value(method, "default", None, "accuracy"));
-    let texts = findings.value("classifier", "default", None, "texts").unwrap_or(0.0);
-    let mut details = vec![format!(
-        "The classifier is right on {} of {texts} test texts. Length alone gets {}, and sentence count alone {}.",
-        accuracy("classifier"),
-        accuracy("length"),
-        accuracy("sentence_count")
-    )];
-    let inverted: Vec<&str> = findings.methods().into_iter().filter(is_inverted).collect();
-    if !inverted.is_empty() {
-        details.push(format!(
-            "Inverted: {}. With an AUROC below 0.5, the errors get the surer scores, which Jensen-Shannon distance cannot show.",
-            inverted.join(", ")
-        ));
+impl Findings {
+    fn auroc(&self, method: &str) -> Option<f64> {
+        self.spread(method, "auroc", "auroc").0
     }
+
+    fn is_inverted(&self, method: &str) -> bool {
+        self.auroc(method).is_some_and(|auroc| auroc < 0.5)
+    }
+
+    fn passes(&self, method: &str) -> f64 {
+        self.spread(method, "auroc", "forward_passes").0.unwrap_or(1.0)
+    }
+}
+
+pub fn of(findings: &Findings) -> Verdict {
+    let tests = readings(findings, "verdict");
+    let better = tests.iter().filter(|(test, reading)| {
+        matches!(reading, Reading::Better | Reading::LikelyBetter) && !findings.is_inverted(&test.a)
+    });
+    let mut better: Vec<(&ComparisonRow, Reading)> = better.copied().collect();
+    better.sort_by(|a, b| b.0.difference.unwrap_or(0.0).total_cmp(&a.0.difference.unwrap_or(0.0)));
+    let too_few = [Reading::Underpowered, Reading::LikelyBetter, Reading::LikelyWorse];
+    let smallest = tests.iter().filter(|(_, reading)| too_few.contains(reading));
+    let smallest = smallest.filter_map(|(test, _)| test.p_smallest).reduce(f64::min);
+
+    let free = findings.auroc("softmax");
+    let mut details = Vec::new();
+    let headline = match (better.first(), free, figure(free)) {
+        (Some(&(best, reading)), _, free) => {
+            details.extend(grounds(findings, best, reading, &better));
+            let (method, auroc) = (&best.a, figure(findings.auroc(&best.a)));
+            format!(
+                "Use {method}: it finds errors better than the free softmax score (AUROC {auroc} against {free})."
+            )
+        }
+        (None, None, _) => "No score can be judged: no fold has both right and wrong predictions.".into(),
+        (None, Some(value), free) if value <= 0.5 => format!(
+            "No score is shown to find this classifier's errors: softmax has an AUROC of {free}, and none is shown to beat it."
+        ),
+        (None, _, free) if smallest.is_some() => {
+            format!(
+                "Use softmax for now (AUROC {free}): it is free, and no score is shown to be better on so few folds."
+            )
+        }
+        (None, _, free) => {
+            format!(
+                "Use softmax (AUROC {free}): it is free, and no other score is shown to find errors better."
+            )
+        }
+    };
     if let Some(smallest) = smallest {
+        let family = tests.iter().filter(|(test, _)| test.p_value.is_some()).count();
         details.push(format!(
             "With these folds the smallest attainable p is {} ({} after Holm's correction), so a lack of significance does not mean that the scores are alike.",
             p_value(Some(smallest)),
             p_value(Some((smallest * family as f64).min(1.0)))
         ));
     }
+    details.extend(the_rest(findings, &tests));
+    details.extend(in_practice(findings, better.first().map_or("softmax", |(best, _)| &best.a)));
+    Verdict { headline, details }
+}
 
-    let row = |method: &str| {
-        let test = tests.iter().find(|test| test.a == method);
-        let interval = test.and_then(|test| test.low.zip(test.high));
-        let words = test.map_or("the free baseline".into(), |test| in_words(test, family));
-        let passes = findings.spread(method, "auroc", "forward_passes").0.unwrap_or(1.0);
-        vec![
-            method.to_owned(),
-            figure(auroc(method)),
-            figure(findings.spread(method, "auroc", "js_distance").0),
-            format!("{passes:.0}"),
-            figure(test.and_then(|test| test.difference)),
-            interval.map_or(figure(None), |(low, high)| {
-                format!("{} to {}", figure(Some(low)), figure(Some(high)))
-            }),
-            p_value(test.and_then(|test| test.p_holm)),
-            p_value(test.and_then(|test| test.p_smallest)),
-            if is_inverted(&method) { format!("inverted; {words}") } else { words },
-        ]
+/// How sure the winner is, and what it costs.
+fn grounds(
+    findings: &Findings,
+    best: &ComparisonRow,
+    reading: Reading,
+    better: &[(&ComparisonRow, Reading)],
+) -> Vec<String> {
+    let (method, gain, passes) = (&best.a, figure(best.difference), findings.passes(&best.a));
+    let sureness = match reading {
+        Reading::Better => format!(
+            "The gain is {gain}, with a 95% interval of {} and p = {} over {} folds, corrected for the number of scores.",
+            interval(best.low, best.high),
+            p_value(best.p_holm),
+            best.n
+        ),
+        _ => format!(
+            "This is provisional. The gain is {gain}, with a 95% interval of {} once corrected for the number of scores, but the folds are too few to show that it survives retraining.",
+            interval(best.low_corrected, best.high_corrected)
+        ),
     };
-    let header = [
-        "Score",
-        "AUROC",
-        "JS distance",
-        "Passes",
-        "AUROC − softmax",
-        "95% interval",
-        "p (Holm)",
-        "Smallest p",
-        "Reading",
+    let cost = match method.as_str() {
+        "deb" => format!(
+            "It costs {passes:.0} trained models, and a pass through each for every text. It is judged on its own ensemble's errors, unless set otherwise."
+        ),
+        _ if passes > 1.0 => format!("It costs {passes:.0} passes through the model for every text."),
+        _ => "It costs no pass through the model beyond the prediction's own.".into(),
+    };
+    let others = better[1..].iter().map(|(test, _)| {
+        format!(
+            "{} ({}, {:.0}× the passes of softmax)",
+            test.a,
+            figure(findings.auroc(&test.a)),
+            findings.passes(&test.a)
+        )
+    });
+    let others = (better.len() > 1).then(|| {
+        format!(
+            "Also better than softmax, and not tested here against {method}: {}.",
+            Vec::from_iter(others).join(", ")
+        )
+    });
+    [sureness, cost].into_iter().chain(others).collect()
+}
+
+/// The scores that are inverted, worse or no better.
+fn the_rest(findings: &Findings, tests: &[(&ComparisonRow, Reading)]) -> Vec<String> {
+    let with = |wanted: &[Reading]| -> Vec<&str> {
+        let found =
+            tests.iter().filter(|(test, reading)| wanted.contains(reading) && !findings.is_inverted(&test.a));
+        found.map(|(test, _)| test.a.as_str()).filter(|method| findings.auroc(method).is_some()).collect()
+    };
+    let inverted = findings.methods().into_iter().filter(|method| findings.is_inverted(method)).collect();
+    let lists = [
+        (
+            "Inverted",
+            inverted,
+            " With an AUROC below 0.5, the errors get the surer scores, which Jensen-Shannon distance cannot show.",
+        ),
+        ("Worse than softmax", with(&[Reading::Worse]), ""),
+        ("Likely worse than softmax, by the interval alone", with(&[Reading::LikelyWorse]), ""),
+        (
+            "Not shown to be better than softmax",
+            with(&[Reading::NotShown, Reading::Underpowered, Reading::Untested]),
+            "",
+        ),
     ];
-    let caption = "Means over the folds, with each method's configuration picked by AUROC";
-    Verdict {
-        headline,
-        details,
-        table: Grid::new(caption, header, findings.methods().into_iter().map(row).collect()),
+    let lists = lists.into_iter().filter(|(_, methods, _)| !methods.is_empty());
+    lists.map(|(title, methods, why)| format!("{title}: {}.{why}", methods.join(", "))).collect()
+}
+
+/// How often the classifier is right, and what abstaining by the recommended score buys.
+fn in_practice(findings: &Findings, method: &str) -> Vec<String> {
+    let accuracy = |method: &str| percent(findings.overall(method, "accuracy"));
+    let texts = findings.overall("classifier", "texts").unwrap_or(0.0);
+    let mut lines =
+        vec![format!("The classifier is right on {} of {texts} test texts.", accuracy("classifier"))];
+    if findings.overall("length", "accuracy").is_some() {
+        lines[0] += &format!(
+            " Length alone gets {}, and sentence count alone {}.",
+            accuracy("length"),
+            accuracy("sentence_count")
+        );
     }
+    let risk = |kept: f64| {
+        findings.risks.iter().find(|row| row.method == method && row.coverage == kept).map(|row| row.risk)
+    };
+    if risk(1.0) > Some(0.0) {
+        let [all, most] = [1.0, 0.8].map(risk).map(percent);
+        lines.push(format!("Setting aside the fifth of texts that {method} doubts most takes the error rate from {all} to {most}."));
+    }
+    lines
+}
+
+const TEST_HEADER: [&str; 4] = ["95% interval", "p (Holm)", "Smallest p", "Reading"];
+
+fn test_cells(test: &ComparisonRow, reading: Reading) -> [String; 5] {
+    let [holm, smallest] = [test.p_holm, test.p_smallest].map(p_value);
+    [figure(test.difference), interval(test.low, test.high), holm, smallest, in_words(test, reading)]
+}
+
+pub fn table(findings: &Findings) -> Grid {
+    let (tests, mut methods) = (readings(findings, "verdict"), findings.methods());
+    methods.sort_by(|a, b| findings.auroc(b).unwrap_or(-1.0).total_cmp(&findings.auroc(a).unwrap_or(-1.0)));
+    let row = |method: &str| {
+        let mut tested = match tests.iter().find(|(test, _)| test.a == method) {
+            Some(&(test, reading)) => test_cells(test, reading),
+            None => [figure(None), figure(None), figure(None), figure(None), "the free baseline".into()],
+        };
+        if findings.is_inverted(method) {
+            tested[4].insert_str(0, "inverted; ");
+        }
+        let figures = [findings.auroc(method), findings.spread(method, "auroc", "js_distance").0].map(figure);
+        line(method, figures.into_iter().chain([format!("{:.0}", findings.passes(method))]).chain(tested))
+    };
+    let header = ["Score", "AUROC", "JS distance", "Passes", "Gain"].into_iter().chain(TEST_HEADER);
+    let caption = "Means over the folds, with each method's configuration picked by AUROC. The gain is in AUROC, over softmax";
+    Grid::new("verdict", caption, header, methods.into_iter().map(row))
+}
+
+pub fn one_pass(findings: &Findings) -> Grid {
+    let tests = readings(findings, "one_pass").into_iter();
+    let rows = tests
+        .map(|(test, reading)| line(format!("{} against {}", test.a, test.b), test_cells(test, reading)));
+    let header = ["Pair", "Difference in AUROC"].into_iter().chain(TEST_HEADER);
+    Grid::new("one_pass", "Scores picked on validation rows, against the costly ones", header, rows)
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! A run's folder: its manifest, its tables and its report, and the `latest` link.
 
+mod find;
 mod manifest;
 
 use std::fs;
@@ -11,6 +12,7 @@ use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, StringArray
 use indexmap::IndexMap;
 use serde_json::Value;
 
+pub use find::{Which, find};
 pub use manifest::Invocation;
 
 use crate::engine::{Outcome, Plan, Store, describe_value};

@@ -10,10 +10,11 @@ use crate::comparison::{self, Picked, Selection};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::error::require;
 use crate::random::Seed;
-use crate::stats::{PairedFold, bootstrap_auroc_difference};
-use crate::tables::{self, ComparisonRow, MetricRow, SeriesRow};
+use crate::stats::{PairedFold, bootstrap_auroc_difference, risks};
+use crate::tables::{self, ComparisonRow, MetricRow, RiskRow, SeriesRow};
 
-/// Picks each method's configuration, tests all pairs of methods, and tests each against `softmax`.
+/// Picks each method's configuration, tests all pairs of methods, tests each against `softmax`, and
+/// traces the risk-coverage curves.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Compare {
@@ -46,7 +47,7 @@ impl Default for Compare {
 
 impl Stage for Compare {
     const KIND: &str = "compare";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &["comparisons"];
 
     fn ports(&self) -> Vec<Port> {
@@ -77,7 +78,17 @@ impl Stage for Compare {
             let methods = comparison::pick(&metrics, &name, metric != Metric::Aurc, self.selection);
             comparisons.extend(comparison::test_family("pairs", &name, comparison::all_pairs(&methods)));
             if metric == Metric::Auroc {
-                comparisons.extend(self.verdict(&methods, &tables::read(source)?));
+                let mut series = Vec::new();
+                tables::for_each(source, |row: SeriesRow| {
+                    series.extend(methods.iter().any(|method| method.picks(&row)).then_some(row));
+                    Ok(())
+                })?;
+                comparisons
+                    .extend(self.family("verdict", &methods, &series, |a, b| a != BASELINE && b == BASELINE));
+                comparisons.extend(self.family("one_pass", &methods, &series, |a, b| {
+                    ["chosen", "hybrid"].contains(&a) && ["mcd", "deb"].contains(&b)
+                }));
+                tables::write(task.dir, methods.iter().flat_map(|method| risk_curve(method, &series)))?;
             }
             selections.extend(methods.into_iter().flat_map(|method| method.folds));
         }
@@ -87,35 +98,47 @@ impl Stage for Compare {
 }
 
 impl Compare {
-    fn verdict(&self, methods: &[Picked], series: &[SeriesRow]) -> Vec<ComparisonRow> {
-        let Some(baseline) = methods.iter().find(|method| method.name == BASELINE) else { return Vec::new() };
-        let pairs: Vec<_> = methods
-            .iter()
-            .filter(|method| method.name != BASELINE)
-            .map(|method| (method, baseline))
-            .collect();
-        let mut rows = comparison::test_family("verdict", "auroc", pairs.clone());
+    /// Tests on AUROC, with bootstrap intervals, of the pairs of methods that `is_pair` accepts.
+    fn family(
+        &self,
+        name: &str,
+        methods: &[Picked],
+        series: &[SeriesRow],
+        is_pair: impl Fn(&str, &str) -> bool,
+    ) -> Vec<ComparisonRow> {
+        let pairs = methods.iter().flat_map(|a| methods.iter().map(move |b| (a, b)));
+        let pairs: Vec<_> = pairs.filter(|(a, b)| is_pair(&a.name, &b.name)).collect();
+        let mut rows = comparison::test_family(name, "auroc", pairs.clone());
+        let tested = rows.iter().filter(|row| row.difference.is_some()).count().max(1);
         for (row, (a, b)) in rows.iter_mut().zip(pairs) {
-            let paired = comparison::shared_folds(a, b).filter_map(|(a, b)| {
-                let [a, b] = [a, b].map(|picked| {
-                    series.iter().find(|found| {
-                        (&found.method, &found.config, found.fold)
-                            == (&picked.method, &picked.config, picked.fold)
-                    })
-                });
-                let (a, b) = (a?.clone(), b?.clone());
+            let paired = series.iter().filter(|found| a.picks(found)).filter_map(|of_a| {
+                let of_b = series.iter().find(|found| found.fold == of_a.fold && b.picks(found))?;
                 Some(PairedFold {
-                    groups: a.groups.iter().map(|&group| group as usize).collect(),
-                    a: a.scores,
-                    a_wrong: a.wrong,
-                    b: b.scores,
-                    b_wrong: b.wrong,
+                    groups: of_a.groups.iter().map(|&group| group as usize).collect(),
+                    a: of_a.scores.clone(),
+                    a_wrong: of_a.wrong.clone(),
+                    b: of_b.scores.clone(),
+                    b_wrong: of_b.wrong.clone(),
                 })
             });
-            let interval =
-                bootstrap_auroc_difference(&paired.collect::<Vec<_>>(), self.resamples, Seed::new(self.seed));
-            (row.low, row.high) = interval.ok().unzip();
+            let seed = Seed::new(self.seed);
+            let resampled =
+                bootstrap_auroc_difference(&paired.collect::<Vec<_>>(), self.resamples, seed).ok();
+            let interval = |left_out: f64| resampled.as_ref().map(|found| found.interval(left_out)).unzip();
+            (row.low, row.high) = interval(0.05);
+            (row.low_corrected, row.high_corrected) = interval(0.05 / tested as f64);
         }
         rows
     }
+}
+
+/// The error rate as the least sure texts are set aside, a hundredth at a time.
+fn risk_curve(method: &Picked, series: &[SeriesRow]) -> Vec<RiskRow> {
+    let (ranks, wrong) = SeriesRow::pooled(series.iter().filter(|found| method.picks(found)));
+    let risks = risks(&ranks, &wrong);
+    let point = |hundredths: usize| {
+        let risk = risks[(risks.len() * hundredths).div_ceil(100).checked_sub(1)?];
+        Some(RiskRow { method: method.name.clone(), coverage: hundredths as f64 / 100.0, risk })
+    };
+    (1..=100).filter_map(point).collect()
 }

@@ -77,7 +77,7 @@ impl CorpusStage {
 
 impl Stage for CorpusStage {
     const KIND: &str = "corpus";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &["examples"];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
@@ -113,8 +113,8 @@ impl Stage for CorpusStage {
             id,
             corpus: self.name.clone().unwrap_or_else(|| "corpus".into()),
             text: example.text.clone(),
-            label: corpus.classes[example.label].clone(),
-            label_index: example.label,
+            label: Some(corpus.classes[example.label].clone()),
+            label_index: Some(example.label),
             group: example.group,
             pair: example.pair,
             source_row: example.row,
@@ -133,7 +133,7 @@ impl Stage for CorpusStage {
     }
 }
 
-const AUDIT: &str = "audit.json";
+pub const AUDIT: &str = "audit.json";
 
 /// A source's column that has the name of one of ours gets `source_` in front. SQL ignores case.
 fn free_names(columns: &[String]) -> Vec<String> {

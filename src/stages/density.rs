@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::extract::latent_label;
 use crate::corpus::Role;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::error::require;
@@ -85,15 +86,8 @@ impl Stage for Density {
                 Ok(())
             })
         };
-        let Some(row) = tables::first_in::<LatentRow>(&input.dir, Role::Train)? else {
-            if input.dir.join(<LatentRow as tables::Table>::FILE).exists() {
-                task.note("`fde_hist` and `fde_kde` are left out: the split has no training rows to fit a density to.");
-            }
-            return Ok(());
-        };
-        let latents = input.digest.clone();
-        let layer = row.layer.map(|layer| format!(",layer={layer}")).unwrap_or_default();
-        let config = |own: String| format!("{own}{layer},pooling={}", row.pooling);
+        let Some(latent) = latent_label(task, &input.dir)? else { return Ok(()) };
+        let (latents, config) = (input.digest.clone(), |own: String| own + &latent);
         let json = match *self {
             Self::Histogram { bins } => {
                 let density = HistogramDensity::fit(rows, bins)?;

@@ -97,7 +97,8 @@ impl Stage for MonteCarlo {
             let outputs = output.chunks(output.len() / passes.next_multiple_of(PASSES_PER_BLOCK));
             outputs.take(passes).enumerate().try_for_each(|(pass, output)| {
                 let probs = serving.probabilities(output)?;
-                writer.push(SampleRow { id, fold, role, member, sites: sites.clone(), rate, pass, probs })
+                let (sites, rate) = (Some(sites.clone()), Some(rate));
+                writer.push(SampleRow { id, fold, role, member, sites, rate, pass, probs })
             })
         })?;
         writer.finish()

@@ -1,5 +1,7 @@
 //! The `extract` stage.
 
+use std::path::Path;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +13,7 @@ use crate::engine::{Port, Setup, Stage, Task};
 use crate::error::require;
 use crate::model::onnx::{Output, Pooling, Precision};
 use crate::model::{Form, Model};
-use crate::tables::{LatentRow, Vector, Writer};
+use crate::tables::{self, LatentRow, Table, Vector, Writer};
 
 /// Streams the single model's latent vectors for every text of a fold, without dropout.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -21,7 +23,7 @@ pub struct Extract {
     layer: Option<usize>,
     /// How a text's tokens become one vector.
     pooling: Pooling,
-    /// The arithmetic of the encoder's dense layers.
+    /// The arithmetic of the encoder's dense layers. The Mahalanobis scores need `f32`: they magnify rounding.
     precision: Precision,
 }
 
@@ -78,7 +80,7 @@ impl Stage for Extract {
                 (Model::foreign(&serving.classifier, output, pooling, None, serving::engine(task))?, None)
             }
             Form::Onnx { latent: None, .. } => {
-                task.note("`fde_hist` and `fde_kde` are left out: the imported graph has no latent output. Export one, and name it with `latent`.");
+                task.note("The scores on latents are left out: the imported graph has no latent output. Export one, and name it with `latent`.");
                 return Ok(());
             }
         };
@@ -94,10 +96,23 @@ impl Stage for Extract {
                 role,
                 member,
                 layer,
-                pooling: pooling.clone(),
+                pooling: Some(pooling.clone()),
                 latent: Vector(latent.to_vec()),
             })
         })?;
         writer.finish()
     }
+}
+
+/// How a score's `config` ends, such as `,layer=12,pooling=cls`. None if there is nothing to fit a score to.
+pub fn latent_label(task: &Task, dir: &Path) -> Result<Option<String>> {
+    let first = tables::stream_in::<LatentRow>(dir, &[Role::Train])?.next().transpose()?;
+    if first.is_none() && dir.join(LatentRow::FILE).exists() {
+        task.note("The scores on latents are left out: there are no training rows to fit them to.");
+    }
+    Ok(first.map(|LatentRow { layer, pooling, .. }| {
+        let known =
+            [layer.map(|layer| format!(",layer={layer}")), pooling.map(|name| format!(",pooling={name}"))];
+        known.into_iter().flatten().collect()
+    }))
 }

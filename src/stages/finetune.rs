@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::split::Fold;
 use super::{SEED, tokenize};
 use crate::corpus::{Role, roles};
-use crate::engine::{Device, DeviceChoice, Port, Setup, Stage, Task};
+use crate::engine::{Device, DeviceChoice, Facts, Port, Setup, Stage, Task};
 use crate::error::require;
 use crate::files;
 use crate::model::checkpoint::Checkpoint;
@@ -144,7 +144,7 @@ impl Stage for Finetune {
         vec![Port::one("checkpoint"), Port::one("tokens"), Port::one("fold"), Port::optional("activations")]
     }
 
-    fn axis(&self) -> Option<(&'static str, usize)> {
+    fn axis(&self, _: &Facts) -> Option<(&'static str, usize)> {
         Some(("member", 1))
     }
 
@@ -176,7 +176,7 @@ impl Stage for Finetune {
             ));
         }
 
-        let texts = tokenize::texts(task, |_| true)?;
+        let texts = tokenize::texts(&task.input("tokens")?.dir, |_| true)?;
         require!(texts.len() == fold.labels.len(), "the tokens and the folds come from different corpora");
         let (rows, validation) = self.rows(&fold, member, seed.named("rows"))?;
         let lesson = Lesson {

@@ -9,7 +9,7 @@ use crate::engine::{Port, Setup, Stage, Task};
 use crate::error::require;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::onnx::{BertGraph, Output, Precision};
-use crate::model::{Activations, Model};
+use crate::model::{Activations, Model, Text};
 
 /// Runs the lower layers once over the whole corpus. A `finetune` stage that reads this trains
 /// only the layers above, and `infer` and `extract` can start from it too.
@@ -53,24 +53,33 @@ impl Stage for Freeze {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let Checkpoint { config, weights } = &Checkpoint::open(&task.input("checkpoint")?.dir)?;
-        self.check(config.layers)?;
-        let layer = config.layers - self.top_layers;
-        let graph = BertGraph {
-            config,
-            weights,
-            frozen: None,
-            dropout: None,
-            output: Output::Tokens { layer },
-            precision: Precision::F32,
-        };
-        let mut model = Model::bert(&graph, None, serving::engine(task))?;
-        let texts = tokenize::texts(task, |_| true)?;
-        Activations::write(task.dir, layer, |append| {
-            model.each(&texts, 1, |text, values| {
-                task.progress(text.id + 1, texts.len());
-                append(values)
-            })
-        })
+        let checkpoint = Checkpoint::open(&task.input("checkpoint")?.dir)?;
+        let layers = checkpoint.config.layers;
+        self.check(layers)?;
+        write(
+            task,
+            &checkpoint,
+            layers - self.top_layers,
+            &tokenize::texts(&task.input("tokens")?.dir, |_| true)?,
+        )
     }
+}
+
+/// Writes the output of `layer` for the texts into the task's folder.
+pub fn write(
+    task: &Task,
+    Checkpoint { config, weights }: &Checkpoint,
+    layer: usize,
+    texts: &[Text],
+) -> Result<()> {
+    let (output, precision) = (Output::Tokens { layer }, Precision::F32);
+    let graph = BertGraph { config, weights, frozen: None, dropout: None, output, precision };
+    let (mut model, mut done) = (Model::bert(&graph, None, serving::engine(task))?, 0);
+    Activations::write(task.dir, layer, |append| {
+        model.each(texts, 1, |_, values| {
+            done += 1;
+            task.progress(done, texts.len());
+            append(values)
+        })
+    })
 }

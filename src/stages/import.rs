@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::split::Fold;
-use crate::engine::{Port, Setup, Stage, Task};
+use crate::engine::{Facts, Port, Setup, Stage, Task};
 use crate::error::{bad_input, require, suggest};
 use crate::files;
 use crate::model::checkpoint::{Checkpoint, Config, Head, Needs, Source};
@@ -85,7 +85,7 @@ impl Stage for Import {
         vec![Port::one("fold")]
     }
 
-    fn axis(&self) -> Option<(&'static str, usize)> {
+    fn axis(&self, _: &Facts) -> Option<(&'static str, usize)> {
         Some(("member", 1))
     }
 

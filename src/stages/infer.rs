@@ -9,7 +9,7 @@ use crate::corpus::Role;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::onnx::Precision;
 use crate::stats::argmax;
-use crate::tables::{PredictionRow, Writer};
+use crate::tables::{self, PredictionRow, Writer};
 
 /// Predicts with one member, without dropout.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -50,10 +50,27 @@ impl Stage for Infer {
         serving.each(serving.logits_model(None)?, 1, |id, role, output| {
             let probs = serving.probabilities(output)?;
             let class = argmax(&probs);
-            let (predicted, correct) =
-                (serving.fold.classes[class].clone(), class == serving.fold.labels[id]);
+            let (predicted, correct) = (
+                serving.fold.classes[class].clone(),
+                serving.fold.labels.get(id).map(|&label| label == class),
+            );
             writer.push(PredictionRow { id, fold, role, member, probs, predicted, correct })
         })?;
         writer.finish()
     }
+}
+
+/// Member 0's predictions in one fold, from among a task's inputs.
+pub fn single_model(task: &Task, fold: usize) -> Result<Vec<PredictionRow>> {
+    let mut rows = Vec::new();
+    for input in task.inputs("predictions") {
+        // A user's own tables hold all members in one artifact.
+        if input.index("fold")? == fold && input.index("member").unwrap_or(0) == 0 {
+            tables::for_each(&input.dir, |row: PredictionRow| {
+                rows.extend((row.member == 0).then_some(row));
+                Ok(())
+            })?;
+        }
+    }
+    Ok(rows)
 }

@@ -1,5 +1,6 @@
 //! The stage kinds. Each file holds one kind's settings, and reads, calls the maths, and writes.
 
+mod calibrate;
 mod checkpoint;
 mod compare;
 mod corpus;
@@ -12,6 +13,8 @@ mod finetune;
 mod freeze;
 mod import;
 mod infer;
+mod ood;
+mod own_tables;
 mod report;
 mod score;
 mod serving;
@@ -30,14 +33,18 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<checkpoint::TokenizerStage>(),
     Kind::of::<tokenize::Tokenize>(),
     Kind::of::<freeze::Freeze>(),
+    Kind::of::<ood::Ood>(),
     Kind::of::<finetune::Finetune>(),
     Kind::of::<export::Export>(),
     Kind::of::<import::Import>(),
     Kind::of::<infer::Infer>(),
     Kind::of::<dropout::MonteCarlo>(),
     Kind::of::<extract::Extract>(),
+    Kind::of::<own_tables::Tables>(),
+    Kind::of::<own_tables::Unpack>(),
     Kind::of::<density::Density>(),
     Kind::of::<score::Score>(),
+    Kind::of::<calibrate::Calibrate>(),
     Kind::of::<evaluate::Evaluate>(),
     Kind::of::<compare::Compare>(),
     Kind::of::<report::Report>(),

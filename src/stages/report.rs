@@ -1,31 +1,44 @@
 //! The `report` stage.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::evaluate::CHOICES;
+use super::infer::single_model;
 use super::{corpus, tokenize};
+use crate::corpus::Role;
 use crate::engine::{Port, Stage, Task};
+use crate::files;
 use crate::report::{Findings, render};
-use crate::{files, tables};
+use crate::stats::argmax;
+use crate::tables::{self, ExampleRow, LatentRow, PredictionRow, SelectionRow, SeriesRow, Table};
+use crate::uncertainty::{Moments, Projection};
 
-/// Writes `report.html`: the verdict, the thesis's tables, score histograms and the corpus audit.
+const MOST_POINTS: usize = 1500;
+
+/// Writes `report.html`, and its figures and tables under `report/`. Besides the corpus, `evaluate` and
+/// `compare`, it shows what it reads of `tokenize`, `finetune`, `infer`, `extract` and `calibrate`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Report {
     /// The page's heading.
     title: String,
+    /// How many of the most confident errors to list, with their text. With 0, the page quotes no text.
+    errors: usize,
 }
 
 impl Default for Report {
     fn default() -> Self {
-        Self { title: "How far can this classifier be trusted?".into() }
+        Self { title: "How far can this classifier be trusted?".into(), errors: 20 }
     }
 }
 
 impl Stage for Report {
     const KIND: &str = "report";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[];
 
     fn ports(&self) -> Vec<Port> {
@@ -33,13 +46,25 @@ impl Stage for Report {
             Port::one("examples"),
             Port::optional("tokens"),
             Port::optional("training").gathering(&["fold", "member"]),
+            Port::optional("predictions").gathering(&["fold", "member"]),
+            Port::optional("latents").gathering(&["fold", "member", "layer", "pooling"]),
+            Port::optional("calibration"),
             Port::one("metrics"),
             Port::one("comparisons"),
         ]
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (evaluated, compared) = (&task.input("metrics")?.dir, &task.input("comparisons")?.dir);
+        let selections: Vec<SelectionRow> = gathered(task, "comparisons")?;
+        let mut series = Vec::new();
+        tables::for_each(&task.input("metrics")?.dir, |row: SeriesRow| {
+            let is_picked = |pick: &SelectionRow| {
+                (&pick.method, &pick.config, pick.fold) == (&row.method, &row.config, row.fold)
+                    && pick.metric == "auroc"
+            };
+            series.extend(selections.iter().any(is_picked).then_some(row));
+            Ok(())
+        })?;
         let training = task.inputs("training").map(|input| tables::read(&input.dir));
         let findings = Findings {
             title: self.title.clone(),
@@ -47,12 +72,88 @@ impl Stage for Report {
             audit: corpus::audit(&task.input("examples")?.dir)?,
             tokens: task.inputs("tokens").next().map(|input| tokenize::audit(&input.dir)).transpose()?,
             training: training.collect::<Result<_>>()?,
-            metrics: tables::read(evaluated)?,
-            confusion: tables::read(evaluated)?,
-            series: tables::read(evaluated)?,
-            selections: tables::read(compared)?,
-            comparisons: tables::read(compared)?,
+            metrics: [gathered(task, "metrics")?, gathered(task, "calibration")?].concat(),
+            confusion: gathered(task, "metrics")?,
+            series,
+            selections,
+            comparisons: gathered(task, "comparisons")?,
+            choices: tables::read(&task.input("metrics")?.dir.join(CHOICES))?,
+            risks: gathered(task, "comparisons")?,
+            reliability: gathered(task, "calibration")?,
+            errors: self.confident_errors(task)?,
+            view: latent_view(task)?,
         };
-        files::write(&task.dir.join("publish/report.html"), render(&findings)?)
+        let publish = |(name, text)| files::write(&task.dir.join("publish").join(name), text);
+        render(&findings)?.into_iter().try_for_each(publish)
     }
+}
+
+/// A table's rows from every artifact on a port.
+fn gathered<T: Table>(task: &Task, port: &str) -> Result<Vec<T>> {
+    let mut rows = Vec::new();
+    for input in task.inputs(port) {
+        rows.extend(tables::read(&input.dir)?);
+    }
+    Ok(rows)
+}
+
+impl Report {
+    fn confident_errors(&self, task: &Task) -> Result<Vec<(PredictionRow, ExampleRow)>> {
+        let mut errors = Vec::new();
+        for input in task.inputs("predictions") {
+            tables::for_each_in(&input.dir, &[Role::Test], |row: PredictionRow| {
+                errors.extend((row.member == 0 && row.correct == Some(false)).then_some(row));
+                Ok(())
+            })?;
+        }
+        let confidence = |row: &PredictionRow| row.probs[argmax(&row.probs)];
+        errors.sort_by(|a, b| confidence(b).total_cmp(&confidence(a)).then(a.id.cmp(&b.id)));
+        errors.truncate(self.errors);
+        let mut examples = BTreeMap::new();
+        tables::for_each(&task.input("examples")?.dir, |row: ExampleRow| {
+            examples.extend(errors.iter().any(|error| error.id == row.id).then_some((row.id, row)));
+            Ok(())
+        })?;
+        Ok(errors
+            .into_iter()
+            .filter_map(|error| examples.get(&error.id).cloned().map(|row| (error, row)))
+            .collect())
+    }
+}
+
+/// An even sample of the first fold's test and out-of-domain latents, on the test latents' two principal components.
+fn latent_view(task: &Task) -> Result<Vec<(String, (f64, f64))>> {
+    let Some(input) = task.inputs("latents").next() else { return Ok(Vec::new()) };
+    let mut predicted = single_model(task, input.index("fold")?)?;
+    predicted.retain(|row| matches!(row.role, Role::Test | Role::Ood));
+    predicted.sort_by_key(|row| row.id);
+    // An odd step takes both sides of a corpus of pairs.
+    let sample = predicted.iter().step_by(predicted.len().div_ceil(MOST_POINTS) | 1);
+    let mut sample: BTreeMap<usize, (&PredictionRow, Vec<f32>)> =
+        sample.map(|row| (row.id, (row, Vec::new()))).collect();
+    tables::for_each_in(&input.dir, &[Role::Test, Role::Ood], |row: LatentRow| {
+        sample.entry(row.id).and_modify(|(_, latent)| *latent = row.latent.0);
+        Ok(())
+    })?;
+    sample.retain(|_, (_, latent)| latent.len() > 1);
+    let moments = Moments::of(&|visit: &mut dyn FnMut(&[f32], usize)| {
+        sample.values().filter(|(row, _)| row.role == Role::Test).for_each(|(_, latent)| visit(latent, 0));
+        Ok(())
+    })?;
+    let Some(Ok(projection)) = (moments.rows > 2).then(|| Projection::fit(&moments, 2)) else {
+        return Ok(Vec::new());
+    };
+    let point = |(row, latent): (&PredictionRow, Vec<f32>)| {
+        let kind = match row.correct {
+            None => (0, "out of domain".into()),
+            Some(true) => (1, format!("right: {}", row.predicted)),
+            Some(false) => (2, "wrong".into()),
+        };
+        let components = projection.apply(&latent);
+        (kind, (components[(0, 0)], components.row(0).iter().nth(1).copied().unwrap_or(0.0)))
+    };
+    // In the order of drawing, so that the errors lie on top.
+    let mut points: Vec<((u8, String), _)> = sample.into_values().map(point).collect();
+    points.sort_by(|a, b| a.0.cmp(&b.0));
+    Ok(points.into_iter().map(|((_, kind), at)| (kind, at)).collect())
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::ood::Origin;
 use super::split::Fold;
 use super::tokenize;
 use crate::corpus::Role;
@@ -12,7 +13,8 @@ use crate::model::runtime::{self, Engine};
 use crate::model::{Activations, Classifier, Form, Model, Text};
 use crate::uncertainty::softmax;
 
-pub const PORTS: [Port; 3] = [Port::one("classifier"), Port::one("tokens"), Port::one("fold")];
+pub const PORTS: [Port; 4] =
+    [Port::one("classifier"), Port::one("tokens"), Port::one("fold"), Port::optional("ood")];
 
 /// Finds ONNX Runtime and picks the device, and puts both in the key.
 pub fn use_runtime(setup: &mut Setup, precision: Precision) -> Result<()> {
@@ -75,7 +77,16 @@ impl<'a> Serving<'a> {
             ));
         }
         let fold = Fold::read(&task.input("fold")?.dir)?;
-        let texts = tokenize::texts(task, |id| fold.roles.get(id).is_some_and(|role| roles.contains(role)))?;
+        let tokens = task.input("tokens")?;
+        let mut texts =
+            tokenize::texts(&tokens.dir, |id| fold.roles.get(id).is_some_and(|role| roles.contains(role)))?;
+        for ood in task.inputs("ood") {
+            require!(
+                Origin::of(ood)?.tokens == tokens.digest,
+                "this stage and its `ood` stage must read one `tokenize`"
+            );
+            texts.extend(tokenize::texts(&ood.dir, |_| true)?);
+        }
         Ok(Self { task, classifier, fold, texts, precision })
     }
 
@@ -95,14 +106,10 @@ impl<'a> Serving<'a> {
             anyhow::bail!("the classifier has no weights")
         };
         let depth = if let Output::Latent { layer, .. } = output { layer } else { config.layers };
-        let input = self
-            .task
-            .inputs("activations")
-            .find(|input| Some(&input.digest) == frozen.as_ref() && dropout.is_none());
-        let activations = input
-            .map(|input| Activations::open(&input.dir))
-            .transpose()?
-            .filter(|found| found.layers() <= depth);
+        let activations = match frozen.as_deref().filter(|_| dropout.is_none()) {
+            Some(digest) => self.activations(digest)?.filter(|found| found.layers() <= depth),
+            None => None,
+        };
         let weights = self.classifier.weights()?;
         let graph = BertGraph {
             config,
@@ -113,6 +120,18 @@ impl<'a> Serving<'a> {
             precision: self.precision,
         };
         Model::bert(&graph, activations, engine(self.task))
+    }
+
+    /// The activations with this digest, if the task reads them for all its texts.
+    fn activations(&self, digest: &str) -> Result<Option<Activations>> {
+        let Some(input) = self.task.inputs("activations").find(|input| input.digest == digest) else {
+            return Ok(None);
+        };
+        let rest = match self.task.inputs("ood").next() {
+            Some(ood) if Origin::of(ood)?.activations.as_deref() != Some(digest) => return Ok(None),
+            ood => ood.map(|ood| Activations::open(&ood.dir)).transpose()?,
+        };
+        Ok(Some(Activations::open(&input.dir)?.followed_by(rest)))
     }
 
     /// Runs the model on every text, and reports progress.
@@ -126,7 +145,7 @@ impl<'a> Serving<'a> {
         model.each(&self.texts, passes, |text, output| {
             done += 1;
             self.task.progress(done, self.texts.len());
-            take(text.id, self.fold.roles[text.id], output)
+            take(text.id, self.fold.roles.get(text.id).copied().unwrap_or(Role::Ood), output)
         })
     }
 

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{SEED, corpus};
 use crate::corpus::{Role, roles, test_folds};
-use crate::engine::{Port, Setup, Stage, Task};
+use crate::engine::{Facts, Port, Setup, Stage, Task};
 use crate::error::{bad_input, require};
 use crate::files;
 use crate::random::Seed;
@@ -60,10 +60,22 @@ pub struct Fold {
 }
 
 impl Fold {
-    const FILE: &str = "fold.json";
+    pub const FILE: &str = "fold.json";
 
     pub fn read(dir: &Path) -> Result<Self> {
         files::read_json(&dir.join(Self::FILE))
+    }
+
+    /// Notes it if these texts of one group have different roles.
+    pub fn check_groups(&self, task: &Task, groups: &[usize], mut ids: impl Iterator<Item = usize>) {
+        let mut first = HashMap::new();
+        if ids.any(|id| *first.entry(groups[id]).or_insert(self.roles[id]) != self.roles[id]) {
+            task.note("The split separates texts of one pair or group, so the figures are optimistic.");
+        }
+    }
+
+    pub fn write(&self, dir: &Path) -> Result<()> {
+        files::write(&dir.join(Self::FILE), serde_json::to_vec(self)?)
     }
 }
 
@@ -76,7 +88,7 @@ impl Stage for Split {
         vec![Port::one("examples")]
     }
 
-    fn axis(&self) -> Option<(&'static str, usize)> {
+    fn axis(&self, _: &Facts) -> Option<(&'static str, usize)> {
         Some(("fold", if self.role_column.is_some() { 1 } else { self.folds.max(1) }))
     }
 
@@ -109,7 +121,7 @@ impl Stage for Split {
         let (source, fold) = (&task.input("examples")?.dir, task.index("fold")?);
         let (mut labels, mut true_groups, mut rows) = (Vec::new(), Vec::new(), Vec::new());
         tables::for_each(source, |example: ExampleRow| {
-            labels.push(example.label_index);
+            labels.extend(example.label_index);
             true_groups.push(example.group);
             rows.push(example.source_row);
             Ok(())
@@ -120,7 +132,7 @@ impl Stage for Split {
         let roles = if let Some(column) = &self.role_column {
             let wanted = "`train`, `validation`, `calibration` or `test`";
             parse_column(source, "role_column", column, &rows, wanted, |cell| {
-                Role::parse(&cell.to_lowercase())
+                Role::parse(&cell.to_lowercase()).filter(|&role| role != Role::Ood)
             })?
         } else {
             let folds = match &self.fold_column {
@@ -141,13 +153,10 @@ impl Stage for Split {
             "fold {fold} has no test row; check the column that assigns them"
         );
 
-        let mut first = HashMap::new();
-        if true_groups.iter().zip(&roles).any(|(group, role)| *first.entry(group).or_insert(role) != role) {
-            task.note("The split separates texts of one pair or group, so the figures are optimistic.");
-        }
         tables::write(task.dir, roles.iter().enumerate().map(|(id, &role)| FoldRow { id, fold, role }))?;
         let fold = Fold { classes: corpus::classes(source)?, labels, groups, roles };
-        files::write(&task.dir.join(Fold::FILE), serde_json::to_vec(&fold)?)
+        fold.check_groups(task, &true_groups, 0..true_groups.len());
+        fold.write(task.dir)
     }
 }
 

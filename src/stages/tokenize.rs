@@ -45,18 +45,7 @@ impl Stage for Tokenize {
 
     fn run(&self, task: &Task) -> Result<()> {
         let examples = tables::stream::<ExampleRow>(&task.input("examples")?.dir)?;
-        let (mut writer, mut ids) = (Writer::new(task.dir), 0..);
-        let mut tokenizer = TextTokenizer::read(&task.input("tokenizer")?.dir)?;
-        let audit =
-            tokenizer.encode(examples.map(|example| Ok(example?.text)), self.max_tokens, |tokens| {
-                let id = ids.next().unwrap_or_default();
-                require!(
-                    !tokens.is_empty(),
-                    "the tokenizer gives no token for the text with id {id}; remove that row"
-                );
-                writer.push(TokenRow { id, tokens: tokens.to_vec() })
-            })?;
-        writer.finish()?;
+        let audit = write(task, examples.map(|example| Ok(example?.text)), 0, self.max_tokens)?;
         if audit.truncated > 0 {
             task.note(format!(
                 "{} of {} texts were cut to {} tokens.",
@@ -67,10 +56,30 @@ impl Stage for Tokenize {
     }
 }
 
-/// The texts that `keep` accepts, in the order of their ids.
-pub fn texts(task: &Task, keep: impl Fn(usize) -> bool) -> Result<Vec<Text>> {
+/// Tokenizes texts into the task's folder, with ids from `first`.
+pub fn write(
+    task: &Task,
+    texts: impl Iterator<Item = Result<String>>,
+    first: usize,
+    max_tokens: usize,
+) -> Result<TokenAudit> {
+    let (mut writer, mut ids) = (Writer::new(task.dir), first..);
+    let audit = TextTokenizer::read(&task.input("tokenizer")?.dir)?.encode(texts, max_tokens, |tokens| {
+        let id = ids.next().unwrap_or_default();
+        require!(
+            !tokens.is_empty(),
+            "the tokenizer gives no token for the text with id {id}; remove that row"
+        );
+        writer.push(TokenRow { id, tokens: tokens.to_vec() })
+    })?;
+    writer.finish()?;
+    Ok(audit)
+}
+
+/// An artifact's texts that `keep` accepts, in the order of their ids.
+pub fn texts(dir: &Path, keep: impl Fn(usize) -> bool) -> Result<Vec<Text>> {
     let mut texts = Vec::new();
-    tables::for_each(&task.input("tokens")?.dir, |TokenRow { id, tokens }| {
+    tables::for_each(dir, |TokenRow { id, tokens }| {
         texts.extend(keep(id).then_some(Text { id, tokens }));
         Ok(())
     })?;

@@ -5,7 +5,7 @@ use rand::RngExt;
 
 use super::Figure;
 use super::rank::Order;
-use super::separation::{Counts, auroc, check};
+use super::separation::{Counts, area_under_roc, check};
 use crate::random::{Rng, Seed};
 
 /// One fold's test rows: two scores, each with its own errors, and each row's group.
@@ -19,13 +19,24 @@ pub struct PairedFold {
     pub b_wrong: Vec<bool>,
 }
 
-/// The 95% percentile interval of the mean over folds of AUROC(a) − AUROC(b), resampling groups
+/// A figure's value in every resample, in rising order.
+#[derive(Debug, PartialEq)]
+pub struct Resampled(Vec<f64>);
+
+impl Resampled {
+    /// The percentile interval that leaves out this share of the resamples: 0.05 for 95%.
+    pub fn interval(&self, left_out: f64) -> (f64, f64) {
+        (quantile(&self.0, left_out / 2.0), quantile(&self.0, 1.0 - left_out / 2.0))
+    }
+}
+
+/// Resamples of the mean over folds of AUROC(a) − AUROC(b), drawing groups
 /// within each fold. A fold in which either AUROC is undefined is left out.
 pub fn bootstrap_auroc_difference(
     folds: &[PairedFold],
     resamples: usize,
     seed: Seed,
-) -> Result<(f64, f64), &'static str> {
+) -> Result<Resampled, &'static str> {
     if resamples == 0 {
         return Err("it needs at least one resample");
     }
@@ -50,8 +61,7 @@ pub fn bootstrap_auroc_difference(
         }
     }
     sums.sort_by(f64::total_cmp);
-    let bound = |share| quantile(&sums, share) / usable.len() as f64;
-    Ok((bound(0.025), bound(0.975)))
+    Ok(Resampled(sums.into_iter().map(|sum| sum / usable.len() as f64).collect()))
 }
 
 /// A fold sorted once by each score. A resample is then only a weight for each group.
@@ -101,7 +111,8 @@ impl SortedFold {
             let weighted = tie.iter().map(|row| row.counts.times(f64::from(weights[row.group])));
             weighted.fold(Counts::default(), Counts::plus)
         };
-        let area = |rows: &[Row]| auroc(rows.chunk_by(|one, next| one.level == next.level).map(weigh));
+        let area =
+            |rows: &[Row]| area_under_roc(rows.chunk_by(|one, next| one.level == next.level).map(weigh));
         Ok(area(&self.a)? - area(&self.b)?)
     }
 
@@ -139,7 +150,7 @@ mod tests {
     }
 
     fn interval(folds: &[PairedFold]) -> Result<(f64, f64), &'static str> {
-        bootstrap_auroc_difference(folds, 100, Seed::new(1))
+        Ok(bootstrap_auroc_difference(folds, 100, Seed::new(1))?.interval(0.05))
     }
 
     /// One error, which `a` ranks last and `b` first: the difference is 1 whenever it is defined.
@@ -156,7 +167,7 @@ mod tests {
     #[test]
     fn matches_a_bootstrap_that_copies_rows() {
         let case: Case = reference("bootstrap");
-        let (low, high) = bootstrap_auroc_difference(&case.folds, 5000, Seed::new(1)).unwrap();
+        let (low, high) = bootstrap_auroc_difference(&case.folds, 5000, Seed::new(1)).unwrap().interval(0.05);
         // NumPy draws other resamples, so the bounds agree only to their Monte Carlo error.
         assert_close("the lower bound", low, case.interval.0, 0.01);
         assert_close("the upper bound", high, case.interval.1, 0.01);
@@ -173,7 +184,10 @@ mod tests {
     fn the_seed_decides_the_resamples() {
         let folds = reference::<Case>("bootstrap").folds;
         assert_eq!(interval(&folds), interval(&folds));
-        assert_ne!(interval(&folds), bootstrap_auroc_difference(&folds, 100, Seed::new(2)));
+        assert_ne!(
+            interval(&folds),
+            Ok(bootstrap_auroc_difference(&folds, 100, Seed::new(2)).unwrap().interval(0.05))
+        );
     }
 
     #[test]

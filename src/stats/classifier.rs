@@ -1,6 +1,7 @@
 //! How good a classifier's predictions are, and how honest its probabilities.
 
-use super::{Bins, Figure, named};
+use super::calibration::{Level, reliability};
+use super::{Figure, named};
 
 const NAMES: [&str; 7] = ["accuracy", "precision", "recall", "f1", "ece", "nll", "brier"];
 
@@ -90,13 +91,8 @@ fn calibration_error(probs: &[Vec<f64>], labels: &[usize], count: usize) -> Figu
     if count == 0 {
         return Err("it needs at least one bin");
     }
-    let bins = Bins::new(0.0, 1.0, count);
-    let mut gaps = vec![0.0; count];
-    for (probs, &label) in probs.iter().zip(labels) {
-        let predicted = argmax(probs);
-        gaps[bins.containing(probs[predicted])] += f64::from(predicted == label) - probs[predicted];
-    }
-    Ok(gaps.into_iter().map(f64::abs).sum::<f64>() / labels.len() as f64)
+    let gap = |level: &Level| level.texts as f64 * (level.accuracy - level.confidence).abs();
+    Ok(reliability(probs, labels, count).iter().map(gap).sum::<f64>() / labels.len() as f64)
 }
 
 /// The mean of −ln p(label), clipped as in scikit-learn so that one sure mistake stays finite.

@@ -2,6 +2,7 @@
 //! Pure functions over slices, in `f64`. What the data leave undefined is a reason, never NaN.
 
 mod bootstrap;
+mod calibration;
 mod classifier;
 mod histogram;
 mod jensen_shannon;
@@ -13,11 +14,12 @@ mod summary;
 pub(crate) mod testing;
 
 pub use bootstrap::{PairedFold, bootstrap_auroc_difference};
+pub use calibration::{at_temperature, conformal_threshold, fit_temperature, reliability};
 pub use classifier::{argmax, confusion, judge_classifier};
 pub(crate) use histogram::Bins;
 pub use histogram::histogram;
 pub use rank::{ranks, unit_ranks};
-pub use separation::{Separation, judge_score};
+pub use separation::{Separation, auroc, fpr_at_95_tpr, judge_score, risks, undefined_score};
 pub use significance::{holm, wilcoxon};
 pub(crate) use summary::extent;
 pub use summary::mean_sd;

@@ -29,6 +29,46 @@ pub fn judge_score(
     named(NAMES, figures(scores, wrong, how, seed))
 }
 
+/// The same figures for a score that could not be computed.
+pub fn undefined_score(reason: &str) -> Vec<(&'static str, Result<f64, &str>)> {
+    NAMES.map(|name| (name, Err(reason))).into()
+}
+
+/// The chance that a positive outscores a negative.
+pub fn auroc(scores: &[f64], positive: &[bool]) -> Figure {
+    check(scores, positive)?;
+    area_under_roc(levels(scores, positive).iter().map(|level| level.counts))
+}
+
+/// The share of negatives that is flagged by the highest threshold that flags 95% of the positives.
+pub fn fpr_at_95_tpr(scores: &[f64], positive: &[bool]) -> Figure {
+    auroc(scores, positive)?;
+    let flagged: Vec<Counts> = running_totals(levels(scores, positive).iter().rev()).collect();
+    let total = flagged[flagged.len() - 1];
+    let enough = flagged.iter().find(|flagged| flagged.wrong * 20.0 >= total.wrong * 19.0);
+    Ok(enough.unwrap_or(&total).correct / total.correct)
+}
+
+/// The error rate among the surest prediction, the surest two, and so on. Tied predictions share
+/// their errors evenly, which is the mean over every order that they could come in.
+pub fn risks(scores: &[f64], wrong: &[bool]) -> Vec<f64> {
+    let (mut kept, mut risks) = (Counts::default(), Vec::with_capacity(scores.len()));
+    for Level { counts, .. } in levels(scores, wrong) {
+        let rate = counts.wrong / counts.all();
+        let taken = (1..=counts.all() as usize).map(|taken| taken as f64);
+        risks.extend(taken.map(|taken| (kept.wrong + taken * rate) / (kept.all() + taken)));
+        kept = kept.plus(counts);
+    }
+    risks
+}
+
+fn running_totals<'a>(levels: impl Iterator<Item = &'a Level>) -> impl Iterator<Item = Counts> {
+    levels.scan(Counts::default(), |total, level| {
+        *total = total.plus(level.counts);
+        Some(*total)
+    })
+}
+
 fn figures(
     scores: &[f64],
     wrong: &[bool],
@@ -55,10 +95,10 @@ fn figures(
         distance,
         divergence,
         floor,
-        auroc(levels.iter().map(|level| level.counts)),
+        area_under_roc(levels.iter().map(|level| level.counts)),
         Ok(earth_movers(&levels, total, high - low)),
         Ok(average_precision(&levels, total)),
-        Ok(risk_coverage_area(&levels, total)),
+        Ok(risks(scores, wrong).iter().sum::<f64>() / total.all()),
     ])
 }
 
@@ -114,7 +154,7 @@ fn levels(scores: &[f64], wrong: &[bool]) -> Vec<Level> {
 }
 
 /// P(a wrong prediction outscores a correct one) + ½ P(they tie), from the counts at each rising score.
-pub(super) fn auroc(levels: impl Iterator<Item = Counts>) -> Figure {
+pub(super) fn area_under_roc(levels: impl Iterator<Item = Counts>) -> Figure {
     let (mut below, mut wins) = (Counts::default(), 0.0);
     for level in levels {
         wins += level.wrong * (below.correct + level.correct / 2.0);
@@ -145,20 +185,6 @@ fn average_precision(levels: &[Level], total: Counts) -> f64 {
     sum / total.wrong
 }
 
-/// The mean over k of the error rate among the k surest predictions. Tied predictions share their
-/// errors evenly, which is the mean over every order that they could come in.
-fn risk_coverage_area(levels: &[Level], total: Counts) -> f64 {
-    let (mut kept, mut sum) = (Counts::default(), 0.0);
-    for Level { counts, .. } in levels {
-        let rate = counts.wrong / counts.all();
-        for taken in 1..=counts.all() as usize {
-            sum += (kept.wrong + taken as f64 * rate) / (kept.all() + taken as f64);
-        }
-        kept = kept.plus(*counts);
-    }
-    sum / total.all()
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;
@@ -180,6 +206,22 @@ mod tests {
 
     fn judge(scores: &[f64], wrong: &[bool]) -> BTreeMap<&'static str, Figure> {
         judge_score(scores, wrong, &HOW, Seed::new(1)).into_iter().collect()
+    }
+
+    #[test]
+    fn out_of_domain_figures_match_scikit_learn() {
+        #[derive(serde::Deserialize)]
+        struct Detection {
+            scores: Vec<f64>,
+            outside: Vec<bool>,
+            auroc: f64,
+            fpr95: f64,
+        }
+        for case in reference::<Vec<Detection>>("detection") {
+            assert_close("auroc", auroc(&case.scores, &case.outside).unwrap(), case.auroc, 1e-12);
+            assert_close("fpr95", fpr_at_95_tpr(&case.scores, &case.outside).unwrap(), case.fpr95, 1e-12);
+        }
+        assert!(fpr_at_95_tpr(&[], &[]).is_err());
     }
 
     #[test]

@@ -216,11 +216,15 @@ pub fn for_each_in<T: Table>(
     roles: &[Role],
     mut visit: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
-    rows(dir, Some(roles.into()))?.try_for_each(|row| visit(row?))
+    stream_in(dir, roles)?.try_for_each(|row| visit(row?))
 }
 
-pub fn first_in<T: Table>(dir: &Path, role: Role) -> Result<Option<T>> {
-    rows(dir, Some(vec![role]))?.next().transpose()
+pub fn stream_in<T: Table>(dir: &Path, roles: &[Role]) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
+    rows(dir, Some(roles.into()))
+}
+
+pub fn column_names(path: &Path) -> Result<Vec<String>> {
+    Ok(open(path)?.schema().fields().iter().map(|field| field.name().clone()).collect())
 }
 
 fn rows<T: Table>(dir: &Path, keep: Option<Vec<Role>>) -> Result<impl Iterator<Item = Result<T>> + use<T>> {

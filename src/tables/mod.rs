@@ -2,11 +2,13 @@
 
 mod cell;
 mod io;
+mod reference;
 mod rows;
 
 pub use cell::{Cell, Vector};
 pub use io::{
-    Column, Table, Writer, copy_with_columns, first_in, for_each, for_each_in, read, stream, write,
-    write_with_columns,
+    Column, Table, Writer, column_names, copy_with_columns, for_each, for_each_in, read, stream, stream_in,
+    write, write_with_columns,
 };
+pub use reference::{catalogue, reference};
 pub use rows::*;

@@ -1,13 +1,12 @@
 //! Every table's columns. They are a public contract: add to them, and never rename or remove.
 
-use indexmap::IndexMap;
-
 use super::io::table;
 use super::{Cell, Column, Table, Vector};
 use crate::corpus::Role;
+use crate::stats::unit_ranks;
 
 table! {
-    /// The cleaned corpus. The source's other columns follow these, as text.
+    /// The cleaned corpus, and any out-of-domain texts. The source's other columns follow these, as text.
     ExampleRow in "tables/" "examples" {
         /// The text's number, from 0.
         id: usize,
@@ -15,10 +14,10 @@ table! {
         corpus: String,
         /// The text in NFC, with whitespace collapsed.
         text: String,
-        /// The class's name.
-        label: String,
+        /// The class's name; null for an out-of-domain text.
+        label: Option<String>,
         /// The class's position in every `probs`.
-        label_index: usize,
+        label_index: Option<usize>,
         /// Texts of one group always share a role.
         group: usize,
         /// The two sides of a pair share it; null in a corpus of labelled texts.
@@ -69,7 +68,7 @@ table! {
         id: usize,
         /// The fold.
         fold: usize,
-        /// The text's role in the fold.
+        /// The text's role in the fold, or `ood`.
         role: Role,
         /// The ensemble member. Member 0 is also the single model.
         member: usize,
@@ -77,8 +76,8 @@ table! {
         probs: Vec<f64>,
         /// The likeliest class's name.
         predicted: String,
-        /// Whether that is the label.
-        correct: bool,
+        /// Whether that is the label; null for an out-of-domain text.
+        correct: Option<bool>,
     }
 }
 
@@ -88,14 +87,14 @@ table! {
         id: usize,
         /// The fold.
         fold: usize,
-        /// The text's role in the fold.
+        /// The text's role in the fold, or `ood`.
         role: Role,
         /// The ensemble member that was sampled.
         member: usize,
-        /// Where dropout was on: `all` or `head`.
-        sites: String,
-        /// The dropout rate.
-        rate: f64,
+        /// Where dropout was on: `all` or `head`; null in a user's own tables.
+        sites: Option<String>,
+        /// The dropout rate; null if a user's own table does not say.
+        rate: Option<f64>,
         /// The Monte Carlo pass, from 0.
         pass: usize,
         /// Each class's probability in this pass.
@@ -109,14 +108,14 @@ table! {
         id: usize,
         /// The fold.
         fold: usize,
-        /// The text's role in the fold.
+        /// The text's role in the fold, or `ood`.
         role: Role,
         /// The ensemble member.
         member: usize,
-        /// The layer, from 0 (the embeddings); null for a user's own ONNX graph.
+        /// The layer, from 0 (the embeddings); null for a user's own ONNX graph or table.
         layer: Option<usize>,
-        /// `cls`, `mean` or `pooler`.
-        pooling: String,
+        /// `cls`, `mean` or `pooler`; null in a user's own tables.
+        pooling: Option<String>,
         /// The latent vector, from a pass without dropout.
         latent: Vector,
     }
@@ -128,7 +127,7 @@ table! {
         id: usize,
         /// The fold.
         fold: usize,
-        /// The text's role in the fold.
+        /// The text's role in the fold, or `ood`.
         role: Role,
         /// The uncertainty method.
         method: String,
@@ -142,8 +141,8 @@ table! {
         reduction: Option<String>,
         /// Higher means less sure.
         score: f64,
-        /// Whether the prediction that the score is judged against is right.
-        correct: bool,
+        /// Whether the prediction that the score is judged against is right; null for an out-of-domain text.
+        correct: Option<bool>,
     }
 }
 
@@ -159,11 +158,18 @@ table! {
     }
 }
 
+impl SeriesRow {
+    /// The scores and errors of several folds. Each fold's model has its own scale, so its scores become ranks.
+    pub fn pooled<'a>(folds: impl Iterator<Item = &'a Self>) -> (Vec<f64>, Vec<bool>) {
+        folds.flat_map(|fold| unit_ranks(&fold.scores).into_iter().zip(fold.wrong.iter().copied())).unzip()
+    }
+}
+
 table! {
     MetricRow in "tables/" "metrics" {
         /// The fold; null for the folds pooled.
         fold: Option<usize>,
-        /// An uncertainty method, `classifier` (member 0), `ensemble`, or a baseline: `length`, `sentence_count`.
+        /// An uncertainty method, `classifier` (member 0), `ensemble`, `calibrated`, `conformal`, or a baseline: `length`, `sentence_count`.
         method: String,
         /// As in `scores`; `default` for the classifiers and baselines.
         config: String,
@@ -173,12 +179,83 @@ table! {
         n: Option<usize>,
         /// As in `scores`.
         reduction: Option<String>,
-        /// The metric's name. All are measured on test rows.
+        /// The out-of-domain corpus, for the metrics named `ood_…`.
+        corpus: Option<String>,
+        /// The metric's name. All but `temperature` and `threshold` are measured on test rows.
         metric: String,
         /// Null where the metric is undefined.
         value: Option<f64>,
         /// Why the value is null.
         reason: Option<String>,
+    }
+}
+
+impl MetricRow {
+    /// A row with no figure yet, for a method that has one configuration.
+    pub fn blank(method: &str, fold: Option<usize>) -> Self {
+        let (method, config, metric) = (method.into(), "default".into(), String::new());
+        let (rate, n, reduction, corpus) = (None, None, None, None);
+        Self { fold, method, config, rate, n, reduction, corpus, metric, value: None, reason: None }
+    }
+}
+
+table! {
+    ChoiceRow in "tables/" "choices" {
+        /// The fold.
+        fold: usize,
+        /// `chosen` or `hybrid`.
+        method: String,
+        /// The score that did best on the fold's validation rows.
+        chosen_method: String,
+        /// Its configuration.
+        chosen_config: String,
+        /// Its share of the mix with `softmax`; 1 for `chosen`.
+        weight: f64,
+        /// The AUROC that it was picked for. As the best of several, it is optimistic.
+        validation_auroc: f64,
+    }
+}
+
+table! {
+    PredictionSetRow in "tables/" "prediction_sets" {
+        /// A test text.
+        id: usize,
+        /// The fold.
+        fold: usize,
+        /// The single model's probabilities, after temperature scaling if the fold has a temperature.
+        probs: Vec<f64>,
+        /// For each class, whether it is in the conformal set.
+        in_set: Vec<bool>,
+        /// The classes in the set. Any number but 1 is an abstention.
+        size: usize,
+        /// Whether the label is in the set.
+        covered: bool,
+    }
+}
+
+table! {
+    ReliabilityRow in "tables/" "reliability" {
+        /// `classifier`, or `calibrated` after temperature scaling.
+        method: String,
+        /// The bin of the top probability, from 0. Empty bins have no row.
+        bin: usize,
+        /// Test texts in the bin, over all folds.
+        texts: usize,
+        /// Their mean top probability.
+        confidence: f64,
+        /// The share of them that is predicted right.
+        accuracy: f64,
+    }
+}
+
+table! {
+    RiskRow in "tables/" "risk_coverage" {
+        /// The uncertainty method, with the configurations picked by AUROC.
+        method: String,
+        /// The share of test texts that is kept, surest first, from 0.01 to 1.
+        coverage: f64,
+        /// The error rate among them.
+        risk: f64,
     }
 }
 
@@ -214,7 +291,7 @@ table! {
 
 table! {
     ComparisonRow in "tables/" "comparisons" {
-        /// `pairs` (all pairs of methods) or `verdict` (each method against `softmax`).
+        /// `pairs` (all pairs), `verdict` (each against `softmax`) or `one_pass` (`chosen` and `hybrid` against `mcd` and `deb`).
         family: String,
         /// The metric whose per-fold values are compared.
         metric: String,
@@ -240,10 +317,14 @@ table! {
         p_smallest: Option<f64>,
         /// The rank-biserial correlation.
         effect: Option<f64>,
-        /// The low end of a 95% bootstrap interval of `difference`; in the verdict only.
+        /// The low end of a 95% bootstrap interval of `difference`; null in the family `pairs`.
         low: Option<f64>,
         /// Its high end.
         high: Option<f64>,
+        /// The low end of that interval, widened by Bonferroni's correction over the family.
+        low_corrected: Option<f64>,
+        /// Its high end.
+        high_corrected: Option<f64>,
         /// Why the test is null.
         reason: Option<String>,
     }
@@ -266,25 +347,4 @@ table! {
         /// `cpu` or `cuda`.
         device: String,
     }
-}
-
-/// The columns of every table that a run holds.
-pub fn catalogue() -> IndexMap<&'static str, Vec<Column>> {
-    fn entry<T: Table>() -> (&'static str, Vec<Column>) {
-        (T::NAME, T::columns())
-    }
-    IndexMap::from([
-        entry::<ExampleRow>(),
-        entry::<FoldRow>(),
-        entry::<TrainingRow>(),
-        entry::<PredictionRow>(),
-        entry::<SampleRow>(),
-        entry::<LatentRow>(),
-        entry::<ScoreRow>(),
-        entry::<MetricRow>(),
-        entry::<ConfusionRow>(),
-        entry::<SelectionRow>(),
-        entry::<ComparisonRow>(),
-        entry::<TaskRow>(),
-    ])
 }

@@ -37,7 +37,7 @@ fn only_what_a_change_reaches_reruns() {
     assert_eq!(reason(&forecast, "fde_hist[fold=0]"), "it reads `density`, which will run");
     let changed = project.run("");
     assert_eq!(changed["ran"], forecast["would_run"]);
-    assert_eq!(stages_run(&project, &changed), "compare density evaluate fde_hist report");
+    assert_eq!(stages_run(&project, &changed), "chosen compare density evaluate fde_hist hybrid report");
 
     // A forced stage gives the same bytes again, so nothing after it runs.
     assert_eq!(stages_run(&project, &project.run("--force finetune")), "finetune");

@@ -77,6 +77,7 @@ fn the_generated_files_are_current() {
         ("pipeline", "schemas/pipeline.schema.json"),
         ("tables", "schemas/tables.json"),
         ("stages", "docs/stages.md"),
+        ("columns", "docs/tables.md"),
     ] {
         let generated = project.duda(&format!("schema {what}")).assert().success();
         let kept = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(file)).unwrap();
@@ -88,8 +89,8 @@ fn the_generated_files_are_current() {
 fn the_schema_takes_the_shipped_pipelines_and_refuses_a_typo() {
     let project = Project::shipped();
     let faults = |pipeline: &str| project.python("validate.py", &["schemas/pipeline.schema.json", pipeline]);
-    for pipeline in [QUICKSTART, "pipelines/thesis.yaml", "pipelines/own-models.yaml"] {
-        assert_eq!(faults(pipeline), "", "{pipeline}");
+    for pipeline in ["quickstart", "thesis", "own-models", "own-tables", "feina-cpu"] {
+        assert_eq!(faults(&format!("pipelines/{pipeline}.yaml")), "", "{pipeline}");
     }
     project.edit(QUICKSTART, "epochs:", "epoch:");
     assert!(faults(QUICKSTART).contains("stages.finetune"));

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::project::{Project, QUICKSTART};
+use crate::project::{EVERY_METHOD, Project, QUICKSTART};
+
+const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/queries.md");
 
 /// One run, which these tests only read.
 static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {
@@ -70,10 +72,32 @@ fn the_metrics_follow_from_the_tables() {
     ] {
         assert_eq!(query(&format!("select abs({found} - {expected}) < 1e-12")), json!([[true]]), "{found}");
     }
-    assert_eq!(
-        query("select distinct method from scores order by 1"),
-        json!([["deb"], ["fde_hist"], ["fde_kde"], ["mcd"], ["softmax"]])
+    assert_eq!(RUN.0.methods(&RUN.1), EVERY_METHOD);
+}
+
+#[test]
+fn the_chosen_score_is_the_best_on_the_validation_rows() {
+    let aurocs = "with s as (from scores where role = 'validation' and method not in ('softmax', 'deb', 'chosen', 'hybrid')) \
+                  select fold, method, avg((sign(w.score - r.score) + 1) / 2) auroc from s w join s r using (fold, method) \
+                  where r.correct and not w.correct group by all";
+    let agreeing = format!(
+        "select count(*) from choices c join (select fold, max(auroc) best from ({aurocs}) group by 1) using (fold) \
+         where c.method = 'chosen' and abs(best - validation_auroc) < 1e-12"
     );
+    assert_eq!(query(&agreeing), json!([[3]]));
+    let copied = "select count(*) from choices c join scores a using (fold, method) join scores b using (fold, id, score) \
+                  where c.method = 'chosen' and b.method = chosen_method and a.role = 'test'";
+    assert_eq!(query(copied), json!([[400]]));
+}
+
+#[test]
+fn the_manuals_recipes_agree() {
+    let answers: Value = serde_json::from_str(&RUN.0.python("recipes.py", &[MANUAL, "out/latest"])).unwrap();
+    let accuracy = query(
+        "select value from metrics where method = 'classifier' and metric = 'accuracy' and fold is null",
+    );
+    let wrong = (400.0 * (1.0 - accuracy[0][0].as_f64().unwrap())).round() as u64;
+    assert_eq!(answers, json!([wrong, wrong, wrong]));
 }
 
 #[test]

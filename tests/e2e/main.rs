@@ -1,12 +1,17 @@
 //! Drives the real binary in temporary folders, with tiny checkpoints. DuckDB reads the results.
 
 mod bad_input;
+mod browser;
 mod caching;
 mod checkpoints;
 mod commands;
 mod devices;
 mod experiment;
+mod ood;
 mod own_models;
+mod own_tables;
 mod precision;
 mod project;
 mod python;
+mod query;
+mod verdict;

@@ -2,13 +2,9 @@
 
 use serde_json::{Value, json};
 
-use crate::project::Project;
+use crate::project::{EVERY_METHOD, Project};
 
 const RUN: &str = "run pipelines/own-models.yaml --out out --set corpus.limit=60";
-
-fn methods(project: &Project, result: &Value) -> Value {
-    project.query(result, "select string_agg(distinct method, ' ' order by method) from scores")[0][0].take()
-}
 
 #[test]
 fn checkpoints_get_every_method_and_their_own_label_order() {
@@ -17,7 +13,7 @@ fn checkpoints_get_every_method_and_their_own_label_order() {
         project.checkpoint(&format!("models/fold-{}/member-{}", n / 3, n % 3), "classifier", n);
     }
     let named = project.json(RUN);
-    assert_eq!(methods(&project, &named), "deb fde_hist fde_kde mcd softmax");
+    assert_eq!(project.methods(&named), EVERY_METHOD);
 
     // The checkpoints' `id2label` puts `complex` first.
     let first = |result: &Value| {
@@ -36,12 +32,12 @@ fn a_graph_gets_the_methods_that_it_can_support() {
         }
         project.json(&format!("{RUN} --set tokenizer.name=tiny --set import.path={{member}}.onnx"))
     };
-    assert_eq!(methods(&project, &run(&[])), "deb softmax");
+    assert_eq!(project.methods(&run(&[])), "deb softmax");
     let report = project.read("out/latest/report.html");
     assert!(report.contains("has no Dropout node") && report.contains("has no latent output"));
 
     let full = run(&["dropout", "latent"]);
-    assert_eq!(methods(&project, &full), "deb fde_hist fde_kde mcd softmax");
+    assert_eq!(project.methods(&full), EVERY_METHOD);
     let spread =
         "select avg(v) from (select var_pop(probs[1]) v from samples where rate = RATE group by fold, id)";
     let [low, high] = ["0.1", "0.3"]

@@ -8,6 +8,9 @@ use serde_json::Value;
 use crate::python;
 
 pub const QUICKSTART: &str = "pipelines/quickstart.yaml";
+pub const OWN_TABLES: &str = "run pipelines/own-tables.yaml --out out";
+pub const EVERY_METHOD: &str =
+    "chosen deb fde_hist fde_kde fde_margin gmm hybrid knn mahalanobis mcd relative_mahalanobis softmax";
 
 pub struct Project(tempfile::TempDir);
 
@@ -73,6 +76,20 @@ impl Project {
     /// The rows of a query over the run that `result` names.
     pub fn query(&self, result: &Value, sql: &str) -> Value {
         serde_json::from_str(&self.python("query.py", &[result["run"].as_str().unwrap(), sql])).unwrap()
+    }
+
+    /// The methods that gave scores.
+    pub fn methods(&self, result: &Value) -> Value {
+        self.query(result, "select string_agg(distinct method, ' ' order by method) from scores")[0][0].take()
+    }
+
+    /// Has pandas write synthetic tables, and gives the command that scores them. `tables.py` has the settings.
+    pub fn own_tables(&self, settings: Value) -> String {
+        self.python("tables.py", &[&settings.to_string()]);
+        let extension = if settings["form"].is_null() { "parquet" } else { "csv" };
+        let files =
+            ["predictions", "samples", "latents"].map(|key| format!("--set corpus.{key}={key}.{extension}"));
+        format!("{OWN_TABLES} {}", files.join(" "))
     }
 
     /// A digest of a table's rows, whatever their order.

@@ -8,9 +8,10 @@ import numpy as np
 import scipy
 import sklearn
 from numpy.typing import NDArray
-from scipy import special, stats
+from scipy import optimize, special, stats
 from scipy.spatial.distance import jensenshannon
 from sklearn import metrics
+from sklearn.calibration import calibration_curve
 
 Case = dict[str, Any]
 Floats = NDArray[np.float64]
@@ -145,6 +146,38 @@ def bootstrap_case(rng: np.random.Generator) -> Case:
     return {"folds": folds, "interval": np.percentile(means, [2.5, 97.5])}
 
 
+def calibration_case(rng: np.random.Generator) -> Case:
+    """Three classes, with logits twice as large as they should be."""
+    rows = 150
+    logits = rng.normal(size=(rows, 3))
+    labels = np.array([rng.choice(3, p=p) for p in special.softmax(logits, axis=1)])
+    probs = special.softmax(2 * logits, axis=1)
+
+    def loss(temperature: float) -> float:
+        return float(metrics.log_loss(labels, special.softmax(2 * logits / temperature, axis=1)))
+
+    best = optimize.minimize_scalar(loss, bounds=(0.1, 10), method="bounded", options={"xatol": 1e-9}).x
+    misfits = 1 - probs[np.arange(rows), labels]
+    accuracy, confidence = calibration_curve(probs.argmax(axis=1) == labels, probs.max(axis=1), n_bins=15)
+    return {
+        "probs": probs,
+        "labels": labels,
+        "temperature": best,
+        "first_scaled": special.softmax(2 * logits[0] / best),
+        "quantile": np.quantile(misfits, 0.9 * (rows + 1) / rows, method="inverted_cdf"),
+        "confidence": confidence,
+        "accuracy": accuracy,
+    }
+
+
+def detection_case(rng: np.random.Generator, outsiders: int, decimals: int) -> Case:
+    outside = np.arange(150) < outsiders
+    scores = np.round(rng.normal(1.5 * outside), decimals)
+    fpr, tpr, _ = metrics.roc_curve(outside, scores, drop_intermediate=False)
+    auroc = metrics.roc_auc_score(outside, scores)
+    return {"scores": scores, "outside": outside, "auroc": auroc, "fpr95": fpr[np.argmax(tpr >= 0.95)]}
+
+
 def main() -> None:
     rng = np.random.default_rng(1)
     exhaustive = stats.PermutationMethod(n_resamples=np.inf, batch=4096)
@@ -186,6 +219,8 @@ def main() -> None:
             wilcoxon_case(rng, 90, 1, "asymptotic"),
         ],
         "bootstrap": bootstrap_case(rng),
+        "calibration": calibration_case(rng),
+        "detection": [detection_case(rng, 60, 4), detection_case(rng, 47, 0)],
     }
     text = json.dumps(reference, default=lambda a: a.tolist(), allow_nan=False)
     Path(__file__).with_suffix(".json").write_text(text + "\n")

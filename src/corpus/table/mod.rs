@@ -3,7 +3,7 @@
 mod delimited;
 mod header;
 mod jsonl;
-mod parquet;
+pub mod parquet;
 mod xlsx;
 
 use std::path::Path;
@@ -49,6 +49,14 @@ impl Table {
     /// the sheet.
     pub fn read(path: &Path, format: &Format, wanted: &[&str]) -> Result<Table> {
         read_by_extension(path, format, wanted).map_err(|cause| bad_input!("{}: {cause:#}", path.display()))
+    }
+
+    /// A text file as a table of one column, with a row for each line that is not blank.
+    pub fn lines(path: &Path, format: &Format, column: &str) -> Result<Table> {
+        let read = || decode(&std::fs::read(path)?, format);
+        let text = read().map_err(|cause| bad_input!("{}: {cause:#}", path.display()))?;
+        let rows = text.lines().zip(1..).map(|(line, number)| Row { number, cells: vec![line.into()] });
+        Ok(Table { columns: vec![column.into()], rows: rows.filter(|row| !row.is_blank()).collect() })
     }
 
     /// The column of exactly this name, or else the only one that differs from it just in case, spacing

@@ -14,7 +14,7 @@ use super::{Row, Table, header};
 use crate::error::{bad_input, require};
 
 pub fn read(path: &Path, wanted: &[&str]) -> Result<Table> {
-    let builder = ParquetRecordBatchReaderBuilder::try_new(File::open(path)?).map_err(unreadable)?;
+    let builder = open(path)?;
     let fields = builder.schema().fields().clone();
     let names: Vec<String> = fields.iter().map(|field| field.name().clone()).collect();
     let needed = header::locate(&names, wanted)?;
@@ -42,11 +42,15 @@ pub fn read(path: &Path, wanted: &[&str]) -> Result<Table> {
     Ok(header::table(&names, rows))
 }
 
-fn unreadable(cause: impl std::fmt::Display) -> anyhow::Error {
+pub fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
+    ParquetRecordBatchReaderBuilder::try_new(File::open(path)?).map_err(unreadable)
+}
+
+pub fn unreadable(cause: impl std::fmt::Display) -> anyhow::Error {
     bad_input!("not a readable Parquet file ({cause}). Export it again, with Snappy or Zstandard compression")
 }
 
-fn texts(array: &ArrayRef, is_needed: bool) -> Result<Vec<String>> {
+pub fn texts(array: &ArrayRef, is_needed: bool) -> Result<Vec<String>> {
     let shown_as = match array.data_type() {
         // Arrow displays named time zones only with a zone database.
         DataType::Timestamp(unit, Some(_)) => DataType::Timestamp(*unit, Some("+00:00".into())),

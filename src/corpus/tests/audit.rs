@@ -13,7 +13,7 @@ fn repeats_and_conflicts_are_counted() {
     let json = serde_json::to_string(&audit).unwrap();
     assert_eq!(
         json,
-        r#"{"texts":5,"labels":{"x":3,"y":2},"groups":2,"rows":6,"identical_sides":0,"empty":1,"repeats":3,"conflicting_labels":1,"leaks":[]}"#
+        r#"{"texts":5,"labels":{"x":3,"y":2},"groups":2,"without_text":0,"rows":6,"identical_sides":0,"empty":1,"repeats":3,"conflicting_labels":1,"leaks":[]}"#
     );
     assert_eq!(serde_json::from_str::<Audit>(&json).unwrap(), audit);
 }
@@ -41,11 +41,9 @@ fn sentences_end_before_a_capital() {
 
 #[test]
 fn a_cue_is_fitted_without_the_test_rows() {
-    let rows = [(1, "x"), (2, "x"), (8, "y"), (9, "y"), (10, "y"), (4, "x"), (6, "y"), (20, "x")];
-    let examples = of_rows(rows.map(|(length, label)| ("ñ".repeat(length), label))).examples;
-    let is_test: Vec<bool> = (0..8).map(|i| i >= 5).collect();
-    assert_eq!(cue_hits(Cue::Length, &examples, &is_test), (2, 3));
+    let (others, tested) = ([(1, 0), (2, 0), (8, 1), (9, 1), (10, 1)], [(4, 0), (6, 1), (20, 0)]);
+    assert_eq!(cue_hits(&others, &tested), 2);
     // A constant cue falls back on the majority of the other rows.
-    assert_eq!(cue_hits(Cue::SentenceCount, &examples, &is_test), (1, 3));
-    assert_eq!(cue_hits(Cue::Length, &[], &[]), (0, 0));
+    assert_eq!(cue_hits(&others.map(|(_, label)| (1, label)), &tested), 1);
+    assert_eq!(cue_hits(&[], &[]), 0);
 }

@@ -24,12 +24,6 @@ fn feina_shows_its_known_flaws() {
     }
     assert!(![".", ",", "?"].iter().any(|character| leaks.contains(character)), "{leaks:?}");
 
-    let (labels, groups): (Vec<_>, Vec<_>) = corpus.examples.iter().map(|e| (e.label, e.group)).unzip();
-    let fold_of = test_folds(&labels, &groups, 10, Seed::new(0)).unwrap();
-    let hits = |fold| {
-        let is_test: Vec<bool> = fold_of.iter().map(|&f| f == fold).collect();
-        cue_hits(Cue::SentenceCount, &corpus.examples, &is_test).0
-    };
-    let accuracy = (0..10).map(hits).sum::<usize>() as f64 / labels.len() as f64;
+    let accuracy = cross_validated(Cue::SentenceCount, &corpus, Seed::new(0)).unwrap();
     assert!((0.64..0.66).contains(&accuracy), "{accuracy}");
 }

@@ -17,7 +17,7 @@ use crate::uncertainty::{Reduction, mean_probs};
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Deb {
-    /// The numbers of members to score with; from 4 up to all of them unless given.
+    /// The numbers of members to score with; unless given, from 4 up to all of them, or from 2 with fewer than 5.
     n: Option<Vec<usize>>,
     /// How the members' predictions become one number.
     #[serde(default = "usual_reductions")]
@@ -48,19 +48,20 @@ impl Method for Deb {
     }
 
     fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()> {
-        let members = task.inputs("predictions").count();
+        let labels = Fold::read(&task.input("fold")?.dir)?.labels;
+        let mut texts: BTreeMap<usize, Vec<Vec<f64>>> = BTreeMap::new();
+        for input in task.inputs("predictions") {
+            tables::for_each(&input.dir, |row: PredictionRow| {
+                texts.entry(row.id).or_default().push(row.probs);
+                Ok(())
+            })?;
+        }
+        let members = texts.values().map(Vec::len).min().unwrap_or(0);
         if members < 2 {
             task.note("`deb` is left out: an ensemble needs at least two members.");
             return Ok(());
         }
-        let labels = Fold::read(&task.input("fold")?.dir)?.labels;
-        let mut texts: BTreeMap<usize, Vec<Vec<f64>>> = BTreeMap::new();
-        for input in task.inputs("predictions") {
-            for row in tables::read::<PredictionRow>(&input.dir)? {
-                texts.entry(row.id).or_default().push(row.probs);
-            }
-        }
-        let sizes = self.n.clone().unwrap_or_else(|| (members.min(4)..=members).collect());
+        let sizes = self.n.clone().unwrap_or_else(|| (if members < 5 { 2 } else { 4 }..=members).collect());
         let prefix = if self.against == Against::Single { "against=single," } else { "" };
         let configs = Config::grid(prefix, &sizes, &self.reductions);
         for (id, samples) in texts {
@@ -71,7 +72,7 @@ impl Method for Deb {
                     id,
                     config,
                     score,
-                    (self.against == Against::Ensemble).then(|| argmax(&mean) == labels[id]),
+                    (self.against == Against::Ensemble).then(|| Some(&argmax(&mean)) == labels.get(id)),
                 )?;
             }
         }

@@ -1,14 +1,11 @@
 //! `fde_hist` and `fde_kde`: how rare a text's latent is among the training latents.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::sheet::{Config, Sheet};
 use super::{Method, check_list};
-use crate::corpus::Role;
 use crate::engine::{Facts, Port, Task};
 use crate::error::require;
 use crate::stages::density::Fitted;
@@ -76,8 +73,7 @@ impl Method for FdeKde {
 
 fn score_latents(task: &Task, sheet: &mut Sheet, label: String, score: impl Fn(&[f32]) -> f64) -> Result<()> {
     let config = Config::one_pass(label);
-    let roles: BTreeSet<Role> = sheet.single.values().map(|row| row.role).collect();
-    tables::for_each_in(&task.input("latents")?.dir, &Vec::from_iter(roles), |row: LatentRow| {
+    tables::for_each_in(&task.input("latents")?.dir, &sheet.roles(), |row: LatentRow| {
         sheet.add(row.id, &config, score(&row.latent.0), None)
     })
 }

@@ -25,10 +25,13 @@ impl Mcd {
         let SampleRow { rate, sites, .. } = &passes[0];
         let sizes =
             self.n.clone().unwrap_or_else(|| (10..passes.len()).step_by(10).chain([passes.len()]).collect());
-        let mut configs = Config::grid(&format!("sites={sites},rate={rate},"), &sizes, &self.reductions);
+        let known =
+            [sites.as_ref().map(|sites| format!("sites={sites},")), rate.map(|rate| format!("rate={rate},"))];
+        let mut configs =
+            Config::grid(&String::from_iter(known.into_iter().flatten()), &sizes, &self.reductions);
         for config in &mut configs {
-            config.rate = Some(*rate);
-            if sites == "head" {
+            config.rate = *rate;
+            if sites.as_deref() == Some("head") {
                 config.cost = 1;
             }
         }
@@ -48,10 +51,12 @@ impl Method for Mcd {
 
     fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()> {
         for input in task.inputs("samples") {
-            let mut configs = None;
+            let mut configs: Vec<Config> = Vec::new();
             let mut score_text = |passes: Vec<SampleRow>| {
-                let Some(id) = passes.first().map(|pass| pass.id) else { return Ok(()) };
-                let configs = configs.get_or_insert_with(|| self.configs(&passes));
+                let Some(&SampleRow { id, rate, .. }) = passes.first() else { return Ok(()) };
+                if configs.first().is_none_or(|config| config.rate != rate) {
+                    configs = self.configs(&passes);
+                }
                 let samples: Vec<Vec<f64>> = passes.into_iter().map(|pass| pass.probs).collect();
                 configs.iter().try_for_each(|config| sheet.add(id, config, config.reduce(&samples)?, None))
             };

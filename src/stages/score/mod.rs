@@ -2,7 +2,9 @@
 
 mod deb;
 mod fde;
+mod latent;
 mod mcd;
+mod picked;
 mod sheet;
 mod softmax;
 
@@ -11,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::sheet::Sheet;
-pub use self::sheet::costs;
+pub use self::sheet::{Listing, listings};
 use crate::engine::{Facts, Port, Setup, Stage, Task};
 use crate::error::require;
 use crate::uncertainty::Reduction;
@@ -33,6 +35,20 @@ pub enum Score {
     FdeHist(fde::FdeHist),
     /// Feature density, by kernels.
     FdeKde(fde::FdeKde),
+    /// The gap between the two likeliest classes' feature densities.
+    FdeMargin(latent::FdeMargin),
+    /// The squared distance to the nearest class mean, under a shared covariance.
+    Mahalanobis(latent::Distance<false>),
+    /// The same, less the squared distance under one Gaussian for all classes.
+    RelativeMahalanobis(latent::Distance<true>),
+    /// The negative log-density under one Gaussian a class, after PCA.
+    Gmm(latent::Gmm),
+    /// The cosine distance to the k-th nearest training latent.
+    Knn(latent::Knn),
+    /// Of the scores that it reads, the one that does best on the fold's validation rows.
+    Chosen(picked::Chosen),
+    /// A mix of the ranks of `softmax` and of one score that it reads. The validation rows pick the score and its weight.
+    Hybrid(picked::Hybrid),
 }
 
 trait Method {
@@ -56,13 +72,20 @@ impl Score {
             Self::Deb(method) => ("deb", method),
             Self::FdeHist(method) => ("fde_hist", method),
             Self::FdeKde(method) => ("fde_kde", method),
+            Self::FdeMargin(method) => ("fde_margin", method),
+            Self::Mahalanobis(method) => ("mahalanobis", method),
+            Self::RelativeMahalanobis(method) => ("relative_mahalanobis", method),
+            Self::Gmm(method) => ("gmm", method),
+            Self::Knn(method) => ("knn", method),
+            Self::Chosen(method) => ("chosen", method),
+            Self::Hybrid(method) => ("hybrid", method),
         }
     }
 }
 
 impl Stage for Score {
     const KIND: &str = "score";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &["scores"];
 
     fn ports(&self) -> Vec<Port> {

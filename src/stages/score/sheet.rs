@@ -1,17 +1,21 @@
 //! Where a method writes its scores, beside the predictions that they are judged against.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use anyhow::Result;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
 
+use crate::corpus::Role;
 use crate::engine::Task;
 use crate::error::require;
 use crate::files;
-use crate::tables::{self, PredictionRow, ScoreRow, Writer};
+use crate::stages::infer::single_model;
+use crate::tables::{PredictionRow, ScoreRow, Writer};
 use crate::uncertainty::Reduction;
 
-const COSTS: &str = "costs.json";
+const LISTINGS: &str = "configs.json";
 
 /// One configuration of a method.
 #[derive(Default)]
@@ -49,52 +53,76 @@ impl Config {
     }
 }
 
+/// A configuration that a task scored, or could not.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Listing {
+    pub method: String,
+    pub config: String,
+    pub fold: usize,
+    pub rate: Option<f64>,
+    pub n: Option<usize>,
+    pub reduction: Option<String>,
+    pub cost: usize,
+    /// Why it has no scores.
+    pub reason: Option<String>,
+}
+
 pub struct Sheet {
-    method: &'static str,
+    pub method: &'static str,
+    fold: usize,
     /// Member 0's predictions, by id.
     pub single: BTreeMap<usize, PredictionRow>,
     writer: Writer<ScoreRow>,
-    costs: BTreeMap<String, usize>,
+    listings: IndexMap<String, Listing>,
 }
 
 impl Sheet {
     pub fn new(task: &Task, method: &'static str) -> Result<Self> {
-        let first =
-            task.inputs("predictions").find(|input| input.index("member").is_ok_and(|member| member == 0));
-        require!(first.is_some(), "scores are judged against member 0, so the predictions must include it");
-        let rows: Vec<PredictionRow> = first.map_or(Ok(Vec::new()), |input| tables::read(&input.dir))?;
-        let single = rows.into_iter().map(|row| (row.id, row)).collect();
-        Ok(Self { method, single, writer: Writer::new(task.dir), costs: BTreeMap::new() })
+        let fold = task.index("fold")?;
+        let single: BTreeMap<_, _> = single_model(task, fold)?.into_iter().map(|row| (row.id, row)).collect();
+        require!(
+            !single.is_empty(),
+            "scores are judged against member 0, so the predictions must include it"
+        );
+        Ok(Self { method, fold, single, writer: Writer::new(task.dir), listings: IndexMap::new() })
+    }
+
+    /// The roles that were predicted, and so can be scored.
+    pub fn roles(&self) -> Vec<Role> {
+        Vec::from_iter(self.single.values().map(|row| row.role).collect::<BTreeSet<_>>())
     }
 
     /// Adds a score, judged against the single model unless `correct` is given. A text that was
     /// not predicted has no score.
     pub fn add(&mut self, id: usize, config: &Config, score: f64, correct: Option<bool>) -> Result<()> {
         let Some(single) = self.single.get(&id) else { return Ok(()) };
-        if !self.costs.contains_key(&config.label) {
-            self.costs.insert(config.label.clone(), config.cost);
+        let (role, correct) = (single.role, single.correct.map(|own| correct.unwrap_or(own)));
+        if !self.listings.contains_key(&config.label) {
+            self.list(config, None);
         }
-        self.writer.push(ScoreRow {
-            id,
-            fold: single.fold,
-            role: single.role,
-            method: self.method.into(),
-            config: config.label.clone(),
-            rate: config.rate,
-            n: config.n,
-            reduction: config.reduction.map(|reduction| reduction.name().into()),
-            score,
-            correct: correct.unwrap_or(single.correct),
-        })
+        let Listing { method, config, fold, rate, n, reduction, .. } = self.listings[&config.label].clone();
+        self.writer.push(ScoreRow { id, fold, role, method, config, rate, n, reduction, score, correct })
+    }
+
+    /// Records that a configuration has no scores in this fold. Its metrics will be null, with the reason.
+    pub fn undefined(&mut self, config: &Config, reason: &str) -> Result<()> {
+        self.list(config, Some(reason.into()));
+        Ok(())
+    }
+
+    fn list(&mut self, &Config { ref label, rate, n, reduction, cost }: &Config, reason: Option<String>) {
+        let (method, config, fold) = (self.method.into(), label.clone(), self.fold);
+        let reduction = reduction.map(|reduction| reduction.name().into());
+        self.listings
+            .insert(label.clone(), Listing { method, config, fold, rate, n, reduction, cost, reason });
     }
 
     pub fn finish(self, task: &Task) -> Result<()> {
-        files::write_json(&task.dir.join(COSTS), &self.costs)?;
+        files::write_json(&task.dir.join(LISTINGS), &Vec::from_iter(self.listings.into_values()))?;
         self.writer.finish()
     }
 }
 
-/// Each configuration's passes through the encoder.
-pub fn costs(dir: &Path) -> Result<BTreeMap<String, usize>> {
-    files::read_json(&dir.join(COSTS))
+pub fn listings(dir: &Path) -> Result<Vec<Listing>> {
+    files::read_json(&dir.join(LISTINGS))
 }

@@ -1,0 +1,112 @@
+# yaml-language-server: $schema=../schemas/pipeline.schema.json
+#
+# The study of docs/results.md: all of FEINA in ten folds, on two cores, with every score on several
+# layers and poolings, and two out-of-domain corpora. If it is stopped, the same command resumes it.
+#
+# duda ships none of the three corpora. docs/results.md says where to get them. Put them under data/
+# as named below, or point to them:
+#
+#   duda run pipelines/feina-cpu.yaml --set corpus.path=FILE \
+#     --set ood.corpora.ud-pud.path=FILE --set ood.corpora.align-and-shine.path=FILE
+
+stages:
+  corpus:
+    name: feina
+    path: ../data/feina/feina.xlsx
+    complex: Segment
+    simple: Proposal
+
+  model:
+    kind: checkpoint
+    name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
+
+  split:
+    reads: [corpus]
+    folds: 10
+    calibration: 0.05
+
+  tokenize:
+    reads: [corpus, model]
+
+  freeze:
+    reads: [model, tokenize]
+    top_layers: 2
+
+  ood:
+    reads: [corpus, model, tokenize, freeze]
+    corpora:
+      ud-pud: {path: ../data/ud-pud/sentences.txt}
+      align-and-shine: {path: ../data/align-and-shine/final_filtered_pairs_es.csv, text: wiki_text, limit: 500}
+
+  finetune:
+    reads: [model, tokenize, split, freeze]
+    matrix: {member: 3}
+    epochs: 2
+    batch_size: 16
+    learning_rate: 3.0e-4
+
+  export:
+    reads: [model, finetune]
+
+  infer:
+    reads: [export, tokenize, split, freeze, ood]
+
+  dropout:
+    reads: [export, tokenize, split, ood]
+    matrix: {member: [0], rate: [0.1]}
+    passes: 10
+    precision: int8
+
+  # Layer 10 is the last frozen one.
+  extract:
+    reads: [export, tokenize, split, freeze, ood]
+    matrix: {member: [0], layer: [12, 11, 10], pooling: [cls, mean]}
+
+  pooler:
+    kind: extract
+    reads: [export, tokenize, split, freeze, ood]
+    matrix: {member: [0]}
+    pooling: pooler
+
+  density: {reads: [extract], estimator: histogram, bins: 20}
+  kde: {kind: density, reads: [extract], estimator: kde}
+  pooler_density: {kind: density, reads: [pooler], estimator: histogram, bins: 20}
+  pooler_kde: {kind: density, reads: [pooler], estimator: kde}
+
+  softmax: {kind: score, method: softmax, reads: [infer]}
+  mcd: {kind: score, method: mcd, reads: [infer, dropout], n: [2, 5, 10], reductions: [entropy, variance]}
+  deb: {kind: score, method: deb, reads: [infer, split], n: [2, 3], reductions: [entropy, variance]}
+
+  fde_hist: {kind: score, method: fde_hist, reads: [infer, extract, density], lookups: [containing, nearest_edge]}
+  fde_kde: {kind: score, method: fde_kde, reads: [infer, extract, kde]}
+  pooler_fde_hist: {kind: score, method: fde_hist, reads: [infer, pooler, pooler_density], lookups: [containing, nearest_edge]}
+  pooler_fde_kde: {kind: score, method: fde_kde, reads: [infer, pooler, pooler_kde]}
+
+  fde_margin: {kind: score, method: fde_margin, reads: [infer, extract, pooler, split]}
+  mahalanobis: {kind: score, method: mahalanobis, reads: [infer, extract, pooler, split]}
+  relative: {kind: score, method: relative_mahalanobis, reads: [infer, extract, pooler, split]}
+  gmm: {kind: score, method: gmm, reads: [infer, extract, pooler, split], components: [8, 64]}
+  knn: {kind: score, method: knn, reads: [infer, extract, pooler, split], k: [1, 50]}
+
+  chosen:
+    kind: score
+    method: chosen
+    reads: &latent_scores
+      [infer, fde_hist, fde_kde, pooler_fde_hist, pooler_fde_kde, fde_margin, mahalanobis, relative, gmm, knn]
+
+  hybrid: {kind: score, method: hybrid, reads: *latent_scores}
+
+  calibrate:
+    reads: [infer, split]
+    coverage: 0.9
+
+  evaluate:
+    reads: [corpus, ood, infer, softmax, mcd, deb, fde_hist, fde_kde, pooler_fde_hist, pooler_fde_kde,
+            fde_margin, mahalanobis, relative, gmm, knn, chosen, hybrid]
+
+  compare:
+    reads: [evaluate]
+
+  report:
+    title: Uncertainty scores on FEINA
+    reads: [corpus, tokenize, finetune, infer, extract, calibrate, evaluate, compare]

@@ -1,0 +1,101 @@
+//! A table of text, and its forms as CSV, Markdown and LaTeX. A user's text stays text in each.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::UNDEFINED;
+use crate::spreadsheet;
+
+#[derive(Serialize)]
+pub struct Grid {
+    /// The stem of its files.
+    pub name: String,
+    caption: String,
+    header: Vec<String>,
+    rows: Vec<Vec<String>>,
+}
+
+/// A row from its first cell and the rest.
+pub fn line(first: impl ToString, rest: impl IntoIterator<Item = String>) -> Vec<String> {
+    [first.to_string()].into_iter().chain(rest).collect()
+}
+
+impl Grid {
+    pub fn new<S: ToString>(
+        name: impl Into<String>,
+        caption: impl Into<String>,
+        header: impl IntoIterator<Item = S>,
+        rows: impl IntoIterator<Item = Vec<String>>,
+    ) -> Self {
+        let header = header.into_iter().map(|cell| cell.to_string()).collect();
+        Self { name: name.into(), caption: caption.into(), header, rows: rows.into_iter().collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Each line, the header first, with its cells escaped and joined.
+    fn lines(&self, escape: fn(char) -> String, between: &str) -> Vec<String> {
+        let cell = |cell: &String| cell.trim().replace(char::is_control, " ").chars().map(escape).collect();
+        let join = |row: &Vec<String>| row.iter().map(cell).collect::<Vec<String>>().join(between);
+        [&self.header].into_iter().chain(&self.rows).map(join).collect()
+    }
+
+    /// Numbers are numbers again. The byte order mark is how Excel knows UTF-8.
+    pub fn csv(&self) -> Result<String> {
+        let cell = |cell: &String| match cell.replace('−', "-") {
+            number if number.parse::<f64>().is_ok_and(f64::is_finite) => number,
+            _ if cell == UNDEFINED => String::new(),
+            _ => spreadsheet::as_text(cell),
+        };
+        let rows = [&self.header].into_iter().chain(&self.rows).map(|row| row.iter().map(cell).collect());
+        Ok(format!("\u{feff}{}", spreadsheet::csv(rows)?))
+    }
+
+    pub fn markdown(&self) -> String {
+        let escape = |c: char| if r"\`*_[]<>|&~$".contains(c) { format!("\\{c}") } else { c.into() };
+        let mut lines = self.lines(escape, " | ");
+        lines.insert(1, vec!["---"; self.header.len()].join(" | "));
+        let caption: String = self.caption.chars().map(escape).collect();
+        format!("{caption}\n\n| {} |\n", lines.join(" |\n| "))
+    }
+
+    /// It needs no package.
+    pub fn latex(&self) -> String {
+        let escape = |c: char| match c {
+            '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{c}"),
+            // After the end of a row, these two would be read as its options.
+            '[' | '*' => format!("{{{c}}}"),
+            '<' | '>' | '|' => format!("${c}$"),
+            '\\' => r"\textbackslash{}".into(),
+            '~' => r"\textasciitilde{}".into(),
+            '^' => r"\textasciicircum{}".into(),
+            '−' => "$-$".into(),
+            '±' => r"$\pm$".into(),
+            _ => c.to_string(),
+        };
+        let lines: Vec<String> = self.lines(escape, " & ").into_iter().map(|line| line + " \\\\\n").collect();
+        let (caption, others) =
+            (self.caption.chars().map(escape).collect::<String>(), "r".repeat(self.header.len() - 1));
+        format!(
+            "\\begin{{table}}\n\\centering\n\\caption{{{caption}}}\n\\begin{{tabular}}{{l{others}}}\n\\hline\n{}\\hline\n{}\\hline\n\\end{{tabular}}\n\\end{{table}}\n",
+            lines[0],
+            lines[1..].concat()
+        )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_users_text_stays_text_in_every_form() {
+        let row = ["=1+1", "−0.250", UNDEFINED, r"[a|b] \input{x} 5% <i>"].map(String::from);
+        let grid = Grid::new("t", "A_b", ["w", "x", "y", "z"], [row.into()]);
+        assert_eq!(grid.csv().unwrap(), "\u{feff}w,x,y,z\n'=1+1,-0.250,,[a|b] \\input{x} 5% <i>\n");
+        assert!(grid.markdown().ends_with("| =1+1 | −0.250 | – | \\[a\\|b\\] \\\\input{x} 5% \\<i\\> |\n"));
+        assert!(grid.latex().contains(r"$-$0.250 & – & {[}a$|$b] \textbackslash{}input\{x\} 5\% $<$i$>$ \\"));
+    }
+}

@@ -1,0 +1,165 @@
+//! The `calibrate` stage.
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::evaluate::Metrics;
+use super::infer::single_model;
+use super::split::Fold;
+use crate::corpus::Role;
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::stats::{
+    Figure, at_temperature, conformal_threshold, fit_temperature, judge_classifier, reliability,
+};
+use crate::tables::{MetricRow, PredictionRow, PredictionSetRow, ReliabilityRow, Writer};
+
+/// Fits each fold's temperature on its validation rows and its conformal threshold on its calibration
+/// rows, and measures both on the test rows. It uses the single model.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Calibrate {
+    /// The share of texts whose conformal set should hold the true class.
+    coverage: f64,
+    /// Equal-width bins of the reliability curve and of the calibration error.
+    bins: usize,
+}
+
+impl Default for Calibrate {
+    fn default() -> Self {
+        Self { coverage: 0.9, bins: 15 }
+    }
+}
+
+/// Test texts, of one fold or of several.
+#[derive(Default)]
+struct Tested {
+    raw: Labelled,
+    scaled: Labelled,
+    /// Each conformal set's size, and whether it holds the label.
+    sets: Vec<(usize, bool)>,
+}
+
+type Labelled = (Vec<Vec<f64>>, Vec<usize>);
+
+impl Stage for Calibrate {
+    const KIND: &str = "calibrate";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["calibration"];
+
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::one("predictions").gathering(&["fold", "member"]), Port::one("fold").gathering(&["fold"])]
+    }
+
+    fn prepare(&mut self, _: &mut Setup) -> Result<()> {
+        let Self { coverage, bins } = *self;
+        require!(0.0 < coverage && coverage < 1.0, "`coverage` is {coverage}; it must lie between 0 and 1");
+        require!((1..=10_000).contains(&bins), "`bins` is {bins}; it must be from 1 to 10000");
+        Ok(())
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let (mut metrics, mut sets) = (Metrics::new(task.dir), Writer::new(task.dir));
+        let mut pooled = Tested::default();
+        let (mut no_temperature, mut no_threshold) = (None, None);
+        for input in task.inputs("fold") {
+            let (fold, Fold { classes, labels, .. }) = (input.index("fold")?, Fold::read(&input.dir)?);
+            let rows = single_model(task, fold)?;
+            if rows.is_empty() {
+                continue;
+            }
+            let of_role = |role: Role, temperature: Option<f64>| -> Labelled {
+                let scale =
+                    |probs: &Vec<f64>| temperature.map_or(probs.clone(), |t| at_temperature(probs, t));
+                rows.iter()
+                    .filter(|row| row.role == role)
+                    .map(|row| (scale(&row.probs), labels[row.id]))
+                    .unzip()
+            };
+            let (probs, known) = of_role(Role::Validation, None);
+            let temperature = fit_temperature(&probs, &known);
+            let (probs, known) = of_role(Role::Calibration, temperature.ok());
+            let threshold = conformal_threshold(&probs, &known, self.coverage);
+            if threshold == Ok(0.0) {
+                task.note("A fold has too few calibration rows for the coverage asked, so its conformal sets hold every class.");
+            }
+
+            let mut tested = Tested { raw: of_role(Role::Test, None), ..Tested::default() };
+            let scaled = of_role(Role::Test, temperature.ok());
+            let test_rows = rows.iter().filter(|row| row.role == Role::Test);
+            for (&PredictionRow { id, .. }, probs) in test_rows.zip(&scaled.0).filter(|_| threshold.is_ok()) {
+                let in_set: Vec<bool> =
+                    probs.iter().map(|&p| threshold.is_ok_and(|least| p >= least)).collect();
+                let (size, covered) = (in_set.iter().filter(|&&is_in| is_in).count(), in_set[labels[id]]);
+                tested.sets.push((size, covered));
+                sets.push(PredictionSetRow { id, fold, probs: probs.clone(), in_set, size, covered })?;
+            }
+            if temperature.is_ok() {
+                tested.scaled = scaled;
+            }
+            metrics.add(&MetricRow::blank("calibrated", Some(fold)), [("temperature", temperature)])?;
+            metrics.add(&MetricRow::blank("conformal", Some(fold)), [("threshold", threshold)])?;
+            self.judge(
+                &tested,
+                Some(fold),
+                classes.len(),
+                [temperature.err(), threshold.err()],
+                &mut metrics,
+            )?;
+            (no_temperature, no_threshold) =
+                (temperature.err().or(no_temperature), threshold.err().or(no_threshold));
+            pooled.raw.extend(tested.raw.0.into_iter().zip(tested.raw.1));
+            pooled.scaled.extend(tested.scaled.0.into_iter().zip(tested.scaled.1));
+            pooled.sets.extend(tested.sets);
+        }
+        let classes = pooled.raw.0.first().map_or(0, Vec::len);
+        self.judge(&pooled, None, classes, [no_temperature, no_threshold], &mut metrics)?;
+
+        let mut curves = Writer::new(task.dir);
+        for (method, (probs, labels)) in [("classifier", &pooled.raw), ("calibrated", &pooled.scaled)] {
+            for level in reliability(probs, labels, self.bins) {
+                let (bin, texts, confidence, accuracy) =
+                    (level.bin, level.texts, level.confidence, level.accuracy);
+                curves.push(ReliabilityRow { method: method.into(), bin, texts, confidence, accuracy })?;
+            }
+        }
+        curves.finish()?;
+        sets.finish()?;
+        metrics.finish()
+    }
+}
+
+impl Calibrate {
+    /// The reasons say why a temperature or a threshold is missing. They stand in where no text is left.
+    fn judge(
+        &self,
+        Tested { scaled: (probs, labels), sets, .. }: &Tested,
+        fold: Option<usize>,
+        classes: usize,
+        [no_temperature, no_threshold]: [Option<&'static str>; 2],
+        metrics: &mut Metrics,
+    ) -> Result<()> {
+        let figures = judge_classifier(probs, labels, classes, self.bins).into_iter();
+        let figures = figures.filter(|(name, _)| ["ece", "nll", "brier"].contains(name));
+        let figures =
+            figures.map(|(name, figure)| (name, figure.map_err(|own| no_temperature.unwrap_or(own))));
+        metrics.add(&MetricRow::blank("calibrated", fold), figures)?;
+
+        let mean = |values: Vec<f64>| -> Figure {
+            let reason = no_threshold.filter(|_| sets.is_empty()).unwrap_or("no set holds just one class");
+            crate::stats::mean_sd(&values).0.ok_or(reason)
+        };
+        let single = sets.iter().filter(|(size, _)| *size == 1);
+        metrics.add(
+            &MetricRow::blank("conformal", fold),
+            [
+                ("target_coverage", Ok(self.coverage)),
+                ("coverage", mean(sets.iter().map(|&(_, covered)| covered.into()).collect())),
+                ("set_size", mean(sets.iter().map(|&(size, _)| size as f64).collect())),
+                ("single_share", mean(sets.iter().map(|&(size, _)| (size == 1).into()).collect())),
+                ("single_accuracy", mean(single.map(|&(_, covered)| covered.into()).collect())),
+            ],
+        )
+    }
+}

@@ -1,0 +1,81 @@
+//! How good the predictions are, and how far a cue that reads no word gets.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::{Metrics, Texts};
+use crate::corpus::{Cue, Role, cue_hits};
+use crate::engine::Task;
+use crate::stats::{confusion, judge_classifier};
+use crate::tables::{self, ConfusionRow, MetricRow, PredictionRow, Writer};
+use crate::uncertainty::mean_probs;
+
+/// Each fold's test texts, in the order of their ids.
+pub type Tested = BTreeMap<usize, Vec<usize>>;
+
+/// Judges the single model and the ensemble.
+pub fn judge(
+    task: &Task,
+    classes: &[String],
+    texts: &Texts,
+    ece_bins: usize,
+    metrics: &mut Metrics,
+) -> Result<Tested> {
+    let mut folds: BTreeMap<usize, BTreeMap<usize, Vec<Vec<f64>>>> = BTreeMap::new();
+    for input in task.inputs("predictions") {
+        tables::for_each_in(&input.dir, &[Role::Test], |row: PredictionRow| {
+            let members = folds.entry(row.fold).or_default().entry(row.id).or_default();
+            members.insert(if row.member == 0 { 0 } else { members.len() }, row.probs);
+            Ok(())
+        })?;
+    }
+    let size = folds.values().flat_map(BTreeMap::values).map(Vec::len).min().unwrap_or(0);
+    let mut counts = Writer::new(task.dir);
+    for (method, n) in [("classifier", 1), ("ensemble", size)].into_iter().take(size.min(2)) {
+        for fold in folds.keys().copied().map(Some).chain([None]) {
+            let chosen = folds.iter().filter(|(index, _)| fold.is_none_or(|fold| fold == **index));
+            let (probs, labels): (Vec<_>, Vec<_>) = chosen
+                .flat_map(|(_, predicted)| predicted)
+                .filter_map(|(&id, members)| Some((mean_probs(&members[..n]), texts.all.get(id)?.label?)))
+                .unzip();
+            let mut figures = judge_classifier(&probs, &labels, classes.len(), ece_bins);
+            figures.push(("texts", Ok(labels.len() as f64)));
+            metrics.add(&MetricRow { n: Some(n), ..MetricRow::blank(method, fold) }, figures)?;
+            for (label, row) in classes.iter().zip(confusion(&probs, &labels, classes.len())) {
+                for (predicted, count) in classes.iter().cloned().zip(row) {
+                    let (method, label) = (method.into(), label.clone());
+                    counts.push(ConfusionRow { fold, method, label, predicted, count })?;
+                }
+            }
+        }
+    }
+    counts.finish()?;
+    Ok(folds.into_iter().map(|(fold, predicted)| (fold, predicted.into_keys().collect())).collect())
+}
+
+pub fn judge_cues(texts: &Texts, tested: &Tested, metrics: &mut Metrics) -> Result<()> {
+    let labelled = texts.all.iter().enumerate().filter_map(|(id, text)| Some((id, text.cues?, text.label?)));
+    for (index, cue) in Cue::ALL.into_iter().enumerate() {
+        let mut pooled = (0, 0);
+        for (&fold, ids) in tested {
+            let (test, others): (Vec<_>, Vec<_>) =
+                labelled.clone().partition(|(id, ..)| ids.binary_search(id).is_ok());
+            // A user's tables may lack the texts, or hold only test rows.
+            if test.len() == ids.len() && !others.is_empty() {
+                let [test, others] = [test, others].map(|rows| {
+                    rows.into_iter().map(|(_, cues, label)| (cues[index], label)).collect::<Vec<_>>()
+                });
+                let right = cue_hits(&others, &test);
+                pooled = (pooled.0 + right, pooled.1 + test.len());
+                let accuracy = right as f64 / test.len() as f64;
+                metrics.add(&MetricRow::blank(cue.name(), Some(fold)), [("accuracy", Ok(accuracy))])?;
+            }
+        }
+        if pooled.1 > 0 {
+            let accuracy = pooled.0 as f64 / pooled.1 as f64;
+            metrics.add(&MetricRow::blank(cue.name(), None), [("accuracy", Ok(accuracy))])?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,31 @@
+//! Writes figures, or the reasons that they are undefined, as rows of the `metrics` table.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use crate::tables::{MetricRow, Writer};
+
+pub struct Metrics(Writer<MetricRow>);
+
+impl Metrics {
+    pub fn new(dir: &Path) -> Self {
+        Self(Writer::new(dir))
+    }
+
+    /// `row` says what was measured.
+    pub fn add<'a>(
+        &mut self,
+        row: &MetricRow,
+        figures: impl IntoIterator<Item = (&'a str, Result<f64, &'a str>)>,
+    ) -> Result<()> {
+        figures.into_iter().try_for_each(|(metric, figure)| {
+            let (value, reason) = (figure.ok(), figure.err().map(Into::into));
+            self.0.push(MetricRow { metric: metric.into(), value, reason, ..row.clone() })
+        })
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.0.finish()
+    }
+}

@@ -1,0 +1,160 @@
+//! The `ood` stage.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use arrow::array::new_null_array;
+use arrow::datatypes::DataType;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{freeze, serving, tokenize};
+use crate::corpus::{Format, unlabelled_texts};
+use crate::engine::{Input, Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::files;
+use crate::model::Activations;
+use crate::model::checkpoint::Checkpoint;
+use crate::model::onnx::Precision;
+use crate::tables::{self, ExampleRow, Table};
+
+const ORIGIN: &str = "origin.json";
+
+/// Prepares texts from other domains. `infer`, `dropout` and `extract` run on them too if they read
+/// this stage, and `evaluate` then measures how well each score tells them from the test texts.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Ood {
+    /// The corpora by name, each with `path` and, if needed, `text`, `limit`, `encoding`, `separator` and `sheet`.
+    corpora: IndexMap<String, Source>,
+}
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Source {
+    /// A table, or a `.txt` file with one text a line.
+    path: PathBuf,
+    /// The table's column of texts; `text` unless given.
+    text: Option<String>,
+    /// Read only the first rows of the file.
+    limit: Option<usize>,
+    /// As in the `corpus` stage.
+    encoding: Option<String>,
+    /// As in the `corpus` stage.
+    separator: Option<String>,
+    /// As in the `corpus` stage.
+    sheet: Option<String>,
+}
+
+impl Source {
+    fn read(&self) -> Result<Vec<(usize, String)>> {
+        let Self { path, text, limit, encoding, separator, sheet } = self.clone();
+        unlabelled_texts(&path, &Format { encoding, separator, sheet }, text.as_deref(), limit)
+    }
+}
+
+/// The digests of the corpus's artifacts that this one continues.
+#[derive(Serialize, Deserialize)]
+pub struct Origin {
+    pub tokens: String,
+    pub activations: Option<String>,
+}
+
+impl Origin {
+    pub fn of(input: &Input) -> Result<Self> {
+        files::read_json(&input.dir.join(ORIGIN))
+    }
+}
+
+impl Stage for Ood {
+    const KIND: &str = "ood";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["ood"];
+    const HEAVY: bool = true;
+
+    fn ports(&self) -> Vec<Port> {
+        let frozen = [Port::optional("checkpoint"), Port::optional("activations")];
+        [&[Port::one("examples"), Port::one("tokenizer"), Port::one("tokens")], &frozen[..]].concat()
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        require!(!self.corpora.is_empty(), "`corpora` is empty; name one, as in `news: {{path: news.txt}}`");
+        let (mut paths, mut contents) = (Vec::new(), Vec::new());
+        for (name, source) in &mut self.corpora {
+            let hash = setup.hashed(&format!("corpora.{name}.path"), &mut source.path)?;
+            source.read().with_context(|| format!("`corpora.{name}`"))?;
+            paths.push(source.path.display().to_string());
+            contents.push((name, Source { path: hash.into(), ..source.clone() }));
+        }
+        let content = blake3::hash(&serde_json::to_vec(&contents)?).to_string();
+        setup.source("corpora", paths.join(", "), content);
+        serving::use_runtime(setup, Precision::F32)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let (corpus, tokens) = (&task.input("examples")?.dir, task.input("tokens")?);
+        let rows = self.examples(task, corpus)?;
+        // Every file of a table has the same columns.
+        let others = tables::column_names(&corpus.join(ExampleRow::FILE))?.into_iter();
+        let others = others.map(|name| (name, new_null_array(&DataType::Utf8, rows.len())));
+        tables::write_with_columns(&task.dir.join(ExampleRow::FILE), &rows, others.collect())?;
+
+        let texts = rows.iter().map(|row| Ok(row.text.clone()));
+        tokenize::write(task, texts, rows[0].id, tokenize::audit(&tokens.dir)?.max_tokens)?;
+        let frozen = task.inputs("activations").next();
+        if let Some(frozen) = frozen {
+            let checkpoint = Checkpoint::open(&task.input("checkpoint")?.dir)?;
+            let layers = Activations::open(&frozen.dir)?.layers();
+            freeze::write(task, &checkpoint, layers, &tokenize::texts(task.dir, |_| true)?)?;
+        }
+        let activations = frozen.map(|input| input.digest.clone());
+        files::write_json(&task.dir.join(ORIGIN), &Origin { tokens: tokens.digest.clone(), activations })
+    }
+}
+
+impl Ood {
+    /// Their ids follow the corpus's.
+    fn examples(&self, task: &Task, corpus: &Path) -> Result<Vec<ExampleRow>> {
+        let (mut known, mut first) = (HashSet::new(), 0);
+        tables::for_each(corpus, |example: ExampleRow| {
+            require!(
+                !self.corpora.contains_key(&example.corpus),
+                "`{}` names the main corpus; pick another name",
+                example.corpus
+            );
+            known.insert(blake3::hash(example.text.as_bytes()));
+            first += 1;
+            Ok(())
+        })?;
+        let mut rows = Vec::new();
+        for (name, source) in &self.corpora {
+            let mut texts = source.read()?;
+            let read = texts.len();
+            texts.retain(|(_, text)| !known.contains(&blake3::hash(text.as_bytes())));
+            require!(!texts.is_empty(), "every text of `{name}` is in the main corpus; name another file");
+            if texts.len() < read {
+                task.note(format!(
+                    "{} texts of {name} are left out, since the main corpus has them too.",
+                    read - texts.len()
+                ));
+            }
+            for (source_row, text) in texts {
+                let id = first + rows.len();
+                let (corpus, label, label_index) = (name.clone(), None, None);
+                rows.push(ExampleRow {
+                    id,
+                    corpus,
+                    text,
+                    label,
+                    label_index,
+                    group: id,
+                    pair: None,
+                    source_row,
+                });
+            }
+        }
+        Ok(rows)
+    }
+}

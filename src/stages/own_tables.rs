@@ -1,0 +1,211 @@
+//! The `tables` and `unpack` stages, which start an experiment from a user's own results.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+use arrow::array::{ArrayRef, StringArray};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::corpus::AUDIT;
+use super::split::Fold;
+use crate::corpus::{Audit, Corpus, Example, Format, Intake, Role};
+use crate::engine::{Facts, Port, Setup, Stage, Task, describe_value};
+use crate::error::require;
+use crate::files;
+use crate::own::{Experiment, Files, MOST_FOLDS};
+use crate::tables::{self, ExampleRow, FoldRow, LatentRow, PredictionRow, SampleRow, Table, Writer};
+
+/// Reads and checks predictions, samples and latents that were made elsewhere. The keys may name one file.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Tables {
+    /// A table with `id`, `label` and `probs`. Without it, the prediction is the mean of the samples.
+    predictions: Option<PathBuf>,
+    /// A table of Monte Carlo passes, with `id`, `pass` and `probs`.
+    samples: Option<PathBuf>,
+    /// A table with `id` and `latent`. It includes the training rows, with their `label`.
+    latents: Option<PathBuf>,
+    /// The classes, in the order of `probs`.
+    classes: Option<Vec<Value>>,
+    /// As in the `corpus` stage.
+    encoding: Option<String>,
+    /// As in the `corpus` stage.
+    separator: Option<String>,
+}
+
+impl Tables {
+    fn files<'a>(&'a self, classes: Option<&'a [String]>) -> Files<'a> {
+        let [predictions, samples, latents] =
+            [&self.predictions, &self.samples, &self.latents].map(Option::as_deref);
+        let format =
+            Format { encoding: self.encoding.clone(), separator: self.separator.clone(), sheet: None };
+        Files { predictions, samples, latents, classes, format }
+    }
+
+    fn class_names(&self) -> Option<Vec<String>> {
+        Some(self.classes.as_ref()?.iter().map(describe_value).collect())
+    }
+}
+
+impl Stage for Tables {
+    const KIND: &str = "tables";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["examples", "tables"];
+
+    /// A file that cannot be read counts as one fold here. The task then says what is wrong with it.
+    fn survey(&self, base: &dyn Fn(&str) -> PathBuf) -> Facts {
+        let paths = [("predictions", &self.predictions), ("samples", &self.samples)];
+        let [predictions, samples] = paths.map(|(key, path)| Some(base(key).join(path.as_ref()?)));
+        let files =
+            Files { predictions: predictions.as_deref(), samples: samples.as_deref(), ..self.files(None) };
+        Facts::from([("folds", files.count_folds().unwrap_or(1).clamp(1, MOST_FOLDS))])
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        require!(
+            self.predictions.is_some() || self.samples.is_some(),
+            "name a table of `predictions` or of `samples`, as with --set STAGE.predictions=FILE"
+        );
+        if let Some(names) = self.class_names() {
+            let distinct: BTreeSet<String> = names.iter().map(|name| crate::corpus::loose(name)).collect();
+            require!(distinct.len() == names.len(), "`classes` lists a class twice; list each once");
+        }
+        let Self { predictions, samples, latents, .. } = self;
+        for (key, path) in [("predictions", predictions), ("samples", samples), ("latents", latents)] {
+            path.iter_mut().try_for_each(|path| setup.file(key, path))?;
+        }
+        // Only the files can tell, so a score checks its `n` when it runs.
+        setup.facts.extend([("members", 10_000), ("passes", 10_000)]);
+        Ok(())
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let names = self.class_names();
+        let files = self.files(names.as_deref());
+        let experiment = Experiment::read(&files)?;
+        let folds = experiment.folds.len();
+        require!(
+            folds <= MOST_FOLDS,
+            "`fold` has {folds} different values; at most {MOST_FOLDS} are allowed"
+        );
+        let dirs: Vec<PathBuf> = (0..folds).map(|fold| fold_dir(task.dir, fold)).collect();
+        deal(&dirs, |row: &LatentRow| row.fold, |push| experiment.each_latent(push))?;
+        deal(&dirs, |row: &PredictionRow| row.fold, |push| experiment.predictions().try_for_each(push))?;
+        deal(&dirs, |row: &SampleRow| row.fold, |push| experiment.samples().try_for_each(push))?;
+        write_folds(task, &experiment, &dirs)?;
+        self.explain(task, &experiment);
+        write_examples(task.dir, experiment)
+    }
+}
+
+impl Tables {
+    fn explain(&self, task: &Task, experiment: &Experiment) {
+        let Experiment { classes, folds, .. } = experiment;
+        let assumed = format!(
+            "`probs` is taken to be in the order {}. If it is not, set `classes`.",
+            classes.names.join(", ")
+        );
+        let notes = [
+            (
+                true,
+                "The predictions come from your own tables. duda ran no model, and cannot check how they were made.",
+            ),
+            (classes.assumed, &assumed),
+            (!folds.iter().copied().eq(0..folds.len()), "The folds are renumbered from 0, in their order."),
+            (
+                self.predictions.is_none(),
+                "There is no table of `predictions`, so the mean of the passes stands for the single model, and `softmax` is not free.",
+            ),
+            (self.samples.is_none(), "`mcd` is left out: there is no table of `samples`."),
+            (self.latents.is_none(), "The scores on latents are left out: there is no table of `latents`."),
+        ];
+        notes.into_iter().filter(|(holds, _)| *holds).for_each(|(_, note)| task.note(note));
+    }
+}
+
+fn fold_dir(dir: &Path, fold: usize) -> PathBuf {
+    dir.join("folds").join(fold.to_string())
+}
+
+/// Writes each row that `produce` hands over into its fold's folder. With no rows, there is no file.
+fn deal<T: Table>(
+    dirs: &[PathBuf],
+    fold: impl Fn(&T) -> usize,
+    produce: impl FnOnce(&mut dyn FnMut(T) -> Result<()>) -> Result<()>,
+) -> Result<()> {
+    let mut writers: Vec<Option<Writer<T>>> = dirs.iter().map(|_| None).collect();
+    produce(&mut |row| {
+        let fold = fold(&row);
+        writers[fold].get_or_insert_with(|| Writer::new(&dirs[fold])).push(row)
+    })?;
+    writers.into_iter().flatten().try_for_each(Writer::finish)
+}
+
+fn write_folds(task: &Task, experiment: &Experiment, dirs: &[PathBuf]) -> Result<()> {
+    let mut roles = experiment.roles();
+    roles.retain(|&(.., role)| role != Role::Ood);
+    let tested: Vec<usize> =
+        roles.iter().filter(|(.., role)| *role == Role::Test).map(|&(id, ..)| id).collect();
+    if tested.windows(2).any(|pair| pair[0] == pair[1]) {
+        task.note(
+            "Some texts are tested in several folds, so the tests and intervals are too sure of themselves.",
+        );
+    }
+    let labelled =
+        experiment.examples.iter().filter_map(|(example, _)| Some((example.label_index?, example.group)));
+    let (labels, groups): (Vec<usize>, Vec<usize>) = labelled.unzip();
+    let mut kept = Fold { classes: experiment.classes.names.clone(), labels, groups, roles: Vec::new() };
+    for (fold, dir) in dirs.iter().enumerate() {
+        let own = roles.iter().filter(|place| place.1 == fold);
+        tables::write(dir, own.clone().map(|&(id, fold, role)| FoldRow { id, fold, role }))?;
+        kept.roles = vec![Role::Train; kept.labels.len()];
+        own.clone().for_each(|&(id, _, role)| kept.roles[id] = role);
+        kept.check_groups(task, &kept.groups, own.map(|&(id, ..)| id));
+        kept.write(dir)?;
+    }
+    Ok(())
+}
+
+fn write_examples(dir: &Path, Experiment { examples, classes, .. }: Experiment) -> Result<()> {
+    let (rows, ids): (Vec<ExampleRow>, Vec<String>) = examples.into_iter().unzip();
+    let ids = ("source_id".into(), Arc::new(StringArray::from(ids)) as ArrayRef);
+    tables::write_with_columns(&dir.join(ExampleRow::FILE), &rows, vec![ids])?;
+    let example = |ExampleRow { text, label_index, group, pair, source_row, .. }| {
+        Some(Example { text, label: label_index?, group, pair, row: source_row, extra: Vec::new() })
+    };
+    let examples: Vec<Example> = rows.into_iter().filter_map(example).collect();
+    let intake = Intake { rows: examples.len(), ..Intake::default() };
+    let corpus = Corpus { classes: classes.names, examples, extra_columns: Vec::new(), intake };
+    files::write_json(&dir.join(AUDIT), &Audit::of(&corpus))
+}
+
+/// Hands on one fold of a `tables` stage, in place of `split`, `infer`, `dropout` and `extract`. It gives
+/// the `fold` axis to the stages after it.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Unpack {}
+
+impl Stage for Unpack {
+    const KIND: &str = "unpack";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["fold", "predictions", "samples", "latents"];
+
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::one("tables")]
+    }
+
+    fn axis(&self, surveyed: &Facts) -> Option<(&'static str, usize)> {
+        Some(("fold", *surveyed.get("folds")?))
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let source = fold_dir(&task.input("tables")?.dir, task.index("fold")?);
+        let names = [Fold::FILE, FoldRow::FILE, PredictionRow::FILE, SampleRow::FILE, LatentRow::FILE];
+        let mut present = names.into_iter().filter(|name| source.join(name).exists());
+        present.try_for_each(|name| files::link(&source.join(name), &task.dir.join(name)))
+    }
+}
