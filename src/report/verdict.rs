@@ -56,6 +56,7 @@ fn in_words(test: &ComparisonRow, reading: Reading) -> String {
         Reading::LikelyBetter => format!("likely better than {other}"),
         Reading::LikelyWorse => format!("likely worse than {other}"),
         Reading::Underpowered => "too few folds to tell".into(),
+        Reading::NotShown if test.low > Some(0.0) => "not significant, though the interval favours it".into(),
         Reading::NotShown => "no difference shown".into(),
         Reading::Untested => format!("not tested: {}", test.reason.as_deref().unwrap_or("no data")),
     }
@@ -180,11 +181,20 @@ fn the_rest(findings: &Findings, tests: &[(&ComparisonRow, Reading)]) -> Vec<Str
         found.map(|(test, _)| test.a.as_str()).filter(|method| findings.auroc(method).is_some()).collect()
     };
     let inverted = findings.methods().into_iter().filter(|method| findings.is_inverted(method)).collect();
+    let misleads = |method: &&str| {
+        !findings.is_inverted(method)
+            && findings.spread(method, "js_distance", "auroc").0.is_some_and(|auroc| auroc < 0.5)
+    };
     let lists = [
         (
             "Inverted",
             inverted,
             " With an AUROC below 0.5, the errors get the surer scores, which Jensen-Shannon distance cannot show.",
+        ),
+        (
+            "Inverted in the configuration that Jensen-Shannon distance picks",
+            findings.methods().into_iter().filter(misleads).collect(),
+            " The table below has the one that AUROC picks.",
         ),
         ("Worse than softmax", with(&[Reading::Worse]), ""),
         ("Likely worse than softmax, by the interval alone", with(&[Reading::LikelyWorse]), ""),
