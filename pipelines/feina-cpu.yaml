@@ -40,7 +40,7 @@ stages:
 
   finetune:
     reads: [model, tokenize, split, freeze]
-    matrix: {member: 3}
+    matrix: {member: 4}
     epochs: 2
     batch_size: 16
     learning_rate: 3.0e-4
@@ -53,7 +53,7 @@ stages:
 
   dropout:
     reads: [export, tokenize, split, ood]
-    matrix: {member: [0], rate: [0.1]}
+    matrix: {member: [0], rate: [0.1, 0.3]}
     passes: 10
     precision: int8
 
@@ -75,7 +75,7 @@ stages:
 
   softmax: {kind: score, method: softmax, reads: [infer]}
   mcd: {kind: score, method: mcd, reads: [infer, dropout], n: [2, 5, 10], reductions: [entropy, variance]}
-  deb: {kind: score, method: deb, reads: [infer, split], n: [2, 3], reductions: [entropy, variance]}
+  deb: {kind: score, method: deb, reads: [infer, split], n: [2, 3, 4], reductions: [entropy, variance]}
 
   fde_hist: {kind: score, method: fde_hist, reads: [infer, extract, density], lookups: [containing, nearest_edge]}
   fde_kde: {kind: score, method: fde_kde, reads: [infer, extract, kde]}
