@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::sheet::read_methods;
 use crate::stats::{holm, mean_sd, wilcoxon};
-use crate::tables::{ComparisonRow, MetricRow, SelectionRow, SeriesRow};
+use crate::tables::{ComparisonRow, MetricRow, SelectionRow};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -28,12 +28,6 @@ pub struct Picked {
 }
 
 impl Picked {
-    /// Whether these are the scores that stand for the method in their fold.
-    pub fn picks(&self, series: &SeriesRow) -> bool {
-        let is_picked = |row: &SelectionRow| row.fold == series.fold && row.config == series.config;
-        series.method == self.name && self.folds.iter().any(is_picked)
-    }
-
     fn configs(&self) -> String {
         let distinct: IndexSet<&str> = self.folds.iter().map(|row| row.config.as_str()).collect();
         distinct.into_iter().collect::<Vec<_>>().join(" | ")

@@ -25,21 +25,22 @@ pub struct Record<'a> {
 }
 
 impl Record<'_> {
+    fn raw(&self, name: &str) -> Option<&str> {
+        self.cells[CELLS.iter().position(|known| *known == name)?]
+    }
+
     /// None if the cell is empty, or the file has no such column.
     pub fn cell(&self, name: &str) -> Option<&str> {
-        self.cells[CELLS.iter().position(|known| *known == name)?]
-            .map(str::trim)
-            .filter(|cell| !cell.is_empty())
+        self.raw(name).map(str::trim).filter(|cell| !cell.is_empty())
     }
 
     /// A fold, member, pass or rate. Where there is such a column, it must be filled.
     pub fn number_in(&self, name: &str) -> Result<Option<f64>> {
-        let cell = CELLS.iter().position(|known| *known == name).and_then(|column| self.cells[column]);
         let parse = |cell: &str| {
             let number = cell.trim().replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
             number.ok_or_else(|| bad_input!("`{name}` is `{cell}`. Give it a number"))
         };
-        cell.map(parse).transpose()
+        self.raw(name).map(parse).transpose()
     }
 
     /// 0 if the file has no such column.

@@ -4,6 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::check_count;
 use super::evaluate::Metrics;
 use super::infer::single_model;
 use super::split::Fold;
@@ -55,8 +56,7 @@ impl Stage for Calibrate {
     fn prepare(&mut self, _: &mut Setup) -> Result<()> {
         let Self { coverage, bins } = *self;
         require!(0.0 < coverage && coverage < 1.0, "`coverage` is {coverage}; it must lie between 0 and 1");
-        require!((1..=10_000).contains(&bins), "`bins` is {bins}; it must be from 1 to 10000");
-        Ok(())
+        check_count("bins", bins, 1)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

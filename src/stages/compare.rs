@@ -1,5 +1,8 @@
 //! The `compare` stage.
 
+use std::collections::HashSet;
+use std::path::Path;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +14,7 @@ use crate::engine::{Port, Setup, Stage, Task};
 use crate::error::require;
 use crate::random::Seed;
 use crate::stats::{PairedFold, bootstrap_auroc_difference, risks};
-use crate::tables::{self, ComparisonRow, MetricRow, RiskRow, SeriesRow};
+use crate::tables::{self, ComparisonRow, MetricRow, RiskRow, SelectionRow, SeriesRow};
 
 /// Picks each method's configuration, tests all pairs of methods, tests each against `softmax`, and
 /// traces the risk-coverage curves.
@@ -78,11 +81,7 @@ impl Stage for Compare {
             let methods = comparison::pick(&metrics, &name, metric != Metric::Aurc, self.selection);
             comparisons.extend(comparison::test_family("pairs", &name, comparison::all_pairs(&methods)));
             if metric == Metric::Auroc {
-                let mut series = Vec::new();
-                tables::for_each(source, |row: SeriesRow| {
-                    series.extend(methods.iter().any(|method| method.picks(&row)).then_some(row));
-                    Ok(())
-                })?;
+                let series = picked_series(source, methods.iter().flat_map(|method| &method.folds))?;
                 comparisons
                     .extend(self.family("verdict", &methods, &series, |a, b| a != BASELINE && b == BASELINE));
                 comparisons.extend(self.family("one_pass", &methods, &series, |a, b| {
@@ -111,8 +110,8 @@ impl Compare {
         let mut rows = comparison::test_family(name, "auroc", pairs.clone());
         let tested = rows.iter().filter(|row| row.difference.is_some()).count().max(1);
         for (row, (a, b)) in rows.iter_mut().zip(pairs) {
-            let paired = series.iter().filter(|found| a.picks(found)).filter_map(|of_a| {
-                let of_b = series.iter().find(|found| found.fold == of_a.fold && b.picks(found))?;
+            let paired = series.iter().filter(|found| found.method == a.name).filter_map(|of_a| {
+                let of_b = series.iter().find(|found| found.fold == of_a.fold && found.method == b.name)?;
                 Some(PairedFold {
                     groups: of_a.groups.iter().map(|&group| group as usize).collect(),
                     a: of_a.scores.clone(),
@@ -132,9 +131,26 @@ impl Compare {
     }
 }
 
+/// From `evaluate`'s artifact, the scores that stand for each method in each fold when AUROC picks them.
+pub fn picked_series<'a>(
+    dir: &Path,
+    selections: impl IntoIterator<Item = &'a SelectionRow>,
+) -> Result<Vec<SeriesRow>> {
+    let by_auroc = selections.into_iter().filter(|row| row.metric == "auroc");
+    let picked: HashSet<_> = by_auroc.map(|row| (&row.method, &row.config, row.fold)).collect();
+    let mut series = Vec::new();
+    tables::for_each(dir, |row: SeriesRow| {
+        if picked.contains(&(&row.method, &row.config, row.fold)) {
+            series.push(row);
+        }
+        Ok(())
+    })?;
+    Ok(series)
+}
+
 /// The error rate as the least sure texts are set aside, a hundredth at a time.
 fn risk_curve(method: &Picked, series: &[SeriesRow]) -> Vec<RiskRow> {
-    let (ranks, wrong) = SeriesRow::pooled(series.iter().filter(|found| method.picks(found)));
+    let (ranks, wrong) = SeriesRow::pooled(series.iter().filter(|found| found.method == method.name));
     let risks = risks(&ranks, &wrong);
     let point = |hundredths: usize| {
         let risk = risks[(risks.len() * hundredths).div_ceil(100).checked_sub(1)?];

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::check_count;
 use super::extract::latent_label;
 use crate::corpus::Role;
 use crate::engine::{Port, Setup, Stage, Task};
@@ -72,7 +73,7 @@ impl Stage for Density {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         if let Self::Histogram { bins } = *self {
-            require!((2..=10_000).contains(&bins), "`bins` is {bins}; it must be from 2 to 10000");
+            check_count("bins", bins, 2)?;
             setup.facts.insert("bins", bins);
         }
         Ok(())

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::serving::{self, Serving};
-use super::{SEED, spelled};
+use super::{SEED, check_count, spelled};
 use crate::corpus::Role;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::error::require;
@@ -62,11 +62,7 @@ impl Stage for MonteCarlo {
             "`rate` is {}; it must be from 0.001 to 0.99",
             self.rate
         );
-        require!(
-            (2..=10_000).contains(&self.passes),
-            "`passes` is {}; it must be from 2 to 10000",
-            self.passes
-        );
+        check_count("passes", self.passes, 2)?;
         require!(
             setup.axes["member"] == 0,
             "Monte Carlo dropout samples the single model, so add `member: [0]` to the stage's `matrix`"

@@ -21,7 +21,11 @@ mod serving;
 mod split;
 mod tokenize;
 
-use crate::engine::Kind;
+use anyhow::Result;
+
+use crate::engine::{Kind, Task};
+use crate::error::require;
+use crate::tables::{self, Table};
 
 pub use checkpoint::fetch_tokenizer;
 pub use corpus::CorpusStage;
@@ -56,4 +60,19 @@ pub const SEED: u64 = 42;
 /// A setting's value as the YAML spells it.
 fn spelled(value: &impl serde::Serialize) -> String {
     crate::engine::describe_value(&serde_json::to_value(value).unwrap_or_default())
+}
+
+/// A table's rows from every artifact on a port.
+fn gathered<T: Table>(task: &Task, port: &str) -> Result<Vec<T>> {
+    let mut rows = Vec::new();
+    for input in task.inputs(port) {
+        rows.extend(tables::read(&input.dir)?);
+    }
+    Ok(rows)
+}
+
+/// Bounds a setting that counts bins, draws or passes.
+fn check_count(key: &str, count: usize, least: usize) -> Result<()> {
+    require!((least..=10_000).contains(&count), "`{key}` is {count}; it must be from {least} to 10000");
+    Ok(())
 }

@@ -6,15 +6,16 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::compare::picked_series;
 use super::evaluate::CHOICES;
 use super::infer::single_model;
-use super::{corpus, tokenize};
+use super::{corpus, gathered, tokenize};
 use crate::corpus::Role;
 use crate::engine::{Port, Stage, Task};
 use crate::files;
 use crate::report::{Findings, render};
 use crate::stats::argmax;
-use crate::tables::{self, ExampleRow, LatentRow, PredictionRow, SelectionRow, SeriesRow, Table};
+use crate::tables::{self, ExampleRow, LatentRow, PredictionRow, SelectionRow};
 use crate::uncertainty::{Moments, Projection};
 
 const MOST_POINTS: usize = 1500;
@@ -56,15 +57,7 @@ impl Stage for Report {
 
     fn run(&self, task: &Task) -> Result<()> {
         let selections: Vec<SelectionRow> = gathered(task, "comparisons")?;
-        let mut series = Vec::new();
-        tables::for_each(&task.input("metrics")?.dir, |row: SeriesRow| {
-            let is_picked = |pick: &SelectionRow| {
-                (&pick.method, &pick.config, pick.fold) == (&row.method, &row.config, row.fold)
-                    && pick.metric == "auroc"
-            };
-            series.extend(selections.iter().any(is_picked).then_some(row));
-            Ok(())
-        })?;
+        let series = picked_series(&task.input("metrics")?.dir, &selections)?;
         let training = task.inputs("training").map(|input| tables::read(&input.dir));
         let findings = Findings {
             title: self.title.clone(),
@@ -86,15 +79,6 @@ impl Stage for Report {
         let publish = |(name, text)| files::write(&task.dir.join("publish").join(name), text);
         render(&findings)?.into_iter().try_for_each(publish)
     }
-}
-
-/// A table's rows from every artifact on a port.
-fn gathered<T: Table>(task: &Task, port: &str) -> Result<Vec<T>> {
-    let mut rows = Vec::new();
-    for input in task.inputs(port) {
-        rows.extend(tables::read(&input.dir)?);
-    }
-    Ok(rows)
 }
 
 impl Report {

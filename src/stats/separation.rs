@@ -42,8 +42,11 @@ pub fn auroc(scores: &[f64], positive: &[bool]) -> Figure {
 
 /// The share of negatives that is flagged by the highest threshold that flags 95% of the positives.
 pub fn fpr_at_95_tpr(scores: &[f64], positive: &[bool]) -> Figure {
-    auroc(scores, positive)?;
-    let flagged: Vec<Counts> = running_totals(levels(scores, positive).iter().rev()).collect();
+    check(scores, positive)?;
+    let levels = levels(scores, positive);
+    // It is undefined wherever AUROC is.
+    area_under_roc(levels.iter().map(|level| level.counts))?;
+    let flagged: Vec<Counts> = running_totals(levels.iter().rev()).collect();
     let total = flagged[flagged.len() - 1];
     let enough = flagged.iter().find(|flagged| flagged.wrong * 20.0 >= total.wrong * 19.0);
     Ok(enough.unwrap_or(&total).correct / total.correct)
@@ -52,8 +55,12 @@ pub fn fpr_at_95_tpr(scores: &[f64], positive: &[bool]) -> Figure {
 /// The error rate among the surest prediction, the surest two, and so on. Tied predictions share
 /// their errors evenly, which is the mean over every order that they could come in.
 pub fn risks(scores: &[f64], wrong: &[bool]) -> Vec<f64> {
-    let (mut kept, mut risks) = (Counts::default(), Vec::with_capacity(scores.len()));
-    for Level { counts, .. } in levels(scores, wrong) {
+    risks_by_level(&levels(scores, wrong))
+}
+
+fn risks_by_level(levels: &[Level]) -> Vec<f64> {
+    let (mut kept, mut risks) = (Counts::default(), Vec::new());
+    for &Level { counts, .. } in levels {
         let rate = counts.wrong / counts.all();
         let taken = (1..=counts.all() as usize).map(|taken| taken as f64);
         risks.extend(taken.map(|taken| (kept.wrong + taken * rate) / (kept.all() + taken)));
@@ -98,7 +105,7 @@ fn figures(
         area_under_roc(levels.iter().map(|level| level.counts)),
         Ok(earth_movers(&levels, total, high - low)),
         Ok(average_precision(&levels, total)),
-        Ok(risks(scores, wrong).iter().sum::<f64>() / total.all()),
+        Ok(risks_by_level(&levels).iter().sum::<f64>() / total.all()),
     ])
 }
 

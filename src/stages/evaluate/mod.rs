@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::metrics::Metrics;
 use super::score::BASELINE;
-use super::{SEED, corpus};
+use super::{SEED, check_count, corpus, gathered};
 use crate::corpus::Cue;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::error::require;
@@ -99,7 +99,7 @@ impl Stage for Evaluate {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         for (key, count) in [("bins", self.bins), ("draws", self.draws), ("ece_bins", self.ece_bins)] {
-            require!((1..=10_000).contains(&count), "`{key}` is {count}; it must be from 1 to 10000");
+            check_count(key, count, 1)?;
         }
         require!(
             setup.facts.contains_key(BASELINE),
@@ -115,8 +115,7 @@ impl Stage for Evaluate {
         classifiers::judge_cues(&texts, &tested, &mut metrics)?;
         domains::judge_length(&texts, &tested, &mut metrics)?;
         scores::judge(self, task, &texts, &mut metrics)?;
-        let choices = task.inputs("scores").map(|input| tables::read::<ChoiceRow>(&input.dir));
-        tables::write(&task.dir.join(CHOICES), choices.collect::<Result<Vec<_>>>()?.concat())?;
+        tables::write(&task.dir.join(CHOICES), gathered::<ChoiceRow>(task, "scores")?)?;
         metrics.finish()
     }
 }
