@@ -18,7 +18,7 @@ FEINA ?= $(wildcard $(DUDA_TEST_DATA)/feina/feina.xlsx)
 endif
 BENCH_FLAGS = --duda '$(DUDA)' --scratch '$(TARGET)' $(if $(FEINA),--feina '$(FEINA)') $(ARGS)
 
-.PHONY: help build run test lint schemas bench gpu-check
+.PHONY: help build run lexical test lint schemas bench gpu-check
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -32,6 +32,9 @@ endif
 
 run: build ## Run the quickstart, or PIPELINE=FILE, with the flags in ARGS
 	'$(DUDA)' run '$(PIPELINE)' $(ARGS)
+
+lexical: build ## Propose simpler words offline for the sample items; WORDS=FILE gives a frequency list
+	'$(DUDA)' run pipelines/lexical.yaml $(if $(WORDS),--set 'words.path=$(WORDS)') $(ARGS)
 
 test: ## Run the tests; ARGS=--include-ignored adds those on large checkpoints and in Chromium
 	cargo test $(CARGO_FLAGS) -- $(ARGS)

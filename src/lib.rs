@@ -19,6 +19,7 @@ mod engine;
 mod error;
 mod files;
 mod health;
+mod lexical;
 mod model;
 mod own;
 mod pipeline;

@@ -8,6 +8,7 @@ mod inspect;
 mod query;
 mod run;
 mod schema;
+mod tsar_score;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -40,6 +41,8 @@ enum Command {
     Inspect(inspect::Args),
     /// Wilcoxon tests on a table with a `fold` column and one column per method
     Compare(compare::Args),
+    /// Score predictions in TSAR-2022's format with its ten metrics
+    TsarScore(tsar_score::Args),
     /// Run SQL over a run's tables
     Query(query::Args),
     /// Check the runtime, the GPUs and the caches, and say how to mend each fault
@@ -79,6 +82,7 @@ pub fn main() -> ExitCode {
         Command::Dag(args) => dag::run(&args),
         Command::Inspect(args) => inspect::run(args),
         Command::Compare(args) => compare::run(args),
+        Command::TsarScore(args) => tsar_score::run(args),
         Command::Query(args) => query::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Schema(args) => schema::run(&args),

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{print, print_json, print_table};
 use crate::engine::{
-    Device, DeviceChoice, Hardware, History, Outcome, Plan, Schedule, Store, Surroundings, forecast,
+    Device, DeviceChoice, Facts, Hardware, History, Outcome, Plan, Schedule, Store, Surroundings, forecast,
 };
 use crate::error::bad_input;
 use crate::model::training::HAS_CUDA;
@@ -56,11 +56,12 @@ pub fn run(args: &Args) -> Result<()> {
     args.stages.iter().chain(&args.force).try_for_each(|stage| document.check_stage(stage))?;
     let wiring = pipeline::wire(&document, KINDS)?;
     let pins = pipeline::load_pins(&args.pipeline)?;
-    let mut surroundings =
-        Surroundings { hardware: Hardware::detect(args.device)?, dry_run: args.dry_run, pins: pins.clone() };
-    let plan = pipeline::plan(&document, &wiring, &args.stages, &mut surroundings)?;
     let out = args.out.clone().unwrap_or_else(|| Path::new("out").join(&document.name));
     let store = Store::new(&args.store.clone().unwrap_or_else(|| out.join("store")))?;
+    let hardware = Hardware::detect(args.device)?;
+    let mut surroundings =
+        Surroundings { hardware, dry_run: args.dry_run, pins: pins.clone(), store: store.clone() };
+    let plan = pipeline::plan(&document, &wiring, &args.stages, &mut surroundings)?;
     if args.dry_run {
         return dry_run(args, &plan, &store, &out);
     }
@@ -142,13 +143,22 @@ fn dry_run(args: &Args, plan: &Plan, store: &Store, out: &Path) -> Result<()> {
     let pending: Vec<Vec<String>> =
         tasks.iter().filter_map(|task| Some(vec![task.task.clone(), task.reason.clone()?])).collect();
     let (would_run, cached) = (pending.len(), tasks.len() - pending.len());
+    let mut estimate = Facts::new();
+    for (task, forecast) in plan.tasks.iter().zip(&tasks) {
+        for (what, count) in &task.estimate {
+            *estimate.entry(what).or_default() += if forecast.reason.is_some() { *count } else { 0 };
+        }
+    }
     if args.json {
         return print_json(
-            &json!({"ran": 0, "cached": cached, "failed": 0, "would_run": would_run, "tasks": tasks}),
+            &json!({"ran": 0, "cached": cached, "failed": 0, "would_run": would_run, "estimate": estimate, "tasks": tasks}),
         );
     }
     if would_run > 0 {
         print_table(&pending)?;
+    }
+    for (what, count) in estimate {
+        print(format!("{}: {count}", what.replace('_', " ")))?;
     }
     print(format!("{would_run} would run, {cached} cached"))
 }

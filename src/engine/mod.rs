@@ -16,7 +16,7 @@ pub use devices::{Device, DeviceChoice, Hardware, driver_version};
 pub use forecast::{History, forecast};
 pub use plan::{Axes, Link, Plan, PlannedStage, PlannedTask, describe_value};
 pub use scheduler::{Outcome, Schedule};
-pub use setup::{Facts, Pins, Setup, Source, Surroundings};
+pub use setup::{Facts, Pins, Preview, Setup, Source, Surroundings};
 pub use stage::{AnyStage, Count, Kind, Port, Stage};
 pub use store::{Artifact, Store};
 pub use task::{Input, Task};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Device, Kind, Source};
+use super::{Device, Facts, Kind, Source};
 
 /// A task's place in its stage's matrix.
 pub type Axes = IndexMap<String, Value>;
@@ -33,6 +33,7 @@ pub struct PlannedTask {
     pub sources: BTreeMap<&'static str, Source>,
     pub environment: BTreeMap<&'static str, String>,
     pub device: Device,
+    pub estimate: Facts,
     pub inputs: Vec<Link>,
 }
 

@@ -1,17 +1,22 @@
 //! What a stage may ask and declare while the pipeline is checked, before any task runs.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::rc::Rc;
 
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Axes, Device, Hardware};
+use super::{Axes, Device, Hardware, Store};
 use crate::error::require;
 use crate::files;
 
 /// Counts that a stage hands down to every stage after it, such as the corpus's groups.
 pub type Facts = BTreeMap<&'static str, usize>;
+
+/// What a stage already knows of its result while it is prepared, for the stages that read it.
+pub type Preview = Rc<dyn Any>;
 
 /// Outside names whose meaning can move, such as a hub model's, and what each is pinned to.
 pub type Pins = BTreeMap<String, String>;
@@ -22,6 +27,7 @@ pub struct Surroundings {
     /// A dry run downloads and installs nothing.
     pub dry_run: bool,
     pub pins: Pins,
+    pub store: Store,
 }
 
 /// Something outside the store that a setting names.
@@ -36,6 +42,11 @@ pub struct Setup<'a> {
     pub surroundings: &'a mut Surroundings,
     pub axes: &'a Axes,
     pub facts: Facts,
+    /// Those of the task's inputs.
+    pub previews: Vec<Preview>,
+    pub preview: Option<Preview>,
+    /// What running the task would spend, such as requests. A dry run adds these up.
+    pub estimate: Facts,
     /// The folder that a setting's relative path starts from.
     pub base: &'a dyn Fn(&str) -> PathBuf,
     pub sources: BTreeMap<&'static str, Source>,
@@ -73,6 +84,10 @@ impl Setup<'_> {
             path.display()
         );
         files::hash(path)
+    }
+
+    pub fn previews<T: 'static>(&self) -> impl Iterator<Item = &T> {
+        self.previews.iter().filter_map(|preview| preview.downcast_ref())
     }
 
     pub fn run_on(&mut self, device: Device) {

@@ -57,6 +57,11 @@ impl<'a> Task<'a> {
         index(&self.job.axes, axis)
     }
 
+    /// The store's folder, for what must outlive any artifact.
+    pub fn store(&self) -> &Path {
+        self.job.store.root()
+    }
+
     pub fn inputs(&self, port: &str) -> impl Iterator<Item = &'a Input> {
         self.job.inputs.iter().filter(move |input| input.port == port)
     }

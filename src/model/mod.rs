@@ -6,7 +6,9 @@ mod activations;
 mod batches;
 pub mod checkpoint;
 mod classifier;
+mod embedding;
 mod inference;
+mod masked;
 mod masks;
 pub mod onnx;
 pub mod runtime;
@@ -19,5 +21,7 @@ mod weights;
 
 pub use activations::Activations;
 pub use classifier::{Classifier, Form};
+pub use embedding::embed;
 pub use inference::{Model, Text};
+pub use masked::{Cloze, MaskedLanguageModel};
 pub use weights::{Array, Parameters, Weights};

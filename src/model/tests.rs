@@ -1,8 +1,9 @@
 //! Graphs in ONNX Runtime: against Transformers on published checkpoints, and against themselves.
 
-use super::checkpoint::TextTokenizer;
+use super::checkpoint::{Checkpoint, Head, Needs, Source, TextTokenizer};
 use super::onnx::{BertGraph, Dropout, Output, Pooling, Precision, Sites};
-use super::testing::{Published, REFERENCE, Specimen, assert_all_close, outputs};
+use super::testing::{ENGINE, Published, REFERENCE, Specimen, assert_all_close, outputs};
+use super::{Cloze, MaskedLanguageModel};
 use crate::random::Seed;
 use crate::stats::testing::section;
 
@@ -41,6 +42,45 @@ fn minilm_agrees_with_transformers() {
 fn multilingual_bert_and_xlm_roberta_agree_with_transformers() {
     agrees_with_transformers("mbert");
     agrees_with_transformers("xlmr");
+}
+
+#[test]
+#[ignore = "downloads 1.8 GB"]
+fn masked_words_agree_with_transformers() {
+    #[derive(serde::Deserialize)]
+    struct Case {
+        name: String,
+        commit: String,
+        pieces: Vec<Vec<usize>>,
+        values: Vec<Vec<f32>>,
+    }
+    let reference = include_str!("../../tests/reference/masked_reference.json");
+    let [sentence, word]: [String; 2] = section(reference, "item");
+    let at = sentence.find(&word).unwrap();
+    for Case { name, commit, pieces, values } in section::<Vec<Case>>(reference, "cases") {
+        let (folder, dir) =
+            (Source::fetch(&name, &commit, Needs::Everything).unwrap(), tempfile::tempdir().unwrap());
+        TextTokenizer::read(&folder).unwrap().save(dir.path()).unwrap();
+        Checkpoint::convert(&folder, dir.path(), Head::Masked).unwrap();
+        let cloze = Cloze {
+            first: Some(sentence.clone()),
+            text: sentence.clone(),
+            gap: at..at + word.len(),
+            masks: 2,
+        };
+        let mut found = Vec::new();
+        let take = |_, masks: &[Vec<f32>]| {
+            found.extend(
+                masks.iter().zip(&pieces).flat_map(|(mask, pieces)| pieces.iter().map(|&piece| mask[piece])),
+            );
+            Ok(())
+        };
+        MaskedLanguageModel::open(dir.path(), Precision::F32, ENGINE)
+            .unwrap()
+            .predict(&[cloze], take)
+            .unwrap();
+        assert_all_close("a log-probability", &found, &values.concat(), 1e-3);
+    }
 }
 
 #[test]

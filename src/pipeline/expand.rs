@@ -7,7 +7,9 @@ use anyhow::{Context, Result};
 use super::document::Document;
 use super::matrix;
 use super::wiring::{Wired, Wiring, settings_at};
-use crate::engine::{Axes, Device, Facts, Link, Plan, PlannedStage, PlannedTask, Setup, Surroundings};
+use crate::engine::{
+    Axes, Device, Facts, Link, Plan, PlannedStage, PlannedTask, Preview, Setup, Surroundings,
+};
 
 /// The tasks of the `targets` and of all that they read; of every stage if there are no targets.
 pub fn plan(
@@ -23,8 +25,12 @@ pub fn plan(
             needed.extend(stage.links.iter().map(|(_, read)| read));
         }
     }
-    let mut planner =
-        Planner { document, plan: Plan { stages: Vec::new(), tasks: Vec::new() }, facts: Vec::new() };
+    let mut planner = Planner {
+        document,
+        plan: Plan { stages: Vec::new(), tasks: Vec::new() },
+        facts: Vec::new(),
+        previews: Vec::new(),
+    };
     for (name, stage) in wiring.iter().filter(|(name, _)| needed.contains(*name)) {
         let place = || format!("{}: stage `{name}`", document.path.display());
         planner.add(name, stage, surroundings).with_context(place)?;
@@ -37,6 +43,7 @@ struct Planner<'a> {
     plan: Plan,
     /// What each task hands down.
     facts: Vec<Facts>,
+    previews: Vec<Option<Preview>>,
 }
 
 /// The tasks that feed one port, by their values on the axes that the two stages share.
@@ -83,13 +90,17 @@ impl Planner<'_> {
                 surroundings,
                 axes: &axes,
                 facts,
+                previews: inputs.iter().filter_map(|link| self.previews[link.task].clone()).collect(),
+                preview: None,
+                estimate: Facts::new(),
                 base: &|key| self.document.base(wired.text, key),
                 sources: BTreeMap::new(),
                 environment: BTreeMap::new(),
                 device: Device::Cpu,
             };
             stage.prepare(&mut setup)?;
-            let Setup { facts, sources, environment, device, .. } = setup;
+            let Setup { facts, preview, estimate, sources, environment, device, .. } = setup;
+            self.previews.push(preview);
             self.facts.push(facts);
             self.plan.tasks.push(PlannedTask {
                 id: matrix::task_id(name, &axes),
@@ -99,6 +110,7 @@ impl Planner<'_> {
                 sources,
                 environment,
                 device,
+                estimate,
                 inputs,
             });
         }

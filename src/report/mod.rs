@@ -6,6 +6,7 @@ mod audit;
 mod chart;
 mod figures;
 mod grid;
+pub mod lexical;
 mod sections;
 mod thesis;
 mod verdict;
@@ -74,27 +75,45 @@ pub fn render(findings: &Findings) -> Result<Vec<(String, String)>> {
         ("model", figures::model(findings)?),
     ]);
 
+    let page = page(
+        include_str!("report.html"),
+        context! {
+            title => findings.title,
+            notes => findings.notes,
+            verdict => verdict::of(findings),
+            undefined => sections::undefined(findings),
+            tables,
+            figures,
+        },
+    )?;
+    let mut files = with_tables(page, tables.values().flatten())?;
+    let figures = figures.into_values().flatten();
+    files.extend(figures.map(|figure| (format!("report/figures/{}.svg", figure.name), figure.svg)));
+    Ok(files)
+}
+
+/// Fills in a template that extends `page.html`.
+fn page(template: &str, context: minijinja::Value) -> Result<String> {
     let mut environment = Environment::new();
+    environment.add_global("version", env!("CARGO_PKG_VERSION"));
+    environment.add_template("page.html", include_str!("page.html"))?;
+    environment.add_template("parts.html", include_str!("parts.html"))?;
     // The `.html` in the name turns escaping on.
-    environment.add_template("report.html", include_str!("report.html"))?;
-    let page = environment.get_template("report.html")?.render(context! {
-        title => findings.title,
-        notes => findings.notes,
-        verdict => verdict::of(findings),
-        undefined => sections::undefined(findings),
-        version => env!("CARGO_PKG_VERSION"),
-        tables,
-        figures,
-    })?;
+    Ok(environment.render_named_str("main.html", template, context)?)
+}
+
+/// A report, and each of its tables in three forms.
+fn with_tables<'a>(
+    page: String,
+    grids: impl Iterator<Item = &'a grid::Grid>,
+) -> Result<Vec<(String, String)>> {
     let mut files = vec![("report.html".into(), page)];
-    for grid in tables.values().flatten() {
+    for grid in grids {
         let forms = [("csv", grid.csv()?), ("md", grid.markdown()), ("tex", grid.latex())];
         files.extend(
             forms.map(|(extension, text)| (format!("report/tables/{}.{extension}", grid.name), text)),
         );
     }
-    let figures = figures.into_values().flatten();
-    files.extend(figures.map(|figure| (format!("report/figures/{}.svg", figure.name), figure.svg)));
     Ok(files)
 }
 

@@ -1,4 +1,4 @@
-//! The `checkpoint` and `tokenizer` stages: a published model, or its tokenizer alone.
+//! The `checkpoint`, `masked_model` and `tokenizer` stages: a published model, or its tokenizer alone.
 
 use std::path::{Path, PathBuf};
 
@@ -45,6 +45,12 @@ impl Published {
         Ok(())
     }
 
+    fn convert(&self, task: &Task, head: Head) -> Result<()> {
+        let folder = self.fetch(Needs::Everything)?;
+        TextTokenizer::read(&folder)?.save(task.dir)?;
+        Checkpoint::convert(&folder, task.dir, head).map(drop)
+    }
+
     fn fetch(&self, needs: Needs) -> Result<PathBuf> {
         match &self.revision {
             Some(commit) => Source::fetch(&self.name, commit, needs),
@@ -75,9 +81,25 @@ impl Stage for CheckpointStage {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let folder = self.0.fetch(Needs::Everything)?;
-        TextTokenizer::read(&folder)?.save(task.dir)?;
-        Checkpoint::convert(&folder, task.dir, Head::Dropped).map(drop)
+        self.0.convert(task, Head::Dropped)
+    }
+}
+
+/// Fetches such a checkpoint with the head that predicts masked words.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct MaskedModel(Published);
+
+impl Stage for MaskedModel {
+    const KIND: &str = "masked_model";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["masked_model"];
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        self.0.prepare(setup, Needs::Everything)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        self.0.convert(task, Head::Masked)
     }
 }
 

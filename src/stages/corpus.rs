@@ -9,7 +9,8 @@ use arrow::array::{ArrayRef, StringArray};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::{Audit, Columns, Corpus, Example, Format, Reading, download};
+use super::fetched;
+use crate::corpus::{Audit, Columns, Corpus, Example, Format, Reading};
 use crate::engine::{Setup, Stage, Task};
 use crate::error::{bad_input, require};
 use crate::files;
@@ -81,24 +82,8 @@ impl Stage for CorpusStage {
     const PROVIDES: &[&str] = &["examples"];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        let path = match (&mut self.path, self.url.take(), self.sha256.take()) {
-            (Some(path), None, None) => {
-                setup.file("path", path)?;
-                path.clone()
-            }
-            (None, Some(url), Some(sha256)) => {
-                setup.source("path", &url, sha256.to_lowercase());
-                self.path = Some(url.clone().into());
-                if setup.surroundings.dry_run {
-                    return Ok(());
-                }
-                self.path.insert(download(&url, &sha256, &files::cache_dir()?.join("downloads"))?).clone()
-            }
-            _ => {
-                return Err(bad_input!(
-                    "give either `path`, or `url` and `sha256`. --set STAGE.KEY=null removes a key"
-                ));
-            }
+        let Some(path) = fetched(setup, &mut self.path, &mut self.url, &mut self.sha256)? else {
+            return Ok(());
         };
         // Reading it now refuses a bad corpus, or more folds than it allows, before any work.
         let corpus = self.read(&path)?;

@@ -13,6 +13,7 @@ mod finetune;
 mod freeze;
 mod import;
 mod infer;
+mod lexical;
 mod ood;
 mod own_tables;
 mod report;
@@ -21,10 +22,14 @@ mod serving;
 mod split;
 mod tokenize;
 
+use std::path::PathBuf;
+
 use anyhow::Result;
 
-use crate::engine::{Kind, Task};
-use crate::error::require;
+use crate::corpus::download;
+use crate::engine::{Kind, Setup, Task};
+use crate::error::{bad_input, require};
+use crate::files;
 use crate::tables::{self, Table};
 
 pub use checkpoint::fetch_tokenizer;
@@ -52,6 +57,17 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<evaluate::Evaluate>(),
     Kind::of::<compare::Compare>(),
     Kind::of::<report::Report>(),
+    Kind::of::<lexical::Items>(),
+    Kind::of::<lexical::Prompt>(),
+    Kind::of::<lexical::Generate>(),
+    Kind::of::<lexical::Parse>(),
+    Kind::of::<lexical::Words>(),
+    Kind::of::<checkpoint::MaskedModel>(),
+    Kind::of::<lexical::Fill>(),
+    Kind::of::<lexical::Fuse>(),
+    Kind::of::<lexical::Rerank>(),
+    Kind::of::<lexical::Tsar>(),
+    Kind::of::<lexical::LexicalReport>(),
 ];
 
 /// Every stage's seed, unless the pipeline gives another.
@@ -69,6 +85,32 @@ fn gathered<T: Table>(task: &Task, port: &str) -> Result<Vec<T>> {
         rows.extend(tables::read(&input.dir)?);
     }
     Ok(rows)
+}
+
+/// The file that `path`, or `url` and `sha256`, name. Only `path` is left set. A dry run downloads nothing.
+fn fetched(
+    setup: &mut Setup,
+    path: &mut Option<PathBuf>,
+    url: &mut Option<String>,
+    sha256: &mut Option<String>,
+) -> Result<Option<PathBuf>> {
+    match (&mut *path, url.take(), sha256.take()) {
+        (Some(path), None, None) => setup.file("path", path)?,
+        (None, Some(url), Some(sha256)) => {
+            setup.source("path", &url, sha256.to_lowercase());
+            if setup.surroundings.dry_run {
+                *path = Some(url.into());
+                return Ok(None);
+            }
+            *path = Some(download(&url, &sha256, &files::cache_dir()?.join("downloads"))?);
+        }
+        _ => {
+            return Err(bad_input!(
+                "give either `path`, or `url` and `sha256`. --set STAGE.KEY=null removes a key"
+            ));
+        }
+    }
+    Ok(path.clone())
 }
 
 /// Bounds a setting that counts bins, draws or passes.

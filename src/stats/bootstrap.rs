@@ -1,5 +1,4 @@
-//! A paired bootstrap interval for the difference between two scores' AUROC.
-//! Whole groups are resampled, since the rows of one group are not independent.
+//! Bootstrap intervals: for any figure of independent rows, and for the difference between two scores' AUROC.
 
 use rand::RngExt;
 
@@ -30,8 +29,22 @@ impl Resampled {
     }
 }
 
-/// Resamples of the mean over folds of AUROC(a) − AUROC(b), drawing groups
-/// within each fold. A fold in which either AUROC is undefined is left out.
+/// Resamples of a figure, which is given the numbers of the rows drawn. Those where it is undefined are left out.
+pub fn bootstrap(
+    rows: usize,
+    resamples: usize,
+    seed: Seed,
+    figure: impl Fn(&[usize]) -> Figure,
+) -> Option<Resampled> {
+    let mut rng = seed.rng();
+    let resample = |_| figure(&(0..rows).map(|_| rng.random_range(0..rows)).collect::<Vec<_>>()).ok();
+    let mut values: Vec<f64> = (0..resamples).filter_map(resample).collect();
+    values.sort_by(f64::total_cmp);
+    (!values.is_empty()).then_some(Resampled(values))
+}
+
+/// Resamples of the mean over folds of AUROC(a) − AUROC(b), drawing groups within each fold, since the
+/// rows of one group are not independent. A fold in which either AUROC is undefined is left out.
 pub fn bootstrap_auroc_difference(
     folds: &[PairedFold],
     resamples: usize,
@@ -204,6 +217,15 @@ mod tests {
         assert!(interval(&[PairedFold { groups: vec![1, 2], ..opposites() }]).is_err());
         assert!(interval(&[PairedFold { a: vec![0.1, f64::NAN, 0.9], ..opposites() }]).is_err());
         assert!(bootstrap_auroc_difference(&[opposites()], 0, Seed::new(1)).is_err());
+    }
+
+    /// `scipy.stats.binom.ppf([0.025, 0.975], 400, 0.3)` is 102 and 138.
+    #[test]
+    fn the_interval_of_a_share_is_the_binomial_one() {
+        let share = |rows: &[usize]| Ok(rows.iter().filter(|&&row| row < 120).count() as f64 / 400.0);
+        let (low, high) = bootstrap(400, 4000, Seed::new(1), share).unwrap().interval(0.05);
+        assert_close("the low end", low, 102.0 / 400.0, 0.004);
+        assert_close("the high end", high, 138.0 / 400.0, 0.004);
     }
 
     #[test]

@@ -13,7 +13,7 @@ mod summary;
 #[cfg(test)]
 pub(crate) mod testing;
 
-pub use bootstrap::{PairedFold, bootstrap_auroc_difference};
+pub use bootstrap::{PairedFold, bootstrap, bootstrap_auroc_difference};
 pub use calibration::{at_temperature, conformal_threshold, fit_temperature, reliability};
 pub use classifier::{argmax, confusion, judge_classifier};
 pub(crate) use histogram::Bins;

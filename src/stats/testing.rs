@@ -1,6 +1,7 @@
 //! What the tests of the maths share: reference values, a tolerance and repeatable properties.
 
-use proptest::test_runner::{Config, RngSeed};
+use proptest::strategy::Strategy;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -23,4 +24,14 @@ pub fn assert_close(what: &str, found: f64, expected: f64, tolerance: f64) {
 
 pub fn repeatable() -> Config {
     Config { cases: 64, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
+
+/// Checks a property on more values than [`repeatable`] gives.
+#[track_caller]
+pub fn seeded<S: Strategy>(values: S, check: impl Fn(S::Value)) {
+    let checked = TestRunner::new(Config { cases: 256, ..repeatable() }).run(&values, |value| {
+        check(value);
+        Ok(())
+    });
+    checked.unwrap();
 }

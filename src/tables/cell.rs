@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use arrow::array::{
     Array, ArrayRef, AsArray, BooleanArray, BooleanBuilder, FixedSizeListArray, Float32Array, Float64Array,
-    Int64Array, ListArray, ListBuilder, StringArray,
+    Int64Array, ListArray, ListBuilder, StringArray, StringBuilder,
 };
 use arrow::datatypes::{DataType, Field, Float32Type, Float64Type, Int64Type, UInt32Type};
 
@@ -99,6 +99,21 @@ cell!(Vec<bool>, "list of boolean", |cells| boolean_lists(cells), |column, row| 
 fn boolean_lists<'a>(cells: impl Iterator<Item = Option<&'a Vec<bool>>>) -> ListArray {
     let mut lists = ListBuilder::new(BooleanBuilder::new());
     lists.extend(cells.map(|cell| Some(cell?.iter().copied().map(Some))));
+    lists.finish()
+}
+
+cell!(Vec<String>, "list of string", |cells| string_lists(cells), |column, row| column
+    .as_list_opt::<i32>()?
+    .value(row)
+    .as_string_opt::<i32>()?
+    .iter()
+    .flatten()
+    .map(String::from)
+    .collect());
+
+fn string_lists<'a>(cells: impl Iterator<Item = Option<&'a Vec<String>>>) -> ListArray {
+    let mut lists = ListBuilder::new(StringBuilder::new());
+    lists.extend(cells.map(|cell| Some(cell?.iter().map(Some))));
     lists.finish()
 }
 

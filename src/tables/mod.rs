@@ -2,6 +2,7 @@
 
 mod cell;
 mod io;
+mod lexical;
 mod reference;
 mod rows;
 
@@ -10,5 +11,6 @@ pub use io::{
     Column, Table, Writer, column_names, copy_with_columns, for_each, for_each_in, read, stream, stream_in,
     write, write_with_columns,
 };
+pub use lexical::*;
 pub use reference::{catalogue, reference};
 pub use rows::*;

@@ -25,6 +25,10 @@ pub fn catalogue() -> IndexMap<&'static str, Vec<Column>> {
         entry::<ConfusionRow>(),
         entry::<SelectionRow>(),
         entry::<ComparisonRow>(),
+        entry::<LexicalItemRow>(),
+        entry::<ReplyRow>(),
+        entry::<SubstituteRow>(),
+        entry::<LexicalMetricRow>(),
         entry::<TaskRow>(),
     ])
 }

@@ -89,7 +89,9 @@ fn the_generated_files_are_current() {
 fn the_schema_takes_the_shipped_pipelines_and_refuses_a_typo() {
     let project = Project::shipped();
     let faults = |pipeline: &str| project.python("validate.py", &["schemas/pipeline.schema.json", pipeline]);
-    for pipeline in ["quickstart", "thesis", "own-models", "own-tables", "feina-cpu"] {
+    for pipeline in
+        ["quickstart", "thesis", "own-models", "own-tables", "feina-cpu", "lexical", "sixto", "unihd"]
+    {
         assert_eq!(faults(&format!("pipelines/{pipeline}.yaml")), "", "{pipeline}");
     }
     project.edit(QUICKSTART, "epochs:", "epoch:");

@@ -22,7 +22,10 @@ fn query(sql: &str) -> Value {
 #[test]
 fn duckdb_reads_every_table_with_its_documented_columns() {
     let documented: Value = serde_json::from_str(&RUN.0.read("schemas/tables.json")).unwrap();
-    let tables = documented.as_object().unwrap();
+    let is_classifiers =
+        |name: &String| !name.starts_with("lexical_") && name != "replies" && name != "substitutes";
+    let tables: Vec<_> =
+        documented.as_object().unwrap().iter().filter(|(name, _)| is_classifiers(name)).collect();
     assert_eq!(std::fs::read_dir(RUN.0.path("out/latest/tables")).unwrap().count(), tables.len());
     for (name, table) in tables {
         let columns = table.as_array().unwrap().iter();

@@ -3,10 +3,13 @@
 mod bad_input;
 mod browser;
 mod caching;
+mod chat;
+mod chat_server;
 mod checkpoints;
 mod commands;
 mod devices;
 mod experiment;
+mod lexical;
 mod ood;
 mod own_models;
 mod own_tables;

@@ -1,6 +1,8 @@
 //! A folder made by `duda init`, whose quickstart is cut down to a tiny checkpoint and 60 pairs.
 
 use std::path::PathBuf;
+use std::process::{Child, Stdio};
+use std::time::{Duration, Instant};
 
 use assert_cmd::Command;
 use serde_json::Value;
@@ -8,6 +10,8 @@ use serde_json::Value;
 use crate::python;
 
 pub const QUICKSTART: &str = "pipelines/quickstart.yaml";
+const LEXICAL: &str = "pipelines/lexical.yaml";
+const MINILM: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 pub const OWN_TABLES: &str = "run pipelines/own-tables.yaml --out out";
 pub const EVERY_METHOD: &str =
     "chosen deb fde_hist fde_kde fde_margin gmm hybrid knn mahalanobis mcd relative_mahalanobis softmax";
@@ -25,9 +29,12 @@ impl Project {
     pub fn tiny() -> Self {
         let project = Self::shipped();
         project.checkpoint("tiny", "plain", 0);
-        project.edit(QUICKSTART, "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2", "../tiny");
+        project.edit(QUICKSTART, MINILM, "../tiny");
         project.edit(QUICKSTART, "pairs.csv", "pairs.csv\n    limit: 60");
         project.edit(QUICKSTART, "folds: 5", "folds: 3");
+        project.checkpoint("tiny-masked", "masked", 0);
+        project.edit(LEXICAL, MINILM, "../tiny");
+        project.edit(LEXICAL, "FacebookAI/xlm-roberta-base", "../tiny-masked");
         project
     }
 
@@ -59,9 +66,18 @@ impl Project {
 
     /// A command whose arguments are split at spaces. It sees no GPU.
     pub fn duda(&self, args: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_duda"));
-        command.args(args.split_whitespace()).current_dir(self.0.path()).env("CUDA_VISIBLE_DEVICES", "");
+        Command::from_std(self.command(args))
+    }
+
+    pub fn command(&self, args: &str) -> std::process::Command {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_duda"));
+        command.args(args.split_whitespace()).current_dir(self.0.path());
+        command.env("CUDA_VISIBLE_DEVICES", "").env_remove("OPENAI_API_KEY");
         command
+    }
+
+    pub fn spawn(&self, args: &str) -> Child {
+        self.command(args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
     }
 
     pub fn json(&self, args: &str) -> Value {
@@ -95,6 +111,23 @@ impl Project {
     /// A digest of a table's rows, whatever their order.
     pub fn digest(&self, result: &Value, table: &str) -> Value {
         self.query(result, &format!("select md5(string_agg(t::text order by t::text)) from {table} t"))
+    }
+}
+
+/// A folder of the public data, if the tests are given any.
+pub fn test_data(folder: &str) -> Option<String> {
+    let data =
+        std::env::var("DUDA_TEST_DATA").inspect_err(|_| eprintln!("skipped: DUDA_TEST_DATA is not set"));
+    Some(format!("{}/{folder}", data.ok()?))
+}
+
+/// The limit only ends a test that would hang.
+#[track_caller]
+pub fn wait_for(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(300), "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(5));
     }
 }
 

@@ -48,13 +48,27 @@ impl Table {
     /// `wanted` are the columns that must exist. They also identify the header row, the separator and
     /// the sheet.
     pub fn read(path: &Path, format: &Format, wanted: &[&str]) -> Result<Table> {
-        read_by_extension(path, format, wanted).map_err(|cause| bad_input!("{}: {cause:#}", path.display()))
+        Self::read_mended(path, format, wanted, |_| ())
+    }
+
+    /// The same, once `mend` has repaired a known fault in the file's bytes.
+    pub fn read_mended(
+        path: &Path,
+        format: &Format,
+        wanted: &[&str],
+        mend: impl Fn(&mut Vec<u8>),
+    ) -> Result<Table> {
+        let read = || {
+            let mut bytes = read_bytes(path)?;
+            mend(&mut bytes);
+            read_by_extension(path, &bytes, format, wanted)
+        };
+        read().map_err(|cause| bad_input!("{}: {cause:#}", path.display()))
     }
 
     /// A text file as a table of one column, with a row for each line that is not blank.
     pub fn lines(path: &Path, format: &Format, column: &str) -> Result<Table> {
-        let read = || decode(&std::fs::read(path)?, format);
-        let text = read().map_err(|cause| bad_input!("{}: {cause:#}", path.display()))?;
+        let text = read_text(path, format)?;
         let rows = text.lines().zip(1..).map(|(line, number)| Row { number, cells: vec![line.into()] });
         Ok(Table { columns: vec![column.into()], rows: rows.filter(|row| !row.is_blank()).collect() })
     }
@@ -74,14 +88,23 @@ fn position(names: &[String], name: &str) -> Option<usize> {
     })
 }
 
-fn read_by_extension(path: &Path, format: &Format, wanted: &[&str]) -> Result<Table> {
-    let bytes = std::fs::read(path).map_err(|e| bad_input!("cannot be read: {e}. Check the path"))?;
+/// A text file, with `\n` ending its lines.
+pub fn read_text(path: &Path, format: &Format) -> Result<String> {
+    let text = read_bytes(path).and_then(|bytes| decode(&bytes, format));
+    text.map_err(|cause| bad_input!("{}: {cause:#}", path.display()))
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>> {
+    std::fs::read(path).map_err(|e| bad_input!("cannot be read: {e}. Check the path"))
+}
+
+fn read_by_extension(path: &Path, bytes: &[u8], format: &Format, wanted: &[&str]) -> Result<Table> {
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
         "csv" | "tsv" | "txt" => {
-            delimited::read(&decode(&bytes, format)?, format.separator.as_deref(), wanted)
+            delimited::read(&decode(bytes, format)?, format.separator.as_deref(), wanted)
         }
-        "jsonl" | "ndjson" => jsonl::read(&decode(&bytes, format)?, wanted),
-        "xlsx" => xlsx::read(&bytes, format.sheet.as_deref(), wanted),
+        "jsonl" | "ndjson" => jsonl::read(&decode(bytes, format)?, wanted),
+        "xlsx" => xlsx::read(bytes, format.sheet.as_deref(), wanted),
         "parquet" => parquet::read(path, wanted),
         _ => Err(bad_input!(
             "the extension names no known format. Save it as .csv, .tsv, .txt, .xlsx, .jsonl, .ndjson or \

@@ -153,6 +153,13 @@ impl Config {
         pair("pooler.dense", &[self.width, self.width])
     }
 
+    pub fn masked_head_parameters(&self) -> impl Iterator<Item = Parameter> {
+        let width = self.width;
+        let (dense, decoder) =
+            (pair("head.dense", &[width, width]), pair("head.decoder", &[self.vocabulary, width]));
+        [dense, pair("head.LayerNorm", &[width]), decoder].into_iter().flatten()
+    }
+
     pub fn classifier_parameters(&self, classes: usize) -> [Parameter; 2] {
         pair("classifier", &[classes, self.width])
     }

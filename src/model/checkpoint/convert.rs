@@ -14,11 +14,14 @@ use crate::model::{Array, Parameters};
 
 pub const WEIGHT_FILES: [&str; 2] = ["model.safetensors", "pytorch_model.bin"];
 
-/// Whether the checkpoint must hold a trained classifier.
+/// What the checkpoint must hold above its encoder.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Head {
     Dropped,
+    /// A trained classifier.
     Required,
+    /// The head that it was pre-trained with, which predicts masked words.
+    Masked,
 }
 
 pub fn read_parameters(folder: &Path, config: &Config, head: Head) -> Result<Parameters> {
@@ -52,6 +55,18 @@ pub fn read_parameters(folder: &Path, config: &Config, head: Head) -> Result<Par
         };
         wanted.extend(config.classifier_parameters(bias.shape.first().copied().unwrap_or(0)));
     }
+    if head == Head::Masked {
+        require!(
+            tensors.contains_key("head.dense.weight"),
+            "{} cannot predict masked words: give a pre-trained model such as BETO, not one saved after fine-tuning",
+            path.display()
+        );
+        wanted.extend(config.masked_head_parameters());
+        // Unless the decoder has weights of its own, they are the word embeddings.
+        wanted.retain(|parameter| {
+            parameter.name != "head.decoder.weight" || tensors.contains_key(&parameter.name)
+        });
+    }
     let read = |Parameter { name, shape }| {
         let place = path.display();
         let tensor = tensors
@@ -75,6 +90,11 @@ fn canonical(name: &str) -> String {
         .fold(name, |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
     name.replace("LayerNorm.gamma", "LayerNorm.weight")
         .replace("LayerNorm.beta", "LayerNorm.bias")
+        .replace("cls.predictions.transform.", "head.")
+        .replace("cls.predictions.", "head.")
+        .replace("lm_head.layer_norm.", "head.LayerNorm.")
+        .replace("lm_head.", "head.")
+        .replace("head.bias", "head.decoder.bias")
         .replace("classifier.dense.", "pooler.dense.")
         .replace("classifier.out_proj.", "classifier.")
 }

@@ -17,7 +17,7 @@ use crate::files;
 pub const VOCABULARY_FILES: [&str; 2] = ["tokenizer.json", "vocab.txt"];
 pub const SETTINGS_FILE: &str = "tokenizer_config.json";
 
-pub struct TextTokenizer(Tokenizer);
+pub struct TextTokenizer(pub(in crate::model) Tokenizer);
 
 /// What the tokenizer did to a corpus.
 #[derive(Default, Serialize, Deserialize)]

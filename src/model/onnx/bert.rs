@@ -62,6 +62,10 @@ pub enum Output {
     Tokens {
         layer: usize,
     },
+    /// One vector a token, ready for the masked-word decoder. A second sentence follows the first `separator`.
+    Masked {
+        separator: u32,
+    },
     /// For use outside duda: `logits` and the last `[CLS]` vector as `latent`, from padded batches.
     Portable,
 }
@@ -151,6 +155,7 @@ impl<'a> Writer<'a> {
             Output::Logits | Output::Portable => (config.layers, true),
             Output::Latent { layer, pooling } => (layer, pooling != Pooling::Mean),
             Output::Tokens { layer } => (layer, false),
+            Output::Masked { .. } => (config.layers, false),
         };
         let mut x = match frozen {
             Some(_) => self.b.reshape("activations", &[-1, width]),
@@ -178,6 +183,12 @@ impl<'a> Writer<'a> {
                 let pooled = self.pooler(&x)?;
                 self.b.output("latent", &pooled, &vectors);
             }
+            Output::Masked { .. } => {
+                let dense = self.linear("head.dense", &x)?;
+                let active = self.b.op("Gelu", &[&dense]);
+                let normed = self.norm("head.LayerNorm", &active)?;
+                self.b.output("latent", &normed, &vectors);
+            }
             Output::Logits | Output::Portable => {
                 self.classifier(&x)?;
                 if output == Output::Portable {
@@ -192,7 +203,7 @@ impl<'a> Writer<'a> {
         let config = self.spec.config;
         let words = self.weight("embeddings.word_embeddings.weight")?;
         let words = self.b.op("Gather", &[&words, "input_ids"]);
-        // Every token is of type 0, so that type's vector is added to the positions ahead of time.
+        // Type 0's vector is added to the positions ahead of time.
         let positions = self.spec.weights.get("embeddings.position_embeddings.weight")?.values;
         let token_type =
             &self.spec.weights.get("embeddings.token_type_embeddings.weight")?.values[..config.width];
@@ -202,10 +213,34 @@ impl<'a> Writer<'a> {
             .floats(&[config.max_tokens(), config.width], &places.map(|(p, t)| p + t).collect::<Vec<_>>());
         let start = self.b.ints(&[0]);
         let places = self.b.op("Slice", &[&places, &start, &self.tokens]);
-        let sum = self.b.op("Add", &[&words, &places]);
+        let mut sum = self.b.op("Add", &[&words, &places]);
+        if let Output::Masked { separator } = self.spec.output
+            && config.token_types > 1
+        {
+            let shift = self.second_sentence(separator)?;
+            sum = self.b.op("Add", &[&sum, &shift]);
+        }
         let rows = self.b.reshape(&sum, &[-1, config.width as i64]);
         let normed = self.norm("embeddings.LayerNorm", &rows)?;
         Ok(self.drop_hidden(normed, false))
+    }
+
+    /// What turns the tokens after the first separator from type 0 into type 1.
+    fn second_sentence(&mut self, separator: u32) -> Result<String> {
+        let width = self.spec.config.width;
+        let types = self.spec.weights.get("embeddings.token_type_embeddings.weight")?.values;
+        let shifts: Vec<f32> = types[..2 * width]
+            .iter()
+            .zip(types[..width].iter().cycle())
+            .map(|(own, first)| own - first)
+            .collect();
+        let (shifts, separator, one) =
+            (self.b.floats(&[2, width], &shifts), self.b.int(separator as usize), self.b.int(1));
+        let ends = self.b.op("Equal", &["input_ids", &separator]);
+        let ends = self.b.op_with("Cast", &[&ends], &[Attr::Int("to", INT64.into())]);
+        let before = self.b.op_with("CumSum", &[&ends, &one], &[Attr::Int("exclusive", 1)]);
+        let kinds = self.b.op("Min", &[&before, &one]);
+        Ok(self.b.op("Gather", &[&shifts, &kinds]))
     }
 
     fn layer(&mut self, name: &str, x: &str, cls_only: bool) -> Result<String> {

@@ -22,7 +22,7 @@ WIDTH, LAYERS, FEED_FORWARD, POSITIONS = 32, 3, 48, 256
 SPECIAL = ["[MASK]", "[PAD]", "[EOS]", "[UNK]", "[CLS]", "[SEP]"]
 
 
-def parameters(words, seed, head):
+def parameters(words, seed, form):
     dense, norms = {"pooler.dense": (WIDTH, WIDTH)}, ["embeddings.LayerNorm"]
     for layer in (f"encoder.layer.{n}" for n in range(LAYERS)):
         for part in ("self.query", "self.key", "self.value", "output.dense"):
@@ -30,8 +30,11 @@ def parameters(words, seed, head):
         dense[f"{layer}.intermediate.dense"] = (FEED_FORWARD, WIDTH)
         dense[f"{layer}.output.dense"] = (WIDTH, FEED_FORWARD)
         norms += [f"{layer}.attention.output.LayerNorm", f"{layer}.output.LayerNorm"]
-    if head:
+    if form == "classifier":
         dense["classifier"] = (2, WIDTH)
+    if form == "masked":
+        dense |= {"cls.predictions.transform.dense": (WIDTH, WIDTH), "cls.predictions.decoder": (words, WIDTH)}
+        norms.append("cls.predictions.transform.LayerNorm")
     tables = {"word": words, "position": POSITIONS, "token_type": 2}
     shapes = {f"embeddings.{name}_embeddings.weight": (rows, WIDTH) for name, rows in tables.items()}
     for name, shape in (dense | dict.fromkeys(norms, (WIDTH,))).items():
@@ -101,7 +104,7 @@ def main(corpus, folder, form, seed):
         "intermediate_size": FEED_FORWARD,
         "max_position_embeddings": POSITIONS,
     }
-    tensors = parameters(len(words), int(seed), head=form == "classifier")
+    tensors = parameters(len(words), int(seed), form)
     if form == "classifier":
         config |= {"model_type": "bert", "id2label": {"0": "complex", "1": "simple"}}
     if form == "no_pooler":

@@ -1,0 +1,62 @@
+//! The replies that have been paid for: one file each in the store, which nothing ever removes.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Completion, Request, Status};
+use crate::error::require;
+use crate::files;
+
+const FORMAT: u32 = 1;
+
+pub struct Ledger(PathBuf);
+
+#[derive(Serialize, Deserialize)]
+struct Record {
+    format: u32,
+    request: Request,
+    received: String,
+    /// The response's body as it came, for any later parser.
+    response: String,
+}
+
+impl Ledger {
+    pub fn in_store(root: &Path) -> Self {
+        Self(root.join("replies"))
+    }
+
+    fn path(&self, request: &Request) -> PathBuf {
+        self.0.join(request.key()).with_extension("json")
+    }
+
+    pub fn has(&self, request: &Request) -> bool {
+        self.path(request).exists()
+    }
+
+    /// The stored response, or else the one that `ask` gets, which is on disk before this returns.
+    pub fn get_or_ask(&self, request: &Request, ask: impl FnOnce() -> Result<String>) -> Result<String> {
+        let path = self.path(request);
+        // Another run on this store may be asking the same.
+        let _lock = files::lock(&self.0.with_file_name("locks").join(format!("reply-{}", request.key())))?;
+        if path.exists() {
+            let record: Record =
+                files::read_json(&path).context("delete a damaged reply to ask for it again")?;
+            require!(record.format <= FORMAT, "{} is from a newer duda; upgrade this one", path.display());
+            return Ok(record.response);
+        }
+        let response = ask()?;
+        // A proxy's error page is no reply, and must not stand for one in every later run.
+        if Completion::of(&response).status != Status::Unreadable {
+            let (request, received) = (request.clone(), jiff::Timestamp::now().to_string());
+            files::write_json(
+                &path,
+                &Record { format: FORMAT, request, received, response: response.clone() },
+            )?;
+            File::open(&path)?.sync_all().with_context(|| format!("cannot write {}", path.display()))?;
+        }
+        Ok(response)
+    }
+}

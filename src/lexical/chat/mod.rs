@@ -1,0 +1,37 @@
+//! Asks an OpenAI-compatible server, and never pays for one request twice.
+
+mod client;
+mod completion;
+mod ledger;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use client::{Client, Patience, endpoint};
+pub use completion::{Completion, Status};
+pub use ledger::Ledger;
+
+/// Everything that decides a reply. The API key is not part of it.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Request {
+    pub url: String,
+    pub body: Value,
+}
+
+impl Request {
+    /// Stored replies are found by it, so its recipe is part of the store's format.
+    pub fn key(&self) -> String {
+        let mut body = self.body.clone();
+        body.sort_all_objects();
+        blake3::hash(format!("{}\n{body}", self.url).as_bytes()).to_hex()[..32].to_owned()
+    }
+
+    /// At three bytes a token, which errs high for most models, and a few tokens for the chat's frame.
+    pub fn prompt_tokens(&self) -> usize {
+        self.body["messages"].to_string().len().div_ceil(3)
+    }
+
+    pub fn most_reply_tokens(&self) -> Option<usize> {
+        ["max_completion_tokens", "max_tokens"].iter().find_map(|key| Some(self.body[key].as_u64()? as usize))
+    }
+}

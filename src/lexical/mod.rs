@@ -1,0 +1,25 @@
+//! Lexical simplification: given a sentence and a hard word, simpler substitutes, best first.
+//!
+//! A chat model proposes them through `prompt`, `chat` and `reply`, or a masked model through `cloze`.
+//! `fusion` joins lists, `forms` and `frequency` help to rank them, and `tsar` scores them.
+
+pub mod chat;
+pub mod cloze;
+pub mod forms;
+mod frequency;
+mod fusion;
+pub mod items;
+mod language;
+mod prompt;
+mod published;
+pub mod reply;
+pub mod tsar;
+
+pub use frequency::Frequencies;
+pub use fusion::Fusion;
+pub use language::Language;
+pub use prompt::Template;
+pub use published::published;
+
+/// TSAR-2022 reads no further than this.
+pub const MOST_SUBSTITUTES: usize = 10;

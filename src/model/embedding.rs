@@ -1,0 +1,33 @@
+//! Short texts as unit vectors, the way Sentence Transformers makes them: the mean of the last layer's tokens.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::checkpoint::{Checkpoint, TextTokenizer};
+use super::onnx::{BertGraph, Output, Pooling, Precision};
+use super::runtime::Engine;
+use super::{Model, Text};
+
+/// `dir` holds a converted checkpoint and its tokenizer.
+pub fn embed(dir: &Path, texts: &[&str], engine: Engine) -> Result<Vec<Vec<f32>>> {
+    let Checkpoint { config, weights } = &Checkpoint::open(dir)?;
+    let mut encoded = Vec::new();
+    TextTokenizer::read(dir)?.encode(
+        texts.iter().map(|&text| Ok(text.into())),
+        config.max_tokens(),
+        |ids| {
+            encoded.push(Text { id: encoded.len(), tokens: ids.into() });
+            Ok(())
+        },
+    )?;
+    let output = Output::Latent { layer: config.layers, pooling: Pooling::Mean };
+    let graph = BertGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };
+    let mut vectors = Vec::new();
+    Model::bert(&graph, None, engine)?.each(&encoded, 1, |_, mean| {
+        let length = mean.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+        vectors.push(mean.iter().map(|value| value / length).collect());
+        Ok(())
+    })?;
+    Ok(vectors)
+}

@@ -1,0 +1,179 @@
+//! The report of a lexical run: each system beside the published ones, and each item against its gold.
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use minijinja::{Value, context};
+
+use super::grid::{Grid, line};
+use super::{UNDEFINED, figure, page, with_tables};
+use crate::lexical::tsar::{METRICS, truncated, votes};
+use crate::lexical::{Language, MOST_SUBSTITUTES, published};
+use crate::tables::{LexicalItemRow, LexicalMetricRow, ReplyRow, SubstituteRow};
+
+const STATUSES: [&str; 6] = ["ok", "truncated", "refused", "empty", "unparsed", "unreadable"];
+const MOST_FAULTS: usize = 50;
+
+pub struct Findings {
+    pub title: String,
+    pub notes: Vec<String>,
+    pub language: Language,
+    pub items: Vec<LexicalItemRow>,
+    /// How many items to show one by one.
+    pub shown: usize,
+    pub systems: IndexMap<String, Vec<Vec<SubstituteRow>>>,
+    pub metrics: Vec<LexicalMetricRow>,
+    pub replies: Vec<ReplyRow>,
+}
+
+impl Findings {
+    pub fn render(&self) -> Result<Vec<(String, String)>> {
+        let mut tables = IndexMap::from([
+            ("metrics", vec![self.metrics(), self.published()]),
+            ("confidence", vec![self.confidence()]),
+            ("replies", vec![self.replies()]),
+            ("faults", vec![self.faults()]),
+        ]);
+        tables.values_mut().for_each(|grids| grids.retain(|grid| !grid.is_empty()));
+        let items: Vec<Value> = self.items.iter().take(self.shown).map(|item| self.item(item)).collect();
+        let (title, notes, headline, total) = (&self.title, &self.notes, self.headline(), self.items.len());
+        let language = Value::from_serialize(self.language);
+        let context = context! { title, notes, headline, tables, items, total, language };
+        with_tables(page(include_str!("lexical.html"), context)?, tables.values().flatten())
+    }
+
+    /// Each system's ACC@1, best first.
+    fn ranking(&self) -> Vec<&LexicalMetricRow> {
+        let mut rows: Vec<_> =
+            self.metrics.iter().filter(|row| row.metric == METRICS[0] && row.value.is_some()).collect();
+        rows.sort_by(|a, b| b.value.unwrap_or(0.0).total_cmp(&a.value.unwrap_or(0.0)));
+        rows
+    }
+
+    fn find(&self, system: &str, metric: &str) -> Option<&LexicalMetricRow> {
+        self.metrics.iter().find(|row| row.system == system && row.metric == metric)
+    }
+
+    fn headline(&self) -> String {
+        let ranking = self.ranking();
+        let Some(best) = ranking.first() else { return "No item has gold, so nothing is scored.".into() };
+        let chosen = match ranking.len() {
+            1 => String::new(),
+            count => format!(" It is the best of {count} on these same items, which flatters it."),
+        };
+        format!(
+            "{} has an ACC@1 of {} on {} items.{chosen}",
+            best.system,
+            with_interval(Some(best)),
+            best.items
+        )
+    }
+
+    fn metrics(&self) -> Grid {
+        let row = |best: &&LexicalMetricRow| {
+            line(&best.system, METRICS.map(|metric| with_interval(self.find(&best.system, metric))))
+        };
+        let caption = "This run, with 95% bootstrap intervals over items";
+        Grid::new("tsar", caption, line("system", METRICS.map(String::from)), self.ranking().iter().map(row))
+    }
+
+    fn published(&self) -> Grid {
+        let (size, systems) = published(self.language);
+        let scored = self.ranking().first().map_or(0, |row| row.items);
+        let caveat = if scored == size {
+            "They compare with this run only if its items are that set".into()
+        } else {
+            format!("This run scores {scored} items, so the two do not compare")
+        };
+        let language = self.language.names()[0];
+        let caption = format!(
+            "As their authors published them for TSAR-2022's {size} {language} test items, not reproduced here. {caveat}"
+        );
+        let rows = systems
+            .iter()
+            .filter(|_| scored > 0)
+            .map(|(name, figures)| line(name, figures.map(|value| format!("{value:.4}"))));
+        Grid::new("published", caption, line("system", METRICS.map(String::from)), rows)
+    }
+
+    fn confidence(&self) -> Grid {
+        let row = |auroc: &LexicalMetricRow| {
+            let verdict = match (auroc.low, auroc.high) {
+                (Some(low), _) if low > 0.5 => "yes",
+                (_, Some(high)) if high < 0.5 => "no: it points the wrong way",
+                _ => auroc.reason.as_deref().unwrap_or("not shown: the interval holds 0.5"),
+            };
+            let halves = ["acc@1_surer_half", "acc@1_other_half"]
+                .map(|metric| figure(self.find(&auroc.system, metric).and_then(|row| row.value)));
+            line(
+                &auroc.system,
+                [with_interval(Some(auroc))].into_iter().chain(halves).chain([verdict.into()]),
+            )
+        };
+        let header = ["system", "AUROC", "ACC@1, surer half", "ACC@1, other half", "predicts a hit"];
+        let rows = self.metrics.iter().filter(|row| row.metric == "confidence_auroc").map(row);
+        Grid::new("confidence", "Items with at least one substitute", header, rows)
+    }
+
+    fn replies(&self) -> Grid {
+        let mut systems: IndexMap<&str, Vec<&ReplyRow>> = IndexMap::new();
+        self.replies.iter().for_each(|row| systems.entry(&row.system).or_default().push(row));
+        let row = |(system, rows): (&str, Vec<&ReplyRow>)| {
+            line(
+                system,
+                STATUSES.map(|status| rows.iter().filter(|row| row.status == status).count().to_string()),
+            )
+        };
+        Grid::new(
+            "replies",
+            "Replies by their outcome",
+            line("system", STATUSES.map(String::from)),
+            systems.into_iter().map(row),
+        )
+    }
+
+    fn faults(&self) -> Grid {
+        let mut faults: Vec<&ReplyRow> =
+            self.replies.iter().filter(|row| row.status != "ok" && row.item < self.shown).collect();
+        // A truncated reply usually still gives a list.
+        faults.sort_by_key(|row| row.status == "truncated");
+        let row = |row: &ReplyRow| {
+            let start = row.reply.iter().flat_map(|reply| reply.chars()).take(300).collect();
+            line(&self.items[row.item].word, [row.system.clone(), row.status.clone(), start])
+        };
+        let caption = format!("The start of up to {MOST_FAULTS} replies that went wrong");
+        Grid::new(
+            "faults",
+            caption,
+            ["word", "system", "outcome", "reply"],
+            faults.into_iter().take(MOST_FAULTS).map(row),
+        )
+    }
+
+    fn item(&self, item: &LexicalItemRow) -> Value {
+        let gold = votes(&item.word, &item.gold);
+        let list = |(name, lists): (&String, &Vec<Vec<SubstituteRow>>)| {
+            let rows = &lists[item.item];
+            let marked = rows
+                .iter()
+                .take(MOST_SUBSTITUTES)
+                .map(|row| (&row.substitute, gold.contains_key(&*row.substitute)));
+            let confidence = rows.first().and_then(|row| row.confidence).map(|value| format!("{value:.2}"));
+            context! { name, confidence, substitutes => marked.collect::<Vec<_>>() }
+        };
+        context! {
+            word => item.word,
+            sentence => item.sentence,
+            gold => gold.iter().collect::<Vec<_>>(),
+            systems => self.systems.iter().rev().map(list).collect::<Vec<_>>(),
+        }
+    }
+}
+
+fn with_interval(row: Option<&LexicalMetricRow>) -> String {
+    match row.map(|row| (row.value, row.low, row.high)) {
+        Some((Some(value), low, high)) => {
+            format!("{:.4} ({} to {})", truncated(value), figure(low), figure(high))
+        }
+        _ => UNDEFINED.into(),
+    }
+}

@@ -1,0 +1,209 @@
+//! The `generate` stage.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::mpsc;
+use std::time::Duration;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::engine::{Facts, Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::lexical::chat::{Client, Completion, Ledger, Patience, Request, endpoint};
+use crate::stages::gathered;
+use crate::tables::{self, ExchangeRow};
+
+/// Sends every prompt that it reads to an OpenAI-compatible chat server, unless the store has its reply.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Generate {
+    /// The server's base address.
+    url: String,
+    /// The model's name on that server.
+    model: String,
+    /// The environment variable that holds the API key, if the server needs one.
+    key_variable: String,
+    /// Further fields of each request, over `max_tokens: 256`, `frequency_penalty: 0.5` and
+    /// `presence_penalty: 0.3`. A null removes a field.
+    parameters: Map<String, Value>,
+    /// The most requests in flight.
+    concurrency: usize,
+    /// Seconds to wait for one reply.
+    request_timeout: f64,
+    /// How often to ask again after a rate limit, a server's error or a time-out.
+    request_retries: u32,
+    /// The most new `requests` and `tokens` that one run of a task may pay for.
+    budget: Budget,
+}
+
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Budget {
+    requests: Option<usize>,
+    tokens: Option<usize>,
+}
+
+impl Default for Generate {
+    fn default() -> Self {
+        Self {
+            url: "http://127.0.0.1:8080/v1".into(),
+            model: String::new(),
+            key_variable: "OPENAI_API_KEY".into(),
+            parameters: Map::new(),
+            concurrency: 4,
+            request_timeout: 120.0,
+            request_retries: 6,
+            budget: Budget::default(),
+        }
+    }
+}
+
+impl Stage for Generate {
+    const KIND: &str = "generate";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["exchanges"];
+
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::many("prompts").gathering(&["template", "shots", "temperature", "name"])]
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        self.url = endpoint(&self.url)?;
+        require!(!self.model.is_empty(), "`model` is missing; give the model's name on the server");
+        require!((1..=256).contains(&self.concurrency), "`concurrency` must be from 1 to 256");
+        require!(
+            (0.001..=86_400.0).contains(&self.request_timeout),
+            "`request_timeout` must be from 0.001 to 86400"
+        );
+        require!(
+            self.key_variable.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_'),
+            "`key_variable` takes the name of an environment variable, in capitals, and never the key itself"
+        );
+        for key in ["model", "messages", "stream"] {
+            require!(!self.parameters.contains_key(key), "`parameters.{key}` is duda's to set; remove it");
+        }
+        let rows: Vec<&ExchangeRow> = setup.previews::<Vec<ExchangeRow>>().flatten().collect();
+        let mut seen = HashSet::new();
+        for ExchangeRow { system, .. } in rows.iter().filter(|row| row.item == 0) {
+            require!(seen.insert(system), "two prompts are named `{system}`; give one another `name`");
+        }
+        if !rows.is_empty() {
+            setup.estimate =
+                self.estimate(&self.requests(rows), &Ledger::in_store(setup.surroundings.store.root()));
+        }
+        if setup.surroundings.dry_run { Ok(()) } else { self.check_budget(&setup.estimate) }
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let rows: Vec<ExchangeRow> = gathered(task, "prompts")?;
+        let responses = self.ask(task, &self.requests(&rows))?;
+        let answered = |row: ExchangeRow| {
+            let key = self.request(&row).key();
+            ExchangeRow { response: responses.get(&key).cloned(), request: Some(key), ..row }
+        };
+        tables::write(task.dir, rows.into_iter().map(answered))
+    }
+}
+
+impl Generate {
+    fn request(&self, row: &ExchangeRow) -> Request {
+        let mut body = json!({
+            "model": self.model,
+            "messages": [{"role": "user", "content": row.prompt}],
+            "temperature": row.temperature,
+            "max_tokens": 256,
+            "frequency_penalty": 0.5,
+            "presence_penalty": 0.3,
+            "stream": false,
+        });
+        if let Some(fields) = body.as_object_mut() {
+            fields.extend(self.parameters.clone());
+            fields.retain(|_, value| !value.is_null());
+        }
+        Request { url: self.url.clone(), body }
+    }
+
+    /// By key. Without context, two items with one word make one request.
+    fn requests<'a>(&self, rows: impl IntoIterator<Item = &'a ExchangeRow>) -> IndexMap<String, Request> {
+        rows.into_iter().map(|row| self.request(row)).map(|request| (request.key(), request)).collect()
+    }
+
+    fn estimate(&self, requests: &IndexMap<String, Request>, ledger: &Ledger) -> Facts {
+        let new: Vec<&Request> = requests.values().filter(|request| !ledger.has(request)).collect();
+        Facts::from([
+            ("requests", new.len()),
+            ("stored_replies", requests.len() - new.len()),
+            ("prompt_tokens", new.iter().map(|request| request.prompt_tokens()).sum()),
+            (
+                "reply_tokens_at_most",
+                new.iter().filter_map(|request| request.most_reply_tokens()).fold(0, usize::saturating_add),
+            ),
+        ])
+    }
+
+    fn check_budget(&self, estimate: &Facts) -> Result<()> {
+        let count = |key: &str| estimate.get(key).copied().unwrap_or(0);
+        let tokens = count("prompt_tokens").saturating_add(count("reply_tokens_at_most"));
+        for (key, needed, most) in
+            [("requests", count("requests"), self.budget.requests), ("tokens", tokens, self.budget.tokens)]
+        {
+            let most = most.unwrap_or(usize::MAX);
+            require!(
+                needed <= most,
+                "it may take {needed} new {key}, and `budget.{key}` is {most}. Nothing was sent; raise the budget, \
+                 or set `limit` in the `items` stage"
+            );
+        }
+        Ok(())
+    }
+
+    /// Each request's response, by key. After a failure, the requests in flight are still stored.
+    fn ask(&self, task: &Task, requests: &IndexMap<String, Request>) -> Result<HashMap<String, String>> {
+        let patience = Patience {
+            timeout: Duration::from_secs_f64(self.request_timeout),
+            retries: self.request_retries,
+        };
+        let (client, ledger) = (Client::new(&self.key_variable, patience)?, Ledger::in_store(task.store()));
+        let (next, spent) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        // The estimate may be low, so the server's own count is held to the budget too.
+        let pay = |request: &Request| {
+            let (so_far, most) = (spent.load(Ordering::Relaxed), self.budget.tokens.unwrap_or(usize::MAX));
+            require!(
+                so_far < most,
+                "the server has counted {so_far} tokens, and `budget.tokens` is {most}. Raise it"
+            );
+            let response = client.ask(request)?;
+            let Completion { prompt_tokens, reply_tokens, .. } = Completion::of(&response);
+            spent.fetch_add(
+                prompt_tokens.unwrap_or(0).saturating_add(reply_tokens.unwrap_or(0)),
+                Ordering::Relaxed,
+            );
+            Ok(response)
+        };
+        let (sender, results) = mpsc::channel();
+        std::thread::scope(|scope| {
+            for sender in vec![sender; self.concurrency] {
+                let (next, client, ledger, pay) = (&next, &client, &ledger, &pay);
+                scope.spawn(move || {
+                    while let Some((key, request)) = requests.get_index(next.fetch_add(1, Ordering::Relaxed))
+                    {
+                        let response = ledger.get_or_ask(request, || pay(request));
+                        let failed = response.is_err();
+                        if sender.send(response.map(|response| (key.clone(), response))).is_err() || failed {
+                            return client.stop();
+                        }
+                    }
+                });
+            }
+            results
+                .into_iter()
+                .zip(1..)
+                .map(|(result, done)| result.inspect(|_| task.progress(done, requests.len())))
+                .collect()
+        })
+    }
+}

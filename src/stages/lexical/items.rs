@@ -1,0 +1,189 @@
+//! The `items` stage.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::corpus::Format;
+use crate::engine::{Setup, Stage, Task};
+use crate::error::require;
+use crate::files;
+use crate::lexical::Language;
+use crate::lexical::items::{self, Columns, Item, locate};
+use crate::stages::{fetched, spelled};
+use crate::tables::{self, LexicalItemRow};
+
+const RECORD: &str = "items.json";
+const MOST_LINES_NAMED: usize = 20;
+
+/// Reads sentences with a hard word each, and their gold substitutes if there are any.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Items {
+    /// TSAR's TSV, EASIER's CSV, or any table that `corpus` reads.
+    path: Option<PathBuf>,
+    /// Where to download the file from, in place of `path`.
+    url: Option<String>,
+    /// The SHA-256 of the file at `url`.
+    sha256: Option<String>,
+    /// The sentences' language.
+    language: Language,
+    /// A table's column of sentences; `sentence` unless given.
+    sentence: Option<String>,
+    /// Its column of hard words; `word` unless given.
+    word: Option<String>,
+    /// Its column of gold substitutes, with `,`, `;` or `|` between them; `gold` if there is one.
+    gold: Option<String>,
+    /// Read only the first items of the file.
+    limit: Option<usize>,
+    /// A file of items with gold, whose first ones are the prompts' examples.
+    examples: Option<PathBuf>,
+    /// How many of those to take. They are left out of every system's scoring.
+    example_count: usize,
+    /// As in the `corpus` stage.
+    encoding: Option<String>,
+    /// As in the `corpus` stage.
+    separator: Option<String>,
+    /// As in the `corpus` stage.
+    sheet: Option<String>,
+}
+
+impl Default for Items {
+    fn default() -> Self {
+        Self {
+            path: None,
+            url: None,
+            sha256: None,
+            language: Language::Es,
+            sentence: None,
+            word: None,
+            gold: None,
+            limit: None,
+            examples: None,
+            example_count: 2,
+            encoding: None,
+            separator: None,
+            sheet: None,
+        }
+    }
+}
+
+/// What the stage hands on.
+#[derive(Serialize, Deserialize)]
+pub struct ItemSet {
+    pub language: Language,
+    pub items: Vec<Item>,
+    pub examples: Vec<Item>,
+}
+
+impl ItemSet {
+    pub fn of(task: &Task) -> Result<Self> {
+        files::read_json(&task.input("items")?.dir.join(RECORD))
+    }
+
+    fn is_example(&self, item: &Item) -> bool {
+        self.examples.iter().any(|example| example.key() == item.key())
+    }
+
+    fn lines(&self, keep: impl Fn(&Item) -> bool) -> Vec<String> {
+        self.items
+            .iter()
+            .filter(|item| keep(item))
+            .map(|item| format!("line {} ({})", item.line, item.word))
+            .collect()
+    }
+}
+
+fn is_astray(item: &Item) -> bool {
+    locate(&item.sentence, &item.word).is_none()
+}
+
+impl Items {
+    fn read(&self, path: &Path) -> Result<ItemSet> {
+        let format = Format {
+            encoding: self.encoding.clone(),
+            separator: self.separator.clone(),
+            sheet: self.sheet.clone(),
+        };
+        let columns = Columns {
+            sentence: self.sentence.as_deref(),
+            word: self.word.as_deref(),
+            gold: self.gold.as_deref(),
+        };
+        let mut set = ItemSet {
+            language: self.language,
+            items: items::read(path, &format, &columns)?,
+            examples: Vec::new(),
+        };
+        require!(self.limit != Some(0), "`limit` is 0; raise or remove it");
+        set.items.truncate(self.limit.unwrap_or(usize::MAX));
+        let astray = set.lines(is_astray);
+        require!(
+            astray.len() < set.items.len(),
+            "{}: no word is in its sentence, starting at {}. Check the order of the cells, or name the columns \
+             with `sentence` and `word`",
+            path.display(),
+            astray[0]
+        );
+        if let Some(path) = &self.examples {
+            set.examples = items::read(path, &Format::default(), &Columns::default())?;
+            set.examples.retain(|example| !example.substitutes.is_empty());
+            set.examples.truncate(self.example_count);
+        }
+        Ok(set)
+    }
+}
+
+impl Stage for Items {
+    const KIND: &str = "items";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["items"];
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        if let Some(examples) = &mut self.examples {
+            setup.file("examples", examples)?;
+        }
+        if let Some(path) = fetched(setup, &mut self.path, &mut self.url, &mut self.sha256)? {
+            setup.preview = Some(Rc::new(self.read(&path)?));
+        }
+        Ok(())
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let set = self.read(self.path.as_ref().context("the items have no path")?)?;
+        let has_gold = set.items.iter().any(|item| !item.substitutes.is_empty());
+        for (what, lines) in [
+            ("The word is not in its sentence, so a masked model sees it alone", set.lines(is_astray)),
+            (
+                "Used as a prompt's example, and left out of the scoring",
+                set.lines(|item| set.is_example(item)),
+            ),
+            (
+                "Without gold, and left out of the scoring",
+                set.lines(|item| has_gold && item.substitutes.is_empty()),
+            ),
+        ] {
+            let rest =
+                lines.len().checked_sub(MOST_LINES_NAMED + 1).map(|more| format!(" and {} more", more + 1));
+            if !lines.is_empty() {
+                let named = lines[..lines.len().min(MOST_LINES_NAMED)].join(", ");
+                task.note(format!("{what}: {named}{}.", rest.unwrap_or_default()));
+            }
+        }
+        let row = |(number, item): (usize, &Item)| LexicalItemRow {
+            item: number,
+            language: spelled(&set.language),
+            sentence: item.sentence.clone(),
+            word: item.word.clone(),
+            start: locate(&item.sentence, &item.word).map(|span| item.sentence[..span.start].chars().count()),
+            gold: item.substitutes.clone(),
+            scored: !item.substitutes.is_empty() && !set.is_example(item),
+            source_row: item.line,
+        };
+        tables::write(task.dir, set.items.iter().enumerate().map(row))?;
+        files::write_json(&task.dir.join(RECORD), &set)
+    }
+}

@@ -1,0 +1,29 @@
+//! The stages of lexical simplification.
+//!
+//! ```text
+//! items ─┬→ prompt → generate → parse ─┬→ fuse → rerank → tsar → lexical_report
+//!        └→ fill (masked_model, words) ┘
+//! ```
+
+mod fill;
+mod fuse;
+mod generate;
+mod items;
+mod parse;
+mod prompt;
+mod report;
+mod rerank;
+mod system;
+mod tsar;
+mod words;
+
+pub use fill::Fill;
+pub use fuse::Fuse;
+pub use generate::Generate;
+pub use items::Items;
+pub use parse::Parse;
+pub use prompt::Prompt;
+pub use report::LexicalReport;
+pub use rerank::Rerank;
+pub use tsar::Tsar;
+pub use words::Words;

@@ -1,0 +1,82 @@
+//! The `parse` stage.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::items::ItemSet;
+use super::system::{self, Ranked};
+use crate::engine::{Port, Stage, Task};
+use crate::lexical::chat::{Completion, Status};
+use crate::lexical::{MOST_SUBSTITUTES, reply};
+use crate::stages::{gathered, spelled};
+use crate::tables::{self, ExchangeRow, ReplyRow};
+
+/// Finds the first ten substitutes in each reply, and counts the replies that went wrong.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Parse {}
+
+impl Stage for Parse {
+    const KIND: &str = "parse";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &[system::PORT];
+
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::one("items"), Port::one("exchanges")]
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let items = ItemSet::of(task)?.items;
+        let mut systems: IndexMap<String, Vec<Vec<Ranked>>> = IndexMap::new();
+        let (mut replies, mut faults) = (Vec::new(), BTreeMap::<String, usize>::new());
+        for ExchangeRow { item, system, prompt, temperature, request, response } in
+            gathered(task, "exchanges")?
+        {
+            let word = &items.get(item).context("this stage and its prompts must read one `items`")?.word;
+            let Completion { status, text, prompt_tokens, reply_tokens } =
+                Completion::of(&response.unwrap_or_default());
+            let said = text
+                .as_deref()
+                .filter(|_| matches!(status, Status::Ok | Status::Truncated))
+                .unwrap_or_default();
+            let list = reply::substitutes(said, word, status == Status::Truncated);
+            let status = match status {
+                Status::Ok if list.is_empty() && reply::is_refusal(said) => Status::Refused,
+                Status::Ok if list.is_empty() => Status::Unparsed,
+                status => status,
+            };
+            if status != Status::Ok {
+                *faults.entry(spelled(&status)).or_default() += 1;
+            }
+            systems.entry(system.clone()).or_insert_with(|| vec![Vec::new(); items.len()])[item] =
+                list.into_iter().take(MOST_SUBSTITUTES).map(|substitute| (substitute, None, None)).collect();
+            let (request, status) = (request.unwrap_or_default(), spelled(&status));
+            replies.push(ReplyRow {
+                item,
+                system,
+                temperature,
+                request,
+                prompt,
+                reply: text,
+                status,
+                prompt_tokens,
+                reply_tokens,
+            });
+        }
+        if !faults.is_empty() {
+            let counts: Vec<String> =
+                faults.iter().map(|(status, count)| format!("{count} {status}")).collect();
+            task.note(format!(
+                "Of {} replies: {}. The `replies` table has them.",
+                replies.len(),
+                counts.join(", ")
+            ));
+        }
+        tables::write(task.dir, replies)?;
+        system::write(task, systems)
+    }
+}

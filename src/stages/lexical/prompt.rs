@@ -1,0 +1,88 @@
+//! The `prompt` stage.
+
+use std::path::PathBuf;
+use std::rc::Rc;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::items::ItemSet;
+use super::system::check_name;
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::lexical::Template;
+use crate::tables::{self, ExchangeRow};
+
+/// Fills a template in for each item. Each task is a system, named like `context-en-1shot-t0.3`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Prompt {
+    /// A Jinja template, which can use `sentence`, `word`, `examples` and `language`.
+    template: PathBuf,
+    /// How many of the `items` stage's examples to show.
+    #[serde(default)]
+    shots: usize,
+    /// The sampling temperature, from 0 to 2.
+    #[serde(default = "usual_temperature")]
+    temperature: f64,
+    /// The start of the system's name; the template's own unless given.
+    name: Option<String>,
+}
+
+fn usual_temperature() -> f64 {
+    0.3
+}
+
+impl Prompt {
+    fn rows(&self, ItemSet { language, items, examples }: &ItemSet) -> Result<Vec<ExchangeRow>> {
+        let Self { shots, temperature, .. } = *self;
+        require!(
+            shots <= examples.len(),
+            "`shots` is {shots}, and there are {} examples with gold. Set `examples` and `example_count` in the `items` stage",
+            examples.len()
+        );
+        let template = Template::read(&self.template, shots)?;
+        let system = format!("{}-{shots}shot-t{temperature}", self.name.as_deref().unwrap_or_default());
+        let row = |(number, item)| {
+            let prompt = template.render(item, &examples[..shots], *language)?;
+            Ok(ExchangeRow {
+                item: number,
+                system: system.clone(),
+                prompt,
+                temperature,
+                request: None,
+                response: None,
+            })
+        };
+        items.iter().enumerate().map(row).collect()
+    }
+}
+
+impl Stage for Prompt {
+    const KIND: &str = "prompt";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["prompts"];
+
+    fn ports(&self) -> Vec<Port> {
+        vec![Port::one("items")]
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        require!(
+            (0.0..=2.0).contains(&self.temperature),
+            "`temperature` is {}; it must be from 0 to 2",
+            self.temperature
+        );
+        let stem = self.template.file_stem().unwrap_or_default().to_string_lossy();
+        check_name(self.name.get_or_insert(stem.replace(' ', "-")))?;
+        setup.file("template", &mut self.template)?;
+        let rows = setup.previews().next().map(|set| self.rows(set)).transpose()?;
+        setup.preview = rows.map(|rows| Rc::new(rows) as _);
+        Ok(())
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        tables::write(task.dir, self.rows(&ItemSet::of(task)?)?)
+    }
+}

@@ -1,0 +1,75 @@
+//! Systems' ranked lists, as the lexical stages hand them on.
+
+use anyhow::Result;
+use indexmap::IndexMap;
+
+use crate::engine::Task;
+use crate::error::require;
+use crate::files;
+use crate::tables::{self, SubstituteRow};
+
+pub const PORT: &str = "substitutes";
+/// A system that proposed nothing has no row, and must still be scored.
+const NAMES: &str = "systems.json";
+
+/// A substitute with its score and confidence.
+pub type Ranked = (String, Option<f64>, Option<f64>);
+
+/// For each system, each item's rows, best first.
+pub type Systems = IndexMap<String, Vec<Vec<SubstituteRow>>>;
+
+pub fn write(task: &Task, systems: impl IntoIterator<Item = (String, Vec<Vec<Ranked>>)>) -> Result<()> {
+    let (mut names, mut writer) = (Vec::new(), tables::Writer::new(task.dir));
+    for (system, lists) in systems {
+        for (item, list) in lists.into_iter().enumerate() {
+            for ((substitute, score, confidence), rank) in list.into_iter().zip(1..) {
+                writer.push(SubstituteRow {
+                    item,
+                    system: system.clone(),
+                    rank,
+                    substitute,
+                    score,
+                    confidence,
+                })?;
+            }
+        }
+        names.push(system);
+    }
+    writer.finish()?;
+    files::write_json(&task.dir.join(NAMES), &(&task.input("items")?.digest, names))
+}
+
+pub fn read(task: &Task, items: usize) -> Result<Systems> {
+    let mut systems = Systems::new();
+    for input in task.inputs(PORT) {
+        let (digest, names): (String, Vec<String>) = files::read_json(&input.dir.join(NAMES))?;
+        require!(
+            digest == task.input("items")?.digest,
+            "this stage and those that it reads must read one `items`"
+        );
+        for name in names {
+            require!(!systems.contains_key(&name), "two systems are named `{name}`; give one another `name`");
+            systems.insert(name, vec![Vec::new(); items]);
+        }
+        tables::for_each(&input.dir, |row: SubstituteRow| {
+            systems[&row.system][row.item].push(row);
+            Ok(())
+        })?;
+    }
+    Ok(systems)
+}
+
+pub fn words(list: &[SubstituteRow]) -> Vec<String> {
+    list.iter().map(|row| row.substitute.clone()).collect()
+}
+
+/// A system's name becomes a file's.
+pub fn check_name(name: &str) -> Result<()> {
+    require!(
+        name.starts_with(char::is_alphanumeric)
+            && name.len() <= 100
+            && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c)),
+        "`{name}` cannot name a system: set `name` to at most 100 letters, digits, `_`, `-` and `.`"
+    );
+    Ok(())
+}

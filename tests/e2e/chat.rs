@@ -1,0 +1,184 @@
+//! Prompts through a chat server: its faults, the budget, the key, and replies that are paid for once.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::chat_server::{Answer, ChatServer, completion, says};
+use crate::project::{Project, assert_refused, wait_for};
+
+const KEY: &str = "sk-test-0123456789";
+
+/// One prompt, which is just the word, for each of the words.
+fn asking(words: &str, server: &str) -> (Project, String) {
+    let project = Project::shipped();
+    let lines: String =
+        words.split(' ').map(|word| format!("Dice {word} aquí.\t{word}\tuno\tuno\tdos\n")).collect();
+    project.write("items.tsv", lines);
+    project.write("word.txt", "{{ word }}");
+    let stages = "stages:
+  items: {path: items.tsv}
+  prompt: {reads: [items], template: word.txt}
+  generate: {reads: [prompt], model: m, concurrency: 1}
+  parse: {reads: [items, generate]}
+  tsar: {reads: [items, parse]}
+  report: {kind: lexical_report, reads: [items, parse, tsar]}";
+    project.write("chat.yaml", stages);
+    (project, format!("run chat.yaml --out out --set generate.url={server}"))
+}
+
+#[test]
+fn passing_faults_are_retried_and_bad_replies_are_kept_counted_and_shown() {
+    let server = ChatServer::start(|asked, before| {
+        let is_first = before.iter().all(|earlier| earlier.prompt != asked.prompt);
+        match asked.prompt.as_str() {
+            "limited" if is_first => Answer::Http(429, "Retry-After: 2\r\n", "{}".into()),
+            "crashed" if is_first => Answer::Http(500, "", "oops".into()),
+            "slow" if is_first => Answer::Silence,
+            "broken" => Answer::Http(200, "", "{\"choices\": [<b>".into()),
+            "null" => completion(json!({"content": null}), "stop"),
+            "refusal" => completion(json!({"content": null, "refusal": "No."}), "stop"),
+            "long" => Answer::Http(400, "", r#"{"error": {"code": "context_length_exceeded"}}"#.into()),
+            "cut" => completion(json!({"content": "1. uno 2. do"}), "length"),
+            "prose" => says("Es una palabra que se usa mucho en los textos."),
+            _ => says("1. Uno\n2. tres"),
+        }
+    });
+    let (project, run) = asking("limited crashed slow broken null refusal long cut prose", &server.url);
+    let result = project.json(&format!("{run} --set generate.request_timeout=3"));
+    let statuses = project.query(&result, "select string_agg(status, ' ' order by item) from replies");
+    assert_eq!(statuses[0][0], "ok ok ok unreadable empty refused refused truncated unparsed");
+    let asked = server.asked();
+    assert_eq!(asked.len(), 9 + 4);
+    assert!(asked[1].at - asked[0].at >= Duration::from_secs(2));
+    let first = project.query(&result, "select value from lexical_metrics where metric = 'acc@1'");
+    assert_eq!(first[0][0], 4.0 / 9.0);
+    let page = project.read("out/latest/report.html");
+    assert!(
+        page.contains("1 empty, 2 refused, 1 truncated, 1 unparsed, 1 unreadable")
+            && page.contains("[&lt;b&gt;")
+    );
+}
+
+#[test]
+fn a_bad_key_or_a_spent_quota_is_not_retried_and_the_key_reaches_no_file() {
+    let server = ChatServer::start(|asked, _| match asked.prompt.as_str() {
+        "key" => Answer::Http(401, "", json!({"error": {"message": asked.headers}}).to_string()),
+        "quota" => Answer::Http(
+            429,
+            "",
+            json!({"error": {"type": "insufficient_quota", "message": KEY}}).to_string(),
+        ),
+        _ => says(&asked.headers),
+    });
+    for (words, phrase) in [("echo key more", "OPENAI_API_KEY"), ("echo quota more", "quota is spent")] {
+        let (project, run) = asking(words, &server.url);
+        let output = project.duda(&run).env("OPENAI_API_KEY", KEY).assert().code(2).get_output().clone();
+        let error = String::from_utf8(output.stderr).unwrap();
+        assert!(error.contains(phrase) && !error.contains(KEY), "{error}");
+        let grep = |text| {
+            std::process::Command::new("grep")
+                .args(["-rq", text])
+                .arg(project.path("out"))
+                .status()
+                .unwrap()
+                .success()
+        };
+        assert!(grep("Bearer") && !grep(KEY));
+    }
+    assert_eq!(server.asked().len(), 4);
+    assert!(server.asked()[0].headers.contains(&format!("authorization: Bearer {KEY}")));
+}
+
+#[test]
+fn a_server_that_is_away_or_keeps_failing_gives_one_error() {
+    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let (project, run) = asking("uno dos", &format!("http://{closed}"));
+    assert_refused(&mut project.duda(&run), &["cannot reach the chat server", "`url`"]);
+    let server = ChatServer::start(|_, _| Answer::Http(503, "", "loading".into()));
+    let (project, run) = asking("uno dos", &server.url);
+    project.duda(&format!("{run} --set generate.request_retries=1")).assert().code(1);
+    assert_eq!(server.asked().len(), 2);
+}
+
+#[test]
+fn after_a_kill_no_stored_request_is_sent_again() {
+    let server =
+        ChatServer::start(
+            |_, before| if (5..7).contains(&before.len()) { Answer::Silence } else { says("uno, dos") },
+        );
+    let (project, run) = asking("a b c d e f g h i j", &server.url);
+    let run = format!("{run} --set generate.concurrency=2");
+    let mut child = project.spawn(&run);
+    wait_for("both threads to hang", || server.asked().len() == 7);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(project.json(&format!("{run} --dry-run"))["estimate"]["requests"], 5);
+
+    project.json(&run);
+    project.json(&format!("{run} --force generate --force parse"));
+    let prompts: Vec<String> = server.asked().into_iter().map(|asked| asked.prompt).collect();
+    assert_eq!(prompts.len(), 12);
+    assert!(prompts[7..].iter().all(|prompt| !prompts[..5].contains(prompt)));
+}
+
+#[test]
+fn a_budget_stops_a_run_before_and_while_it_spends() {
+    let server = ChatServer::start(|_, _| says("uno, dos"));
+    let (project, run) = asking("a b c", &server.url);
+    assert_refused(
+        &mut project.duda(&format!("{run} --set generate.budget.requests=2")),
+        &["3 new requests"],
+    );
+    assert_refused(
+        &mut project.duda(&format!("{run} --set generate.budget.tokens=700")),
+        &["`budget.tokens`"],
+    );
+    assert!(server.asked().is_empty());
+    let low = "--set generate.parameters.max_tokens=1 --set generate.budget.tokens=60";
+    assert_refused(&mut project.duda(&format!("{run} {low}")), &["has counted 80 tokens"]);
+}
+
+#[test]
+fn the_shipped_ensembles_ask_what_they_estimate_and_keep_a_sentence_as_text() {
+    let server = ChatServer::start(|asked, _| match asked.body["temperature"].as_f64() {
+        _ if asked.prompt.contains("Hard word: abonar\n") => says("1. pagar 2. dar"),
+        Some(0.3) => says("1. frío 2. dar"),
+        _ => says("1. calor 2. dar"),
+    });
+    let project = Project::shipped();
+    let hostile = r#"Dijo "{{ 7 * 7 }}" y {% raw <b>{word}</b>"#;
+    let example = project.read("data/lexical-examples.tsv");
+    project.write(
+        "items.tsv",
+        format!("{hostile}\tDijo\thabló\nDebe abonar.\tabonar\tpagar\n{example}Otra.\tfalta\tx\n"),
+    );
+    let flags = format!("--out out --set items.path=items.tsv --set generate.url={}", server.url);
+    let run = format!("run pipelines/unihd.yaml {flags}");
+    assert_eq!(project.json(&format!("{run} --dry-run"))["estimate"]["requests"], 30);
+    let result = project.json(&run);
+    let asked = server.asked();
+    assert_eq!(asked.iter().map(|asked| asked.body.to_string()).collect::<HashSet<_>>().len(), 30);
+    assert_eq!(asked.iter().filter(|asked| asked.prompt.contains(hostile)).count(), 4);
+    assert!(asked.iter().any(|asked| asked.prompt.contains("Answer: 1. impulsar 2. promover")));
+
+    let best = "select substitute, confidence from substitutes where system = 'unihd' and rank = 1 and item < 2 order by item";
+    assert_eq!(project.query(&result, best), json!([["dar", 0.9], ["pagar", 1.0]]));
+    let figure =
+        "select value, items from lexical_metrics where system = 'unihd' and metric = 'confidence_auroc'";
+    assert_eq!(project.query(&result, figure), json!([[1.0, 3]]));
+    let page = project.read("out/latest/report.html");
+    assert!(
+        page.contains("scoring: line 3 (fomentar), line 4 (copiosas)") && page.contains("line 5 (falta)")
+    );
+    assert!(page.contains("0.7771") && page.contains("<mark>pagar ✓") && !page.contains("<b>{word}"));
+
+    let result = project.json(&format!("run pipelines/sixto.yaml {flags}"));
+    assert_eq!(project.query(&result, "select count(distinct system) from replies")[0][0], 15);
+    project.write("pipelines/prompts/word-es.txt", "Sinónimos de {word}");
+    assert_refused(
+        &mut project.duda(&format!("run pipelines/sixto.yaml {flags}")),
+        &["word-es.txt", "{{ word }}"],
+    );
+}
