@@ -107,6 +107,12 @@ stages:
   compare:
     reads: [evaluate]
 
+  # What `duda predict` loads: one fold's single model, with thresholds from that fold's calibration rows.
+  bundle:
+    reads: [corpus, model, tokenize, split, export, infer, extract]
+    matrix: {fold: [0], member: [0], layer: [12], pooling: [cls]}
+    target_error: 0.12
+
   report:
     title: Uncertainty scores on FEINA
     reads: [corpus, tokenize, finetune, infer, extract, calibrate, evaluate, compare]

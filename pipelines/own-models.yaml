@@ -65,5 +65,11 @@ stages:
   compare:
     reads: [evaluate]
 
+  # What `duda predict` loads: one fold's single model, with thresholds from that fold's calibration rows.
+  bundle:
+    reads: [corpus, tokenizer, tokenize, split, import, infer, extract]
+    matrix: {fold: [0], member: [0]}
+    target_error: 0.12
+
   report:
     reads: [corpus, tokenize, infer, extract, calibrate, evaluate, compare]

@@ -83,5 +83,12 @@ stages:
     reads: [evaluate]
     selection: same_folds
 
+  # What `duda predict` loads: one fold's single model, with thresholds from that fold's calibration rows.
+  # The protocol sets none aside, so add --set split.calibration=0.05 to have it decide anything.
+  bundle:
+    reads: [corpus, model, tokenize, split, export, infer, extract]
+    matrix: {fold: [0], member: [0]}
+    target_error: 0.12
+
   report:
     reads: [corpus, tokenize, finetune, infer, extract, evaluate, compare]

@@ -1,4 +1,4 @@
-//! The one distinction among errors that callers need: the user's input, or anything else.
+//! The distinctions among errors that decide the exit code.
 
 use std::fmt;
 
@@ -13,6 +13,35 @@ impl fmt::Display for BadInput {
 }
 
 impl std::error::Error for BadInput {}
+
+/// A run that stopped with nothing at fault.
+#[derive(Debug)]
+pub enum Stop {
+    /// What each tripped gate found.
+    Gate(Vec<String>),
+    Interrupted,
+}
+
+impl fmt::Display for Stop {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Gate(faults) => {
+                write!(f, "a gate tripped, so `latest` has not moved: {}", faults.join("; "))
+            }
+            Self::Interrupted => f.write_str("interrupted. Finished tasks are kept for the next run"),
+        }
+    }
+}
+
+impl std::error::Error for Stop {}
+
+pub fn exit_code(error: &anyhow::Error) -> u8 {
+    match error.downcast_ref() {
+        Some(Stop::Gate(_)) => 3,
+        Some(Stop::Interrupted) => 130,
+        None => 1 + u8::from(is_bad_input(error)),
+    }
+}
 
 /// Builds an [`anyhow::Error`] that holds a [`BadInput`], from `format!` arguments.
 macro_rules! bad_input {

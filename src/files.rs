@@ -23,7 +23,7 @@ pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
         let folder = parent(path);
         fs::create_dir_all(folder)?;
         let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        file.write_all(content.as_ref())?;
+        file.as_file_mut().write_all(content.as_ref())?;
         file.persist(path)?;
         anyhow::Ok(())
     };
@@ -53,12 +53,31 @@ pub fn hash(path: &Path) -> Result<String> {
 
 /// Waits for the kernel's lock on a file. It is released when the handle or the process goes.
 pub fn lock(path: &Path) -> Result<fs::File> {
+    let file = lock_file(path)?;
+    file.lock().with_context(|| format!("cannot lock {}", path.display()))?;
+    Ok(file)
+}
+
+/// Open for reading and writing, as NFS needs for both kinds of lock.
+pub fn lock_file(path: &Path) -> Result<fs::File> {
+    open_with(path, fs::File::options().read(true).write(true))
+}
+
+pub fn append_to(path: &Path) -> Result<fs::File> {
+    open_with(path, fs::File::options().append(true))
+}
+
+fn open_with(path: &Path, options: &mut fs::OpenOptions) -> Result<fs::File> {
     create_dir(parent(path))?;
-    let lock = || {
-        let file = fs::File::create(path)?;
-        file.lock().map(|()| file)
-    };
-    lock().with_context(|| format!("cannot lock {}", path.display()))
+    options.create(true).open(path).with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Removes a file or a whole folder, if it is there.
+pub fn remove(path: &Path) -> Result<()> {
+    match if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(()),
+        removed => removed.with_context(|| format!("cannot remove {}", path.display())),
+    }
 }
 
 /// The folder that holds a file; `.` for a bare name.
@@ -69,6 +88,25 @@ pub fn parent(path: &Path) -> &Path {
 /// Where downloads that serve every pipeline are kept.
 pub fn cache_dir() -> Result<PathBuf> {
     Ok(dirs::cache_dir().context("there is no cache folder: set XDG_CACHE_HOME")?.join("duda"))
+}
+
+/// Where what must not be lost with a cache is kept.
+pub fn data_dir() -> Result<PathBuf> {
+    Ok(dirs::data_dir().context("there is no data folder: set XDG_DATA_HOME")?.join("duda"))
+}
+
+/// Every file under a folder, by its path from there.
+pub fn walk(folder: &Path) -> Result<Vec<String>> {
+    let mut names = Vec::new();
+    for path in entries(folder)? {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        if path.is_dir() {
+            names.extend(walk(&path)?.into_iter().map(|inner| format!("{name}/{inner}")));
+        } else {
+            names.push(name.into());
+        }
+    }
+    Ok(names)
 }
 
 /// What a folder holds, sorted by name.

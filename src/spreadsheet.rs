@@ -1,10 +1,24 @@
 //! CSV that a spreadsheet opens without running any of it.
 
 use anyhow::Result;
+use serde_json::Value;
 
 /// Puts an apostrophe before text that would be taken for a formula.
 pub fn as_text(cell: &str) -> String {
     if cell.trim_start().starts_with(['=', '+', '-', '@']) { format!("'{cell}") } else { cell.into() }
+}
+
+/// The same, but a negative number stays one.
+pub fn as_number_or_text(cell: &str) -> String {
+    if cell.replace(',', ".").parse::<f64>().is_ok_and(f64::is_finite) { cell.into() } else { as_text(cell) }
+}
+
+pub fn cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => as_text(text),
+        other => other.to_string(),
+    }
 }
 
 /// Text is quoted if it holds a semicolon or a tab too, since some locales split cells at those.

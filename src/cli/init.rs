@@ -1,6 +1,6 @@
 //! `duda init`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
@@ -20,6 +20,7 @@ const FILES: &[(&str, &str)] = &shipped![
     "pipelines/own-tables.yaml",
     "pipelines/feina-cpu.yaml",
     "pipelines/feina-cpu.lock",
+    "pipelines/drift.yaml",
     "pipelines/lexical.yaml",
     "pipelines/lexical.lock",
     "pipelines/sixto.yaml",
@@ -33,6 +34,7 @@ const FILES: &[(&str, &str)] = &shipped![
     "data/pairs.csv",
     "data/lexical.tsv",
     "data/lexical-examples.tsv",
+    "data/notice.txt",
     "data/README.md",
 ];
 
@@ -44,13 +46,18 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     require!(!args.dir.is_file(), "{} is a file; name a folder", args.dir.display());
+    write_shipped(&args.dir)?;
+    print(format!("Next: duda run {}", args.dir.join(FILES[0].0).display()))
+}
+
+pub fn write_shipped(dir: &Path) -> Result<()> {
     for (name, content) in FILES {
-        let path = args.dir.join(name);
+        let path = dir.join(name);
         if !path.exists() {
             files::write(&path, content)?;
         } else if std::fs::read(&path).is_ok_and(|found| found != content.as_bytes()) {
             eprintln!("kept your {}, which differs from the shipped one", path.display());
         }
     }
-    print(format!("Next: duda run {}", args.dir.join(FILES[0].0).display()))
+    Ok(())
 }

@@ -2,28 +2,39 @@
 
 mod compare;
 mod dag;
+mod diff;
 mod doctor;
+mod fetch;
+mod gc;
 mod init;
 mod inspect;
+mod predict;
 mod query;
 mod run;
 mod schema;
+mod simplify;
 mod tsar_score;
+mod verify;
 
 use std::io::Write;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::corpus::Format;
-use crate::engine::worker;
-use crate::error::is_bad_input;
+use crate::engine::{Store, worker};
+use crate::error::{exit_code, require};
+use crate::runs;
 use crate::stages::KINDS;
 
 /// Says how far a text classifier can be trusted.
 #[derive(Parser)]
-#[command(version, after_help = "Exit codes: 0 success, 1 failure, 2 bad usage or input.")]
+#[command(
+    version,
+    after_help = "Exit codes: 0 success, 1 failure, 2 bad usage or input, 3 a gate tripped, 130 interrupted."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -35,6 +46,10 @@ enum Command {
     Init(init::Args),
     /// Run a pipeline, reusing every task whose inputs have not changed
     Run(run::Args),
+    /// Decide for each sentence or row: keep, simplify or review
+    Predict(predict::Args),
+    /// Propose simpler words for the sentences that a bundle finds hard
+    Simplify(simplify::Args),
     /// Show a pipeline's stages, what each reads, and its tasks
     Dag(dag::Args),
     /// Audit a corpus before training on it
@@ -45,17 +60,27 @@ enum Command {
     TsarScore(tsar_score::Args),
     /// Run SQL over a run's tables
     Query(query::Args),
+    /// Show the settings, inputs and metrics that differ between two runs
+    Diff(diff::Args),
+    /// Check a store's hashes, and that a run reproduces
+    Verify(verify::Args),
+    /// Remove old runs, and the artifacts that no other run uses
+    Gc(gc::Args),
+    /// Download a pipeline's models, files and runtime, for machines with no network
+    Fetch(crate::launch::Order),
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
     /// Check the runtime, the GPUs and the caches, and say how to mend each fault
     Doctor(doctor::Args),
     /// Print the JSON Schema of a pipeline, the tables' columns, or the stages' reference
     Schema(schema::Args),
     #[command(name = worker::COMMAND, hide = true)]
-    Worker,
+    Worker { folder: Option<PathBuf> },
 }
 
 /// How to open a user's table.
-#[derive(clap::Args)]
-struct FormatArgs {
+#[derive(Clone, clap::Args)]
+pub struct FormatArgs {
     /// The text's encoding, if it is not UTF-8 and has no byte order mark
     #[arg(long)]
     encoding: Option<String>,
@@ -73,12 +98,54 @@ impl From<FormatArgs> for Format {
     }
 }
 
+/// A store, and the runs that use it.
+#[derive(clap::Args)]
+struct StoreArgs {
+    /// A pipeline's output folder [default: the only folder in `out`]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The folder of artifacts [default: the one that its runs use]
+    #[arg(long, value_name = "DIR")]
+    store: Option<PathBuf>,
+}
+
+impl StoreArgs {
+    /// With only --store, there is no output folder.
+    fn find(&self) -> Result<(Option<PathBuf>, Store)> {
+        let out = (self.out.is_some() || self.store.is_none())
+            .then(|| runs::output_folder(self.out.as_deref()))
+            .transpose()?;
+        let own = out.as_ref().map(|out| out.join("store")).filter(|store| store.exists());
+        let root = match self.store.clone().or(own) {
+            Some(root) => root,
+            None => runs::pair(out.as_deref(), None, None)?.1.store,
+        };
+        require!(
+            root.join("locks").is_dir() || root.join("artifacts").is_dir(),
+            "{} is no store. Name one with --store",
+            root.display()
+        );
+        Ok((out.map(std::path::absolute).transpose()?, Store::new(&root)?))
+    }
+}
+
 /// Runs the command that the process's arguments name. Tasks run as children of the current
 /// executable, so a program that calls this must do so first thing in its own `main`.
 pub fn main() -> ExitCode {
     let done = match Cli::parse().command {
         Command::Init(args) => init::run(&args),
-        Command::Run(args) => run::run(&args),
+        Command::Run(args) => run::run(args),
+        Command::Predict(args) => predict::run(args),
+        Command::Simplify(args) => simplify::run(&args),
+        Command::Diff(args) => diff::run(&args),
+        Command::Verify(args) => verify::run(&args),
+        Command::Gc(args) => gc::run(&args),
+        Command::Fetch(order) => fetch::run(order),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "duda", &mut script);
+            print(String::from_utf8_lossy(&script))
+        }
         Command::Dag(args) => dag::run(&args),
         Command::Inspect(args) => inspect::run(args),
         Command::Compare(args) => compare::run(args),
@@ -86,19 +153,22 @@ pub fn main() -> ExitCode {
         Command::Query(args) => query::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::Schema(args) => schema::run(&args),
-        Command::Worker => worker::serve(KINDS),
+        Command::Worker { folder } => worker::serve(KINDS, folder),
     };
-    let Err(error) = done else { return ExitCode::SUCCESS };
+    let Some(error) = done.err().filter(|error| !is_closed_pipe(error)) else { return ExitCode::SUCCESS };
     let _ = writeln!(std::io::stderr(), "error: {error:#}");
-    ExitCode::from(if is_bad_input(&error) { 2 } else { 1 })
+    ExitCode::from(exit_code(&error))
 }
 
 /// A reader that stops early, such as `head`, is no error.
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+}
+
+/// The command goes on after a closed pipe, so that it still gives its own exit code.
 fn print(text: impl AsRef<str>) -> Result<()> {
-    match writeln!(std::io::stdout(), "{}", text.as_ref()) {
-        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(()),
-    }
+    let written = writeln!(std::io::stdout(), "{}", text.as_ref()).map_err(anyhow::Error::from);
+    written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
 }
 
 fn print_json(value: &impl serde::Serialize) -> Result<()> {

@@ -53,11 +53,7 @@ pub fn run(args: &Args) -> Result<()> {
             _ => describe_value(value).replace(char::is_control, "\u{fffd}"),
         })),
         Format::Csv => {
-            let text = spreadsheet::csv(lines(|value| match value {
-                Value::Null => String::new(),
-                Value::String(text) => spreadsheet::as_text(text),
-                other => other.to_string(),
-            }))?;
+            let text = spreadsheet::csv(lines(spreadsheet::cell))?;
             print(text.trim_end_matches('\n'))
         }
         Format::Json => {

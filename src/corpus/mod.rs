@@ -19,6 +19,6 @@ pub use cue::{Cue, cross_validated, cue_hits};
 pub use download::download;
 pub use examples::{Columns, Corpus, Example, Intake, Reading, without_point};
 pub use split::{Role, roles, test_folds};
-pub use table::{Format, Row, Table, parquet as parquet_file, read_text};
+pub use table::{Format, MOST_FILE_BYTES, Row, Table, parquet as parquet_file, read_text, undecodable};
 pub use text::{clean, loose};
 pub use unlabelled::unlabelled_texts;

@@ -14,6 +14,12 @@ pub enum DeviceChoice {
     Cuda,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Executor {
+    Local,
+    Slurm,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Device {
@@ -44,6 +50,8 @@ pub struct Hardware {
     pub gpus: Vec<Gpu>,
     #[serde(skip)]
     pub choice: DeviceChoice,
+    #[serde(skip)]
+    pub executor: Executor,
 }
 
 impl Hardware {
@@ -54,7 +62,30 @@ impl Hardware {
             "--device cuda needs an NVIDIA GPU, and `nvidia-smi` shows none that CUDA_VISIBLE_DEVICES \
              allows. Check the driver, or run with --device cpu"
         );
-        Ok(Self { cores: std::thread::available_parallelism()?.get(), gpus, choice })
+        Ok(Self {
+            cores: std::thread::available_parallelism()?.get(),
+            gpus,
+            choice,
+            executor: Executor::Local,
+        })
+    }
+
+    /// On a cluster, the GPUs of the node that submits say nothing.
+    pub fn for_executor(choice: DeviceChoice, executor: Executor) -> Result<Self> {
+        match executor {
+            Executor::Local => Self::detect(choice),
+            Executor::Slurm => Ok(Self { choice, executor, ..Self::detect(DeviceChoice::Cpu)? }),
+        }
+    }
+
+    /// On a cluster, a stage has a GPU if it asks for one or `--device cuda` does.
+    pub fn offer(&mut self, asked: Option<usize>) {
+        if self.executor == Executor::Slurm {
+            let has_gpu =
+                self.choice == DeviceChoice::Cuda || (self.choice == DeviceChoice::Auto && asked > Some(0));
+            self.gpus =
+                Vec::from_iter(has_gpu.then(|| Gpu { id: "slurm".into(), name: "one from Slurm".into() }));
+        }
     }
 
     pub fn device(&self) -> Device {
@@ -64,6 +95,7 @@ impl Hardware {
     pub fn describe(&self) -> String {
         let names: Vec<&str> = self.gpus.iter().map(|gpu| gpu.name.as_str()).collect();
         match (self.device(), self.choice) {
+            _ if self.executor == Executor::Slurm => "Slurm".into(),
             (Device::Cuda, _) => format!("cuda ({}) and {} cores", names.join(", "), self.cores),
             (Device::Cpu, DeviceChoice::Auto) => format!("cpu, {} cores (no GPU was found)", self.cores),
             (Device::Cpu, _) => format!("cpu, {} cores", self.cores),

@@ -67,3 +67,14 @@ pub fn forecast(plan: &Plan, store: &Store, history: &History, force: &[String])
     }
     forecasts
 }
+
+/// The first task whose key is not the recorded one. `recorded` has each task's id, key and digest, in order.
+pub fn changed_since(plan: &Plan, recorded: &[(&str, &str, &str)]) -> Option<String> {
+    let is_same = |&index: &usize| {
+        recorded.get(index).zip(plan.tasks.get(index)).is_some_and(|((id, key, _), task)| {
+            *id == task.id && *key == Ingredients::of(plan, index, |input| recorded[input].2.into()).key()
+        })
+    };
+    let index = (0..plan.tasks.len().max(recorded.len())).find(|index| !is_same(index))?;
+    Some(plan.tasks.get(index).map_or_else(|| recorded[index].0.into(), |task| task.id.clone()))
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Device, Facts, Kind, Source};
+use super::{Device, Facts, Handling, Kind, Source};
 
 /// A task's place in its stage's matrix.
 pub type Axes = IndexMap<String, Value>;
@@ -19,6 +19,7 @@ pub struct PlannedStage {
     pub name: String,
     pub kind: &'static Kind,
     pub reads: Vec<String>,
+    pub handling: Handling,
     /// Its own axes and the inherited ones.
     pub matrix: IndexMap<String, Vec<Value>>,
     pub tasks: std::ops::Range<usize>,

@@ -78,7 +78,7 @@ impl<'a> Progress<'a> {
     }
 
     /// A closed log must not stop the run, so a failed write is ignored.
-    fn say(&self, line: String) {
+    pub fn say(&self, line: String) {
         let _ = self.bars.suspend(|| writeln!(std::io::stderr(), "{line}"));
     }
 }

@@ -6,8 +6,9 @@ use std::sync::mpsc;
 
 use super::key::Ingredients;
 use super::progress::Progress;
-use super::worker::{self, Failure, Job};
-use super::{Artifact, Device, Hardware, Input, Plan, Store};
+use super::retry::Tries;
+use super::worker::{Failure, Job};
+use super::{Artifact, Device, Hardware, Input, Plan, Slurm, Store, interrupt, local};
 
 pub enum Outcome {
     Ran(Artifact),
@@ -39,6 +40,8 @@ pub struct Schedule<'a> {
     pub plan: &'a Plan,
     pub store: &'a Store,
     pub hardware: &'a Hardware,
+    /// Where tasks run, if not here.
+    pub slurm: Option<&'a Slurm>,
     pub jobs: usize,
     /// Stages to run again even if they are cached.
     pub force: &'a [String],
@@ -108,6 +111,7 @@ impl Queues {
 
 enum Message {
     Progress(usize, u64, u64),
+    Warning(String),
     Finished(usize, Grant, Result<Artifact, Failure>),
 }
 
@@ -144,6 +148,8 @@ impl Schedule<'_> {
                         outcomes[task] = Outcome::Cached(artifact);
                         progress.finish(task, &outcomes[task]);
                         wake_readers(task, &mut ready);
+                    } else if self.slurm.is_some() {
+                        queues.light.insert(task);
                     } else if tasks[task].device == Device::Cuda {
                         queues.gpu.insert(task);
                     } else if self.plan.stage_of(task).kind.heavy {
@@ -152,14 +158,15 @@ impl Schedule<'_> {
                         queues.light.insert(task);
                     }
                 }
-                while !stopping && let Some((task, grant)) = queues.start_next() {
+                while !stopping
+                    && interrupt::check().is_ok()
+                    && let Some((task, grant)) = queues.start_next()
+                {
                     let (job, sender) = (self.job(task, grant, &outcomes), sender.clone());
                     let gpu = grant.gpu.map(|gpu| self.hardware.gpus[gpu].id.as_str());
                     progress.start(task, gpu);
-                    let log = self.logs.join(format!("{}.log", self.plan.file_stem(task)));
                     scope.spawn(move || {
-                        let report = |done, total| drop(sender.send(Message::Progress(task, done, total)));
-                        let result = worker::execute(job, gpu, &log, report);
+                        let result = self.execute(task, job, gpu, &sender);
                         let _ = sender.send(Message::Finished(task, grant, result));
                     });
                 }
@@ -168,6 +175,10 @@ impl Schedule<'_> {
                 }
                 match messages.recv() {
                     Ok(Message::Progress(task, done, total)) => progress.advance(task, done, total),
+                    Ok(Message::Warning(line)) => progress.say(line),
+                    Ok(Message::Finished(_, grant, Err(_))) if interrupt::check().is_err() => {
+                        queues.release(grant)
+                    }
                     Ok(Message::Finished(task, grant, result)) => {
                         queues.release(grant);
                         match result {
@@ -182,6 +193,35 @@ impl Schedule<'_> {
             }
         });
         outcomes
+    }
+
+    fn execute(
+        &self,
+        task: usize,
+        mut job: Job,
+        gpu: Option<&str>,
+        sender: &mpsc::Sender<Message>,
+    ) -> Result<Artifact, Failure> {
+        let (handling, log) =
+            (&self.plan.stage_of(task).handling, &self.logs.join(self.plan.file_stem(task) + ".log"));
+        job.timeout = handling.timeout()?;
+        let tries = Tries {
+            task: &self.plan.tasks[task].id,
+            retries: handling.retries,
+            on_gpu: job.device == Device::Cuda,
+            log,
+        };
+        let attempt = |memory_failures| {
+            job.memory_failures = memory_failures;
+            let Some(slurm) = self.slurm else {
+                return local::attempt(&job, gpu, log, |done, total| {
+                    drop(sender.send(Message::Progress(task, done, total)))
+                });
+            };
+            job.threads = handling.slurm.cpus.unwrap_or(1);
+            slurm.attempt(&job, &handling.slurm, log)
+        };
+        tries.run(attempt, |line| drop(sender.send(Message::Warning(line))))
     }
 
     fn forced(&self, task: usize) -> bool {
@@ -215,6 +255,7 @@ impl Schedule<'_> {
             replace: self.forced(task),
             device: planned.device,
             memory_failures: 0,
+            timeout: None,
             threads: grant.cores.clamp(1, self.hardware.cores),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::key::Ingredients;
@@ -40,6 +40,28 @@ pub struct FileRecord {
     blake3: String,
 }
 
+impl Artifact {
+    pub(super) fn read(dir: &Path) -> Result<Self> {
+        files::read_json(&dir.join(RECORD))
+    }
+
+    /// Checks the record against itself, and every file against the record.
+    pub(super) fn verify(dir: &Path) -> Result<()> {
+        let Self { key, ingredients, digest, files, notes, .. } = Self::read(dir)?;
+        let is_sound =
+            dir.ends_with(&key) && key == ingredients.key() && digest == digest_of(&files, &notes)?;
+        ensure!(is_sound, "{RECORD} has been changed");
+        for (name, record) in files {
+            ensure!(files::hash(&dir.join(&name))? == record.blake3, "{name} has been changed");
+        }
+        Ok(())
+    }
+}
+
+fn digest_of(files: &BTreeMap<String, FileRecord>, notes: &[String]) -> Result<String> {
+    Ok(blake3::hash(&serde_json::to_vec(&(files, notes))?).to_string())
+}
+
 impl Store {
     pub fn new(root: &Path) -> Result<Self> {
         Ok(Self { root: std::path::absolute(root)? })
@@ -53,10 +75,18 @@ impl Store {
         self.root.join("artifacts").join(key)
     }
 
+    pub(super) fn resume_dir(&self, key: &str) -> PathBuf {
+        self.root.join("resume").join(key)
+    }
+
+    pub(super) fn lock(&self, name: &str) -> Result<fs::File> {
+        files::lock(&self.root.join("locks").join(name))
+    }
+
     /// The artifact under a key, unless it is absent, of another format, or has lost part of a file.
     pub fn find(&self, key: &str) -> Option<Artifact> {
         let dir = self.dir(key);
-        let artifact: Artifact = files::read_json(&dir.join(RECORD)).ok()?;
+        let artifact = Artifact::read(&dir).ok()?;
         let whole = |(name, file): (&String, &FileRecord)| {
             fs::metadata(dir.join(name)).is_ok_and(|found| found.len() == file.bytes)
         };
@@ -72,17 +102,18 @@ impl Store {
         work: impl FnOnce(&Path) -> Result<Vec<String>>,
     ) -> Result<Artifact> {
         let key = ingredients.key();
-        let _lock = files::lock(&self.root.join("locks").join(&key))?;
+        let _held = (self.lease()?, self.lock(&key)?);
         if let Some(artifact) = self.find(&key).filter(|_| !replace) {
             return Ok(artifact);
         }
         // The lock makes this folder ours, whatever a killed process left in it.
         let scratch = self.root.join("scratch").join(&key);
-        if scratch.exists() {
-            fs::remove_dir_all(&scratch).with_context(|| format!("cannot clear {}", scratch.display()))?;
-        }
+        files::remove(&scratch)?;
         let published = self.publish(&scratch, key, ingredients, work);
-        let _ = fs::remove_dir_all(&scratch);
+        let _ = files::remove(&scratch);
+        if let Ok(artifact) = &published {
+            let _ = files::remove(&self.resume_dir(&artifact.key));
+        }
         published
     }
 
@@ -101,7 +132,7 @@ impl Store {
 
         let mut files = BTreeMap::new();
         seal(&new, "", &mut files)?;
-        let digest = blake3::hash(&serde_json::to_vec(&(&files, &notes))?).to_string();
+        let digest = digest_of(&files, &notes)?;
         let artifact = Artifact { format: FORMAT, key, ingredients, digest, files, notes, seconds };
         files::write_json(&new.join(RECORD), &artifact)?;
 

@@ -21,6 +21,11 @@ pub struct Input {
 }
 
 impl Input {
+    /// The files that its task wrote.
+    pub fn files(&self) -> Result<Vec<String>> {
+        Ok(super::Artifact::read(&self.dir)?.files.into_keys().collect())
+    }
+
     pub fn index(&self, axis: &str) -> Result<usize> {
         index(&self.axes, axis)
     }
@@ -29,6 +34,8 @@ impl Input {
 pub struct Task<'a> {
     /// The folder to fill. `tables/` and `publish/` in it become part of the run.
     pub dir: &'a Path,
+    /// A folder that outlives a failed try, for what the next one can go on from.
+    pub resume: PathBuf,
     pub device: Device,
     pub threads: usize,
     /// How many earlier tries ran out of the GPU's memory.
@@ -43,6 +50,7 @@ impl<'a> Task<'a> {
         let Job { device, threads, memory_failures, .. } = *job;
         Self {
             dir,
+            resume: job.store.resume_dir(&job.ingredients.key()),
             device,
             threads,
             memory_failures,

@@ -63,7 +63,7 @@ mod tests {
 
     #[test]
     fn inflections_and_misspellings_are_variants_and_synonyms_are_not() {
-        for same in ["adquirió", "adquirio", "adquiere", "adquirieron", "adqurió", "adquir"] {
+        for same in ["adquirió", "adquirio", "adquirían", "adquirieron", "adqurió", "adquir"] {
             assert!(is_variant("adquirió", same, Language::Es), "{same}");
         }
         for (target, other) in

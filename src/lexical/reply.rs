@@ -1,21 +1,13 @@
 //! Finds the list of substitutes in a chat model's reply.
 
-use std::sync::LazyLock;
-
 use indexmap::IndexSet;
-use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::corpus::clean;
+use crate::patterns::patterns;
 
 /// Anything longer is prose.
 const MOST_WORDS: usize = 5;
-
-macro_rules! patterns {
-    ($($name:ident = $pattern:literal;)*) => {
-        $(static $name: LazyLock<Regex> = LazyLock::new(|| Regex::new($pattern).expect("a valid pattern"));)*
-    };
-}
 
 patterns! {
     THINKING = r"(?is)\A.*</(?:think|thinking|reasoning)>|<(?:think|thinking|reasoning)>.*\z";

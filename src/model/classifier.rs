@@ -8,7 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::Weights;
 use super::checkpoint::{Checkpoint, Config};
 use super::onnx::{BertGraph, Output, Precision};
+use crate::error::require;
 use crate::files;
+use crate::uncertainty::softmax;
 
 #[derive(Serialize, Deserialize)]
 pub struct Classifier {
@@ -56,6 +58,27 @@ impl Classifier {
             files::write(&self.dir.join(Self::GRAPH), graph.write()?.0)?;
         }
         files::write_json(&self.dir.join(Self::RECORD), self)
+    }
+
+    /// One pass's output as probabilities, in the order of the corpus's classes.
+    pub fn probabilities(&self, output: &[f32]) -> Result<Vec<f64>> {
+        let classes = self.outputs.len();
+        require!(
+            output.len() == classes,
+            "the classifier gives {} values a text, and the corpus has {classes} classes",
+            output.len()
+        );
+        let probs = match self.form {
+            Form::Onnx { probabilities: true, .. } => {
+                require!(
+                    output.iter().all(|&p| p >= 0.0) && (output.iter().sum::<f32>() - 1.0).abs() < 1e-3,
+                    "the imported graph gives {output:?}, which are not probabilities; remove `probabilities` from its stage"
+                );
+                output.iter().map(|&p| p.into()).collect()
+            }
+            _ => softmax(output),
+        };
+        Ok(self.outputs.iter().map(|&output| probs[output]).collect())
     }
 
     pub fn weights(&self) -> Result<Weights> {

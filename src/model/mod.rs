@@ -11,6 +11,7 @@ mod inference;
 mod masked;
 mod masks;
 pub mod onnx;
+mod reader;
 pub mod runtime;
 #[cfg(test)]
 mod testing;
@@ -24,4 +25,5 @@ pub use classifier::{Classifier, Form};
 pub use embedding::embed;
 pub use inference::{Model, Text};
 pub use masked::{Cloze, MaskedLanguageModel};
+pub use reader::{Latent, Reader};
 pub use weights::{Array, Parameters, Weights};

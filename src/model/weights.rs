@@ -18,8 +18,12 @@ pub struct Array {
 
 pub type Parameters = IndexMap<String, Array>;
 
+const NOTE: &str = "duda";
+
 pub struct Weights {
     pub dir: PathBuf,
+    /// What [`Weights::save_with`] was given.
+    pub note: Option<String>,
     files: Vec<(&'static str, Mmap)>,
     tensors: HashMap<String, (usize, Vec<usize>, Range<usize>)>,
 }
@@ -35,12 +39,14 @@ pub struct Stored<'a> {
 impl Weights {
     /// A tensor in a later file takes the place of its namesake in an earlier one.
     pub fn open(dir: &Path, names: &[&'static str]) -> Result<Self> {
-        let mut weights = Self { dir: dir.to_owned(), files: Vec::new(), tensors: HashMap::new() };
+        let mut weights =
+            Self { dir: dir.to_owned(), note: None, files: Vec::new(), tensors: HashMap::new() };
         for &name in names {
             let path = dir.join(name);
             let bytes = map(&path)?;
             let (header, metadata) = SafeTensors::read_metadata(&bytes)
                 .with_context(|| format!("cannot read {}", path.display()))?;
+            weights.note = metadata.metadata().as_ref().and_then(|entries| entries.get(NOTE).cloned());
             let start = size_of::<u64>() + header;
             for (tensor, info) in metadata.tensors() {
                 let bytes = start + info.data_offsets.0..start + info.data_offsets.1;
@@ -52,14 +58,22 @@ impl Weights {
     }
 
     pub fn save(parameters: &Parameters, path: &Path) -> Result<()> {
+        Self::save_with(parameters.iter().map(|(name, array)| (name.clone(), array)), None, path)
+    }
+
+    pub fn save_with<'a>(
+        arrays: impl Iterator<Item = (String, &'a Array)>,
+        note: Option<String>,
+        path: &Path,
+    ) -> Result<()> {
         let mut views = Vec::new();
-        for (name, array) in parameters {
+        for (name, array) in arrays {
             views.push((
                 name,
                 TensorView::new(Dtype::F32, array.shape.clone(), bytemuck::cast_slice(&array.values))?,
             ));
         }
-        safetensors::serialize_to_file(views, None, path)
+        safetensors::serialize_to_file(views, note.map(|note| [(NOTE.into(), note)].into()), path)
             .with_context(|| format!("cannot write {}", path.display()))
     }
 

@@ -7,13 +7,19 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
+use super::Gate;
+use super::yaml::{MOST_BYTES, parse as yaml};
+use crate::engine::Handling;
 use crate::error::{bad_input, require, suggest};
 use crate::files;
+
+const MOST_STAGES: usize = 1000;
 
 pub struct Document {
     pub path: PathBuf,
     pub name: String,
     pub stages: IndexMap<String, StageText>,
+    pub gates: Vec<Gate>,
 }
 
 pub struct StageText {
@@ -21,6 +27,7 @@ pub struct StageText {
     pub reads: Vec<String>,
     pub matrix: Map<String, Value>,
     pub settings: Map<String, Value>,
+    pub handling: Handling,
     /// The settings given with `--set`.
     overridden: BTreeSet<String>,
 }
@@ -32,24 +39,33 @@ impl Document {
     }
 
     fn read(path: &Path, overrides: &[String]) -> Result<Self> {
-        let text = std::fs::read_to_string(path).map_err(|error| match error.kind() {
-            std::io::ErrorKind::InvalidData => bad_input!("the pipeline is not UTF-8 text; save it as UTF-8"),
-            _ => bad_input!(
-                "cannot read the pipeline: {error}. `duda init DIR` writes pipelines to start from"
-            ),
-        })?;
+        let size = path.metadata().map_or(0, |file| file.len());
+        require!(size <= MOST_BYTES as u64, "the pipeline is over 1 MiB; use a `matrix` for what repeats");
+        require!(path.exists(), "there is no such pipeline. `duda init DIR` writes pipelines to start from");
+        let text = crate::corpus::read_text(path, &Default::default())
+            .map_err(|_| bad_input!("the pipeline cannot be read as text; save it as UTF-8"))?;
         let mut top = mapping(yaml(&text)?, "a pipeline")?;
         let name = match top.shift_remove("name") {
             Some(Value::String(name)) => checked_name(name)?,
             Some(other) => return Err(bad_input!("`name` must be text, not {other}")),
-            None => path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            // A stem of dots alone would name a folder above `out`.
+            None => path.file_stem().unwrap_or_default().to_string_lossy().trim_start_matches('.').to_owned(),
         };
         let stages = top.shift_remove("stages");
+        let gates = Gate::parse(top.shift_remove("gates").unwrap_or_default())?;
+        let handling = Handling::take(&mut top, &Handling::default())?;
         if let Some(key) = top.keys().next() {
-            return Err(bad_input!("unknown key `{key}`; {}", suggest(key, ["name", "stages"])));
+            return Err(bad_input!(
+                "unknown key `{key}`; {}",
+                suggest(key, ["name", "stages", "gates"].iter().chain(&Handling::KEYS))
+            ));
         }
         let mut stages = mapping(stages.unwrap_or_default(), "`stages`")?;
         require!(!stages.is_empty(), "the pipeline has no `stages`");
+        require!(
+            stages.len() <= MOST_STAGES,
+            "the pipeline has over {MOST_STAGES} stages; use a `matrix` for what repeats"
+        );
 
         let mut overridden = Vec::new();
         for text in overrides {
@@ -57,11 +73,11 @@ impl Document {
         }
         let stages = stages.into_iter().map(|(name, body)| {
             let keys = overridden.iter().filter(|(stage, _)| *stage == name).map(|(_, key)| key.to_string());
-            let stage =
-                StageText::new(&name, body, keys.collect()).with_context(|| format!("stage `{name}`"))?;
+            let stage = StageText::new(&name, body, keys.collect(), &handling)
+                .with_context(|| format!("stage `{name}`"))?;
             Ok((checked_name(name)?, stage))
         });
-        Ok(Self { path: path.to_owned(), name, stages: stages.collect::<Result<_>>()? })
+        Ok(Self { path: path.to_owned(), name, gates, stages: stages.collect::<Result<_>>()? })
     }
 
     /// The folder that a relative path in a setting starts from.
@@ -82,7 +98,7 @@ impl Document {
 }
 
 impl StageText {
-    fn new(name: &str, body: Value, overridden: BTreeSet<String>) -> Result<Self> {
+    fn new(name: &str, body: Value, overridden: BTreeSet<String>, defaults: &Handling) -> Result<Self> {
         let mut settings = mapping(body, "a stage")?;
         settings.retain(|_, value| !value.is_null());
         let kind = match settings.shift_remove("kind") {
@@ -97,6 +113,7 @@ impl StageText {
             }
             None => Vec::new(),
         };
+        let handling = Handling::take(&mut settings, defaults)?;
         let mut matrix = mapping(settings.shift_remove("matrix").unwrap_or_default(), "`matrix`")?;
         matrix.retain(|_, values| !values.is_null());
         if let Some(key) = matrix.keys().find(|key| settings.contains_key(*key)) {
@@ -105,7 +122,7 @@ impl StageText {
                  use --set '{name}.matrix.{key}=[…]'"
             ));
         }
-        Ok(Self { kind, reads, matrix, settings, overridden })
+        Ok(Self { kind, reads, matrix, settings, handling, overridden })
     }
 }
 
@@ -115,6 +132,7 @@ fn set<'a>(stages: &mut Map<String, Value>, text: &'a str) -> Result<(&'a str, &
     let (target, value) = text.split_once('=').ok_or_else(form)?;
     let (stage, keys) = target.split_once('.').ok_or_else(form)?;
     require!(stages.contains_key(stage), "unknown stage `{stage}`; {}", suggest(stage, stages.keys()));
+    require!(keys.split('.').count() <= 16, "no setting lies so deep");
     let mut place = &mut stages[stage];
     for key in keys.split('.') {
         require!(place.is_object() || place.is_null(), "there is no `{key}` inside the value {place}");
@@ -130,15 +148,6 @@ fn set<'a>(stages: &mut Map<String, Value>, text: &'a str) -> Result<(&'a str, &
         _ => value.into(),
     };
     Ok((stage, keys.strip_prefix("matrix.").unwrap_or(keys)))
-}
-
-fn yaml(text: &str) -> Result<Value> {
-    let parse = || {
-        let mut value: serde_yaml::Value = serde_yaml::from_str(text.trim_start_matches('\u{feff}'))?;
-        value.apply_merge()?;
-        anyhow::Ok(serde_json::to_value(value)?)
-    };
-    parse().map_err(|error| bad_input!("invalid YAML: {error}"))
 }
 
 fn mapping(value: Value, what: &str) -> Result<Map<String, Value>> {

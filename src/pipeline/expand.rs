@@ -73,6 +73,7 @@ impl Planner<'_> {
             feeds.push(feed);
         }
 
+        surroundings.hardware.offer(wired.text.handling.slurm.gpus);
         let first = self.plan.tasks.len();
         for axes in matrix::points(&wired.matrix) {
             let mut inputs = Vec::new();
@@ -118,6 +119,7 @@ impl Planner<'_> {
             name: name.to_owned(),
             kind: wired.kind,
             reads: wired.text.reads.clone(),
+            handling: wired.text.handling.clone(),
             matrix: wired.matrix.clone(),
             tasks: first..self.plan.tasks.len(),
         });

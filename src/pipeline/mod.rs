@@ -5,14 +5,17 @@
 
 mod document;
 mod expand;
+mod gate;
 mod matrix;
 mod pins;
 mod reference;
 mod schema;
 mod wiring;
+mod yaml;
 
 pub use document::Document;
 pub use expand::plan;
+pub use gate::Gate;
 pub use pins::{load_pins, save_pins};
 pub use reference::reference;
 pub use schema::json_schema;

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::json_schema;
-use crate::engine::{Kind, describe_value};
+use crate::engine::{Handling, Kind, describe_value};
 
 pub fn reference(kinds: &[Kind]) -> String {
     let schema = json_schema(kinds);
     let mut page = "# Stages\n\nEvery stage kind and its settings. `duda schema stages` writes this page from the types. \
-                    [Pipelines](pipelines.md) explains `kind`, `reads` and `matrix`.\n"
+                    [Pipelines](pipelines.md) explains the keys that all of them take.\n"
         .to_owned();
     for kind in kinds {
         let schema = &schema["definitions"][kind.name];
@@ -33,7 +33,8 @@ fn about(schema: &Value) -> String {
 
 fn settings(schema: &Value) -> String {
     let own = |(key, setting): &(&String, &Value)| {
-        !["reads", "matrix"].contains(&key.as_str()) && setting["const"].is_null()
+        !["reads", "matrix"].iter().chain(&Handling::KEYS).any(|shared| shared == key)
+            && setting["const"].is_null()
     };
     let row = |(key, setting): (&String, &Value)| {
         let default = match &setting["default"] {

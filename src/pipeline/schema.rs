@@ -3,12 +3,13 @@
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use crate::engine::Kind;
+use super::Gate;
+use crate::engine::{Handling, Kind};
 
 pub fn json_schema(kinds: &[Kind]) -> Value {
     let mut generator =
         SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
-    let definitions: Map<String, Value> = kinds
+    let mut definitions: Map<String, Value> = kinds
         .iter()
         .map(|kind| {
             let mut schema = (kind.schema)(&mut generator).to_value();
@@ -19,25 +20,37 @@ pub fn json_schema(kinds: &[Kind]) -> Value {
             (kind.name.to_owned(), schema)
         })
         .collect();
+    let handling = generator.subschema_for::<Handling>().to_value();
+    definitions.extend(Handling::KEYS.map(|key| (key.into(), handling["properties"][key].clone())));
     let choices: Vec<Value> =
         kinds.iter().map(|kind| json!({"$ref": format!("#/definitions/{}", kind.name)})).collect();
-    json!({
+    let mut schema = json!({
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "duda pipeline",
         "type": "object",
         "properties": {
             "name": {"type": "string", "description": "Names the output folder. By default, the file's name."},
             "stages": {"type": "object", "additionalProperties": {"anyOf": choices}},
+            "gates": generator.subschema_for::<Vec<Gate>>(),
         },
         "required": ["stages"],
         "additionalProperties": false,
         "definitions": definitions,
-    })
+    });
+    add_handling(&mut schema["properties"]);
+    schema
+}
+
+fn add_handling(properties: &mut Value) {
+    for key in Handling::KEYS {
+        properties[key] = json!({"$ref": format!("#/definitions/{key}")});
+    }
 }
 
 /// The keys that every stage has beside its settings.
 fn add_wiring(schema: &mut Value, kind: &Kind) {
     let properties = &mut schema["properties"];
+    add_handling(properties);
     properties["kind"] = json!({"const": kind.name, "description": "By default, the stage's name."});
     properties["reads"] = json!({
         "type": ["array", "string"],

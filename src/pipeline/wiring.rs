@@ -9,6 +9,8 @@ use super::matrix::{self, INDICES, MOST_TASKS, Matrix};
 use crate::engine::{AnyStage, Axes, Count, Facts, Kind, Port};
 use crate::error::{bad_input, require};
 
+const MOST_READINGS: usize = 2_000_000;
+
 pub struct Wired<'a> {
     pub text: &'a StageText,
     pub kind: &'static Kind,
@@ -73,6 +75,15 @@ fn visit<'a>(
     require!(
         total <= MOST_TASKS,
         "stage `{name}` takes the pipeline past {MOST_TASKS} tasks; shrink a `matrix`"
+    );
+    // Each task of a stage reads every task of the axes that it gathers.
+    let gathered = |(_, read): &(Port, &str)| {
+        let axes = wiring[read].matrix.iter().filter(|(axis, _)| !wired.matrix.contains_key(*axis));
+        axes.map(|(_, values)| values.len()).product::<usize>()
+    };
+    require!(
+        wired.size() * wired.links.iter().map(gathered).sum::<usize>() <= MOST_READINGS,
+        "the tasks of stage `{name}` read over {MOST_READINGS} artifacts between them; shrink a `matrix`"
     );
     wiring.insert(name, wired);
     Ok(())

@@ -7,6 +7,7 @@ mod chart;
 mod figures;
 mod grid;
 pub mod lexical;
+mod review;
 mod sections;
 mod thesis;
 mod verdict;
@@ -16,6 +17,8 @@ use indexmap::IndexMap;
 use minijinja::{Environment, context};
 
 pub use self::audit::audit_lines;
+pub use self::grid::{Grid, line};
+pub use self::review::review_page;
 use crate::corpus::Audit;
 use crate::model::checkpoint::TokenAudit;
 use crate::stats::mean_sd;
@@ -103,10 +106,7 @@ fn page(template: &str, context: minijinja::Value) -> Result<String> {
 }
 
 /// A report, and each of its tables in three forms.
-fn with_tables<'a>(
-    page: String,
-    grids: impl Iterator<Item = &'a grid::Grid>,
-) -> Result<Vec<(String, String)>> {
+fn with_tables<'a>(page: String, grids: impl Iterator<Item = &'a Grid>) -> Result<Vec<(String, String)>> {
     let mut files = vec![("report.html".into(), page)];
     for grid in grids {
         let forms = [("csv", grid.csv()?), ("md", grid.markdown()), ("tex", grid.latex())];
@@ -163,6 +163,6 @@ pub fn p_value(p: Option<f64>) -> String {
     p.map_or(UNDEFINED.into(), |p| if p < 1e-4 { format!("{p:.1e}") } else { format!("{p:.4}") })
 }
 
-fn percent(share: Option<f64>) -> String {
+pub fn percent(share: Option<f64>) -> String {
     share.map_or(UNDEFINED.into(), |share| format!("{:.1}%", 100.0 * share))
 }

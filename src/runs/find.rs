@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::Value;
 
+use super::manifest::FILE;
+use super::record::Run;
 use crate::error::{bad_input, require, suggest};
 use crate::files;
 
@@ -17,10 +18,8 @@ pub enum Which<'a> {
 
 /// `out` is a pipeline's output folder. Without it, `out/` must be one, or hold exactly one.
 pub fn find(out: Option<&Path>, which: Which) -> Result<Vec<PathBuf>> {
-    let out = output_folder(out.unwrap_or(Path::new("out")))?;
-    let mut runs = files::entries(&out.join("runs"))?;
-    // The manifest is written last, so a run that is under way has none.
-    runs.retain(|run| run.join("manifest.json").exists());
+    let out = output_folder(out)?;
+    let mut runs = finished(&out)?;
     match which {
         Which::Id(id) => {
             let ids: Vec<_> = runs.iter().filter_map(|run| run.file_name()?.to_str()).collect();
@@ -28,10 +27,7 @@ pub fn find(out: Option<&Path>, which: Which) -> Result<Vec<PathBuf>> {
             return Ok(vec![out.join("runs").join(id)]);
         }
         Which::Latest => runs = Vec::from_iter(out.join("latest").canonicalize()),
-        Which::All => runs.retain(|run| {
-            files::read_json::<Value>(&run.join("manifest.json"))
-                .is_ok_and(|found| found["status"] == "succeeded")
-        }),
+        Which::All => runs.retain(|run| Run::open(run).is_ok_and(|run| run.status == "succeeded")),
     }
     require!(
         !runs.is_empty(),
@@ -41,7 +37,34 @@ pub fn find(out: Option<&Path>, which: Which) -> Result<Vec<PathBuf>> {
     Ok(runs)
 }
 
-fn output_folder(folder: &Path) -> Result<PathBuf> {
+/// A run by its folder, by its id, or as `latest`.
+pub fn named(out: Option<&Path>, name: &str) -> Result<Run> {
+    if name.contains('/') {
+        return Run::open(Path::new(name));
+    }
+    Run::open(&find(out, if name == "latest" { Which::Latest } else { Which::Id(name) })?[0])
+}
+
+/// Two runs to compare. Unless they are named, the newest, and the last good one before it.
+pub fn pair(out: Option<&Path>, a: Option<&str>, b: Option<&str>) -> Result<(Option<Run>, Run)> {
+    let a = a.map(|name| named(out, name)).transpose()?;
+    if let Some(b) = b {
+        return Ok((a, named(out, b)?));
+    }
+    let out = output_folder(out)?;
+    let mut runs = finished(&out)?;
+    let newest = Run::open(&runs.pop().ok_or_else(|| bad_input!("no run has ended in {}", out.display()))?)?;
+    let mut earlier = runs.iter().rev().filter_map(|run| Run::open(run).ok());
+    Ok((a.or_else(|| earlier.find(|run| run.status == "succeeded")), newest))
+}
+
+/// Oldest first. The manifest is written last, so a run that is under way has none.
+fn finished(out: &Path) -> Result<Vec<PathBuf>> {
+    Ok(files::entries(&out.join("runs"))?.into_iter().filter(|run| run.join(FILE).exists()).collect())
+}
+
+pub fn output_folder(out: Option<&Path>) -> Result<PathBuf> {
+    let folder = out.unwrap_or(Path::new("out"));
     let mut found = vec![folder.to_owned()];
     if !folder.join("runs").is_dir() {
         found = files::entries(folder).unwrap_or_default();

@@ -9,15 +9,18 @@ use serde_json::{Value, json};
 use super::RunFolder;
 use crate::engine::{Hardware, Outcome, Plan, PlannedStage, Store};
 
-const FORMAT: u32 = 1;
+pub const FILE: &str = "manifest.json";
+pub const FORMAT: u64 = 1;
 
 pub struct Invocation<'a> {
     pub name: &'a str,
     pub pipeline: &'a Path,
     pub overrides: &'a [String],
     pub hardware: &'a Hardware,
-    /// `succeeded`, `partial` (only some stages were asked for) or `failed`.
+    /// `succeeded`, `partial` (only some stages were asked for), `gated`, `interrupted` or `failed`.
     pub status: &'static str,
+    /// What the gates found.
+    pub tripped: &'a [String],
 }
 
 pub fn build(
@@ -47,13 +50,15 @@ pub fn build(
     });
     let notes: IndexSet<&String> =
         outcomes.iter().filter_map(Outcome::artifact).flat_map(|artifact| &artifact.notes).collect();
+    let folder = std::env::current_dir().ok().map(|folder| folder.to_string_lossy().into_owned());
     json!({
         "format": FORMAT,
         "run": run.id,
         "status": invocation.status,
+        "gates": invocation.tripped,
         "started": run.started.to_string(),
         "finished": jiff::Timestamp::now().to_string(),
-        "pipeline": {"name": invocation.name, "path": invocation.pipeline.to_string_lossy(), "set": invocation.overrides},
+        "pipeline": {"name": invocation.name, "path": invocation.pipeline.to_string_lossy(), "set": invocation.overrides, "folder": folder},
         "store": store.root().to_string_lossy(),
         "versions": versions,
         "machine": {

@@ -1,7 +1,11 @@
 //! A run's folder: its manifest, its tables and its report, and the `latest` link.
 
+mod diff;
 mod find;
+mod gates;
+mod gc;
 mod manifest;
+mod record;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -12,8 +16,12 @@ use arrow::array::{ArrayRef, BooleanArray, Float64Array, Int64Array, StringArray
 use indexmap::IndexMap;
 use serde_json::Value;
 
-pub use find::{Which, find};
+pub use diff::{Change, changes};
+pub use find::{Which, find, named, output_folder, pair};
+pub use gates::tripped_gates;
+pub use gc::{Retention, collect_garbage};
 pub use manifest::Invocation;
+pub use record::Run;
 
 use crate::engine::{Outcome, Plan, Store, describe_value};
 use crate::files;
@@ -22,7 +30,18 @@ use crate::tables::{self, TaskRow};
 /// Axes that are already columns of the tables that need them.
 const OWN_COLUMNS: [&str; 4] = ["fold", "member", "rate", "sites"];
 
+/// A run holds the lock on this file while it is under way.
+const LIVE: &str = ".live";
+const ID_FORMAT: &str = "%Y%m%dT%H%M%S%.3fZ";
+
+/// When a run began, from its folder's name.
+fn started(run: &Path) -> Option<std::time::SystemTime> {
+    let time = jiff::civil::DateTime::strptime(ID_FORMAT, run.file_name()?.to_str()?).ok()?;
+    Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.into())
+}
+
 pub struct RunFolder {
+    _live: fs::File,
     out: PathBuf,
     pub id: String,
     pub dir: PathBuf,
@@ -35,26 +54,26 @@ impl RunFolder {
         files::create_dir(&out.join("runs"))?;
         loop {
             let started = jiff::Timestamp::now();
-            let id = started.strftime("%Y%m%dT%H%M%S%.3fZ").to_string();
+            let id = started.strftime(ID_FORMAT).to_string();
             let dir = out.join("runs").join(&id);
             match fs::create_dir(&dir) {
                 Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
                 made => {
                     made.with_context(|| format!("cannot create {}", dir.display()))?;
-                    return Ok(Self { out: out.to_owned(), id, dir, started });
+                    return Ok(Self {
+                        _live: files::lock(&dir.join(LIVE))?,
+                        out: out.to_owned(),
+                        id,
+                        dir,
+                        started,
+                    });
                 }
             }
         }
     }
 
     /// Gathers what the finished tasks made, whether or not all of them finished.
-    pub fn fill(
-        &self,
-        invocation: &Invocation,
-        plan: &Plan,
-        outcomes: &[Outcome],
-        store: &Store,
-    ) -> Result<()> {
+    pub fn gather(&self, plan: &Plan, outcomes: &[Outcome], store: &Store) -> Result<()> {
         let mut tables: IndexMap<&str, Vec<(usize, PathBuf)>> = IndexMap::new();
         let mut pages: IndexMap<&str, Vec<(usize, PathBuf)>> = IndexMap::new();
         for (task, artifact) in
@@ -82,11 +101,23 @@ impl RunFolder {
         }
         let rows: Vec<TaskRow> =
             outcomes.iter().enumerate().map(|(task, outcome)| task_row(plan, task, outcome)).collect();
-        tables::write_with_columns(&self.dir.join("tables/tasks/tasks.parquet"), &rows, Vec::new())?;
+        tables::write_with_columns(&self.dir.join("tables/tasks/tasks.parquet"), &rows, Vec::new())
+    }
+
+    /// Writes the manifest, which makes the folder a run, and moves `latest` to one that succeeded.
+    pub fn finish(
+        &self,
+        invocation: &Invocation,
+        plan: &Plan,
+        outcomes: &[Outcome],
+        store: &Store,
+    ) -> Result<()> {
         files::write_json(
-            &self.dir.join("manifest.json"),
+            &self.dir.join(manifest::FILE),
             &manifest::build(self, invocation, plan, outcomes, store),
-        )
+        )?;
+        files::remove(&self.dir.join(LIVE))?;
+        if invocation.status == "succeeded" { self.make_latest() } else { Ok(()) }
     }
 
     /// Any other axis of the tasks that wrote a table, such as a seed, becomes a column of all its files.
@@ -114,7 +145,7 @@ impl RunFolder {
     }
 
     /// Moves `latest` here, by one rename.
-    pub fn make_latest(&self) -> Result<()> {
+    fn make_latest(&self) -> Result<()> {
         let (link, latest) = (self.out.join(format!(".latest-{}", self.id)), self.out.join("latest"));
         std::os::unix::fs::symlink(Path::new("runs").join(&self.id), &link)
             .and_then(|()| fs::rename(&link, &latest))

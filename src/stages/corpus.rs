@@ -1,6 +1,5 @@
 //! The `corpus` stage.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -112,27 +111,17 @@ impl Stage for CorpusStage {
                 .map(|example| Some(&example.extra[index]).filter(|cell| !cell.is_empty()));
             (name, Arc::new(cells.collect::<StringArray>()) as ArrayRef)
         };
-        let others = free_names(&corpus.extra_columns).into_iter().enumerate().map(column).collect();
+        let others = tables::free_names::<ExampleRow>(&corpus.extra_columns)
+            .into_iter()
+            .enumerate()
+            .map(column)
+            .collect();
         tables::write_with_columns(&task.dir.join(ExampleRow::FILE), &rows, others)?;
         files::write_json(&task.dir.join(AUDIT), &Audit::of(&corpus))
     }
 }
 
 pub const AUDIT: &str = "audit.json";
-
-/// A source's column that has the name of one of ours gets `source_` in front. SQL ignores case.
-fn free_names(columns: &[String]) -> Vec<String> {
-    let mut taken: HashSet<String> =
-        ExampleRow::columns().iter().map(|column| column.name.to_owned()).collect();
-    let free = |name: &String| {
-        let mut name = name.clone();
-        while !taken.insert(name.to_lowercase()) {
-            name = format!("source_{name}");
-        }
-        name
-    };
-    columns.iter().map(free).collect()
-}
 
 pub fn audit(dir: &Path) -> Result<Audit> {
     files::read_json(&dir.join(AUDIT))

@@ -92,7 +92,7 @@ impl Stage for MonteCarlo {
         serving.each(serving.logits_model(Some(dropout))?, passes, |id, role, output| {
             let outputs = output.chunks(output.len() / passes.next_multiple_of(PASSES_PER_BLOCK));
             outputs.take(passes).enumerate().try_for_each(|(pass, output)| {
-                let probs = serving.probabilities(output)?;
+                let probs = serving.classifier.probabilities(output)?;
                 let (sites, rate) = (Some(sites.clone()), Some(rate));
                 writer.push(SampleRow { id, fold, role, member, sites, rate, pass, probs })
             })

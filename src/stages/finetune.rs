@@ -186,6 +186,7 @@ impl Stage for Finetune {
             frozen: frozen.as_ref(),
             train: rows,
             validation,
+            resume: Some(&task.resume),
         };
         let start = initial_parameters(&checkpoint, frozen_layers, fold.classes.len(), seed.named("head"))?;
         let trained =

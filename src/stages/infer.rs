@@ -48,7 +48,7 @@ impl Stage for Infer {
         let serving = Serving::new(task, &self.roles, self.precision, "predictions")?;
         let mut writer = Writer::new(task.dir);
         serving.each(serving.logits_model(None)?, 1, |id, role, output| {
-            let probs = serving.probabilities(output)?;
+            let probs = serving.classifier.probabilities(output)?;
             let class = argmax(&probs);
             let (predicted, correct) = (
                 serving.fold.classes[class].clone(),

@@ -1,10 +1,12 @@
 //! The stage kinds. Each file holds one kind's settings, and reads, calls the maths, and writes.
 
+mod bundle;
 mod calibrate;
 mod checkpoint;
 mod compare;
 mod corpus;
 mod density;
+mod drift;
 mod dropout;
 mod evaluate;
 mod export;
@@ -27,13 +29,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::corpus::download;
-use crate::engine::{Kind, Setup, Task};
+use crate::engine::{Kind, Setup, Stage, Task};
 use crate::error::{bad_input, require};
 use crate::files;
 use crate::tables::{self, Table};
 
 pub use checkpoint::fetch_tokenizer;
 pub use corpus::CorpusStage;
+pub use lexical::proposed_substitutes;
 
 pub static KINDS: &[Kind] = &[
     Kind::of::<corpus::CorpusStage>(),
@@ -57,6 +60,8 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<evaluate::Evaluate>(),
     Kind::of::<compare::Compare>(),
     Kind::of::<report::Report>(),
+    Kind::of::<bundle::BundleStage>(),
+    Kind::of::<drift::Drift>(),
     Kind::of::<lexical::Items>(),
     Kind::of::<lexical::Prompt>(),
     Kind::of::<lexical::Generate>(),
@@ -69,6 +74,10 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<lexical::Tsar>(),
     Kind::of::<lexical::LexicalReport>(),
 ];
+
+/// The kinds whose tasks fetch a model.
+pub const DOWNLOADING_KINDS: [&str; 3] =
+    [checkpoint::CheckpointStage::KIND, checkpoint::MaskedModel::KIND, checkpoint::TokenizerStage::KIND];
 
 /// Every stage's seed, unless the pipeline gives another.
 pub const SEED: u64 = 42;

@@ -11,7 +11,6 @@ use crate::error::require;
 use crate::model::onnx::{BertGraph, Dropout, Output, Pooling, Precision, int8_range};
 use crate::model::runtime::{self, Engine};
 use crate::model::{Activations, Classifier, Form, Model, Text};
-use crate::uncertainty::softmax;
 
 pub const PORTS: [Port; 4] =
     [Port::one("classifier"), Port::one("tokens"), Port::one("fold"), Port::optional("ood")];
@@ -147,26 +146,5 @@ impl<'a> Serving<'a> {
             self.task.progress(done, self.texts.len());
             take(text.id, self.fold.roles.get(text.id).copied().unwrap_or(Role::Ood), output)
         })
-    }
-
-    /// One pass's output as probabilities, in the order of the corpus's classes.
-    pub fn probabilities(&self, output: &[f32]) -> Result<Vec<f64>> {
-        let classes = self.fold.classes.len();
-        require!(
-            output.len() == classes,
-            "the classifier gives {} values a text, and the corpus has {classes} classes",
-            output.len()
-        );
-        let probs = match self.classifier.form {
-            Form::Onnx { probabilities: true, .. } => {
-                require!(
-                    output.iter().all(|&p| p >= 0.0) && (output.iter().sum::<f32>() - 1.0).abs() < 1e-3,
-                    "the imported graph gives {output:?}, which are not probabilities; remove `probabilities` from its stage"
-                );
-                output.iter().map(|&p| p.into()).collect()
-            }
-            _ => softmax(output),
-        };
-        Ok(self.classifier.outputs.iter().map(|&output| probs[output]).collect())
     }
 }

@@ -14,6 +14,10 @@ pub struct Separation {
     pub draws: usize,
 }
 
+impl Separation {
+    pub const USUAL: Self = Self { bins: 20, draws: 100 };
+}
+
 const NAMES: [&str; 7] = ["js_distance", "js_divergence", "js_floor", "auroc", "emd", "aupr", "aurc"];
 
 /// `js_distance`, `js_divergence`, `js_floor`, `auroc`, `emd`, `aupr` and `aurc`, in that order.

@@ -1,5 +1,6 @@
 //! Reading and writing an artifact's Parquet files.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 
@@ -84,13 +85,13 @@ macro_rules! table {
 pub(super) use table;
 
 /// One Parquet file, which takes its schema from its first batch.
-struct Sink {
+pub struct Sink {
     path: PathBuf,
     writer: Option<ArrowWriter<File>>,
 }
 
 impl Sink {
-    fn new(path: PathBuf) -> Self {
+    pub fn new(path: PathBuf) -> Self {
         Self { path, writer: None }
     }
 
@@ -126,7 +127,12 @@ impl Sink {
         write().with_context(|| format!("cannot write {}", self.path.display()))
     }
 
-    fn finish(self) -> Result<()> {
+    /// The rows, followed by further columns.
+    pub fn write_rows<T: Table>(&mut self, rows: &[T], more: Vec<(String, ArrayRef)>) -> Result<()> {
+        self.write(&widen(&T::to_batch(rows)?, more)?)
+    }
+
+    pub fn finish(self) -> Result<()> {
         let closed = self.writer.map(ArrowWriter::close).transpose();
         closed.map(drop).with_context(|| format!("cannot write {}", self.path.display()))
     }
@@ -167,8 +173,21 @@ pub fn write<T: Table>(dir: &Path, rows: impl IntoIterator<Item = T>) -> Result<
 /// Writes the rows to `path`, followed by further columns.
 pub fn write_with_columns<T: Table>(path: &Path, rows: &[T], more: Vec<(String, ArrayRef)>) -> Result<()> {
     let mut sink = Sink::new(path.to_owned());
-    sink.write(&widen(&T::to_batch(rows)?, more)?)?;
+    sink.write_rows(rows, more)?;
     sink.finish()
+}
+
+/// A source's column that has the name of one of ours gets `source_` in front. SQL ignores case.
+pub fn free_names<T: Table>(columns: &[String]) -> Vec<String> {
+    let mut taken: HashSet<String> = T::columns().iter().map(|column| column.name.to_owned()).collect();
+    let free = |name: &String| {
+        let mut name = name.clone();
+        while !taken.insert(name.to_lowercase()) {
+            name = format!("source_{name}");
+        }
+        name
+    };
+    columns.iter().map(free).collect()
 }
 
 /// Copies a file, adding the columns that `more` makes for a batch of a given length.

@@ -1,15 +1,17 @@
 //! The tables: typed rows, their Arrow schemas, and Parquet files written a batch at a time.
 
 mod cell;
+mod decisions;
 mod io;
 mod lexical;
 mod reference;
 mod rows;
 
 pub use cell::{Cell, Vector};
+pub use decisions::*;
 pub use io::{
-    Column, Table, Writer, column_names, copy_with_columns, for_each, for_each_in, read, stream, stream_in,
-    write, write_with_columns,
+    Column, Sink, Table, Writer, column_names, copy_with_columns, for_each, for_each_in, free_names, read,
+    stream, stream_in, write, write_with_columns,
 };
 pub use lexical::*;
 pub use reference::{catalogue, reference};

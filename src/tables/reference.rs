@@ -25,6 +25,7 @@ pub fn catalogue() -> IndexMap<&'static str, Vec<Column>> {
         entry::<ConfusionRow>(),
         entry::<SelectionRow>(),
         entry::<ComparisonRow>(),
+        entry::<DecisionRow>(),
         entry::<LexicalItemRow>(),
         entry::<ReplyRow>(),
         entry::<SubstituteRow>(),

@@ -169,7 +169,7 @@ table! {
     MetricRow in "tables/" "metrics" {
         /// The fold; null for the folds pooled.
         fold: Option<usize>,
-        /// An uncertainty method, `classifier` (member 0), `ensemble`, `calibrated`, `conformal`, or a baseline: `length`, `sentence_count`.
+        /// An uncertainty method, `classifier` (member 0), `ensemble`, `calibrated`, `conformal`, `bundle`, `drift`, or a baseline: `length`, `sentence_count`.
         method: String,
         /// As in `scores`; `default` for the classifiers and baselines.
         config: String,
@@ -181,7 +181,7 @@ table! {
         reduction: Option<String>,
         /// The out-of-domain corpus, for the metrics named `ood_…`.
         corpus: Option<String>,
-        /// The metric's name. All but `temperature` and `threshold` are measured on test rows.
+        /// The metric's name. All but `temperature`, `threshold` and those of `drift` are measured on test rows.
         metric: String,
         /// Null where the metric is undefined.
         value: Option<f64>,

@@ -1,5 +1,7 @@
 //! A mix of the ranks of a confidence score and a density score (`hybrid`; after Vazhentsev et al., 2023).
 
+use serde::{Deserialize, Serialize};
+
 use super::moments::Fit;
 use crate::stats::{auroc, unit_ranks};
 
@@ -7,6 +9,7 @@ use crate::stats::{auroc, unit_ranks};
 const STEPS: usize = 20;
 
 /// Ranks a score among the validation rows' scores, so that a text's rank depends on no other test text.
+#[derive(Serialize, Deserialize)]
 pub struct Ranking {
     /// Each distinct score with its rank from 0 to 1, rising.
     steps: Vec<(f64, f64)>,
@@ -31,6 +34,7 @@ impl Ranking {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Hybrid {
     confidence: Ranking,
     density: Ranking,

@@ -2,19 +2,24 @@
 //! form (Ren et al., 2021).
 
 use faer::Mat;
+use serde::{Deserialize, Serialize};
 
 use super::covariance::{Axes, ledoit_wolf, shrunk};
 use super::moments::{Fit, LatentScore, Moments, centred, squared_norms};
+use super::rows::Saved;
 
 const SINGULAR: &str = "the training latents' covariance is singular; set `shrinkage` above 0";
 
+#[derive(Serialize, Deserialize)]
 pub struct Mahalanobis {
     mean: Vec<f64>,
+    #[serde(with = "super::rows")]
     whitening: Mat<f64>,
     /// The class means, centred and whitened.
+    #[serde(with = "super::rows")]
     centres: Mat<f64>,
     /// The whitening of one Gaussian for all classes, in the relative form.
-    background: Option<Mat<f64>>,
+    background: Option<Saved>,
 }
 
 impl Mahalanobis {
@@ -28,7 +33,7 @@ impl Mahalanobis {
         let whiten = |covariance: &Mat<f64>| Axes::of(covariance)?.whitening().ok_or(SINGULAR);
         let whitening = whiten(&shared)?;
         // Shrinking this one by its own amount would leave noise from every dimension in the difference.
-        let background = relative.then(|| whiten(&(&shared + moments.between()))).transpose()?;
+        let background = relative.then(|| whiten(&(&shared + moments.between()))).transpose()?.map(Saved);
         let offsets = Mat::from_fn(classes.len(), mean.len(), |class, i| classes[class].mean[i] - mean[i]);
         Ok(Self { mean: mean.clone(), centres: offsets * &whitening, whitening, background })
     }
@@ -45,7 +50,7 @@ impl LatentScore for Mahalanobis {
                 .fold(f64::INFINITY, f64::min)
         });
         match &self.background {
-            Some(background) => {
+            Some(Saved(background)) => {
                 let overall = squared_norms((&latents * background).as_ref());
                 nearest.zip(overall).map(|(nearest, overall)| nearest - overall).collect()
             }

@@ -4,12 +4,14 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::density::{Column, surprise, tally_dimensions};
 use super::moments::{Fit, Labelled, LatentScore};
 use crate::stats::Bins;
 
 /// The classes share each dimension's bins. Shares of bins of unequal widths could not be compared.
+#[derive(Serialize, Deserialize)]
 pub struct ClassHistograms {
     classes: usize,
     /// The bins, and for each bin each class's −ln(p + 1e-8).

@@ -2,13 +2,16 @@
 
 use anyhow::Result;
 use faer::Mat;
+use serde::{Deserialize, Serialize};
 
 use super::covariance::Axes;
 use super::moments::{Class, Fit, Labelled, LatentScore, Moments, centred, each_block, squared_norms};
 
 /// The training latents' leading principal components.
+#[derive(Serialize, Deserialize)]
 pub struct Projection {
     mean: Vec<f64>,
+    #[serde(with = "super::rows")]
     directions: Mat<f64>,
 }
 
@@ -29,13 +32,16 @@ impl Projection {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Mixture {
     projection: Projection,
     gaussians: Vec<Gaussian>,
 }
 
+#[derive(Serialize, Deserialize)]
 struct Gaussian {
     mean: Vec<f64>,
+    #[serde(with = "super::rows")]
     whitening: Mat<f64>,
     /// ln(the class's share) − ½ ln det(2πΣ).
     height: f64,

@@ -12,12 +12,14 @@ mod mixture;
 mod moments;
 mod neighbours;
 mod probability;
+mod recipe;
 mod reduction;
+mod rows;
 #[cfg(test)]
 mod testing;
 
 pub use histogram_density::{HistogramDensity, Lookup};
-pub use hybrid::Hybrid;
+pub use hybrid::{Hybrid, Ranking};
 pub use kernel_density::{Bandwidth, KernelDensity};
 pub use mahalanobis::Mahalanobis;
 pub use margin::ClassHistograms;
@@ -25,4 +27,5 @@ pub use mixture::{Mixture, Projection};
 pub use moments::{BLOCK_ROWS, Fit, Labelled, LatentScore, Moments};
 pub use neighbours::Neighbours;
 pub use probability::{entropy, mean_probs, softmax};
+pub use recipe::{Fitted, Method};
 pub use reduction::Reduction;

@@ -2,12 +2,14 @@
 
 use anyhow::Result;
 use faer::MatRef;
+use serde::{Deserialize, Serialize};
 
 use super::moments::{Fit, Labelled, LatentScore};
 
 /// Training latents that are compared at once, so that their similarities stay in the cache.
 const COMPARED: usize = 512;
 
+#[derive(Serialize, Deserialize)]
 pub struct Neighbours {
     /// The training latents, scaled to length 1.
     units: Vec<f32>,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Row, Table, header};
+use super::{Row, Table, check_columns, header};
 use crate::error::{bad_input, require};
 
 const SEPARATORS: [(&str, u8); 4] = [("pipe", b'|'), ("semicolon", b';'), ("comma", b','), ("tab", b'\t')];
@@ -10,7 +10,7 @@ const SEPARATORS: [(&str, u8); 4] = [("pipe", b'|'), ("semicolon", b';'), ("comm
 pub fn read(text: &str, separator: Option<&str>, wanted: &[&str]) -> Result<Table> {
     let separator = match separator {
         Some(setting) => parse_separator(setting)?,
-        None => declared_separator(text).map_or_else(|| likeliest_separator(text, wanted), Ok)?,
+        None => declared_separator(text).unwrap_or_else(|| likeliest_separator(text, wanted)),
     };
     let mut split = Split::new(text, separator, true, usize::MAX)?;
     let at = header::find(&split.rows, wanted)
@@ -56,16 +56,18 @@ fn declared_separator(text: &str) -> Option<u8> {
 }
 
 /// The separator that reveals the most wanted names, and then the most rows as wide as the header.
-fn likeliest_separator(text: &str, wanted: &[&str]) -> Result<u8> {
+fn likeliest_separator(text: &str, wanted: &[&str]) -> u8 {
     let mut best = ((0, 0, 0), b',');
     for (_, separator) in SEPARATORS {
-        let rows = Split::new(text, separator, true, header::SEARCHED_ROWS)?.rows;
+        let Ok(Split { rows, .. }) = Split::new(text, separator, true, header::SEARCHED_ROWS) else {
+            continue;
+        };
         let Some(at) = header::find(&rows, wanted) else { continue };
         let width = rows[at].cells.len();
         let as_wide = rows[at..].iter().filter(|row| width > 1 && row.cells.len() == width).count();
         best = best.max(((header::matches(&rows[at], wanted), as_wide, width), separator));
     }
-    Ok(best.1)
+    best.1
 }
 
 /// The rows that are not blank, under one choice of separator and quoting.
@@ -90,6 +92,7 @@ impl Split {
         let mut record = csv::StringRecord::new();
         let (mut start, mut line) = (0, 1);
         while split.rows.len() < limit && reader.read_record(&mut record)? {
+            check_columns(record.len())?;
             let end = reader.position().byte() as usize;
             // The reader's own line number is that of any empty lines before the record.
             let span = text.get(start..end).unwrap_or_default();

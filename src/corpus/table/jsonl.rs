@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Map, Value};
 
-use super::{Row, Table, header, position};
+use super::{Row, Table, check_columns, header, position};
 use crate::corpus::text::loose;
 use crate::error::{bad_input, require};
 
@@ -16,6 +16,7 @@ pub fn read(text: &str, wanted: &[&str]) -> Result<Table> {
             let cause = e.to_string().replace(" line 1 column ", " column ");
             bad_input!("line {number} is not a JSON object ({cause}). Write one whole object on each line")
         })?;
+        check_columns(keys.len().max(object.len()))?;
         let mut cells = vec![String::new(); keys.len()];
         for (key, value) in &object {
             // Another spelling of a known key is the same column, unless this line has both.

@@ -14,6 +14,11 @@ use encoding_rs::{Encoding, UTF_8};
 use super::text::loose;
 use crate::error::{bad_input, require};
 
+/// A file is held whole, and so is what a workbook or a Parquet file unpacks to.
+pub const MOST_FILE_BYTES: u64 = 1 << 30;
+const MOST_CELL_BYTES: usize = 1 << 20;
+const MOST_COLUMNS: usize = 16_384;
+
 /// How to open a file. A setting that its format has no use for is ignored.
 #[derive(Clone, Debug, Default)]
 pub struct Format {
@@ -61,7 +66,12 @@ impl Table {
         let read = || {
             let mut bytes = read_bytes(path)?;
             mend(&mut bytes);
-            read_by_extension(path, &bytes, format, wanted)
+            let table = read_by_extension(path, &bytes, format, wanted)?;
+            table
+                .rows
+                .iter()
+                .try_for_each(|row| row.cells.iter().try_for_each(|cell| check_cell(row.number, cell)))?;
+            anyhow::Ok(table)
         };
         read().map_err(|cause| bad_input!("{}: {cause:#}", path.display()))
     }
@@ -95,7 +105,10 @@ pub fn read_text(path: &Path, format: &Format) -> Result<String> {
 }
 
 fn read_bytes(path: &Path) -> Result<Vec<u8>> {
-    std::fs::read(path).map_err(|e| bad_input!("cannot be read: {e}. Check the path"))
+    let unreadable = |e| bad_input!("cannot be read: {e}. Check the path");
+    let file = path.metadata().map_err(unreadable)?;
+    require!(file.len() <= MOST_FILE_BYTES, "it is over 1 GiB. Split it");
+    std::fs::read(path).map_err(unreadable)
 }
 
 fn read_by_extension(path: &Path, bytes: &[u8], format: &Format, wanted: &[&str]) -> Result<Table> {
@@ -113,26 +126,74 @@ fn read_by_extension(path: &Path, bytes: &[u8], format: &Format, wanted: &[&str]
     }
 }
 
-fn decode(bytes: &[u8], format: &Format) -> Result<String> {
-    let encoding = match &format.encoding {
-        None => UTF_8,
-        Some(label) => Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+impl Format {
+    pub fn encoding(&self) -> Result<&'static Encoding> {
+        let Some(label) = &self.encoding else { return Ok(UTF_8) };
+        Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
             bad_input!(
                 "`{label}` is no known `encoding`. Give one such as `utf-8`, `windows-1252`, `latin1`, \
                  `macintosh` or `utf-16le`"
             )
-        })?,
-    };
-    let (text, used, malformed) = encoding.decode(bytes);
-    require!(
-        !malformed,
-        "line {} is not valid {}. Set `encoding` to the file's own (Excel on Windows often writes \
+        })
+    }
+}
+
+pub fn undecodable(line: usize, encoding: &'static Encoding) -> anyhow::Error {
+    bad_input!(
+        "line {line} is not valid {}. Set `encoding` to the file's own (Excel on Windows often writes \
          `windows-1252`), or save it as UTF-8",
-        1 + line_breaks(text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default()),
-        used.name()
-    );
+        encoding.name()
+    )
+}
+
+fn decode(bytes: &[u8], format: &Format) -> Result<String> {
+    let (text, used, malformed) = format.encoding()?.decode(bytes);
+    if malformed {
+        return Err(undecodable(
+            1 + line_breaks(text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default()),
+            used,
+        ));
+    }
+    // Before any copy is made of it. A line has room for a few cells of the greatest size.
+    let long = text.split(['\n', '\r']).find(|line| line.len() > 16 * MOST_CELL_BYTES);
+    if let Some(line) = long.map(|line| 1 + line_breaks(&text[..line.as_ptr().addr() - text.as_ptr().addr()]))
+    {
+        return Err(bad_input!("line {line} is over 16 MiB, and a cell may have 1 MiB. Split its text"));
+    }
     // With one kind of line end, every reader counts lines as an editor does.
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+fn check_cell(row: usize, cell: &str) -> Result<()> {
+    require!(
+        cell.len() <= MOST_CELL_BYTES,
+        "row {row} has a cell over 1 MiB. Split its text, or close its quote mark"
+    );
+    Ok(())
+}
+
+fn check_columns(count: usize) -> Result<()> {
+    require!(count <= MOST_COLUMNS, "it has over {MOST_COLUMNS} columns. Drop some, or set `separator`");
+    Ok(())
+}
+
+/// Counts what a packed file has given so far, with what each cell takes besides its text.
+#[derive(Default)]
+struct Unpacked(u64);
+
+impl Unpacked {
+    fn add(&mut self, row: usize, cell: &str) -> Result<()> {
+        self.0 += (size_of::<String>() + cell.len()) as u64;
+        self.check().and(check_cell(row, cell))
+    }
+
+    fn check(&self) -> Result<()> {
+        require!(
+            self.0 <= MOST_FILE_BYTES,
+            "it unpacks to over 1 GiB. Split it, or drop columns and stray cells"
+        );
+        Ok(())
+    }
 }
 
 fn line_breaks(text: &str) -> usize {

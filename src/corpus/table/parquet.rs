@@ -10,7 +10,7 @@ use arrow::datatypes::DataType;
 use arrow::util::display::{ArrayFormatter, FormatOptions};
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
-use super::{Row, Table, header};
+use super::{Row, Table, Unpacked, header};
 use crate::error::{bad_input, require};
 
 pub fn read(path: &Path, wanted: &[&str]) -> Result<Table> {
@@ -25,8 +25,11 @@ pub fn read(path: &Path, wanted: &[&str]) -> Result<Table> {
             names[column]
         );
     }
-    let mut rows: Vec<Row> = Vec::new();
-    for batch in builder.build().map_err(unreadable)? {
+    let declared = builder.metadata().row_groups().iter().map(|group| group.total_byte_size().unsigned_abs());
+    Unpacked(declared.fold(0, u64::saturating_add)).check()?;
+    let (mut rows, mut unpacked) = (Vec::<Row>::new(), Unpacked::default());
+    // A dictionary can repeat one long text in every row, so batches are small.
+    for batch in builder.with_batch_size(64).build().map_err(unreadable)? {
         let batch = batch.map_err(unreadable)?;
         let first = rows.len();
         rows.extend((1..=batch.num_rows()).map(|i| Row { number: first + i, cells: Vec::new() }));
@@ -35,6 +38,7 @@ pub fn read(path: &Path, wanted: &[&str]) -> Result<Table> {
                 bad_input!("`{}` cannot be read as text ({e}). Convert or drop the column", names[column])
             })?;
             for (row, cell) in rows[first..].iter_mut().zip(cells) {
+                unpacked.add(row.number, &cell)?;
                 row.cells.push(cell);
             }
         }

@@ -23,6 +23,19 @@ struct Record {
     response: String,
 }
 
+impl Record {
+    fn read(path: &Path) -> Result<Self> {
+        let record: Self = files::read_json(path).context("delete a damaged reply to ask for it again")?;
+        require!(record.format <= FORMAT, "{} is from a newer duda; upgrade this one", path.display());
+        anyhow::ensure!(
+            path.file_stem().is_some_and(|key| *key == *record.request.key()),
+            "{} holds another request's reply",
+            path.display()
+        );
+        Ok(record)
+    }
+}
+
 impl Ledger {
     pub fn in_store(root: &Path) -> Self {
         Self(root.join("replies"))
@@ -36,16 +49,29 @@ impl Ledger {
         self.path(request).exists()
     }
 
+    /// How many replies there are, and a line on each damaged one.
+    pub fn verify(&self) -> Result<(usize, Vec<String>)> {
+        let mut paths = if self.0.exists() { files::entries(&self.0)? } else { Vec::new() };
+        paths.retain(|path| path.extension().is_some_and(|found| found == "json"));
+        Ok((
+            paths.len(),
+            paths.iter().filter_map(|path| Some(format!("{:#}", Record::read(path).err()?))).collect(),
+        ))
+    }
+
+    /// Has another store read and write these replies.
+    pub fn share_with(&self, root: &Path) -> Result<()> {
+        files::create_dir(&self.0)?;
+        Ok(std::os::unix::fs::symlink(&self.0, Self::in_store(root).0)?)
+    }
+
     /// The stored response, or else the one that `ask` gets, which is on disk before this returns.
     pub fn get_or_ask(&self, request: &Request, ask: impl FnOnce() -> Result<String>) -> Result<String> {
         let path = self.path(request);
         // Another run on this store may be asking the same.
         let _lock = files::lock(&self.0.with_file_name("locks").join(format!("reply-{}", request.key())))?;
         if path.exists() {
-            let record: Record =
-                files::read_json(&path).context("delete a damaged reply to ask for it again")?;
-            require!(record.format <= FORMAT, "{} is from a newer duda; upgrade this one", path.display());
-            return Ok(record.response);
+            return Record::read(&path).map(|record| record.response);
         }
         let response = ask()?;
         // A proxy's error page is no reply, and must not stand for one in every later run.

@@ -13,10 +13,12 @@ use tokenizers::{AddedToken, Model, Tokenizer, TruncationParams};
 
 use crate::error::bad_input;
 use crate::files;
+use crate::model::Text;
 
 pub const VOCABULARY_FILES: [&str; 2] = ["tokenizer.json", "vocab.txt"];
 pub const SETTINGS_FILE: &str = "tokenizer_config.json";
 
+#[derive(Clone)]
 pub struct TextTokenizer(pub(in crate::model) Tokenizer);
 
 /// What the tokenizer did to a corpus.
@@ -57,23 +59,37 @@ impl TextTokenizer {
         max_tokens: usize,
         mut take: impl FnMut(&[u32]) -> Result<()>,
     ) -> Result<TokenAudit> {
-        let truncation = TruncationParams { max_length: max_tokens, ..Default::default() };
-        self.0.with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
         let unknown = ["[UNK]", "<unk>"].iter().find_map(|token| self.0.token_to_id(token));
         let mut audit = TokenAudit { max_tokens, ..Default::default() };
         let mut texts = texts.into_iter().peekable();
         while texts.peek().is_some() {
             let chunk: Vec<String> = texts.by_ref().take(1024).collect::<Result<_>>()?;
             audit.texts += chunk.len();
-            for encoding in self.0.encode_batch_fast(chunk, true).map_err(|error| anyhow!(error))? {
-                let ids = encoding.get_ids();
-                audit.tokens += ids.len();
-                audit.truncated += usize::from(!encoding.get_overflowing().is_empty());
-                audit.unknown += ids.iter().filter(|&&id| Some(id) == unknown).count();
-                take(ids)?;
+            let (encoded, cut) = self.encode_batch(chunk, max_tokens)?;
+            audit.truncated += cut.into_iter().filter(|&is_cut| is_cut).count();
+            for Text { tokens, .. } in encoded {
+                audit.tokens += tokens.len();
+                audit.unknown += tokens.iter().filter(|&&id| Some(id) == unknown).count();
+                take(&tokens)?;
             }
         }
         Ok(audit)
+    }
+
+    /// The texts' ids, numbered from 0, and whether each lost its end.
+    pub fn encode_batch(&mut self, texts: Vec<String>, max_tokens: usize) -> Result<(Vec<Text>, Vec<bool>)> {
+        let truncation = TruncationParams { max_length: max_tokens, ..Default::default() };
+        self.0.with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
+        let encodings = self.0.encode_batch_fast(texts, true).map_err(|error| anyhow!(error))?;
+        let parts = encodings.iter().enumerate();
+        Ok(parts
+            .map(|(id, own)| (Text { id, tokens: own.get_ids().into() }, !own.get_overflowing().is_empty()))
+            .unzip())
+    }
+
+    /// How many pieces a word takes in the middle of a sentence.
+    pub fn pieces(&self, word: &str) -> Result<usize> {
+        Ok(self.0.encode_fast(format!(" {word}"), false).map_err(|error| anyhow!(error))?.len())
     }
 }
 

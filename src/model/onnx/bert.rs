@@ -53,6 +53,8 @@ pub struct Dropout {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Output {
     Logits,
+    /// A text's logits, and after them its last `[CLS]` vector.
+    LogitsAndLatent,
     /// One vector a text, after `layer` layers.
     Latent {
         layer: usize,
@@ -72,7 +74,11 @@ pub enum Output {
 
 impl Output {
     pub fn name(self) -> &'static str {
-        if matches!(self, Self::Logits | Self::Portable) { "logits" } else { "latent" }
+        if matches!(self, Self::Logits | Self::LogitsAndLatent | Self::Portable) {
+            "logits"
+        } else {
+            "latent"
+        }
     }
 }
 
@@ -152,7 +158,7 @@ impl<'a> Writer<'a> {
         let BertGraph { config, output, frozen, .. } = *self.spec;
         let width = config.width as i64;
         let (depth, cls_only) = match output {
-            Output::Logits | Output::Portable => (config.layers, true),
+            Output::Logits | Output::LogitsAndLatent | Output::Portable => (config.layers, true),
             Output::Latent { layer, pooling } => (layer, pooling != Pooling::Mean),
             Output::Tokens { layer } => (layer, false),
             Output::Masked { .. } => (config.layers, false),
@@ -189,7 +195,7 @@ impl<'a> Writer<'a> {
                 let normed = self.norm("head.LayerNorm", &active)?;
                 self.b.output("latent", &normed, &vectors);
             }
-            Output::Logits | Output::Portable => {
+            Output::Logits | Output::LogitsAndLatent | Output::Portable => {
                 self.classifier(&x)?;
                 if output == Output::Portable {
                     self.b.output("latent", &x, &vectors);
@@ -316,9 +322,13 @@ impl<'a> Writer<'a> {
             let masks = self.gather_masks(&pool, 1, true);
             pooled = self.b.op("Mul", &[&pooled, &masks]);
         }
-        let logits = self.linear("classifier", &pooled)?;
-        let classes = self.spec.weights.get("classifier.bias")?.values.len();
-        self.b.output("logits", &logits, &[Dim::Named("rows"), Dim::Fixed(classes)]);
+        let mut logits = self.linear("classifier", &pooled)?;
+        let mut columns = self.spec.weights.get("classifier.bias")?.values.len();
+        if self.spec.output == Output::LogitsAndLatent {
+            logits = self.b.op_with("Concat", &[&logits, cls], &[Attr::Int("axis", 1)]);
+            columns += self.spec.config.width;
+        }
+        self.b.output("logits", &logits, &[Dim::Named("rows"), Dim::Fixed(columns)]);
         Ok(())
     }
 

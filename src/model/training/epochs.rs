@@ -1,11 +1,14 @@
 //! The training loop: shuffled batches, a linear schedule, and early stopping on validation loss.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use rand::seq::SliceRandom;
 use rand_distr::{Distribution, Normal};
+use serde::{Deserialize, Serialize};
 
+use super::resume::{self, Course};
 use super::{Batch, Input, Learner, MaskPools, Network, Recipe, cross_entropy, learner};
 use crate::engine::Device;
 use crate::error::require;
@@ -28,8 +31,11 @@ pub struct Lesson<'a> {
     /// Ids. With bagging, some come more than once.
     pub train: Vec<usize>,
     pub validation: Vec<usize>,
+    /// Where each epoch's state is kept, and picked up from after a stop.
+    pub resume: Option<&'a Path>,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Epoch {
     pub train_loss: f64,
     pub validation_loss: Option<f64>,
@@ -108,13 +114,18 @@ pub(super) fn train_with(
         max_gradient_norm: recipe.max_gradient_norm,
         gpu_tokens: recipe.gpu_tokens,
     };
+    let saved = lesson.resume.and_then(|dir| resume::load(dir, &parameters));
     let mut learner = make(network, parameters)?;
+    let mut course = Course { epochs: Vec::new(), step: 0, decay: 1.0, best_decay: 1.0, best: 0 };
+    let mut best = Parameters::new();
+    if let Some((so_far, state, kept)) = saved {
+        eprintln!("resuming after epoch {}", so_far.epochs.len());
+        learner.restore(state, so_far.step);
+        (course, best) = (so_far, kept);
+    }
 
     let steps = recipe.epochs * lesson.train.len().div_ceil(recipe.batch_size);
-    let (mut step, mut decay) = (0, 1.0);
-    let mut epochs: Vec<Epoch> = Vec::new();
-    let mut best: Option<(usize, Parameters, f64)> = None;
-    for epoch in 0..recipe.epochs {
+    for epoch in course.epochs.len()..recipe.epochs {
         let seed = seed.at("epoch", epoch);
         let mut order = lesson.train.clone();
         order.shuffle(&mut seed.named("order").rng());
@@ -123,13 +134,13 @@ pub(super) fn train_with(
             let (batch, labels) = lesson.batch(ids, &words)?;
             let draws =
                 Draws::new((0..ids.len()).map(|text| seed.at("text", index * recipe.batch_size + text)));
-            let rate = recipe.rate_at(step, steps);
+            let rate = recipe.rate_at(course.step, steps);
             let loss = learner.learn(&batch, &labels, draws, rate)?;
             require!(loss.is_finite(), "training diverged in epoch {}; lower `learning_rate`", epoch + 1);
             train_loss += loss * ids.len() as f64 / order.len() as f64;
-            decay *= 1.0 - rate * recipe.weight_decay;
-            step += 1;
-            progress(step, steps);
+            course.decay *= 1.0 - rate * recipe.weight_decay;
+            course.step += 1;
+            progress(course.step, steps);
         }
 
         let validation_loss = lesson.validation_loss(learner.as_ref(), &words)?;
@@ -138,24 +149,26 @@ pub(super) fn train_with(
             "training diverged in epoch {}; lower `learning_rate`",
             epoch + 1
         );
-        epochs.push(Epoch { train_loss, validation_loss });
-        match &best {
-            Some((kept, ..))
-                if validation_loss.is_some() && validation_loss >= epochs[*kept].validation_loss =>
-            {
-                if epoch - kept >= recipe.patience {
-                    break;
-                }
-            }
-            _ => best = Some((epoch, learner.parameters()?, decay)),
+        course.epochs.push(Epoch { train_loss, validation_loss });
+        let state = learner.state()?;
+        if epoch == 0
+            || validation_loss.is_none()
+            || validation_loss < course.epochs[course.best].validation_loss
+        {
+            (course.best, course.best_decay, best) = (epoch, course.decay, state[0].clone());
+        } else if epoch - course.best >= recipe.patience {
+            break;
+        }
+        if let Some(dir) = lesson.resume.filter(|_| epoch + 1 < recipe.epochs) {
+            resume::save(dir, &course, &state, &best)?;
         }
     }
 
-    let (best, mut parameters, decay) = best.context("no epoch was run")?;
+    anyhow::ensure!(!best.is_empty(), "no epoch was run");
     if let Some(vocabulary) = vocabulary {
-        parameters[WORDS] = restore_rows(vocabulary, decay, &words, &parameters[WORDS]);
+        best[WORDS] = restore_rows(vocabulary, course.best_decay, &words, &best[WORDS]);
     }
-    Ok(Trained { parameters, epochs, best })
+    Ok(Trained { parameters: best, epochs: course.epochs, best: course.best })
 }
 
 impl Lesson<'_> {

@@ -6,6 +6,7 @@
 mod cpu;
 mod epochs;
 mod recipe;
+mod resume;
 #[cfg(any(test, feature = "cuda"))]
 mod tensors;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use anyhow::Result;
 pub use epochs::{Lesson, initial_parameters, train};
 pub use recipe::Recipe;
 
+use self::resume::Moments;
 use super::Parameters;
 use super::checkpoint::Config;
 use super::masks::{self, Draws};
@@ -80,7 +82,10 @@ pub trait Learner {
     /// Without dropout.
     fn logits(&self, batch: &Batch) -> Result<Vec<f32>>;
 
-    fn parameters(&self) -> Result<Parameters>;
+    fn state(&self) -> Result<Moments>;
+
+    /// Goes on from the state that it had after this many steps.
+    fn restore(&mut self, state: Moments, steps: usize);
 }
 
 fn learner(network: Network, parameters: Parameters, device: Device) -> Result<Box<dyn Learner>> {

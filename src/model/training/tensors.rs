@@ -7,7 +7,9 @@ use burn_tensor::backend::Backend;
 use burn_tensor::{Int, Tensor, TensorData};
 use indexmap::IndexMap;
 
-use super::{BETA_1, BETA_2, Batch, EPSILON, Input, Learner, Network, clipping, cross_entropy, is_decayed};
+use super::{
+    BETA_1, BETA_2, Batch, EPSILON, Input, Learner, Moments, Network, clipping, cross_entropy, is_decayed,
+};
 use crate::model::batches::Budget;
 use crate::model::masks::{Draws, POOL_ROWS};
 use crate::model::{Array, Parameters};
@@ -150,11 +152,26 @@ impl<B: Backend> Learner for TensorLearner<B> {
         Ok(rows.concat())
     }
 
-    fn parameters(&self) -> Result<Parameters> {
-        let array = |slot: &Slot<B>| {
-            anyhow::Ok(Array { shape: slot.shape.clone(), values: values(slot.value.clone())? })
-        };
-        self.slots.iter().map(|(name, slot)| Ok((name.clone(), array(slot)?))).collect()
+    fn state(&self) -> Result<Moments> {
+        let mut state = Moments::default();
+        for (name, slot) in &self.slots {
+            for (part, tensor) in state.iter_mut().zip([&slot.value, &slot.first, &slot.second]) {
+                part.insert(
+                    name.clone(),
+                    Array { shape: slot.shape.clone(), values: values(tensor.clone())? },
+                );
+            }
+        }
+        Ok(state)
+    }
+
+    fn restore(&mut self, state: Moments, steps: usize) {
+        for (name, slot) in &mut self.slots {
+            let columns = slot.value.dims()[1];
+            [slot.value, slot.first, slot.second] =
+                state.each_ref().map(|part| matrix(part[name].values.clone(), columns));
+        }
+        self.steps = steps as i32;
     }
 }
 

@@ -38,16 +38,50 @@ fn fit(
     recipe: &Recipe,
     make: Make,
 ) -> Trained {
-    let lesson = Lesson {
+    let parameters = specimen.parameters(frozen.map(Activations::layers));
+    train_with(
+        &Lesson { frozen, ..lesson(specimen, train) },
+        recipe,
+        parameters,
+        Seed::new(7),
+        make,
+        |_, _| {},
+    )
+    .unwrap()
+}
+
+fn lesson(specimen: &Specimen, train: usize) -> Lesson<'_> {
+    Lesson {
         config: &specimen.checkpoint.config,
         texts: &specimen.texts,
         labels: &LABELS,
-        frozen,
+        frozen: None,
         train: (0..train).collect(),
         validation: (train..specimen.texts.len()).collect(),
-    };
-    let parameters = specimen.parameters(frozen.map(Activations::layers));
-    train_with(&lesson, recipe, parameters, Seed::new(7), make, |_, _| {}).unwrap()
+        resume: None,
+    }
+}
+
+#[test]
+fn both_learners_go_on_from_a_saved_epoch_to_the_same_bits() {
+    let (specimen, recipe) = (Specimen::tiny(), Recipe { learning_rate: 1e-3, dropout: None, ..RECIPE });
+    for (make, train) in [(BY_HAND, 12), (BY_HAND, 8), (BURN, 12)] {
+        let dir = tempfile::tempdir().unwrap();
+        let lesson = Lesson { resume: Some(dir.path()), ..lesson(&specimen, train) };
+        let run = || {
+            let steps = std::cell::Cell::new(0);
+            let count = |_, _| steps.set(steps.get() + 1);
+            let trained =
+                train_with(&lesson, &recipe, specimen.parameters(None), Seed::new(7), make, count).unwrap();
+            (steps.get(), (trained.parameters, trained.best, serde_json::json!(trained.epochs)))
+        };
+        // The first run leaves its third epoch behind.
+        let ((all, whole), (rest, resumed)) = (run(), run());
+        assert_eq!((all, rest), (train, train / 4));
+        assert!(whole == resumed);
+        std::fs::write(dir.path().join("epoch.safetensors"), "damaged").unwrap();
+        assert!(run() == (all, whole));
+    }
 }
 
 fn logits(specimen: &Specimen, make: Make) -> Vec<f32> {

@@ -37,7 +37,8 @@ pub struct Evaluate {
 
 impl Default for Evaluate {
     fn default() -> Self {
-        Self { bins: 20, draws: 100, ece_bins: 15, seed: SEED }
+        let crate::stats::Separation { bins, draws } = crate::stats::Separation::USUAL;
+        Self { bins, draws, ece_bins: 15, seed: SEED }
     }
 }
 

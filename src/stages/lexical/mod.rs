@@ -25,5 +25,6 @@ pub use parse::Parse;
 pub use prompt::Prompt;
 pub use report::LexicalReport;
 pub use rerank::Rerank;
+pub use system::proposed_substitutes;
 pub use tsar::Tsar;
 pub use words::Words;

@@ -1,5 +1,7 @@
 //! Systems' ranked lists, as the lexical stages hand them on.
 
+use std::path::{Path, PathBuf};
+
 use anyhow::Result;
 use indexmap::IndexMap;
 
@@ -42,21 +44,42 @@ pub fn write(task: &Task, systems: impl IntoIterator<Item = (String, Vec<Vec<Ran
 pub fn read(task: &Task, items: usize) -> Result<Systems> {
     let mut systems = Systems::new();
     for input in task.inputs(PORT) {
-        let (digest, names): (String, Vec<String>) = files::read_json(&input.dir.join(NAMES))?;
+        let digest = add(&input.dir, items, &mut systems)?;
         require!(
             digest == task.input("items")?.digest,
             "this stage and those that it reads must read one `items`"
         );
-        for name in names {
-            require!(!systems.contains_key(&name), "two systems are named `{name}`; give one another `name`");
-            systems.insert(name, vec![Vec::new(); items]);
-        }
-        tables::for_each(&input.dir, |row: SubstituteRow| {
-            systems[&row.system][row.item].push(row);
-            Ok(())
-        })?;
     }
     Ok(systems)
+}
+
+/// Each system's substitutes for each item, from those of a run's artifacts that hold any.
+pub fn proposed_substitutes(
+    dirs: impl Iterator<Item = PathBuf>,
+    items: usize,
+) -> Result<IndexMap<String, Vec<Vec<String>>>> {
+    let mut systems = Systems::new();
+    for dir in dirs.filter(|dir| dir.join(NAMES).exists()) {
+        add(&dir, items, &mut systems)?;
+    }
+    Ok(systems
+        .into_iter()
+        .map(|(name, lists)| (name, lists.iter().map(|list| words(list)).collect()))
+        .collect())
+}
+
+/// Gives the digest of the items that the artifact's systems are for.
+fn add(dir: &Path, items: usize, systems: &mut Systems) -> Result<String> {
+    let (digest, names): (String, Vec<String>) = files::read_json(&dir.join(NAMES))?;
+    for name in names {
+        require!(!systems.contains_key(&name), "two systems are named `{name}`; give one another `name`");
+        systems.insert(name, vec![Vec::new(); items]);
+    }
+    tables::for_each(dir, |row: SubstituteRow| {
+        systems[&row.system].get_mut(row.item).into_iter().for_each(|list| list.push(row.clone()));
+        Ok(())
+    })?;
+    Ok(digest)
 }
 
 pub fn words(list: &[SubstituteRow]) -> Vec<String> {

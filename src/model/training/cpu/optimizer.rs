@@ -37,9 +37,9 @@ impl Layout {
 }
 
 pub struct AdamW {
-    first: Vec<f32>,
-    second: Vec<f32>,
-    steps: i32,
+    pub first: Vec<f32>,
+    pub second: Vec<f32>,
+    pub steps: i32,
     weight_decay: f64,
     max_norm: f64,
 }

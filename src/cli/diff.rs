@@ -1,0 +1,77 @@
+//! `duda diff`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::{print, print_json, print_table};
+use crate::engine::describe_value;
+use crate::runs::{self, Change};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The earlier run: its id, its folder, or `latest` [default: the last good run before B]
+    a: Option<String>,
+    /// The later run [default: the newest]
+    b: Option<String>,
+    /// A pipeline's output folder [default: the only folder in `out`]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// List every metric that changed, not only the main ones
+    #[arg(long)]
+    all: bool,
+    /// Print every change as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+const MAIN_METRICS: [&str; 9] = [
+    "accuracy",
+    "auroc",
+    "js_distance",
+    "ood_auroc",
+    "coverage",
+    "decided",
+    "decided_error",
+    "drifted",
+    "acc@1",
+];
+
+pub fn run(args: &Args) -> Result<()> {
+    let (a, b) = runs::pair(args.out.as_deref(), args.a.as_deref(), args.b.as_deref())?;
+    let changes = a.as_ref().map(|a| runs::changes(a, &b)).transpose()?.unwrap_or_default();
+    if args.json {
+        return print_json(&json!({"a": a.map(|a| a.id), "b": b.id, "changes": changes}));
+    }
+    let Some(a) = a else { return print(format!("{} ({}) has no good run before it", b.id, b.status)) };
+    print(format!("from {} ({}) to {} ({})", a.id, a.status, b.id, b.status))?;
+    let show = |value: &Value| match value {
+        Value::Null => "–".into(),
+        Value::String(hash) if hash.len() >= 40 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            hash[..10].into()
+        }
+        _ => describe_value(value).replace(char::is_control, " "),
+    };
+    let row = |Change { kind, name, a, b }: &Change| {
+        let figure = |value: &Value| value.as_f64().filter(|_| *kind == "metric");
+        let [before, after] =
+            [a, b].map(|value| figure(value).map_or_else(|| show(value), |value| format!("{value:.4}")));
+        let step = figure(a).zip(figure(b)).map(|(a, b)| format!("{:+.4}", b - a));
+        vec![kind.to_string(), name.clone(), before, "→".into(), after, step.unwrap_or_default()]
+    };
+    let is_main = |change: &&Change| {
+        change.kind != "metric"
+            || MAIN_METRICS.iter().any(|metric| change.name.split(' ').next() == Some(metric))
+    };
+    let rows: Vec<Vec<String>> =
+        changes.iter().filter(|change| args.all || is_main(change)).map(row).collect();
+    if !rows.is_empty() {
+        print_table(&rows)?;
+    }
+    match changes.len() - rows.len() {
+        0 if rows.is_empty() => print("no setting, input, version or metric differs"),
+        0 => Ok(()),
+        more => print(format!("{more} further metrics differ; --all lists them")),
+    }
+}

@@ -1,0 +1,46 @@
+//! `duda gc`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::{StoreArgs, print, print_json};
+use crate::runs::{Retention, collect_garbage};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    place: StoreArgs,
+    /// Keep this many of the newest runs, and `latest`
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    keep: usize,
+    /// Also keep whatever was made in this many days
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    days: u32,
+    /// List what would be removed, and remove nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(Args { place, keep, days, dry_run, json }: &Args) -> Result<()> {
+    let (out, store) = place.find()?;
+    let swept = collect_garbage(out.as_deref(), &store, Retention { runs: *keep, days: *days }, *dry_run)?;
+    if swept.is_busy {
+        eprintln!("a run is using the store, so its artifacts stay until the next `duda gc`");
+    }
+    if *json {
+        return print_json(&json!(swept));
+    }
+    if *dry_run {
+        swept.runs.iter().chain(&swept.artifacts).try_for_each(print)?;
+    }
+    let (verb, size) =
+        (if *dry_run { "would remove" } else { "removed" }, indicatif::HumanBytes(swept.bytes));
+    print(format!(
+        "{verb} {} runs and {} artifacts, which hold {size}",
+        swept.runs.len(),
+        swept.artifacts.len()
+    ))
+}

@@ -1,0 +1,94 @@
+//! `duda predict`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use super::FormatArgs;
+use crate::bundle::Bundle;
+use crate::bundle::manifest::Manifest;
+use crate::engine::{DeviceChoice, Hardware};
+use crate::error::bad_input;
+use crate::files;
+use crate::model::runtime::Engine;
+use crate::predict::{Destination, Layout, Output, Passages, judge_in_batches};
+
+/// A document, and the bundle that judges it.
+#[derive(clap::Args)]
+pub struct Document {
+    /// Prose (.txt or .md), a table, or - for standard input
+    #[arg(default_value = "-")]
+    file: PathBuf,
+    /// A run's `bundle` folder
+    #[arg(long, value_name = "BUNDLE")]
+    model: PathBuf,
+    /// Write to this file, in the format that its extension names [default: standard output]
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// A table's column of texts [default: text]
+    #[arg(long, value_name = "COLUMN")]
+    text: Option<String>,
+    /// Where models run. `auto` takes a GPU if there is one, which is slow to start
+    #[arg(long, value_enum, default_value = "cpu")]
+    pub device: DeviceChoice,
+    #[command(flatten)]
+    pub reading: FormatArgs,
+}
+
+impl Document {
+    /// `others` are further files that the command reads, and must not replace.
+    pub fn open(&self, others: &[&Option<PathBuf>]) -> Result<(Passages, Destination, Bundle)> {
+        let passages = Passages::open(&self.file, self.text.as_deref(), &self.reading.clone().into())?;
+        Manifest::read(&self.model)?;
+        let mut inputs = files::entries(&self.model)?;
+        inputs.extend(others.iter().copied().flatten().chain([&self.file]).cloned());
+        let destination = Destination::new(self.output.as_deref(), &inputs)?;
+        let hardware = Hardware::detect(self.device)?;
+        let bundle =
+            Bundle::open_on(&self.model, Engine { device: hardware.device(), threads: hardware.cores })?;
+        Ok((passages, destination, bundle))
+    }
+
+    pub fn name(&self) -> String {
+        if self.file.as_os_str() == "-" {
+            "standard input".into()
+        } else {
+            self.file.file_name().unwrap_or_default().to_string_lossy().into()
+        }
+    }
+
+    /// The format that was asked for, or that the output's extension names.
+    pub fn format<F: ValueEnum>(&self, asked: Option<F>, usual: F) -> Result<F> {
+        let path = self.output.as_deref().filter(|path| *path != Path::new("-"));
+        let (None, Some(path)) = (&asked, path) else { return Ok(asked.unwrap_or(usual)) };
+        F::from_str(&path.extension().unwrap_or_default().to_string_lossy(), true).map_err(|_| {
+            let names: Vec<String> = F::value_variants()
+                .iter()
+                .filter_map(|f| Some(f.to_possible_value()?.get_name().into()))
+                .collect();
+            bad_input!(
+                "the extension of {} names no format. Give --format: {}",
+                path.display(),
+                names.join(", ")
+            )
+        })
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    document: Document,
+    /// The output's format [default: table, or as --output says]
+    #[arg(long, value_enum)]
+    format: Option<Layout>,
+}
+
+pub fn run(Args { document, format }: Args) -> Result<()> {
+    let layout = document.format(format, Layout::Table)?;
+    let (passages, destination, mut bundle) = document.open(&[])?;
+    let mut output = Output::new(layout, destination, &passages.columns)?;
+    judge_in_batches(&mut bundle, passages.rows, |batch| output.write(&batch))?;
+    output.finish()
+}

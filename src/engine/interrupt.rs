@@ -1,0 +1,28 @@
+//! Ctrl-C and SIGTERM, as a flag that the scheduler and its threads look at.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use anyhow::Result;
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::error::Stop;
+
+/// How often a waiting thread looks.
+pub const GLANCE: Duration = Duration::from_millis(100);
+
+static RAISED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
+
+/// The first signal raises the flag, and a second ends the process.
+pub fn watch() -> Result<()> {
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_conditional_default(signal, RAISED.clone())?;
+        signal_hook::flag::register(signal, RAISED.clone())?;
+    }
+    Ok(())
+}
+
+pub fn check() -> Result<()> {
+    if RAISED.load(Ordering::SeqCst) { Err(Stop::Interrupted.into()) } else { Ok(()) }
+}

@@ -1,0 +1,74 @@
+//! A classifier that gives each text's probabilities and latent together.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::onnx::{BertGraph, Output, Pooling, Precision};
+use super::runtime::Engine;
+use super::{Classifier, Form, Model, Text};
+
+/// Which vector is a text's latent. A user's ONNX graph has no layers to choose from.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Latent {
+    pub layer: Option<usize>,
+    pub pooling: Pooling,
+}
+
+pub struct Reader {
+    classifier: Classifier,
+    /// A text's outputs from these, end to end, are its logits and then its latent.
+    models: Vec<Model>,
+}
+
+impl Reader {
+    pub fn open(classifier: Classifier, latent: Option<Latent>, engine: Engine) -> Result<Self> {
+        let models: Result<Vec<Model>> = match &classifier.form {
+            Form::Bert { config, .. } => {
+                let outputs = match latent
+                    .map(|latent| (latent.layer.unwrap_or(config.layers), latent.pooling))
+                {
+                    None => vec![Output::Logits],
+                    Some((layer, Pooling::Cls)) if layer == config.layers => vec![Output::LogitsAndLatent],
+                    Some((layer, pooling)) => vec![Output::Logits, Output::Latent { layer, pooling }],
+                };
+                let weights = &classifier.weights()?;
+                let graph = |output| BertGraph {
+                    config,
+                    weights,
+                    frozen: None,
+                    dropout: None,
+                    output,
+                    precision: Precision::F32,
+                };
+                outputs.into_iter().map(|output| Model::bert(&graph(output), None, engine)).collect()
+            }
+            Form::Onnx { logits, latent: output, .. } => {
+                let outputs = [(logits, Pooling::Cls)]
+                    .into_iter()
+                    .chain(output.as_ref().zip(latent.map(|latent| latent.pooling)));
+                outputs
+                    .map(|(output, pooling)| Model::foreign(&classifier, output, pooling, None, engine))
+                    .collect()
+            }
+        };
+        Ok(Self { models: models?, classifier })
+    }
+
+    /// Each text's probabilities, and the latents one after another. The texts' ids count from 0.
+    pub fn read(&mut self, texts: &[Text]) -> Result<(Vec<Vec<f64>>, Vec<f32>)> {
+        let mut outputs: Vec<Vec<f32>> = vec![Vec::new(); texts.len()];
+        for model in &mut self.models {
+            model.each(texts, 1, |text, values| {
+                outputs[text.id].extend(values);
+                Ok(())
+            })?;
+        }
+        let (mut probs, mut latents) = (Vec::new(), Vec::new());
+        for output in &outputs {
+            let (logits, latent) = output.split_at(self.classifier.outputs.len().min(output.len()));
+            probs.push(self.classifier.probabilities(logits)?);
+            latents.extend(latent);
+        }
+        Ok((probs, latents))
+    }
+}

@@ -1,0 +1,54 @@
+//! A training's state after an epoch, in one file that is replaced whole.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::epochs::Epoch;
+use crate::files;
+use crate::model::{Array, Parameters, Weights};
+
+const FILE: &str = "epoch.safetensors";
+const PARTIAL: &str = "epoch.partial";
+const PARTS: [&str; 4] = ["value", "first", "second", "best"];
+
+/// All that a learner holds: the parameters, and AdamW's two moments of each.
+pub type Moments = [Parameters; 3];
+
+#[derive(Serialize, Deserialize)]
+pub struct Course {
+    pub epochs: Vec<Epoch>,
+    pub step: usize,
+    /// What weight decay has multiplied an unused word by: so far, and up to the best epoch.
+    pub decay: f64,
+    pub best_decay: f64,
+    pub best: usize,
+}
+
+pub fn save(dir: &Path, course: &Course, [values, first, second]: &Moments, best: &Parameters) -> Result<()> {
+    let parts = PARTS.iter().zip([values, first, second, best]);
+    let arrays = parts.flat_map(|(part, parameters)| {
+        parameters.iter().map(move |(name, array)| (format!("{part}.{name}"), array))
+    });
+    files::create_dir(dir)?;
+    Weights::save_with(arrays, Some(serde_json::to_string(course)?), &dir.join(PARTIAL))?;
+    std::fs::File::open(dir.join(PARTIAL))?.sync_all()?;
+    Ok(std::fs::rename(dir.join(PARTIAL), dir.join(FILE))?)
+}
+
+/// The course, the learner's state and the best parameters, in the order and the shapes of `like`.
+/// With no file or a damaged one, training starts again.
+pub fn load(dir: &Path, like: &Parameters) -> Option<(Course, Moments, Parameters)> {
+    let saved = Weights::open(dir, &[FILE]).ok()?;
+    let part = |part: &str| -> Option<Parameters> {
+        let array = |(name, own): (&String, &Array)| {
+            let stored =
+                saved.get(&format!("{part}.{name}")).ok().filter(|stored| stored.shape == own.shape)?;
+            Some((name.clone(), Array { shape: own.shape.clone(), values: stored.values.into() }))
+        };
+        like.iter().map(array).collect()
+    };
+    let [values, first, second, best] = PARTS.map(part);
+    Some((serde_json::from_str(saved.note.as_ref()?).ok()?, [values?, first?, second?], best?))
+}

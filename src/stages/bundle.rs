@@ -1,0 +1,254 @@
+//! The `bundle` stage.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::evaluate::Metrics;
+use super::infer::single_model;
+use super::split::Fold;
+use super::{gathered, serving, tokenize};
+use crate::bundle::card::{Card, Tally};
+use crate::bundle::manifest::{CARD, FORMAT, Manifest, Reference, SCORING};
+use crate::bundle::scoring::{Scoring, Validation};
+use crate::bundle::{Bundle, Judgement};
+use crate::corpus::Role;
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::error::{bad_input, require, suggest};
+use crate::model::Latent;
+use crate::model::checkpoint::TextTokenizer;
+use crate::model::onnx::Precision;
+use crate::stats::{fit_temperature, threshold_for_error};
+use crate::tables::{self, DecisionRow, ExampleRow, LatentRow, MetricRow};
+use crate::uncertainty::Method;
+use crate::{files, prose};
+
+/// Where the bundle stands in the artifact.
+pub const FOLDER: &str = "publish/bundle";
+
+/// Writes `bundle/` for `duda predict`, from the single model of one fold, and measures it on that fold's test rows.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct BundleStage {
+    /// The error rate to allow among the texts that are decided without a person.
+    target_error: f64,
+    /// The classes whose texts get the decision `simplify`; `complex` if there is such a class.
+    simplify: Option<Vec<String>>,
+    /// The share of held-out texts that must count as in domain.
+    domain_share: f64,
+    /// The scores on latents that may be mixed with the entropy. The validation rows pick one, and its weight.
+    candidates: Vec<Method>,
+}
+
+impl Default for BundleStage {
+    fn default() -> Self {
+        let candidates = vec![
+            Method::FdeHist { bins: 20 },
+            Method::FdeKde,
+            Method::FdeMargin { bins: 20 },
+            Method::Mahalanobis,
+            Method::RelativeMahalanobis,
+            Method::Gmm { components: 16 },
+            Method::Knn { k: 10 },
+        ];
+        Self { target_error: 0.12, simplify: None, domain_share: 0.99, candidates }
+    }
+}
+
+impl Stage for BundleStage {
+    const KIND: &str = "bundle";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &["bundle"];
+    const HEAVY: bool = true;
+
+    fn ports(&self) -> Vec<Port> {
+        let needed = ["examples", "tokenizer", "tokens", "fold", "classifier", "predictions"].map(Port::one);
+        [&needed[..], &[Port::optional("latents")]].concat()
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        require!(
+            setup.axes.get("member").is_none_or(|member| member == 0),
+            "a bundle holds the single model, so add `member: [0]` to the stage's `matrix`"
+        );
+        for (key, share) in [("target_error", self.target_error), ("domain_share", self.domain_share)] {
+            require!(0.0 < share && share <= 1.0, "`{key}` is {share}; it is a share, above 0 and at most 1");
+        }
+        self.candidates
+            .iter()
+            .try_for_each(|method| method.check())
+            .map_err(|cause| bad_input!("`candidates`: {cause}"))?;
+        serving::use_runtime(setup, Precision::F32)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let (dir, index, fold) =
+            (task.dir.join(FOLDER), task.index("fold")?, Fold::read(&task.input("fold")?.dir)?);
+        self.assemble(task, &fold, &dir)?;
+        // From here on the bundle itself does the judging, so its thresholds and its card are of what users will run.
+        let mut bundle = Bundle::open_on(&dir, serving::engine(task))?;
+        let mut examples: Vec<ExampleRow> = gathered(task, "examples")?;
+        examples.retain(|row| fold.roles[row.id] != Role::Train);
+        let mut judgements = bundle.judge(&examples.iter().map(|row| &row.text).collect::<Vec<_>>())?;
+        let known: Vec<(Role, &String)> =
+            examples.iter().map(|row| (fold.roles[row.id], &fold.classes[fold.labels[row.id]])).collect();
+        self.fit_thresholds(&mut bundle.manifest, &mut judgements, &known);
+        bundle.manifest.write(&dir)?;
+
+        let is_test = |row: &usize| known[*row].0 == Role::Test;
+        let split = |row: usize| {
+            prose::sentences(&examples[row].text).into_iter().map(move |sentence| (sentence, row))
+        };
+        let (sentences, sources): (Vec<String>, Vec<usize>) =
+            (0..known.len()).filter(is_test).flat_map(split).unzip();
+        let sentences =
+            Tally::of(bundle.judge(&sentences)?.iter().zip(sources.iter().map(|&row| known[row].1)));
+        let texts = Tally::of((0..known.len()).filter(is_test).map(|row| (&judgements[row], known[row].1)));
+        let mut metrics = Metrics::new(task.dir);
+        for (config, tally) in [("texts", &texts), ("sentences", &sentences)] {
+            metrics.add(
+                &MetricRow { config: config.into(), ..MetricRow::blank("bundle", Some(index)) },
+                tally.figures(),
+            )?;
+        }
+        metrics.finish()?;
+
+        let card = Card {
+            corpus: examples.first().map(|row| row.corpus.clone()).unwrap_or_default(),
+            fold: index,
+            rows: [Role::Train, Role::Validation, Role::Calibration]
+                .map(|role| fold.roles.iter().filter(|&&own| own == role).count()),
+            target_error: self.target_error,
+            domain_share: self.domain_share,
+            texts,
+            sentences,
+            notes: task.notes(),
+        };
+        files::write(&dir.join(CARD), card.render(&bundle)?)?;
+        if bundle.manifest.threshold.is_none() {
+            task.note("The bundle has no threshold, so it sends every text to review. Its card says why.");
+        }
+        let row = |((example, judgement), (role, label)): ((&ExampleRow, Judgement), (Role, &String))| {
+            let Judgement {
+                label: predicted,
+                probability,
+                uncertainty,
+                out_of_domain,
+                too_long,
+                decision,
+                ..
+            } = judgement;
+            let (id, correct, decision) = (example.id, predicted == *label, decision.to_string());
+            DecisionRow {
+                id,
+                fold: index,
+                role,
+                predicted,
+                probability,
+                uncertainty,
+                out_of_domain,
+                too_long,
+                decision,
+                correct,
+            }
+        };
+        tables::write(task.dir, examples.iter().zip(judgements).zip(known).map(row))
+    }
+}
+
+impl BundleStage {
+    /// Writes a whole bundle that has no thresholds yet.
+    fn assemble(&self, task: &Task, fold: &Fold, dir: &Path) -> Result<()> {
+        for path in task.input("classifier")?.files()? {
+            files::link(&task.input("classifier")?.dir.join(&path), &dir.join(path))?;
+        }
+        TextTokenizer::read(&task.input("tokenizer")?.dir)?.save(dir)?;
+
+        let mut predictions = single_model(task, task.index("fold")?)?;
+        predictions.retain(|row| row.role == Role::Validation);
+        // An imported graph may have no latents, and then its `extract` writes no table.
+        let latents = task.inputs("latents").next().map_or(task.dir, |input| &input.dir);
+        let first = tables::stream_in::<LatentRow>(latents, &[Role::Train])?.next().transpose()?;
+        let held = tables::stream_in::<LatentRow>(latents, &[Role::Validation])?;
+        let held: BTreeMap<usize, Vec<f32>> =
+            held.map(|row| row.map(|row| (row.id, row.latent.0))).collect::<Result<_>>()?;
+        let validation = Validation {
+            probs: predictions.iter().map(|row| row.probs.clone()).collect(),
+            wrong: predictions.iter().map(|row| row.correct == Some(false)).collect(),
+            latents: predictions.iter().filter_map(|row| held.get(&row.id)).flatten().copied().collect(),
+        };
+        let training = |visit: &mut dyn FnMut(&[f32], usize)| {
+            tables::for_each_in(latents, &[Role::Train], |row: LatentRow| {
+                visit(&row.latent.0, fold.labels[row.id]);
+                Ok(())
+            })
+        };
+        let width = first.as_ref().map_or(0, |row| row.latent.0.len());
+        let scoring = Scoring::fit(&training, width, &self.candidates, &validation)?;
+        files::write(&dir.join(SCORING), serde_json::to_vec(&scoring)?)?;
+
+        let latent = |row: LatentRow| {
+            anyhow::Ok(Latent { layer: row.layer, pooling: serde_json::from_value(row.pooling.into())? })
+        };
+        let labels: Vec<usize> = predictions.iter().map(|row| fold.labels[row.id]).collect();
+        let hashed = |name: String| Ok((name.clone(), files::hash(&dir.join(name))?));
+        let manifest = Manifest {
+            format: FORMAT,
+            classes: fold.classes.clone(),
+            simplify: self.hard_classes(&fold.classes)?,
+            max_tokens: tokenize::audit(&task.input("tokens")?.dir)?.max_tokens,
+            latent: first.map(latent).transpose().context("the latents name no pooling")?,
+            temperature: fit_temperature(&validation.probs, &labels).ok(),
+            threshold: None,
+            domain_threshold: None,
+            files: files::walk(dir)?.into_iter().map(hashed).collect::<Result<_>>()?,
+            reference: Reference::default(),
+        };
+        manifest.write(dir)
+    }
+
+    fn hard_classes(&self, classes: &[String]) -> Result<Vec<String>> {
+        let Some(named) = &self.simplify else {
+            return Ok(classes
+                .iter()
+                .filter(|class| class.eq_ignore_ascii_case("complex"))
+                .cloned()
+                .collect());
+        };
+        for name in named {
+            require!(
+                classes.contains(name),
+                "`simplify`: no class is named `{name}`; {}",
+                suggest(name, classes)
+            );
+        }
+        Ok(named.clone())
+    }
+
+    /// Fits both thresholds without the test rows, and decides every row by them.
+    fn fit_thresholds(
+        &self,
+        manifest: &mut Manifest,
+        judgements: &mut [Judgement],
+        known: &[(Role, &String)],
+    ) {
+        let held_out = judgements.iter().zip(known).filter(|(_, (role, _))| *role != Role::Test);
+        manifest.reference = Reference::of(held_out.map(|(judgement, _)| judgement));
+        let mut distances = manifest.reference.distance.clone();
+        distances.sort_by(f64::total_cmp);
+        let within = (self.domain_share * distances.len() as f64).ceil() as usize;
+        manifest.domain_threshold = distances[..within].last().copied().filter(|_| self.domain_share < 1.0);
+        judgements.iter_mut().for_each(|judgement| manifest.decide(judgement));
+
+        let open = judgements.iter().zip(known).filter(|(found, (role, _))| {
+            *role == Role::Calibration && !found.out_of_domain && !found.too_long
+        });
+        let (scores, wrong): (Vec<f64>, Vec<bool>) =
+            open.map(|(found, (_, label))| (found.uncertainty, found.label != **label)).unzip();
+        manifest.threshold = threshold_for_error(&scores, &wrong, self.target_error);
+        judgements.iter_mut().for_each(|judgement| manifest.decide(judgement));
+    }
+}

@@ -1,0 +1,193 @@
+//! The `drift` stage.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::evaluate::Metrics;
+use super::{bundle, serving};
+use crate::bundle::manifest::{Manifest, Reference};
+use crate::bundle::{Bundle, Decision, Judgement};
+use crate::corpus::Format;
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::error::require;
+use crate::model::onnx::Precision;
+use crate::predict::Passages;
+use crate::stats::mann_whitney;
+use crate::tables::MetricRow;
+use crate::uncertainty::Ranking;
+use crate::{files, spreadsheet};
+
+/// With fewer, the test's normal approximation is poor and it finds only gross drift.
+const FEWEST_TEXTS: usize = 20;
+
+/// Says whether a new batch is less certain than a bundle's held-out texts, or further from its training
+/// texts, and writes the texts most worth labelling to `to_label.csv`.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Drift {
+    /// The batch: prose or a table, as `duda predict` takes them.
+    path: PathBuf,
+    /// A table's column of texts; `text` unless given.
+    text: Option<String>,
+    /// A bundle's folder, if the stage reads no `bundle` stage.
+    model: Option<PathBuf>,
+    /// The chance of a false alarm to allow, shared between the two tests.
+    alpha: f64,
+    /// The least AUROC of the batch against the reference that matters, however large the batch.
+    least_auroc: f64,
+    /// How many texts to export.
+    to_label: usize,
+    /// As in the `corpus` stage.
+    encoding: Option<String>,
+    /// As in the `corpus` stage.
+    separator: Option<String>,
+    /// As in the `corpus` stage.
+    sheet: Option<String>,
+}
+
+impl Default for Drift {
+    fn default() -> Self {
+        let path = PathBuf::new();
+        Self {
+            path,
+            text: None,
+            model: None,
+            alpha: 0.01,
+            least_auroc: 0.6,
+            to_label: 100,
+            encoding: None,
+            separator: None,
+            sheet: None,
+        }
+    }
+}
+
+impl Stage for Drift {
+    const KIND: &str = "drift";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &[];
+    const HEAVY: bool = true;
+
+    fn ports(&self) -> Vec<Port> {
+        if self.model.is_some() { Vec::new() } else { vec![Port::one("bundle")] }
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        require!(
+            0.0 < self.alpha && self.alpha < 1.0,
+            "`alpha` is {}; it must lie between 0 and 1",
+            self.alpha
+        );
+        require!(
+            (0.5..=1.0).contains(&self.least_auroc),
+            "`least_auroc` is {}; it must be from 0.5 to 1",
+            self.least_auroc
+        );
+        setup.file("path", &mut self.path)?;
+        if let Some(model) = &mut self.model {
+            *model = setup.resolve("model", model);
+            Manifest::read(model)?;
+            setup.source("model", model.display(), files::hash(&Manifest::path(model))?);
+        }
+        serving::use_runtime(setup, Precision::F32)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let format = Format {
+            encoding: self.encoding.clone(),
+            separator: self.separator.clone(),
+            sheet: self.sheet.clone(),
+        };
+        // A repeated text is no further evidence.
+        let mut lines = IndexMap::new();
+        for passage in Passages::open(&self.path, self.text.as_deref(), &format)?.rows {
+            passage.map(|passage| *lines.entry(passage.text).or_insert(passage.line))?;
+        }
+        let count = lines.len();
+        require!(
+            count >= FEWEST_TEXTS,
+            "{} has {count} distinct texts, and drift takes {FEWEST_TEXTS}. Gather more",
+            self.path.display()
+        );
+        let dir = match &self.model {
+            Some(model) => model.clone(),
+            None => task.input("bundle")?.dir.join(bundle::FOLDER),
+        };
+        let mut bundle = Bundle::open_on(&dir, serving::engine(task))?;
+        let judgements = bundle.judge(&lines.keys().collect::<Vec<_>>())?;
+        self.test(task, &judgements, &bundle.manifest.reference)?;
+        self.export(task, &lines, &judgements, &bundle.manifest.reference)
+    }
+}
+
+impl Drift {
+    fn test(&self, task: &Task, judgements: &[Judgement], reference: &Reference) -> Result<()> {
+        require!(
+            !reference.uncertainty.is_empty(),
+            "the bundle has no held-out texts to compare with. Make it with `split.validation` above 0"
+        );
+        let (batch, mut metrics, mut signs) =
+            (Reference::of(judgements.iter()), Metrics::new(task.dir), Vec::new());
+        for (signal, meaning, new, known) in [
+            ("uncertainty", "less certain", &batch.uncertainty, &reference.uncertainty),
+            ("distance", "further from the training texts", &batch.distance, &reference.distance),
+        ] {
+            let tested = mann_whitney(new, known);
+            let figures = [("auroc", tested.map(|(auroc, _)| auroc)), ("p_value", tested.map(|(_, p)| p))];
+            metrics.add(&MetricRow { config: signal.into(), ..MetricRow::blank("drift", None) }, figures)?;
+            let tripped = tested.ok().filter(|&(auroc, p)| p < self.alpha / 2.0 && auroc >= self.least_auroc);
+            signs.extend(tripped.map(|(auroc, _)| format!("{meaning} (AUROC {auroc:.2})")));
+        }
+        let share = |holds: fn(&&Judgement) -> bool| {
+            Ok(judgements.iter().filter(holds).count() as f64 / judgements.len() as f64)
+        };
+        let figures = [
+            ("drifted", Ok(f64::from(!signs.is_empty()))),
+            ("review", share(|judgement| judgement.decision == Decision::Review)),
+            ("out_of_domain", share(|judgement| judgement.out_of_domain)),
+        ];
+        metrics.add(&MetricRow::blank("drift", None), figures)?;
+        task.note(match signs.is_empty() {
+            true => format!("No drift was found in {} texts.", judgements.len()),
+            false => format!(
+                "Drift: the batch is {} than the bundle's held-out texts. Label to_label.csv and retrain.",
+                signs.join(" and ")
+            ),
+        });
+        metrics.finish()
+    }
+
+    /// Those that are both uncertain and unlike the training texts come first. `label` is left for a person.
+    fn export(
+        &self,
+        task: &Task,
+        lines: &IndexMap<String, usize>,
+        judgements: &[Judgement],
+        reference: &Reference,
+    ) -> Result<()> {
+        let distances = Ranking::among(&reference.distance);
+        let worth = |found: &Judgement| {
+            found.uncertainty + found.distance.map_or(0.0, |distance| distances.rank(distance))
+        };
+        let mut ranked: Vec<_> = lines.iter().zip(judgements).collect();
+        ranked.sort_by(|a, b| worth(b.1).total_cmp(&worth(a.1)));
+        let rows = ranked.into_iter().take(self.to_label).map(|((text, line), found)| {
+            vec![
+                spreadsheet::as_text(text),
+                String::new(),
+                line.to_string(),
+                format!("{:.3}", found.uncertainty),
+                found.out_of_domain.to_string(),
+            ]
+        });
+        let header = ["text", "label", "line", "uncertainty", "out_of_domain"].map(String::from).to_vec();
+        files::write(
+            &task.dir.join("publish/to_label.csv"),
+            format!("\u{feff}{}", spreadsheet::csv([header].into_iter().chain(rows))?),
+        )
+    }
+}
