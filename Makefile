@@ -1,6 +1,8 @@
 # `make help` lists the targets.
 
 PIPELINE ?= pipelines/quickstart.yaml
+OUT ?= out/$(basename $(notdir $(PIPELINE)))
+KEEP ?= 10
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 # Training on a GPU is built in wherever there is an NVIDIA driver.
 FEATURES ?= $(if $(shell command -v nvidia-smi),cuda)
@@ -18,7 +20,7 @@ FEINA ?= $(wildcard $(DUDA_TEST_DATA)/feina/feina.xlsx)
 endif
 BENCH_FLAGS = --duda '$(DUDA)' --scratch '$(TARGET)' $(if $(FEINA),--feina '$(FEINA)') $(ARGS)
 
-.PHONY: help build run lexical test lint schemas bench gpu-check
+.PHONY: help build run lexical nightly test lint schemas bench gpu-check
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -35,6 +37,11 @@ run: build ## Run the quickstart, or PIPELINE=FILE, with the flags in ARGS
 
 lexical: build ## Propose simpler words offline for the sample items; WORDS=FILE gives a frequency list
 	'$(DUDA)' run pipelines/lexical.yaml $(if $(WORDS),--set 'words.path=$(WORDS)') $(ARGS)
+
+nightly: build ## Run PIPELINE, say what changed, and keep the newest KEEP runs
+	@'$(DUDA)' run '$(PIPELINE)' --out '$(OUT)' --keep-going $(ARGS); code=$$?; \
+	  '$(DUDA)' diff --out '$(OUT)' && '$(DUDA)' gc --out '$(OUT)' --keep '$(KEEP)'; upkeep=$$?; \
+	  exit $$((code ? code : upkeep))
 
 test: ## Run the tests; ARGS=--include-ignored adds those on large checkpoints and in Chromium
 	cargo test $(CARGO_FLAGS) -- $(ARGS)

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 from harness import Bench, Json, arguments, common_stages, gigabytes, peers, print_header, print_row, query
+from operating import cached, predict
 from races import Race
 from scipy.stats import spearmanr
 
-PARTS = ["dropout", "training", "kde", "scale"]
+PARTS = ["dropout", "training", "kde", "scale", "cached", "predict"]
 SERVED = ["import", "tokenize", "split"]
 
 
@@ -63,6 +64,7 @@ def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--threads", type=int, default=2, help="the cores that every side is held to")
+    parser.add_argument("--bundle", type=Path, help="for `predict`; without it, the quickstart makes one")
     options = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     threads = len(os.sched_getaffinity(0))
@@ -84,6 +86,10 @@ def main() -> None:
                 kde(bench, width, threads)
         if "scale" in options.parts:
             scale(bench)
+        if "cached" in options.parts:
+            cached(bench)
+        if "predict" in options.parts:
+            predict(bench, options.bundle)
 
 
 if __name__ == "__main__":

@@ -77,9 +77,9 @@ class Bench:
         pipeline.write_text(json.dumps({"stages": stages}))
         return self.run(pipeline, list(flags), device)
 
-    def quickstart(self, settings: Json) -> Timing:
+    def quickstart(self, settings: Json, *stages: str) -> Timing:
         flags = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
-        return self.run(HERE.parent / "pipelines/quickstart.yaml", flags, None)
+        return self.run(HERE.parent / "pipelines/quickstart.yaml", [*stages, *flags], None)
 
     def run(self, pipeline: Path, flags: list[str], device: str | None) -> Timing:
         command = [str(self.binary), "run", str(pipeline), "--out", str(self.folder / "out"), "--json"]

@@ -86,10 +86,8 @@ impl Card {
             "out of domain",
         ];
         let rows = [self.texts.row("whole texts"), self.sentences.row("single sentences")];
-        let caption = format!(
-            "Fold {} of the corpus {}, whose test rows chose nothing in this bundle.",
-            self.fold, self.corpus
-        );
+        let caption =
+            format!("Fold {} of \"{}\". Its test rows chose nothing in this bundle.", self.fold, self.corpus);
         let context = context! {
             table => Grid::new("card", caption, header, rows).markdown(),
             manifest => bundle.manifest,

@@ -17,6 +17,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// The blocking client applies its time-out to each read, so a slow download may take as long as it needs.
 const STALL_TIMEOUT: Duration = Duration::from_secs(120);
 
+const TRIES: u32 = 3;
+
 /// Returns `cache/<sha256>/<the URL's file name>`, downloading it unless an intact copy is there.
 pub fn download(url: &str, sha256: &str, cache: &Path) -> Result<PathBuf> {
     let expected = sha256.trim().to_ascii_lowercase();
@@ -36,21 +38,32 @@ pub fn download(url: &str, sha256: &str, cache: &Path) -> Result<PathBuf> {
         return Ok(path);
     }
 
-    let failed = |cause: anyhow::Error| {
-        bad_input!("{url}: the download failed ({cause:#}). Check `url` and the network, or use `path`")
-    };
     let client = Client::builder()
         .user_agent(concat!("duda/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(CONNECT_TIMEOUT)
         .timeout(STALL_TIMEOUT)
         .build()?;
-    let response = client.get(address).send().and_then(|response| response.error_for_status());
-    let response = response.map_err(|e| failed(e.without_url().into()))?;
-
     let unwritable = || format!("cannot write to the cache {}", cache.display());
     fs::create_dir_all(cache).with_context(unwritable)?;
-    let mut partial = NamedTempFile::new_in(cache).with_context(unwritable)?;
-    let found = copy_and_hash(response, &mut partial, |e| failed(e.into()))?;
+    let failed = |cause: anyhow::Error| {
+        bad_input!("{url}: the download failed ({cause:#}). Check `url` and the network, or use `path`")
+    };
+    let mut tries = 0;
+    let (partial, found) = loop {
+        let mut partial = NamedTempFile::new_in(cache).with_context(unwritable)?;
+        let response = client.get(address.clone()).send().and_then(|response| response.error_for_status());
+        let is_refused = response
+            .as_ref()
+            .is_err_and(|error| error.status().is_some_and(|status| status.is_client_error()));
+        let response = response.map_err(|error| failed(error.without_url().into()));
+        tries += 1;
+        match response
+            .and_then(|response| copy_and_hash(response, &mut partial, |error| failed(error.into())))
+        {
+            Err(_) if !is_refused && tries < TRIES => std::thread::sleep(Duration::from_millis(500) * tries),
+            found => break (partial, found?),
+        }
+    };
     require!(
         found == expected,
         "{url}: its SHA-256 is {found}, but `sha256` is {expected}. Check that `url` is the file itself and \

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -135,6 +136,19 @@ impl Kind {
             parse: parse::<S>,
             schema: S::json_schema,
         }
+    }
+
+    pub fn has_setting(&self, key: &str) -> bool {
+        let schema = (self.schema)(
+            &mut SchemaSettings::default().with(|own| own.inline_subschemas = true).into_generator(),
+        )
+        .to_value();
+        schema["oneOf"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .chain([&schema])
+            .any(|form| form["properties"].get(key).is_some())
     }
 
     pub fn find(kinds: &'static [Kind], name: &str) -> Result<&'static Kind> {

@@ -23,7 +23,7 @@ impl Frequencies {
     pub fn read(path: &Path, format: &Format, texts: &[String]) -> Result<Self> {
         let mut counts: BTreeMap<String, f64> = BTreeMap::new();
         let mut add = |word: &str, count: &str, line: usize| {
-            let count = count.trim().parse::<u64>().map_err(|_| {
+            let count = count.trim().trim_end_matches(".0").parse::<u64>().map_err(|_| {
                 bad_input!(
                     "{}: line {line} is not a word and its count, a whole number. Correct or delete it",
                     path.display()

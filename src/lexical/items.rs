@@ -76,11 +76,16 @@ fn has_tsar_layout(path: &Path, format: &Format, columns: &Columns) -> Result<bo
     Ok(!Table::lines(path, format, "line")?.rows.iter().any(is_header))
 }
 
-/// A sentence, a word and its substitutes on each line, between tabs. Quote marks are text. As in the
-/// official script, an empty cell among the substitutes keeps its rank.
+/// A sentence, a word and its substitutes on each line, between tabs. Quote marks are text, unless a
+/// spreadsheet has doubled them or put them round every cell. As in the official
+/// script, an empty cell among the substitutes keeps its rank.
 pub fn read_tsar(path: &Path, format: &Format) -> Result<Vec<Item>> {
     let item = |row: &Row| {
-        let mut cells = row.cells[0].trim_end().split('\t').map(clean);
+        let cells: Vec<&str> = row.cells[0].trim_end().split('\t').collect();
+        let are_quoted = cells.iter().all(|cell| unquoted(cell).is_some());
+        let mut cells = cells.into_iter().map(|cell| {
+            clean(unquoted(cell).filter(|inner| are_quoted || inner.contains('"')).as_deref().unwrap_or(cell))
+        });
         let (sentence, word) = cells.next().zip(cells.next()).ok_or_else(|| {
             bad_input!(
                 "{}: line {} has no tab. TSAR's format is a sentence, a word and any substitutes, with tabs \
@@ -92,6 +97,12 @@ pub fn read_tsar(path: &Path, format: &Format) -> Result<Vec<Item>> {
         Ok(Item { sentence, word, substitutes: cells.collect(), line: row.number })
     };
     Table::lines(path, format, "line")?.rows.iter().map(item).collect()
+}
+
+/// A cell's text, if it is quoted as in CSV.
+fn unquoted(cell: &str) -> Option<String> {
+    let inner = cell.strip_prefix('"')?.strip_suffix('"')?;
+    (!inner.replace("\"\"", "").contains('"')).then(|| inner.replace("\"\"", "\""))
 }
 
 fn read_table(path: &Path, format: &Format, columns: &Columns) -> Result<Vec<Item>> {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
+use unicode_normalization::UnicodeNormalization;
 
 use super::items::Item;
 use super::{Language, MOST_SUBSTITUTES, tsar};
@@ -22,7 +23,10 @@ impl Template {
         let mut template = Self { environment: Environment::new(), place: path.display().to_string() };
         template.environment.set_undefined_behavior(UndefinedBehavior::Strict);
         template.environment.set_trim_blocks(true);
-        let added = template.environment.add_template_owned(NAME, read_text(path, &Format::default())?);
+        // What an editor changes unasked must not make new requests of stored ones.
+        let text: String = read_text(path, &Format::default())?.nfc().collect();
+        let text = text.trim().lines().map(str::trim_end).collect::<Vec<_>>().join("\n");
+        let added = template.environment.add_template_owned(NAME, text);
         added.map_err(|error| template.fault(&error))?;
         // Without these, every request would be paid for and none would ask what was meant.
         let used = template.environment.get_template(NAME)?.undeclared_variables(false);

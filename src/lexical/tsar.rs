@@ -67,8 +67,7 @@ pub fn score_files(gold_path: &Path, path: &Path, format: &Format) -> Result<([f
     for item in &predictions {
         require!(
             known.contains_key(&item.key()),
-            "{place}: line {} has a sentence and word that {gold_place} lacks. Check that the two are of one set, \
-             and that no spreadsheet has added quote marks",
+            "{place}: line {} has a sentence and word that {gold_place} lacks. Check that the two are of one set",
             item.line
         );
     }

@@ -49,7 +49,12 @@ impl Document {
             Some(Value::String(name)) => checked_name(name)?,
             Some(other) => return Err(bad_input!("`name` must be text, not {other}")),
             // A stem of dots alone would name a folder above `out`.
-            None => path.file_stem().unwrap_or_default().to_string_lossy().trim_start_matches('.').to_owned(),
+            None => path
+                .file_stem()
+                .filter(|stem| *stem != "..")
+                .unwrap_or("pipeline".as_ref())
+                .to_string_lossy()
+                .into(),
         };
         let stages = top.shift_remove("stages");
         let gates = Gate::parse(top.shift_remove("gates").unwrap_or_default())?;

@@ -86,7 +86,7 @@ impl Planner<'_> {
                 facts.entry(fact).and_modify(|known| *known = count.max(*known)).or_insert(count);
             }
 
-            let mut stage = settings_at(wired.text, wired.kind, &axes)?;
+            let mut stage = settings_at(wired.text, wired.kind, &wired.setting_axes, &axes)?;
             let mut setup = Setup {
                 surroundings,
                 axes: &axes,

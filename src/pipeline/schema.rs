@@ -15,7 +15,10 @@ pub fn json_schema(kinds: &[Kind]) -> Value {
             let mut schema = (kind.schema)(&mut generator).to_value();
             match schema.get_mut("oneOf").and_then(Value::as_array_mut) {
                 Some(variants) => variants.iter_mut().for_each(|variant| add_wiring(variant, kind)),
-                None => add_wiring(&mut schema, kind),
+                None => {
+                    add_wiring(&mut schema, kind);
+                    allow_axes(&mut schema);
+                }
             }
             (kind.name.to_owned(), schema)
         })
@@ -62,4 +65,14 @@ fn add_wiring(schema: &mut Value, kind: &Kind) {
         "additionalProperties": {"type": ["array", "integer"]},
         "description": "Axes that fan the stage out into tasks: `fold`, `member`, or any setting.",
     });
+}
+
+/// A required setting may be an axis of `matrix` instead.
+fn allow_axes(schema: &mut Value) {
+    let either = |key: &Value| json!({"anyOf": [{"required": [key]}, {"required": ["matrix"], "properties": {"matrix": {"required": [key]}}}]});
+    if let Some(Value::Array(keys)) =
+        schema.as_object_mut().and_then(|schema| schema.shift_remove("required"))
+    {
+        schema["allOf"] = keys.iter().map(either).collect();
+    }
 }

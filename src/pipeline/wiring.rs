@@ -15,6 +15,8 @@ pub struct Wired<'a> {
     pub text: &'a StageText,
     pub kind: &'static Kind,
     pub matrix: Matrix,
+    /// The axes of its own `matrix` that give values to settings. The others only narrow what it reads.
+    pub setting_axes: Vec<String>,
     /// Each port, with a stage that feeds it.
     pub links: Vec<(Port, &'a str)>,
     surveyed: Facts,
@@ -29,12 +31,15 @@ impl Wired<'_> {
     }
 }
 
-/// The settings of one task: the stage's, and its values on the stage's own axes.
-pub fn settings_at(text: &StageText, kind: &Kind, axes: &Axes) -> Result<Box<dyn AnyStage>> {
+/// The settings of one task: the stage's, and its values on the axes that are settings.
+pub fn settings_at(
+    text: &StageText,
+    kind: &Kind,
+    setting_axes: &[String],
+    axes: &Axes,
+) -> Result<Box<dyn AnyStage>> {
     let mut settings = text.settings.clone();
-    let own =
-        axes.iter().filter(|(name, _)| text.matrix.contains_key(*name) && !INDICES.contains(&name.as_str()));
-    settings.extend(own.map(|(name, value)| (name.clone(), value.clone())));
+    settings.extend(setting_axes.iter().map(|name| (name.clone(), axes[name].clone())));
     (kind.parse)(Value::Object(settings))
 }
 
@@ -98,7 +103,12 @@ fn wire_stage<'a>(
     let kind = Kind::find(kinds, &text.kind)?;
     let own = matrix::parse(&text.matrix)?;
     let first: Axes = own.iter().map(|(name, values)| (name.clone(), values[0].clone())).collect();
-    let stage = settings_at(text, kind, &first)?;
+    let is_inherited =
+        |axis: &str| text.reads.iter().any(|read| earlier[read.as_str()].matrix.contains_key(axis));
+    let is_setting =
+        |axis: &&String| !INDICES.contains(&axis.as_str()) && (!is_inherited(axis) || kind.has_setting(axis));
+    let setting_axes: Vec<String> = own.keys().filter(is_setting).cloned().collect();
+    let stage = settings_at(text, kind, &setting_axes, &first)?;
     let links = plug(text, &stage.ports(), kinds, earlier)?;
 
     // What the inputs and the settings offer; the stage's own matrix may narrow it.
@@ -136,7 +146,14 @@ fn wire_stage<'a>(
         }
         matrix.insert(axis, values);
     }
-    Ok(Wired { text, kind, matrix, links, surveyed: stage.survey(&|key| document.base(text, key)) })
+    Ok(Wired {
+        text,
+        kind,
+        matrix,
+        setting_axes,
+        links,
+        surveyed: stage.survey(&|key| document.base(text, key)),
+    })
 }
 
 fn plug<'a>(

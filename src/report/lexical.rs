@@ -172,7 +172,7 @@ impl Findings {
 fn with_interval(row: Option<&LexicalMetricRow>) -> String {
     match row.map(|row| (row.value, row.low, row.high)) {
         Some((Some(value), low, high)) => {
-            format!("{:.4} ({} to {})", truncated(value), figure(low), figure(high))
+            format!("{:.4} ({}\u{a0}to\u{a0}{})", truncated(value), figure(low), figure(high))
         }
         _ => UNDEFINED.into(),
     }

@@ -100,3 +100,35 @@ impl Fitted {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// These names are format 1 of a bundle's `scoring.json`.
+    #[test]
+    fn a_saved_score_has_its_recorded_fields_and_scores_as_before() {
+        let latents = [0.0, 0.1, 0.2, 0.0, 0.1, 0.3, 5.0, 5.1, 5.3, 5.0, 5.1, 4.8];
+        let training = |visit: &mut dyn FnMut(&[f32], usize)| {
+            latents.chunks(2).enumerate().for_each(|(row, latent)| visit(latent, row / 3));
+            Ok(())
+        };
+        for (method, fields) in [
+            (Method::FdeHist { bins: 3 }, "histograms dimensions bins low high count counts rows"),
+            (Method::FdeKde, "kernels dimensions start step surprises"),
+            (Method::FdeMargin { bins: 3 }, "margin classes dimensions low high count"),
+            (Method::RelativeMahalanobis, "mahalanobis mean whitening centres background"),
+            (Method::Gmm { components: 1 }, "mixture projection mean directions gaussians whitening height"),
+            (Method::Knn { k: 2 }, "neighbours units width k"),
+        ] {
+            let fitted = method.fit(&training).unwrap().unwrap();
+            let saved = serde_json::to_string(&fitted).unwrap();
+            let names: indexmap::IndexSet<&str> = saved.split('"').skip(1).step_by(2).collect();
+            assert_eq!(Vec::from_iter(names).join(" "), fields);
+            assert_eq!(
+                serde_json::from_str::<Fitted>(&saved).unwrap().scores(&latents, 2),
+                fitted.scores(&latents, 2)
+            );
+        }
+    }
+}

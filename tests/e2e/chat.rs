@@ -11,7 +11,7 @@ use crate::project::{Project, assert_refused, wait_for};
 const KEY: &str = "sk-test-0123456789";
 
 /// One prompt, which is just the word, for each of the words.
-fn asking(words: &str, server: &str) -> (Project, String) {
+pub fn asking(words: &str, server: &str) -> (Project, String) {
     let project = Project::shipped();
     let lines: String =
         words.split(' ').map(|word| format!("Dice {word} aquí.\t{word}\tuno\tuno\tdos\n")).collect();
@@ -93,8 +93,7 @@ fn a_bad_key_or_a_spent_quota_is_not_retried_and_the_key_reaches_no_file() {
 
 #[test]
 fn a_server_that_is_away_or_keeps_failing_gives_one_error() {
-    let closed = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
-    let (project, run) = asking("uno dos", &format!("http://{closed}"));
+    let (project, run) = asking("uno dos", &crate::project::closed_address());
     assert_refused(&mut project.duda(&run), &["cannot reach the chat server", "`url`"]);
     let server = ChatServer::start(|_, _| Answer::Http(503, "", "loading".into()));
     let (project, run) = asking("uno dos", &server.url);
@@ -174,7 +173,8 @@ fn the_shipped_ensembles_ask_what_they_estimate_and_keep_a_sentence_as_text() {
     );
     assert!(page.contains("0.7771") && page.contains("<mark>pagar ✓") && !page.contains("<b>{word}"));
 
-    let result = project.json(&format!("run pipelines/sixto.yaml {flags}"));
+    let spanish = "--set context.template=pipelines/prompts/context-es.txt";
+    let result = project.json(&format!("run pipelines/sixto.yaml {flags} {spanish}"));
     assert_eq!(project.query(&result, "select count(distinct system) from replies")[0][0], 15);
     project.write("pipelines/prompts/word-es.txt", "Sinónimos de {word}");
     assert_refused(

@@ -71,6 +71,13 @@ fn the_thesis_passes_a_dry_run_and_has_a_hundred_fine_tunings() {
 }
 
 #[test]
+fn a_list_narrows_any_inherited_axis() {
+    let dag = Project::shipped().duda("dag pipelines/feina-cpu.yaml --dot").assert().success();
+    let dot = String::from_utf8_lossy(&dag.get_output().stdout).into_owned();
+    assert!(dot.contains("\"extract\" -> \"bundle\""), "{dot}");
+}
+
+#[test]
 fn the_generated_files_are_current() {
     let project = Project::shipped();
     for (what, file) in [
@@ -89,19 +96,45 @@ fn the_generated_files_are_current() {
 fn the_schema_takes_the_shipped_pipelines_and_refuses_a_typo() {
     let project = Project::shipped();
     let faults = |pipeline: &str| project.python("validate.py", &["schemas/pipeline.schema.json", pipeline]);
-    for pipeline in
-        ["quickstart", "thesis", "own-models", "own-tables", "feina-cpu", "lexical", "sixto", "unihd"]
-    {
+    for pipeline in [
+        "quickstart",
+        "thesis",
+        "own-models",
+        "own-tables",
+        "feina-cpu",
+        "lexical",
+        "drift",
+        "sixto",
+        "unihd",
+    ] {
         assert_eq!(faults(&format!("pipelines/{pipeline}.yaml")), "", "{pipeline}");
     }
     project.edit(QUICKSTART, "epochs:", "epoch:");
     assert!(faults(QUICKSTART).contains("stages.finetune"));
 }
 
+/// Runs the README's commands in their order, and gives what they print.
+fn follow_the_readme(project: &Project, flags: &str) -> String {
+    let commands = include_str!("../../README.md").lines().filter_map(|line| line.strip_prefix("duda "));
+    let run = |command: &str| {
+        let mut duda =
+            project.duda(&format!("{command} {}", if command.starts_with("simplify") { flags } else { "" }));
+        String::from_utf8(
+            duda.env("XDG_DATA_HOME", project.path("home")).assert().success().get_output().stdout.clone(),
+        )
+        .unwrap()
+    };
+    commands.filter(|line| line.contains('/')).map(run).collect()
+}
+
 #[test]
 fn the_readmes_commands_work() {
-    let project = Project::tiny();
-    let readme = include_str!("../../README.md").lines();
-    let commands = readme.filter_map(|line| line.strip_prefix("duda ")).filter(|line| line.contains('/'));
-    assert_eq!(commands.map(|command| drop(project.duda(command).assert().success())).count(), 3);
+    let printed = follow_the_readme(&Project::tiny(), "--pipeline pipelines/lexical.yaml");
+    assert!(printed.contains("\"words\":[") && printed.contains("would run"), "{printed}");
+}
+
+#[test]
+#[ignore = "runs the whole quickstart, and downloads 1.1 GB"]
+fn the_readmes_paragraph_gets_substitutes_from_the_real_models() {
+    assert!(follow_the_readme(&Project::shipped(), "").contains("\"substitutes\":[\""));
 }

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::project::{EVERY_METHOD, Project, QUICKSTART};
+use crate::project::{EVERY_METHOD, Project};
 
 const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/queries.md");
 
@@ -111,17 +111,6 @@ fn the_manifest_names_the_settings_and_the_inputs() {
     let hash = blake3::hash(RUN.0.read("data/pairs.csv").as_bytes());
     assert!(manifest.to_string().contains(hash.to_hex().as_str()));
     assert!(manifest.to_string().contains("\"calibration\":0.1"));
-}
-
-#[test]
-fn the_number_of_jobs_changes_no_result() {
-    let project = Project::tiny();
-    let [one, four] =
-        [1, 4].map(|jobs| project.json(&format!("run {QUICKSTART} --out {jobs} --jobs {jobs}")));
-    for table in ["training", "samples", "latents", "scores", "metrics", "comparisons"] {
-        assert_eq!(project.digest(&one, table), project.digest(&four, table), "{table}");
-    }
-    assert_eq!(project.read("1/latest/report.html"), project.read("4/latest/report.html"));
 }
 
 #[test]

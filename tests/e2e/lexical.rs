@@ -33,6 +33,8 @@ fn tsar_score_counts_a_missing_item_as_wrong_and_refuses_a_stray_one() {
     assert_eq!(project.json(command)["acc@1"], 0.5);
     let warned = project.duda(command).assert().success().get_output().stderr.clone();
     assert!(String::from_utf8(warned).unwrap().contains("There are 1, the first on line 2"));
+    project.write("mine.tsv", "\"\"\"Es árido\"\tárido\tseco\n\"Es níveo\"\t\"níveo\"\t\"blanco\"\n");
+    assert_eq!(project.json(command)["acc@1"], 1.0);
     project.write("mine.tsv", "Es níveo\tníveo\nEs otro\totro\tx\n");
     assert_refused(&mut project.duda(command), &["mine.tsv: line 2", "gold.tsv lacks"]);
 }

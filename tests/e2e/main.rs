@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod browser;
+mod bundle;
 mod caching;
 mod chat;
 mod chat_server;
@@ -9,7 +10,11 @@ mod checkpoints;
 mod commands;
 mod devices;
 mod experiment;
+mod faults;
+mod formats;
 mod lexical;
+mod limits;
+mod nightly;
 mod ood;
 mod own_models;
 mod own_tables;
@@ -17,4 +22,5 @@ mod precision;
 mod project;
 mod python;
 mod query;
+mod slurm;
 mod verdict;

@@ -76,6 +76,18 @@ impl Project {
         command
     }
 
+    /// A command under the shell's `ulimit`.
+    pub fn limited(&self, limit: &str, args: &str) -> Command {
+        let mut command = Command::new("sh");
+        command.args([
+            "-c",
+            &format!("trap '' XFSZ; ulimit {limit}; exec \"$0\" \"$@\""),
+            env!("CARGO_BIN_EXE_duda"),
+        ]);
+        command.args(args.split_whitespace()).current_dir(self.0.path()).env("CUDA_VISIBLE_DEVICES", "");
+        command
+    }
+
     pub fn spawn(&self, args: &str) -> Child {
         self.command(args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
     }
@@ -108,6 +120,18 @@ impl Project {
         format!("{OWN_TABLES} {}", files.join(" "))
     }
 
+    /// The digest of every table but `tasks`, by name.
+    pub fn digests(&self, result: &Value) -> Value {
+        let tables = std::fs::read_dir(self.path(result["run"].as_str().unwrap()).join("tables")).unwrap();
+        let names = tables
+            .map(|table| table.unwrap().file_name().into_string().unwrap())
+            .filter(|name| name != "tasks");
+        let parts: Vec<String> = names
+            .map(|name| format!("select '{name}', md5(string_agg(t::text order by t::text)) from {name} t"))
+            .collect();
+        self.query(result, &format!("{} order by 1", parts.join(" union all ")))
+    }
+
     /// A digest of a table's rows, whatever their order.
     pub fn digest(&self, result: &Value, table: &str) -> Value {
         self.query(result, &format!("select md5(string_agg(t::text order by t::text)) from {table} t"))
@@ -119,6 +143,16 @@ pub fn test_data(folder: &str) -> Option<String> {
     let data =
         std::env::var("DUDA_TEST_DATA").inspect_err(|_| eprintln!("skipped: DUDA_TEST_DATA is not set"));
     Some(format!("{}/{folder}", data.ok()?))
+}
+
+/// A loopback address that was ours a moment ago, and where nothing listens now.
+pub fn closed_address() -> String {
+    format!("http://{}", std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap())
+}
+
+/// The process may have ended already.
+pub fn signal(name: &str, process: u32) {
+    Command::new("sh").args(["-c", &format!("kill -{name} {process}")]).output().unwrap();
 }
 
 /// The limit only ends a test that would hang.

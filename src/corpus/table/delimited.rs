@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Row, Table, check_columns, header};
+use super::{MOST_COLUMNS, Row, Table, check_columns, header};
 use crate::error::{bad_input, require};
 
 const SEPARATORS: [(&str, u8); 4] = [("pipe", b'|'), ("semicolon", b';'), ("comma", b','), ("tab", b'\t')];
@@ -16,6 +16,7 @@ pub fn read(text: &str, separator: Option<&str>, wanted: &[&str]) -> Result<Tabl
     let at = header::find(&split.rows, wanted)
         .ok_or_else(|| bad_input!("the file is empty. It needs a header and rows"))?;
     let head = split.rows[at].clone();
+    check_columns(head.cells.len())?;
     if separator == b'\t' && text.contains('"') {
         let literal = Split::new(text, separator, false, usize::MAX)?;
         if quotes_are_text(&split, &literal, &head) {
@@ -92,13 +93,12 @@ impl Split {
         let mut record = csv::StringRecord::new();
         let (mut start, mut line) = (0, 1);
         while split.rows.len() < limit && reader.read_record(&mut record)? {
-            check_columns(record.len())?;
             let end = reader.position().byte() as usize;
             // The reader's own line number is that of any empty lines before the record.
             let span = text.get(start..end).unwrap_or_default();
             let source = span.trim_start_matches('\n');
             let number = line + span.len() - source.len();
-            let row = Row { number, cells: record.iter().map(String::from).collect() };
+            let row = Row { number, cells: record.iter().take(MOST_COLUMNS + 1).map(String::from).collect() };
             if quoting && source.contains('"') {
                 split.check_quotes(&row, source);
             }

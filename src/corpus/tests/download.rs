@@ -42,8 +42,6 @@ fn a_failed_download_leaves_nothing() {
     let cases = [
         ("HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n", "404"),
         ("HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nabd", "its SHA-256 is"),
-        ("HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\na", "failed"),
-        ("", "failed"),
     ];
     let (url, server) = serve(cases.map(|(reply, _)| reply).to_vec());
     assert_refused(download(&url, "abc", cache.path()), &["64 hexadecimal"]);

@@ -19,15 +19,16 @@ const REMEDY: &str = "Install Python 3 with pip, or point ORT_DYLIB_PATH at ONNX
 /// The version of the runtime that tasks will use. Unless `install` is set, a runtime that has yet
 /// to be installed is only promised.
 pub fn version(device: Device, install: bool) -> Result<String> {
-    static FOUND: OnceLock<String> = OnceLock::new();
-    if let Some(version) = FOUND.get() {
+    static FOUND: [OnceLock<String>; 2] = [const { OnceLock::new() }; 2];
+    let found = &FOUND[device as usize];
+    if let Some(version) = found.get() {
         return Ok(version.clone());
     }
     let version = match find(device)? {
         None if !install => PINNED.to_owned(),
         _ => probe(&path(device)?)?,
     };
-    Ok(FOUND.get_or_init(|| version).clone())
+    Ok(found.get_or_init(|| version).clone())
 }
 
 pub fn path(device: Device) -> Result<PathBuf> {

@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use rand_distr::{Distribution, Normal};
 use serde::{Deserialize, Serialize};
 
-use super::resume::{self, Course};
+use super::resume::{self, Course, Part};
 use super::{Batch, Input, Learner, MaskPools, Network, Recipe, cross_entropy, learner};
 use crate::engine::Device;
 use crate::error::require;
@@ -150,16 +150,17 @@ pub(super) fn train_with(
             epoch + 1
         );
         course.epochs.push(Epoch { train_loss, validation_loss });
-        let state = learner.state()?;
         if epoch == 0
             || validation_loss.is_none()
             || validation_loss < course.epochs[course.best].validation_loss
         {
-            (course.best, course.best_decay, best) = (epoch, course.decay, state[0].clone());
+            (course.best, course.best_decay, best) = (epoch, course.decay, learner.part(Part::Values)?);
         } else if epoch - course.best >= recipe.patience {
             break;
         }
         if let Some(dir) = lesson.resume.filter(|_| epoch + 1 < recipe.epochs) {
+            let state =
+                [learner.part(Part::Values)?, learner.part(Part::First)?, learner.part(Part::Second)?];
             resume::save(dir, &course, &state, &best)?;
         }
     }

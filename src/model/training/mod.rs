@@ -17,7 +17,7 @@ use anyhow::Result;
 pub use epochs::{Lesson, initial_parameters, train};
 pub use recipe::Recipe;
 
-use self::resume::Moments;
+use self::resume::{Part, State};
 use super::Parameters;
 use super::checkpoint::Config;
 use super::masks::{self, Draws};
@@ -82,10 +82,10 @@ pub trait Learner {
     /// Without dropout.
     fn logits(&self, batch: &Batch) -> Result<Vec<f32>>;
 
-    fn state(&self) -> Result<Moments>;
+    fn part(&self, part: Part) -> Result<Parameters>;
 
     /// Goes on from the state that it had after this many steps.
-    fn restore(&mut self, state: Moments, steps: usize);
+    fn restore(&mut self, state: State, steps: usize);
 }
 
 fn learner(network: Network, parameters: Parameters, device: Device) -> Result<Box<dyn Learner>> {

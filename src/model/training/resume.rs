@@ -13,8 +13,16 @@ const FILE: &str = "epoch.safetensors";
 const PARTIAL: &str = "epoch.partial";
 const PARTS: [&str; 4] = ["value", "first", "second", "best"];
 
-/// All that a learner holds: the parameters, and AdamW's two moments of each.
-pub type Moments = [Parameters; 3];
+/// What a learner holds: the parameters, and AdamW's two moments of each.
+#[derive(Clone, Copy)]
+pub enum Part {
+    Values,
+    First,
+    Second,
+}
+
+/// Every [`Part`], in order.
+pub type State = [Parameters; 3];
 
 #[derive(Serialize, Deserialize)]
 pub struct Course {
@@ -26,7 +34,7 @@ pub struct Course {
     pub best: usize,
 }
 
-pub fn save(dir: &Path, course: &Course, [values, first, second]: &Moments, best: &Parameters) -> Result<()> {
+pub fn save(dir: &Path, course: &Course, [values, first, second]: &State, best: &Parameters) -> Result<()> {
     let parts = PARTS.iter().zip([values, first, second, best]);
     let arrays = parts.flat_map(|(part, parameters)| {
         parameters.iter().map(move |(name, array)| (format!("{part}.{name}"), array))
@@ -39,7 +47,7 @@ pub fn save(dir: &Path, course: &Course, [values, first, second]: &Moments, best
 
 /// The course, the learner's state and the best parameters, in the order and the shapes of `like`.
 /// With no file or a damaged one, training starts again.
-pub fn load(dir: &Path, like: &Parameters) -> Option<(Course, Moments, Parameters)> {
+pub fn load(dir: &Path, like: &Parameters) -> Option<(Course, State, Parameters)> {
     let saved = Weights::open(dir, &[FILE]).ok()?;
     let part = |part: &str| -> Option<Parameters> {
         let array = |(name, own): (&String, &Array)| {

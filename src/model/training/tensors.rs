@@ -8,7 +8,7 @@ use burn_tensor::{Int, Tensor, TensorData};
 use indexmap::IndexMap;
 
 use super::{
-    BETA_1, BETA_2, Batch, EPSILON, Input, Learner, Moments, Network, clipping, cross_entropy, is_decayed,
+    BETA_1, BETA_2, Batch, EPSILON, Input, Learner, Network, Part, State, clipping, cross_entropy, is_decayed,
 };
 use crate::model::batches::Budget;
 use crate::model::masks::{Draws, POOL_ROWS};
@@ -152,20 +152,15 @@ impl<B: Backend> Learner for TensorLearner<B> {
         Ok(rows.concat())
     }
 
-    fn state(&self) -> Result<Moments> {
-        let mut state = Moments::default();
-        for (name, slot) in &self.slots {
-            for (part, tensor) in state.iter_mut().zip([&slot.value, &slot.first, &slot.second]) {
-                part.insert(
-                    name.clone(),
-                    Array { shape: slot.shape.clone(), values: values(tensor.clone())? },
-                );
-            }
-        }
-        Ok(state)
+    fn part(&self, part: Part) -> Result<Parameters> {
+        let array = |slot: &Slot<B>| {
+            let tensor = [&slot.value, &slot.first, &slot.second][part as usize];
+            anyhow::Ok(Array { shape: slot.shape.clone(), values: values(tensor.clone())? })
+        };
+        self.slots.iter().map(|(name, slot)| Ok((name.clone(), array(slot)?))).collect()
     }
 
-    fn restore(&mut self, state: Moments, steps: usize) {
+    fn restore(&mut self, state: State, steps: usize) {
         for (name, slot) in &mut self.slots {
             let columns = slot.value.dims()[1];
             [slot.value, slot.first, slot.second] =

@@ -15,7 +15,7 @@ use self::kernels::drop_out;
 use self::layer::Layer;
 use self::modules::Dense;
 use self::optimizer::{AdamW, Layout};
-use super::{Batch, Input, Learner, Moments, Network, cross_entropy};
+use super::{Batch, Input, Learner, Network, Part, State, cross_entropy};
 use crate::model::Parameters;
 use crate::model::masks::{Draws, POOL_ROWS};
 
@@ -156,12 +156,13 @@ impl Learner for CpuLearner {
         Ok(self.modules.forward(&mut pass, &batch.input)?.0)
     }
 
-    fn state(&self) -> Result<Moments> {
-        Ok([&self.values, &self.optimizer.first, &self.optimizer.second]
-            .map(|values| self.layout.unflatten(values)))
+    fn part(&self, part: Part) -> Result<Parameters> {
+        Ok(self
+            .layout
+            .unflatten([&self.values, &self.optimizer.first, &self.optimizer.second][part as usize]))
     }
 
-    fn restore(&mut self, state: Moments, steps: usize) {
+    fn restore(&mut self, state: State, steps: usize) {
         [self.values, self.optimizer.first, self.optimizer.second] =
             state.map(|part| Layout::flatten(part).1);
         self.optimizer.steps = steps as i32;

@@ -1,0 +1,273 @@
+//! Bundles, `duda predict`, `duda simplify` and drift.
+
+use std::process::Command;
+use std::sync::LazyLock;
+
+use serde_json::{Value, json};
+
+use crate::chat_server::{ChatServer, says};
+use crate::project::{Project, assert_refused};
+
+#[expect(dead_code)]
+#[path = "../../examples/judge.rs"]
+mod example;
+
+/// One run. The tests write files of their own beside it.
+static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {
+    let project = Project::tiny();
+    // A tiny random model can learn this: most texts start with a word that gives their class away.
+    let pairs = project.read("data/pairs.csv");
+    let row = |(n, line): (usize, &str)| {
+        let words: Vec<&str> = line.split(' ').skip(1).take(5).collect();
+        let (text, label) =
+            (["el ", "no "][n % 2].repeat(n % 7) + &words.join(" "), ["simple", "complex"][n % 2]);
+        format!("{}\n", json!({"text": text, "label": label}))
+    };
+    project.write("easy.jsonl", pairs.lines().skip(1).enumerate().map(row).collect::<String>());
+    let result = project.run(
+        "--set corpus.path=easy.jsonl --set corpus.text=text --set corpus.label=label --set corpus.limit=null \
+         --set split.calibration=0.2 --set split.validation=0.2 --set finetune.learning_rate=0.003 --set finetune.epochs=12 \
+         --set finetune.patience=12 --set bundle.target_error=0.1 --set tokenize.max_tokens=64",
+    );
+    copy(&project, "moved");
+    // Everything is hard and nothing is in doubt for this one, so that `simplify` has work whatever the model says.
+    copy(&project, "eager");
+    let mut manifest: Value = serde_json::from_str(&project.read("eager/bundle.json")).unwrap();
+    (manifest["simplify"], manifest["threshold"], manifest["domain_threshold"]) =
+        (json!(["simple", "complex"]), json!(1), json!(null));
+    project.write("eager/bundle.json", manifest.to_string());
+    (project, result)
+});
+
+fn copy(project: &Project, name: &str) {
+    let copied = Command::new("cp")
+        .args(["-r", "--no-preserve=mode", "out/latest/bundle", name])
+        .current_dir(project.path("."))
+        .status();
+    assert!(copied.unwrap().success());
+}
+
+fn rows(command: &mut assert_cmd::Command) -> Vec<Value> {
+    let printed = command.args(["--format", "jsonl"]).assert().success().get_output().stdout.clone();
+    String::from_utf8(printed).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+/// Writes the first fold's test texts as a table.
+fn test_texts(name: &str) -> Value {
+    let (project, result) = &*RUN;
+    let rows = project.query(
+        result,
+        "select text, list_max(p.probs), score, decision from decisions d join examples using (id) join prediction_sets p using (id, fold) \
+         join scores using (id, fold) where d.role = 'test' and method = 'hybrid' order by id",
+    );
+    project.write(
+        name,
+        rows.as_array()
+            .unwrap()
+            .iter()
+            .map(|row| format!("{}\n", json!({"text": row[0]})))
+            .collect::<String>(),
+    );
+    rows
+}
+
+#[test]
+fn a_moved_bundle_gives_its_runs_probabilities_and_scores() {
+    let expected = test_texts("test.jsonl");
+    let found = rows(&mut RUN.0.duda("predict test.jsonl --model moved"));
+    assert!(found.len() > 190 && found.len() == expected.as_array().unwrap().len());
+    for (found, expected) in found.iter().zip(expected.as_array().unwrap()) {
+        let gap = |key: &str, column: usize| {
+            (found[key].as_f64().unwrap() - expected[column].as_f64().unwrap()).abs()
+        };
+        assert!(gap("probability", 1) < 1e-5 && gap("uncertainty", 2) < 1e-3, "{found} and {expected}");
+        assert_eq!(found["decision"], expected[3]);
+    }
+    for decision in ["keep", "simplify", "review"] {
+        assert!(found.iter().any(|row| row["decision"] == decision), "no {decision}");
+    }
+    let judged =
+        duda::Bundle::open(RUN.0.path("moved")).unwrap().judge(&[expected[0][0].as_str().unwrap()]).unwrap();
+    assert_eq!(json!(judged[0].probability), found[0]["probability"]);
+}
+
+#[test]
+fn the_librarys_example_runs() {
+    let printed = example::judge(RUN.0.path("eager").to_str().unwrap()).unwrap();
+    assert_eq!(printed.matches(", sure): ").count(), 2, "{printed}");
+}
+
+#[test]
+fn the_card_has_the_test_figures_and_says_when_no_threshold_reaches_the_target() {
+    let (project, result) = &*RUN;
+    let error = "select avg((not correct)::int) from decisions where decision <> 'review' and role = ";
+    assert!(project.query(result, &format!("{error}'calibration'"))[0][0].as_f64().unwrap() <= 0.1);
+    let tested = project.query(result, &format!("{error}'test'"))[0][0].as_f64().unwrap();
+    let card = project.read("moved/README.md");
+    assert!(
+        card.contains(&format!("| {:.1}% (", 100.0 * tested)) && card.contains("| single sentences |"),
+        "{card}"
+    );
+
+    let strict = Project::tiny();
+    let run = strict.run("bundle --set bundle.target_error=0.001")["run"].as_str().unwrap().to_owned();
+    assert!(strict.read(&format!("{run}/bundle/README.md")).contains("No threshold reaches"));
+    let found = rows(&mut strict.duda(&format!("predict data/notice.txt --model {run}/bundle")));
+    assert!(found.len() == 5 && found.iter().all(|row| row["decision"] == "review"));
+}
+
+#[test]
+fn prose_keeps_its_offsets_in_every_format_and_long_text_is_flagged() {
+    let project = &RUN.0;
+    let source = format!("=¿Vino la Dra. Ruiz? Sí.\r\n\r\n{}", "El banco cobra ".repeat(40));
+    project.write("prose.txt", &source);
+    let found = rows(&mut project.duda("predict prose.txt --model eager"));
+    let brief: Vec<Value> = found
+        .iter()
+        .map(|row| json!([row["line"], row["start"], row["end"], row["too_long"], row["decision"]]))
+        .collect();
+    assert_eq!(
+        json!(brief),
+        json!([[1, 0, 20, false, "simplify"], [1, 21, 24, false, "simplify"], [3, 28, 627, true, "review"]])
+    );
+    assert_eq!(rows(project.duda("predict --model eager").write_stdin(source)), found);
+
+    for extension in ["csv", "parquet"] {
+        project
+            .duda(&format!("predict prose.txt --model eager --output prose.{extension}"))
+            .assert()
+            .success();
+        let read =
+            project.query(&RUN.1, &format!("select \"end\", probability from 'prose.{extension}' limit 1"));
+        assert_eq!(read, json!([[20, found[0]["probability"]]]));
+    }
+    assert!(project.read("prose.csv").contains(",'=¿Vino"));
+    project.write("table.csv", "id;Frase;label\n-7;Hola. Adiós.;x\n8;;y\n");
+    let table = rows(&mut project.duda("predict table.csv --text frase --model eager"));
+    assert_eq!(
+        json!([table.len(), table[0]["text"], table[0]["id"], table[0]["source_label"]]),
+        json!([1, "Hola. Adiós.", "-7", "x"])
+    );
+}
+
+#[test]
+fn empty_input_gives_empty_output_and_no_file_is_replaced_or_left_partial() {
+    let project = &RUN.0;
+    std::fs::create_dir(project.path("safe")).unwrap();
+    for (command, file) in
+        [("predict", "safe/empty.txt"), ("predict", "safe/empty.csv"), ("simplify", "safe/empty.md")]
+    {
+        project.write(file, "\n");
+        project.duda(&format!("{command} {file} --model moved")).assert().success().stdout("");
+    }
+    project.write("safe/in.csv", "text\nHola.\n");
+    std::os::unix::fs::symlink("in.csv", project.path("safe/link.csv")).unwrap();
+    for output in ["safe/in.csv", "safe/link.csv", "moved/scoring.json --format csv"] {
+        assert_refused(
+            &mut project.duda(&format!("predict safe/in.csv --model moved --output {output}")),
+            &["inputs"],
+        );
+    }
+    project.write("safe/bad.txt", ["Una frase. ".repeat(2000).as_bytes(), b"\n\nAdi\xf3s."].concat());
+    assert_refused(
+        &mut project.duda("predict safe/bad.txt --model moved -o safe/out.csv"),
+        &["bad.txt", "line 3", "`encoding`"],
+    );
+    project
+        .limited("-f 4", "predict safe/bad.txt --encoding latin1 --model moved -o safe/in.csv")
+        .assert()
+        .code(1);
+    assert_eq!(project.read("safe/in.csv"), "text\nHola.\n");
+    assert_eq!(std::fs::read_dir(project.path("safe")).unwrap().count(), 6);
+}
+
+#[test]
+fn a_damaged_incomplete_or_newer_bundle_is_refused() {
+    let project = &RUN.0;
+    let refused = |phrases: &[&str]| {
+        assert_refused(&mut project.duda("predict data/notice.txt --model broken"), phrases)
+    };
+    refused(&["broken/bundle.json"]);
+    copy(project, "broken");
+    let mut weights = std::fs::read(project.path("broken/trained.safetensors")).unwrap();
+    *weights.last_mut().unwrap() ^= 1;
+    project.write("broken/trained.safetensors", weights);
+    refused(&["trained.safetensors is damaged"]);
+    std::fs::remove_file(project.path("broken/tokenizer.json")).unwrap();
+    refused(&["lacks broken/tokenizer.json"]);
+    project.edit("broken/bundle.json", "\"format\": 1", "\"format\": 2");
+    refused(&["format 2", "Upgrade"]);
+    project.write("broken/bundle.json", "{\"form");
+    refused(&["bundle.json is damaged"]);
+}
+
+#[test]
+fn drift_trips_on_other_texts_only_and_its_export_is_a_corpus_once_labelled() {
+    let project = &RUN.0;
+    let run = |file: &str| {
+        format!("run pipelines/drift.yaml --out drift --set drift.model=moved --set drift.path={file}")
+    };
+    test_texts("same.jsonl");
+    project.json(&run("same.jsonl"));
+    project.write("other.txt", (0..40).map(|n| format!("Xq{n} zzz wk.\n")).collect::<String>());
+    let tripped: Value = serde_json::from_slice(
+        &project.duda(&run("other.txt")).arg("--json").assert().code(3).get_output().stdout,
+    )
+    .unwrap();
+    let export = project.read(&format!("{}/to_label.csv", tripped["run"].as_str().unwrap()));
+    project.write("labelled.csv", export.replacen(".,,", ".,complex,", 5).replacen(".,,", ".,simple,", 7));
+    assert_eq!(
+        project.json("inspect labelled.csv --text text --label label")["labels"],
+        json!({"complex": 5, "simple": 7})
+    );
+}
+
+const HARD: &str = "Maximiliano Valdemoro abonará <img src=x> cuatrocientos dividendos extraordinarios en dirección@correos.example puntualmente.";
+
+#[test]
+fn simplify_leaves_names_numbers_and_the_glossary_alone() {
+    let project = &RUN.0;
+    project.write("hard.txt", HARD);
+    project.write("glossary.txt", "Dividendo extraordinario\n");
+    project.write("counts.txt", "en 1000000000\npagará 500\n");
+    let server = ChatServer::start(|_, _| says("1. pagará 2. dará"));
+    let flags =
+        "hard.txt --model eager --glossary glossary.txt --words counts.txt --max-words 9 --store words";
+    let chat = format!("simplify {flags} --pipeline pipelines/unihd.yaml --set generate.url={}", server.url);
+    let word = |word, start, end| json!({"word": word, "start": start, "end": end, "substitutes": ["pagará", "dará"]});
+    for _ in 0..2 {
+        assert_eq!(
+            rows(&mut project.duda(&chat))[0]["words"],
+            json!([word("abonará", 22, 29), word("puntualmente", 112, 124)])
+        );
+    }
+    assert_eq!(server.asked().len(), 12);
+    let offline = rows(&mut project.duda(&format!("simplify {flags} --pipeline pipelines/lexical.yaml")));
+    assert_eq!(offline[0]["words"][1]["substitutes"].as_array().unwrap().len(), 5);
+    assert_eq!(project.read("hard.txt"), HARD);
+}
+
+#[test]
+#[ignore = "needs Chromium and npm"]
+fn the_review_page_passes_axe_and_works_by_keyboard() {
+    let project = &RUN.0;
+    project.write("page.txt", format!("{HARD} Es así. {}", "El banco cobra ".repeat(40)));
+    project
+        .duda("simplify page.txt --model eager --pipeline pipelines/lexical.yaml --store page -o page.html")
+        .assert()
+        .success();
+    let packages = concat!(env!("CARGO_TARGET_TMPDIR"), "/node");
+    let script = format!(
+        "npm install --silent --no-audit --prefix '{packages}' axe-core@4.14.1 puppeteer-core@24.10.0 && \
+         NODE_PATH='{packages}/node_modules' node \"$0\" \"$PWD/page.html\" \"$(command -v chromium)\""
+    );
+    let mut audit = assert_cmd::Command::new("sh");
+    audit
+        .args(["-c", &script, concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/node/review.cjs")])
+        .current_dir(project.path("."));
+    let found: Value = serde_json::from_slice(&audit.assert().success().get_output().stdout).unwrap();
+    assert_eq!(json!([found["violations"], found["overflows"], found["images"]]), json!([[], false, 0]));
+    let [before, after, picked] = ["before", "after", "picked"].map(|key| found[key].as_str().unwrap());
+    assert!(found["passes"].as_u64().unwrap() > 20 && before.starts_with(HARD), "{found}");
+    assert!(before != after && after.contains(picked), "{found}");
+}
