@@ -30,7 +30,7 @@ def cached(bench: Bench) -> None:
 
 
 def predict(bench: Bench, bundle: Path | None) -> None:
-    """The shorter half of the texts' first sentences, each made distinct by a number, in one endless paragraph."""
+    """The shorter half of the texts' first sentences, each made distinct by a number, in one paragraph."""
     bundle = bundle or Path(bench.quickstart({}, "bundle").result["run"], "bundle")
     texts = [text.split(". ")[0].rstrip(".") for text, _ in bench.examples]
     texts = sorted(texts, key=len)[: len(texts) // 2]
@@ -39,8 +39,9 @@ def predict(bench: Bench, bundle: Path | None) -> None:
         prose = bench.folder / "prose.txt"
         prose.write_text("".join(f"{texts[n % len(texts)]} ({n}).\n" for n in range(count)), encoding="utf-8")
         command = [str(bench.binary), "predict", str(prose), "--model", str(bundle), "--format", "jsonl"]
+        launcher = [sys.executable, str(HERE / "peak.py")]
         started = time.perf_counter()
-        with subprocess.Popen([sys.executable, str(HERE / "peak.py"), *command], stdout=subprocess.PIPE) as process:
+        with subprocess.Popen(launcher + command, stdout=subprocess.PIPE) as process:
             moments, last = [], b""
             for line in process.stdout or []:
                 moments.append(time.perf_counter() - started)

@@ -56,7 +56,10 @@ fn choices(schema: &Value) -> String {
     let plain =
         schema["enum"].as_array().into_iter().flatten().map(|value| format!(" `{}`", describe_value(value)));
     let described = schema["oneOf"].as_array().into_iter().flatten();
-    let described =
-        described.map(|choice| format!("<br>`{}`: {}", describe_value(&choice["const"]), about(choice)));
+    let described = described.map(|choice| {
+        // A choice with settings of its own is named by its `method`.
+        let name = choice.get("const").unwrap_or(&choice["properties"]["method"]["const"]);
+        format!("<br>`{}`: {}", describe_value(name), about(choice))
+    });
     plain.chain(described).collect()
 }

@@ -33,7 +33,10 @@ def parameters(words, seed, form):
     if form == "classifier":
         dense["classifier"] = (2, WIDTH)
     if form == "masked":
-        dense |= {"cls.predictions.transform.dense": (WIDTH, WIDTH), "cls.predictions.decoder": (words, WIDTH)}
+        dense |= {
+            "cls.predictions.transform.dense": (WIDTH, WIDTH),
+            "cls.predictions.decoder": (words, WIDTH),
+        }
         norms.append("cls.predictions.transform.LayerNorm")
     tables = {"word": words, "position": POSITIONS, "token_type": 2}
     shapes = {f"embeddings.{name}_embeddings.weight": (rows, WIDTH) for name, rows in tables.items()}

@@ -1,4 +1,4 @@
-"""Prints the files, fields and columns of a classifier's and a chat pipeline's output folders, with their types."""
+"""Prints the typed files, fields and columns of a classifier's and a chat pipeline's output folders."""
 
 import json
 import re

@@ -19,7 +19,9 @@ def workbook(name, cells, padding=0):
         book.writestr("_rels/.rels", link.format(f"{RELATIONS}/officeDocument", "xl/workbook.xml"))
         book.writestr("xl/_rels/workbook.xml.rels", link.format(f"{RELATIONS}/worksheet", "worksheets/s.xml"))
         sheets = '<sheets><sheet name="s" sheetId="1" r:id="a"/></sheets>'
-        book.writestr("xl/workbook.xml", f'<workbook xmlns="{SPREADSHEET}" xmlns:r="{RELATIONS}">{sheets}</workbook>')
+        book.writestr(
+            "xl/workbook.xml", f'<workbook xmlns="{SPREADSHEET}" xmlns:r="{RELATIONS}">{sheets}</workbook>'
+        )
         with book.open("xl/worksheets/s.xml", "w") as sheet:
             sheet.write(f"<worksheet><sheetData>{rows}</sheetData>".encode())
             for _ in range(padding):
@@ -55,7 +57,10 @@ pipelines = {
     "laughs": (laughs, "invalid YAML"),
     "aliases": (f"a: &a {'x' * 300_000}\nb: [{'*a, ' * 100_000}]", "aliases expand to over 8 MiB"),
     "stages": ("stages:\n" + "".join(f" s{n}: {{kind: corpus}}\n" for n in range(2000)), "over 1000 stages"),
-    "matrix": (f"stages: {{corpus: {{matrix: {{limit: {seeds}, name: {[f's{n}' for n in seeds]}}}}}}}", "100000 tasks"),
+    "matrix": (
+        f"stages: {{corpus: {{matrix: {{limit: {seeds}, name: {[f's{n}' for n in seeds]}}}}}}}",
+        "100000 tasks",
+    ),
     "gathering": (
         f"stages: {{items: {{}}, prompt: {{reads: items, template: t, matrix: {{shots: {seeds}}}}}, "
         f"generate: {{reads: prompt, matrix: {{concurrency: {seeds}}}}}}}",
