@@ -1,6 +1,7 @@
 """Times what a user waits for: a run with nothing to do, and `duda predict`."""
 
 import json
+import re
 import subprocess
 import sys
 import time
@@ -30,10 +31,9 @@ def cached(bench: Bench) -> None:
 
 
 def predict(bench: Bench, bundle: Path | None) -> None:
-    """The shorter half of the texts' first sentences, each made distinct by a number, in one paragraph."""
+    """Plain sentences of up to ten words, each made distinct by a number, in one paragraph."""
     bundle = bundle or Path(bench.quickstart({}, "bundle").result["run"], "bundle")
-    texts = [text.split(". ")[0].rstrip(".") for text, _ in bench.examples]
-    texts = sorted(texts, key=len)[: len(texts) // 2]
+    texts = [text[:-1] for text, _ in bench.examples if re.fullmatch(r"[A-Z]\w*(,? \w+){,9}\.", text)]
     print_header("duda predict", "sentences", "first result", "all", "peak memory")
     for count in (10_000, 100_000):
         prose = bench.folder / "prose.txt"

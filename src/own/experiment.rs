@@ -27,14 +27,31 @@ pub struct Files<'a> {
     pub format: Format,
 }
 
-impl Files<'_> {
-    fn source<'a>(
-        &'a self,
-        path: &'a Path,
-        wanted: &'static [&'static str],
-        vector: &'static str,
-    ) -> Source<'a> {
+impl<'a> Files<'a> {
+    fn source(&'a self, path: &'a Path, wanted: &'static [&'static str], vector: &'static str) -> Source<'a> {
         Source { path, format: &self.format, wanted, vector }
+    }
+
+    /// Adds the texts that have a latent to the roster, and gives each one's row by its fold and entry.
+    fn enter_latents(
+        &'a self,
+        roster: &mut Roster<'a>,
+        folds: &[usize],
+    ) -> Result<HashMap<(usize, usize), usize>> {
+        let mut rows = HashMap::new();
+        let Some(path) = self.latents else { return Ok(rows) };
+        self.source(path, &["id"], "latent").for_each(false, |record| {
+            let Place { entry, fold, .. } = roster.enter(path, &record, Role::Train)?;
+            require!(folds.contains(&fold), "fold {fold} has no predictions. Number `fold` alike in every file");
+            match rows.insert((fold, entry), record.number) {
+                Some(first) => Err(bad_input!(
+                    "the id `{}` is repeated from row {first}. Keep one latent a text, or tell them apart with `fold`",
+                    roster.id(entry)
+                )),
+                None => Ok(()),
+            }
+        })?;
+        Ok(rows)
     }
 
     /// The folds that have a prediction, without reading the rest.
@@ -90,20 +107,7 @@ impl<'a> Experiment<'a> {
             (None, None) => anyhow::bail!("there is neither `predictions` nor `samples`"),
         };
         let folds = Vec::from_iter(roster.roles.keys().map(|&(fold, _)| fold).collect::<BTreeSet<_>>());
-        let mut with_latent = HashMap::new();
-        if let Some(path) = files.latents {
-            files.source(path, &["id"], "latent").for_each(false, |record| {
-                let Place { entry, fold, .. } = roster.enter(path, &record, Role::Train)?;
-                require!(folds.contains(&fold), "fold {fold} has no predictions. Number `fold` alike in every file");
-                match with_latent.insert((fold, entry), record.number) {
-                    Some(first) => Err(bad_input!(
-                        "the id `{}` is repeated from row {first}. Keep one latent a text, or tell them apart with `fold`",
-                        roster.id(entry)
-                    )),
-                    None => Ok(()),
-                }
-            })?;
-        }
+        let with_latent = files.enter_latents(&mut roster, &folds)?;
 
         let labels = roster.entries.values().filter_map(|entry| entry.label.as_ref());
         let main = files.predictions.or(files.samples).unwrap_or(Path::new(""));

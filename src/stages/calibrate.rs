@@ -69,34 +69,9 @@ impl Stage for Calibrate {
             if rows.is_empty() {
                 continue;
             }
-            let of_role = |role: Role, temperature: Option<f64>| -> Labelled {
-                let scale =
-                    |probs: &Vec<f64>| temperature.map_or(probs.clone(), |t| at_temperature(probs, t));
-                rows.iter()
-                    .filter(|row| row.role == role)
-                    .map(|row| (scale(&row.probs), labels[row.id]))
-                    .unzip()
-            };
-            let (probs, known) = of_role(Role::Validation, None);
-            let temperature = fit_temperature(&probs, &known);
-            let (probs, known) = of_role(Role::Calibration, temperature.ok());
-            let threshold = conformal_threshold(&probs, &known, self.coverage);
+            let (tested, temperature, threshold) = self.fit_and_test(fold, &rows, &labels, &mut sets)?;
             if threshold == Ok(0.0) {
                 task.note("A fold has too few calibration rows for the coverage asked, so its conformal sets hold every class.");
-            }
-
-            let mut tested = Tested { raw: of_role(Role::Test, None), ..Tested::default() };
-            let scaled = of_role(Role::Test, temperature.ok());
-            let test_rows = rows.iter().filter(|row| row.role == Role::Test);
-            for (&PredictionRow { id, .. }, probs) in test_rows.zip(&scaled.0).filter(|_| threshold.is_ok()) {
-                let in_set: Vec<bool> =
-                    probs.iter().map(|&p| threshold.is_ok_and(|least| p >= least)).collect();
-                let (size, covered) = (in_set.iter().filter(|&&is_in| is_in).count(), in_set[labels[id]]);
-                tested.sets.push((size, covered));
-                sets.push(PredictionSetRow { id, fold, probs: probs.clone(), in_set, size, covered })?;
-            }
-            if temperature.is_ok() {
-                tested.scaled = scaled;
             }
             metrics.add(&MetricRow::blank("calibrated", Some(fold)), [("temperature", temperature)])?;
             metrics.add(&MetricRow::blank("conformal", Some(fold)), [("threshold", threshold)])?;
@@ -131,6 +106,40 @@ impl Stage for Calibrate {
 }
 
 impl Calibrate {
+    /// A fold's test texts, its temperature and its conformal threshold.
+    fn fit_and_test(
+        &self,
+        fold: usize,
+        rows: &[PredictionRow],
+        labels: &[usize],
+        sets: &mut Writer<PredictionSetRow>,
+    ) -> Result<(Tested, Figure, Figure)> {
+        let of_role = |role: Role, temperature: Option<f64>| -> Labelled {
+            let scale = |probs: &Vec<f64>| temperature.map_or(probs.clone(), |t| at_temperature(probs, t));
+            rows.iter().filter(|row| row.role == role).map(|row| (scale(&row.probs), labels[row.id])).unzip()
+        };
+        let (probs, known) = of_role(Role::Validation, None);
+        let temperature = fit_temperature(&probs, &known);
+        let (probs, known) = of_role(Role::Calibration, temperature.ok());
+        let threshold = conformal_threshold(&probs, &known, self.coverage);
+
+        let mut tested = Tested { raw: of_role(Role::Test, None), ..Tested::default() };
+        let scaled = of_role(Role::Test, temperature.ok());
+        if let Ok(least) = threshold {
+            let test_rows = rows.iter().filter(|row| row.role == Role::Test);
+            for (&PredictionRow { id, .. }, probs) in test_rows.zip(&scaled.0) {
+                let in_set: Vec<bool> = probs.iter().map(|&p| p >= least).collect();
+                let (size, covered) = (in_set.iter().filter(|&&is_in| is_in).count(), in_set[labels[id]]);
+                tested.sets.push((size, covered));
+                sets.push(PredictionSetRow { id, fold, probs: probs.clone(), in_set, size, covered })?;
+            }
+        }
+        if temperature.is_ok() {
+            tested.scaled = scaled;
+        }
+        Ok((tested, temperature, threshold))
+    }
+
     /// The reasons say why a temperature or a threshold is missing. They stand in where no text is left.
     fn judge(
         &self,
