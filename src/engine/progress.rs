@@ -43,12 +43,15 @@ impl<'a> Progress<'a> {
 
     pub fn advance(&mut self, task: usize, done: u64, total: u64) {
         let Some((bar, logged)) = self.running.get_mut(&task) else { return };
-        if bar.length().is_none() {
-            bar.set_style(style("{bar:24} {msg}, {eta} left"));
-            bar.reset_eta();
-        }
+        let first = bar.length().is_none();
         bar.set_length(total);
         bar.set_position(done);
+        if first {
+            // The rate counts from here, without start-up or resumed work, so there is no estimate to log yet.
+            bar.set_style(style("{bar:24} {msg}, {eta} left"));
+            bar.reset_eta();
+            *logged = Instant::now();
+        }
         if self.bars.is_hidden() && logged.elapsed() > LOG_EVERY {
             *logged = Instant::now();
             let left = HumanDuration(bar.eta());
