@@ -6,20 +6,29 @@
 #include <dlfcn.h>
 #include <fstream>
 #include <spawn.h>
+#include <sstream>
 #include <sys/file.h>
 #include <sys/wait.h>
 
 namespace {
 
-// CubeCL writes the structs before a kernel in an order that differs between processes. A sum ignores it.
+// CubeCL declares types and shared arrays in an order that differs between processes. A sum ignores it.
 size_t hash_source(const std::string& source) {
     std::hash<std::string> hash;
+    std::istringstream lines(source);
+    std::string ordered;
     size_t sum = 0;
-    size_t start = 0;
-    for (size_t end; (end = source.find("\nstruct ", start + 1)) != std::string::npos; start = end) {
-        sum += hash(source.substr(start, end - start));
+    bool is_in_kernel = false;
+    for (std::string line; getline(lines, line);) {
+        is_in_kernel |= line.find("__global__") != std::string::npos;
+        bool is_shared = line.starts_with("// Shared") || line.find("&dynamic_shared") != std::string::npos;
+        if (is_in_kernel && !is_shared) {
+            ordered += line + '\n';
+        } else {
+            sum += hash(line);
+        }
     }
-    return sum + hash(source.substr(start));
+    return sum + hash(ordered);
 }
 
 bool compile(const std::string& source, const std::string& stem) {

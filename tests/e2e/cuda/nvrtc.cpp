@@ -25,7 +25,7 @@ struct Program {
 void* open_real(const std::string& path) {
     // NVRTC opens its built-ins by name, and their folder is not on the search path.
     dlopen((path.substr(0, path.rfind('/')) + "/libnvrtc-builtins.so.13.0").c_str(), RTLD_NOW);
-    void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_DEEPBIND);
+    void* library = dlopen(path.c_str(), RTLD_NOW);
     if (library && getenv("STAND_IN_HEADERS")) return library;
     fprintf(stderr, "STAND_IN_NVRTC must name the real NVRTC, and STAND_IN_HEADERS its include folder\n");
     abort();
@@ -46,7 +46,8 @@ std::string real_text(const std::string& getter, void* program) {
 
 Result compile_with_real(Program& program, std::vector<std::string> options) {
     const char* headers = getenv("STAND_IN_HEADERS");
-    std::vector<const char*> pointers;
+    // NVRTC's cache lives in the driver's private interface, which the stand-in lacks.
+    std::vector<const char*> pointers = {"--no-cache"};
     for (std::string& option : options) {
         if (headers && option.starts_with(INCLUDE)) {
             option = std::string(INCLUDE) + headers + (option.ends_with("/cccl") ? "/cccl" : "");
@@ -54,7 +55,9 @@ Result compile_with_real(Program& program, std::vector<std::string> options) {
         pointers.push_back(option.c_str());
     }
     void* real = nullptr;
-    call_real("nvrtcCreateProgram", &real, program.source.c_str(), nullptr, 0, nullptr, nullptr);
+    // An argument of type nullptr_t need not be passed as zero.
+    void* none = nullptr;
+    call_real("nvrtcCreateProgram", &real, program.source.c_str(), none, 0, none, none);
     Result result = call_real("nvrtcCompileProgram", real, int(pointers.size()), pointers.data());
     program.log = real_text("nvrtcGetProgramLog", real);
     if (result == SUCCESS) program.real_ptx = real_text("nvrtcGetPTX", real);
