@@ -2,14 +2,13 @@
 
 use std::ffi::CStr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::sync::OnceLock;
 
 use anyhow::Result;
 
 use crate::engine::Device;
 use crate::error::{bad_input, require};
-use crate::files;
+use crate::model::wheels::{Wheel, Wheels};
 
 const PINNED: &str = "1.32.0";
 /// The first release that reads a graph from memory and its weights from a folder.
@@ -24,10 +23,10 @@ pub fn version(device: Device, install: bool) -> Result<String> {
     if let Some(version) = found.get() {
         return Ok(version.clone());
     }
-    let version = match find(device)? {
-        None if !install => PINNED.to_owned(),
-        _ => probe(&path(device)?)?,
-    };
+    if install {
+        self::install(device)?;
+    }
+    let version = if !install && is_pinned() { PINNED.to_owned() } else { probe(&path(device)?)? };
     Ok(found.get_or_init(|| version).clone())
 }
 
@@ -35,19 +34,38 @@ pub fn path(device: Device) -> Result<PathBuf> {
     if find(device)?.is_none() {
         install(device)?;
     }
-    find(device)?
-        .ok_or_else(|| bad_input!("the {} wheel holds no library for this system. {REMEDY}", package(device)))
+    find(device)?.ok_or_else(|| {
+        bad_input!("the {} wheel holds no library for this system. {REMEDY}", wheels(device).folder)
+    })
 }
 
-fn package(device: Device) -> &'static str {
+/// Whether the runtime is duda's own choice, and not the user's.
+pub fn is_pinned() -> bool {
+    std::env::var_os("ORT_DYLIB_PATH").is_none_or(|path| path.is_empty())
+}
+
+pub fn is_whole(device: Device) -> bool {
+    !is_pinned() || wheels(device).is_whole()
+}
+
+fn wheels(device: Device) -> Wheels {
     match device {
-        Device::Cpu => "onnxruntime",
-        Device::Cuda => "onnxruntime-gpu",
+        Device::Cpu => Wheels {
+            folder: "onnxruntime-1.32.0",
+            wheels: &[Wheel { name: "onnxruntime", version: PINNED, megabytes: 28, sha256: None }],
+            remedy: REMEDY,
+        },
+        Device::Cuda => Wheels {
+            folder: "onnxruntime-gpu-1.32.0",
+            wheels: &[Wheel {
+                name: "onnxruntime-gpu",
+                version: PINNED,
+                megabytes: 252,
+                sha256: Some("04d62a0c3df806ece84aa0021b5a5fa7f0ec4a677e96703fb6d7b64c49f12580"),
+            }],
+            remedy: REMEDY,
+        },
     }
-}
-
-fn home(device: Device) -> Result<PathBuf> {
-    Ok(files::cache_dir()?.join(format!("{}-{PINNED}", package(device))))
 }
 
 fn find(device: Device) -> Result<Option<PathBuf>> {
@@ -61,37 +79,14 @@ fn find(device: Device) -> Result<Option<PathBuf>> {
         );
         return Ok(Some(std::path::absolute(path)?));
     }
-    let folder = home(device)?.join("onnxruntime/capi");
+    let folder = wheels(device).home()?.join("onnxruntime/capi");
     let names = [format!("libonnxruntime.so.{PINNED}"), format!("libonnxruntime.{PINNED}.dylib")];
     Ok(names.iter().map(|name| folder.join(name)).find(|path| path.is_file()))
 }
 
-fn install(device: Device) -> Result<()> {
-    let (cache, home) = (files::cache_dir()?, home(device)?);
-    let _lock = files::lock(&cache.join("install.lock"))?;
-    if find(device)?.is_some() {
-        return Ok(());
-    }
-    let wheel = format!("{}=={PINNED}", package(device));
-    eprintln!("installing {wheel} into {}", home.display());
-    let scratch = tempfile::tempdir_in(&cache)?;
-    let target = scratch.path().join("wheel");
-    let pip = ["-m", "pip", "install", "--quiet", "--no-deps", "--only-binary=:all:", &wheel, "--target"];
-    let failed = |cause: &dyn std::fmt::Display| {
-        bad_input!("ONNX Runtime is missing, and pip could not install {wheel} ({cause}). {REMEDY}")
-    };
-    let output = Command::new("python3")
-        .args(pip)
-        .arg(&target)
-        .output()
-        .map_err(|error| failed(&format!("python3: {error}")))?;
-    if !output.status.success() {
-        return Err(failed(
-            &String::from_utf8_lossy(&output.stderr).trim().lines().last().unwrap_or("no message"),
-        ));
-    }
-    let _ = std::fs::remove_dir_all(&home);
-    Ok(std::fs::rename(target, home)?)
+/// Installs the runtime if it is missing or damaged.
+pub fn install(device: Device) -> Result<()> {
+    if is_pinned() { wheels(device).install() } else { Ok(()) }
 }
 
 /// Loads the library and asks for its version.

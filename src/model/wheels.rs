@@ -1,0 +1,125 @@
+//! Installs pinned Python wheels into duda's cache with pip, and checks that they are still whole.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use sha2::{Digest, Sha256};
+
+use crate::error::{bad_input, require};
+use crate::files;
+
+/// Hashes name one build of each wheel, so pip must pick that one under any Python.
+const HASHED_BUILD: [&str; 6] = [
+    "--require-hashes",
+    "--ignore-requires-python",
+    "--python-version=3.11",
+    "--platform=manylinux_2_28_x86_64",
+    "--platform=manylinux_2_27_x86_64",
+    "--platform=manylinux2014_x86_64",
+];
+
+pub struct Wheel {
+    pub name: &'static str,
+    pub version: &'static str,
+    /// The download, rounded up.
+    pub megabytes: u32,
+    /// Of the build for x86-64 Linux. None for a wheel that is also installed on other systems.
+    pub sha256: Option<&'static str>,
+}
+
+/// Wheels that are unpacked into one folder of the cache.
+pub struct Wheels {
+    pub folder: &'static str,
+    pub wheels: &'static [Wheel],
+    /// What to do when they cannot be installed.
+    pub remedy: &'static str,
+}
+
+impl Wheels {
+    pub fn home(&self) -> Result<PathBuf> {
+        Ok(files::cache_dir()?.join(self.folder))
+    }
+
+    /// Reads every installed file.
+    pub fn is_whole(&self) -> bool {
+        self.home().is_ok_and(|home| self.verify(&home).is_ok())
+    }
+
+    /// Installs the wheels if they are missing or damaged. The folder is replaced whole or not at all.
+    pub fn install(&self) -> Result<()> {
+        let home = self.home()?;
+        if self.verify(&home).is_ok() {
+            return Ok(());
+        }
+        let cache = files::cache_dir()?;
+        let _lock = files::lock(&cache.join("install.lock"))?;
+        let Err(fault) = self.verify(&home) else { return Ok(()) };
+        let fault = if home.exists() { format!("{fault:#}") } else { format!("{} is missing", self.folder) };
+        let megabytes: u32 = self.wheels.iter().map(|wheel| wheel.megabytes).sum();
+        eprintln!("{fault}: downloading {megabytes} MB into {}", home.display());
+
+        let scratch = tempfile::tempdir_in(&cache)?;
+        let target = scratch.path().join("wheels");
+        self.pip(&scratch.path().join("requirements.txt"), &target)
+            .and_then(|()| self.verify(&target))
+            .map_err(|error| {
+                bad_input!("{fault}, and pip could not install it ({error:#}). {}", self.remedy)
+            })?;
+        files::remove(&home)?;
+        Ok(std::fs::rename(target, home)?)
+    }
+
+    fn pip(&self, requirements: &Path, target: &Path) -> Result<()> {
+        let line = |wheel: &Wheel| {
+            let hash = wheel.sha256.map(|hash| format!(" --hash=sha256:{hash}")).unwrap_or_default();
+            format!("{}=={}{hash}\n", wheel.name, wheel.version)
+        };
+        files::write(requirements, self.wheels.iter().map(line).collect::<String>())?;
+        let mut pip = Command::new("python3");
+        pip.args(["-m", "pip", "install", "--no-deps", "--no-compile", "--only-binary=:all:"]);
+        if self.wheels.iter().any(|wheel| wheel.sha256.is_some()) {
+            require!(cfg!(all(target_os = "linux", target_arch = "x86_64")), "it is pinned for x86-64 Linux");
+            pip.args(HASHED_BUILD);
+        }
+        pip.arg("--requirement").arg(requirements).arg("--target").arg(target);
+        // pip shows its progress on standard output, which duda keeps for results.
+        let output = pip.stdout(std::io::stderr()).output().context("python3")?;
+        let said = String::from_utf8_lossy(&output.stderr);
+        let cause = said.lines().rfind(|line| line.starts_with("ERROR")).or(said.lines().last());
+        require!(output.status.success(), "{}", cause.unwrap_or("no message"));
+        Ok(())
+    }
+
+    /// Holds each file to the hash in its wheel's `RECORD`.
+    fn verify(&self, home: &Path) -> Result<()> {
+        for Wheel { name, version, .. } in self.wheels {
+            let record = home.join(format!("{}-{version}.dist-info/RECORD", name.replace('-', "_")));
+            let damaged = |path: &Path| format!("{} is damaged", path.display());
+            let mut reader = csv::ReaderBuilder::new();
+            let rows = reader.has_headers(false).from_path(&record).with_context(|| damaged(&record))?;
+            for row in rows.into_deserialize() {
+                let (file, hash, _size): (String, String, String) = row.with_context(|| damaged(&record))?;
+                // Scripts are listed outside the folder, and duda runs none of them.
+                if let Some(hash) = hash.strip_prefix("sha256=").filter(|_| !file.starts_with("..")) {
+                    let path = home.join(file);
+                    anyhow::ensure!(sha256(&path).is_ok_and(|found| found == hash), damaged(&path));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn sha256(path: &Path) -> Result<String> {
+    let mut file = std::fs::File::open(path)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 16];
+    while let count @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..count]);
+    }
+    Ok(BASE64_URL_SAFE_NO_PAD.encode(hasher.finalize()))
+}
