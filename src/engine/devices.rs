@@ -1,11 +1,12 @@
 //! Which processors a run may use.
 
-use std::process::Command;
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::error::require;
+use super::listing::{Gpu, visible_gpus};
+use crate::error::bad_input;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum DeviceChoice {
@@ -20,9 +21,10 @@ pub enum Executor {
     Slurm,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Device {
+    #[default]
     Cpu,
     Cuda,
 }
@@ -36,35 +38,74 @@ impl Device {
     }
 }
 
-#[derive(Clone, Serialize)]
-pub struct Gpu {
-    /// What `CUDA_VISIBLE_DEVICES` takes to show a worker this GPU alone.
-    pub id: String,
-    pub name: String,
+/// The two uses of a GPU. They need different libraries, so one may work where the other does not.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+pub enum Work {
+    Training,
+    Inference,
 }
 
-#[derive(Clone, Serialize)]
+impl Work {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Training => "training",
+            Self::Inference => "inference",
+        }
+    }
+}
+
+/// What the driver says of a GPU.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Card {
+    /// The compute capability times ten: 86 for 8.6.
+    pub capability: u32,
+    /// In bytes.
+    pub free_memory: u64,
+}
+
+/// Environment variables, by name.
+pub type Variables = BTreeMap<String, String>;
+
+/// Where a task runs.
+#[derive(Clone, Default)]
+pub struct Placement {
+    pub device: Device,
+    /// The GPUs that it may take, by their index in [`Hardware::gpus`]. None is known on a cluster.
+    pub cards: BTreeMap<usize, Card>,
+    /// What its worker's process must start with.
+    pub variables: Variables,
+}
+
+#[derive(Clone)]
 pub struct Hardware {
     pub cores: usize,
-    /// Empty when the run is to stay on the CPU.
+    /// This machine's GPUs that the run may use. Being listed does not prove that one works.
     pub gpus: Vec<Gpu>,
-    #[serde(skip)]
+    /// Why none is listed, if the run looked for one.
+    pub absence: Option<String>,
+    /// For each kind of work that was tried, whether each GPU did it, or why not.
+    pub trials: BTreeMap<Work, Vec<Result<Card, String>>>,
+    /// The stage being planned gets a GPU on another machine, which cannot be tried from here.
+    pub has_remote_gpu: bool,
     pub choice: DeviceChoice,
-    #[serde(skip)]
     pub executor: Executor,
 }
 
 impl Hardware {
     pub fn detect(choice: DeviceChoice) -> Result<Self> {
-        let gpus = if choice == DeviceChoice::Cpu { Vec::new() } else { visible_gpus() };
-        require!(
-            choice != DeviceChoice::Cuda || !gpus.is_empty(),
-            "--device cuda needs an NVIDIA GPU, and `nvidia-smi` shows none that CUDA_VISIBLE_DEVICES \
-             allows. Check the driver, or run with --device cpu"
-        );
+        let listed = if choice == DeviceChoice::Cpu { Ok(Vec::new()) } else { visible_gpus() };
+        let absence = listed.as_ref().err().map(anyhow::Error::to_string);
+        if let Some(cause) = absence.as_ref().filter(|_| choice == DeviceChoice::Cuda) {
+            return Err(bad_input!(
+                "--device cuda needs an NVIDIA GPU, and {cause}. Check `nvidia-smi`, or run with --device cpu"
+            ));
+        }
         Ok(Self {
             cores: std::thread::available_parallelism()?.get(),
-            gpus,
+            gpus: listed.unwrap_or_default(),
+            absence,
+            trials: BTreeMap::new(),
+            has_remote_gpu: false,
             choice,
             executor: Executor::Local,
         })
@@ -81,78 +122,24 @@ impl Hardware {
     /// On a cluster, a stage has a GPU if it asks for one or `--device cuda` does.
     pub fn offer(&mut self, asked: Option<usize>) {
         if self.executor == Executor::Slurm {
-            let has_gpu =
+            self.has_remote_gpu =
                 self.choice == DeviceChoice::Cuda || (self.choice == DeviceChoice::Auto && asked > Some(0));
-            self.gpus =
-                Vec::from_iter(has_gpu.then(|| Gpu { id: "slurm".into(), name: "one from Slurm".into() }));
         }
     }
 
-    pub fn device(&self) -> Device {
-        if self.gpus.is_empty() { Device::Cpu } else { Device::Cuda }
+    /// The GPUs that passed a trial.
+    pub fn proven_gpus(&self) -> Vec<&Gpu> {
+        let has_passed = |index: usize| self.trials.values().any(|trials| trials[index].is_ok());
+        self.gpus.iter().enumerate().filter(|(index, _)| has_passed(*index)).map(|(_, gpu)| gpu).collect()
     }
 
     pub fn describe(&self) -> String {
-        let names: Vec<&str> = self.gpus.iter().map(|gpu| gpu.name.as_str()).collect();
-        match (self.device(), self.choice) {
+        let names: Vec<&str> = self.proven_gpus().iter().map(|gpu| gpu.name.as_str()).collect();
+        match &self.absence {
             _ if self.executor == Executor::Slurm => "Slurm".into(),
-            (Device::Cuda, _) => format!("cuda ({}) and {} cores", names.join(", "), self.cores),
-            (Device::Cpu, DeviceChoice::Auto) => format!("cpu, {} cores (no GPU was found)", self.cores),
-            (Device::Cpu, _) => format!("cpu, {} cores", self.cores),
+            _ if !names.is_empty() => format!("cuda ({}) and {} cores", names.join(", "), self.cores),
+            Some(cause) => format!("cpu, {} cores ({cause})", self.cores),
+            None => format!("cpu, {} cores", self.cores),
         }
-    }
-}
-
-/// None if no NVIDIA driver is installed.
-pub fn driver_version() -> Result<Option<String>> {
-    let query = ["--query-gpu=driver_version", "--format=csv,noheader"];
-    let Ok(output) = Command::new("nvidia-smi").args(query).output() else { return Ok(None) };
-    let printed = String::from_utf8_lossy(&output.stdout);
-    let line = printed.lines().next().unwrap_or("no message");
-    require!(output.status.success(), "`nvidia-smi` fails ({line}). Reboot, or reinstall NVIDIA's driver");
-    Ok(Some(line.into()))
-}
-
-fn visible_gpus() -> Vec<Gpu> {
-    let query = ["--query-gpu=index,uuid,name", "--format=csv,noheader"];
-    match Command::new("nvidia-smi").args(query).output() {
-        Ok(output) if output.status.success() => {
-            let allowed = std::env::var("CUDA_VISIBLE_DEVICES").ok();
-            select(&String::from_utf8_lossy(&output.stdout), allowed.as_deref())
-        }
-        _ => Vec::new(),
-    }
-}
-
-/// As in CUDA, `allowed` lists indices or the starts of UUIDs, and ends at its first invalid entry.
-fn select(listing: &str, allowed: Option<&str>) -> Vec<Gpu> {
-    let rows: Vec<[&str; 3]> =
-        listing.lines().filter_map(|line| line.splitn(3, ", ").collect::<Vec<_>>().try_into().ok()).collect();
-    let gpu = |id: &str, name: &str| Gpu { id: id.into(), name: name.into() };
-    let Some(allowed) = allowed else {
-        return rows.iter().map(|[_, uuid, name]| gpu(uuid, name)).collect();
-    };
-    let find = |id: &str| {
-        if id.starts_with("MIG-") {
-            return Some(gpu(id, "a MIG instance"));
-        }
-        let row = rows.iter().find(|[index, uuid, _]| *index == id || (id.len() > 4 && uuid.starts_with(id)));
-        row.map(|[_, _, name]| gpu(id, name))
-    };
-    allowed.split(',').map(str::trim).map_while(find).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::select;
-
-    #[test]
-    fn visible_devices_narrow_the_listing() {
-        let listing = "0, GPU-aaa1, NVIDIA A\n1, GPU-bbb2, NVIDIA B\n";
-        let ids = |allowed| select(listing, allowed).into_iter().map(|gpu| gpu.id).collect::<Vec<_>>();
-        assert_eq!(ids(None), ["GPU-aaa1", "GPU-bbb2"]);
-        assert_eq!(ids(Some("1,GPU-aa")), ["1", "GPU-aa"]);
-        assert_eq!(ids(Some("1,7,0")), ["1"]);
-        assert!(ids(Some("")).is_empty() && ids(Some("-1")).is_empty());
     }
 }

@@ -46,6 +46,11 @@ impl Ingredients {
         Self { own, inputs }
     }
 
+    /// What the stage put in [`Setup::environment`](super::Setup::environment) under this name.
+    pub fn environment(&self, name: &str) -> Option<&str> {
+        self.own.get(&format!("the {name}"))?.as_str()
+    }
+
     pub fn key(&self) -> String {
         let json = serde_json::json!([self.own, self.inputs]);
         blake3::hash(json.to_string().as_bytes()).to_hex()[..32].to_owned()

@@ -21,7 +21,7 @@ pub fn attempt(
 ) -> Result<Artifact, Failure> {
     let supervise = || {
         let mut command = Command::new(own_binary()?);
-        command.arg(COMMAND).envs(gpu.map(|id| ("CUDA_VISIBLE_DEVICES", id)));
+        command.arg(COMMAND).envs(&job.variables).envs(gpu.map(|id| ("CUDA_VISIBLE_DEVICES", id)));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(files::append_to(log)?);
         let mut child = command.spawn().context("cannot start a worker")?;
         let (mut to, from) = child.stdin.take().zip(child.stdout.take()).context("a worker has no pipes")?;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Device, Facts, Handling, Kind, Source};
+use super::{Facts, Handling, Kind, Placement, Source};
 
 /// A task's place in its stage's matrix.
 pub type Axes = IndexMap<String, Value>;
@@ -33,7 +33,7 @@ pub struct PlannedTask {
     pub settings: Value,
     pub sources: BTreeMap<&'static str, Source>,
     pub environment: BTreeMap<&'static str, String>,
-    pub device: Device,
+    pub placement: Placement,
     pub estimate: Facts,
     pub inputs: Vec<Link>,
 }

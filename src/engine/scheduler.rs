@@ -1,14 +1,16 @@
 //! Starts each task when its inputs are ready and a core or a GPU is free.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::mpsc;
 
 use super::key::Ingredients;
 use super::progress::Progress;
+use super::queues::{Grant, Queues};
 use super::retry::Tries;
+use super::sharing::Claim;
 use super::worker::{Failure, Job};
 use super::{Artifact, Device, Hardware, Input, Plan, Slurm, Store, interrupt, local};
+use crate::error::is_out_of_memory;
 
 pub enum Outcome {
     Ran(Artifact),
@@ -49,66 +51,6 @@ pub struct Schedule<'a> {
     pub logs: &'a Path,
 }
 
-/// What a running task holds.
-#[derive(Clone, Copy, Debug, PartialEq)]
-struct Grant {
-    /// Cores set aside for it. A light task and a GPU's feeder take none.
-    cores: usize,
-    gpu: Option<usize>,
-}
-
-/// The tasks that could start, by what they need, and what is free.
-#[derive(Default)]
-struct Queues {
-    light: BTreeSet<usize>,
-    cpu: BTreeSet<usize>,
-    gpu: BTreeSet<usize>,
-    free_jobs: usize,
-    free_cores: usize,
-    free_gpus: BTreeSet<usize>,
-    running_light: usize,
-}
-
-impl Queues {
-    fn new(jobs: usize, cores: usize, gpus: usize) -> Self {
-        Self {
-            free_jobs: jobs,
-            free_cores: cores.max(jobs),
-            free_gpus: (0..gpus).collect(),
-            ..Self::default()
-        }
-    }
-
-    fn start_next(&mut self) -> Option<(usize, Grant)> {
-        if self.free_jobs == 0 {
-            return None;
-        }
-        let next = if let Some(task) = self.light.pop_first() {
-            self.running_light += 1;
-            (task, Grant { cores: 0, gpu: None })
-        } else if !self.gpu.is_empty() && !self.free_gpus.is_empty() {
-            (self.gpu.pop_first()?, Grant { cores: 0, gpu: self.free_gpus.pop_first() })
-        } else if !self.cpu.is_empty() && self.free_cores > 0 {
-            // The free cores are shared among the tasks that can start now or as soon as the light
-            // ones end, so a lone task gets them all and a crowd gets one each.
-            let cores = (self.free_cores / self.cpu.len().min(self.free_jobs + self.running_light)).max(1);
-            self.free_cores -= cores;
-            (self.cpu.pop_first()?, Grant { cores, gpu: None })
-        } else {
-            return None;
-        };
-        self.free_jobs -= 1;
-        Some(next)
-    }
-
-    fn release(&mut self, grant: Grant) {
-        self.free_jobs += 1;
-        self.free_cores += grant.cores;
-        self.free_gpus.extend(grant.gpu);
-        self.running_light -= usize::from(grant == Grant { cores: 0, gpu: None });
-    }
-}
-
 enum Message {
     Progress(usize, u64, u64),
     Warning(String),
@@ -136,7 +78,7 @@ impl Schedule<'_> {
             }
         };
 
-        let mut queues = Queues::new(self.jobs, self.hardware.cores, self.hardware.gpus.len());
+        let mut queues = Queues::new(self.jobs, self.hardware.cores);
         let mut progress = Progress::new(self.plan);
         let mut stopping = false;
         let (sender, messages) = mpsc::channel();
@@ -150,8 +92,8 @@ impl Schedule<'_> {
                         wake_readers(task, &mut ready);
                     } else if self.slurm.is_some() {
                         queues.light.insert(task);
-                    } else if tasks[task].device == Device::Cuda {
-                        queues.gpu.insert(task);
+                    } else if tasks[task].placement.device == Device::Cuda {
+                        queues.gpu.insert(task, self.claim(task, &outcomes));
                     } else if self.plan.stage_of(task).kind.heavy {
                         queues.cpu.insert(task);
                     } else {
@@ -163,10 +105,9 @@ impl Schedule<'_> {
                     && let Some((task, grant)) = queues.start_next()
                 {
                     let (job, sender) = (self.job(task, grant, &outcomes), sender.clone());
-                    let gpu = grant.gpu.map(|gpu| self.hardware.gpus[gpu].id.as_str());
-                    progress.start(task, gpu);
+                    progress.start(task, self.gpu_id(grant));
                     scope.spawn(move || {
-                        let result = self.execute(task, job, gpu, &sender);
+                        let result = self.execute(task, job, grant, &sender);
                         let _ = sender.send(Message::Finished(task, grant, result));
                     });
                 }
@@ -178,6 +119,15 @@ impl Schedule<'_> {
                     Ok(Message::Warning(line)) => progress.say(line),
                     Ok(Message::Finished(_, grant, Err(_))) if interrupt::check().is_err() => {
                         queues.release(grant)
+                    }
+                    // Smaller batches change a result's last bits, so the whole GPU is tried first.
+                    Ok(Message::Finished(task, grant, Err(failure)))
+                        if is_shared(grant) && is_out_of_memory(&failure.message) =>
+                    {
+                        queues.release(grant);
+                        queues.gpu.insert(task, Claim { memory: None, ..self.claim(task, &outcomes) });
+                        progress
+                            .say(format!("retry  {} alone on a GPU: {}", tasks[task].id, failure.message));
                     }
                     Ok(Message::Finished(task, grant, result)) => {
                         queues.release(grant);
@@ -199,7 +149,7 @@ impl Schedule<'_> {
         &self,
         task: usize,
         mut job: Job,
-        gpu: Option<&str>,
+        grant: Grant,
         sender: &mpsc::Sender<Message>,
     ) -> Result<Artifact, Failure> {
         let (handling, log) =
@@ -208,20 +158,32 @@ impl Schedule<'_> {
         let tries = Tries {
             task: &self.plan.tasks[task].id,
             retries: handling.retries,
-            on_gpu: job.device == Device::Cuda,
+            on_gpu: job.device == Device::Cuda && !is_shared(grant),
             log,
         };
+        let warn = |line| drop(sender.send(Message::Warning(line)));
         let attempt = |memory_failures| {
             job.memory_failures = memory_failures;
             let Some(slurm) = self.slurm else {
-                return local::attempt(&job, gpu, log, |done, total| {
+                return local::attempt(&job, self.gpu_id(grant), log, |done, total| {
                     drop(sender.send(Message::Progress(task, done, total)))
                 });
             };
             job.threads = handling.slurm.cpus.unwrap_or(1);
-            slurm.attempt(&job, &handling.slurm, log)
+            slurm.attempt(&job, &handling.slurm, log, &warn)
         };
-        tries.run(attempt, |line| drop(sender.send(Message::Warning(line))))
+        tries.run(attempt, warn)
+    }
+
+    fn gpu_id(&self, grant: Grant) -> Option<&str> {
+        grant.gpu.map(|share| self.hardware.gpus[share.gpu].id.as_str())
+    }
+
+    fn claim(&self, task: usize, outcomes: &[Outcome]) -> Claim {
+        let planned = &self.plan.tasks[task];
+        let stage = (self.plan.stage_of(task).kind.parse)(planned.settings.clone());
+        let memory = stage.ok().and_then(|stage| stage.gpu_memory(&self.inputs(task, outcomes)));
+        Claim { cards: planned.placement.cards.clone(), memory }
     }
 
     fn forced(&self, task: usize) -> bool {
@@ -233,9 +195,8 @@ impl Schedule<'_> {
         Ingredients::of(self.plan, task, |input| digest(input).unwrap_or_default())
     }
 
-    fn job(&self, task: usize, grant: Grant, outcomes: &[Outcome]) -> Job {
-        let planned = &self.plan.tasks[task];
-        let inputs = planned.inputs.iter().filter_map(|link| {
+    fn inputs(&self, task: usize, outcomes: &[Outcome]) -> Vec<Input> {
+        let inputs = self.plan.tasks[task].inputs.iter().filter_map(|link| {
             let artifact = outcomes[link.task].artifact()?;
             Some(Input {
                 port: link.port.into(),
@@ -245,15 +206,21 @@ impl Schedule<'_> {
                 notes: artifact.notes.clone(),
             })
         });
+        inputs.collect()
+    }
+
+    fn job(&self, task: usize, grant: Grant, outcomes: &[Outcome]) -> Job {
+        let planned = &self.plan.tasks[task];
         Job {
             kind: self.plan.stage_of(task).kind.name.into(),
             settings: planned.settings.clone(),
             axes: planned.axes.clone(),
-            inputs: inputs.collect(),
+            inputs: self.inputs(task, outcomes),
             ingredients: self.ingredients(task, outcomes),
             store: self.store.clone(),
             replace: self.forced(task),
-            device: planned.device,
+            device: planned.placement.device,
+            variables: planned.placement.variables.clone(),
             memory_failures: 0,
             timeout: None,
             threads: grant.cores.clamp(1, self.hardware.cores),
@@ -261,32 +228,6 @@ impl Schedule<'_> {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn start_all(queues: &mut Queues) -> Vec<Grant> {
-        std::iter::from_fn(|| queues.start_next()).map(|(_, grant)| grant).collect()
-    }
-
-    #[test]
-    fn cores_are_neither_idle_nor_oversubscribed() {
-        for (jobs, tasks, expected) in
-            [(8, 1, vec![8]), (8, 3, vec![2, 3, 3]), (8, 20, vec![1; 8]), (2, 20, vec![4, 4])]
-        {
-            let mut queues = Queues::new(jobs, 8, 0);
-            queues.cpu.extend(0..tasks);
-            assert_eq!(start_all(&mut queues).iter().map(|grant| grant.cores).collect::<Vec<_>>(), expected);
-        }
-    }
-
-    #[test]
-    fn each_gpu_holds_one_task() {
-        let mut queues = Queues::new(8, 8, 2);
-        queues.gpu.extend(0..5);
-        let grants = start_all(&mut queues);
-        assert_eq!(grants.iter().map(|grant| grant.gpu).collect::<Vec<_>>(), [Some(0), Some(1)]);
-        queues.release(grants[1]);
-        assert_eq!(start_all(&mut queues), [grants[1]]);
-    }
+fn is_shared(grant: Grant) -> bool {
+    grant.gpu.is_some_and(|share| share.memory.is_some())
 }

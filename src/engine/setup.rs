@@ -8,7 +8,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Axes, Device, Hardware, Store};
+use super::{Axes, Hardware, Placement, Store};
 use crate::error::require;
 use crate::files;
 
@@ -52,7 +52,7 @@ pub struct Setup<'a> {
     pub sources: BTreeMap<&'static str, Source>,
     /// What else changes the result, such as a runtime's version.
     pub environment: BTreeMap<&'static str, String>,
-    pub device: Device,
+    pub placement: Placement,
 }
 
 impl Setup<'_> {
@@ -90,8 +90,8 @@ impl Setup<'_> {
         self.previews.iter().filter_map(|preview| preview.downcast_ref())
     }
 
-    pub fn run_on(&mut self, device: Device) {
-        self.device = device;
-        self.environment.insert("device", device.name().into());
+    pub fn run_on(&mut self, placement: Placement) {
+        self.environment.insert("device", placement.device.name().into());
+        self.placement = placement;
     }
 }

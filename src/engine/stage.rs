@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Facts, Setup, Task};
+use super::{Facts, Input, Setup, Task};
 use crate::error::{bad_input, suggest};
 
 /// A stage kind. The implementing type is the stage's settings, as they stand in the YAML.
@@ -39,6 +39,11 @@ pub trait Stage: Serialize + DeserializeOwned + JsonSchema + 'static {
     /// Checks the settings and resolves what lies outside the store, before any task runs.
     fn prepare(&mut self, _setup: &mut Setup) -> Result<()> {
         Ok(())
+    }
+
+    /// An upper estimate of the bytes that a task takes on a GPU. Without one, it has the GPU to itself.
+    fn gpu_memory(&self, _inputs: &[Input]) -> Option<u64> {
+        None
     }
 
     fn run(&self, task: &Task) -> Result<()>;
@@ -85,6 +90,7 @@ pub trait AnyStage {
     fn survey(&self, base: &dyn Fn(&str) -> PathBuf) -> Facts;
     fn axis(&self, surveyed: &Facts) -> Option<(&'static str, usize)>;
     fn prepare(&mut self, setup: &mut Setup) -> Result<()>;
+    fn gpu_memory(&self, inputs: &[Input]) -> Option<u64>;
     fn run(&self, task: &Task) -> Result<()>;
     /// Every setting, defaults included.
     fn settings(&self) -> Result<Value>;
@@ -105,6 +111,10 @@ impl<S: Stage> AnyStage for S {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         Stage::prepare(self, setup)
+    }
+
+    fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
+        Stage::gpu_memory(self, inputs)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

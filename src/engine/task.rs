@@ -65,6 +65,11 @@ impl<'a> Task<'a> {
         index(&self.job.axes, axis)
     }
 
+    /// What the task's key records under this name. The machine that planned it may not be this one.
+    pub fn environment(&self, name: &str) -> Option<&str> {
+        self.job.ingredients.environment(name)
+    }
+
     /// The store's folder, for what must outlive any artifact.
     pub fn store(&self) -> &Path {
         self.job.store.root()

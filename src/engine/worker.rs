@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::key::Ingredients;
-use super::{Artifact, Axes, Device, Input, Kind, Store, Task};
+use super::{Artifact, Axes, Device, Input, Kind, Store, Task, Variables};
 use crate::error::{is_bad_input, is_out_of_memory};
 use crate::files;
 
@@ -31,6 +31,8 @@ pub(super) struct Job {
     pub store: Store,
     pub replace: bool,
     pub device: Device,
+    /// What the worker's process starts with, besides the run's own environment.
+    pub variables: Variables,
     pub threads: usize,
     pub memory_failures: u32,
     pub timeout: Option<Duration>,

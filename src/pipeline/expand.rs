@@ -8,7 +8,7 @@ use super::document::Document;
 use super::matrix;
 use super::wiring::{Wired, Wiring, settings_at};
 use crate::engine::{
-    Axes, Device, Facts, Link, Plan, PlannedStage, PlannedTask, Preview, Setup, Surroundings,
+    Axes, Facts, Link, Placement, Plan, PlannedStage, PlannedTask, Preview, Setup, Surroundings,
 };
 
 /// The tasks of the `targets` and of all that they read; of every stage if there are no targets.
@@ -97,10 +97,10 @@ impl Planner<'_> {
                 base: &|key| self.document.base(wired.text, key),
                 sources: BTreeMap::new(),
                 environment: BTreeMap::new(),
-                device: Device::Cpu,
+                placement: Placement::default(),
             };
             stage.prepare(&mut setup)?;
-            let Setup { facts, preview, estimate, sources, environment, device, .. } = setup;
+            let Setup { facts, preview, estimate, sources, environment, placement, .. } = setup;
             self.previews.push(preview);
             self.facts.push(facts);
             self.plan.tasks.push(PlannedTask {
@@ -110,7 +110,7 @@ impl Planner<'_> {
                 settings: stage.settings()?,
                 sources,
                 environment,
-                device,
+                placement,
                 estimate,
                 inputs,
             });

@@ -43,6 +43,7 @@ pub fn build(
         json!({
             "task": task.id,
             "status": outcome.status(),
+            "device": task.placement.device,
             "key": outcome.artifact().map(|artifact| &artifact.key),
             "digest": outcome.artifact().map(|artifact| &artifact.digest),
             "error": if let Outcome::Failed(failure) = outcome { Some(&failure.message) } else { None },
@@ -66,7 +67,7 @@ pub fn build(
             "architecture": std::env::consts::ARCH,
             "processor": processor(),
             "cores": invocation.hardware.cores,
-            "gpus": invocation.hardware.gpus,
+            "gpus": invocation.hardware.proven_gpus(),
         },
         "inputs": inputs.collect::<Vec<_>>(),
         "stages": stages,

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use super::manifest::{FILE, FORMAT};
 use crate::corpus::{Format, Table};
+use crate::engine::Device;
 use crate::error::{bad_input, require};
 use crate::files;
 
@@ -53,6 +54,8 @@ pub struct Input {
 #[derive(Deserialize)]
 pub struct Task {
     pub task: String,
+    #[serde(default)]
+    pub device: Device,
     pub key: Option<String>,
     pub digest: Option<String>,
 }
