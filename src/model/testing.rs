@@ -1,12 +1,11 @@
 //! What the model's tests share: a tiny random classifier, and published ones with Transformers' outputs.
 
-use rand::RngExt;
 use serde::Deserialize;
-use tempfile::TempDir;
 
-use super::checkpoint::{Checkpoint, Config, Head, Needs, Parameter, Source};
-use super::onnx::{BertGraph, Output, Precision};
+use super::checkpoint::{Checkpoint, Head, Needs, Source};
+use super::onnx::{BertGraph, Output};
 use super::runtime::Engine;
+pub use super::specimen::Specimen;
 use super::training::initial_parameters;
 use super::{Activations, Array, Model, Parameters, Text, Weights};
 use crate::engine::Device;
@@ -14,15 +13,8 @@ use crate::random::Seed;
 use crate::stats::testing::{assert_close, section};
 
 pub const REFERENCE: &str = include_str!("../../tests/reference/model_reference.json");
-pub const ENGINE: Engine = Engine { device: Device::Cpu, threads: 1 };
+pub const ENGINE: Engine = Engine { device: Device::Cpu, threads: 1, int8_range: None };
 const HEAD: &str = "head.safetensors";
-
-/// A two-class classifier in a temporary folder, and texts for it.
-pub struct Specimen {
-    pub checkpoint: Checkpoint,
-    pub texts: Vec<Text>,
-    dir: TempDir,
-}
 
 /// One section of what `tests/reference/model_reference.py` writes.
 #[derive(Deserialize)]
@@ -63,50 +55,8 @@ impl Published {
 }
 
 impl Specimen {
-    /// Three random layers, and twelve texts of which several share a length.
     pub fn tiny() -> Self {
-        let config = Config {
-            vocabulary: 50,
-            width: 32,
-            layers: 3,
-            heads: 4,
-            feed_forward: 40,
-            positions: 24,
-            first_position: 2,
-            token_types: 2,
-            epsilon: 1e-12,
-            hidden_dropout: 0.1,
-            attention_dropout: 0.2,
-            classifier_dropout: 0.3,
-            initializer_range: 0.02,
-            labels: Vec::new(),
-        };
-        let mut rng = Seed::new(5).rng();
-        let wanted = [
-            config.embedding_parameters(),
-            config.layer_parameters(0..config.layers),
-            config.pooler_parameters().into(),
-            config.classifier_parameters(2).into(),
-        ];
-        let mut parameters = Parameters::new();
-        for Parameter { name, shape } in wanted.into_iter().flatten() {
-            let centre = f32::from(name.ends_with("LayerNorm.weight"));
-            let values = (0..shape.iter().product()).map(|_| centre + rng.random_range(-0.3..0.3)).collect();
-            parameters.insert(name, Array { shape, values });
-        }
-        let dir = tempfile::tempdir().unwrap();
-        Weights::save(&parameters, &dir.path().join(Checkpoint::WEIGHTS)).unwrap();
-        let weights = Weights::open(dir.path(), &[Checkpoint::WEIGHTS]).unwrap();
-        let lengths = [7, 3, 7, 22, 2, 7, 19, 3, 12, 7, 17, 5].into_iter().enumerate();
-        let texts = lengths
-            .map(|(id, length)| Text { id, tokens: (0..length).map(|_| rng.random_range(0..40)).collect() })
-            .collect();
-        Self { checkpoint: Checkpoint { config, weights }, texts, dir }
-    }
-
-    pub fn graph(&self, output: Output) -> BertGraph<'_> {
-        let Checkpoint { config, weights } = &self.checkpoint;
-        BertGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 }
+        Self::random().unwrap()
     }
 
     pub fn parameters(&self, frozen: Option<usize>) -> Parameters {

@@ -113,6 +113,7 @@ pub(super) fn train_with(
         weight_decay: recipe.weight_decay,
         max_gradient_norm: recipe.max_gradient_norm,
         gpu_tokens: recipe.gpu_tokens,
+        arithmetic: recipe.arithmetic,
     };
     let saved = lesson.resume.and_then(|dir| resume::load(dir, &parameters));
     let mut learner = make(network, parameters)?;

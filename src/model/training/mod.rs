@@ -11,11 +11,13 @@ mod resume;
 mod tensors;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use anyhow::Result;
 
 pub use epochs::{Lesson, initial_parameters, train};
-pub use recipe::Recipe;
+pub use recipe::{Arithmetic, Recipe};
+pub use trial::try_gpu;
 
 use self::resume::{Part, State};
 use super::Parameters;
@@ -53,6 +55,8 @@ pub struct Network {
     pub max_gradient_norm: f64,
     #[cfg_attr(not(any(test, feature = "cuda")), expect(dead_code))]
     pub gpu_tokens: usize,
+    #[cfg_attr(not(any(test, feature = "cuda")), expect(dead_code))]
+    pub arithmetic: Arithmetic,
 }
 
 pub struct MaskPools {
@@ -93,29 +97,12 @@ fn learner(network: Network, parameters: Parameters, device: Device) -> Result<B
         Device::Cpu => Ok(Box::new(cpu::CpuLearner::new(network, parameters)?)),
         #[cfg(feature = "cuda")]
         Device::Cuda => {
-            try_device(device).map_err(|error| crate::error::bad_input!("{error}"))?;
+            tensors::cuda::start(network.arithmetic)?;
             Ok(Box::new(tensors::TensorLearner::<burn_cuda::Cuda>::new(network, parameters)))
         }
         #[cfg(not(feature = "cuda"))]
         Device::Cuda => anyhow::bail!("this binary was built without the `cuda` feature"),
     }
-}
-
-/// Whether this binary, on this machine, can train on a device.
-pub fn try_device(device: Device) -> Result<()> {
-    if device == Device::Cuda {
-        anyhow::ensure!(
-            HAS_CUDA,
-            "this binary would train on the CPU. Build it with `make build FEATURES=cuda`"
-        );
-        #[cfg(feature = "cuda")]
-        anyhow::ensure!(
-            tensors::works::<burn_cuda::Cuda>(),
-            "cannot run a CUDA kernel for training. Install the CUDA toolkit, put its libraries (NVRTC) on \
-             LD_LIBRARY_PATH and its folder in CUDA_PATH, or run with --device cpu"
-        );
-    }
-    Ok(())
 }
 
 /// Biases and layer norms are not decayed.

@@ -1,5 +1,36 @@
 //! The settings of one fine-tuning.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Card;
+
+/// How the operands of matrix products are rounded. Sums, weights and updates are always f32.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Arithmetic {
+    /// No rounding, on any device.
+    F32,
+    /// To 11 significant bits, on a GPU of compute capability 8.0 or more.
+    Tf32,
+    /// To 8 significant bits, on the same GPUs.
+    Bf16,
+}
+
+impl Arithmetic {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::F32 => "f32",
+            Self::Tf32 => "tf32",
+            Self::Bf16 => "bf16",
+        }
+    }
+
+    pub fn runs_on(self, card: Card) -> bool {
+        self == Self::F32 || card.capability >= 80
+    }
+}
+
 /// Already checked: every count is at least 1 and every rate is in range.
 #[derive(Clone)]
 pub struct Recipe {
@@ -13,6 +44,7 @@ pub struct Recipe {
     pub dropout: Option<f64>,
     /// The most tokens that a GPU takes at once. A larger batch is run in pieces.
     pub gpu_tokens: usize,
+    pub arithmetic: Arithmetic,
 }
 
 impl Recipe {

@@ -28,6 +28,7 @@ const RECIPE: Recipe = Recipe {
     dropout: Some(0.0),
     // Small enough that most batches are run in pieces.
     gpu_tokens: 40,
+    arithmetic: Arithmetic::F32,
 };
 
 /// Trains on the first `train` texts, and validates on the rest.
@@ -87,8 +88,15 @@ fn both_learners_go_on_from_a_saved_epoch_to_the_same_bits() {
 fn logits(specimen: &Specimen, make: Make) -> Vec<f32> {
     let config = specimen.checkpoint.config.clone();
     let masks = MaskPools::new(&config, None, config.max_tokens(), Seed::new(0));
-    let network =
-        Network { config, first_layer: 0, masks, weight_decay: 0.0, max_gradient_norm: 1.0, gpu_tokens: 40 };
+    let network = Network {
+        config,
+        first_layer: 0,
+        masks,
+        weight_decay: 0.0,
+        max_gradient_norm: 1.0,
+        gpu_tokens: 40,
+        arithmetic: Arithmetic::F32,
+    };
     let texts = || specimen.texts.iter().map(|text| &text.tokens);
     let batch = Batch {
         lengths: texts().map(Vec::len).collect(),

@@ -1,0 +1,72 @@
+//! A tiny random classifier, on which a GPU is tried and the model's code is tested.
+
+use anyhow::Result;
+use rand::RngExt;
+use tempfile::TempDir;
+
+use super::checkpoint::{Checkpoint, Config, Parameter};
+use super::onnx::{BertGraph, Output, Precision};
+use super::{Array, Parameters, Text, Weights};
+use crate::random::Seed;
+
+/// A two-class classifier in a temporary folder, and texts for it.
+pub struct Specimen {
+    pub checkpoint: Checkpoint,
+    pub texts: Vec<Text>,
+    #[cfg_attr(not(test), expect(dead_code, reason = "it keeps the weights' file"))]
+    pub dir: TempDir,
+}
+
+impl Specimen {
+    /// Three random layers, and twelve texts of which several share a length.
+    pub fn random() -> Result<Self> {
+        let config = Config {
+            vocabulary: 50,
+            width: 32,
+            layers: 3,
+            heads: 4,
+            feed_forward: 40,
+            positions: 24,
+            first_position: 2,
+            token_types: 2,
+            epsilon: 1e-12,
+            hidden_dropout: 0.1,
+            attention_dropout: 0.2,
+            classifier_dropout: 0.3,
+            initializer_range: 0.02,
+            labels: Vec::new(),
+        };
+        let mut rng = Seed::new(5).rng();
+        let wanted = [
+            config.embedding_parameters(),
+            config.layer_parameters(0..config.layers),
+            config.pooler_parameters().into(),
+            config.classifier_parameters(2).into(),
+        ];
+        let mut parameters = Parameters::new();
+        for Parameter { name, shape } in wanted.into_iter().flatten() {
+            let centre = f32::from(name.ends_with("LayerNorm.weight"));
+            let values = (0..shape.iter().product()).map(|_| centre + rng.random_range(-0.3..0.3)).collect();
+            parameters.insert(name, Array { shape, values });
+        }
+        let dir = tempfile::tempdir()?;
+        Weights::save(&parameters, &dir.path().join(Checkpoint::WEIGHTS))?;
+        let weights = Weights::open(dir.path(), &[Checkpoint::WEIGHTS])?;
+        let lengths = [7, 3, 7, 22, 2, 7, 19, 3, 12, 7, 17, 5].into_iter().enumerate();
+        let texts = lengths
+            .map(|(id, length)| Text { id, tokens: (0..length).map(|_| rng.random_range(0..40)).collect() })
+            .collect();
+        Ok(Self { checkpoint: Checkpoint { config, weights }, texts, dir })
+    }
+
+    pub fn graph(&self, output: Output) -> BertGraph<'_> {
+        let Checkpoint { config, weights } = &self.checkpoint;
+        BertGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 }
+    }
+}
+
+/// The distance between two vectors, over the length of the expected one.
+pub fn relative_error(found: &[f32], expected: &[f32]) -> f32 {
+    let distance: f32 = found.iter().zip(expected).map(|(found, expected)| (found - expected).powi(2)).sum();
+    (distance / expected.iter().map(|value| value * value).sum::<f32>()).sqrt()
+}
