@@ -3,9 +3,10 @@
 use anyhow::{Context, Result};
 
 use super::batches::Budget;
+use super::checkpoint::Config;
 use super::masks::{Draws, POOL_ROWS};
 use super::onnx::foreign::{self, ForeignGraph, Outlet};
-use super::onnx::{BertGraph, Dropout, PASSES_PER_BLOCK, Pooling, Site, Sites};
+use super::onnx::{BertGraph, Dropout, PASSES_PER_BLOCK, Pooling, Site, Sites, int8_range};
 use super::runtime::{Engine, Feed, Session};
 use super::{Activations, Classifier};
 use crate::engine::Device;
@@ -39,9 +40,16 @@ enum Graph {
 }
 
 impl Model {
+    /// An upper estimate of the bytes that a model takes on a GPU, with its context and libraries.
+    pub fn gpu_memory(config: &Config) -> u64 {
+        let per_token = 8 * config.width + 2 * config.feed_forward + 4 * config.heads * config.max_tokens();
+        // ONNX Runtime's arena grows by doubling.
+        (1 << 30) + 2 * 4 * (config.size(0, true) + GPU_TOKENS * per_token) as u64
+    }
+
     /// `activations` are those that the graph starts from, if it starts above frozen layers.
     pub fn bert(graph: &BertGraph, activations: Option<Activations>, engine: Engine) -> Result<Self> {
-        let (encoded, sites) = graph.write()?;
+        let (encoded, sites) = graph.write_with(engine.int8_range.unwrap_or_else(int8_range))?;
         let (vocabulary, max_tokens) = (graph.config.vocabulary, graph.config.max_tokens());
         Ok(Self {
             session: Session::open(&encoded, &graph.weights.dir, engine)?,

@@ -6,6 +6,7 @@ mod activations;
 mod batches;
 pub mod checkpoint;
 mod classifier;
+pub mod cuda;
 mod embedding;
 mod inference;
 mod masked;
@@ -13,12 +14,14 @@ mod masks;
 pub mod onnx;
 mod reader;
 pub mod runtime;
+mod specimen;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]
 mod tests;
 pub mod training;
 mod weights;
+mod wheels;
 
 pub use activations::Activations;
 pub use classifier::{Classifier, Form};

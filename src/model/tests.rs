@@ -159,3 +159,25 @@ fn lower_precisions_stay_close_to_f32_under_the_same_masks() {
         }
     }
 }
+
+#[test]
+fn either_int8_range_runs_on_this_processor_and_the_wider_is_closer() {
+    let specimen = Specimen::tiny();
+    let tokens = specimen.graph(Output::Tokens { layer: 3 });
+    for (graph, passes) in [(tokens, 1), (sampling(&specimen, Sites::All, 0.1), 10)] {
+        let exact = outputs(&graph, None, &specimen.texts, passes);
+        let [narrow, wide] = [63, 127].map(|range| {
+            let engine = super::runtime::Engine { int8_range: Some(range), ..super::testing::ENGINE };
+            let mut model =
+                super::Model::bert(&BertGraph { precision: Precision::Int8, ..graph }, None, engine).unwrap();
+            let mut found = Vec::new();
+            let keep = |_: &super::Text, values: &[f32]| {
+                found.extend(values);
+                Ok(())
+            };
+            model.each(&specimen.texts, passes, keep).unwrap();
+            super::specimen::relative_error(&found, &exact)
+        });
+        assert!(wide < narrow && narrow < 0.1, "{wide} against {narrow}");
+    }
+}

@@ -117,6 +117,13 @@ impl Config {
         self.positions.saturating_sub(self.first_position)
     }
 
+    /// How many numbers the layers from `first_layer` up hold, with or without the embeddings.
+    pub fn size(&self, first_layer: usize, embeddings: bool) -> usize {
+        let mut parameters = self.layer_parameters(first_layer..self.layers);
+        parameters.extend(self.embedding_parameters().into_iter().filter(|_| embeddings));
+        parameters.iter().map(|parameter| parameter.shape.iter().product::<usize>()).sum()
+    }
+
     pub fn head_width(&self) -> usize {
         self.width / self.heads
     }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::builder::{Attr, Builder, Dim};
-use super::dense::{Dense, Precision};
+use super::dense::{Dense, Precision, int8_range};
 use super::proto::{FLOAT, INT64};
 use crate::model::Weights;
 use crate::model::checkpoint::Config;
@@ -104,7 +104,12 @@ pub struct BertGraph<'a> {
 impl BertGraph<'_> {
     /// The encoded model, and its dropout sites in the order of their draws.
     pub fn write(&self) -> Result<(Vec<u8>, Vec<Site>)> {
-        let mut writer = Writer::new(self);
+        self.write_with(int8_range())
+    }
+
+    /// `int8_range` is the largest int8 weight.
+    pub fn write_with(&self, int8_range: u8) -> Result<(Vec<u8>, Vec<Site>)> {
+        let mut writer = Writer::new(self, int8_range);
         writer.network()?;
         Ok((writer.b.finish(), writer.sites))
     }
@@ -126,10 +131,11 @@ struct Writer<'a> {
     hidden_pool: Option<String>,
     attention_pool: Option<String>,
     sites: Vec<Site>,
+    int8_range: u8,
 }
 
 impl<'a> Writer<'a> {
-    fn new(spec: &'a BertGraph) -> Self {
+    fn new(spec: &'a BertGraph, int8_range: u8) -> Self {
         let (config, mut b) = (spec.config, Builder::default());
         let input = match spec.frozen {
             Some(_) => b.input("activations", FLOAT, &[TEXTS, TOKENS, Dim::Fixed(config.width)]),
@@ -151,7 +157,7 @@ impl<'a> Writer<'a> {
         let hidden_pool = spec.dropout.map(|dropout| pool(dropout, "hidden", config.width));
         let everywhere = spec.dropout.filter(|dropout| dropout.sites == Sites::All);
         let attention_pool = everywhere.map(|dropout| pool(dropout, "attention", config.max_tokens()));
-        Self { spec, b, texts, tokens, padding, hidden_pool, attention_pool, sites: Vec::new() }
+        Self { spec, b, texts, tokens, padding, hidden_pool, attention_pool, sites: Vec::new(), int8_range }
     }
 
     fn network(&mut self) -> Result<()> {
@@ -182,7 +188,10 @@ impl<'a> Writer<'a> {
             }
             Output::Latent { pooling: Pooling::Mean, .. } => {
                 let (by_text, axis) = (self.by_text(&x, false, &[width]), self.b.ints(&[1]));
-                let mean = self.b.op_with("ReduceMean", &[&by_text, &axis], &[Attr::Int("keepdims", 0)]);
+                // On a GPU, `ReduceMean` needs cuDNN and `ReduceSum` does not.
+                let sum = self.b.op_with("ReduceSum", &[&by_text, &axis], &[Attr::Int("keepdims", 0)]);
+                let count = self.b.op_with("Cast", &[&self.tokens], &[Attr::Int("to", FLOAT.into())]);
+                let mean = self.b.op("Div", &[&sum, &count]);
                 self.b.output("latent", &mean, &vectors);
             }
             Output::Latent { pooling: Pooling::Pooler, .. } => {
@@ -375,8 +384,8 @@ impl<'a> Writer<'a> {
         Ok(match if name.starts_with("encoder.") { self.spec.precision } else { Precision::F32 } {
             Precision::F32 => dense.f32(b, x),
             Precision::F16 => dense.f16(b, x),
-            Precision::Int8 if self.spec.shares_scales() => dense.int8_by_batch(b, x),
-            Precision::Int8 => dense.int8_by_row(b, x),
+            Precision::Int8 if self.spec.shares_scales() => dense.int8_by_batch(b, x, self.int8_range),
+            Precision::Int8 => dense.int8_by_row(b, x, self.int8_range),
         })
     }
 

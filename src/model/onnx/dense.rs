@@ -49,13 +49,14 @@ impl Dense<'_> {
     }
 
     /// One scale for all of `x`. This is the fastest, but a row's result depends on the other rows.
-    pub fn int8_by_batch(&self, b: &mut Builder, x: &str) -> String {
-        let ((weight, scales), bias) = (self.quantised(b), b.external(&self.bias));
-        b.op("com.microsoft.DynamicQuantizeMatMul", &[x, &weight, &scales, "", &bias])
+    pub fn int8_by_batch(&self, b: &mut Builder, x: &str, range: u8) -> String {
+        let [weight, scales, centre] = self.quantised(b, range);
+        let bias = b.external(&self.bias);
+        b.op("com.microsoft.DynamicQuantizeMatMul", &[x, &weight, &scales, &centre, &bias])
     }
 
     /// A scale for each row of `x`, so that one token's outliers cost the others no precision.
-    pub fn int8_by_row(&self, b: &mut Builder, x: &str) -> String {
+    pub fn int8_by_row(&self, b: &mut Builder, x: &str, range: u8) -> String {
         let (columns, zero) = (b.ints(&[1]), b.constant(UINT8, &[], &[128_u8]));
         let [one, step, least] = [1.0, 127_f32.recip(), 1e-20].map(|value| b.floats(&[], &[value]));
         let [high, low] =
@@ -66,17 +67,20 @@ impl Dense<'_> {
         let zeros = b.op("Expand", &[&zero, &rows]);
         let x = b.op_with("QuantizeLinear", &[x, &steps, &zeros], &[Attr::Int("axis", 0)]);
 
-        let ((weight, scales), bias) = (self.quantised(b), b.external(&self.bias));
-        let product = b.op("com.microsoft.MatMulIntegerToFloat", &[&x, &weight, &one, &scales, &zero]);
+        let [weight, scales, centre] = self.quantised(b, range);
+        let bias = b.external(&self.bias);
+        let product =
+            b.op("com.microsoft.MatMulIntegerToFloat", &[&x, &weight, &one, &scales, &zero, &centre]);
         let steps = b.op("Unsqueeze", &[&steps, &columns]);
         let product = b.op("Mul", &[&product, &steps]);
         b.op("Add", &[&product, &bias])
     }
 
-    /// The weights as `[inputs, outputs]`, and a symmetric scale for each output.
-    fn quantised(&self, b: &mut Builder) -> (String, String) {
+    /// The weights as `[inputs, outputs]`, a symmetric scale for each output, and any zero point.
+    fn quantised(&self, b: &mut Builder, range: u8) -> [String; 3] {
         let Stored { shape, values, .. } = self.weight;
-        let (mut whole, mut scales, range) = (Vec::with_capacity(values.len()), Vec::new(), int8_range());
+        let mut whole = Vec::with_capacity(values.len());
+        let mut scales = Vec::new();
         for row in values.chunks(shape[1]) {
             // Magnitudes order as their bits do, and whole numbers compare faster.
             let largest = f32::from_bits(row.iter().fold(0, |top, value| value.abs().to_bits().max(top)));
@@ -84,7 +88,13 @@ impl Dense<'_> {
             whole.extend(row.iter().map(|&value| (value / scale + 0.5_f32.copysign(value)) as i8));
             scales.push(scale);
         }
-        let weight = b.constant(INT8, shape, &whole);
-        (b.op("Transpose", &[&weight]), b.floats(&shape[..1], &scales))
+        let (weight, centre) = if range <= int8_range() {
+            (b.constant(INT8, shape, &whole), String::new())
+        } else {
+            // Products of two unsigned bytes are slower, and are added in 32 bits on every processor.
+            let unsigned: Vec<u8> = whole.iter().map(|&weight| 128_u8.wrapping_add_signed(weight)).collect();
+            (b.constant(UINT8, shape, &unsigned), b.constant(UINT8, &shape[..1], &vec![128_u8; shape[0]]))
+        };
+        [b.op("Transpose", &[&weight]), b.floats(&shape[..1], &scales), centre]
     }
 }

@@ -2,6 +2,8 @@
 
 mod library;
 mod session;
+mod trial;
 
-pub use library::{path, version};
+pub use library::{install, is_pinned, is_whole, path, version};
 pub use session::{Engine, Feed, Session, providers};
+pub use trial::try_gpu;

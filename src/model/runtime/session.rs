@@ -11,14 +11,23 @@ use ort::session::builder::GraphOptimizationLevel;
 use ort::value::Tensor;
 
 use super::library;
-use crate::engine::Device;
-use crate::error::bad_input;
+use crate::engine::{Device, Work};
+use crate::error::{bad_input, require};
+use crate::model::cuda::{driver, libraries};
 
 /// What a graph runs on.
 #[derive(Clone, Copy)]
 pub struct Engine {
     pub device: Device,
     pub threads: usize,
+    /// The largest int8 weight, where a task's key has fixed it. Otherwise it suits the processor.
+    pub int8_range: Option<u8>,
+}
+
+impl Engine {
+    pub fn new(device: Device, threads: usize) -> Self {
+        Self { device, threads, int8_range: None }
+    }
 }
 
 pub enum Feed {
@@ -47,12 +56,18 @@ impl Session {
         };
         let mut builder = configure()?;
         if engine.device == Device::Cuda {
+            require!(
+                ort::ep::CUDA::is_available()?,
+                "ONNX Runtime cannot use CUDA: ORT_DYLIB_PATH names a build without it. Unset that"
+            );
+            driver::examine(Work::Inference)?;
+            libraries::load(Work::Inference)?;
             // Left alone, a failed provider falls back to the CPU in silence, and f32 means TF32.
             let cuda = ort::ep::CUDA::default().with_tf32(false).build().error_on_failure();
             builder = builder.with_execution_providers([cuda]).map_err(|error| {
                 bad_input!(
-                    "ONNX Runtime cannot use CUDA ({error}). Put the CUDA and cuDNN libraries on \
-                     LD_LIBRARY_PATH and unset any ORT_DYLIB_PATH that names a CPU build, or run with --device cpu"
+                    "ONNX Runtime cannot use CUDA ({error}). Unset any ORT_DYLIB_PATH and DUDA_CUDA_PATH, and \
+                     update the driver"
                 )
             })?;
         }

@@ -1,0 +1,42 @@
+//! Runs a tiny classifier on a GPU in each form that stages use, and holds the results to the CPU's.
+
+use anyhow::{Result, ensure};
+
+use super::Engine;
+use crate::engine::Device;
+use crate::model::Model;
+use crate::model::onnx::{BertGraph, Dropout, Output, PASSES_PER_BLOCK, Pooling, Precision, Sites};
+use crate::model::specimen::{Specimen, relative_error};
+use crate::random::Seed;
+
+pub fn try_gpu() -> Result<()> {
+    let specimen = Specimen::random()?;
+    let logits = specimen.graph(Output::Logits);
+    let dropout = |sites| Some(Dropout { sites, rate: 0.1, seed: Seed::new(0) });
+    let graphs = [
+        (BertGraph { ..logits }, 1e-3),
+        (BertGraph { dropout: dropout(Sites::All), ..logits }, 1e-3),
+        (BertGraph { dropout: dropout(Sites::Head), ..logits }, 1e-3),
+        (BertGraph { precision: Precision::F16, ..logits }, 5e-2),
+        (specimen.graph(Output::Latent { layer: 2, pooling: Pooling::Mean }), 1e-3),
+    ];
+    for (graph, tolerance) in graphs {
+        let passes = if graph.dropout.is_some() { PASSES_PER_BLOCK } else { 1 };
+        let outputs = |device| {
+            let mut all = Vec::new();
+            Model::bert(&graph, None, Engine::new(device, 1))?.each(
+                &specimen.texts,
+                passes,
+                |_, values| {
+                    all.extend(values);
+                    Ok(())
+                },
+            )?;
+            anyhow::Ok(all)
+        };
+        // The first session decides which build of the runtime the process loads.
+        let error = relative_error(&outputs(Device::Cuda)?, &outputs(Device::Cpu)?);
+        ensure!(error <= tolerance, "its outputs differ from the CPU's by {error:.1e}");
+    }
+    Ok(())
+}
