@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::engine::{Device, DeviceChoice, Hardware, driver_version};
-use crate::files;
+use crate::engine::{Device, DeviceChoice, Hardware, Work, driver_version};
 use crate::model::runtime::{self, Engine};
 use crate::model::{onnx, training};
+use crate::{files, gpu};
 
 #[derive(Serialize)]
 pub struct Check {
@@ -17,21 +17,29 @@ pub struct Check {
     pub finding: String,
 }
 
-/// Installs ONNX Runtime if a run would, since nothing else shows that it works.
+/// Installs what a run would, and makes the same trials, since nothing else shows that they work.
 pub fn examine(choice: DeviceChoice) -> Vec<Check> {
-    let hardware = Hardware::detect(choice);
-    let device = hardware.as_ref().map_or(Device::Cpu, Hardware::device);
+    let mut hardware = Hardware::detect(choice);
+    let [inference, training] = [Work::Inference, Work::Training].map(|work| match &mut hardware {
+        Ok(hardware) => try_work(hardware, work),
+        Err(_) => Ok(Device::Cpu),
+    });
+    let build = if training::HAS_CUDA { "trains on the CPU and on CUDA" } else { "trains on the CPU only" };
+    let works = |device: Device| format!("works on {}", device.name());
     let mut found = vec![
         ("devices", hardware.map(|hardware| hardware.describe())),
         ("driver", driver(choice)),
-        ("runtime", describe_runtime(device)),
+        ("build", Ok(build.into())),
+        // int8 takes the CPU's runtime even beside a GPU.
+        ("runtime", describe_runtime(Device::Cpu)),
     ];
     if found.last().is_some_and(|(_, runtime)| runtime.is_ok()) {
+        let device = *inference.as_ref().unwrap_or(&Device::Cpu);
         found.push(("providers", runtime::providers(device).map(|names| names.join(", "))));
-        found.push(("inference", try_inference(device)));
+        found.push(("inference", try_cpu_inference().and(inference).map(works)));
     }
     found.extend([
-        ("training", training::try_device(device).map(|()| format!("works on {}", device.name()))),
+        ("training", training.map(works)),
         ("duda's cache", files::cache_dir().and_then(|dir| writable(&dir, "XDG_CACHE_HOME"))),
         ("model cache", writable(&hf_hub::resolve_cache_dir(), "HF_HOME")),
     ]);
@@ -41,6 +49,13 @@ pub fn examine(choice: DeviceChoice) -> Vec<Check> {
         finding: result.unwrap_or_else(|error| format!("{error:#}")),
     };
     found.into_iter().map(check).collect()
+}
+
+/// A listed GPU that cannot do the work is a fault, though `--device auto` would do without it.
+fn try_work(hardware: &mut Hardware, work: Work) -> Result<Device> {
+    let placement = gpu::place(hardware, work, false)?;
+    anyhow::ensure!(placement.cards.len() == hardware.gpus.len(), gpu::why_not(hardware, work));
+    Ok(placement.device)
 }
 
 fn driver(choice: DeviceChoice) -> Result<String> {
@@ -58,16 +73,16 @@ fn describe_runtime(device: Device) -> Result<String> {
     Ok(format!("ONNX Runtime {} at {}", runtime::version(device, true)?, runtime::path(device)?.display()))
 }
 
-fn try_inference(device: Device) -> Result<String> {
+fn try_cpu_inference() -> Result<()> {
     let mut session =
-        runtime::Session::open(&onnx::squaring_graph(), Path::new("."), Engine { device, threads: 1 })?;
+        runtime::Session::open(&onnx::squaring_graph(), Path::new("."), Engine::new(Device::Cpu, 1))?;
     let (_, square) =
         session.run(vec![("x", vec![2, 2], runtime::Feed::Floats(vec![1.0, 2.0, 3.0, 4.0]))], "square")?;
     anyhow::ensure!(
         square == [7.0, 10.0, 15.0, 22.0],
         "a matrix product came out wrong. Reinstall ONNX Runtime"
     );
-    Ok(format!("works on {}", device.name()))
+    Ok(())
 }
 
 fn writable(dir: &Path, variable: &str) -> Result<String> {

@@ -81,13 +81,17 @@ impl Order {
 
     /// Unless it is a dry run, this downloads the files named by URL, installs the runtime and pins the models.
     pub fn prepare(self, dry_run: bool) -> Result<Launch> {
+        let hardware = Hardware::for_executor(self.device, self.executor)?;
+        self.prepare_on(hardware, dry_run)
+    }
+
+    pub fn prepare_on(self, hardware: Hardware, dry_run: bool) -> Result<Launch> {
         let document = self.document()?;
         self.stages.iter().chain(&self.force).try_for_each(|stage| document.check_stage(stage))?;
         let wiring = pipeline::wire(&document, KINDS)?;
         let pins = pipeline::load_pins(&self.pipeline)?;
         let out = self.out.clone().unwrap_or_else(|| Path::new("out").join(&document.name));
         let store = Store::new(&self.store.clone().unwrap_or_else(|| out.join("store")))?;
-        let hardware = Hardware::for_executor(self.device, self.executor)?;
         let mut surroundings = Surroundings { hardware, dry_run, pins: pins.clone(), store };
         let plan = pipeline::plan(&document, &wiring, &self.stages, &mut surroundings)?;
         if surroundings.pins != pins

@@ -21,6 +21,7 @@ mod corpus;
 mod engine;
 mod error;
 mod files;
+mod gpu;
 mod health;
 mod launch;
 mod lexical;

@@ -80,10 +80,7 @@ pub struct Judgement {
 impl Bundle {
     /// Checks a bundle's files and loads it, to run on every core of the CPU.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        Self::open_on(
-            folder.as_ref(),
-            Engine { device: Device::Cpu, threads: std::thread::available_parallelism()?.get() },
-        )
+        Self::open_on(folder.as_ref(), Engine::new(Device::Cpu, std::thread::available_parallelism()?.get()))
     }
 
     pub(crate) fn open_on(dir: &Path, engine: Engine) -> Result<Self> {

@@ -3,23 +3,34 @@
 use anyhow::Result;
 
 use super::print;
-use crate::engine::Executor;
+use crate::engine::{Device, DeviceChoice, Executor, Hardware, Work};
 use crate::launch::Order;
+use crate::model::runtime;
 use crate::stages::DOWNLOADING_KINDS;
 
 pub fn run(order: Order) -> Result<()> {
-    // Checking the whole pipeline gets the runtime and the files named by URL.
-    let whole = order.prepare(false)?;
+    let hardware = match (order.executor, order.device) {
+        (Executor::Slurm, _) | (_, DeviceChoice::Cpu) => {
+            Hardware::for_executor(order.device, order.executor)?
+        }
+        // The GPU that will run the pipeline may be busy now, or in another machine.
+        (Executor::Local, choice) => {
+            let here = Hardware::detect(DeviceChoice::Auto)?;
+            let has_remote_gpu = choice == DeviceChoice::Cuda || !here.gpus.is_empty();
+            Hardware { has_remote_gpu, gpus: Vec::new(), ..here }
+        }
+    };
+    // Checking the whole pipeline gets the runtime, CUDA's libraries and the files named by URL.
+    let whole = order.prepare_on(hardware, false)?;
+    if whole.hardware.trials.contains_key(&Work::Inference) {
+        // A run takes the CPU when its GPU does not work.
+        runtime::install(Device::Cpu)?;
+    }
     let stages = whole.plan.stages.iter().filter(|stage| DOWNLOADING_KINDS.contains(&stage.kind.name));
     let stages: Vec<String> = stages.map(|stage| stage.name.clone()).collect();
     if !stages.is_empty() {
-        let models = Order {
-            stages,
-            executor: Executor::Local,
-            device: crate::engine::DeviceChoice::Cpu,
-            ..whole.order
-        }
-        .prepare(false)?;
+        let models = Order { stages, executor: Executor::Local, device: DeviceChoice::Cpu, ..whole.order }
+            .prepare(false)?;
         models.check(&models.execute(&models.store.root().join("logs"))?)?;
     }
     print(format!(

@@ -24,8 +24,9 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::corpus::Format;
-use crate::engine::{Store, worker};
+use crate::engine::{Store, Work, worker};
 use crate::error::{exit_code, require};
+use crate::gpu::trial::{self, Depth};
 use crate::runs;
 use crate::stages::KINDS;
 
@@ -76,6 +77,12 @@ enum Command {
     Schema(schema::Args),
     #[command(name = worker::COMMAND, hide = true)]
     Worker { folder: Option<PathBuf> },
+    #[command(name = trial::COMMAND, hide = true)]
+    TryGpu {
+        work: Work,
+        #[arg(long)]
+        step: bool,
+    },
 }
 
 /// How to open a user's table.
@@ -154,6 +161,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(args) => doctor::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Worker { folder } => worker::serve(KINDS, folder),
+        Command::TryGpu { work, step } => trial::serve(work, if step { Depth::Step } else { Depth::Driver }),
     };
     let Some(error) = done.err().filter(|error| !is_closed_pipe(error)) else { return ExitCode::SUCCESS };
     let _ = writeln!(std::io::stderr(), "error: {error:#}");

@@ -8,9 +8,10 @@ use clap::ValueEnum;
 use super::FormatArgs;
 use crate::bundle::Bundle;
 use crate::bundle::manifest::Manifest;
-use crate::engine::{DeviceChoice, Hardware};
+use crate::engine::{DeviceChoice, Hardware, Work};
 use crate::error::bad_input;
 use crate::files;
+use crate::gpu;
 use crate::model::runtime::Engine;
 use crate::predict::{Destination, Layout, Output, Passages, judge_in_batches};
 
@@ -44,9 +45,14 @@ impl Document {
         let mut inputs = files::entries(&self.model)?;
         inputs.extend(others.iter().copied().flatten().chain([&self.file]).cloned());
         let destination = Destination::new(self.output.as_deref(), &inputs)?;
-        let hardware = Hardware::detect(self.device)?;
-        let bundle =
-            Bundle::open_on(&self.model, Engine { device: hardware.device(), threads: hardware.cores })?;
+        let mut hardware = Hardware::detect(self.device)?;
+        // This process can take only the first GPU.
+        hardware.gpus.truncate(1);
+        let device = gpu::place(&mut hardware, Work::Inference, false)?.device;
+        for notice in gpu::notices(&hardware) {
+            eprintln!("{notice}");
+        }
+        let bundle = Bundle::open_on(&self.model, Engine::new(device, hardware.cores))?;
         Ok((passages, destination, bundle))
     }
 

@@ -6,10 +6,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{print, print_json, print_table};
-use crate::engine::{Device, Facts, History, Outcome, forecast, interrupt};
+use crate::engine::{Facts, History, Outcome, forecast, interrupt};
 use crate::error::Stop;
+use crate::gpu;
 use crate::launch::{Launch, Order};
-use crate::model::training::HAS_CUDA;
 use crate::runs::{self, Invocation, RunFolder};
 
 #[derive(clap::Args)]
@@ -26,14 +26,14 @@ pub struct Args {
 
 pub fn run(Args { order, dry_run, json }: Args) -> Result<()> {
     let launch = order.prepare(dry_run)?;
+    for notice in gpu::notices(&launch.hardware) {
+        eprintln!("{notice}");
+    }
     if dry_run {
         return print_forecast(&launch, json);
     }
     let Launch { order, document, plan, hardware, out, store } = &launch;
     eprintln!("{}: {} tasks on {}", document.name, plan.tasks.len(), hardware.describe());
-    if hardware.device() == Device::Cuda && !HAS_CUDA {
-        eprintln!("any training runs on the CPU: this binary was built without `--features cuda`");
-    }
     // It is held until the manifest names the artifacts, so that `duda gc` cannot take them first.
     let _lease = store.lease()?;
     let folder = RunFolder::create(out)?;

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{StoreArgs, print, print_json};
-use crate::engine::{DeviceChoice, Store, changed_since};
+use crate::engine::{Device, DeviceChoice, Store, changed_since};
 use crate::error::{bad_input, require};
 use crate::launch::Order;
 use crate::lexical::chat::Ledger;
@@ -81,7 +81,8 @@ fn recompute(run: &Run, store: &Store) -> Result<Vec<String>> {
     let _lease = store.lease()?;
     let scratch = store.temporary()?;
     Ledger::in_store(store.root()).share_with(scratch.path())?;
-    let device = if run.machine.gpus.is_empty() { DeviceChoice::Cpu } else { DeviceChoice::Auto };
+    let had_gpu = !run.machine.gpus.is_empty() || run.tasks.iter().any(|task| task.device == Device::Cuda);
+    let device = if had_gpu { DeviceChoice::Auto } else { DeviceChoice::Cpu };
     let (overrides, stages) = (run.pipeline.set.clone(), run.stages.keys().cloned().collect());
     let order = Order {
         overrides,

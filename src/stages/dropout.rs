@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::serving::{self, Serving};
 use super::{SEED, check_count, spelled};
 use crate::corpus::Role;
-use crate::engine::{Port, Setup, Stage, Task};
+use crate::engine::{Input, Port, Setup, Stage, Task};
 use crate::error::require;
 use crate::model::onnx::foreign::ForeignGraph;
 use crate::model::onnx::{Dropout, PASSES_PER_BLOCK, Precision, Sites};
@@ -70,6 +70,10 @@ impl Stage for MonteCarlo {
         serving::check_roles(&mut self.roles)?;
         setup.facts.insert("passes", self.passes);
         serving::use_runtime(setup, self.precision)
+    }
+
+    fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
+        serving::gpu_memory(inputs)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::serving::{self, Serving};
 use super::spelled;
 use crate::corpus::Role;
-use crate::engine::{Port, Setup, Stage, Task};
+use crate::engine::{Input, Port, Setup, Stage, Task};
 use crate::error::require;
 use crate::model::onnx::{Output, Pooling, Precision};
 use crate::model::{Form, Model};
@@ -55,7 +55,14 @@ impl Stage for Extract {
             "latents are the single model's, so add `member: [0]` to the stage's `matrix`"
         );
         setup.facts.get("layers").map(|&layers| self.layer(layers)).transpose()?;
+        if self.pooling == Pooling::Mean {
+            setup.environment.insert("mean", "a sum over the count".into());
+        }
         serving::use_runtime(setup, self.precision)
+    }
+
+    fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
+        serving::gpu_memory(inputs)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -8,11 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::split::Fold;
 use super::{SEED, tokenize};
 use crate::corpus::{Role, roles};
-use crate::engine::{Device, DeviceChoice, Facts, Port, Setup, Stage, Task};
+use crate::engine::{Device, Facts, Input, Placement, Port, Setup, Stage, Surroundings, Task, Work};
 use crate::error::require;
 use crate::files;
+use crate::gpu;
 use crate::model::checkpoint::Checkpoint;
-use crate::model::training::{HAS_CUDA, Lesson, Recipe, initial_parameters, train};
+use crate::model::cuda::libraries;
+use crate::model::training::{Arithmetic, Lesson, Recipe, initial_parameters, train};
 use crate::model::{Activations, Classifier, Form, Weights};
 use crate::random::Seed;
 use crate::tables::{self, TrainingRow};
@@ -46,6 +48,9 @@ pub struct Finetune {
     resample: Resample,
     /// Seeds each member's head, order and dropout.
     seed: u64,
+    /// The arithmetic of matrix products. Unless given, `tf32` on a GPU that has it, and else `f32`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    precision: Option<Arithmetic>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -72,6 +77,7 @@ impl Default for Finetune {
             dropout: None,
             resample: Resample::None,
             seed: SEED,
+            precision: None,
         }
     }
 }
@@ -109,7 +115,23 @@ impl Finetune {
             patience,
             dropout,
             gpu_tokens: GPU_TOKENS >> memory_failures,
+            arithmetic: self.precision.unwrap_or(Arithmetic::F32),
         })
+    }
+
+    /// Settles the arithmetic, so that the key holds it, and keeps the GPUs that have it.
+    fn choose_arithmetic(&mut self, placement: &mut Placement) -> Result<()> {
+        let has_tf32 = placement.cards.values().all(|&card| Arithmetic::Tf32.runs_on(card));
+        let arithmetic =
+            *self.precision.get_or_insert(if has_tf32 { Arithmetic::Tf32 } else { Arithmetic::F32 });
+        let is_remote = placement.cards.is_empty();
+        placement.cards.retain(|_, card| arithmetic.runs_on(*card));
+        require!(
+            is_remote || !placement.cards.is_empty(),
+            "`precision: {}` needs a GPU of compute capability 8.0 or more. Use `f32`",
+            arithmetic.name()
+        );
+        Ok(())
     }
 
     /// The ids to train and to validate on. Member 0 is also the single model, so it keeps the fold's.
@@ -150,14 +172,30 @@ impl Stage for Finetune {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         self.recipe(0)?;
-        let hardware = &setup.surroundings.hardware;
-        require!(
-            HAS_CUDA || hardware.choice != DeviceChoice::Cuda,
-            "--device cuda: this binary cannot train on a GPU. Build it with `--features cuda`, or use \
-             --device auto to train on the CPU and infer on the GPU"
-        );
-        setup.run_on(if HAS_CUDA { hardware.device() } else { Device::Cpu });
+        let Surroundings { hardware, dry_run, .. } = &mut *setup.surroundings;
+        let mut placement = gpu::place(hardware, Work::Training, *dry_run)?;
+        if placement.device == Device::Cuda {
+            self.choose_arithmetic(&mut placement)?;
+            setup.environment.insert("CUDA libraries", libraries::version(Work::Training));
+        } else if let Some(rounded) = self.precision.take().filter(|&own| own != Arithmetic::F32) {
+            let setting = format!("precision: {}", rounded.name());
+            return Err(gpu::needed_for(&setting, hardware, Work::Training, "`f32`"));
+        }
+        setup.run_on(placement);
         Ok(())
+    }
+
+    fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
+        let input = |port| inputs.iter().find(|input| input.port == port);
+        let config = Checkpoint::open(&input("checkpoint")?.dir).ok()?.config;
+        let frozen = input("activations").map(|input| Activations::open(&input.dir)).transpose().ok()?;
+        let first_layer = frozen.as_ref().map_or(0, Activations::layers);
+        // The values, two moments, and up to three copies of the gradient.
+        let parameters = 6 * config.size(first_layer, frozen.is_none());
+        let per_token = 20 * config.width + 3 * config.feed_forward + 4 * config.heads * config.max_tokens();
+        let activations = GPU_TOKENS * per_token * (config.layers.saturating_sub(first_layer) + 1);
+        // Four bytes a number, half as much again for the allocator's pages, and the context.
+        Some(6 * (parameters + activations) as u64 + (1 << 30))
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -174,6 +212,16 @@ impl Stage for Finetune {
                  ensemble is less diverse than one of fully trained models.",
                 layers - below
             ));
+        }
+
+        if let Some(arithmetic) = self.precision {
+            task.note(format!(
+                "The classifiers were trained on a GPU, with matrix products in {} and weights in f32.",
+                arithmetic.name()
+            ));
+        }
+        if task.memory_failures > 0 {
+            task.note("The GPU ran out of memory, so training took smaller pieces. Another run may differ slightly.");
         }
 
         let texts = tokenize::texts(&task.input("tokens")?.dir, |_| true)?;

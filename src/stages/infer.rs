@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::serving::{self, Serving};
 use crate::corpus::Role;
-use crate::engine::{Port, Setup, Stage, Task};
+use crate::engine::{Input, Port, Setup, Stage, Task};
 use crate::model::onnx::Precision;
 use crate::stats::argmax;
 use crate::tables::{self, PredictionRow, Writer};
@@ -41,6 +41,10 @@ impl Stage for Infer {
         serving::check_roles(&mut self.roles)?;
         setup.facts.insert("members", setup.axes["member"].as_u64().unwrap_or(0) as usize + 1);
         serving::use_runtime(setup, self.precision)
+    }
+
+    fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
+        serving::gpu_memory(inputs)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -6,43 +6,53 @@ use super::ood::Origin;
 use super::split::Fold;
 use super::tokenize;
 use crate::corpus::Role;
-use crate::engine::{Device, DeviceChoice, Port, Setup, Task};
+use crate::engine::{Device, DeviceChoice, Input, Placement, Port, Setup, Surroundings, Task, Work};
 use crate::error::require;
+use crate::gpu;
+use crate::model::cuda::libraries;
 use crate::model::onnx::{BertGraph, Dropout, Output, Pooling, Precision, int8_range};
 use crate::model::runtime::{self, Engine};
 use crate::model::{Activations, Classifier, Form, Model, Text};
+
+const INT8_RANGE: &str = "int8 range";
 
 pub const PORTS: [Port; 4] =
     [Port::one("classifier"), Port::one("tokens"), Port::one("fold"), Port::optional("ood")];
 
 /// Finds ONNX Runtime and picks the device, and puts both in the key.
 pub fn use_runtime(setup: &mut Setup, precision: Precision) -> Result<()> {
-    let hardware = &setup.surroundings.hardware;
-    let device = match precision {
-        Precision::F32 => hardware.device(),
-        Precision::F16 => {
-            require!(
-                hardware.device() == Device::Cuda,
-                "`precision: f16` needs a GPU, and this run is on the CPU. Use `int8` or `f32`"
-            );
-            Device::Cuda
-        }
-        Precision::Int8 => {
-            require!(
-                hardware.choice != DeviceChoice::Cuda,
-                "`precision: int8` runs only on the CPU. Use `f16` or `f32`, or --device auto"
-            );
-            setup.environment.insert("int8 range", int8_range().to_string());
-            Device::Cpu
-        }
+    let Surroundings { hardware, dry_run, .. } = &mut *setup.surroundings;
+    let placement = if precision == Precision::Int8 {
+        require!(
+            hardware.choice != DeviceChoice::Cuda,
+            "`precision: int8` runs only on the CPU. Use `f16` or `f32`, or --device auto"
+        );
+        setup.environment.insert(INT8_RANGE, int8_range().to_string());
+        Placement::default()
+    } else {
+        gpu::place(hardware, Work::Inference, *dry_run)?
     };
-    setup.environment.insert("ONNX Runtime version", runtime::version(device, !setup.surroundings.dry_run)?);
-    setup.run_on(device);
+    if placement.device == Device::Cuda {
+        setup.environment.insert("CUDA libraries", libraries::version(Work::Inference));
+    } else if precision == Precision::F16 {
+        return Err(gpu::needed_for("precision: f16", hardware, Work::Inference, "`int8` or `f32`"));
+    }
+    setup.environment.insert("ONNX Runtime version", runtime::version(placement.device, !*dry_run)?);
+    setup.run_on(placement);
     Ok(())
 }
 
+/// On a cluster the key was made on another processor, and its int8 range is the one that counts.
 pub fn engine(task: &Task) -> Engine {
-    Engine { device: task.device, threads: task.threads }
+    let int8_range = task.environment(INT8_RANGE).and_then(|range| range.parse().ok());
+    Engine { device: task.device, threads: task.threads, int8_range }
+}
+
+/// None for a user's graph, whose needs are unknown.
+pub fn gpu_memory(inputs: &[Input]) -> Option<u64> {
+    let input = inputs.iter().find(|input| input.port == "classifier")?;
+    let Form::Bert { config, .. } = Classifier::open(&input.dir).ok()?.form else { return None };
+    Some(Model::gpu_memory(&config))
 }
 
 pub fn check_roles(roles: &mut Vec<Role>) -> Result<()> {

@@ -1,55 +1,52 @@
-//! Choosing devices and checking a machine, without a GPU.
-
-use std::os::unix::fs::PermissionsExt;
-
-use assert_cmd::Command;
+//! Choosing devices and checking a machine, with a stand-in for `nvidia-smi` and for the driver.
 
 use crate::project::{Project, QUICKSTART, assert_refused};
+use crate::workstation::{Workstation, stderr};
 
-/// A command that finds this script as `nvidia-smi`, and the CPU's build of ONNX Runtime.
-fn with_driver(project: &Project, script: &str, args: &str) -> Command {
-    let checks = project.json("doctor --device cpu");
-    let runtime = checks.as_array().unwrap().iter().find(|check| check["name"] == "runtime").unwrap();
-    let (_, library) = runtime["finding"].as_str().unwrap().split_once(" at ").unwrap();
-    project.write("nvidia-smi", format!("#!/bin/sh\n{script}\n"));
-    std::fs::set_permissions(project.path("nvidia-smi"), PermissionsExt::from_mode(0o755)).unwrap();
-    let mut command = project.duda(args);
-    command.env("PATH", project.path("")).env("ORT_DYLIB_PATH", library).env_remove("CUDA_VISIBLE_DEVICES");
-    command
-}
-
-const TWO_GPUS: &str = "printf '0, GPU-aaa, Card A\\n1, GPU-bbb, Card B\\n'";
+const TRAIN: &str = "run pipelines/quickstart.yaml finetune";
 
 #[test]
 fn cuda_without_a_gpu_is_refused_and_auto_says_what_it_chose() {
     let project = Project::tiny();
     assert_refused(&mut project.duda(&format!("run {QUICKSTART} --device cuda")), &["needs an NVIDIA GPU"]);
-    assert_refused(
-        &mut project.duda(&format!("run {QUICKSTART} --set dropout.precision=f16")),
-        &["f16` needs a GPU"],
-    );
-    let auto = project.duda(&format!("run {QUICKSTART} corpus")).assert().success();
-    assert!(String::from_utf8_lossy(&auto.get_output().stderr).contains("no GPU was found"));
+    for setting in ["dropout.precision=f16", "finetune.precision=bf16"] {
+        assert_refused(
+            &mut project.duda(&format!("run {QUICKSTART} --set {setting}")),
+            &["f16` needs a GPU"],
+        );
+    }
+    assert!(stderr(&mut project.duda(&format!("run {QUICKSTART} corpus"))).contains("no GPU was found"));
 }
 
 #[test]
-fn tasks_get_a_gpu_each_and_never_fall_back_to_the_cpu() {
-    let project = Project::tiny();
-    let mut run = with_driver(&project, TWO_GPUS, &format!("run {QUICKSTART} freeze --jobs 2"));
-    project.edit(QUICKSTART, "top_layers: 2", "matrix: {top_layers: [1, 2]}");
-    let phrases = [
-        "on cuda (Card A, Card B)",
-        "freeze[top_layers=1] on GPU GPU-aaa",
-        "freeze[top_layers=2] on GPU GPU-bbb",
-        "ONNX Runtime cannot use CUDA",
-    ];
-    assert_refused(&mut run, &phrases);
+fn each_fault_has_its_own_cause_and_auto_keeps_the_finished_tasks() {
+    let workstation = Workstation::new();
+    workstation.project.run("finetune");
+    for (variable, value, cause) in [
+        ("STAND_IN_CUDA_VERSION", "12080", "too old: it runs CUDA 12.8"),
+        ("STAND_IN_CAPABILITY", "61", "compute capability is 6.1"),
+        ("STAND_IN_FREE_MEMORY", "104857600", "with 100 MiB free"),
+        ("CUDA_VISIBLE_DEVICES", "", "CUDA_VISIBLE_DEVICES is empty"),
+        ("CUDA_VISIBLE_DEVICES", "7", "names none of the GPUs"),
+    ] {
+        let said = stderr(workstation.duda(&format!("{TRAIN} --out out")).env(variable, value));
+        assert!(said.contains(cause) && said.contains("tasks on cpu") && !said.contains("start "), "{said}");
+        assert_refused(
+            workstation.duda(&format!("{TRAIN} --device cuda --out refused")).env(variable, value),
+            &[cause],
+        );
+        assert!(!workstation.project.path("refused/runs").exists());
+    }
+    let mut unsupported = workstation.duda(&format!("{TRAIN} --device cuda"));
+    unsupported.env_remove("ORT_DYLIB_PATH").env("STAND_IN_CAPABILITY", "100");
+    assert_refused(&mut unsupported, &["no code for compute capability 10.0"]);
 }
 
 #[test]
 fn doctor_gives_a_remedy_for_each_fault() {
-    let project = Project::shipped();
-    let assert_faults = |command: &mut Command, remedies: &[&str]| {
+    let workstation = Workstation::new();
+    let project = &workstation.project;
+    let assert_faults = |command: &mut assert_cmd::Command, remedies: &[&str]| {
         let printed = String::from_utf8(command.assert().code(2).get_output().stdout.clone()).unwrap();
         for remedy in remedies {
             assert!(
@@ -59,8 +56,9 @@ fn doctor_gives_a_remedy_for_each_fault() {
         }
     };
     assert_faults(&mut project.duda("doctor --device cuda"), &["--device cpu"]);
-    assert_faults(&mut with_driver(&project, "echo mismatch; exit 18", "doctor"), &["(mismatch). Reboot"]);
-    assert_faults(&mut with_driver(&project, TWO_GPUS, "doctor"), &["cuDNN"]);
+    assert_faults(workstation.duda("doctor").env("STAND_IN_CUDA_VERSION", "12080"), &["driver 580"]);
+    project.script("nvidia-smi", "echo mismatch; exit 18");
+    assert_faults(&mut workstation.duda("doctor"), &["(mismatch). Reboot"]);
     assert_faults(
         project
             .duda("doctor")
@@ -68,4 +66,24 @@ fn doctor_gives_a_remedy_for_each_fault() {
             .env("XDG_CACHE_HOME", project.path("data/pairs.csv")),
         &["unset it", "Point XDG_CACHE_HOME"],
     );
+}
+
+#[test]
+fn a_damaged_library_is_named_and_installed_again() {
+    let project = Project::shipped();
+    let doctor = || {
+        let mut command = project.duda("doctor --device cpu");
+        command.env("XDG_CACHE_HOME", project.path("cache")).env_remove("ORT_DYLIB_PATH");
+        command
+    };
+    assert!(stderr(&mut doctor()).contains("downloading 28 MB"));
+    let library = project.path("cache/duda/onnxruntime-1.32.0/onnxruntime/capi/libonnxruntime.so.1.32.0");
+    let whole = std::fs::read(&library).unwrap();
+    std::fs::write(&library, &whole[..whole.len() / 2]).unwrap();
+
+    let offline = doctor().env("PATH", "").assert().code(2);
+    let printed = String::from_utf8_lossy(&offline.get_output().stdout);
+    assert!(printed.contains("libonnxruntime.so.1.32.0 is damaged, and pip could not"), "{printed}");
+    assert!(stderr(&mut doctor()).contains("is damaged: downloading"));
+    assert!(std::fs::read(&library).unwrap() == whole);
 }

@@ -12,6 +12,8 @@ mod devices;
 mod experiment;
 mod faults;
 mod formats;
+#[cfg(feature = "cuda")]
+mod gpu_training;
 mod lexical;
 mod limits;
 mod nightly;
@@ -23,4 +25,6 @@ mod project;
 mod python;
 mod query;
 mod slurm;
+mod slurm_faults;
 mod verdict;
+mod workstation;

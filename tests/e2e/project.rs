@@ -1,5 +1,6 @@
 //! A folder made by `duda init`, whose quickstart is cut down to a tiny checkpoint and 60 pairs.
 
+use std::os::unix::fs::PermissionsExt;
 use std::path::PathBuf;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
@@ -56,6 +57,16 @@ impl Project {
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
         std::fs::write(self.path(name), content).unwrap();
+    }
+
+    /// Writes a stand-in for a program, which a command finds on [`Self::search_path`].
+    pub fn script(&self, name: &str, body: &str) {
+        self.write(name, format!("#!/bin/sh\n{body}\n"));
+        std::fs::set_permissions(self.path(name), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
+    pub fn search_path(&self) -> String {
+        format!("{}:{}", self.0.path().display(), std::env::var("PATH").unwrap())
     }
 
     pub fn edit(&self, name: &str, old: &str, new: &str) {

@@ -1,0 +1,68 @@
+//! The real CUDA training code, with its kernels run on the CPU by the stand-in driver.
+
+use serde_json::Value;
+
+use crate::project::{QUICKSTART, assert_refused};
+use crate::workstation::Workstation;
+
+/// All layers of two members, for two epochs of two steps.
+const PIPELINE: &str = "stages:
+  corpus: {path: data/pairs.csv, limit: 6}
+  model: {kind: checkpoint, name: ./tiny}
+  split: {reads: [corpus], folds: 2, validation: 0.3}
+  tokenize: {reads: [corpus, model]}
+  finetune: {reads: [model, tokenize, split], matrix: {fold: [0], member: 2}, epochs: 2, batch_size: 2, learning_rate: 1.0e-3}
+";
+
+#[test]
+#[ignore = "compiles several hundred kernels"]
+fn training_on_cuda_follows_the_cpu_repeats_and_updates_in_two_launches() {
+    let workstation = Workstation::new();
+    let project = &workstation.project;
+    project.write("train.yaml", PIPELINE);
+    let run = |name: &str, args: &str| {
+        let mut command = workstation.duda(&format!("run train.yaml --json --jobs 2 --out {name} {args}"));
+        let done = command.env("STAND_IN_LOG", project.path(&format!("{name}.log"))).assert().success();
+        let result: Value = serde_json::from_slice(&done.get_output().stdout).unwrap();
+        let losses = project.query(&result, "select train_loss from training order by member, epoch");
+        let losses: Vec<[f64; 1]> = serde_json::from_value(losses).unwrap();
+        (losses.concat(), String::from_utf8(done.get_output().stderr.clone()).unwrap())
+    };
+    let (expected, _) = run("cpu", "--device cpu");
+    let mut seen = Vec::new();
+    for (precision, tolerance) in [("f32", 1e-5), ("tf32", 1e-3), ("bf16", 1e-2)] {
+        let (losses, said) = run(precision, &format!("--device cuda --set finetune.precision={precision}"));
+        assert!(said.contains(&format!("matrix products in {precision}")), "{said}");
+        assert!(
+            losses.iter().zip(&expected).all(|(a, b)| (a - b).abs() < tolerance),
+            "{losses:?} {expected:?}"
+        );
+        assert!(!seen.contains(&losses));
+        seen.push(losses);
+    }
+
+    let (again, said) = run("again", "");
+    assert_eq!(again, seen[1]);
+    let events: Vec<&str> = said.lines().filter(|line| line.contains(" finetune[")).collect();
+    assert!(
+        events[..2].iter().all(|line| line.starts_with("start") && line.ends_with("on GPU GPU-aaa")),
+        "{said}"
+    );
+    assert!(!project.read("again.log").contains("compile"));
+
+    // With one task at a time, the launches of a step stand together in the log.
+    let mut alone = workstation.duda("run train.yaml --jobs 1 --out alone");
+    alone.env("STAND_IN_LOG", project.path("alone.log")).assert().success();
+    let log = project.read("alone.log");
+    let launches: Vec<&str> = log.lines().collect();
+    let updates: Vec<&[&str]> = launches.windows(2).filter(|pair| pair[1].contains("adamw")).collect();
+    assert!(updates.len() > 4 && updates.iter().all(|pair| pair[0].contains("squares")));
+    assert!(!log.contains("shared_sum"), "burn's sum of a whole tensor uses atomics");
+
+    let mixed = workstation.duda(&format!("run {QUICKSTART} infer --dry-run")).assert().success();
+    let said = String::from_utf8_lossy(&mixed.get_output().stderr);
+    assert!(said.starts_with("inference will run on the CPU: ONNX Runtime cannot use CUDA"), "{said}");
+
+    let mut old_card = workstation.duda("run train.yaml --set finetune.precision=bf16");
+    assert_refused(old_card.env("STAND_IN_CAPABILITY", "75"), &["compute capability 8.0"]);
+}
