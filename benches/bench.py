@@ -6,13 +6,14 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from harness import Bench, Json, arguments, common_stages, gigabytes, peers, print_header, print_row, query
+from common_stages import SERVED, Json, common_stages
+from harness import Bench, arguments, gigabytes, peers, query
 from operating import cached, predict
+from printing import print_header, print_row
 from races import Race
 from scipy.stats import spearmanr
 
 PARTS = ["dropout", "training", "kde", "scale", "cached", "predict"]
-SERVED = ["import", "tokenize", "split"]
 
 
 def kde(bench: Bench, width: int, threads: int) -> None:
@@ -70,14 +71,14 @@ def main() -> None:
     threads = len(os.sched_getaffinity(0))
 
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
-        bench = Bench(options, Path(folder), "cpu")
+        bench = Bench(options, Path(folder))
         cores = [core.result for core in peers("gemm_peer.py", [{}] * threads)]
         peak = sum(core["flops"] for core in cores)
         print(f"{threads} cores, with an f32 peak of {peak / 1e9:.0f} GFLOP/s")
         print(f"PyTorch {cores[0]['torch']}, texts from {bench.source}")
         if {"dropout", "training"} & set(options.parts):
             for width in options.widths:
-                Race(bench, width, threads, 1, peak).run(options.parts, ["f32", "int8"])
+                Race(bench, width, threads, peak).run(options.parts, ["f32", "int8"])
                 shutil.rmtree(bench.folder / "out")
         if "kde" in options.parts:
             columns = ["width", "SciPy", "duda, scoring", "duda, fitting and scoring", "rank correlation"]

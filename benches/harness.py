@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+from common_stages import Json
 
 HERE = Path(__file__).resolve().parent
 CHECKPOINTS = {
     384: "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     768: "google-bert/bert-base-multilingual-cased",
 }
-Json = dict[str, Any]
 
 
 @dataclass
@@ -64,26 +64,27 @@ def query(run: Timing, sql: str) -> list[Any]:
 
 
 class Bench:
-    def __init__(self, options: argparse.Namespace, folder: Path, device: str) -> None:
-        self.binary, self.folder, self.device = options.duda.resolve(), folder.resolve(), device
+    def __init__(self, options: argparse.Namespace, folder: Path) -> None:
+        self.binary = options.duda.resolve()
+        self.folder = folder.resolve()
         source: Json = {"path": str(HERE.parent / "data/pairs.csv")}
         if options.feina:
             source = {"path": str(options.feina.resolve()), "complex": "Segment", "simple": "Proposal"}
         self.examples = query(self.duda({"corpus": source}), "select text, label from examples order by id")
         self.source = Path(source["path"]).name
 
-    def duda(self, stages: Json, *flags: str, device: str | None = None) -> Timing:
+    def duda(self, stages: Json, *flags: str) -> Timing:
         pipeline = self.folder / "bench.yaml"
         pipeline.write_text(json.dumps({"stages": stages}))
-        return self.run(pipeline, list(flags), device)
+        return self.run(pipeline, list(flags))
 
     def quickstart(self, settings: Json, *stages: str) -> Timing:
         flags = [f"--set={key}={json.dumps(value)}" for key, value in settings.items()]
-        return self.run(HERE.parent / "pipelines/quickstart.yaml", [*stages, *flags], None)
+        return self.run(HERE.parent / "pipelines/quickstart.yaml", [*stages, *flags])
 
-    def run(self, pipeline: Path, flags: list[str], device: str | None) -> Timing:
+    def run(self, pipeline: Path, flags: list[str]) -> Timing:
         command = [str(self.binary), "run", str(pipeline), "--out", str(self.folder / "out"), "--json"]
-        return together([[*command, "--device", device or self.device, *flags]])[0]
+        return together([[*command, "--device", "cpu", *flags]])[0]
 
     def timed(self, stages: Json, stage: str) -> Timing:
         """One stage alone, from the start of the command to its end, once its inputs are made."""
@@ -118,26 +119,6 @@ class Bench:
             writer.writerow(["text", "label", "role"])
             writer.writerows((*row, role) for row, role in zip(rows, roles, strict=True))
         return str(path)
-
-
-def common_stages(corpus: str, model: str) -> Json:
-    return {
-        "corpus": {"path": corpus, "text": "text", "label": "label"},
-        "split": {"reads": ["corpus"], "role_column": "role"},
-        "model": {"kind": "checkpoint", "name": model},
-        "import": {"reads": ["split"], "path": model},
-        "tokenize": {"reads": ["corpus", "model"]},
-    }
-
-
-def print_row(*cells: object) -> None:
-    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
-
-
-def print_header(title: str, *columns: str) -> None:
-    print(f"\n{title}\n")
-    print_row(*columns)
-    print_row(*["---"] * len(columns))
 
 
 def gigabytes(timing: Timing) -> str:

@@ -7,7 +7,9 @@ import sys
 import time
 from pathlib import Path
 
-from harness import HERE, Bench, Json, print_header, print_row
+from common_stages import Json
+from harness import HERE, Bench
+from printing import print_header, print_row
 
 FOLDS = 2
 

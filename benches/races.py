@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from harness import Bench, Json, Timing, common_stages, gigabytes, peers, print_header, print_row
+from common_stages import Json, common_stages
+from harness import Bench, Timing, gigabytes, peers
+from printing import print_header, print_row
 
 PASSES = 20
 TOP_LAYERS = 2
@@ -12,17 +14,14 @@ TOP_LAYERS = 2
 class Race:
     bench: Bench
     width: int
-    # The cores, and so the number of tasks; 1 on a GPU.
+    # The cores, and so the number of tasks.
     lanes: int
-    # Multiplies the work.
-    size: int
-    peak_flops: float | None
+    peak_flops: float
 
     def pytorch(self, job: Json) -> tuple[Timing, Json]:
         """The faster of a process on each core and one process on all of them, and its settings."""
         # With dropout on a CPU, `sdpa` is not fused, and is slower than the plain attention.
-        attention = "eager" if self.bench.device == "cpu" else "sdpa"
-        job = {"device": self.bench.device, "attention": attention} | job
+        job = {"device": "cpu", "attention": "eager"} | job
         tried = []
         for threads in [job["threads"]] if "threads" in job else {1, self.lanes}:
             settings = job | {"threads": threads}
@@ -39,7 +38,7 @@ class Race:
         rivals = {name: side for name, side in sides.items() if name.startswith("PyTorch")}
         for name, side in sides.items():
             done = next(count for prefix, count in flops.items() if name.startswith(prefix))
-            share = f"{done / side.seconds / self.peak_flops:.0%}" if self.peak_flops else ""
+            share = f"{done / side.seconds / self.peak_flops:.0%}"
             ratios = [
                 f"{rival.seconds / side.seconds:.2f}× {label.removeprefix('PyTorch ')}"
                 for label, rival in rivals.items()
@@ -48,7 +47,7 @@ class Race:
             print_row(work, name, f"{amount / side.seconds:,.0f} {unit}", against, gigabytes(side), share)
 
     def dropout(self, precisions: list[str]) -> None:
-        corpus = self.bench.corpus(0, self.size * 16 * (768 // self.width) ** 2)
+        corpus = self.bench.corpus(0, 16 * (768 // self.width) ** 2)
         job = {
             "work": "dropout",
             "corpus": corpus,
@@ -74,7 +73,7 @@ class Race:
         self.report("Monte Carlo passes", ("tokens/s", tokens), sides, flops)
 
     def training(self, top_layers: int | None) -> None:
-        texts = self.size * (128 if top_layers else 64) * (768 // self.width)
+        texts = (128 if top_layers else 64) * (768 // self.width)
         recipe = {"epochs": 4 if top_layers else 2, "batch_size": 16 if top_layers else 8}
         corpus, model = self.bench.corpus(texts, 2), self.bench.classifier(self.width)
         job = recipe | {"work": "train", "corpus": corpus, "model": model, "top_layers": top_layers}

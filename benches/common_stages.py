@@ -1,0 +1,18 @@
+"""The stages that every measured pipeline starts with."""
+
+from typing import Any
+
+Json = dict[str, Any]
+# What a stage reads to run the imported classifier, and to train one.
+SERVED = ["import", "tokenize", "split"]
+TRAINED = ["model", "tokenize", "split"]
+
+
+def common_stages(corpus: str, model: str) -> Json:
+    return {
+        "corpus": {"path": corpus, "text": "text", "label": "label"},
+        "split": {"reads": ["corpus"], "role_column": "role"},
+        "model": {"kind": "checkpoint", "name": model},
+        "import": {"reads": ["split"], "path": model},
+        "tokenize": {"reads": ["corpus", "model"]},
+    }
