@@ -14,7 +14,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_linear_schedule_with_warmup
 
 Json = dict[str, Any]
-DTYPES = {"f32": torch.float32, "bf16": torch.bfloat16}
+DTYPES = {"f32": torch.float32, "tf32": torch.float32, "bf16": torch.bfloat16}
 BATCH_TOKENS = {"cpu": 1024, "cuda": 65_536}
 
 
@@ -25,6 +25,13 @@ def clock(device: str, work: Callable[[], object]) -> float:
     work()
     synchronize()
     return time.perf_counter() - started
+
+
+def warm_up(device: str, batches: list[Any], work: Callable[[Any], object]) -> None:
+    """A GPU's libraries choose kernels for each new shape, so there every shape is run once."""
+    shapes = {batch["attention_mask"].shape: batch for batch in batches}
+    for batch in shapes.values() if device == "cuda" else batches[:1]:
+        work(batch)
 
 
 def load(job: Json, role: str, **settings: Any) -> tuple[Any, list[Json], Callable[[list[Json]], Any]]:
@@ -63,7 +70,7 @@ def dropout(job: Json) -> Json:
             groups[-1].append({key: value for key, value in text.items() if key != "labels"})
     batches = [pad(group) for group in groups]
     with torch.inference_mode():
-        model(**batches[0])
+        warm_up(job["device"], batches, lambda batch: model(**batch))
         seconds = clock(job["device"], lambda: [model(**batch).logits.softmax(-1).cpu() for batch in batches])
     return described(model, texts, seconds)
 
@@ -96,7 +103,7 @@ def train(job: Json) -> Json:
         schedule.step()
         optimizer.zero_grad()
 
-    step(batches[0])
+    warm_up(job["device"], batches, step)
     return described(model, texts, clock(job["device"], lambda: list(map(step, batches * job["epochs"]))))
 
 
@@ -114,6 +121,8 @@ def main() -> None:
     torch.manual_seed(0)
     if "threads" in job:
         torch.set_num_threads(job["threads"])
+    if job.get("precision") == "tf32":
+        torch.set_float32_matmul_precision("high")
     work = {"dropout": dropout, "train": train, "save": save}[job["work"]]
     print(json.dumps(work(job)))
 
