@@ -3,10 +3,11 @@
 PIPELINE ?= pipelines/quickstart.yaml
 OUT ?= out/$(basename $(notdir $(PIPELINE)))
 KEEP ?= 10
+PYTHON ?= python3
 TARGET := $(or $(CARGO_TARGET_DIR),target)
-# Training on a GPU is built in wherever there is an NVIDIA driver.
-FEATURES ?= $(if $(shell command -v nvidia-smi),cuda)
-CARGO_FLAGS := --release --locked --features '$(FEATURES)'
+# Training on a GPU is built in wherever there is an NVIDIA driver, or Slurm: a login node has no driver.
+FEATURES ?= $(if $(shell command -v nvidia-smi || command -v sbatch),cuda)
+CARGO_FLAGS = --release --locked --features '$(FEATURES)'
 BUILT := $(TARGET)/release/duda
 DUDA ?= $(BUILT)
 LINTERS := $(TARGET)/linters
@@ -20,7 +21,7 @@ FEINA ?= $(wildcard $(DUDA_TEST_DATA)/feina/feina.xlsx)
 endif
 BENCH_FLAGS = --duda '$(DUDA)' --scratch '$(TARGET)' $(if $(FEINA),--feina '$(FEINA)') $(ARGS)
 
-.PHONY: help build run lexical nightly test lint schemas bench gpu-check
+.PHONY: help build run lexical nightly test lint schemas bench gpu-check dist
 .DELETE_ON_ERROR:
 
 help: ## List the targets
@@ -63,10 +64,17 @@ schemas: build ## Regenerate schemas/, docs/stages.md and docs/tables.md from th
 bench: build $(PEERS)/ready ## Time duda against PyTorch and SciPy; FEINA=FILE gives the texts
 	$(PEERS)/bin/python benches/bench.py $(BENCH_FLAGS)
 
-gpu-check: build ## Compare CUDA with the CPU, and with PyTorch's speed on the same GPU
-	'$(DUDA)' doctor --device cuda
-	$(MAKE) $(PEERS)/ready
-	$(PEERS)/bin/python benches/gpu_check.py $(BENCH_FLAGS)
+# PYTHON serves if it has the packages. Otherwise they are installed, but not for a machine with no GPU.
+gpu-check: build ## Compare CUDA with the CPU, with itself, and with PyTorch's speed on the same GPU
+	@python='$(PYTHON)'; \
+	  if ! "$$python" -c 'import numpy, pyarrow, safetensors, torch, transformers' 2>/dev/null; then \
+	    $(if $(filter --rehearse,$(ARGS)),true,nvidia-smi -L) || { echo 'There is no GPU to check' >&2; exit 3; }; \
+	    $(MAKE) '$(PEERS)/ready' || exit 3; python='$(PEERS)/bin/python'; fi; \
+	  mkdir -p '$(TARGET)' && "$$python" -u benches/gpu_check.py --duda '$(DUDA)' --scratch '$(TARGET)' $(ARGS)
+
+dist: override FEATURES := cuda
+dist: build ## Pack the CUDA build and its GPU check into an archive under 50 MB
+	benches/dist.sh '$(DUDA)' '$(TARGET)/dist'
 
 $(LINTERS)/ready: .ci/requirements.txt
 $(PEERS)/ready: benches/requirements.txt
