@@ -41,11 +41,11 @@ fn a_stage_that_asks_for_a_gpu_gets_one_or_is_refused() {
 
 #[test]
 fn a_failed_jobs_error_is_awaited_and_bad_input_is_not_retried() {
-    let project = Project::shipped();
+    let project = Project::tiny();
     let late = r#"sh "$@"; mv "$3/result.json" late.json; echo "1|FAILED|NonZeroExitCode|$name" >queue; echo 1
 (sleep 8; mv late.json "$3/result.json") >/dev/null 2>&1 &"#;
-    project.write("data/pairs.csv", "a,b\n1,2\n");
-    assert_refused(&mut cluster(&project, late, "corpus"), &["pairs.csv", "(Slurm job 1)"]);
+    project.write("tiny/model.safetensors", "damaged");
+    assert_refused(&mut cluster(&project, late, "model"), &["model.safetensors", "(Slurm job 1)"]);
     assert_eq!(submissions(&project), 1);
 }
 
