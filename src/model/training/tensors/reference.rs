@@ -1,6 +1,7 @@
 //! The kernels in burn's own operations, so that the learner can be tested on a CPU.
 
-use burn_autodiff::Autodiff;
+use std::f64::consts::{SQRT_2, TAU};
+
 use burn_flex::Flex;
 use burn_tensor::{DType, Tensor, activation};
 
@@ -9,17 +10,10 @@ use super::backend::Kernels;
 use super::flat::{State, Update};
 use crate::model::training::{Arithmetic, BETA_1, BETA_2, EPSILON};
 
-type Tracked = Matrix<Autodiff<Flex>>;
-
-/// By automatic differentiation, which shares no formula with the CPU's learner.
-fn slope(x: Matrix<Flex>, gradient: Matrix<Flex>, function: impl Fn(Tracked) -> Tracked) -> Matrix<Flex> {
-    let x = Tracked::from_inner(x).require_grad();
-    x.grad(&(function(x.clone()) * Tracked::from_inner(gradient)).backward()).unwrap()
-}
-
-fn standardised<B: burn_tensor::backend::Backend>(x: Matrix<B>, epsilon: f32) -> Matrix<B> {
+/// The centred rows, and their standard deviations.
+fn centre(x: Matrix<Flex>, epsilon: f32) -> (Matrix<Flex>, Matrix<Flex>) {
     let centred = x.clone() - x.mean_dim(1);
-    centred.clone() / ((centred.clone() * centred).mean_dim(1) + epsilon).sqrt()
+    (centred.clone(), (centred.square().mean_dim(1) + epsilon).sqrt())
 }
 
 impl Kernels for Flex {
@@ -36,7 +30,9 @@ impl Kernels for Flex {
     }
 
     fn gelu_slope(x: Matrix<Self>, gradient: Matrix<Self>) -> Matrix<Self> {
-        slope(x, gradient, activation::gelu)
+        let below = ((x.clone() / SQRT_2).erf() + 1.0) / 2.0;
+        let density = (x.clone().square() / -2.0).exp() / TAU.sqrt();
+        gradient * (below + x * density)
     }
 
     fn softmax(x: Matrix<Self>) -> Matrix<Self> {
@@ -48,11 +44,15 @@ impl Kernels for Flex {
     }
 
     fn standardise(x: Matrix<Self>, epsilon: f32) -> Matrix<Self> {
-        standardised(x, epsilon)
+        let (centred, deviation) = centre(x, epsilon);
+        centred / deviation
     }
 
     fn standardise_slope(x: Matrix<Self>, gradient: Matrix<Self>, epsilon: f32) -> Matrix<Self> {
-        slope(x, gradient, |x| standardised(x, epsilon))
+        let (centred, deviation) = centre(x, epsilon);
+        let output = centred / deviation.clone();
+        let along = (gradient.clone() * output.clone()).mean_dim(1);
+        (gradient.clone() - gradient.mean_dim(1) - output * along) / deviation
     }
 
     fn squares(x: Tensor<Self, 1>) -> Tensor<Self, 1> {
