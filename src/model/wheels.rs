@@ -33,6 +33,8 @@ pub struct Wheel {
 
 /// Wheels that are unpacked into one folder of the cache.
 pub struct Wheels {
+    /// What a message calls them.
+    pub title: &'static str,
     pub folder: &'static str,
     pub wheels: &'static [Wheel],
     /// What to do when they cannot be installed.
@@ -58,7 +60,7 @@ impl Wheels {
         let cache = files::cache_dir()?;
         let _lock = files::lock(&cache.join("install.lock"))?;
         let Err(fault) = self.verify(&home) else { return Ok(()) };
-        let fault = if home.exists() { format!("{fault:#}") } else { format!("{} is missing", self.folder) };
+        let fault = if home.exists() { format!("{fault:#}") } else { format!("{} is missing", self.title) };
         let megabytes: u32 = self.wheels.iter().map(|wheel| wheel.megabytes).sum();
         eprintln!("{fault}: downloading {megabytes} MB into {}", home.display());
 

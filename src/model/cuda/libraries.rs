@@ -26,6 +26,7 @@ const RUNTIME: Wheel = wheel(
 
 /// What ONNX Runtime's CUDA provider links to.
 const FOR_INFERENCE: Wheels = Wheels {
+    title: "CUDA's runtime with cuBLAS and cuRAND",
     folder: "cuda-libraries-13.0.2",
     wheels: &[
         RUNTIME,
@@ -47,6 +48,7 @@ const FOR_INFERENCE: Wheels = Wheels {
 
 /// NVRTC, and the headers that CubeCL's kernels include. A later NVRTC would need a later driver.
 const FOR_TRAINING: Wheels = Wheels {
+    title: "CUDA's compiler",
     folder: "cuda-compiler-13.0.2",
     wheels: &[
         RUNTIME,

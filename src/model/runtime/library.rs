@@ -51,11 +51,13 @@ pub fn is_whole(device: Device) -> bool {
 fn wheels(device: Device) -> Wheels {
     match device {
         Device::Cpu => Wheels {
+            title: "ONNX Runtime",
             folder: "onnxruntime-1.32.0",
             wheels: &[Wheel { name: "onnxruntime", version: PINNED, megabytes: 28, sha256: None }],
             remedy: REMEDY,
         },
         Device::Cuda => Wheels {
+            title: "ONNX Runtime for GPUs",
             folder: "onnxruntime-gpu-1.32.0",
             wheels: &[Wheel {
                 name: "onnxruntime-gpu",
