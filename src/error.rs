@@ -92,3 +92,14 @@ pub fn is_out_of_memory(message: &str) -> bool {
     ];
     phrases.iter().any(|phrase| message.contains(phrase))
 }
+
+/// Fails a test unless the result is bad input, with each phrase in its message.
+#[cfg(test)]
+#[track_caller]
+pub fn assert_refused(result: anyhow::Result<impl fmt::Debug>, phrases: &[&str]) {
+    let error = result.unwrap_err();
+    assert!(is_bad_input(&error), "not bad input: {error:#}");
+    for phrase in phrases {
+        assert!(error.to_string().contains(phrase), "`{phrase}` is not in: {error}");
+    }
+}

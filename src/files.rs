@@ -1,12 +1,14 @@
 //! File operations that several modules share, with the path in every error.
 
 use std::fs;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
@@ -19,15 +21,23 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 
 /// Writes a file whole or not at all, and makes its folder.
 pub fn write(path: &Path, content: impl AsRef<[u8]>) -> Result<()> {
-    let write = || {
-        let folder = parent(path);
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-        file.as_file_mut().write_all(content.as_ref())?;
-        file.persist(path)?;
-        anyhow::Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
+    let unwritable = || format!("cannot write {}", path.display());
+    let mut file = temporary(parent(path)).with_context(unwritable)?;
+    file.as_file_mut().write_all(content.as_ref()).with_context(unwritable)?;
+    keep(file, path)
+}
+
+/// A new file in `folder`, with the usual permissions. It is removed unless it is given to [`keep`].
+pub fn temporary(folder: &Path) -> std::io::Result<NamedTempFile> {
+    fs::create_dir_all(folder)?;
+    tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))
+}
+
+/// Gives a temporary file its lasting name, by one rename.
+pub fn keep(file: NamedTempFile, path: &Path) -> Result<()> {
+    create_dir(parent(path))?;
+    file.persist(path).with_context(|| format!("cannot write {}", path.display()))?;
+    Ok(())
 }
 
 pub fn create_dir(path: &Path) -> Result<()> {
@@ -49,6 +59,17 @@ pub fn hash(path: &Path) -> Result<String> {
         .and_then(|file| hasher.update_reader(file).map(drop))
         .with_context(|| format!("cannot read {}", path.display()))?;
     Ok(hasher.finalize().to_string())
+}
+
+/// The hash that publishers give for their files.
+pub fn sha256(path: &Path) -> Result<[u8; 32]> {
+    let mut file = fs::File::open(path)?;
+    let mut hasher = Sha256::new();
+    let mut buffer = vec![0; 1 << 16];
+    while let count @ 1.. = file.read(&mut buffer)? {
+        hasher.update(&buffer[..count]);
+    }
+    Ok(hasher.finalize().into())
 }
 
 /// Waits for the kernel's lock on a file. It is released when the handle or the process goes.

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::engine::{Device, DeviceChoice, Hardware, Work, driver_version};
+use crate::model::checkpoint::hub;
 use crate::model::runtime::{self, Engine};
 use crate::model::{onnx, training};
 use crate::{files, gpu};
@@ -41,7 +42,7 @@ pub fn examine(choice: DeviceChoice) -> Vec<Check> {
     found.extend([
         ("training", training.map(works)),
         ("duda's cache", files::cache_dir().and_then(|dir| writable(&dir, "XDG_CACHE_HOME"))),
-        ("model cache", writable(&hf_hub::resolve_cache_dir(), "HF_HOME")),
+        ("model cache", hub::cache_dir().and_then(|dir| writable(&dir, "HF_HOME"))),
     ]);
     let check = |(name, result): (_, Result<String>)| Check {
         name,

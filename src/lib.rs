@@ -23,6 +23,7 @@ mod error;
 mod files;
 mod gpu;
 mod health;
+mod http;
 mod launch;
 mod lexical;
 mod model;

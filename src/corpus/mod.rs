@@ -1,11 +1,10 @@
 //! From a user's file to labelled, grouped examples, their folds, and what gives their labels away.
 //!
-//! `download` fetches a file, `table` reads it as cells, `examples` cleans and groups the texts,
+//! `table` reads a file as cells, `examples` cleans and groups the texts,
 //! `split` deals the groups into folds and roles, and `audit` and `cue` look for shortcuts.
 
 mod audit;
 mod cue;
-mod download;
 mod examples;
 mod split;
 mod table;
@@ -16,7 +15,6 @@ mod unlabelled;
 
 pub use audit::Audit;
 pub use cue::{Cue, cross_validated, cue_hits};
-pub use download::download;
 pub use examples::{Columns, Corpus, Example, Intake, Reading, without_point};
 pub use split::{Role, roles, test_folds};
 pub use table::{Format, MOST_FILE_BYTES, Row, Table, parquet as parquet_file, read_text, undecodable};

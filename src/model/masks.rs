@@ -34,7 +34,7 @@ impl Draws {
     }
 
     /// Copies of some texts' streams.
-    #[cfg(any(test, feature = "cuda"))]
+    #[cfg(feature = "cuda")]
     pub fn select(&self, texts: &[usize]) -> Self {
         Self(texts.iter().map(|&text| self.0[text].clone()).collect())
     }

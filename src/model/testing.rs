@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::checkpoint::{Checkpoint, Head, Needs, Source};
+use super::checkpoint::{Checkpoint, Head, Needs, hub};
 use super::onnx::{BertGraph, Output};
 use super::runtime::Engine;
 pub use super::specimen::Specimen;
@@ -35,7 +35,7 @@ impl Published {
     }
 
     pub fn folder(&self) -> std::path::PathBuf {
-        Source::fetch(&self.name, &self.commit, Needs::Everything).unwrap()
+        hub::fetch(&self.name, &self.commit, Needs::Everything).unwrap()
     }
 
     /// The checkpoint under the head that the reference script gives it.

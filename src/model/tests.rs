@@ -1,6 +1,6 @@
 //! Graphs in ONNX Runtime: against Transformers on published checkpoints, and against themselves.
 
-use super::checkpoint::{Checkpoint, Head, Needs, Source, TextTokenizer};
+use super::checkpoint::{Checkpoint, Head, Needs, TextTokenizer, hub};
 use super::onnx::{BertGraph, Dropout, Output, Pooling, Precision, Sites};
 use super::testing::{ENGINE, Published, REFERENCE, Specimen, assert_all_close, outputs};
 use super::{Cloze, MaskedLanguageModel};
@@ -59,7 +59,7 @@ fn masked_words_agree_with_transformers() {
     let at = sentence.find(&word).unwrap();
     for Case { name, commit, pieces, values } in section::<Vec<Case>>(reference, "cases") {
         let (folder, dir) =
-            (Source::fetch(&name, &commit, Needs::Everything).unwrap(), tempfile::tempdir().unwrap());
+            (hub::fetch(&name, &commit, Needs::Everything).unwrap(), tempfile::tempdir().unwrap());
         TextTokenizer::read(&folder).unwrap().save(dir.path()).unwrap();
         Checkpoint::convert(&folder, dir.path(), Head::Masked).unwrap();
         let cloze = Cloze {

@@ -1,13 +1,11 @@
 //! Installs pinned Python wheels into duda's cache with pip, and checks that they are still whole.
 
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use sha2::{Digest, Sha256};
 
 use crate::error::{bad_input, require};
 use crate::files;
@@ -108,20 +106,11 @@ impl Wheels {
                 // Scripts are listed outside the folder, and duda runs none of them.
                 if let Some(hash) = hash.strip_prefix("sha256=").filter(|_| !file.starts_with("..")) {
                     let path = home.join(file);
-                    anyhow::ensure!(sha256(&path).is_ok_and(|found| found == hash), damaged(&path));
+                    let found = files::sha256(&path).map(|found| BASE64_URL_SAFE_NO_PAD.encode(found));
+                    anyhow::ensure!(found.is_ok_and(|found| found == hash), damaged(&path));
                 }
             }
         }
         Ok(())
     }
-}
-
-fn sha256(path: &Path) -> Result<String> {
-    let mut file = std::fs::File::open(path)?;
-    let mut hasher = Sha256::new();
-    let mut buffer = vec![0; 1 << 16];
-    while let count @ 1.. = file.read(&mut buffer)? {
-        hasher.update(&buffer[..count]);
-    }
-    Ok(BASE64_URL_SAFE_NO_PAD.encode(hasher.finalize()))
 }

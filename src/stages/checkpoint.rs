@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Setup, Stage, Task};
-use crate::model::checkpoint::{Checkpoint, Config, Head, Needs, Source, TextTokenizer};
+use crate::model::checkpoint::{Checkpoint, Config, Head, Needs, Source, TextTokenizer, hub};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -36,7 +36,7 @@ impl Published {
         let revision = self.revision.as_deref().unwrap_or("main");
         let pin = format!("{name}@{revision}");
         if !setup.surroundings.pins.contains_key(&pin) && !setup.surroundings.dry_run {
-            setup.surroundings.pins.insert(pin.clone(), Source::commit(&name, revision)?);
+            setup.surroundings.pins.insert(pin.clone(), hub::commit(&name, revision)?);
         }
         let commit =
             setup.surroundings.pins.get(&pin).cloned().unwrap_or_else(|| "a commit not pinned yet".into());
@@ -53,7 +53,7 @@ impl Published {
 
     fn fetch(&self, needs: Needs) -> Result<PathBuf> {
         match &self.revision {
-            Some(commit) => Source::fetch(&self.name, commit, needs),
+            Some(commit) => hub::fetch(&self.name, commit, needs),
             None => Ok(self.name.clone().into()),
         }
     }
@@ -63,7 +63,7 @@ impl Published {
 pub fn fetch_tokenizer(name: &str) -> Result<TextTokenizer> {
     TextTokenizer::read(&match Source::new(name, name.into())? {
         Source::Folder(folder) => folder,
-        Source::Hub(name) => Source::fetch(&name, &Source::commit(&name, "main")?, Needs::Tokenizer)?,
+        Source::Hub(name) => hub::fetch(&name, &hub::commit(&name, "main")?, Needs::Tokenizer)?,
     })
 }
 

@@ -28,10 +28,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use crate::corpus::download;
 use crate::engine::{Kind, Setup, Stage, Task};
 use crate::error::{bad_input, require};
 use crate::files;
+use crate::http::download;
 use crate::tables::{self, Table};
 
 pub use checkpoint::fetch_tokenizer;

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use arrow::array::new_null_array;
-use arrow::datatypes::DataType;
+use arrow_array::new_null_array;
+use arrow_schema::DataType;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use arrow::array::{
-    Array, ArrayRef, AsArray, BooleanArray, BooleanBuilder, FixedSizeListArray, Float32Array, Float64Array,
-    Int64Array, ListArray, ListBuilder, StringArray, StringBuilder,
+use arrow_array::builder::{BooleanBuilder, ListBuilder, StringBuilder};
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Float32Type, Float64Type, Int64Type, UInt32Type};
+use arrow_array::{
+    Array, ArrayRef, BooleanArray, FixedSizeListArray, Float32Array, Float64Array, Int64Array, ListArray,
+    StringArray,
 };
-use arrow::datatypes::{DataType, Field, Float32Type, Float64Type, Int64Type, UInt32Type};
+use arrow_schema::{DataType, Field};
 
 use crate::corpus::Role;
 

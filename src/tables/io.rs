@@ -5,7 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use arrow::array::{ArrayRef, RecordBatch, RecordBatchReader};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
@@ -67,15 +67,15 @@ macro_rules! table {
                 }),*]
             }
 
-            fn to_batch(rows: &[Self]) -> anyhow::Result<arrow::array::RecordBatch> {
-                Ok(arrow::array::RecordBatch::try_from_iter_with_nullable([$((
+            fn to_batch(rows: &[Self]) -> anyhow::Result<arrow_array::RecordBatch> {
+                Ok(arrow_array::RecordBatch::try_from_iter_with_nullable([$((
                     stringify!($field),
                     <$type>::array(rows.iter().map(|row| Some(&row.$field))),
                     <$type>::NULLABLE,
                 )),*])?)
             }
 
-            fn from_batch(batch: &arrow::array::RecordBatch) -> anyhow::Result<Vec<Self>> {
+            fn from_batch(batch: &arrow_array::RecordBatch) -> anyhow::Result<Vec<Self>> {
                 $(let $field = batch.column(batch.schema().index_of(stringify!($field))?);)*
                 (0..batch.num_rows()).map(|row| Ok(Self { $($field: Cell::read($field, row)?),* })).collect()
             }

@@ -1,21 +1,19 @@
 //! Tests through the module's public names, on files that they write.
 
 mod audit;
-mod download;
 mod examples;
 mod feina;
 mod split;
 mod table;
 
 use super::examples::Intake;
-use std::fmt::Debug;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use tempfile::TempDir;
 
 use super::*;
-use crate::error::is_bad_input;
+use crate::error::assert_refused;
 
 /// The file lives as long as the folder.
 fn write(name: &str, content: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
@@ -40,13 +38,4 @@ fn labelled() -> Reading {
 fn corpus(csv: &str, reading: &Reading) -> Result<Corpus> {
     let (_folder, path) = write("corpus.csv", csv);
     Corpus::read(&path, reading)
-}
-
-#[track_caller]
-fn assert_refused(result: Result<impl Debug>, phrases: &[&str]) {
-    let error = result.unwrap_err();
-    assert!(is_bad_input(&error), "not bad input: {error:#}");
-    for phrase in phrases {
-        assert!(error.to_string().contains(phrase), "`{phrase}` is not in: {error}");
-    }
 }

@@ -76,8 +76,7 @@ impl Client {
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
-        let http = reqwest::blocking::Client::builder()
-            .user_agent(concat!("duda/", env!("CARGO_PKG_VERSION")))
+        let http = crate::http::client()
             .default_headers(headers)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)

@@ -2,6 +2,7 @@
 
 mod config;
 mod convert;
+pub mod hub;
 mod pickle;
 mod pytorch;
 mod source;

@@ -2,12 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use hf_hub::{HFClientSync, HFError};
+use anyhow::Result;
 
 use super::convert::WEIGHT_FILES;
 use super::tokenizer::{SETTINGS_FILE, VOCABULARY_FILES};
-use crate::error::{bad_input, require};
+use crate::error::require;
 use crate::files;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -19,7 +18,7 @@ pub enum Needs {
 
 impl Needs {
     /// Of each group, the first file that exists is used. The flag says whether one must.
-    fn files(self) -> Vec<(&'static [&'static str], bool)> {
+    pub(super) fn files(self) -> Vec<(&'static [&'static str], bool)> {
         let tokenizer: [(&[&str], bool); 2] = [(&VOCABULARY_FILES, true), (&[SETTINGS_FILE], false)];
         let weights: [(&[&str], bool); 2] = [(&["config.json"], true), (&WEIGHT_FILES, true)];
         match self {
@@ -66,44 +65,4 @@ impl Source {
         }
         Ok(hasher.finalize().to_string())
     }
-
-    /// The commit that a hub model's branch or tag points to now.
-    pub fn commit(name: &str, revision: &str) -> Result<String> {
-        let (owner, model) = hf_hub::split_id(name);
-        let info =
-            HFClientSync::new().and_then(|hub| hub.model(owner, model).info().revision(revision).send());
-        info.map_err(|error| unreachable(name, &error))?.sha.context("the hub named no commit")
-    }
-
-    /// The folder that holds a hub model's files, once they are in the hub's cache.
-    pub fn fetch(name: &str, commit: &str, needs: Needs) -> Result<PathBuf> {
-        let (owner, model) = hf_hub::split_id(name);
-        let repository = HFClientSync::new()?.model(owner, model);
-        let get = |file: &str, cached: bool| {
-            repository.download_file().filename(file).revision(commit).local_files_only(cached).send()
-        };
-        let mut folder = None;
-        for (names, required) in needs.files() {
-            // The cache remembers the files that a commit lacks, so a second fetch needs no network.
-            let find = |file: &&str| match get(file, true).or_else(|error| match error {
-                HFError::EntryNotFound { .. } => Err(error),
-                _ => get(file, false),
-            }) {
-                Err(HFError::EntryNotFound { .. }) => None,
-                other => Some(other.map_err(|error| unreachable(name, &error))),
-            };
-            match names.iter().find_map(find).transpose()? {
-                Some(path) => folder = Some(files::parent(&path).to_owned()),
-                None => require!(!required, "the hub model `{name}` has no `{}`", names.join("` or `")),
-            }
-        }
-        folder.context("no file was fetched")
-    }
-}
-
-fn unreachable(name: &str, error: &HFError) -> anyhow::Error {
-    bad_input!(
-        "cannot fetch the model `{name}` from the Hugging Face hub ({error}), and there is no folder of \
-         that name. Check the name and the network, set HF_TOKEN if it is private, or give a folder that holds it"
-    )
 }

@@ -7,7 +7,7 @@ mod cpu;
 mod epochs;
 mod recipe;
 mod resume;
-#[cfg(any(test, feature = "cuda"))]
+#[cfg(feature = "cuda")]
 mod tensors;
 #[cfg(test)]
 mod tests;
@@ -53,9 +53,9 @@ pub struct Network {
     pub masks: MaskPools,
     pub weight_decay: f64,
     pub max_gradient_norm: f64,
-    #[cfg_attr(not(any(test, feature = "cuda")), expect(dead_code))]
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub gpu_tokens: usize,
-    #[cfg_attr(not(any(test, feature = "cuda")), expect(dead_code))]
+    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub arithmetic: Arithmetic,
 }
 

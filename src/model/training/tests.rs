@@ -1,10 +1,7 @@
 //! Both learners against PyTorch on published checkpoints, and against each other with dropout on.
 
-use burn_flex::Flex;
-
 use super::cpu::CpuLearner;
 use super::epochs::{Trained, train_with};
-use super::tensors::TensorLearner;
 use super::*;
 use crate::model::Activations;
 use crate::model::onnx::Output;
@@ -13,7 +10,15 @@ use crate::stats::testing::assert_close;
 
 type Make = fn(Network, Parameters) -> Result<Box<dyn Learner>>;
 const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuLearner::new(network, parameters)?));
-const BURN: Make = |network, parameters| Ok(Box::new(TensorLearner::<Flex>::new(network, parameters)));
+#[cfg(feature = "cuda")]
+const BURN: Make =
+    |network, parameters| Ok(Box::new(tensors::TensorLearner::<burn_flex::Flex>::new(network, parameters)));
+/// The learners of this build.
+const LEARNERS: &[Make] = &[
+    BY_HAND,
+    #[cfg(feature = "cuda")]
+    BURN,
+];
 
 const LABELS: [usize; 12] = [0, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 1];
 /// The recipe of `tests/reference/model_reference.py`.
@@ -66,7 +71,7 @@ fn lesson(specimen: &Specimen, train: usize) -> Lesson<'_> {
 #[test]
 fn both_learners_go_on_from_a_saved_epoch_to_the_same_bits() {
     let (specimen, recipe) = (Specimen::tiny(), Recipe { learning_rate: 1e-3, dropout: None, ..RECIPE });
-    for (make, train) in [(BY_HAND, 12), (BY_HAND, 8), (BURN, 12)] {
+    for (make, train) in LEARNERS.iter().map(|&make| (make, 12)).chain([(BY_HAND, 8)]) {
         let dir = tempfile::tempdir().unwrap();
         let lesson = Lesson { resume: Some(dir.path()), ..lesson(&specimen, train) };
         let run = || {
@@ -137,12 +142,13 @@ fn multilingual_bert_and_xlm_roberta_follow_pytorch() {
 fn both_learners_give_the_logits_of_onnx_runtime() {
     let specimen = Specimen::tiny();
     let expected = outputs(&specimen.graph(Output::Logits), None, &specimen.texts, 1);
-    for make in [BY_HAND, BURN] {
+    for &make in LEARNERS {
         assert_all_close("a logit", &logits(&specimen, make), &expected, 1e-5);
     }
 }
 
 #[test]
+#[cfg(feature = "cuda")]
 fn gradients_by_hand_match_automatic_ones_with_dropout_on() {
     let specimen = Specimen::tiny();
     let recipe = Recipe { learning_rate: 1e-3, warmup: 0.2, dropout: None, weight_decay: 0.1, ..RECIPE };

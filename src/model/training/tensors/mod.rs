@@ -1,10 +1,8 @@
 //! The learner for GPUs, on any burn backend. It draws the same masks as the CPU's learner.
 
 mod backend;
-#[cfg(feature = "cuda")]
 pub mod cuda;
 mod flat;
-#[cfg(feature = "cuda")]
 mod kernels;
 mod ops;
 mod pass;
