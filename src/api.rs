@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::error::{bad_input, require};
-use crate::random::Seed;
-use crate::stages::SEED;
-use crate::stats::{Figure, Separation, judge_classifier, judge_score};
-use crate::uncertainty::{Fitted, Method};
+use crate::maths::stats::{Figure, Separation, judge_classifier, judge_score};
+use crate::maths::uncertainty::{Fitted, Method};
+use crate::support::error::{bad_input, require};
+use crate::support::random::{SEED, Seed};
 
 /// An uncertainty score, fitted to the latents of training texts. Higher means less sure.
 ///
@@ -97,7 +96,7 @@ impl Metrics {
     /// A figure, or why the data leave it undefined.
     pub fn get(&self, name: &str) -> Result<f64> {
         let figure = self.0.get(name).ok_or_else(|| {
-            bad_input!("no metric is named `{name}`; {}", crate::error::suggest(name, self.0.keys()))
+            bad_input!("no metric is named `{name}`; {}", crate::support::error::suggest(name, self.0.keys()))
         })?;
         figure.map_err(|reason| bad_input!("`{name}` is undefined: {reason}"))
     }

@@ -14,36 +14,20 @@
 //! [`Bundle`] judges texts, [`Score`] fits and applies an uncertainty score, and [`Metrics`] measures one.
 
 mod api;
-mod bundle;
+mod artifacts;
 mod cli;
-mod comparison;
-mod corpus;
+mod deploy;
 mod engine;
-mod error;
-mod files;
 mod gpu;
-mod health;
-mod http;
-mod launch;
+mod input;
 mod lexical;
+mod maths;
 mod model;
-mod own;
-mod patterns;
-mod pipeline;
-mod predict;
-mod prose;
-mod query;
-mod random;
 mod report;
-mod runs;
-mod simplify;
-mod spreadsheet;
 mod stages;
-mod stats;
-mod tables;
-mod uncertainty;
+mod support;
 
 pub use api::{Metrics, Score};
-pub use bundle::{Bundle, Decision, Judgement};
 pub use cli::main;
-pub use uncertainty::Method;
+pub use deploy::bundle::{Bundle, Decision, Judgement};
+pub use maths::uncertainty::Method;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{FormatArgs, print, print_json, print_table};
-use crate::comparison::{all_pairs, read_methods, test_family};
+use crate::report::comparison::{all_pairs, read_methods, test_family};
 use crate::report::{figure, p_value};
 
 #[derive(clap::Args)]

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::{print, print_table};
-use crate::pipeline::{self, Document};
+use crate::engine::pipeline::{self, Document};
 use crate::stages::KINDS;
 
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{print, print_json, print_table};
 use crate::engine::describe_value;
-use crate::runs::{self, Change};
+use crate::engine::runs::{self, Change};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::{print_json, print_table};
+use crate::cli::health;
 use crate::engine::DeviceChoice;
-use crate::error::require;
-use crate::health;
+use crate::support::error::require;
 
 #[derive(clap::Args)]
 pub struct Args {

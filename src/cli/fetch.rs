@@ -3,10 +3,11 @@
 use anyhow::Result;
 
 use super::print;
-use crate::engine::{Device, DeviceChoice, Executor, Hardware, Work};
-use crate::launch::Order;
+use crate::cli::launch::Order;
+use crate::engine::{DeviceChoice, Executor, Hardware};
 use crate::model::runtime;
 use crate::stages::DOWNLOADING_KINDS;
+use crate::support::device::{Device, Work};
 
 pub fn run(order: Order) -> Result<()> {
     let hardware = match (order.executor, order.device) {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{StoreArgs, print, print_json};
-use crate::runs::{Retention, collect_garbage};
+use crate::engine::runs::{Retention, collect_garbage};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -7,11 +7,12 @@ use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::{FormatArgs, print_json, print_table};
-use crate::corpus::{Audit, Cue, cross_validated};
+use crate::artifacts::Audit;
+use crate::input::corpus::{Cue, cross_validated};
 use crate::model::checkpoint::TokenAudit;
-use crate::random::Seed;
 use crate::report::audit_lines;
-use crate::stages::{CorpusStage, SEED, fetch_tokenizer};
+use crate::stages::{CorpusStage, fetch_tokenizer};
+use crate::support::random::{SEED, Seed};
 
 #[derive(clap::Args)]
 pub struct Args {

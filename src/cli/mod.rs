@@ -6,8 +6,10 @@ mod diff;
 mod doctor;
 mod fetch;
 mod gc;
+mod health;
 mod init;
 mod inspect;
+mod launch;
 mod predict;
 mod query;
 mod run;
@@ -23,12 +25,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use crate::corpus::Format;
-use crate::engine::{Store, Work, worker};
-use crate::error::{exit_code, require};
+use crate::engine::{Store, runs, worker};
 use crate::gpu::trial::{self, Depth};
-use crate::runs;
+use crate::input::table::Format;
 use crate::stages::KINDS;
+use crate::support::device::Work;
+use crate::support::error::{exit_code, require};
 
 /// Says how far a text classifier can be trusted.
 #[derive(Parser)]
@@ -68,7 +70,7 @@ enum Command {
     /// Remove old runs, and the artifacts that no other run uses
     Gc(gc::Args),
     /// Download a pipeline's models, files and runtime, for machines with no network
-    Fetch(crate::launch::Order),
+    Fetch(crate::cli::launch::Order),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Check the runtime, the GPUs and the caches, and say how to mend each fault

@@ -6,14 +6,15 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::FormatArgs;
-use crate::bundle::Bundle;
-use crate::bundle::manifest::Manifest;
-use crate::engine::{DeviceChoice, Hardware, Work};
-use crate::error::bad_input;
-use crate::files;
+use crate::deploy::bundle::Bundle;
+use crate::deploy::bundle::manifest::Manifest;
+use crate::deploy::predict::{Destination, Layout, Output, Passages, judge_in_batches};
+use crate::engine::{DeviceChoice, Hardware};
 use crate::gpu;
 use crate::model::runtime::Engine;
-use crate::predict::{Destination, Layout, Output, Passages, judge_in_batches};
+use crate::support::device::Work;
+use crate::support::error::bad_input;
+use crate::support::files;
 
 /// A document, and the bundle that judges it.
 #[derive(clap::Args)]

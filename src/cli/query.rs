@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 
 use super::{print, print_json, print_table};
 use crate::engine::describe_value;
-use crate::query::{Answer, answer};
-use crate::runs::{self, Which};
-use crate::spreadsheet;
+use crate::engine::query::{Answer, answer};
+use crate::engine::runs::{self, Which};
+use crate::support::spreadsheet;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,11 +6,11 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{print, print_json, print_table};
+use crate::cli::launch::{Launch, Order};
+use crate::engine::runs::{self, Invocation, RunFolder};
 use crate::engine::{Facts, History, Outcome, forecast, interrupt};
-use crate::error::Stop;
 use crate::gpu;
-use crate::launch::{Launch, Order};
-use crate::runs::{self, Invocation, RunFolder};
+use crate::support::error::Stop;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -3,8 +3,9 @@
 use anyhow::Result;
 
 use super::{print, print_json};
+use crate::artifacts::tables;
+use crate::engine::pipeline;
 use crate::stages::KINDS;
-use crate::{pipeline, tables};
 
 #[derive(clap::Args)]
 pub struct Args {

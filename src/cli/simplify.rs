@@ -6,17 +6,16 @@ use anyhow::Result;
 
 use super::init;
 use super::predict::Document;
-use crate::corpus::Format;
-use crate::error::{bad_input, suggest};
-use crate::files;
-use crate::launch::Order;
+use crate::artifacts::tables::{JudgedRow, free_names};
+use crate::cli::launch::Order;
+use crate::deploy::predict::judge_in_batches;
+use crate::deploy::simplify::{Entry, Finder, Glossary, add_substitutes, review_page, write_items};
+use crate::input::table::Format;
 use crate::lexical::Frequencies;
 use crate::model::checkpoint::TextTokenizer;
-use crate::predict::judge_in_batches;
-use crate::report::review_page;
-use crate::simplify::{Entry, Finder, Glossary, add_substitutes, write_items};
 use crate::stages::proposed_substitutes;
-use crate::tables::{JudgedRow, free_names};
+use crate::support::error::{bad_input, suggest};
+use crate::support::files;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::{print_json, print_table};
-use crate::corpus::Format;
+use crate::input::table::Format;
 use crate::lexical::tsar::{METRICS, score_files};
 
 #[derive(clap::Args)]

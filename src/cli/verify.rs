@@ -4,11 +4,12 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{StoreArgs, print, print_json};
-use crate::engine::{Device, DeviceChoice, Store, changed_since};
-use crate::error::{bad_input, require};
-use crate::launch::Order;
+use crate::cli::launch::Order;
+use crate::engine::runs::{self, Run};
+use crate::engine::{DeviceChoice, Store, changed_since};
 use crate::lexical::chat::Ledger;
-use crate::runs::{self, Run};
+use crate::support::device::Device;
+use crate::support::error::{bad_input, require};
 
 #[derive(clap::Args)]
 pub struct Args {

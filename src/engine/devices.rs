@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use super::listing::{Gpu, visible_gpus};
-use crate::error::bad_input;
+use crate::support::device::{Card, Device, Variables, Work};
+use crate::support::error::bad_input;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum DeviceChoice {
@@ -20,51 +20,6 @@ pub enum Executor {
     Local,
     Slurm,
 }
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Device {
-    #[default]
-    Cpu,
-    Cuda,
-}
-
-impl Device {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Cpu => "cpu",
-            Self::Cuda => "cuda",
-        }
-    }
-}
-
-/// The two uses of a GPU. They need different libraries, so one may work where the other does not.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
-pub enum Work {
-    Training,
-    Inference,
-}
-
-impl Work {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Training => "training",
-            Self::Inference => "inference",
-        }
-    }
-}
-
-/// What the driver says of a GPU.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Card {
-    /// The compute capability times ten: 86 for 8.6.
-    pub capability: u32,
-    /// In bytes.
-    pub free_memory: u64,
-}
-
-/// Environment variables, by name.
-pub type Variables = BTreeMap<String, String>;
 
 /// Where a task runs.
 #[derive(Clone, Default)]

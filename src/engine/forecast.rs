@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::key::Ingredients;
 use super::{Outcome, Plan, Store};
-use crate::files;
+use crate::support::files;
 
 /// The key that each task last had in an output folder. It serves explanations only.
 #[derive(Default, Serialize, Deserialize)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::error::Stop;
+use crate::support::error::Stop;
 
 /// How often a waiting thread looks.
 pub const GLANCE: Duration = Duration::from_millis(100);

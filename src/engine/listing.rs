@@ -1,11 +1,10 @@
 //! The GPUs that `nvidia-smi` lists and `CUDA_VISIBLE_DEVICES` allows.
 
-use std::process::Command;
-
 use anyhow::Result;
 use serde::Serialize;
 
-use crate::error::require;
+use crate::support::device::nvidia_smi;
+use crate::support::error::require;
 
 #[derive(Clone, Serialize)]
 pub struct Gpu {
@@ -14,14 +13,9 @@ pub struct Gpu {
     pub name: String,
 }
 
-/// None if no NVIDIA driver is installed.
-pub fn driver_version() -> Result<Option<String>> {
-    Ok(query("driver_version")?.map(|printed| printed.lines().next().unwrap_or_default().into()))
-}
-
 /// At least one GPU, or why there is none.
 pub fn visible_gpus() -> Result<Vec<Gpu>> {
-    let listing = query("index,uuid,name")?.unwrap_or_default();
+    let listing = nvidia_smi("index,uuid,name")?.unwrap_or_default();
     require!(!select(&listing, None).is_empty(), "no GPU was found");
     let allowed = std::env::var("CUDA_VISIBLE_DEVICES").ok();
     let gpus = select(&listing, allowed.as_deref());
@@ -36,16 +30,6 @@ pub fn visible_gpus() -> Result<Vec<Gpu>> {
          from `nvidia-smi -L`"
     );
     Ok(gpus)
-}
-
-/// None if there is no `nvidia-smi`.
-fn query(fields: &str) -> Result<Option<String>> {
-    let flags = [&format!("--query-gpu={fields}"), "--format=csv,noheader"];
-    let Ok(output) = Command::new("nvidia-smi").args(flags).output() else { return Ok(None) };
-    let printed = String::from_utf8_lossy(&output.stdout);
-    let line = printed.lines().next().unwrap_or("no message");
-    require!(output.status.success(), "`nvidia-smi` fails ({line}). Reboot, or reinstall NVIDIA's driver");
-    Ok(Some(printed.into()))
 }
 
 /// As in CUDA, `allowed` lists indices or the starts of UUIDs, and ends at its first invalid entry.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 
 use super::worker::{COMMAND, Event, Failure, Job};
 use super::{Artifact, interrupt};
-use crate::files;
+use crate::support::files;
 
 /// The worker's standard error goes to `log`.
 pub fn attempt(

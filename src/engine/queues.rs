@@ -85,7 +85,7 @@ mod tests {
 
     #[test]
     fn a_gpu_is_taken_again_once_it_is_released() {
-        let card = crate::engine::Card { capability: 80, free_memory: 10 };
+        let card = crate::support::device::Card { capability: 80, free_memory: 10 };
         let claim = Claim { cards: [(0, card), (1, card)].into(), memory: None };
         let mut queues = Queues::new(8, 8);
         queues.gpu.extend((0..5).map(|task| (task, claim.clone())));

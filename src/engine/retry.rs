@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::interrupt;
 use super::worker::Failure;
-use crate::error::is_out_of_memory;
-use crate::files;
+use crate::support::error::is_out_of_memory;
+use crate::support::files;
 
 const MOST_MEMORY_FAILURES: u32 = 4;
 const RETRIES_WHEN_LOST: u32 = 2;

@@ -9,8 +9,9 @@ use super::queues::{Grant, Queues};
 use super::retry::Tries;
 use super::sharing::Claim;
 use super::worker::{Failure, Job};
-use super::{Artifact, Device, Hardware, Input, Plan, Slurm, Store, interrupt, local};
-use crate::error::is_out_of_memory;
+use super::{Artifact, Hardware, Input, Plan, Slurm, Store, interrupt, local};
+use crate::support::device::Device;
+use crate::support::error::is_out_of_memory;
 
 pub enum Outcome {
     Ran(Artifact),

@@ -9,8 +9,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Axes, Hardware, Placement, Store};
-use crate::error::require;
-use crate::files;
+use crate::support::error::require;
+use crate::support::files;
 
 /// Counts that a stage hands down to every stage after it, such as the corpus's groups.
 pub type Facts = BTreeMap<&'static str, usize>;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::Card;
+use crate::support::device::Card;
 
 /// Processes take turns on a GPU, so more of them only wait on each other.
 const MOST_TASKS: usize = 4;

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Facts, Input, Setup, Task};
-use crate::error::{bad_input, suggest};
+use crate::support::error::{bad_input, suggest};
 
 /// A stage kind. The implementing type is the stage's settings, as they stand in the YAML.
 pub trait Stage: Serialize + DeserializeOwned + JsonSchema + 'static {

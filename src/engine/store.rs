@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::key::Ingredients;
-use crate::files;
+use crate::support::files;
 
 const FORMAT: u32 = 1;
 const RECORD: &str = "artifact.json";

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::Axes;
 use super::worker::{Event, Job};
-use super::{Axes, Device};
+use crate::support::device::Device;
 
 /// The artifact of an earlier task.
 #[derive(Serialize, Deserialize)]

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use anyhow::{Context, Result};
 
 use super::Store;
-use crate::files;
+use crate::support::files;
 
 /// Proof that nothing else is using the store, for as long as it is held.
 pub struct SoleUse(#[expect(dead_code)] File);

@@ -12,9 +12,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::key::Ingredients;
-use super::{Artifact, Axes, Device, Input, Kind, Store, Task, Variables};
-use crate::error::{is_bad_input, is_out_of_memory};
-use crate::files;
+use super::{Artifact, Axes, Input, Kind, Store, Task};
+use crate::support::device::{Device, Variables};
+use crate::support::error::{is_bad_input, is_out_of_memory};
+use crate::support::files;
 
 /// The hidden command that starts a worker.
 pub const COMMAND: &str = "worker";

@@ -8,11 +8,12 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use self::trial::Depth;
-use crate::engine::{Card, Device, DeviceChoice, Executor, Hardware, Placement, Work};
-use crate::error::{bad_input, require};
+use crate::engine::{DeviceChoice, Executor, Hardware, Placement};
 use crate::model::cuda::libraries;
 use crate::model::runtime;
 use crate::model::training::HAS_CUDA;
+use crate::support::device::{Card, Device, Work};
+use crate::support::error::{bad_input, require};
 
 const NOT_BUILT: &str = "this binary cannot train on a GPU. Build it with `make build FEATURES=cuda`";
 

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use crate::engine::{Card, Gpu, Work, own_binary};
+use crate::engine::{Gpu, own_binary};
 use crate::model::cuda::{driver, libraries};
 use crate::model::{runtime, training};
+use crate::support::device::{Card, Work};
 
 /// The hidden command that runs a trial.
 pub const COMMAND: &str = "try-gpu";
@@ -59,7 +60,7 @@ pub fn serve(work: Work, depth: Depth) -> Result<()> {
             (Depth::Step, Work::Training) => training::try_gpu(card),
             (Depth::Step, Work::Inference) => runtime::try_gpu(),
         };
-        tried.map(|()| card).map_err(|error| match crate::error::is_bad_input(&error) {
+        tried.map(|()| card).map_err(|error| match crate::support::error::is_bad_input(&error) {
             true => one_line(&format!("{error:#}")),
             false => with_remedy(&format!("{error:#}"), work),
         })

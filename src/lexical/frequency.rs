@@ -6,8 +6,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::{Format, Table, clean};
-use crate::error::{bad_input, require};
+use crate::input::table::{Format, Table};
+use crate::input::text::clean;
+use crate::support::error::{bad_input, require};
 
 /// Each lower-case word's Zipf frequency: log₁₀ of its occurrences in a thousand million words.
 #[derive(Default, Serialize, Deserialize)]

@@ -7,8 +7,9 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::{Format, Row, Table, clean, loose};
-use crate::error::{bad_input, require};
+use crate::input::table::{Format, Row, Table};
+use crate::input::text::{clean, loose};
+use crate::support::error::{bad_input, require};
 
 /// EASIER's header goes on in Latin-1, above rows in UTF-8.
 const EASIER_HEADER: &[u8] = b"document_id;word_id;word;sentence;";

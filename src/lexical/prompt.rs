@@ -8,8 +8,8 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::items::Item;
 use super::{Language, MOST_SUBSTITUTES, tsar};
-use crate::corpus::{Format, read_text};
-use crate::error::{bad_input, require};
+use crate::input::table::{Format, read_text};
+use crate::support::error::{bad_input, require};
 
 const NAME: &str = "prompt";
 

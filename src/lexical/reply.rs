@@ -3,8 +3,8 @@
 use indexmap::IndexSet;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::corpus::clean;
-use crate::patterns::patterns;
+use crate::input::text::clean;
+use crate::support::patterns::patterns;
 
 /// Anything longer is prose.
 const MOST_WORDS: usize = 5;
@@ -116,7 +116,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::stats::testing::seeded;
+    use crate::maths::stats::testing::seeded;
 
     /// Each format, as its entry and its separator. `#` is the number and `@` the substitute.
     const LISTS: [(&str, &str); 18] = [

@@ -6,8 +6,8 @@ use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 
 use super::items::{by_key, read_tsar};
-use crate::corpus::Format;
-use crate::error::require;
+use crate::input::table::Format;
+use crate::support::error::require;
 
 pub const METRICS: [&str; 10] = [
     "acc@1",

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::files;
+use crate::support::files;
 
 const VALUES: &str = "activations.f32";
 const LAYOUT: &str = "activations.json";

@@ -23,7 +23,9 @@ impl Budget {
             let batch = &rest[..1 + others.iter().zip(2..).take_while(fits).count()];
             match work(batch) {
                 Ok(()) => rest = &rest[batch.len()..],
-                Err(error) if batch.len() > 1 && crate::error::is_out_of_memory(&format!("{error:#}")) => {
+                Err(error)
+                    if batch.len() > 1 && crate::support::error::is_out_of_memory(&format!("{error:#}")) =>
+                {
                     self.tokens = batch.len() * lengths[batch[batch.len() - 1]] / 2;
                 }
                 Err(error) => return Err(error),

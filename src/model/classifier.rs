@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::Weights;
 use super::checkpoint::{Checkpoint, Config};
 use super::onnx::{BertGraph, Output, Precision};
-use crate::error::require;
-use crate::files;
-use crate::uncertainty::softmax;
+use crate::maths::uncertainty::softmax;
+use crate::support::error::require;
+use crate::support::files;
 
 #[derive(Serialize, Deserialize)]
 pub struct Classifier {

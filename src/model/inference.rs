@@ -9,9 +9,9 @@ use super::onnx::foreign::{self, ForeignGraph, Outlet};
 use super::onnx::{BertGraph, Dropout, PASSES_PER_BLOCK, Pooling, Site, Sites, int8_range};
 use super::runtime::{Engine, Feed, Session};
 use super::{Activations, Classifier};
-use crate::engine::Device;
-use crate::error::require;
-use crate::random::Seed;
+use crate::support::device::Device;
+use crate::support::error::require;
+use crate::support::random::Seed;
 
 /// Texts are sorted by length within windows of this many, which bounds the results held back.
 const WINDOW: usize = 1024;

@@ -13,7 +13,7 @@ use super::checkpoint::{Checkpoint, TextTokenizer};
 use super::onnx::{BertGraph, Output, Precision};
 use super::runtime::Engine;
 use super::{Model, Text};
-use crate::error::bad_input;
+use crate::support::error::bad_input;
 
 /// Gaps decoded together, so that the decoder's weights are read once for all of them.
 const BLOCK: usize = 64;

@@ -6,7 +6,7 @@
 use rand::RngExt;
 use rand::seq::index;
 
-use crate::random::{Rng, Seed};
+use crate::support::random::{Rng, Seed};
 
 /// A rate in steps of 1/4000 gives every column a whole number of zeros.
 pub const POOL_ROWS: usize = 4000;
@@ -78,7 +78,7 @@ mod tests {
             cells().map(|(t, c)| weight(t, c) * f64::from(masks[rows[t] as usize * width + c])).sum()
         };
         let sums: Vec<f64> = rows.chunks(tokens).map(sum).collect();
-        let deviation = crate::stats::mean_sd(&sums).1.unwrap();
+        let deviation = crate::maths::stats::mean_sd(&sums).1.unwrap();
         let expected = cells().map(|(t, c)| weight(t, c).powi(2)).sum::<f64>() * rate / (1.0 - rate);
         assert!(
             (deviation.powi(2) / expected - 1.0).abs() < 0.06,

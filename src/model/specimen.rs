@@ -7,7 +7,7 @@ use tempfile::TempDir;
 use super::checkpoint::{Checkpoint, Config, Parameter};
 use super::onnx::{BertGraph, Output, Precision};
 use super::{Array, Parameters, Text, Weights};
-use crate::random::Seed;
+use crate::support::random::Seed;
 
 /// A two-class classifier in a temporary folder, and texts for it.
 pub struct Specimen {

@@ -8,9 +8,9 @@ use super::runtime::Engine;
 pub use super::specimen::Specimen;
 use super::training::initial_parameters;
 use super::{Activations, Array, Model, Parameters, Text, Weights};
-use crate::engine::Device;
-use crate::random::Seed;
-use crate::stats::testing::{assert_close, section};
+use crate::maths::stats::testing::{assert_close, section};
+use crate::support::device::Device;
+use crate::support::random::Seed;
 
 pub const REFERENCE: &str = include_str!("../../tests/reference/model_reference.json");
 pub const ENGINE: Engine = Engine { device: Device::Cpu, threads: 1, int8_range: None };

@@ -4,8 +4,8 @@ use super::checkpoint::{Checkpoint, Head, Needs, TextTokenizer, hub};
 use super::onnx::{BertGraph, Dropout, Output, Pooling, Precision, Sites};
 use super::testing::{ENGINE, Published, REFERENCE, Specimen, assert_all_close, outputs};
 use super::{Cloze, MaskedLanguageModel};
-use crate::random::Seed;
-use crate::stats::testing::section;
+use crate::maths::stats::testing::section;
+use crate::support::random::Seed;
 
 fn token_ids(folder: &std::path::Path) -> Vec<Vec<u32>> {
     let texts: Vec<String> = section(REFERENCE, "texts");

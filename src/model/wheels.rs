@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
-use crate::error::{bad_input, require};
-use crate::files;
+use crate::support::error::{bad_input, require};
+use crate::support::files;
 
 /// Hashes name one build of each wheel, so pip must pick that one under any Python.
 const HASHED_BUILD: [&str; 6] = [

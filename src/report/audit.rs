@@ -3,7 +3,7 @@
 use indexmap::IndexMap;
 
 use super::percent;
-use crate::corpus::Audit;
+use crate::artifacts::Audit;
 use crate::model::checkpoint::TokenAudit;
 
 const LEAKS_SHOWN: usize = 12;

@@ -7,7 +7,7 @@ use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use serde::Serialize;
 
-use crate::stats::extent;
+use crate::maths::stats::extent;
 
 /// Okabe and Ito's colours, which colour-blind readers can tell apart. Past six, they repeat dashed and hollow.
 const COLOURS: [RGBColor; 6] = [

@@ -7,8 +7,8 @@ use super::Findings;
 use super::chart::Axis::{Doubling, Plain, Rows, Whole};
 use super::chart::{Figure, Mark, Series, draw};
 use super::thesis::sweeps;
-use crate::stats::{extent, histogram, mean_sd};
-use crate::tables::TrainingRow;
+use crate::artifacts::tables::TrainingRow;
+use crate::maths::stats::{extent, histogram, mean_sd};
 
 const BINS: usize = 20;
 const MEASURES: [(&str, &str); 2] = [("js_distance", "JS distance"), ("auroc", "AUROC")];

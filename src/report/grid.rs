@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::UNDEFINED;
-use crate::spreadsheet;
+use crate::support::spreadsheet;
 
 #[derive(Serialize)]
 pub struct Grid {

@@ -6,9 +6,9 @@ use minijinja::{Value, context};
 
 use super::grid::{Grid, line};
 use super::{UNDEFINED, figure, page, with_tables};
+use crate::artifacts::tables::{LexicalItemRow, LexicalMetricRow, ReplyRow, SubstituteRow};
 use crate::lexical::tsar::{METRICS, truncated, votes};
 use crate::lexical::{Language, MOST_SUBSTITUTES, published};
-use crate::tables::{LexicalItemRow, LexicalMetricRow, ReplyRow, SubstituteRow};
 
 const STATUSES: [&str; 6] = ["ok", "truncated", "refused", "empty", "unparsed", "unreadable"];
 const MOST_FAULTS: usize = 50;

@@ -4,10 +4,10 @@
 
 mod audit;
 mod chart;
+pub mod comparison;
 mod figures;
 mod grid;
 pub mod lexical;
-mod review;
 mod sections;
 mod thesis;
 mod verdict;
@@ -18,14 +18,13 @@ use minijinja::{Environment, context};
 
 pub use self::audit::audit_lines;
 pub use self::grid::{Grid, line};
-pub use self::review::review_page;
-use crate::corpus::Audit;
-use crate::model::checkpoint::TokenAudit;
-use crate::stats::mean_sd;
-use crate::tables::{
+use crate::artifacts::Audit;
+use crate::artifacts::tables::{
     ChoiceRow, ComparisonRow, ConfusionRow, ExampleRow, MetricRow, PredictionRow, ReliabilityRow, RiskRow,
     SelectionRow, SeriesRow, TrainingRow,
 };
+use crate::maths::stats::mean_sd;
+use crate::model::checkpoint::TokenAudit;
 
 /// Everything that a report shows.
 pub struct Findings {
@@ -96,7 +95,7 @@ pub fn render(findings: &Findings) -> Result<Vec<(String, String)>> {
 }
 
 /// Fills in a template that extends `page.html`.
-fn page(template: &str, context: minijinja::Value) -> Result<String> {
+pub fn page(template: &str, context: minijinja::Value) -> Result<String> {
     let mut environment = Environment::new();
     environment.add_global("version", env!("CARGO_PKG_VERSION"));
     environment.add_template("page.html", include_str!("page.html"))?;

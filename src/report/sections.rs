@@ -6,9 +6,9 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::grid::{Grid, line};
 use super::{Findings, audit_lines, figure, percent};
-use crate::corpus::Cue;
-use crate::stats::{extent, mean_sd};
-use crate::tables::MetricRow;
+use crate::artifacts::tables::MetricRow;
+use crate::input::corpus::Cue;
+use crate::maths::stats::{extent, mean_sd};
 
 pub fn classifier(findings: &Findings) -> Vec<Grid> {
     let metrics = ["accuracy", "precision", "recall", "f1", "ece", "nll", "brier"];

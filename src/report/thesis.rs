@@ -6,8 +6,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::grid::{Grid, line};
 use super::{Findings, figure, p_value};
-use crate::stats::mean_sd;
-use crate::tables::ComparisonRow;
+use crate::artifacts::tables::ComparisonRow;
+use crate::maths::stats::mean_sd;
 
 /// The thesis's methods, and the free one.
 const ITS_METHODS: [&str; 5] = ["softmax", "mcd", "deb", "fde_hist", "fde_kde"];

@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::grid::{Grid, line};
 use super::{Findings, figure, p_value, percent};
-use crate::tables::ComparisonRow;
+use crate::artifacts::tables::ComparisonRow;
 
 const LEVEL: f64 = 0.05;
 
@@ -268,8 +268,8 @@ pub fn one_pass(findings: &Findings) -> Grid {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::comparison::{Picked, test_family};
-    use crate::tables::SelectionRow;
+    use crate::artifacts::tables::SelectionRow;
+    use crate::report::comparison::{Picked, test_family};
 
     fn reading(gains: &[f64], family: usize) -> Reading {
         let method = |values: &[f64]| {

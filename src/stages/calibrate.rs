@@ -8,13 +8,13 @@ use super::check_count;
 use super::evaluate::Metrics;
 use super::infer::single_model;
 use super::split::Fold;
-use crate::corpus::Role;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{MetricRow, PredictionRow, PredictionSetRow, ReliabilityRow, Writer};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::error::require;
-use crate::stats::{
+use crate::maths::stats::{
     Figure, at_temperature, conformal_threshold, fit_temperature, judge_classifier, reliability,
 };
-use crate::tables::{MetricRow, PredictionRow, PredictionSetRow, ReliabilityRow, Writer};
+use crate::support::error::require;
 
 /// Fits each fold's temperature on its validation rows and its conformal threshold on its calibration
 /// rows, and measures both on the test rows. It uses the single model.
@@ -157,7 +157,7 @@ impl Calibrate {
 
         let mean = |values: Vec<f64>| -> Figure {
             let reason = no_threshold.filter(|_| sets.is_empty()).unwrap_or("no set holds just one class");
-            crate::stats::mean_sd(&values).0.ok_or(reason)
+            crate::maths::stats::mean_sd(&values).0.ok_or(reason)
         };
         let single = sets.iter().filter(|(size, _)| *size == 1);
         metrics.add(

@@ -8,13 +8,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::score::BASELINE;
-use super::{SEED, spelled};
-use crate::comparison::{self, Picked, Selection};
+use super::spelled;
+use crate::artifacts::tables::{self, ComparisonRow, MetricRow, RiskRow, SelectionRow, SeriesRow};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::error::require;
-use crate::random::Seed;
-use crate::stats::{PairedFold, bootstrap_auroc_difference, risks};
-use crate::tables::{self, ComparisonRow, MetricRow, RiskRow, SelectionRow, SeriesRow};
+use crate::maths::stats::{PairedFold, bootstrap_auroc_difference, risks};
+use crate::report::comparison::{self, Picked, Selection};
+use crate::support::error::require;
+use crate::support::random::{SEED, Seed};
 
 /// Picks each method's configuration, tests all pairs of methods, tests each against `softmax`, and
 /// traces the risk-coverage curves.

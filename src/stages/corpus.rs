@@ -9,11 +9,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::fetched;
-use crate::corpus::{Audit, Columns, Corpus, Example, Format, Reading};
+use crate::artifacts::Audit;
+use crate::artifacts::tables::{self, ExampleRow, Table};
 use crate::engine::{Setup, Stage, Task};
-use crate::error::{bad_input, require};
-use crate::files;
-use crate::tables::{self, ExampleRow, Table};
+use crate::input::corpus::{Columns, Corpus, Example, Reading};
+use crate::input::table::Format;
+use crate::support::error::{bad_input, require};
+use crate::support::files;
 
 /// Reads pairs or labelled texts, cleans and groups them, and audits them.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -135,13 +137,13 @@ pub fn classes(dir: &Path) -> Result<Vec<String>> {
 /// One of the source's other columns, by id.
 pub fn source_column(dir: &Path, key: &str, name: &str) -> Result<Vec<String>> {
     let path = dir.join(ExampleRow::FILE);
-    let table = crate::corpus::Table::read(&path, &Format::default(), &["id"])?;
+    let table = crate::input::table::Table::read(&path, &Format::default(), &["id"])?;
     let others = &table.columns[ExampleRow::columns().len()..];
     let found = table.column(&format!("source_{name}")).or_else(|| table.column(name));
     require!(
         found.is_some(),
         "`{key}`: the corpus has no column `{name}`; {}",
-        crate::error::suggest(name, others)
+        crate::support::error::suggest(name, others)
     );
     Ok(table.rows.iter().filter_map(|row| Some(row.cells[found?].trim().to_owned())).collect())
 }

@@ -7,12 +7,12 @@ use serde::{Deserialize, Serialize};
 
 use super::check_count;
 use super::extract::latent_label;
-use crate::corpus::Role;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{self, LatentRow};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::error::require;
-use crate::files;
-use crate::tables::{self, LatentRow};
-use crate::uncertainty::{Bandwidth, HistogramDensity, KernelDensity};
+use crate::maths::uncertainty::{Bandwidth, HistogramDensity, KernelDensity};
+use crate::support::error::require;
+use crate::support::files;
 
 const FILE: &str = "density.json";
 

@@ -9,17 +9,17 @@ use serde::{Deserialize, Serialize};
 
 use super::evaluate::Metrics;
 use super::{bundle, serving};
-use crate::bundle::manifest::{Manifest, Reference};
-use crate::bundle::{Bundle, Decision, Judgement};
-use crate::corpus::Format;
+use crate::artifacts::tables::MetricRow;
+use crate::deploy::bundle::manifest::{Manifest, Reference};
+use crate::deploy::bundle::{Bundle, Decision, Judgement};
+use crate::deploy::predict::Passages;
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::error::require;
+use crate::input::table::Format;
+use crate::maths::stats::mann_whitney;
+use crate::maths::uncertainty::Ranking;
 use crate::model::onnx::Precision;
-use crate::predict::Passages;
-use crate::stats::mann_whitney;
-use crate::tables::MetricRow;
-use crate::uncertainty::Ranking;
-use crate::{files, spreadsheet};
+use crate::support::error::require;
+use crate::support::{files, spreadsheet};
 
 /// With fewer, the test's normal approximation is poor and it finds only gross drift.
 const FEWEST_TEXTS: usize = 20;

@@ -5,15 +5,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::serving::{self, Serving};
-use super::{SEED, check_count, spelled};
-use crate::corpus::Role;
+use super::{check_count, spelled};
+use crate::artifacts::Role;
+use crate::artifacts::tables::{SampleRow, Writer};
 use crate::engine::{Input, Port, Setup, Stage, Task};
-use crate::error::require;
 use crate::model::onnx::foreign::ForeignGraph;
 use crate::model::onnx::{Dropout, PASSES_PER_BLOCK, Precision, Sites};
 use crate::model::{Classifier, Form};
-use crate::random::Seed;
-use crate::tables::{SampleRow, Writer};
+use crate::support::error::require;
+use crate::support::random::{SEED, Seed};
 
 /// Monte Carlo dropout: many passes of one member over each text, each with its own masks.
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::finetune;
 use crate::engine::{Port, Stage, Task};
-use crate::files;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::{Classifier, Form, Weights};
+use crate::support::files;
 
 /// Writes a trained member as `model.onnx`, beside links to the weights that it points into.
 #[derive(Serialize, Deserialize, JsonSchema)]

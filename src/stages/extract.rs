@@ -8,12 +8,12 @@ use serde::{Deserialize, Serialize};
 
 use super::serving::{self, Serving};
 use super::spelled;
-use crate::corpus::Role;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{self, LatentRow, Table, Vector, Writer};
 use crate::engine::{Input, Port, Setup, Stage, Task};
-use crate::error::require;
 use crate::model::onnx::{Output, Pooling, Precision};
 use crate::model::{Form, Model};
-use crate::tables::{self, LatentRow, Table, Vector, Writer};
+use crate::support::error::require;
 
 /// Streams the single model's latent vectors for every text of a fold, without dropout.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]

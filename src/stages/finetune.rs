@@ -6,18 +6,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::split::Fold;
-use super::{SEED, tokenize};
-use crate::corpus::{Role, roles};
-use crate::engine::{Device, Facts, Input, Placement, Port, Setup, Stage, Surroundings, Task, Work};
-use crate::error::require;
-use crate::files;
+use super::tokenize;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{self, TrainingRow};
+use crate::engine::{Facts, Input, Placement, Port, Setup, Stage, Surroundings, Task};
 use crate::gpu;
+use crate::input::corpus::roles;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::cuda::libraries;
 use crate::model::training::{Arithmetic, Lesson, Recipe, initial_parameters, train};
 use crate::model::{Activations, Classifier, Form, Weights};
-use crate::random::Seed;
-use crate::tables::{self, TrainingRow};
+use crate::support::device::{Device, Work};
+use crate::support::error::require;
+use crate::support::files;
+use crate::support::random::{SEED, Seed};
 
 /// What `export` needs to know besides the weights.
 pub const FORM: &str = "form.json";

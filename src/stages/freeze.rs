@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{serving, tokenize};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::error::require;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::onnx::{BertGraph, Output, Precision};
 use crate::model::{Activations, Model, Text};
+use crate::support::error::require;
 
 /// Runs the lower layers once over the whole corpus. A `finetune` stage that reads this trains
 /// only the layers above, and `infer` and `extract` can start from it too.

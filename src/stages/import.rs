@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::split::Fold;
 use crate::engine::{Facts, Port, Setup, Stage, Task};
-use crate::error::{bad_input, require, suggest};
-use crate::files;
 use crate::model::checkpoint::{Checkpoint, Config, Head, Needs, Source};
 use crate::model::onnx::foreign::ForeignGraph;
 use crate::model::{Classifier, Form};
+use crate::support::error::{bad_input, require, suggest};
+use crate::support::files;
 
 /// Takes a classifier that is already trained, in place of `finetune` and `export`.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]

@@ -5,11 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::serving::{self, Serving};
-use crate::corpus::Role;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{self, PredictionRow, Writer};
 use crate::engine::{Input, Port, Setup, Stage, Task};
+use crate::maths::stats::argmax;
 use crate::model::onnx::Precision;
-use crate::stats::argmax;
-use crate::tables::{self, PredictionRow, Writer};
 
 /// Predicts with one member, without dropout.
 #[derive(Serialize, Deserialize, JsonSchema)]

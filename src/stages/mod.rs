@@ -28,11 +28,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::artifacts::tables::{self, Table};
 use crate::engine::{Kind, Setup, Stage, Task};
-use crate::error::{bad_input, require};
-use crate::files;
-use crate::http::download;
-use crate::tables::{self, Table};
+use crate::support::error::{bad_input, require};
+use crate::support::files;
+use crate::support::http::download;
 
 pub use checkpoint::fetch_tokenizer;
 pub use corpus::CorpusStage;
@@ -78,9 +78,6 @@ pub static KINDS: &[Kind] = &[
 /// The kinds whose tasks fetch a model.
 pub const DOWNLOADING_KINDS: [&str; 3] =
     [checkpoint::CheckpointStage::KIND, checkpoint::MaskedModel::KIND, checkpoint::TokenizerStage::KIND];
-
-/// Every stage's seed, unless the pipeline gives another.
-pub const SEED: u64 = 42;
 
 /// A setting's value as the YAML spells it.
 fn spelled(value: &impl serde::Serialize) -> String {

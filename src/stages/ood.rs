@@ -11,14 +11,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{freeze, serving, tokenize};
-use crate::corpus::{Format, unlabelled_texts};
+use crate::artifacts::tables::{self, ExampleRow, Table};
 use crate::engine::{Input, Port, Setup, Stage, Task};
-use crate::error::require;
-use crate::files;
+use crate::input::corpus::unlabelled_texts;
+use crate::input::table::Format;
 use crate::model::Activations;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::onnx::Precision;
-use crate::tables::{self, ExampleRow, Table};
+use crate::support::error::require;
+use crate::support::files;
 
 const ORIGIN: &str = "origin.json";
 

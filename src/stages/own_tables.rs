@@ -12,12 +12,16 @@ use serde_json::Value;
 
 use super::corpus::AUDIT;
 use super::split::Fold;
-use crate::corpus::{Audit, Corpus, Example, Format, Intake, Role};
+use crate::artifacts::tables::{
+    self, ExampleRow, FoldRow, LatentRow, PredictionRow, SampleRow, Table, Writer,
+};
+use crate::artifacts::{Audit, Intake, Role};
 use crate::engine::{Facts, Port, Setup, Stage, Task, describe_value};
-use crate::error::require;
-use crate::files;
-use crate::own::{Experiment, Files, MOST_FOLDS};
-use crate::tables::{self, ExampleRow, FoldRow, LatentRow, PredictionRow, SampleRow, Table, Writer};
+use crate::input::corpus::{Corpus, Example};
+use crate::input::own::{Experiment, Files, MOST_FOLDS};
+use crate::input::table::Format;
+use crate::support::error::require;
+use crate::support::files;
 
 /// Reads and checks predictions, samples and latents that were made elsewhere. The keys may name one file.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -71,7 +75,8 @@ impl Stage for Tables {
             "name a table of `predictions` or of `samples`, as with --set STAGE.predictions=FILE"
         );
         if let Some(names) = self.class_names() {
-            let distinct: BTreeSet<String> = names.iter().map(|name| crate::corpus::loose(name)).collect();
+            let distinct: BTreeSet<String> =
+                names.iter().map(|name| crate::input::text::loose(name)).collect();
             require!(distinct.len() == names.len(), "`classes` lists a class twice; list each once");
         }
         let Self { predictions, samples, latents, .. } = self;

@@ -10,13 +10,13 @@ use super::compare::picked_series;
 use super::evaluate::CHOICES;
 use super::infer::single_model;
 use super::{corpus, gathered, tokenize};
-use crate::corpus::Role;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{self, ExampleRow, LatentRow, PredictionRow, SelectionRow};
 use crate::engine::{Port, Stage, Task};
-use crate::files;
+use crate::maths::stats::argmax;
+use crate::maths::uncertainty::{Moments, Projection};
 use crate::report::{Findings, render};
-use crate::stats::argmax;
-use crate::tables::{self, ExampleRow, LatentRow, PredictionRow, SelectionRow};
-use crate::uncertainty::{Moments, Projection};
+use crate::support::files;
 
 const MOST_POINTS: usize = 1500;
 

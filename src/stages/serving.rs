@@ -5,14 +5,15 @@ use anyhow::Result;
 use super::ood::Origin;
 use super::split::Fold;
 use super::tokenize;
-use crate::corpus::Role;
-use crate::engine::{Device, DeviceChoice, Input, Placement, Port, Setup, Surroundings, Task, Work};
-use crate::error::require;
+use crate::artifacts::Role;
+use crate::engine::{DeviceChoice, Input, Placement, Port, Setup, Surroundings, Task};
 use crate::gpu;
 use crate::model::cuda::libraries;
 use crate::model::onnx::{BertGraph, Dropout, Output, Pooling, Precision, int8_range};
 use crate::model::runtime::{self, Engine};
 use crate::model::{Activations, Classifier, Form, Model, Text};
+use crate::support::device::{Device, Work};
+use crate::support::error::require;
 
 const INT8_RANGE: &str = "int8 range";
 

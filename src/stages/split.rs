@@ -7,13 +7,14 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{SEED, corpus};
-use crate::corpus::{Role, roles, test_folds};
+use super::corpus;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{self, ExampleRow, FoldRow};
 use crate::engine::{Facts, Port, Setup, Stage, Task};
-use crate::error::{bad_input, require};
-use crate::files;
-use crate::random::Seed;
-use crate::tables::{self, ExampleRow, FoldRow};
+use crate::input::corpus::{roles, test_folds};
+use crate::support::error::{bad_input, require};
+use crate::support::files;
+use crate::support::random::{SEED, Seed};
 
 /// Deals the corpus into grouped, stratified, seeded folds. It has one task a fold, and so gives
 /// the `fold` axis to the stages after it.

@@ -6,12 +6,12 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::artifacts::tables::{self, ExampleRow, TokenRow, Writer};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::error::require;
-use crate::files;
 use crate::model::Text;
 use crate::model::checkpoint::{TextTokenizer, TokenAudit};
-use crate::tables::{self, ExampleRow, TokenRow, Writer};
+use crate::support::error::require;
+use crate::support::files;
 
 const AUDIT: &str = "audit.json";
 

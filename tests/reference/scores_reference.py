@@ -1,4 +1,4 @@
-"""Writes scores_reference.json, the values that the tests in src/uncertainty compare with."""
+"""Writes scores_reference.json, the values that the tests in src/maths/uncertainty compare with."""
 
 import json
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Writes stats_reference.json, the values that the tests in src/stats compare with."""
+"""Writes stats_reference.json, the values that the tests in src/maths/stats compare with."""
 
 import json
 from pathlib import Path

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 
-use crate::error::bad_input;
+use crate::support::error::bad_input;
 
 /// A command's standard output.
 pub fn call<'a>(

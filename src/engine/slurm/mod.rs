@@ -18,7 +18,7 @@ use super::handling::Resources;
 use super::local::own_binary;
 use super::worker::{Failure, Job};
 use super::{Artifact, Store, interrupt};
-use crate::files;
+use crate::support::files;
 
 const LOG_FILE: &str = "log";
 /// How long the controller may be out of reach before a task gives up on its job.

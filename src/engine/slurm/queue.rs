@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 
 use super::command::{call, is_time_out};
 use super::{CONTROLLER_DELAY, pause};
-use crate::error::require;
+use crate::support::error::require;
 
 /// squeue's manual asks for as few calls as possible, so one call in this time serves every task.
 pub const REFRESH: Duration = Duration::from_secs(5);

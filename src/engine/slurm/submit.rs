@@ -8,10 +8,10 @@ use anyhow::{Context, Result};
 use super::command::{call, is_submit_limit, is_time_out};
 use super::queue::Entry;
 use super::{CONTROLLER_DELAY, LOG_FILE, Submission};
-use crate::engine::Device;
 use crate::engine::handling::Resources;
 use crate::engine::worker::{JOB_FILE, RESULT_FILE};
-use crate::files;
+use crate::support::device::Device;
+use crate::support::files;
 
 /// Paths reach it as arguments, so no name is ever read by the shell.
 const SCRIPT: &str = "#!/bin/sh\nexec \"$1\" worker \"$2\" >/dev/null\n";

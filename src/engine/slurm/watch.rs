@@ -9,8 +9,8 @@ use super::queue::{Entry, REFRESH};
 use super::{CONTROLLER_DELAY, Submission, pause};
 use crate::engine::Artifact;
 use crate::engine::worker::{Failure, RESULT_FILE};
-use crate::error::require;
-use crate::files;
+use crate::support::error::require;
+use crate::support::files;
 
 /// How long a shared file system may take to show a file that another node wrote.
 const FILE_DELAY: Duration = Duration::from_secs(90);

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::completion::rejects_prompt;
 use super::{Completion, Request, Status};
-use crate::error::{bad_input, require};
+use crate::support::error::{bad_input, require};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_WAIT: Duration = Duration::from_millis(500);
@@ -76,7 +76,7 @@ impl Client {
             value.set_sensitive(true);
             headers.insert(AUTHORIZATION, value);
         }
-        let http = crate::http::client()
+        let http = crate::support::http::client()
             .default_headers(headers)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)

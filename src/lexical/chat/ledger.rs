@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Completion, Request, Status};
-use crate::error::require;
-use crate::files;
+use crate::support::error::require;
+use crate::support::files;
 
 const FORMAT: u32 = 1;
 

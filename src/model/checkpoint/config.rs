@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{bad_input, require};
-use crate::files;
+use crate::support::error::{bad_input, require};
+use crate::support::files;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Config {

@@ -8,9 +8,9 @@ use safetensors::{Dtype, SafeTensors};
 
 use super::view::{Float, View};
 use super::{Config, Parameter, pytorch};
-use crate::error::{bad_input, require};
 use crate::model::weights::map;
 use crate::model::{Array, Parameters};
+use crate::support::error::{bad_input, require};
 
 pub const WEIGHT_FILES: [&str; 2] = ["model.safetensors", "pytorch_model.bin"];
 

@@ -10,9 +10,9 @@ use serde::Deserialize;
 use tempfile::NamedTempFile;
 
 use super::Needs;
-use crate::error::{bad_input, require};
-use crate::files;
-use crate::http::{self, Unavailable};
+use crate::support::error::{bad_input, require};
+use crate::support::files;
+use crate::support::http::{self, Unavailable};
 
 /// The commit that a model's branch or tag points to now, or offline the one that it last pointed to.
 pub fn commit(name: &str, revision: &str) -> Result<String> {

@@ -19,7 +19,7 @@ pub use source::{Needs, Source};
 pub use tokenizer::{TextTokenizer, TokenAudit};
 
 use super::Weights;
-use crate::files;
+use crate::support::files;
 
 /// A converted checkpoint in an artifact's folder: f32 weights under one set of names.
 pub struct Checkpoint {

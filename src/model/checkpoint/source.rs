@@ -6,8 +6,8 @@ use anyhow::Result;
 
 use super::convert::WEIGHT_FILES;
 use super::tokenizer::{SETTINGS_FILE, VOCABULARY_FILES};
-use crate::error::require;
-use crate::files;
+use crate::support::error::require;
+use crate::support::files;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Needs {

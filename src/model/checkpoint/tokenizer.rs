@@ -11,9 +11,9 @@ use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::processors::bert::BertProcessing;
 use tokenizers::{AddedToken, Model, Tokenizer, TruncationParams};
 
-use crate::error::bad_input;
-use crate::files;
 use crate::model::Text;
+use crate::support::error::bad_input;
+use crate::support::files;
 
 pub const VOCABULARY_FILES: [&str; 2] = ["tokenizer.json", "vocab.txt"];
 pub const SETTINGS_FILE: &str = "tokenizer_config.json";

@@ -6,9 +6,9 @@ use std::mem::ManuallyDrop;
 use anyhow::Result;
 use libloading::Library;
 
-use crate::engine::{Card, Work, driver_version};
-use crate::error::{bad_input, require};
 use crate::model::runtime;
+use crate::support::device::{Card, Work, driver_version};
+use crate::support::error::{bad_input, require};
 
 const CUDA_13: c_int = 13_000;
 const OLDEST_DRIVER: u32 = 580;

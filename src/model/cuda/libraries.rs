@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::engine::{Variables, Work};
-use crate::error::{bad_input, require};
-use crate::files;
 use crate::model::wheels::{Wheel, Wheels};
+use crate::support::device::{Variables, Work};
+use crate::support::error::{bad_input, require};
+use crate::support::files;
 
 const REMEDY: &str = "Run `duda fetch --device cuda` with a network, Python 3 and pip, or point \
                       DUDA_CUDA_PATH at a CUDA 13 toolkit";

@@ -13,7 +13,7 @@ use super::proto::{FLOAT, INT64};
 use crate::model::Weights;
 use crate::model::checkpoint::Config;
 use crate::model::masks::{self, POOL_ROWS};
-use crate::random::Seed;
+use crate::support::random::Seed;
 
 /// Monte Carlo passes are run this many at a time, so a pass never depends on how many are asked for.
 pub const PASSES_PER_BLOCK: usize = 10;

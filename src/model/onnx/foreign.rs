@@ -10,9 +10,9 @@ use prost::bytes::Bytes;
 use super::Dropout;
 use super::builder::{Builder, Dim};
 use super::proto::{self, INT64, Model, Tensor, ValueInfo};
-use crate::error::{bad_input, require};
 use crate::model::masks::{self, POOL_ROWS};
 use crate::model::weights::map;
+use crate::support::error::{bad_input, require};
 
 const INT32: i32 = 6;
 const KNOWN_INPUTS: [&str; 3] = ["input_ids", "attention_mask", "token_type_ids"];

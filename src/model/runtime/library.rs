@@ -6,9 +6,9 @@ use std::sync::OnceLock;
 
 use anyhow::Result;
 
-use crate::engine::Device;
-use crate::error::{bad_input, require};
 use crate::model::wheels::{Wheel, Wheels};
+use crate::support::device::Device;
+use crate::support::error::{bad_input, require};
 
 const PINNED: &str = "1.32.0";
 /// The first release that reads a graph from memory and its weights from a folder.

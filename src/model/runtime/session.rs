@@ -11,9 +11,9 @@ use ort::session::builder::GraphOptimizationLevel;
 use ort::value::Tensor;
 
 use super::library;
-use crate::engine::{Device, Work};
-use crate::error::{bad_input, require};
 use crate::model::cuda::{driver, libraries};
+use crate::support::device::{Device, Work};
+use crate::support::error::{bad_input, require};
 
 /// What a graph runs on.
 #[derive(Clone, Copy)]

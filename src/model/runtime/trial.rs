@@ -3,11 +3,11 @@
 use anyhow::{Result, ensure};
 
 use super::Engine;
-use crate::engine::Device;
 use crate::model::Model;
 use crate::model::onnx::{BertGraph, Dropout, Output, PASSES_PER_BLOCK, Pooling, Precision, Sites};
 use crate::model::specimen::{Specimen, relative_error};
-use crate::random::Seed;
+use crate::support::device::Device;
+use crate::support::random::Seed;
 
 pub fn try_gpu() -> Result<()> {
     let specimen = Specimen::random()?;

@@ -10,12 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use super::resume::{self, Course, Part};
 use super::{Batch, Input, Learner, MaskPools, Network, Recipe, cross_entropy, learner};
-use crate::engine::Device;
-use crate::error::require;
 use crate::model::checkpoint::{Checkpoint, Config, Parameter};
 use crate::model::masks::Draws;
 use crate::model::{Activations, Array, Parameters, Text};
-use crate::random::Seed;
+use crate::support::device::Device;
+use crate::support::error::require;
+use crate::support::random::Seed;
 
 const WORDS: &str = "embeddings.word_embeddings.weight";
 const VALIDATION_BATCH: usize = 16;

@@ -23,8 +23,8 @@ use self::resume::{Part, State};
 use super::Parameters;
 use super::checkpoint::Config;
 use super::masks::{self, Draws};
-use crate::engine::Device;
-use crate::random::Seed;
+use crate::support::device::Device;
+use crate::support::random::Seed;
 
 /// Whether this binary can train on a GPU.
 pub const HAS_CUDA: bool = cfg!(feature = "cuda");

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::engine::Card;
+use crate::support::device::Card;
 
 /// How the operands of matrix products are rounded. Sums, weights and updates are always f32.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]

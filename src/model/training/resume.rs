@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::epochs::Epoch;
-use crate::files;
 use crate::model::{Array, Parameters, Weights};
+use crate::support::files;
 
 const FILE: &str = "epoch.safetensors";
 const PARTIAL: &str = "epoch.partial";

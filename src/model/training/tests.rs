@@ -3,10 +3,10 @@
 use super::cpu::CpuLearner;
 use super::epochs::{Trained, train_with};
 use super::*;
+use crate::maths::stats::testing::assert_close;
 use crate::model::Activations;
 use crate::model::onnx::Output;
 use crate::model::testing::{Published, Specimen, assert_all_close, outputs};
-use crate::stats::testing::assert_close;
 
 type Make = fn(Network, Parameters) -> Result<Box<dyn Learner>>;
 const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuLearner::new(network, parameters)?));

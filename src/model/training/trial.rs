@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 
 use super::resume::Part;
 use super::{Arithmetic, Batch, Input, MaskPools, Network, initial_parameters, learner};
-use crate::engine::{Card, Device};
 use crate::model::masks::Draws;
 use crate::model::specimen::{Specimen, relative_error};
-use crate::random::Seed;
+use crate::support::device::{Card, Device};
+use crate::support::random::Seed;
 
 pub fn try_gpu(card: Card) -> Result<()> {
     let specimen = Specimen::random()?;

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::{Metrics, Texts};
-use crate::corpus::{Cue, Role, cue_hits};
+use crate::artifacts::Role;
+use crate::artifacts::tables::{self, ConfusionRow, MetricRow, PredictionRow, Writer};
 use crate::engine::Task;
-use crate::stats::{confusion, judge_classifier};
-use crate::tables::{self, ConfusionRow, MetricRow, PredictionRow, Writer};
-use crate::uncertainty::mean_probs;
+use crate::input::corpus::{Cue, cue_hits};
+use crate::maths::stats::{confusion, judge_classifier};
+use crate::maths::uncertainty::mean_probs;
 
 /// Each fold's test texts, in the order of their ids.
 pub type Tested = BTreeMap<usize, Vec<usize>>;

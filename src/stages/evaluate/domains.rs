@@ -4,8 +4,8 @@ use anyhow::Result;
 
 use super::classifiers::Tested;
 use super::{Metrics, Texts};
-use crate::stats::{auroc, fpr_at_95_tpr, unit_ranks};
-use crate::tables::MetricRow;
+use crate::artifacts::tables::MetricRow;
+use crate::maths::stats::{auroc, fpr_at_95_tpr, unit_ranks};
 
 /// One fold's scores.
 pub struct Contrast<'a> {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use crate::tables::{MetricRow, Writer};
+use crate::artifacts::tables::{MetricRow, Writer};
 
 pub struct Metrics(Writer<MetricRow>);
 

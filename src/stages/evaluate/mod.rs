@@ -12,11 +12,12 @@ use serde::{Deserialize, Serialize};
 
 pub use self::metrics::Metrics;
 use super::score::BASELINE;
-use super::{SEED, check_count, corpus, gathered};
-use crate::corpus::Cue;
+use super::{check_count, corpus, gathered};
+use crate::artifacts::tables::{self, ChoiceRow, ExampleRow};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::error::require;
-use crate::tables::{self, ChoiceRow, ExampleRow};
+use crate::input::corpus::Cue;
+use crate::support::error::require;
+use crate::support::random::SEED;
 
 /// A folder with a copy of the scores' `choices`, so that the report need not read every score.
 pub const CHOICES: &str = "choices";
@@ -37,7 +38,7 @@ pub struct Evaluate {
 
 impl Default for Evaluate {
     fn default() -> Self {
-        let crate::stats::Separation { bins, draws } = crate::stats::Separation::USUAL;
+        let crate::maths::stats::Separation { bins, draws } = crate::maths::stats::Separation::USUAL;
         Self { bins, draws, ece_bins: 15, seed: SEED }
     }
 }

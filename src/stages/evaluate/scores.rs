@@ -8,13 +8,13 @@ use indexmap::IndexMap;
 
 use super::domains::{self, Contrast};
 use super::{Evaluate, Metrics, Texts};
-use crate::corpus::Role;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{self, MetricRow, ScoreRow, SeriesRow, Writer};
 use crate::engine::{Input, Task};
-use crate::error::require;
-use crate::random::Seed;
+use crate::maths::stats::{Separation, judge_score, undefined_score};
 use crate::stages::score::{Listing, listings};
-use crate::stats::{Separation, judge_score, undefined_score};
-use crate::tables::{self, MetricRow, ScoreRow, SeriesRow, Writer};
+use crate::support::error::require;
+use crate::support::random::Seed;
 
 /// One configuration in one fold.
 struct Scored {

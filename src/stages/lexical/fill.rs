@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use super::items::ItemSet;
 use super::{system, words};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::error::require;
 use crate::lexical::cloze::{View, Viewer};
 use crate::model::MaskedLanguageModel;
 use crate::model::onnx::Precision;
 use crate::stages::{check_count, serving};
+use crate::support::error::require;
 
 pub const WINDOW: usize = 12;
 /// Shorter words are nearly all articles, prepositions and fragments.

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::items::ItemSet;
 use super::system;
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::error::{bad_input, suggest};
 use crate::lexical::Fusion;
 use crate::stages::spelled;
+use crate::support::error::{bad_input, suggest};
 
 /// Joins the systems that it reads into one. How far they agree is its confidence.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]

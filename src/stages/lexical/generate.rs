@@ -11,11 +11,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::artifacts::tables::{self, ExchangeRow};
 use crate::engine::{Facts, Port, Setup, Stage, Task};
-use crate::error::require;
 use crate::lexical::chat::{Client, Completion, Ledger, Patience, Request, endpoint};
 use crate::stages::gathered;
-use crate::tables::{self, ExchangeRow};
+use crate::support::error::require;
 
 /// Sends every prompt that it reads to an OpenAI-compatible chat server, unless the store has its reply.
 #[derive(Serialize, Deserialize, JsonSchema)]

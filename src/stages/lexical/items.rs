@@ -7,14 +7,14 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::Format;
+use crate::artifacts::tables::{self, LexicalItemRow};
 use crate::engine::{Setup, Stage, Task};
-use crate::error::require;
-use crate::files;
+use crate::input::table::Format;
 use crate::lexical::Language;
 use crate::lexical::items::{self, Columns, Item, locate};
 use crate::stages::{fetched, spelled};
-use crate::tables::{self, LexicalItemRow};
+use crate::support::error::require;
+use crate::support::files;
 
 const RECORD: &str = "items.json";
 const MOST_LINES_NAMED: usize = 20;

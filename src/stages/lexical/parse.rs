@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::items::ItemSet;
 use super::system::{self, Ranked};
+use crate::artifacts::tables::{self, ExchangeRow, ReplyRow};
 use crate::engine::{Port, Stage, Task};
 use crate::lexical::chat::{Completion, Status};
 use crate::lexical::{MOST_SUBSTITUTES, reply};
 use crate::stages::{gathered, spelled};
-use crate::tables::{self, ExchangeRow, ReplyRow};
 
 /// Finds the first ten substitutes in each reply, and counts the replies that went wrong.
 #[derive(Serialize, Deserialize, JsonSchema)]

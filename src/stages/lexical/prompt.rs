@@ -9,10 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use super::items::ItemSet;
 use super::system::check_name;
+use crate::artifacts::tables::{self, ExchangeRow};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::error::require;
 use crate::lexical::Template;
-use crate::tables::{self, ExchangeRow};
+use crate::support::error::require;
 
 /// Fills a template in for each item. Each task is a system, named like `context-en-1shot-t0.3`.
 #[derive(Serialize, Deserialize, JsonSchema)]

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use super::items::ItemSet;
 use super::system;
 use crate::engine::{Port, Stage, Task};
-use crate::files;
 use crate::report::lexical::Findings;
 use crate::stages::gathered;
+use crate::support::files;
 
 /// Writes `report.html` for a lexical run. It shows the substitutes and replies of the stages that it reads.
 #[derive(Serialize, Deserialize, JsonSchema)]

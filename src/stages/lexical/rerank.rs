@@ -9,14 +9,14 @@ use super::items::ItemSet;
 use super::system::{self, Ranked};
 use super::{fill, words};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::error::require;
 use crate::lexical::MOST_SUBSTITUTES;
 use crate::lexical::cloze::Viewer;
 use crate::lexical::forms::clash;
+use crate::maths::uncertainty::softmax;
 use crate::model::onnx::Precision;
 use crate::model::{MaskedLanguageModel, embed};
 use crate::stages::serving;
-use crate::uncertainty::softmax;
+use crate::support::error::require;
 
 /// Orders one system's substitutes by a weighted sum, and keeps ten. The settings are the weights. What
 /// has a weight needs its stage in `reads`.

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use indexmap::IndexMap;
 
+use crate::artifacts::tables::{self, SubstituteRow};
 use crate::engine::Task;
-use crate::error::require;
-use crate::files;
-use crate::tables::{self, SubstituteRow};
+use crate::support::error::require;
+use crate::support::files;
 
 pub const PORT: &str = "substitutes";
 /// A system that proposed nothing has no row, and must still be scored.

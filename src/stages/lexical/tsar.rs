@@ -5,14 +5,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::system;
+use crate::artifacts::tables::{self, LexicalItemRow, LexicalMetricRow, SubstituteRow};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::files;
 use crate::lexical::MOST_SUBSTITUTES;
 use crate::lexical::tsar::{METRICS, judge};
-use crate::random::Seed;
-use crate::stages::{SEED, check_count, gathered};
-use crate::stats::{Figure, auroc, bootstrap};
-use crate::tables::{self, LexicalItemRow, LexicalMetricRow, SubstituteRow};
+use crate::maths::stats::{Figure, auroc, bootstrap};
+use crate::stages::{check_count, gathered};
+use crate::support::files;
+use crate::support::random::{SEED, Seed};
 
 /// Scores each system that it reads with TSAR-2022's metrics, and writes `predictions/SYSTEM.tsv` in its format.
 #[derive(Serialize, Deserialize, JsonSchema)]

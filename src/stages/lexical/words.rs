@@ -6,11 +6,11 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::Format;
 use crate::engine::{Setup, Stage, Task};
-use crate::files;
+use crate::input::table::Format;
 use crate::lexical::Frequencies;
 use crate::stages::fetched;
+use crate::support::files;
 
 const RECORD: &str = "words.json";
 

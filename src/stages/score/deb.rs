@@ -8,11 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::sheet::{Config, Sheet};
 use super::{Method, check_list, check_sizes, usual_reductions};
+use crate::artifacts::tables::{self, PredictionRow};
 use crate::engine::{Facts, Port, Task};
+use crate::maths::stats::argmax;
+use crate::maths::uncertainty::{Reduction, mean_probs};
 use crate::stages::split::Fold;
-use crate::stats::argmax;
-use crate::tables::{self, PredictionRow};
-use crate::uncertainty::{Reduction, mean_probs};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -6,11 +6,11 @@ use serde::{Deserialize, Serialize};
 
 use super::sheet::{Config, Sheet};
 use super::{Method, check_list};
+use crate::artifacts::tables::{self, LatentRow};
 use crate::engine::{Facts, Port, Task};
-use crate::error::require;
+use crate::maths::uncertainty::{HistogramDensity, KernelDensity, Lookup};
 use crate::stages::density::Fitted;
-use crate::tables::{self, LatentRow};
-use crate::uncertainty::{HistogramDensity, KernelDensity, Lookup};
+use crate::support::error::require;
 
 const PORTS: [Port; 2] =
     [Port::one("latents").gathering(&["member"]), Port::one("density").gathering(&["member"])];

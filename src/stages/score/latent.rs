@@ -6,15 +6,15 @@ use serde::{Deserialize, Serialize};
 
 use super::sheet::{Config, Sheet};
 use super::{Method, check_list};
-use crate::corpus::Role;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{self, LatentRow};
 use crate::engine::{Facts, Port, Task};
-use crate::error::require;
-use crate::stages::extract::latent_label;
-use crate::stages::split::Fold;
-use crate::tables::{self, LatentRow};
-use crate::uncertainty::{
+use crate::maths::uncertainty::{
     BLOCK_ROWS, ClassHistograms, Fit, Labelled, LatentScore, Mahalanobis, Mixture, Moments, Neighbours,
 };
+use crate::stages::extract::latent_label;
+use crate::stages::split::Fold;
+use crate::support::error::require;
 
 /// Takes a configuration's label and its fit, and scores the fold's other texts with it.
 type Apply<'a> = dyn FnMut(String, Fit<&dyn LatentScore>) -> Result<()> + 'a;

@@ -6,9 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::sheet::{Config, Sheet};
 use super::{Method, check_list, check_sizes, usual_reductions};
+use crate::artifacts::tables::{self, SampleRow};
 use crate::engine::{Facts, Port, Task};
-use crate::tables::{self, SampleRow};
-use crate::uncertainty::Reduction;
+use crate::maths::uncertainty::Reduction;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use self::sheet::Sheet;
 pub use self::sheet::{Listing, listings};
 use crate::engine::{Facts, Port, Setup, Stage, Task};
-use crate::error::require;
-use crate::uncertainty::Reduction;
+use crate::maths::uncertainty::Reduction;
+use crate::support::error::require;
 
 /// The free score, against which the others are judged.
 pub const BASELINE: &str = "softmax";

@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use super::Method;
 use super::sheet::{Config, Sheet, listings};
-use crate::corpus::Role;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{self, ChoiceRow, ScoreRow};
 use crate::engine::{Port, Task};
-use crate::stats::auroc;
-use crate::tables::{self, ChoiceRow, ScoreRow};
-use crate::uncertainty::{self, Fit, entropy};
+use crate::maths::stats::auroc;
+use crate::maths::uncertainty::{self, Fit, entropy};
 
 /// The axes that are part of a score's `config`.
 const PORT: Port = Port::many("scores").gathering(&["bins", "bandwidth", "layer", "pooling"]);

@@ -7,13 +7,13 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::corpus::Role;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{PredictionRow, ScoreRow, Writer};
 use crate::engine::Task;
-use crate::error::require;
-use crate::files;
+use crate::maths::uncertainty::Reduction;
 use crate::stages::infer::single_model;
-use crate::tables::{PredictionRow, ScoreRow, Writer};
-use crate::uncertainty::Reduction;
+use crate::support::error::require;
+use crate::support::files;
 
 const LISTINGS: &str = "configs.json";
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::sheet::{Config, Sheet};
 use super::{BASELINE, Method};
 use crate::engine::{Facts, Task};
-use crate::uncertainty::entropy;
+use crate::maths::uncertainty::entropy;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -20,11 +20,11 @@ use super::backend::Kernels;
 use super::flat::{State, Update};
 use super::kernels::{self, WARP};
 use super::ops::{primitive, tensor};
-use crate::engine::Work;
-use crate::error::require;
-use crate::files;
 use crate::model::cuda::{driver, libraries};
 use crate::model::training::Arithmetic;
+use crate::support::device::Work;
+use crate::support::error::require;
+use crate::support::files;
 
 const BLOCK: usize = 256;
 /// Enough partial sums to keep every core of a GPU reading.

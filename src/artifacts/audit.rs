@@ -1,0 +1,39 @@
+//! What was found in a corpus when it was read.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Audit {
+    pub texts: usize,
+    /// Texts per label.
+    pub labels: IndexMap<String, usize>,
+    pub groups: usize,
+    /// Rows of a user's own tables that come without their text, and so escape the checks below.
+    pub without_text: usize,
+    #[serde(flatten)]
+    pub intake: Intake,
+    /// Texts that repeat an earlier one.
+    pub repeats: usize,
+    /// Distinct texts that stand under several labels.
+    pub conflicting_labels: usize,
+    /// Strongest first.
+    pub leaks: Vec<Leak>,
+}
+
+/// A character, other than a letter or a space, whose presence gives a label away.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Leak {
+    /// The character itself, or its code point (`U+0093`) if it would not show.
+    pub character: String,
+    /// Per label, the texts that hold it.
+    pub texts: IndexMap<String, usize>,
+}
+
+/// The rows read, and those dropped by cause.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Intake {
+    pub rows: usize,
+    pub identical_sides: usize,
+    pub empty: usize,
+}

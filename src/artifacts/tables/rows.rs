@@ -1,0 +1,350 @@
+//! Every table's columns. They are a public contract: add to them, and never rename or remove.
+
+use super::io::table;
+use super::{Cell, Column, Table, Vector};
+use crate::artifacts::Role;
+use crate::maths::stats::unit_ranks;
+
+table! {
+    /// The cleaned corpus, and any out-of-domain texts. The source's other columns follow these, as text.
+    ExampleRow in "tables/" "examples" {
+        /// The text's number, from 0.
+        id: usize,
+        /// The corpus's name.
+        corpus: String,
+        /// The text in NFC, with whitespace collapsed.
+        text: String,
+        /// The class's name; null for an out-of-domain text.
+        label: Option<String>,
+        /// The class's position in every `probs`.
+        label_index: Option<usize>,
+        /// Texts of one group always share a role.
+        group: usize,
+        /// The two sides of a pair share it; null in a corpus of labelled texts.
+        pair: Option<usize>,
+        /// The line or row of the source file.
+        source_row: usize,
+    }
+}
+
+table! {
+    FoldRow in "tables/" "folds" {
+        /// The text.
+        id: usize,
+        /// The fold, from 0.
+        fold: usize,
+        /// `train`, `validation`, `calibration` or `test`.
+        role: Role,
+    }
+}
+
+table! {
+    TokenRow in "" "tokens" {
+        id: usize,
+        tokens: Vec<u32>,
+    }
+}
+
+table! {
+    TrainingRow in "tables/" "training" {
+        /// The fold.
+        fold: usize,
+        /// The ensemble member, from 0.
+        member: usize,
+        /// The epoch, from 1.
+        epoch: usize,
+        /// Mean cross-entropy over the epoch's steps, with dropout on.
+        train_loss: f64,
+        /// Mean cross-entropy on the validation rows; null if there are none.
+        validation_loss: Option<f64>,
+        /// Whether this epoch's weights were kept.
+        best: bool,
+    }
+}
+
+table! {
+    PredictionRow in "tables/" "predictions" {
+        /// The text.
+        id: usize,
+        /// The fold.
+        fold: usize,
+        /// The text's role in the fold, or `ood`.
+        role: Role,
+        /// The ensemble member. Member 0 is also the single model.
+        member: usize,
+        /// Each class's probability, without dropout, in the order of `examples.label_index`.
+        probs: Vec<f64>,
+        /// The likeliest class's name.
+        predicted: String,
+        /// Whether that is the label; null for an out-of-domain text.
+        correct: Option<bool>,
+    }
+}
+
+table! {
+    SampleRow in "tables/" "samples" {
+        /// The text.
+        id: usize,
+        /// The fold.
+        fold: usize,
+        /// The text's role in the fold, or `ood`.
+        role: Role,
+        /// The ensemble member that was sampled.
+        member: usize,
+        /// Where dropout was on: `all` or `head`; null in a user's own tables.
+        sites: Option<String>,
+        /// The dropout rate; null if a user's own table does not say.
+        rate: Option<f64>,
+        /// The Monte Carlo pass, from 0.
+        pass: usize,
+        /// Each class's probability in this pass.
+        probs: Vec<f64>,
+    }
+}
+
+table! {
+    LatentRow in "tables/" "latents" {
+        /// The text.
+        id: usize,
+        /// The fold.
+        fold: usize,
+        /// The text's role in the fold, or `ood`.
+        role: Role,
+        /// The ensemble member.
+        member: usize,
+        /// The layer, from 0 (the embeddings); null for a user's own ONNX graph or table.
+        layer: Option<usize>,
+        /// `cls`, `mean` or `pooler`; null in a user's own tables.
+        pooling: Option<String>,
+        /// The latent vector, from a pass without dropout.
+        latent: Vector,
+    }
+}
+
+table! {
+    ScoreRow in "tables/" "scores" {
+        /// The text.
+        id: usize,
+        /// The fold.
+        fold: usize,
+        /// The text's role in the fold, or `ood`.
+        role: Role,
+        /// The uncertainty method.
+        method: String,
+        /// A label that tells this configuration from the method's others.
+        config: String,
+        /// The dropout rate, for `mcd`.
+        rate: Option<f64>,
+        /// Passes for `mcd`, members for `deb`.
+        n: Option<usize>,
+        /// How the passes or members were reduced to one number.
+        reduction: Option<String>,
+        /// Higher means less sure.
+        score: f64,
+        /// Whether the prediction that the score is judged against is right; null for an out-of-domain text.
+        correct: Option<bool>,
+    }
+}
+
+table! {
+    /// One configuration's scores on one fold's test texts, in the order of their ids.
+    SeriesRow in "" "series" {
+        method: String,
+        config: String,
+        fold: usize,
+        groups: Vec<u32>,
+        scores: Vec<f64>,
+        wrong: Vec<bool>,
+    }
+}
+
+impl SeriesRow {
+    /// The scores and errors of several folds. Each fold's model has its own scale, so its scores become ranks.
+    pub fn pooled<'a>(folds: impl Iterator<Item = &'a Self>) -> (Vec<f64>, Vec<bool>) {
+        folds.flat_map(|fold| unit_ranks(&fold.scores).into_iter().zip(fold.wrong.iter().copied())).unzip()
+    }
+}
+
+table! {
+    MetricRow in "tables/" "metrics" {
+        /// The fold; null for the folds pooled.
+        fold: Option<usize>,
+        /// An uncertainty method, `classifier` (member 0), `ensemble`, `calibrated`, `conformal`, `bundle`, `drift`, or a baseline: `length`, `sentence_count`.
+        method: String,
+        /// As in `scores`; `default` for the classifiers and baselines.
+        config: String,
+        /// As in `scores`.
+        rate: Option<f64>,
+        /// As in `scores`.
+        n: Option<usize>,
+        /// As in `scores`.
+        reduction: Option<String>,
+        /// The out-of-domain corpus, for the metrics named `ood_…`.
+        corpus: Option<String>,
+        /// The metric's name. All but `temperature`, `threshold` and those of `drift` are measured on test rows.
+        metric: String,
+        /// Null where the metric is undefined.
+        value: Option<f64>,
+        /// Why the value is null.
+        reason: Option<String>,
+    }
+}
+
+impl MetricRow {
+    /// A row with no figure yet, for a method that has one configuration.
+    pub fn blank(method: &str, fold: Option<usize>) -> Self {
+        let (method, config, metric) = (method.into(), "default".into(), String::new());
+        let (rate, n, reduction, corpus) = (None, None, None, None);
+        Self { fold, method, config, rate, n, reduction, corpus, metric, value: None, reason: None }
+    }
+}
+
+table! {
+    ChoiceRow in "tables/" "choices" {
+        /// The fold.
+        fold: usize,
+        /// `chosen` or `hybrid`.
+        method: String,
+        /// The score that did best on the fold's validation rows.
+        chosen_method: String,
+        /// Its configuration.
+        chosen_config: String,
+        /// Its share of the mix with `softmax`; 1 for `chosen`.
+        weight: f64,
+        /// The AUROC that it was picked for. As the best of several, it is optimistic.
+        validation_auroc: f64,
+    }
+}
+
+table! {
+    PredictionSetRow in "tables/" "prediction_sets" {
+        /// A test text.
+        id: usize,
+        /// The fold.
+        fold: usize,
+        /// The single model's probabilities, after temperature scaling if the fold has a temperature.
+        probs: Vec<f64>,
+        /// For each class, whether it is in the conformal set.
+        in_set: Vec<bool>,
+        /// The classes in the set. Any number but 1 is an abstention.
+        size: usize,
+        /// Whether the label is in the set.
+        covered: bool,
+    }
+}
+
+table! {
+    ReliabilityRow in "tables/" "reliability" {
+        /// `classifier`, or `calibrated` after temperature scaling.
+        method: String,
+        /// The bin of the top probability, from 0. Empty bins have no row.
+        bin: usize,
+        /// Test texts in the bin, over all folds.
+        texts: usize,
+        /// Their mean top probability.
+        confidence: f64,
+        /// The share of them that is predicted right.
+        accuracy: f64,
+    }
+}
+
+table! {
+    RiskRow in "tables/" "risk_coverage" {
+        /// The uncertainty method, with the configurations picked by AUROC.
+        method: String,
+        /// The share of test texts that is kept, surest first, from 0.01 to 1.
+        coverage: f64,
+        /// The error rate among them.
+        risk: f64,
+    }
+}
+
+table! {
+    ConfusionRow in "tables/" "confusion" {
+        /// The fold; null for the folds pooled.
+        fold: Option<usize>,
+        /// `classifier` (member 0) or `ensemble`.
+        method: String,
+        /// The true class.
+        label: String,
+        /// The predicted class.
+        predicted: String,
+        /// Test texts.
+        count: usize,
+    }
+}
+
+table! {
+    SelectionRow in "tables/" "selections" {
+        /// The metric that the configuration was picked by.
+        metric: String,
+        /// The uncertainty method.
+        method: String,
+        /// The fold.
+        fold: usize,
+        /// The configuration that stands for the method in this fold.
+        config: String,
+        /// The metric's value for it in this fold; null where undefined.
+        value: Option<f64>,
+    }
+}
+
+table! {
+    ComparisonRow in "tables/" "comparisons" {
+        /// `pairs` (all pairs), `verdict` (each against `softmax`) or `one_pass` (`chosen` and `hybrid` against `mcd` and `deb`).
+        family: String,
+        /// The metric whose per-fold values are compared.
+        metric: String,
+        /// The first method.
+        a: String,
+        /// The second method.
+        b: String,
+        /// The configuration picked for `a`; if the folds differ, all of them, joined by ` | `.
+        config_a: String,
+        /// The same for `b`.
+        config_b: String,
+        /// Folds where both values exist and differ.
+        n: usize,
+        /// The mean of `a` minus `b`.
+        difference: Option<f64>,
+        /// Wilcoxon's statistic: the smaller sum of signed ranks.
+        w: Option<f64>,
+        /// Two-sided.
+        p_value: Option<f64>,
+        /// After Holm's correction over the family and metric.
+        p_holm: Option<f64>,
+        /// The smallest `p_value` that `n` folds can give.
+        p_smallest: Option<f64>,
+        /// The rank-biserial correlation.
+        effect: Option<f64>,
+        /// The low end of a 95% bootstrap interval of `difference`; null in the family `pairs`.
+        low: Option<f64>,
+        /// Its high end.
+        high: Option<f64>,
+        /// The low end of that interval, widened by Bonferroni's correction over the family.
+        low_corrected: Option<f64>,
+        /// Its high end.
+        high_corrected: Option<f64>,
+        /// Why the test is null.
+        reason: Option<String>,
+    }
+}
+
+table! {
+    TaskRow in "tables/" "tasks" {
+        /// The stage's name.
+        stage: String,
+        /// The stage with its axes, such as `finetune[fold=0,member=1]`.
+        task: String,
+        /// The artifact's folder in the store; null if the task did not finish.
+        key: Option<String>,
+        /// `ran`, `cached`, `failed` or `not_run`.
+        status: String,
+        /// Whether an earlier run's artifact was used.
+        cached: bool,
+        /// How long the work took when it was done, in this run or the earlier one.
+        seconds: Option<f64>,
+        /// `cpu` or `cuda`.
+        device: String,
+    }
+}

@@ -1,0 +1,135 @@
+//! From a pipeline's file and its flags to checked tasks, and to their outcomes.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+
+use crate::engine::pipeline::{self, Document};
+use crate::engine::{
+    DeviceChoice, Executor, Hardware, Outcome, Plan, Schedule, Slurm, Store, Surroundings, interrupt,
+};
+use crate::stages::KINDS;
+use crate::support::error::bad_input;
+
+const SLURM_JOBS: usize = 16;
+
+#[derive(Clone, clap::Args)]
+pub struct Order {
+    /// The pipeline's YAML file
+    pub pipeline: PathBuf,
+    /// Run only these stages and what they read
+    pub stages: Vec<String>,
+    /// Change a setting; `null` removes it
+    #[arg(long = "set", value_name = "STAGE.KEY=VALUE")]
+    pub overrides: Vec<String>,
+    /// The folder of runs [default: out/<pipeline name>]
+    #[arg(long, value_name = "DIR")]
+    pub out: Option<PathBuf>,
+    /// The folder of artifacts, which pipelines may share [default: <out>/store]
+    #[arg(long, value_name = "DIR")]
+    pub store: Option<PathBuf>,
+    /// The most tasks at once [default: one a core, or 16 Slurm jobs]
+    #[arg(long, short, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    /// Where models run
+    #[arg(long, value_enum, default_value = "auto")]
+    pub device: DeviceChoice,
+    /// Where tasks run
+    #[arg(long, value_enum, default_value = "local")]
+    pub executor: Executor,
+    /// Run a stage again even if it is cached
+    #[arg(long, value_name = "STAGE")]
+    pub force: Vec<String>,
+    /// After a failure, still run the tasks that do not depend on it
+    #[arg(long)]
+    pub keep_going: bool,
+}
+
+/// A checked pipeline, ready to run.
+pub struct Launch {
+    pub order: Order,
+    pub document: Document,
+    pub plan: Plan,
+    pub hardware: Hardware,
+    pub out: PathBuf,
+    pub store: Store,
+}
+
+impl Order {
+    /// With every flag at its default.
+    pub fn of(pipeline: PathBuf) -> Self {
+        let (stages, overrides, force) = Default::default();
+        let (device, executor) = (DeviceChoice::Auto, Executor::Local);
+        Self {
+            pipeline,
+            stages,
+            overrides,
+            out: None,
+            store: None,
+            jobs: None,
+            device,
+            executor,
+            force,
+            keep_going: false,
+        }
+    }
+
+    pub fn document(&self) -> Result<Document> {
+        Document::load(&self.pipeline, &self.overrides)
+    }
+
+    /// Unless it is a dry run, this downloads the files named by URL, installs the runtime and pins the models.
+    pub fn prepare(self, dry_run: bool) -> Result<Launch> {
+        let hardware = Hardware::for_executor(self.device, self.executor)?;
+        self.prepare_on(hardware, dry_run)
+    }
+
+    pub fn prepare_on(self, hardware: Hardware, dry_run: bool) -> Result<Launch> {
+        let document = self.document()?;
+        self.stages.iter().chain(&self.force).try_for_each(|stage| document.check_stage(stage))?;
+        let wiring = pipeline::wire(&document, KINDS)?;
+        let pins = pipeline::load_pins(&self.pipeline)?;
+        let out = self.out.clone().unwrap_or_else(|| Path::new("out").join(&document.name));
+        let store = Store::new(&self.store.clone().unwrap_or_else(|| out.join("store")))?;
+        let mut surroundings = Surroundings { hardware, dry_run, pins: pins.clone(), store };
+        let plan = pipeline::plan(&document, &wiring, &self.stages, &mut surroundings)?;
+        if surroundings.pins != pins
+            && let Err(error) = pipeline::save_pins(&self.pipeline, &surroundings.pins)
+        {
+            eprintln!("warning: the models' commits are not pinned for later runs: {error:#}");
+        }
+        let Surroundings { hardware, store, .. } = surroundings;
+        Ok(Launch { order: self, document, plan, hardware, out, store })
+    }
+}
+
+impl Launch {
+    /// Each task's outcome. From here on, Ctrl-C stops the tasks and not the process.
+    pub fn execute(&self, logs: &Path) -> Result<Vec<Outcome>> {
+        let Self { order, plan, hardware, store, .. } = self;
+        let _lease = store.lease()?;
+        let slurm = (order.executor == Executor::Slurm).then(|| Slurm::connect(store)).transpose()?;
+        let jobs =
+            order.jobs.map_or(if slurm.is_some() { SLURM_JOBS } else { hardware.cores }, NonZeroUsize::get);
+        interrupt::watch()?;
+        let (force, keep_going) = (&order.force, order.keep_going);
+        Ok(Schedule { plan, store, hardware, slurm: slurm.as_ref(), jobs, force, keep_going, logs }.run())
+    }
+
+    /// The interruption, or the first failure, as an error.
+    pub fn check(&self, outcomes: &[Outcome]) -> Result<()> {
+        if outcomes.iter().any(|outcome| outcome.artifact().is_none()) {
+            interrupt::check()?;
+        }
+        for (task, outcome) in self.plan.tasks.iter().zip(outcomes) {
+            if let Outcome::Failed(failure) = outcome {
+                let cause = failure.message.trim_end_matches('.');
+                let message =
+                    format!("{} failed: {cause}. Finished tasks are kept for the next run", task.id);
+                return Err(if failure.bad_input { bad_input!("{message}") } else { anyhow!(message) });
+            }
+        }
+        Ok(())
+    }
+}

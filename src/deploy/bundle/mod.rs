@@ -1,0 +1,125 @@
+//! A bundle: one folder with all that it takes to judge new texts.
+//!
+//! `manifest` is its format, `scoring` its fitted uncertainty, and `card` what it was measured to do.
+
+pub(crate) mod card;
+pub(crate) mod manifest;
+pub(crate) mod scoring;
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use serde::Serialize;
+
+use self::manifest::{Manifest, SCORING};
+use self::scoring::Scoring;
+use crate::input::text::clean;
+use crate::maths::stats::{argmax, at_temperature};
+use crate::model::checkpoint::TextTokenizer;
+use crate::model::runtime::Engine;
+use crate::model::{Classifier, Reader};
+use crate::support::device::Device;
+use crate::support::error::bad_input;
+use crate::support::files;
+
+/// A classifier with its calibration and thresholds, as a run leaves it in `bundle/`.
+///
+/// ```no_run
+#[doc = include_str!("../../../examples/judge.rs")]
+/// ```
+pub struct Bundle {
+    pub(crate) manifest: Manifest,
+    pub(crate) tokenizer: TextTokenizer,
+    scoring: Scoring,
+    reader: Reader,
+}
+
+/// What to do with a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Decision {
+    /// The model is sure that it needs no change.
+    Keep,
+    /// The model is sure that it is hard.
+    Simplify,
+    /// A person should look: the model is unsure, or the text is out of its domain or too long.
+    Review,
+}
+
+impl std::fmt::Display for Decision {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::Keep => "keep",
+            Self::Simplify => "simplify",
+            Self::Review => "review",
+        })
+    }
+}
+
+/// What a [`Bundle`] says of one text.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Judgement {
+    /// The likeliest class.
+    pub label: String,
+    /// That class's probability, after calibration.
+    pub probability: f64,
+    /// From 0 to 1. Higher means less sure.
+    pub uncertainty: f64,
+    /// Whether it lies further from the training texts than nearly all held-out ones did.
+    pub out_of_domain: bool,
+    /// Whether the model read only its start.
+    pub too_long: bool,
+    /// What to do with it.
+    pub decision: Decision,
+    /// The squared Mahalanobis distance behind `out_of_domain`, if the model has latents.
+    #[serde(skip)]
+    pub(crate) distance: Option<f64>,
+}
+
+impl Bundle {
+    /// Checks a bundle's files and loads it, to run on every core of the CPU.
+    pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
+        Self::open_on(folder.as_ref(), Engine::new(Device::Cpu, std::thread::available_parallelism()?.get()))
+    }
+
+    pub(crate) fn open_on(dir: &Path, engine: Engine) -> Result<Self> {
+        let manifest = Manifest::read(dir)?;
+        manifest.verify(dir, |name| name.ends_with(".json"))?;
+        std::thread::scope(|scope| {
+            // A large vocabulary takes as long to load as everything else.
+            let tokenizer = scope.spawn(|| TextTokenizer::read(dir));
+            manifest.verify(dir, |name| !name.ends_with(".json"))?;
+            let scoring = files::read_json(&dir.join(SCORING)).map_err(|error| bad_input!("{error:#}"))?;
+            let reader = Reader::open(Classifier::open(dir)?, manifest.latent, engine)?;
+            let tokenizer = tokenizer.join().map_err(|_| anyhow!("the tokenizer could not be loaded"))??;
+            Ok(Self { manifest, tokenizer, scoring, reader })
+        })
+    }
+
+    /// Judges each text whole, in order. A text's result does not depend on the others.
+    pub fn judge(&mut self, texts: &[impl AsRef<str>]) -> Result<Vec<Judgement>> {
+        let mut judgements = Vec::new();
+        for texts in texts.chunks(1024) {
+            let cleaned = texts.iter().map(|text| clean(text.as_ref())).collect();
+            let (tokens, too_long) = self.tokenizer.encode_batch(cleaned, self.manifest.max_tokens)?;
+            let (probs, latents) = self.reader.read(&tokens)?;
+            let measured = self.scoring.measure(&probs, &latents);
+            for ((probs, too_long), (uncertainty, distance)) in probs.iter().zip(too_long).zip(measured) {
+                let class = argmax(probs);
+                let mut judgement = Judgement {
+                    label: self.manifest.classes.get(class).cloned().unwrap_or_default(),
+                    probability: at_temperature(probs, self.manifest.temperature.unwrap_or(1.0))[class],
+                    uncertainty,
+                    out_of_domain: false,
+                    too_long,
+                    decision: Decision::Review,
+                    distance,
+                };
+                self.manifest.decide(&mut judgement);
+                judgements.push(judgement);
+            }
+        }
+        Ok(judgements)
+    }
+}

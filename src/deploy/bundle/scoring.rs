@@ -1,0 +1,69 @@
+//! A bundle's fitted scores: one for errors, picked on the validation rows, and one for other domains.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::maths::uncertainty::{Fitted, Hybrid, Labelled, Method, entropy};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Scoring {
+    /// The values in a latent.
+    width: usize,
+    /// Without it, the uncertainty is the entropy as a share of the greatest possible.
+    pub mix: Option<Hybrid>,
+    /// What the entropy is mixed with, if its weight is not 0.
+    pub partner: Option<(Method, Fitted)>,
+    domain: Option<Fitted>,
+}
+
+/// The validation rows.
+#[derive(Default)]
+pub struct Validation {
+    pub probs: Vec<Vec<f64>>,
+    pub wrong: Vec<bool>,
+    /// One after another; empty if the model has none.
+    pub latents: Vec<f32>,
+}
+
+impl Scoring {
+    /// As the `hybrid` score does it: the candidate and the weight with the best AUROC, the first on a tie.
+    pub fn fit(
+        training: &impl Labelled,
+        width: usize,
+        candidates: &[Method],
+        rows: &Validation,
+    ) -> Result<Self> {
+        let entropies: Vec<f64> = rows.probs.iter().map(|probs| entropy(probs)).collect();
+        let mut best =
+            Self { width, mix: Hybrid::fit(&entropies, &entropies, &rows.wrong).ok(), ..Self::default() };
+        if width == 0 {
+            return Ok(best);
+        }
+        best.domain = Method::Mahalanobis.fit(training)?.ok();
+        for &method in candidates {
+            let Some(to_beat) = best.mix.as_ref().map(|mix| mix.auroc) else { break };
+            let Ok(fitted) = method.fit(training)? else { continue };
+            let mix = Hybrid::fit(&entropies, &fitted.scores(&rows.latents, width), &rows.wrong);
+            if let Some(mix) = mix.ok().filter(|mix| mix.auroc > to_beat) {
+                (best.mix, best.partner) = (Some(mix), Some((method, fitted)));
+            }
+        }
+        Ok(best)
+    }
+
+    /// Each text's uncertainty, and its distance from the training texts.
+    pub fn measure(&self, probs: &[Vec<f64>], latents: &[f32]) -> Vec<(f64, Option<f64>)> {
+        let scores =
+            |fitted: Option<&Fitted>| fitted.map_or(Vec::new(), |fitted| fitted.scores(latents, self.width));
+        let (partner, distances) =
+            (scores(self.partner.as_ref().map(|(_, fitted)| fitted)), scores(self.domain.as_ref()));
+        let measure = |(row, probs): (usize, &Vec<f64>)| {
+            let uncertainty = match &self.mix {
+                Some(mix) => mix.score(entropy(probs), partner.get(row).copied().unwrap_or(0.0)),
+                None => entropy(probs) / (probs.len() as f64).log2(),
+            };
+            (uncertainty, distances.get(row).copied())
+        };
+        probs.iter().enumerate().map(measure).collect()
+    }
+}

@@ -1,0 +1,17 @@
+//! Spanish prose as a stream of sentences, each with its place in the source.
+//!
+//! `lines` decodes the source, `layout` finds its paragraphs, and `boundaries` splits those.
+
+mod boundaries;
+mod layout;
+mod lines;
+
+pub use layout::{Prose, Sentence};
+pub use lines::Lines;
+
+use crate::input::text::clean;
+
+/// The sentences of one paragraph.
+pub fn sentences(text: &str) -> Vec<String> {
+    boundaries::split(text).into_iter().map(|span| clean(&text[span])).collect()
+}

@@ -1,0 +1,191 @@
+//! Orders the stages, plugs each one's `reads` into its ports, and works out its axes.
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::document::{Document, StageText};
+use super::matrix::{self, INDICES, MOST_TASKS, Matrix};
+use crate::engine::{AnyStage, Axes, Count, Facts, Kind, Port};
+use crate::support::error::{bad_input, require};
+
+const MOST_READINGS: usize = 2_000_000;
+
+pub struct Wired<'a> {
+    pub text: &'a StageText,
+    pub kind: &'static Kind,
+    pub matrix: Matrix,
+    /// The axes of its own `matrix` that give values to settings. The others only narrow what it reads.
+    pub setting_axes: Vec<String>,
+    /// Each port, with a stage that feeds it.
+    pub links: Vec<(Port, &'a str)>,
+    surveyed: Facts,
+}
+
+/// The stages by name, each after those that it reads.
+pub type Wiring<'a> = IndexMap<&'a str, Wired<'a>>;
+
+impl Wired<'_> {
+    pub fn size(&self) -> usize {
+        matrix::size(&self.matrix)
+    }
+}
+
+/// The settings of one task: the stage's, and its values on the axes that are settings.
+pub fn settings_at(
+    text: &StageText,
+    kind: &Kind,
+    setting_axes: &[String],
+    axes: &Axes,
+) -> Result<Box<dyn AnyStage>> {
+    let mut settings = text.settings.clone();
+    settings.extend(setting_axes.iter().map(|name| (name.clone(), axes[name].clone())));
+    (kind.parse)(Value::Object(settings))
+}
+
+pub fn wire<'a>(document: &'a Document, kinds: &'static [Kind]) -> Result<Wiring<'a>> {
+    let mut wiring = Wiring::new();
+    for name in document.stages.keys() {
+        visit(document, kinds, name, &mut Vec::new(), &mut wiring)
+            .with_context(|| document.path.display().to_string())?;
+    }
+    Ok(wiring)
+}
+
+fn visit<'a>(
+    document: &'a Document,
+    kinds: &'static [Kind],
+    name: &'a str,
+    trail: &mut Vec<&'a str>,
+    wiring: &mut Wiring<'a>,
+) -> Result<()> {
+    if wiring.contains_key(name) {
+        return Ok(());
+    }
+    if let Some(start) = trail.iter().position(|stage| *stage == name) {
+        let cycle = trail[start..].join("` reads `");
+        return Err(bad_input!(
+            "the stages form a cycle: `{cycle}` reads `{name}`. Remove one of these `reads`"
+        ));
+    }
+    let text = &document.stages[name];
+    trail.push(name);
+    for read in &text.reads {
+        document.check_stage(read).with_context(|| format!("stage `{name}`: `reads`"))?;
+        visit(document, kinds, read, trail, wiring)?;
+    }
+    trail.pop();
+    let wired = wire_stage(document, text, kinds, wiring).with_context(|| format!("stage `{name}`"))?;
+    let total = wiring.values().map(Wired::size).fold(wired.size(), usize::saturating_add);
+    require!(
+        total <= MOST_TASKS,
+        "stage `{name}` takes the pipeline past {MOST_TASKS} tasks; shrink a `matrix`"
+    );
+    // Each task of a stage reads every task of the axes that it gathers.
+    let gathered = |(_, read): &(Port, &str)| {
+        let axes = wiring[read].matrix.iter().filter(|(axis, _)| !wired.matrix.contains_key(*axis));
+        axes.map(|(_, values)| values.len()).product::<usize>()
+    };
+    require!(
+        wired.size() * wired.links.iter().map(gathered).sum::<usize>() <= MOST_READINGS,
+        "the tasks of stage `{name}` read over {MOST_READINGS} artifacts between them; shrink a `matrix`"
+    );
+    wiring.insert(name, wired);
+    Ok(())
+}
+
+fn wire_stage<'a>(
+    document: &Document,
+    text: &'a StageText,
+    kinds: &'static [Kind],
+    earlier: &Wiring,
+) -> Result<Wired<'a>> {
+    let kind = Kind::find(kinds, &text.kind)?;
+    let own = matrix::parse(&text.matrix)?;
+    let first: Axes = own.iter().map(|(name, values)| (name.clone(), values[0].clone())).collect();
+    let is_inherited =
+        |axis: &str| text.reads.iter().any(|read| earlier[read.as_str()].matrix.contains_key(axis));
+    let is_setting =
+        |axis: &&String| !INDICES.contains(&axis.as_str()) && (!is_inherited(axis) || kind.has_setting(axis));
+    let setting_axes: Vec<String> = own.keys().filter(is_setting).cloned().collect();
+    let stage = settings_at(text, kind, &setting_axes, &first)?;
+    let links = plug(text, &stage.ports(), kinds, earlier)?;
+
+    // What the inputs and the settings offer; the stage's own matrix may narrow it.
+    let mut matrix = Matrix::new();
+    for (port, read) in &links {
+        for (axis, values) in &earlier[read].matrix {
+            if !port.gathers.contains(&axis.as_str()) || own.contains_key(axis) {
+                let common = matrix.entry(axis.clone()).or_insert_with(|| values.clone());
+                if common != values {
+                    common.retain(|value| values.contains(value));
+                }
+                require!(!common.is_empty(), "the stages that it reads have no `{axis}` in common");
+            }
+        }
+    }
+    // `member` is open-ended: its length is whatever the matrix says.
+    let implied = stage.axis(&links.iter().flat_map(|(_, read)| earlier[read].surveyed.clone()).collect());
+    if let Some((axis, count)) = implied.filter(|(axis, _)| *axis != "member" || !own.contains_key(*axis)) {
+        matrix.insert(axis.into(), matrix::count_up(axis, count)?);
+    }
+    for (axis, values) in own {
+        match matrix.get(&axis) {
+            Some(offered) => {
+                if let Some(value) = values.iter().find(|value| !offered.contains(value)) {
+                    return Err(bad_input!(
+                        "`matrix.{axis}` has {value}, but there are only {}",
+                        Value::from(&offered[..])
+                    ));
+                }
+            }
+            None => require!(
+                !INDICES.contains(&axis.as_str()) || implied.is_some_and(|(implied, _)| implied == axis),
+                "`matrix.{axis}` has no meaning here: nothing that this stage reads has a `{axis}`"
+            ),
+        }
+        matrix.insert(axis, values);
+    }
+    Ok(Wired {
+        text,
+        kind,
+        matrix,
+        setting_axes,
+        links,
+        surveyed: stage.survey(&|key| document.base(text, key)),
+    })
+}
+
+fn plug<'a>(
+    text: &'a StageText,
+    ports: &[Port],
+    kinds: &[Kind],
+    earlier: &Wiring,
+) -> Result<Vec<(Port, &'a str)>> {
+    let mut links = Vec::new();
+    for port in ports {
+        let feeds = |read: &&str| earlier[read].kind.provides.contains(&port.name);
+        let mut feeding: Vec<&str> = text.reads.iter().map(String::as_str).filter(feeds).collect();
+        // The order of `reads` must not reach the key or the result.
+        feeding.sort_by_key(|read| earlier.get_index_of(read));
+        feeding.dedup();
+        let providers = kinds.iter().filter(|kind| kind.provides.contains(&port.name)).map(|kind| kind.name);
+        require!(
+            !feeding.is_empty() || port.count == Count::Optional,
+            "it needs `{}`: add a stage of kind `{}` to its `reads`",
+            port.name,
+            providers.collect::<Vec<_>>().join("` or `")
+        );
+        require!(
+            feeding.len() <= 1 || port.count == Count::Many,
+            "it takes `{}` from one stage, but reads `{}`; keep one",
+            port.name,
+            feeding.join("` and `")
+        );
+        links.extend(feeding.into_iter().map(|read| (*port, read)));
+    }
+    if let Some(unused) = text.reads.iter().find(|read| links.iter().all(|(_, linked)| linked != read)) {
+        return Err(bad_input!("it has no use for `{unused}`; remove that from its `reads`"));
+    }
+    Ok(links)
+}

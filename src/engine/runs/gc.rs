@@ -1,0 +1,98 @@
+//! Removes old runs, and then the artifacts that no remaining run of any pipeline uses.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::manifest::FILE;
+use super::record::Run;
+use super::started;
+use crate::engine::Store;
+use crate::support::files;
+
+pub struct Retention {
+    pub runs: usize,
+    pub days: u32,
+}
+
+#[derive(Default, Serialize)]
+pub struct Swept {
+    pub runs: Vec<String>,
+    pub artifacts: Vec<String>,
+    /// The size of the artifacts' files. Some may live on as links elsewhere.
+    pub bytes: u64,
+    /// A run was using the store, so no artifact was removed.
+    #[serde(rename = "busy")]
+    pub is_busy: bool,
+}
+
+/// Only runs of `out` are removed. Those of the store's other pipelines keep their artifacts.
+pub fn collect_garbage(
+    out: Option<&Path>,
+    store: &Store,
+    retention: Retention,
+    dry_run: bool,
+) -> Result<Swept> {
+    let sole_use = store.try_sole_use()?;
+    let age = Duration::from_secs(86_400 * u64::from(retention.days));
+    let mut spared_from = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
+    let old = out.map(|out| expired(out, retention.runs, spared_from)).transpose()?.unwrap_or_default();
+
+    let (mut used, outs) = (HashSet::new(), store.registered()?.into_iter().chain(out.map(Path::to_owned)));
+    for out in outs.filter_map(|out| out.canonicalize().ok()).collect::<BTreeSet<_>>() {
+        let runs = runs_of(&out)?;
+        for run in runs.iter().filter(|run| run.join(FILE).exists() && !old.contains(run)) {
+            used.extend(Run::open(run)?.tasks.into_iter().filter_map(|task| task.key));
+        }
+        // A killed run names no artifacts, and the next run will want what it made.
+        let killed = runs.iter().rev().take_while(|run| !is_complete(run));
+        spared_from = killed.filter_map(|run| started(run)).fold(spared_from, SystemTime::min);
+    }
+
+    let show = |path: &PathBuf| path.display().to_string();
+    let mut swept =
+        Swept { runs: old.iter().map(show).collect(), is_busy: sole_use.is_none(), ..Swept::default() };
+    let unused = if swept.is_busy { Vec::new() } else { store.unused(&used, spared_from)? };
+    for dir in &unused {
+        let sizes =
+            files::walk(dir)?.into_iter().filter_map(|name| Some(dir.join(name).metadata().ok()?.len()));
+        swept.bytes += sizes.sum::<u64>();
+        swept.artifacts.push(show(dir));
+    }
+    if !dry_run {
+        for run in &old {
+            // Without its manifest, a run that is half removed is no longer listed.
+            files::remove(&run.join(FILE))?;
+        }
+        old.iter().chain(&unused).try_for_each(|dir| files::remove(dir))?;
+        sole_use.map(|lock| store.clear_leftovers(&lock)).transpose()?;
+    }
+    Ok(swept)
+}
+
+/// Oldest first. A folder that duda did not name is no run.
+fn runs_of(out: &Path) -> Result<Vec<PathBuf>> {
+    let folder = out.canonicalize()?.join("runs");
+    let entries = if folder.exists() { files::entries(&folder)? } else { Vec::new() };
+    Ok(entries.into_iter().filter(|run| started(run).is_some()).collect())
+}
+
+/// Whether every task of the whole pipeline gave its artifact.
+fn is_complete(run: &Path) -> bool {
+    Run::open(run).is_ok_and(|run| matches!(run.status.as_str(), "succeeded" | "gated"))
+}
+
+fn expired(out: &Path, keep: usize, spared_from: SystemTime) -> Result<Vec<PathBuf>> {
+    let (mut runs, latest) = (runs_of(out)?, out.join("latest").canonicalize().ok());
+    runs.truncate(runs.len().saturating_sub(keep));
+    let is_live = |run: &Path| {
+        std::fs::File::open(run.join(super::LIVE)).is_ok_and(|file| file.try_lock_shared().is_err())
+    };
+    runs.retain(|run| {
+        Some(run) != latest.as_ref() && !is_live(run) && started(run).is_some_and(|start| start < spared_from)
+    });
+    Ok(runs)
+}

@@ -1,0 +1,91 @@
+//! A run's folder: its manifest, its tables and its report, and the `latest` link.
+
+mod diff;
+mod find;
+mod gates;
+mod gather;
+mod gc;
+mod manifest;
+mod record;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+pub use diff::{Change, changes};
+pub use find::{Which, find, named, output_folder, pair};
+pub use gates::tripped_gates;
+pub use gc::{Retention, collect_garbage};
+pub use manifest::Invocation;
+pub use record::Run;
+
+use crate::engine::{Outcome, Plan, Store};
+use crate::support::files;
+
+/// A run holds the lock on this file while it is under way.
+const LIVE: &str = ".live";
+const ID_FORMAT: &str = "%Y%m%dT%H%M%S%.3fZ";
+
+/// When a run began, from its folder's name.
+fn started(run: &Path) -> Option<std::time::SystemTime> {
+    let time = jiff::civil::DateTime::strptime(ID_FORMAT, run.file_name()?.to_str()?).ok()?;
+    Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.into())
+}
+
+pub struct RunFolder {
+    _live: fs::File,
+    out: PathBuf,
+    pub id: String,
+    pub dir: PathBuf,
+    started: jiff::Timestamp,
+}
+
+impl RunFolder {
+    /// Ids sort by time.
+    pub fn create(out: &Path) -> Result<Self> {
+        files::create_dir(&out.join("runs"))?;
+        loop {
+            let started = jiff::Timestamp::now();
+            let id = started.strftime(ID_FORMAT).to_string();
+            let dir = out.join("runs").join(&id);
+            match fs::create_dir(&dir) {
+                Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
+                made => {
+                    made.with_context(|| format!("cannot create {}", dir.display()))?;
+                    return Ok(Self {
+                        _live: files::lock(&dir.join(LIVE))?,
+                        out: out.to_owned(),
+                        id,
+                        dir,
+                        started,
+                    });
+                }
+            }
+        }
+    }
+
+    /// Writes the manifest, which makes the folder a run, and moves `latest` to one that succeeded.
+    pub fn finish(
+        &self,
+        invocation: &Invocation,
+        plan: &Plan,
+        outcomes: &[Outcome],
+        store: &Store,
+    ) -> Result<()> {
+        files::write_json(
+            &self.dir.join(manifest::FILE),
+            &manifest::build(self, invocation, plan, outcomes, store),
+        )?;
+        files::remove(&self.dir.join(LIVE))?;
+        if invocation.status == "succeeded" { self.make_latest() } else { Ok(()) }
+    }
+
+    /// Moves `latest` here, by one rename.
+    fn make_latest(&self) -> Result<()> {
+        let (link, latest) = (self.out.join(format!(".latest-{}", self.id)), self.out.join("latest"));
+        std::os::unix::fs::symlink(Path::new("runs").join(&self.id), &link)
+            .and_then(|()| fs::rename(&link, &latest))
+            .with_context(|| format!("cannot point {} at the run", latest.display()))
+    }
+}

@@ -1,0 +1,82 @@
+//! What a corpus holds that would flatter or confuse a classifier.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::examples::Corpus;
+use crate::artifacts::{Audit, Leak};
+
+/// A leak's odds of appearing differ at least this many times between one label and the rest.
+const MIN_ODDS_RATIO: f64 = 3.0;
+/// The G statistic at p = 0.0001 with one degree of freedom: strict, as dozens of characters are tried.
+const MIN_G: f64 = 15.14;
+/// Below this many texts, G is too far from its chi-squared limit to trust.
+const MIN_TEXTS: usize = 5;
+
+impl Audit {
+    pub fn of(corpus: &Corpus) -> Audit {
+        let (mut all, mut sizes) = (vec![0; corpus.classes.len()], vec![0; corpus.classes.len()]);
+        // Each distinct text's first label, and whether another followed.
+        let mut distinct: HashMap<&str, (usize, bool)> = HashMap::new();
+        let mut holders: BTreeMap<char, Vec<usize>> = BTreeMap::new();
+        for example in &corpus.examples {
+            all[example.label] += 1;
+            if example.text.is_empty() {
+                continue;
+            }
+            sizes[example.label] += 1;
+            let (first, conflicts) = distinct.entry(&example.text).or_insert((example.label, false));
+            *conflicts |= *first != example.label;
+            let mut marks: Vec<char> =
+                example.text.chars().filter(|&c| c != ' ' && !c.is_alphabetic()).collect();
+            marks.sort_unstable();
+            marks.dedup();
+            for mark in marks {
+                holders.entry(mark).or_insert_with(|| vec![0; sizes.len()])[example.label] += 1;
+            }
+        }
+        let by_label =
+            |counts: &[usize]| corpus.classes.iter().cloned().zip(counts.iter().copied()).collect();
+        let mut leaks: Vec<(f64, Leak)> = Vec::new();
+        for (mark, counts) in holders {
+            if let Some(g) = lopsidedness(&counts, &sizes) {
+                leaks.push((g, Leak { character: printable(mark), texts: by_label(&counts) }));
+            }
+        }
+        leaks.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let checked: usize = sizes.iter().sum();
+        Audit {
+            texts: corpus.examples.len(),
+            labels: by_label(&all),
+            without_text: corpus.examples.len() - checked,
+            groups: corpus.groups(),
+            intake: corpus.intake.clone(),
+            repeats: checked - distinct.len(),
+            conflicting_labels: distinct.values().filter(|(_, conflicts)| *conflicts).count(),
+            leaks: leaks.into_iter().map(|(_, leak)| leak).collect(),
+        }
+    }
+}
+
+/// The largest G among the labels that pass the three thresholds, each label against all the others.
+fn lopsidedness(holders: &[usize], sizes: &[usize]) -> Option<f64> {
+    let (held, total): (usize, usize) = (holders.iter().sum(), sizes.iter().sum());
+    // G = 2 Σ O ln(O / E), which expands into sums of x ln x over the cells, the margins and the total.
+    let x_ln_x = |counts: &[usize]| -> f64 {
+        counts.iter().filter(|&&n| n > 0).map(|&n| n as f64 * (n as f64).ln()).sum()
+    };
+    let strength = |(&with, &size): (&usize, &usize)| {
+        let cells = [with, size - with, held - with, (total - size) - (held - with)];
+        let margins = [size, total - size, held, total - held];
+        let g = 2.0 * (x_ln_x(&cells) - x_ln_x(&margins) + x_ln_x(&[total]));
+        let (toward, against) = ((cells[0] * cells[3]) as f64, (cells[1] * cells[2]) as f64);
+        let is_large = toward.max(against) >= MIN_ODDS_RATIO * toward.min(against);
+        (held >= MIN_TEXTS && is_large && g >= MIN_G).then_some(g)
+    };
+    holders.iter().zip(sizes).filter_map(strength).max_by(f64::total_cmp)
+}
+
+fn printable(mark: char) -> String {
+    // `escape_debug` knows which characters are invisible, but escapes ASCII quotes and backslashes too.
+    let shows = mark.is_ascii_graphic() || mark.escape_debug().len() == 1;
+    if shows { mark.to_string() } else { format!("U+{:04X}", u32::from(mark)) }
+}

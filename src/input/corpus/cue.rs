@@ -1,0 +1,93 @@
+//! Baselines that read no word: the accuracy that a classifier has to beat.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::examples::Corpus;
+use super::split::test_folds;
+use crate::support::random::Seed;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cue {
+    /// In characters.
+    Length,
+    SentenceCount,
+}
+
+impl Cue {
+    pub const ALL: [Cue; 2] = [Cue::Length, Cue::SentenceCount];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Cue::Length => "length",
+            Cue::SentenceCount => "sentence_count",
+        }
+    }
+
+    pub fn measure(self, text: &str) -> usize {
+        match self {
+            Cue::Length => text.chars().count(),
+            Cue::SentenceCount => {
+                let breaks = text.split(' ').zip(text.split(' ').skip(1));
+                1 + breaks.filter(|(word, next)| ends_sentence(word) && starts_sentence(next)).count()
+            }
+        }
+    }
+}
+
+fn ends_sentence(word: &str) -> bool {
+    word.trim_end_matches(['"', '\'', '”', '’', '»', ')', ']']).ends_with(['.', '!', '?', '…'])
+}
+
+fn starts_sentence(word: &str) -> bool {
+    word.chars().find(|c| c.is_alphanumeric()).is_some_and(|c| c.is_alphabetic() && !c.is_lowercase())
+}
+
+/// How many test rows a cue alone gets right. A row is the cue's measure and the label. The rule is the
+/// single threshold, with the majority class on each side, that does best on the other rows.
+pub fn cue_hits(others: &[(usize, usize)], tested: &[(usize, usize)]) -> usize {
+    let classes = others.iter().map(|(_, label)| label + 1).max().unwrap_or(0);
+    let (mut below, mut above) = (vec![0; classes], vec![0; classes]);
+    let mut labels_at: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for &(value, label) in others {
+        labels_at.entry(value).or_default().push(label);
+        above[label] += 1;
+    }
+
+    // With no threshold, everything gets the majority class. A threshold has to do strictly better.
+    let (mut best, commonest) = majority(&above);
+    let (mut threshold, mut low, mut high) = (0, commonest, commonest);
+    for ((value, labels), next) in labels_at.iter().zip(labels_at.keys().skip(1)) {
+        for &label in labels {
+            below[label] += 1;
+            above[label] -= 1;
+        }
+        let (left, right) = (majority(&below), majority(&above));
+        if left.0 + right.0 > best {
+            (best, threshold, low, high) = (left.0 + right.0, value.midpoint(*next), left.1, right.1);
+        }
+    }
+    tested.iter().filter(|&&(value, label)| label == if value <= threshold { low } else { high }).count()
+}
+
+/// The cue's accuracy over up to ten grouped folds; none for a corpus of one group.
+pub fn cross_validated(cue: Cue, corpus: &Corpus, seed: Seed) -> Option<f64> {
+    let (labels, groups): (Vec<_>, Vec<_>) =
+        corpus.examples.iter().map(|example| (example.label, example.group)).unzip();
+    let count = corpus.groups().min(10);
+    let folds = test_folds(&labels, &groups, count, seed).ok()?;
+    let rows: Vec<_> =
+        corpus.examples.iter().map(|example| (cue.measure(&example.text), example.label)).collect();
+    let right = |fold| {
+        let side = |is_test| rows.iter().zip(&folds).filter(move |(_, test)| (**test == fold) == is_test);
+        let [others, tested] =
+            [false, true].map(|is_test| side(is_test).map(|(row, _)| *row).collect::<Vec<_>>());
+        cue_hits(&others, &tested)
+    };
+    Some((0..count).map(right).sum::<usize>() as f64 / labels.len() as f64)
+}
+
+/// The largest count, and the first class that has it.
+fn majority(counts: &[usize]) -> (usize, usize) {
+    counts.iter().copied().zip(0..).min_by_key(|&(count, _)| Reverse(count)).unwrap_or_default()
+}

@@ -1,0 +1,226 @@
+//! A table's rows as cleaned, labelled examples, in groups that no split may separate.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
+
+use crate::artifacts::Intake;
+use crate::input::table::{Format, Table};
+use crate::input::text::{clean, loose};
+use crate::support::error::{bad_input, require};
+
+/// The classes of a corpus of pairs.
+const SIDES: [&str; 2] = ["simple", "complex"];
+/// How other tools write a missing value.
+const MISSING: [&str; 5] = ["na", "n/a", "<na>", "nan", "null"];
+
+/// The names of the columns that hold the examples.
+#[derive(Clone, Debug)]
+pub enum Columns {
+    Pairs { complex: String, simple: String },
+    Labelled { text: String, label: String },
+}
+
+#[derive(Clone, Debug)]
+pub struct Reading {
+    pub columns: Columns,
+    /// A column whose rows stay together when they share a value.
+    pub group: Option<String>,
+    /// Reads only the first data rows.
+    pub limit: Option<usize>,
+    /// Keeps the pairs whose two sides are the same text.
+    pub keep_identical: bool,
+    pub format: Format,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Example {
+    pub text: String,
+    /// An index into [`Corpus::classes`].
+    pub label: usize,
+    /// Numbered from 0, by first appearance.
+    pub group: usize,
+    /// Numbers the kept rows of a corpus of pairs from 0.
+    pub pair: Option<usize>,
+    /// The line or row of the source, as the user's editor shows it.
+    pub row: usize,
+    /// The cells of [`Corpus::extra_columns`].
+    pub extra: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Corpus {
+    pub classes: Vec<String>,
+    pub examples: Vec<Example>,
+    /// The source's columns other than those of texts and labels.
+    pub extra_columns: Vec<String>,
+    pub intake: Intake,
+}
+
+impl Corpus {
+    pub fn read(path: &Path, reading: &Reading) -> Result<Corpus> {
+        let file = path.display();
+        let (first, second, is_pairs) = match &reading.columns {
+            Columns::Pairs { complex, simple } => (complex, simple, true),
+            Columns::Labelled { text, label } => (text, label, false),
+        };
+        let mut wanted = vec![first.as_str(), second.as_str()];
+        wanted.extend(reading.group.as_deref());
+        let mut table = Table::read(path, &reading.format, &wanted)?;
+        table.rows.truncate(reading.limit.unwrap_or(usize::MAX));
+
+        let column = |name: &str| {
+            table.column(name).ok_or_else(|| bad_input!("{file}: `{name}` is empty. Name another column"))
+        };
+        let used = [column(first)?, column(second)?];
+        let group = reading.group.as_deref().map(column).transpose()?;
+        require!(used[0] != used[1], "{file}: the column `{first}` is given twice. Name two different ones");
+        let others = |cells: &[String]| -> Vec<String> {
+            (0..cells.len()).filter(|i| !used.contains(i)).map(|i| cells[i].clone()).collect()
+        };
+
+        let mut intake = Intake { rows: table.rows.len(), ..Intake::default() };
+        let (mut examples, mut labels, mut group_values) = (Vec::new(), Vec::new(), Vec::new());
+        for row in &table.rows {
+            let [left, right] = used.map(|i| clean(&row.cells[i]));
+            let pair = is_pairs.then_some(examples.len() / 2);
+            let example = |text, label| Example {
+                text,
+                label,
+                group: 0,
+                pair,
+                row: row.number,
+                extra: others(&row.cells),
+            };
+            if left.is_empty() || right.is_empty() {
+                intake.empty += 1;
+            } else if !is_pairs {
+                examples.push(example(left, 0));
+                labels.push(without_point(right));
+            } else if left == right && !reading.keep_identical {
+                intake.identical_sides += 1;
+            } else {
+                examples.extend([example(left, 1), example(right, 0)]);
+            }
+            group_values.resize(examples.len(), group.map(|i| clean(&row.cells[i])).unwrap_or_default());
+        }
+
+        let hint = if reading.limit.is_some() { ", or raise `limit`" } else { "" };
+        let Intake { rows, identical_sides, empty } = intake;
+        require!(
+            !examples.is_empty(),
+            "{file}: no example is left of {rows} rows ({empty} with an empty cell, {identical_sides} with \
+             identical sides). Fill in `{first}` and `{second}`{hint}"
+        );
+        let classes =
+            if is_pairs { SIDES.map(String::from).into() } else { assign_classes(&mut examples, &labels) };
+        require!(
+            classes.len() > 1,
+            "{file}: `{second}` is `{}` in every row, but a classifier needs two classes. Add rows of \
+             another{hint}",
+            classes[0]
+        );
+        if let Some(marker) = missing_marker(&classes)
+            && let Some(example) = examples.iter().find(|example| example.label == marker)
+        {
+            return Err(bad_input!(
+                "{file}: row {}: `{second}` is `{}`, while other labels are numbers. Empty the cell to drop \
+                 the row, or give the class a number",
+                example.row,
+                classes[marker]
+            ));
+        }
+        assign_groups(&mut examples, &group_values);
+        Ok(Corpus { classes, examples, extra_columns: others(&table.columns), intake })
+    }
+
+    /// BLAKE3 over the cleaned texts and their labels' names, in order, so the same in any file format.
+    pub fn digest(&self) -> String {
+        let mut hasher = blake3::Hasher::new();
+        for example in &self.examples {
+            for part in [&example.text, &self.classes[example.label]] {
+                hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
+            }
+        }
+        hasher.finalize().to_hex().to_string()
+    }
+
+    pub fn groups(&self) -> usize {
+        self.examples.iter().map(|example| example.group + 1).max().unwrap_or(0)
+    }
+}
+
+/// pandas writes the label 1 as `1.0` as soon as one label is missing, and NumPy as `1.000e+00`.
+/// A plain `1.000` stays, since it may be a thousand.
+pub fn without_point(label: String) -> String {
+    let is_float = label.ends_with(".0") || label.contains("e+") || label.contains("E+");
+    match label.parse::<f64>() {
+        Ok(number) if is_float && number.fract() == 0.0 => number.to_string(),
+        _ => label,
+    }
+}
+
+/// Among numbered classes, R's `NA` or a spreadsheet's `#N/A` is far likelier a gap than a class.
+fn missing_marker(classes: &[String]) -> Option<usize> {
+    let is_marker = |name: &String| name.starts_with('#') || MISSING.contains(&loose(name).as_str());
+    let mut others = classes.iter().filter(|name| !is_marker(name)).peekable();
+    let is_numbered = others.peek().is_some() && others.all(|name| name.parse::<i64>().is_ok());
+    classes.iter().position(is_marker).filter(|_| is_numbered)
+}
+
+/// Sets each example's label, and returns the sorted classes, each under its commonest spelling.
+fn assign_classes(examples: &mut [Example], labels: &[String]) -> Vec<String> {
+    let mut counts: IndexMap<&str, usize> = IndexMap::new();
+    for label in labels {
+        *counts.entry(label).or_default() += 1;
+    }
+    counts.sort_by_key(|_, count| Reverse(*count));
+    // Keyed loosely, so that the order does not depend on which spelling won.
+    let mut classes: IndexMap<String, &str> = IndexMap::new();
+    for spelling in counts.keys() {
+        classes.entry(loose(spelling)).or_insert(spelling);
+    }
+    classes.sort_keys();
+    if classes.keys().all(|key| key.parse::<i64>().is_ok()) {
+        classes.sort_by_key(|key, _| key.parse::<i64>().ok());
+    }
+    for (example, label) in examples.iter_mut().zip(labels) {
+        example.label = classes.get_index_of(&loose(label)).unwrap_or_default();
+    }
+    classes.into_values().map(String::from).collect()
+}
+
+/// Sets each example's group to its connected component, found by union-find.
+fn assign_groups(examples: &mut [Example], values: &[String]) {
+    #[derive(PartialEq, Eq, Hash)]
+    enum Tie<'a> {
+        Text(&'a str),
+        Pair(usize),
+        Value(&'a str),
+    }
+    fn root(parents: &mut [usize], mut i: usize) -> usize {
+        while parents[i] != i {
+            parents[i] = parents[parents[i]];
+            i = parents[i];
+        }
+        i
+    }
+    let mut parents: Vec<usize> = (0..examples.len()).collect();
+    let mut first_with = HashMap::new();
+    for (i, (example, value)) in examples.iter().zip(values).enumerate() {
+        let value = (!value.is_empty()).then_some(Tie::Value(value));
+        for tie in [Some(Tie::Text(&example.text)), example.pair.map(Tie::Pair), value].into_iter().flatten()
+        {
+            let theirs = root(&mut parents, *first_with.entry(tie).or_insert(i));
+            let ours = root(&mut parents, i);
+            parents[ours] = theirs;
+        }
+    }
+    let mut roots = IndexSet::new();
+    for (i, example) in examples.iter_mut().enumerate() {
+        example.group = roots.insert_full(root(&mut parents, i)).0;
+    }
+}

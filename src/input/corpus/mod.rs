@@ -1,0 +1,17 @@
+//! From a user's file to labelled, grouped examples, their folds, and what gives their labels away.
+//!
+//! `examples` cleans and groups the texts, `split` deals the groups into folds and roles, and
+//! `audit` and `cue` look for shortcuts.
+
+mod audit;
+mod cue;
+mod examples;
+mod split;
+#[cfg(test)]
+mod tests;
+mod unlabelled;
+
+pub use cue::{Cue, cross_validated, cue_hits};
+pub use examples::{Columns, Corpus, Example, Reading, without_point};
+pub use split::{roles, test_folds};
+pub use unlabelled::unlabelled_texts;

@@ -1,0 +1,42 @@
+//! Tests through the module's public names, on files that they write.
+
+mod audit;
+mod examples;
+mod feina;
+mod split;
+mod table;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tempfile::TempDir;
+
+use super::*;
+use crate::artifacts::{Audit, Intake, Role};
+use crate::input::table::{Format, Table};
+use crate::support::error::assert_refused;
+
+/// The file lives as long as the folder.
+fn write(name: &str, content: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join(name);
+    std::fs::write(&path, content).unwrap();
+    (folder, path)
+}
+
+fn reading(columns: Columns) -> Reading {
+    Reading { columns, group: None, limit: None, keep_identical: false, format: Format::default() }
+}
+
+fn pairs(complex: &str, simple: &str) -> Reading {
+    reading(Columns::Pairs { complex: complex.into(), simple: simple.into() })
+}
+
+fn labelled() -> Reading {
+    reading(Columns::Labelled { text: "text".into(), label: "label".into() })
+}
+
+fn corpus(csv: &str, reading: &Reading) -> Result<Corpus> {
+    let (_folder, path) = write("corpus.csv", csv);
+    Corpus::read(&path, reading)
+}

@@ -1,0 +1,6 @@
+//! Users' files. `table` reads one as cells, `corpus` as labelled texts, and `own` as a model's results.
+
+pub mod corpus;
+pub mod own;
+pub mod table;
+pub mod text;

@@ -1,0 +1,91 @@
+//! A file of probabilities: the members' predictions, or the Monte Carlo passes.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::records::{Record, Source};
+use super::roster::{Place, Roster};
+use super::vector::{self, Layout};
+use crate::artifacts::Role;
+use crate::maths::uncertainty::mean_probs;
+use crate::support::error::bad_input;
+
+/// One row of probabilities: a member's prediction, or a pass.
+pub struct Draw {
+    pub place: Place,
+    pub rate: Option<f64>,
+    /// The member or pass.
+    pub index: usize,
+    row: usize,
+    pub probs: Vec<f64>,
+}
+
+impl Draw {
+    /// Draws that share it belong together. A rate is not negative, so its bits keep its order.
+    pub fn series(&self) -> (usize, Option<u64>, usize) {
+        (self.place.fold, self.rate.map(f64::to_bits), self.place.entry)
+    }
+}
+
+/// A file's draws. Each text's follow one another, and are numbered from 0.
+#[derive(Default)]
+pub struct Draws(pub Vec<Draw>);
+
+impl Draws {
+    pub fn read<'a>(
+        source: Source<'a>,
+        counter: &'static str,
+        roster: &mut Roster<'a>,
+        length: &mut Option<usize>,
+    ) -> Result<(Self, Layout)> {
+        let (mut draws, file) = (Vec::new(), source.path.display());
+        let layout = source.for_each(true, |record: Record| {
+            let place = roster.enter(source.path, &record, Role::Test)?;
+            if place.role != Role::Train {
+                let probs = vector::probabilities(record.values)?;
+                vector::check_length(&probs, length, "probs")?;
+                let rate = if counter == "pass" { record.number_in("rate")? } else { None };
+                draws.push(Draw { place, rate, index: record.index(counter)?, row: record.number, probs });
+            }
+            Ok(())
+        })?;
+        draws.sort_by_key(|draw| (draw.series(), draw.index));
+        let indices: BTreeSet<usize> = draws.iter().map(|draw| draw.index).collect();
+        for series in draws.chunk_by_mut(|a, b| a.series() == b.series()) {
+            let (id, row) = (roster.id(series[0].place.entry), series[0].row);
+            if let Some([first, second]) = series.windows(2).find(|pair| pair[0].index == pair[1].index) {
+                return Err(bad_input!(
+                    "{file}: row {}: the id `{id}` is repeated from row {}. Drop one, or tell them apart with `fold` or `{counter}`",
+                    second.row,
+                    first.row
+                ));
+            }
+            if let Some(lacking) =
+                indices.iter().find(|&&index| series.binary_search_by_key(&index, |draw| draw.index).is_err())
+            {
+                return Err(bad_input!(
+                    "{file}: row {row}: the id `{id}` lacks `{counter}` {lacking}, which others have. Add it"
+                ));
+            }
+            series.iter_mut().enumerate().for_each(|(index, draw)| draw.index = index);
+        }
+        Ok((Self(draws), layout))
+    }
+
+    /// One prediction for each text: the mean of its passes at the lowest rate.
+    pub fn means(&self) -> Self {
+        let mut seen = BTreeSet::new();
+        let series = self.0.chunk_by(|a, b| a.series() == b.series());
+        let mean = |passes: &[Draw]| {
+            let probs = mean_probs(&passes.iter().map(|pass| pass.probs.clone()).collect::<Vec<_>>());
+            Draw { rate: None, probs, ..passes[0] }
+        };
+        Self(
+            series
+                .filter(|passes| seen.insert((passes[0].place.fold, passes[0].place.entry)))
+                .map(mean)
+                .collect(),
+        )
+    }
+}

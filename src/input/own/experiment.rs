@@ -1,0 +1,234 @@
+//! A user's files as one checked experiment, numbered as duda's own tables are.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+
+use anyhow::Result;
+use indexmap::IndexSet;
+
+use super::classes::Classes;
+use super::draws::{Draw, Draws};
+use super::records::Source;
+use super::roster::{Place, Roster};
+use super::vector;
+use crate::artifacts::Role;
+use crate::artifacts::tables::{ExampleRow, LatentRow, PredictionRow, SampleRow, Vector};
+use crate::input::table::Format;
+use crate::maths::stats::argmax;
+use crate::support::error::{bad_input, require, suggest};
+
+/// Each has a file open while the latents are dealt out.
+pub const MOST_FOLDS: usize = 100;
+
+pub struct Files<'a> {
+    pub predictions: Option<&'a Path>,
+    pub samples: Option<&'a Path>,
+    pub latents: Option<&'a Path>,
+    pub classes: Option<&'a [String]>,
+    pub format: Format,
+}
+
+impl<'a> Files<'a> {
+    fn source(&'a self, path: &'a Path, wanted: &'static [&'static str], vector: &'static str) -> Source<'a> {
+        Source { path, format: &self.format, wanted, vector }
+    }
+
+    /// Adds the texts that have a latent to the roster, and gives each one's row by its fold and entry.
+    fn enter_latents(
+        &'a self,
+        roster: &mut Roster<'a>,
+        folds: &[usize],
+    ) -> Result<HashMap<(usize, usize), usize>> {
+        let mut rows = HashMap::new();
+        let Some(path) = self.latents else { return Ok(rows) };
+        self.source(path, &["id"], "latent").for_each(false, |record| {
+            let Place { entry, fold, .. } = roster.enter(path, &record, Role::Train)?;
+            require!(folds.contains(&fold), "fold {fold} has no predictions. Number `fold` alike in every file");
+            match rows.insert((fold, entry), record.number) {
+                Some(first) => Err(bad_input!(
+                    "the id `{}` is repeated from row {first}. Keep one latent a text, or tell them apart with `fold`",
+                    roster.id(entry)
+                )),
+                None => Ok(()),
+            }
+        })?;
+        Ok(rows)
+    }
+
+    /// The folds that have a prediction, without reading the rest.
+    pub fn count_folds(&self) -> Result<usize> {
+        let mut folds = BTreeSet::new();
+        if let Some(path) = self.predictions.or(self.samples) {
+            self.source(path, &["id"], "probs").for_each(false, |record| {
+                folds.insert(record.index("fold")?);
+                Ok(())
+            })?;
+        }
+        Ok(folds.len())
+    }
+}
+
+pub struct Experiment<'a> {
+    files: &'a Files<'a>,
+    roster: Roster<'a>,
+    predictions: Draws,
+    samples: Draws,
+    /// The user's numbers of the folds, rising.
+    pub folds: Vec<usize>,
+    /// Each entry's id.
+    ids: Vec<usize>,
+    pub classes: Classes,
+    /// By id, each with the user's id.
+    pub examples: Vec<(ExampleRow, String)>,
+}
+
+impl<'a> Experiment<'a> {
+    /// Checks all but the latents' numbers, which [`Self::each_latent`] streams.
+    pub fn read(files: &'a Files<'a>) -> Result<Self> {
+        let (mut roster, mut length) = (Roster::default(), None);
+        let mut read = |path: Option<&'a Path>, wanted, counter| {
+            let read =
+                |path| Draws::read(files.source(path, wanted, "probs"), counter, &mut roster, &mut length);
+            path.map(read).transpose()
+        };
+        let predicted = read(files.predictions, &["id", "label"], "member")?;
+        let wanted: &[&str] = if predicted.is_some() { &["id", "pass"] } else { &["id", "pass", "label"] };
+        let (predictions, samples, layout) = match (predicted, read(files.samples, wanted, "pass")?) {
+            (Some((predictions, layout)), None) => (predictions, Draws::default(), layout),
+            (Some((predictions, layout)), Some((samples, theirs))) => {
+                require!(
+                    layout.suffixes == theirs.suffixes
+                        || layout.suffixes.is_empty()
+                        || theirs.suffixes.is_empty(),
+                    "`predictions` and `samples` differ in their `probs_…` columns. Give both the same ones, in one order"
+                );
+                (predictions, samples, layout)
+            }
+            (None, Some((samples, layout))) => (samples.means(), samples, layout),
+            (None, None) => anyhow::bail!("there is neither `predictions` nor `samples`"),
+        };
+        let folds = Vec::from_iter(roster.roles.keys().map(|&(fold, _)| fold).collect::<BTreeSet<_>>());
+        let with_latent = files.enter_latents(&mut roster, &folds)?;
+
+        let labels = roster.entries.values().filter_map(|entry| entry.label.as_ref());
+        let main = files.predictions.or(files.samples).unwrap_or(Path::new(""));
+        let tested: Vec<Place> =
+            predictions.0.iter().map(|draw| draw.place).filter(|place| place.role == Role::Test).collect();
+        if let Some(fold) = folds.iter().find(|&&fold| tested.iter().all(|place| place.fold != fold)) {
+            return Err(bad_input!(
+                "{}: fold {fold} has no prediction whose `role` is `test`. Add some",
+                main.display()
+            ));
+        }
+        let classes = Classes::find(files.classes, &layout.suffixes, labels, length.unwrap_or(0))
+            .map_err(|cause| cause.context(main.display().to_string()))?;
+        let check_covers = |file: &Path, what: &str, has: &dyn Fn(&Place) -> bool| match tested
+            .iter()
+            .find(|place| !has(place))
+        {
+            Some(Place { entry, fold, .. }) => Err(bad_input!(
+                "{}: the test id `{}` of fold {fold} has no {what}. Add it, or drop its prediction",
+                file.display(),
+                roster.id(*entry)
+            )),
+            None => Ok(()),
+        };
+        if let Some(path) = files.latents {
+            check_covers(path, "latent", &|place| with_latent.contains_key(&(place.fold, place.entry)))?;
+        }
+        for rate in samples.0.iter().map(|draw| draw.series().1).collect::<BTreeSet<_>>() {
+            let is_sampled = |place: &Place| {
+                samples.0.binary_search_by_key(&(place.fold, rate, place.entry), Draw::series).is_ok()
+            };
+            check_covers(files.samples.unwrap_or(main), "passes at some rate", &is_sampled)?;
+        }
+
+        let (order, mut ids) = (roster.sorted(), vec![0; roster.entries.len()]);
+        order.iter().enumerate().for_each(|(id, &entry)| ids[entry] = id);
+        let examples = examples(&roster, &order, &classes)?;
+        Ok(Self { files, roster, predictions, samples, folds, ids, classes, examples })
+    }
+
+    /// A place as an id, a fold from 0, and a role.
+    fn number(&self, Place { entry, fold, role }: Place) -> (usize, usize, Role) {
+        (self.ids[entry], self.folds.partition_point(|&other| other < fold), role)
+    }
+
+    /// Every text's role in each fold that it is in.
+    pub fn roles(&self) -> BTreeSet<(usize, usize, Role)> {
+        self.roster
+            .roles
+            .iter()
+            .map(|(&(fold, entry), &role)| self.number(Place { entry, fold, role }))
+            .collect()
+    }
+
+    pub fn predictions(&self) -> impl Iterator<Item = PredictionRow> {
+        self.predictions.0.iter().map(|draw| {
+            let ((id, fold, role), class) = (self.number(draw.place), argmax(&draw.probs));
+            let correct = self.examples[id].0.label_index.map(|label| label == class);
+            let (probs, predicted) = (draw.probs.clone(), self.classes.names[class].clone());
+            PredictionRow { id, fold, role, member: draw.index, probs, predicted, correct }
+        })
+    }
+
+    pub fn samples(&self) -> impl Iterator<Item = SampleRow> {
+        self.samples.0.iter().map(|draw| {
+            let ((id, fold, role), probs) = (self.number(draw.place), draw.probs.clone());
+            SampleRow { id, fold, role, member: 0, sites: None, rate: draw.rate, pass: draw.index, probs }
+        })
+    }
+
+    pub fn each_latent(&self, mut visit: impl FnMut(LatentRow) -> Result<()>) -> Result<()> {
+        let (Some(path), mut length) = (self.files.latents, None) else { return Ok(()) };
+        let read = self.files.source(path, &["id"], "latent").for_each(true, |record| {
+            vector::check_finite(record.values, "latent")?;
+            vector::check_length(record.values, &mut length, "latent")?;
+            let (id, fold, role) = self.number(self.roster.find(&record)?);
+            let latent = Vector(record.values.iter().map(|&value| value as f32).collect());
+            visit(LatentRow { id, fold, role, member: 0, layer: None, pooling: None, latent })
+        });
+        read.map(drop)
+    }
+}
+
+/// A text with no `group` is in one of its own, or with those that have the same text.
+fn examples(roster: &Roster, order: &[usize], classes: &Classes) -> Result<Vec<(ExampleRow, String)>> {
+    let mut groups = IndexSet::new();
+    let example = |(id, &entry): (usize, &usize)| {
+        let (known, source_id) = (&roster.entries[entry], roster.id(entry));
+        let place = || format!("{}: row {}", known.file.display(), known.row);
+        require!(
+            known.is_ood || known.label.is_some(),
+            "{}: the id `{source_id}` has no `label`. Give it its true class",
+            place()
+        );
+        let position = |label: &String| {
+            let unknown = || {
+                bad_input!(
+                    "{}: `label` is `{label}`, which is no class; {}",
+                    place(),
+                    suggest(label, &classes.names)
+                )
+            };
+            classes.position(label).ok_or_else(unknown)
+        };
+        let label_index = known.label.as_ref().map(position).transpose()?;
+        let ties = [known.group.as_deref(), known.text.as_deref(), Some(source_id)];
+        let row = ExampleRow {
+            id,
+            corpus: known
+                .corpus
+                .clone()
+                .unwrap_or_else(|| if known.is_ood { "ood" } else { "corpus" }.into()),
+            text: known.text.clone().unwrap_or_default(),
+            label: label_index.map(|label| classes.names[label].clone()),
+            label_index,
+            group: groups.insert_full(ties.into_iter().enumerate().find(|(_, tie)| tie.is_some())).0,
+            pair: None,
+            source_row: known.row,
+        };
+        Ok((row, source_id.to_owned()))
+    };
+    order.iter().enumerate().map(example).collect()
+}

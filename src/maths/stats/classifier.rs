@@ -1,0 +1,168 @@
+//! How good a classifier's predictions are, and how honest its probabilities.
+
+use super::calibration::{Level, reliability};
+use super::{Figure, named};
+
+const NAMES: [&str; 7] = ["accuracy", "precision", "recall", "f1", "ece", "nll", "brier"];
+
+/// The most probable class; the first on a tie.
+pub fn argmax(probs: &[f64]) -> usize {
+    (1..probs.len()).fold(0, |best, class| if probs[class] > probs[best] { class } else { best })
+}
+
+/// Counts indexed `[true][predicted]`. A row that names a class beyond `classes` is not counted.
+pub fn confusion(probs: &[Vec<f64>], labels: &[usize], classes: usize) -> Vec<Vec<usize>> {
+    let mut counts = vec![vec![0; classes]; classes];
+    for (probs, &label) in probs.iter().zip(labels) {
+        if let Some(count) = counts.get_mut(label).and_then(|row| row.get_mut(argmax(probs))) {
+            *count += 1;
+        }
+    }
+    counts
+}
+
+/// `accuracy`, `precision`, `recall`, `f1`, `ece`, `nll` and `brier`, in that order.
+///
+/// Precision, recall and F1 are those of class 1 when there are two classes, else macro averages.
+pub fn judge_classifier(
+    probs: &[Vec<f64>],
+    labels: &[usize],
+    classes: usize,
+    ece_bins: usize,
+) -> Vec<(&'static str, Figure)> {
+    let figures = check(probs, labels, classes).map(|()| {
+        let counts = confusion(probs, labels, classes);
+        let correct: usize = (0..classes).map(|class| counts[class][class]).sum();
+        let [precision, recall, f1] =
+            if classes == 2 { of_class(&counts, 1) } else { macro_averages(&counts) };
+        [
+            Ok(correct as f64 / labels.len() as f64),
+            precision,
+            recall,
+            f1,
+            calibration_error(probs, labels, ece_bins),
+            Ok(log_loss(probs, labels)),
+            Ok(brier(probs, labels, classes)),
+        ]
+    });
+    named(NAMES, figures)
+}
+
+fn check(probs: &[Vec<f64>], labels: &[usize], classes: usize) -> Result<(), &'static str> {
+    if probs.len() != labels.len() {
+        Err("the predictions and the labels differ in number")
+    } else if probs.is_empty() {
+        Err("there are no predictions")
+    } else if labels.iter().any(|&label| label >= classes) {
+        Err("a label is not one of the classes")
+    } else if probs.iter().any(|row| row.len() != classes || row.iter().any(|p| !p.is_finite())) {
+        Err("a prediction lacks a finite probability for each class")
+    } else {
+        Ok(())
+    }
+}
+
+/// Precision, recall and F1 of one class against the rest.
+fn of_class(counts: &[Vec<usize>], class: usize) -> [Figure; 3] {
+    let hits = counts[class][class];
+    let predicted: usize = counts.iter().map(|row| row[class]).sum();
+    let actual: usize = counts[class].iter().sum();
+    let ratio =
+        |part: usize, whole: usize, reason| (whole > 0).then(|| part as f64 / whole as f64).ok_or(reason);
+    [
+        ratio(hits, predicted, "the positive class is never predicted"),
+        ratio(hits, actual, "no row has the positive class"),
+        ratio(2 * hits, predicted + actual, "the positive class is in no label and no prediction"),
+    ]
+}
+
+/// Means over the classes that occur in a label or a prediction. As in scikit-learn, an undefined
+/// term counts as 0: leaving it out would reward a model for never predicting a hard class.
+fn macro_averages(counts: &[Vec<usize>]) -> [Figure; 3] {
+    let occurring: Vec<[Figure; 3]> =
+        (0..counts.len()).map(|class| of_class(counts, class)).filter(|[_, _, f1]| f1.is_ok()).collect();
+    std::array::from_fn(|figure| {
+        Ok(occurring.iter().map(|class| class[figure].unwrap_or(0.0)).sum::<f64>() / occurring.len() as f64)
+    })
+}
+
+/// Σ (rows in the bin / rows) · |accuracy − mean confidence|, over equal bins of the top probability.
+fn calibration_error(probs: &[Vec<f64>], labels: &[usize], count: usize) -> Figure {
+    if count == 0 {
+        return Err("it needs at least one bin");
+    }
+    let gap = |level: &Level| level.texts as f64 * (level.accuracy - level.confidence).abs();
+    Ok(reliability(probs, labels, count).iter().map(gap).sum::<f64>() / labels.len() as f64)
+}
+
+/// The mean of −ln p(label), clipped as in scikit-learn so that one sure mistake stays finite.
+fn log_loss(probs: &[Vec<f64>], labels: &[usize]) -> f64 {
+    let loss =
+        |(probs, &label): (&Vec<f64>, &usize)| -probs[label].clamp(f64::EPSILON, 1.0 - f64::EPSILON).ln();
+    probs.iter().zip(labels).map(loss).sum::<f64>() / labels.len() as f64
+}
+
+/// The mean of Σ (p − one-hot label)². Two classes count each miss twice, so their sum is halved.
+fn brier(probs: &[Vec<f64>], labels: &[usize], classes: usize) -> f64 {
+    let loss = |(probs, &label): (&Vec<f64>, &usize)| -> f64 {
+        probs.iter().enumerate().map(|(class, p)| (p - f64::from(class == label)).powi(2)).sum()
+    };
+    let scale = if classes == 2 { 0.5 } else { 1.0 };
+    scale * probs.iter().zip(labels).map(loss).sum::<f64>() / labels.len() as f64
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+    use crate::maths::stats::testing::{assert_close, reference};
+
+    #[test]
+    fn matches_scikit_learn() {
+        #[derive(serde::Deserialize)]
+        struct Case {
+            probs: Vec<Vec<f64>>,
+            labels: Vec<usize>,
+            confusion: Vec<Vec<usize>>,
+            figures: BTreeMap<String, f64>,
+        }
+        for case in reference::<Vec<Case>>("classifiers") {
+            let classes = case.confusion.len();
+            assert_eq!(confusion(&case.probs, &case.labels, classes), case.confusion);
+            let figures = judge_classifier(&case.probs, &case.labels, classes, 15);
+            assert_eq!(figures.len(), case.figures.len());
+            for (name, figure) in figures {
+                assert_close(name, figure.unwrap(), case.figures[name], 1e-12);
+            }
+        }
+    }
+
+    #[test]
+    fn the_first_class_wins_a_tie() {
+        assert_eq!(argmax(&[0.2, 0.4, 0.4]), 1);
+        assert_eq!(argmax(&[]), 0);
+    }
+
+    #[test]
+    fn only_what_the_data_cannot_support_is_undefined() {
+        let undefined = |probs: &[Vec<f64>], labels: &[usize], bins| -> Vec<&str> {
+            let figures = judge_classifier(probs, labels, 2, bins);
+            figures.into_iter().filter(|(_, figure)| figure.is_err()).map(|(name, _)| name).collect()
+        };
+        assert_eq!(undefined(&[vec![0.9, 0.1]], &[1], 15), ["precision"]);
+        assert_eq!(undefined(&[vec![0.1, 0.9]], &[0], 15), ["recall"]);
+        assert_eq!(undefined(&[vec![0.9, 0.1]], &[0], 15), ["precision", "recall", "f1"]);
+        assert_eq!(undefined(&[vec![0.1, 0.9]], &[1], 0), ["ece"]);
+        assert_eq!(undefined(&[], &[], 15), NAMES);
+        assert_eq!(undefined(&[vec![0.1, 0.9]], &[1, 1], 15), NAMES);
+        assert_eq!(undefined(&[vec![0.1, 0.9]], &[2], 15), NAMES);
+        assert_eq!(undefined(&[vec![1.0]], &[1], 15), NAMES);
+        assert_eq!(undefined(&[vec![f64::NAN, 0.9]], &[1], 15), NAMES);
+    }
+
+    #[test]
+    fn confusion_skips_an_unknown_class() {
+        assert_eq!(confusion(&[vec![0.1, 0.9], vec![0.1, 0.9]], &[0, 2], 2), [[0, 1], [0, 0]]);
+    }
+}

@@ -1,0 +1,9 @@
+//! What every other folder may use: errors, files, HTTP, seeds and the names of devices.
+
+pub mod device;
+pub mod error;
+pub mod files;
+pub mod http;
+pub mod patterns;
+pub mod random;
+pub mod spreadsheet;
