@@ -19,8 +19,6 @@ const TRIES: u32 = 3;
 
 /// A client that trusts the system's certificates and follows its proxy settings.
 pub fn client() -> ClientBuilder {
-    // This fails only if a provider is installed already.
-    let _ = rustls::crypto::ring::default_provider().install_default();
     Client::builder().user_agent(concat!("duda/", env!("CARGO_PKG_VERSION")))
 }
 
