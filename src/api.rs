@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::maths::stats::{Figure, Separation, judge_classifier, judge_score};
+use crate::maths::stats::{MetricValue, Separation, judge_classifier, judge_score};
 use crate::maths::uncertainty::{Fitted, Method};
 use crate::support::error::{bad_input, require};
 use crate::support::random::{SEED, Seed};
@@ -66,7 +66,7 @@ fn check_latents(latents: &[impl AsRef<[f32]>], width: usize) -> Result<()> {
 
 /// Figures by the names that they have in a run's `metrics` table.
 #[derive(Clone, Debug)]
-pub struct Metrics(BTreeMap<&'static str, Figure>);
+pub struct Metrics(BTreeMap<&'static str, MetricValue>);
 
 impl Metrics {
     /// How well a score finds a classifier's errors: `auroc`, `aupr`, `aurc`, `emd`, `js_distance`,

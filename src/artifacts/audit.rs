@@ -12,7 +12,7 @@ pub struct Audit {
     /// Rows of a user's own tables that come without their text, and so escape the checks below.
     pub without_text: usize,
     #[serde(flatten)]
-    pub intake: Intake,
+    pub row_counts: RowCounts,
     /// Texts that repeat an earlier one.
     pub repeats: usize,
     /// Distinct texts that stand under several labels.
@@ -32,7 +32,7 @@ pub struct Leak {
 
 /// The rows read, and those dropped by cause.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Intake {
+pub struct RowCounts {
     pub rows: usize,
     pub identical_sides: usize,
     pub empty: usize,

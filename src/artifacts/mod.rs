@@ -4,5 +4,5 @@ mod audit;
 mod role;
 pub mod tables;
 
-pub use audit::{Audit, Intake, Leak};
+pub use audit::{Audit, Leak, RowCounts};
 pub use role::Role;

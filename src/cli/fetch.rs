@@ -3,16 +3,16 @@
 use anyhow::Result;
 
 use super::print;
-use crate::cli::launch::Order;
+use crate::cli::launch::RunRequest;
 use crate::engine::{DeviceChoice, Executor, Hardware};
 use crate::model::runtime;
 use crate::stages::DOWNLOADING_KINDS;
 use crate::support::device::{Device, Work};
 
-pub fn run(order: Order) -> Result<()> {
-    let hardware = match (order.executor, order.device) {
+pub fn run(request: RunRequest) -> Result<()> {
+    let hardware = match (request.executor, request.device) {
         (Executor::Slurm, _) | (_, DeviceChoice::Cpu) => {
-            Hardware::for_executor(order.device, order.executor)?
+            Hardware::for_executor(request.device, request.executor)?
         }
         // The GPU that will run the pipeline may be busy now, or in another machine.
         (Executor::Local, choice) => {
@@ -22,7 +22,7 @@ pub fn run(order: Order) -> Result<()> {
         }
     };
     // Checking the whole pipeline gets the runtime, CUDA's libraries and the files named by URL.
-    let whole = order.prepare_on(hardware, false)?;
+    let whole = request.prepare_on(hardware, false)?;
     if whole.hardware.trials.contains_key(&Work::Inference) {
         // A run takes the CPU when its GPU does not work.
         runtime::install(Device::Cpu)?;
@@ -30,8 +30,9 @@ pub fn run(order: Order) -> Result<()> {
     let stages = whole.plan.stages.iter().filter(|stage| DOWNLOADING_KINDS.contains(&stage.kind.name));
     let stages: Vec<String> = stages.map(|stage| stage.name.clone()).collect();
     if !stages.is_empty() {
-        let models = Order { stages, executor: Executor::Local, device: DeviceChoice::Cpu, ..whole.order }
-            .prepare(false)?;
+        let models =
+            RunRequest { stages, executor: Executor::Local, device: DeviceChoice::Cpu, ..whole.request }
+                .prepare(false)?;
         models.check(&models.execute(&models.store.root().join("logs"))?)?;
     }
     print(format!(

@@ -26,21 +26,21 @@ pub struct Args {
 
 pub fn run(Args { place, keep, days, dry_run, json }: &Args) -> Result<()> {
     let (out, store) = place.find()?;
-    let swept = collect_garbage(out.as_deref(), &store, Retention { runs: *keep, days: *days }, *dry_run)?;
-    if swept.is_busy {
+    let report = collect_garbage(out.as_deref(), &store, Retention { runs: *keep, days: *days }, *dry_run)?;
+    if report.is_busy {
         eprintln!("a run is using the store, so its artifacts stay until the next `duda gc`");
     }
     if *json {
-        return print_json(&json!(swept));
+        return print_json(&json!(report));
     }
     if *dry_run {
-        swept.runs.iter().chain(&swept.artifacts).try_for_each(print)?;
+        report.runs.iter().chain(&report.artifacts).try_for_each(print)?;
     }
     let (verb, size) =
-        (if *dry_run { "would remove" } else { "removed" }, indicatif::HumanBytes(swept.bytes));
+        (if *dry_run { "would remove" } else { "removed" }, indicatif::HumanBytes(report.bytes));
     print(format!(
         "{verb} {} runs and {} artifacts, which hold {size}",
-        swept.runs.len(),
-        swept.artifacts.len()
+        report.runs.len(),
+        report.artifacts.len()
     ))
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::engine::{DeviceChoice, Hardware};
 use crate::gpu;
 use crate::model::checkpoint::hub;
-use crate::model::runtime::{self, Engine};
+use crate::model::runtime::{self, RuntimeOptions};
 use crate::model::{onnx, training};
 use crate::support::device::{Device, Work, driver_version};
 use crate::support::files;
@@ -78,7 +78,7 @@ fn describe_runtime(device: Device) -> Result<String> {
 
 fn try_cpu_inference() -> Result<()> {
     let mut session =
-        runtime::Session::open(&onnx::squaring_graph(), Path::new("."), Engine::new(Device::Cpu, 1))?;
+        runtime::Session::open(&onnx::squaring_graph(), Path::new("."), RuntimeOptions::new(Device::Cpu, 1))?;
     let (_, square) =
         session.run(vec![("x", vec![2, 2], runtime::Feed::Floats(vec![1.0, 2.0, 3.0, 4.0]))], "square")?;
     anyhow::ensure!(

@@ -7,7 +7,7 @@ use anyhow::{Result, anyhow};
 
 use crate::engine::pipeline::{self, Document};
 use crate::engine::{
-    DeviceChoice, Executor, Hardware, Outcome, Plan, Schedule, Slurm, Store, Surroundings, interrupt,
+    DeviceChoice, Executor, Hardware, Outcome, Plan, RunContext, Schedule, Slurm, Store, interrupt,
 };
 use crate::stages::KINDS;
 use crate::support::error::bad_input;
@@ -15,7 +15,7 @@ use crate::support::error::bad_input;
 const SLURM_JOBS: usize = 16;
 
 #[derive(Clone, clap::Args)]
-pub struct Order {
+pub struct RunRequest {
     /// The pipeline's YAML file
     pub pipeline: PathBuf,
     /// Run only these stages and what they read
@@ -48,7 +48,7 @@ pub struct Order {
 
 /// A checked pipeline, ready to run.
 pub struct Launch {
-    pub order: Order,
+    pub request: RunRequest,
     pub document: Document,
     pub plan: Plan,
     pub hardware: Hardware,
@@ -56,7 +56,7 @@ pub struct Launch {
     pub store: Store,
 }
 
-impl Order {
+impl RunRequest {
     /// With every flag at its default.
     pub fn of(pipeline: PathBuf) -> Self {
         let (stages, overrides, force) = Default::default();
@@ -92,28 +92,28 @@ impl Order {
         let pins = pipeline::load_pins(&self.pipeline)?;
         let out = self.out.clone().unwrap_or_else(|| Path::new("out").join(&document.name));
         let store = Store::new(&self.store.clone().unwrap_or_else(|| out.join("store")))?;
-        let mut surroundings = Surroundings { hardware, dry_run, pins: pins.clone(), store };
-        let plan = pipeline::plan(&document, &wiring, &self.stages, &mut surroundings)?;
-        if surroundings.pins != pins
-            && let Err(error) = pipeline::save_pins(&self.pipeline, &surroundings.pins)
+        let mut context = RunContext { hardware, dry_run, pins: pins.clone(), store };
+        let plan = pipeline::plan(&document, &wiring, &self.stages, &mut context)?;
+        if context.pins != pins
+            && let Err(error) = pipeline::save_pins(&self.pipeline, &context.pins)
         {
             eprintln!("warning: the models' commits are not pinned for later runs: {error:#}");
         }
-        let Surroundings { hardware, store, .. } = surroundings;
-        Ok(Launch { order: self, document, plan, hardware, out, store })
+        let RunContext { hardware, store, .. } = context;
+        Ok(Launch { request: self, document, plan, hardware, out, store })
     }
 }
 
 impl Launch {
     /// Each task's outcome. From here on, Ctrl-C stops the tasks and not the process.
     pub fn execute(&self, logs: &Path) -> Result<Vec<Outcome>> {
-        let Self { order, plan, hardware, store, .. } = self;
+        let Self { request, plan, hardware, store, .. } = self;
         let _lease = store.lease()?;
-        let slurm = (order.executor == Executor::Slurm).then(|| Slurm::connect(store)).transpose()?;
+        let slurm = (request.executor == Executor::Slurm).then(|| Slurm::connect(store)).transpose()?;
         let jobs =
-            order.jobs.map_or(if slurm.is_some() { SLURM_JOBS } else { hardware.cores }, NonZeroUsize::get);
+            request.jobs.map_or(if slurm.is_some() { SLURM_JOBS } else { hardware.cores }, NonZeroUsize::get);
         interrupt::watch()?;
-        let (force, keep_going) = (&order.force, order.keep_going);
+        let (force, keep_going) = (&request.force, request.keep_going);
         Ok(Schedule { plan, store, hardware, slurm: slurm.as_ref(), jobs, force, keep_going, logs }.run())
     }
 

@@ -70,7 +70,7 @@ enum Command {
     /// Remove old runs, and the artifacts that no other run uses
     Gc(gc::Args),
     /// Download a pipeline's models, files and runtime, for machines with no network
-    Fetch(crate::cli::launch::Order),
+    Fetch(crate::cli::launch::RunRequest),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Check the runtime, the GPUs and the caches, and say how to mend each fault
@@ -149,7 +149,7 @@ pub fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Gc(args) => gc::run(&args),
-        Command::Fetch(order) => fetch::run(order),
+        Command::Fetch(request) => fetch::run(request),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "duda", &mut script);

@@ -11,7 +11,7 @@ use crate::deploy::bundle::manifest::Manifest;
 use crate::deploy::predict::{Destination, Layout, Output, Passages, judge_in_batches};
 use crate::engine::{DeviceChoice, Hardware};
 use crate::gpu;
-use crate::model::runtime::Engine;
+use crate::model::runtime::RuntimeOptions;
 use crate::support::device::Work;
 use crate::support::error::bad_input;
 use crate::support::files;
@@ -53,7 +53,7 @@ impl Document {
         for notice in gpu::notices(&hardware) {
             eprintln!("{notice}");
         }
-        let bundle = Bundle::open_on(&self.model, Engine::new(device, hardware.cores))?;
+        let bundle = Bundle::open_on(&self.model, RuntimeOptions::new(device, hardware.cores))?;
         Ok((passages, destination, bundle))
     }
 

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{print, print_json, print_table};
-use crate::cli::launch::{Launch, Order};
+use crate::cli::launch::{Launch, RunRequest};
 use crate::engine::runs::{self, Invocation, RunFolder};
 use crate::engine::{Facts, History, Outcome, forecast, interrupt};
 use crate::gpu;
@@ -15,7 +15,7 @@ use crate::support::error::Stop;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    order: Order,
+    request: RunRequest,
     /// Say what would run and why, and change nothing
     #[arg(long)]
     dry_run: bool,
@@ -24,15 +24,15 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(Args { order, dry_run, json }: Args) -> Result<()> {
-    let launch = order.prepare(dry_run)?;
+pub fn run(Args { request, dry_run, json }: Args) -> Result<()> {
+    let launch = request.prepare(dry_run)?;
     for notice in gpu::notices(&launch.hardware) {
         eprintln!("{notice}");
     }
     if dry_run {
         return print_forecast(&launch, json);
     }
-    let Launch { order, document, plan, hardware, out, store } = &launch;
+    let Launch { request, document, plan, hardware, out, store } = &launch;
     eprintln!("{}: {} tasks on {}", document.name, plan.tasks.len(), hardware.describe());
     // It is held until the manifest names the artifacts, so that `duda gc` cannot take them first.
     let _lease = store.lease()?;
@@ -54,7 +54,7 @@ pub fn run(Args { order, dry_run, json }: Args) -> Result<()> {
             if tripped.is_empty() { "succeeded" } else { "gated" }
         }
     };
-    let (name, pipeline, overrides) = (&document.name, &order.pipeline, &order.overrides);
+    let (name, pipeline, overrides) = (&document.name, &request.pipeline, &request.overrides);
     folder.finish(
         &Invocation { name, pipeline, overrides, hardware, status, tripped: &tripped },
         plan,
@@ -83,8 +83,8 @@ fn summarise(outcomes: &[Outcome], run: &Path, gates: &[String], json: bool) -> 
     ))
 }
 
-fn print_forecast(Launch { order, plan, out, store, .. }: &Launch, json: bool) -> Result<()> {
-    let tasks = forecast(plan, store, &History::load(out), &order.force);
+fn print_forecast(Launch { request, plan, out, store, .. }: &Launch, json: bool) -> Result<()> {
+    let tasks = forecast(plan, store, &History::load(out), &request.force);
     let pending: Vec<Vec<String>> =
         tasks.iter().filter_map(|task| Some(vec![task.task.clone(), task.reason.clone()?])).collect();
     let (would_run, cached) = (pending.len(), tasks.len() - pending.len());

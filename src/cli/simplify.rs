@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::init;
 use super::predict::Document;
 use crate::artifacts::tables::{JudgedRow, free_names};
-use crate::cli::launch::Order;
+use crate::cli::launch::RunRequest;
 use crate::deploy::predict::judge_in_batches;
 use crate::deploy::simplify::{Entry, Finder, Glossary, add_substitutes, review_page, write_items};
 use crate::input::table::Format;
@@ -101,20 +101,21 @@ fn propose(args: &Args, items: &Path, count: usize) -> Result<Vec<Vec<String>>> 
     init::write_shipped(scratch)?;
     let pipeline = args.pipeline.clone().unwrap_or_else(|| scratch.join("pipelines/lexical.yaml"));
     let store = args.store.clone().map_or_else(|| files::data_dir().map(|data| data.join("store")), Ok)?;
-    let mut order = Order { store: Some(store), device: args.document.device, ..Order::of(pipeline) };
+    let mut request =
+        RunRequest { store: Some(store), device: args.document.device, ..RunRequest::of(pipeline) };
     let path = |path: &Path| serde_json::Value::from(path.to_string_lossy());
     if let Some(words) = &args.words
-        && order.document()?.stages.contains_key("words")
+        && request.document()?.stages.contains_key("words")
     {
-        order.overrides.push(format!("words.path={}", path(words)));
-        order.overrides.extend(["url", "sha256", "texts"].map(|key| format!("words.{key}=null")));
+        request.overrides.push(format!("words.path={}", path(words)));
+        request.overrides.extend(["url", "sha256", "texts"].map(|key| format!("words.{key}=null")));
     }
-    order.overrides.extend(args.overrides.iter().cloned());
-    order.overrides.push(format!("items.path={}", path(items)));
+    request.overrides.extend(args.overrides.iter().cloned());
+    request.overrides.push(format!("items.path={}", path(items)));
     let unset = ["url", "sha256", "sentence", "word", "gold", "limit", "encoding"];
-    order.overrides.extend(unset.map(|key| format!("items.{key}=null")));
+    request.overrides.extend(unset.map(|key| format!("items.{key}=null")));
 
-    let launch = order.prepare(false)?;
+    let launch = request.prepare(false)?;
     let outcomes = launch.execute(&launch.store.root().join("logs"))?;
     launch.check(&outcomes)?;
     let dirs = outcomes.iter().filter_map(|outcome| Some(launch.store.dir(&outcome.artifact()?.key)));

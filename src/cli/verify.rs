@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{StoreArgs, print, print_json};
-use crate::cli::launch::Order;
+use crate::cli::launch::RunRequest;
 use crate::engine::runs::{self, Run};
 use crate::engine::{DeviceChoice, Store, changed_since};
-use crate::lexical::chat::Ledger;
+use crate::lexical::chat::ReplyStore;
 use crate::support::device::Device;
 use crate::support::error::{bad_input, require};
 
@@ -30,7 +30,7 @@ pub fn run(args: &Args) -> Result<()> {
     let (out, store) = args.place.find()?;
     let (artifacts, mut damaged) = store.verify(args.repair)?;
     let repaired = if args.repair { damaged.len() } else { 0 };
-    let (replies, unreadable) = Ledger::in_store(store.root()).verify()?;
+    let (replies, unreadable) = ReplyStore::in_store(store.root()).verify()?;
     damaged.extend(unreadable);
     let run = args.recompute.as_deref().map(|name| runs::named(out.as_deref(), name)).transpose()?;
     let differing = run.as_ref().map(|run| recompute(run, &store)).transpose()?;
@@ -81,18 +81,18 @@ fn recompute(run: &Run, store: &Store) -> Result<Vec<String>> {
     }
     let _lease = store.lease()?;
     let scratch = store.temporary()?;
-    Ledger::in_store(store.root()).share_with(scratch.path())?;
+    ReplyStore::in_store(store.root()).share_with(scratch.path())?;
     let had_gpu = !run.machine.gpus.is_empty() || run.tasks.iter().any(|task| task.device == Device::Cuda);
     let device = if had_gpu { DeviceChoice::Auto } else { DeviceChoice::Cpu };
     let (overrides, stages) = (run.pipeline.set.clone(), run.stages.keys().cloned().collect());
-    let order = Order {
+    let request = RunRequest {
         overrides,
         stages,
         device,
         store: Some(scratch.path().into()),
-        ..Order::of(run.pipeline.path.clone())
+        ..RunRequest::of(run.pipeline.path.clone())
     };
-    let launch = order.prepare(false)?;
+    let launch = request.prepare(false)?;
     let recorded: Vec<_> = run
         .tasks
         .iter()

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::key::Ingredients;
+use super::key::KeyInputs;
 use super::{Outcome, Plan, Store};
 use crate::support::files;
 
@@ -44,7 +44,7 @@ pub fn forecast(plan: &Plan, store: &Store, history: &History, force: &[String])
     for (index, task) in plan.tasks.iter().enumerate() {
         let pending = task.inputs.iter().filter(|link| digests[link.task].is_none());
         let pending: BTreeSet<&str> = pending.map(|link| plan.stage_of(link.task).name.as_str()).collect();
-        let now = Ingredients::of(plan, index, |input| digests[input].clone().unwrap_or_default());
+        let now = KeyInputs::of(plan, index, |input| digests[input].clone().unwrap_or_default());
         let forced = force.contains(&plan.stage_of(index).name);
         let cached = store.find(&now.key()).filter(|_| !forced);
 
@@ -72,7 +72,7 @@ pub fn forecast(plan: &Plan, store: &Store, history: &History, force: &[String])
 pub fn changed_since(plan: &Plan, recorded: &[(&str, &str, &str)]) -> Option<String> {
     let is_same = |&index: &usize| {
         recorded.get(index).zip(plan.tasks.get(index)).is_some_and(|((id, key, _), task)| {
-            *id == task.id && *key == Ingredients::of(plan, index, |input| recorded[input].2.into()).key()
+            *id == task.id && *key == KeyInputs::of(plan, index, |input| recorded[input].2.into()).key()
         })
     };
     let index = (0..plan.tasks.len().max(recorded.len())).find(|index| !is_same(index))?;

@@ -9,14 +9,14 @@ use super::{Plan, describe_value};
 
 /// Everything that decides a task's artifact. Names of stages, paths and times are not in it.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Ingredients {
+pub struct KeyInputs {
     /// The kind and its version, the fold and member, each setting, and the environment.
     own: BTreeMap<String, Value>,
     /// Per port, the digests of the artifacts that it reads.
     inputs: BTreeMap<String, Vec<String>>,
 }
 
-impl Ingredients {
+impl KeyInputs {
     /// `digest` gives the digest of an input task's artifact.
     pub fn of(plan: &Plan, task: usize, digest: impl Fn(usize) -> String) -> Self {
         let kind = plan.stage_of(task).kind;

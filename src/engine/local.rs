@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use anyhow::{Context, Result};
 
 use super::worker::{COMMAND, Event, Failure, Job};
-use super::{Artifact, interrupt};
+use super::{ArtifactRecord, interrupt};
 use crate::support::files;
 
 /// The worker's standard error goes to `log`.
@@ -18,7 +18,7 @@ pub fn attempt(
     gpu: Option<&str>,
     log: &Path,
     progress: impl Fn(u64, u64),
-) -> Result<Artifact, Failure> {
+) -> Result<ArtifactRecord, Failure> {
     let supervise = || {
         let mut command = Command::new(own_binary()?);
         command.arg(COMMAND).envs(&job.variables).envs(gpu.map(|id| ("CUDA_VISIBLE_DEVICES", id)));

@@ -2,13 +2,13 @@
 
 mod devices;
 mod forecast;
-mod handling;
 pub mod interrupt;
 mod key;
 mod listing;
 mod local;
 pub mod pipeline;
 mod plan;
+mod policy;
 mod progress;
 pub mod query;
 mod queues;
@@ -26,13 +26,13 @@ pub mod worker;
 
 pub use devices::{DeviceChoice, Executor, Hardware, Placement};
 pub use forecast::{History, changed_since, forecast};
-pub use handling::Handling;
 pub use listing::Gpu;
 pub use local::own_binary;
 pub use plan::{Axes, Link, Plan, PlannedStage, PlannedTask, describe_value};
+pub use policy::TaskPolicy;
 pub use scheduler::{Outcome, Schedule};
-pub use setup::{Facts, Pins, Preview, Setup, Source, Surroundings};
+pub use setup::{ExternalInput, Facts, Pins, Preview, RunContext, Setup};
 pub use slurm::Slurm;
 pub use stage::{AnyStage, Count, Kind, Port, Stage};
-pub use store::{Artifact, Store};
+pub use store::{ArtifactRecord, Store};
 pub use task::{Input, Task};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Facts, Handling, Kind, Placement, Source};
+use super::{ExternalInput, Facts, Kind, Placement, TaskPolicy};
 
 /// A task's place in its stage's matrix.
 pub type Axes = IndexMap<String, Value>;
@@ -19,7 +19,7 @@ pub struct PlannedStage {
     pub name: String,
     pub kind: &'static Kind,
     pub reads: Vec<String>,
-    pub handling: Handling,
+    pub policy: TaskPolicy,
     /// Its own axes and the inherited ones.
     pub matrix: IndexMap<String, Vec<Value>>,
     pub tasks: std::ops::Range<usize>,
@@ -31,7 +31,7 @@ pub struct PlannedTask {
     pub stage: usize,
     pub axes: Axes,
     pub settings: Value,
-    pub sources: BTreeMap<&'static str, Source>,
+    pub sources: BTreeMap<&'static str, ExternalInput>,
     pub environment: BTreeMap<&'static str, String>,
     pub placement: Placement,
     pub estimate: Facts,

@@ -11,14 +11,14 @@ use crate::support::files;
 const MOST_MEMORY_FAILURES: u32 = 4;
 const RETRIES_WHEN_LOST: u32 = 2;
 
-pub struct Tries<'a> {
+pub struct Retrier<'a> {
     pub task: &'a str,
     pub retries: Option<u32>,
     pub on_gpu: bool,
     pub log: &'a Path,
 }
 
-impl Tries<'_> {
+impl Retrier<'_> {
     /// `attempt` is told how often the GPU's memory has run out, so that it can take smaller batches.
     pub fn run<T>(
         &self,
@@ -79,7 +79,7 @@ mod tests {
                 Err::<(), _>(Failure { message: message.into(), bad_input, lost })
             };
             assert!(
-                Tries { task: "t", retries, on_gpu: true, log: &dir.path().join("log") }
+                Retrier { task: "t", retries, on_gpu: true, log: &dir.path().join("log") }
                     .run(attempt, drop)
                     .is_err()
             );

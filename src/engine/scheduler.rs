@@ -3,19 +3,19 @@
 use std::path::Path;
 use std::sync::mpsc;
 
-use super::key::Ingredients;
+use super::key::KeyInputs;
 use super::progress::Progress;
 use super::queues::{Grant, Queues};
-use super::retry::Tries;
+use super::retry::Retrier;
 use super::sharing::Claim;
 use super::worker::{Failure, Job};
-use super::{Artifact, Hardware, Input, Plan, Slurm, Store, interrupt, local};
+use super::{ArtifactRecord, Hardware, Input, Plan, Slurm, Store, interrupt, local};
 use crate::support::device::Device;
 use crate::support::error::is_out_of_memory;
 
 pub enum Outcome {
-    Ran(Artifact),
-    Cached(Artifact),
+    Ran(ArtifactRecord),
+    Cached(ArtifactRecord),
     Failed(Failure),
     /// An input failed, or the run stopped first.
     NotRun,
@@ -31,7 +31,7 @@ impl Outcome {
         }
     }
 
-    pub fn artifact(&self) -> Option<&Artifact> {
+    pub fn artifact(&self) -> Option<&ArtifactRecord> {
         match self {
             Self::Ran(artifact) | Self::Cached(artifact) => Some(artifact),
             Self::Failed(_) | Self::NotRun => None,
@@ -55,7 +55,7 @@ pub struct Schedule<'a> {
 enum Message {
     Progress(usize, u64, u64),
     Warning(String),
-    Finished(usize, Grant, Result<Artifact, Failure>),
+    Finished(usize, Grant, Result<ArtifactRecord, Failure>),
 }
 
 impl Schedule<'_> {
@@ -152,13 +152,13 @@ impl Schedule<'_> {
         mut job: Job,
         grant: Grant,
         sender: &mpsc::Sender<Message>,
-    ) -> Result<Artifact, Failure> {
-        let (handling, log) =
-            (&self.plan.stage_of(task).handling, &self.logs.join(self.plan.file_stem(task) + ".log"));
-        job.timeout = handling.timeout()?;
-        let tries = Tries {
+    ) -> Result<ArtifactRecord, Failure> {
+        let (policy, log) =
+            (&self.plan.stage_of(task).policy, &self.logs.join(self.plan.file_stem(task) + ".log"));
+        job.timeout = policy.timeout()?;
+        let tries = Retrier {
             task: &self.plan.tasks[task].id,
-            retries: handling.retries,
+            retries: policy.retries,
             on_gpu: job.device == Device::Cuda && !is_shared(grant),
             log,
         };
@@ -170,8 +170,8 @@ impl Schedule<'_> {
                     drop(sender.send(Message::Progress(task, done, total)))
                 });
             };
-            job.threads = handling.slurm.cpus.unwrap_or(1);
-            slurm.attempt(&job, &handling.slurm, log, &warn)
+            job.threads = policy.slurm.cpus.unwrap_or(1);
+            slurm.attempt(&job, &policy.slurm, log, &warn)
         };
         tries.run(attempt, warn)
     }
@@ -191,9 +191,9 @@ impl Schedule<'_> {
         self.force.contains(&self.plan.stage_of(task).name)
     }
 
-    fn ingredients(&self, task: usize, outcomes: &[Outcome]) -> Ingredients {
+    fn ingredients(&self, task: usize, outcomes: &[Outcome]) -> KeyInputs {
         let digest = |input: usize| outcomes[input].artifact().map(|artifact| artifact.digest.clone());
-        Ingredients::of(self.plan, task, |input| digest(input).unwrap_or_default())
+        KeyInputs::of(self.plan, task, |input| digest(input).unwrap_or_default())
     }
 
     fn inputs(&self, task: usize, outcomes: &[Outcome]) -> Vec<Input> {

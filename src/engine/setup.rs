@@ -22,7 +22,7 @@ pub type Preview = Rc<dyn Any>;
 pub type Pins = BTreeMap<String, String>;
 
 /// What all the tasks of a run are prepared in.
-pub struct Surroundings {
+pub struct RunContext {
     pub hardware: Hardware,
     /// A dry run downloads and installs nothing.
     pub dry_run: bool,
@@ -32,14 +32,14 @@ pub struct Surroundings {
 
 /// Something outside the store that a setting names.
 #[derive(Clone, Serialize)]
-pub struct Source {
+pub struct ExternalInput {
     pub location: String,
     /// A hash or a commit. It stands for the setting in the key.
     pub content: String,
 }
 
 pub struct Setup<'a> {
-    pub surroundings: &'a mut Surroundings,
+    pub context: &'a mut RunContext,
     pub axes: &'a Axes,
     pub facts: Facts,
     /// Those of the task's inputs.
@@ -49,7 +49,7 @@ pub struct Setup<'a> {
     pub estimate: Facts,
     /// The folder that a setting's relative path starts from.
     pub base: &'a dyn Fn(&str) -> PathBuf,
-    pub sources: BTreeMap<&'static str, Source>,
+    pub sources: BTreeMap<&'static str, ExternalInput>,
     /// What else changes the result, such as a runtime's version.
     pub environment: BTreeMap<&'static str, String>,
     pub placement: Placement,
@@ -64,7 +64,7 @@ impl Setup<'_> {
 
     /// Puts content in the key in place of the setting `key`, so that moving a file reruns nothing.
     pub fn source(&mut self, key: &'static str, location: impl ToString, content: String) {
-        self.sources.insert(key, Source { location: location.to_string(), content });
+        self.sources.insert(key, ExternalInput { location: location.to_string(), content });
     }
 
     /// Resolves the file that the setting `key` names, and puts its content in the key.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use super::key::Ingredients;
+use super::key::KeyInputs;
 use crate::support::files;
 
 const FORMAT: u32 = 1;
@@ -20,10 +20,10 @@ pub struct Store {
 
 /// The record of a finished task.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Artifact {
+pub struct ArtifactRecord {
     format: u32,
     pub key: String,
-    pub ingredients: Ingredients,
+    pub ingredients: KeyInputs,
     /// Covers the files and the notes. Later tasks' keys hold this, not `key`, so a rerun that
     /// gives the same result reruns nothing after it.
     pub digest: String,
@@ -40,7 +40,7 @@ pub struct FileRecord {
     blake3: String,
 }
 
-impl Artifact {
+impl ArtifactRecord {
     pub(super) fn read(dir: &Path) -> Result<Self> {
         files::read_json(&dir.join(RECORD))
     }
@@ -84,9 +84,9 @@ impl Store {
     }
 
     /// The artifact under a key, unless it is absent, of another format, or has lost part of a file.
-    pub fn find(&self, key: &str) -> Option<Artifact> {
+    pub fn find(&self, key: &str) -> Option<ArtifactRecord> {
         let dir = self.dir(key);
-        let artifact = Artifact::read(&dir).ok()?;
+        let artifact = ArtifactRecord::read(&dir).ok()?;
         let whole = |(name, file): (&String, &FileRecord)| {
             fs::metadata(dir.join(name)).is_ok_and(|found| found.len() == file.bytes)
         };
@@ -97,10 +97,10 @@ impl Store {
     /// process makes the same artifact meanwhile, that one is taken, unless `replace` is set.
     pub fn make(
         &self,
-        ingredients: Ingredients,
+        ingredients: KeyInputs,
         replace: bool,
         work: impl FnOnce(&Path) -> Result<Vec<String>>,
-    ) -> Result<Artifact> {
+    ) -> Result<ArtifactRecord> {
         let key = ingredients.key();
         let _held = (self.lease()?, self.lock(&key)?);
         if let Some(artifact) = self.find(&key).filter(|_| !replace) {
@@ -121,9 +121,9 @@ impl Store {
         &self,
         scratch: &Path,
         key: String,
-        ingredients: Ingredients,
+        ingredients: KeyInputs,
         work: impl FnOnce(&Path) -> Result<Vec<String>>,
-    ) -> Result<Artifact> {
+    ) -> Result<ArtifactRecord> {
         let new = scratch.join("new");
         files::create_dir(&new)?;
         let start = std::time::Instant::now();
@@ -133,7 +133,7 @@ impl Store {
         let mut files = BTreeMap::new();
         seal(&new, "", &mut files)?;
         let digest = digest_of(&files, &notes)?;
-        let artifact = Artifact { format: FORMAT, key, ingredients, digest, files, notes, seconds };
+        let artifact = ArtifactRecord { format: FORMAT, key, ingredients, digest, files, notes, seconds };
         files::write_json(&new.join(RECORD), &artifact)?;
 
         let dir = self.dir(&artifact.key);

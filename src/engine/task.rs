@@ -24,7 +24,7 @@ pub struct Input {
 impl Input {
     /// The files that its task wrote.
     pub fn files(&self) -> Result<Vec<String>> {
-        Ok(super::Artifact::read(&self.dir)?.files.into_keys().collect())
+        Ok(super::ArtifactRecord::read(&self.dir)?.files.into_keys().collect())
     }
 
     pub fn index(&self, axis: &str) -> Result<usize> {

@@ -11,7 +11,7 @@ use super::Store;
 use crate::support::files;
 
 /// Proof that nothing else is using the store, for as long as it is held.
-pub struct SoleUse(#[expect(dead_code)] File);
+pub struct ExclusiveLock(#[expect(dead_code)] File);
 
 impl Store {
     fn lock_file(&self) -> Result<File> {
@@ -31,11 +31,11 @@ impl Store {
     }
 
     /// None while a run or a worker holds a lease.
-    pub fn try_sole_use(&self) -> Result<Option<SoleUse>> {
+    pub fn try_exclusive_lock(&self) -> Result<Option<ExclusiveLock>> {
         let file = self.lock_file()?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => Ok(None),
-            locked => Ok(locked.map(|()| Some(SoleUse(file)))?),
+            locked => Ok(locked.map(|()| Some(ExclusiveLock(file)))?),
         }
     }
 
@@ -76,7 +76,7 @@ impl Store {
     }
 
     /// Removes what killed workers left, and the lock files.
-    pub fn clear_leftovers(&self, _: &SoleUse) -> Result<()> {
+    pub fn clear_leftovers(&self, _: &ExclusiveLock) -> Result<()> {
         ["scratch", "locks"].iter().try_for_each(|name| files::remove(&self.root().join(name)))
     }
 
@@ -85,7 +85,7 @@ impl Store {
         let (_lease, dirs, mut damaged) = (self.lease()?, self.listed("artifacts")?, Vec::new());
         for dir in &dirs {
             let _lock = self.lock(&dir.file_name().unwrap_or_default().to_string_lossy())?;
-            if let Err(fault) = super::Artifact::verify(dir) {
+            if let Err(fault) = super::ArtifactRecord::verify(dir) {
                 damaged.push(format!("{}: {fault:#}", dir.display()));
                 repair.then(|| files::remove(dir)).transpose()?;
             }

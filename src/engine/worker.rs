@@ -11,8 +11,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::key::Ingredients;
-use super::{Artifact, Axes, Input, Kind, Store, Task};
+use super::key::KeyInputs;
+use super::{ArtifactRecord, Axes, Input, Kind, Store, Task};
 use crate::support::device::{Device, Variables};
 use crate::support::error::{is_bad_input, is_out_of_memory};
 use crate::support::files;
@@ -28,7 +28,7 @@ pub(super) struct Job {
     pub settings: Value,
     pub axes: Axes,
     pub inputs: Vec<Input>,
-    pub ingredients: Ingredients,
+    pub ingredients: KeyInputs,
     pub store: Store,
     pub replace: bool,
     pub device: Device,
@@ -42,7 +42,7 @@ pub(super) struct Job {
 #[derive(Serialize, Deserialize)]
 pub(super) enum Event {
     Progress { done: u64, total: u64 },
-    Finished(Result<Artifact, Failure>),
+    Finished(Result<ArtifactRecord, Failure>),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -117,7 +117,7 @@ pub fn serve(kinds: &'static [Kind], folder: Option<PathBuf>) -> Result<()> {
 }
 
 /// Gives the result. A failure also ends the process, whatever its other threads are doing.
-fn finish(folder: Option<&Path>, result: Result<Artifact, Failure>) {
+fn finish(folder: Option<&Path>, result: Result<ArtifactRecord, Failure>) {
     let mut failed = result.is_err();
     match folder {
         Some(folder) => {

@@ -14,7 +14,7 @@ use crate::support::files;
 
 #[derive(Serialize, Deserialize)]
 pub struct Classifier {
-    pub form: Form,
+    pub form: ModelFormat,
     /// For each class of the corpus, the model's output that stands for it.
     pub outputs: Vec<usize>,
     #[serde(skip)]
@@ -23,7 +23,7 @@ pub struct Classifier {
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Form {
+pub enum ModelFormat {
     /// Weights that duda can write any graph over.
     Bert {
         config: Config,
@@ -46,7 +46,7 @@ impl Classifier {
 
     /// Completes a folder that already holds the weights, or the user's graph.
     pub fn save(&self) -> Result<()> {
-        if let Form::Bert { config, .. } = &self.form {
+        if let ModelFormat::Bert { config, .. } = &self.form {
             let graph = BertGraph {
                 config,
                 weights: &self.weights()?,
@@ -69,7 +69,7 @@ impl Classifier {
             output.len()
         );
         let probs = match self.form {
-            Form::Onnx { probabilities: true, .. } => {
+            ModelFormat::Onnx { probabilities: true, .. } => {
                 require!(
                     output.iter().all(|&p| p >= 0.0) && (output.iter().sum::<f32>() - 1.0).abs() < 1e-3,
                     "the imported graph gives {output:?}, which are not probabilities; remove `probabilities` from its stage"

@@ -6,11 +6,11 @@ use anyhow::Result;
 
 use super::checkpoint::{Checkpoint, TextTokenizer};
 use super::onnx::{BertGraph, Output, Pooling, Precision};
-use super::runtime::Engine;
+use super::runtime::RuntimeOptions;
 use super::{Model, Text};
 
 /// `dir` holds a converted checkpoint and its tokenizer.
-pub fn embed(dir: &Path, texts: &[&str], engine: Engine) -> Result<Vec<Vec<f32>>> {
+pub fn embed(dir: &Path, texts: &[&str], engine: RuntimeOptions) -> Result<Vec<Vec<f32>>> {
     let Checkpoint { config, weights } = &Checkpoint::open(dir)?;
     let mut encoded = Vec::new();
     TextTokenizer::read(dir)?.encode(

@@ -5,9 +5,9 @@ use anyhow::{Context, Result};
 use super::batches::Budget;
 use super::checkpoint::Config;
 use super::masks::{Draws, POOL_ROWS};
-use super::onnx::foreign::{self, ForeignGraph, Outlet};
+use super::onnx::foreign::{self, ForeignGraph, GraphOutput};
 use super::onnx::{BertGraph, Dropout, PASSES_PER_BLOCK, Pooling, Site, Sites, int8_range};
-use super::runtime::{Engine, Feed, Session};
+use super::runtime::{Feed, RuntimeOptions, Session};
 use super::{Activations, Classifier};
 use crate::support::device::Device;
 use crate::support::error::require;
@@ -36,7 +36,7 @@ pub struct Model {
 
 enum Graph {
     Bert { sites: Vec<Site>, activations: Option<Activations>, vocabulary: usize, max_tokens: usize },
-    Foreign { inputs: Vec<Outlet>, dropout_nodes: usize, pooling: Pooling },
+    Foreign { inputs: Vec<GraphOutput>, dropout_nodes: usize, pooling: Pooling },
 }
 
 impl Model {
@@ -48,7 +48,7 @@ impl Model {
     }
 
     /// `activations` are those that the graph starts from, if it starts above frozen layers.
-    pub fn bert(graph: &BertGraph, activations: Option<Activations>, engine: Engine) -> Result<Self> {
+    pub fn bert(graph: &BertGraph, activations: Option<Activations>, engine: RuntimeOptions) -> Result<Self> {
         let (encoded, sites) = graph.write_with(engine.int8_range.unwrap_or_else(int8_range))?;
         let (vocabulary, max_tokens) = (graph.config.vocabulary, graph.config.max_tokens());
         Ok(Self {
@@ -70,7 +70,7 @@ impl Model {
         output: &str,
         pooling: Pooling,
         dropout: Option<Dropout>,
-        engine: Engine,
+        engine: RuntimeOptions,
     ) -> Result<Self> {
         let graph = ForeignGraph::read(&classifier.dir.join(Classifier::GRAPH))?;
         let session = Session::open(&graph.rewrite(dropout), &classifier.dir, engine)?;
@@ -192,8 +192,8 @@ impl Text {
 }
 
 /// A graph exported for a fixed length gets a padded text.
-fn foreign_feeds<'a>(inputs: &'a [Outlet], text: &Text) -> Result<Vec<(&'a str, Vec<usize>, Feed)>> {
-    let feed = |input: &'a Outlet| {
+fn foreign_feeds<'a>(inputs: &'a [GraphOutput], text: &Text) -> Result<Vec<(&'a str, Vec<usize>, Feed)>> {
+    let feed = |input: &'a GraphOutput| {
         let length = input.shape.get(1).copied().flatten().unwrap_or(text.tokens.len());
         text.check(usize::MAX, length)?;
         require!(

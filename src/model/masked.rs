@@ -11,7 +11,7 @@ use tokenizers::Tokenizer;
 
 use super::checkpoint::{Checkpoint, TextTokenizer};
 use super::onnx::{BertGraph, Output, Precision};
-use super::runtime::Engine;
+use super::runtime::RuntimeOptions;
 use super::{Model, Text};
 use crate::support::error::bad_input;
 
@@ -39,7 +39,7 @@ pub struct MaskedLanguageModel {
 
 impl MaskedLanguageModel {
     /// `dir` holds a checkpoint that was converted with its head, and its tokenizer.
-    pub fn open(dir: &Path, precision: Precision, engine: Engine) -> Result<Self> {
+    pub fn open(dir: &Path, precision: Precision, engine: RuntimeOptions) -> Result<Self> {
         let (checkpoint, mut tokenizer) = (Checkpoint::open(dir)?, TextTokenizer::read(dir)?.0);
         // A `[MASK]` in a user's sentence is text.
         tokenizer.set_encode_special_tokens(true);

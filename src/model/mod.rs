@@ -14,7 +14,7 @@ mod masks;
 pub mod onnx;
 mod reader;
 pub mod runtime;
-mod specimen;
+mod sample_model;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]
@@ -24,7 +24,7 @@ mod weights;
 mod wheels;
 
 pub use activations::Activations;
-pub use classifier::{Classifier, Form};
+pub use classifier::{Classifier, ModelFormat};
 pub use embedding::embed;
 pub use inference::{Model, Text};
 pub use masked::{Cloze, MaskedLanguageModel};

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::onnx::{BertGraph, Output, Pooling, Precision};
-use super::runtime::Engine;
-use super::{Classifier, Form, Model, Text};
+use super::runtime::RuntimeOptions;
+use super::{Classifier, Model, ModelFormat, Text};
 
 /// Which vector is a text's latent. A user's ONNX graph has no layers to choose from.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -21,9 +21,9 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn open(classifier: Classifier, latent: Option<Latent>, engine: Engine) -> Result<Self> {
+    pub fn open(classifier: Classifier, latent: Option<Latent>, engine: RuntimeOptions) -> Result<Self> {
         let models: Result<Vec<Model>> = match &classifier.form {
-            Form::Bert { config, .. } => {
+            ModelFormat::Bert { config, .. } => {
                 let outputs = match latent
                     .map(|latent| (latent.layer.unwrap_or(config.layers), latent.pooling))
                 {
@@ -42,7 +42,7 @@ impl Reader {
                 };
                 outputs.into_iter().map(|output| Model::bert(&graph(output), None, engine)).collect()
             }
-            Form::Onnx { logits, latent: output, .. } => {
+            ModelFormat::Onnx { logits, latent: output, .. } => {
                 let outputs = [(logits, Pooling::Cls)]
                     .into_iter()
                     .chain(output.as_ref().zip(latent.map(|latent| latent.pooling)));

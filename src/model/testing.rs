@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 
-use super::checkpoint::{Checkpoint, Head, Needs, hub};
+use super::checkpoint::{Checkpoint, Head, ModelFiles, hub};
 use super::onnx::{BertGraph, Output};
-use super::runtime::Engine;
-pub use super::specimen::Specimen;
+use super::runtime::RuntimeOptions;
+pub use super::sample_model::SampleModel;
 use super::training::initial_parameters;
 use super::{Activations, Array, Model, Parameters, Text, Weights};
 use crate::maths::stats::testing::{assert_close, section};
@@ -13,7 +13,7 @@ use crate::support::device::Device;
 use crate::support::random::Seed;
 
 pub const REFERENCE: &str = include_str!("../../tests/reference/model_reference.json");
-pub const ENGINE: Engine = Engine { device: Device::Cpu, threads: 1, int8_range: None };
+pub const ENGINE: RuntimeOptions = RuntimeOptions { device: Device::Cpu, threads: 1, int8_range: None };
 const HEAD: &str = "head.safetensors";
 
 /// One section of what `tests/reference/model_reference.py` writes.
@@ -35,11 +35,11 @@ impl Published {
     }
 
     pub fn folder(&self) -> std::path::PathBuf {
-        hub::fetch(&self.name, &self.commit, Needs::Everything).unwrap()
+        hub::fetch(&self.name, &self.commit, ModelFiles::Everything).unwrap()
     }
 
     /// The checkpoint under the head that the reference script gives it.
-    pub fn specimen(&self) -> Specimen {
+    pub fn sample_model(&self) -> SampleModel {
         let dir = tempfile::tempdir().unwrap();
         let config = Checkpoint::convert(&self.folder(), dir.path(), Head::Dropped).unwrap().config;
         let weight = (0..2 * config.width).map(|cell| (0.05 * (0.37 * cell as f64 + 1.0).sin()) as f32);
@@ -50,11 +50,11 @@ impl Published {
         Weights::save(&head, &dir.path().join(HEAD)).unwrap();
         let weights = Weights::open(dir.path(), &[Checkpoint::WEIGHTS, HEAD]).unwrap();
         let texts = self.ids.iter().cloned().enumerate().map(|(id, tokens)| Text { id, tokens }).collect();
-        Specimen { checkpoint: Checkpoint { config, weights }, texts, dir }
+        SampleModel { checkpoint: Checkpoint { config, weights }, texts, dir }
     }
 }
 
-impl Specimen {
+impl SampleModel {
     pub fn tiny() -> Self {
         Self::random().unwrap()
     }

@@ -1,8 +1,8 @@
 //! Graphs in ONNX Runtime: against Transformers on published checkpoints, and against themselves.
 
-use super::checkpoint::{Checkpoint, Head, Needs, TextTokenizer, hub};
+use super::checkpoint::{Checkpoint, Head, ModelFiles, TextTokenizer, hub};
 use super::onnx::{BertGraph, Dropout, Output, Pooling, Precision, Sites};
-use super::testing::{ENGINE, Published, REFERENCE, Specimen, assert_all_close, outputs};
+use super::testing::{ENGINE, Published, REFERENCE, SampleModel, assert_all_close, outputs};
 use super::{Cloze, MaskedLanguageModel};
 use crate::maths::stats::testing::section;
 use crate::support::random::Seed;
@@ -21,14 +21,19 @@ fn token_ids(folder: &std::path::Path) -> Vec<Vec<u32>> {
 fn agrees_with_transformers(key: &str) {
     let published = Published::named(key);
     assert_eq!(token_ids(&published.folder()), published.ids);
-    let specimen = published.specimen();
+    let sample_model = published.sample_model();
     let cases = [
         ("a logit", Output::Logits, &published.logits),
         ("a [CLS] latent", Output::Latent { layer: 12, pooling: Pooling::Cls }, &published.last_cls),
         ("a mean latent", Output::Latent { layer: 6, pooling: Pooling::Mean }, &published.sixth_mean),
     ];
     for (what, output, expected) in cases {
-        assert_all_close(what, &outputs(&specimen.graph(output), None, &specimen.texts, 1), expected, 1e-4);
+        assert_all_close(
+            what,
+            &outputs(&sample_model.graph(output), None, &sample_model.texts, 1),
+            expected,
+            1e-4,
+        );
     }
 }
 
@@ -59,7 +64,7 @@ fn masked_words_agree_with_transformers() {
     let at = sentence.find(&word).unwrap();
     for Case { name, commit, pieces, values } in section::<Vec<Case>>(reference, "cases") {
         let (folder, dir) =
-            (hub::fetch(&name, &commit, Needs::Everything).unwrap(), tempfile::tempdir().unwrap());
+            (hub::fetch(&name, &commit, ModelFiles::Everything).unwrap(), tempfile::tempdir().unwrap());
         TextTokenizer::read(&folder).unwrap().save(dir.path()).unwrap();
         Checkpoint::convert(&folder, dir.path(), Head::Masked).unwrap();
         let cloze = Cloze {
@@ -92,35 +97,39 @@ fn betos_vocabulary_gives_the_ids_of_transformers() {
     assert_eq!(token_ids(&std::path::Path::new(&data).join("beto")), expected);
 }
 
-fn sampling(specimen: &Specimen, sites: Sites, rate: f64) -> BertGraph<'_> {
-    BertGraph { dropout: Some(Dropout { sites, rate, seed: Seed::new(1) }), ..specimen.graph(Output::Logits) }
+fn sampling(sample_model: &SampleModel, sites: Sites, rate: f64) -> BertGraph<'_> {
+    BertGraph {
+        dropout: Some(Dropout { sites, rate, seed: Seed::new(1) }),
+        ..sample_model.graph(Output::Logits)
+    }
 }
 
 #[test]
 fn a_text_scores_the_same_alone_or_in_a_batch() {
-    let specimen = Specimen::tiny();
-    let latent = specimen.graph(Output::Latent { layer: 3, pooling: Pooling::Pooler });
+    let sample_model = SampleModel::tiny();
+    let latent = sample_model.graph(Output::Latent { layer: 3, pooling: Pooling::Pooler });
     let graphs = [
-        (specimen.graph(Output::Logits), 1),
+        (sample_model.graph(Output::Logits), 1),
         (latent, 1),
-        (sampling(&specimen, Sites::All, 0.2), 20),
-        (sampling(&specimen, Sites::Head, 0.2), 20),
+        (sampling(&sample_model, Sites::All, 0.2), 20),
+        (sampling(&sample_model, Sites::Head, 0.2), 20),
     ];
     for (graph, passes) in graphs {
         for precision in [Precision::F32, Precision::Int8] {
             let graph = &BertGraph { precision, ..graph };
             let alone: Vec<f32> =
-                specimen.texts.chunks(1).flat_map(|text| outputs(graph, None, text, passes)).collect();
-            assert_eq!(outputs(graph, None, &specimen.texts, passes), alone);
+                sample_model.texts.chunks(1).flat_map(|text| outputs(graph, None, text, passes)).collect();
+            assert_eq!(outputs(graph, None, &sample_model.texts, passes), alone);
         }
     }
 }
 
 #[test]
 fn passes_differ_and_more_passes_extend_fewer() {
-    let specimen = Specimen::tiny();
+    let sample_model = SampleModel::tiny();
     for sites in [Sites::All, Sites::Head] {
-        let passes = |count| outputs(&sampling(&specimen, sites, 0.3), None, &specimen.texts[..1], count);
+        let passes =
+            |count| outputs(&sampling(&sample_model, sites, 0.3), None, &sample_model.texts[..1], count);
         let many = passes(30);
         let distinct: std::collections::HashSet<u32> = many.iter().map(|logit| logit.to_bits()).collect();
         assert_eq!(distinct.len(), 60);
@@ -130,30 +139,37 @@ fn passes_differ_and_more_passes_extend_fewer() {
 
 #[test]
 fn passes_at_rate_zero_are_the_plain_prediction() {
-    let specimen = Specimen::tiny();
-    let plain = outputs(&specimen.graph(Output::Logits), None, &specimen.texts, 1);
+    let sample_model = SampleModel::tiny();
+    let plain = outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
     let expected: Vec<f32> = plain.chunks(2).flat_map(|logits| logits.repeat(10)).collect();
     for sites in [Sites::All, Sites::Head] {
-        let found = outputs(&sampling(&specimen, sites, 0.0), None, &specimen.texts, 10);
+        let found = outputs(&sampling(&sample_model, sites, 0.0), None, &sample_model.texts, 10);
         assert_all_close("a logit", &found, &expected, 1e-5);
     }
 }
 
 #[test]
 fn starting_from_frozen_activations_changes_nothing() {
-    let specimen = Specimen::tiny();
-    let whole = outputs(&specimen.graph(Output::Logits), None, &specimen.texts, 1);
-    let top = BertGraph { frozen: Some(1), ..specimen.graph(Output::Logits) };
-    assert_all_close("a logit", &outputs(&top, Some(specimen.freeze()), &specimen.texts, 1), &whole, 1e-6);
+    let sample_model = SampleModel::tiny();
+    let whole = outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
+    let top = BertGraph { frozen: Some(1), ..sample_model.graph(Output::Logits) };
+    assert_all_close(
+        "a logit",
+        &outputs(&top, Some(sample_model.freeze()), &sample_model.texts, 1),
+        &whole,
+        1e-6,
+    );
 }
 
 #[test]
 fn lower_precisions_stay_close_to_f32_under_the_same_masks() {
-    let specimen = Specimen::tiny();
-    for (graph, passes) in [(specimen.graph(Output::Logits), 1), (sampling(&specimen, Sites::All, 0.1), 10)] {
-        let exact = outputs(&graph, None, &specimen.texts, passes);
+    let sample_model = SampleModel::tiny();
+    for (graph, passes) in
+        [(sample_model.graph(Output::Logits), 1), (sampling(&sample_model, Sites::All, 0.1), 10)]
+    {
+        let exact = outputs(&graph, None, &sample_model.texts, passes);
         for (precision, tolerance) in [(Precision::Int8, 0.1), (Precision::F16, 0.005)] {
-            let found = outputs(&BertGraph { precision, ..graph }, None, &specimen.texts, passes);
+            let found = outputs(&BertGraph { precision, ..graph }, None, &sample_model.texts, passes);
             assert_all_close("a logit", &found, &exact, tolerance);
             assert_ne!(found, exact);
         }
@@ -162,12 +178,12 @@ fn lower_precisions_stay_close_to_f32_under_the_same_masks() {
 
 #[test]
 fn either_int8_range_runs_on_this_processor_and_the_wider_is_closer() {
-    let specimen = Specimen::tiny();
-    let tokens = specimen.graph(Output::Tokens { layer: 3 });
-    for (graph, passes) in [(tokens, 1), (sampling(&specimen, Sites::All, 0.1), 10)] {
-        let exact = outputs(&graph, None, &specimen.texts, passes);
+    let sample_model = SampleModel::tiny();
+    let tokens = sample_model.graph(Output::Tokens { layer: 3 });
+    for (graph, passes) in [(tokens, 1), (sampling(&sample_model, Sites::All, 0.1), 10)] {
+        let exact = outputs(&graph, None, &sample_model.texts, passes);
         let [narrow, wide] = [63, 127].map(|range| {
-            let engine = super::runtime::Engine { int8_range: Some(range), ..super::testing::ENGINE };
+            let engine = super::runtime::RuntimeOptions { int8_range: Some(range), ..super::testing::ENGINE };
             let mut model =
                 super::Model::bert(&BertGraph { precision: Precision::Int8, ..graph }, None, engine).unwrap();
             let mut found = Vec::new();
@@ -175,8 +191,8 @@ fn either_int8_range_runs_on_this_processor_and_the_wider_is_closer() {
                 found.extend(values);
                 Ok(())
             };
-            model.each(&specimen.texts, passes, keep).unwrap();
-            super::specimen::relative_error(&found, &exact)
+            model.each(&sample_model.texts, passes, keep).unwrap();
+            super::sample_model::relative_error(&found, &exact)
         });
         assert!(wide < narrow && narrow < 0.1, "{wide} against {narrow}");
     }

@@ -19,9 +19,9 @@ pub fn audit_lines(
     };
     let mut lines = Vec::new();
     let mut add = |name: &str, finding: String| lines.push(vec![name.to_owned(), finding]);
-    add("Rows read", audit.intake.rows.to_string());
-    add("Dropped: identical sides", audit.intake.identical_sides.to_string());
-    add("Dropped: an empty cell", audit.intake.empty.to_string());
+    add("Rows read", audit.row_counts.rows.to_string());
+    add("Dropped: identical sides", audit.row_counts.identical_sides.to_string());
+    add("Dropped: an empty cell", audit.row_counts.empty.to_string());
     add("Texts", format!("{} ({})", audit.texts, by_label(&audit.labels)));
     add("Groups", audit.groups.to_string());
     if audit.without_text > 0 {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use super::Findings;
+use super::ReportData;
 use super::chart::Axis::{Doubling, Plain, Rows, Whole};
 use super::chart::{Figure, Mark, Series, draw};
 use super::thesis::sweeps;
@@ -18,7 +18,7 @@ fn drawn(figures: impl IntoIterator<Item = Result<Option<Figure>>>) -> Result<Ve
 }
 
 /// Quality against cost, and the risk-coverage curves.
-pub fn trade_offs(findings: &Findings) -> Result<Vec<Figure>> {
+pub fn trade_offs(findings: &ReportData) -> Result<Vec<Figure>> {
     let methods = findings.methods();
     let cost = |(style, method): (usize, &&str)| {
         let mean = |metric| findings.spread(method, "auroc", metric).0;
@@ -50,7 +50,7 @@ pub fn trade_offs(findings: &Findings) -> Result<Vec<Figure>> {
 }
 
 /// For each method, the scores of correct and wrong predictions, standardised within each fold.
-pub fn histograms(findings: &Findings) -> Result<Vec<Figure>> {
+pub fn histograms(findings: &ReportData) -> Result<Vec<Figure>> {
     drawn(findings.methods().into_iter().map(|method| {
         let mut sets = [Vec::new(), Vec::new()];
         for series in findings.series.iter().filter(|series| series.method == method) {
@@ -75,7 +75,7 @@ pub fn histograms(findings: &Findings) -> Result<Vec<Figure>> {
 }
 
 /// The thesis's figures: the distance by fold, by rate and passes, and by ensemble size. Each has its AUROC beside it.
-pub fn thesis(findings: &Findings) -> Result<Vec<Figure>> {
+pub fn thesis(findings: &ReportData) -> Result<Vec<Figure>> {
     let methods = findings.methods();
     let mut figures = Vec::from(MEASURES.map(|(metric, title)| {
         let (mut folds, mut means) = (Vec::new(), Vec::new());
@@ -111,7 +111,7 @@ pub fn thesis(findings: &Findings) -> Result<Vec<Figure>> {
     drawn(figures)
 }
 
-pub fn reliability(findings: &Findings) -> Result<Vec<Figure>> {
+pub fn reliability(findings: &ReportData) -> Result<Vec<Figure>> {
     let least = findings.reliability.iter().map(|row| row.confidence).fold(1.0, f64::min);
     let mut series = vec![Series::new(0, Mark::Guide, [(least, least), (1.0, 1.0)])];
     for (style, (method, name)) in
@@ -128,7 +128,7 @@ pub fn reliability(findings: &Findings) -> Result<Vec<Figure>> {
 }
 
 /// The latents in two dimensions, and the loss curves.
-pub fn model(findings: &Findings) -> Result<Vec<Figure>> {
+pub fn model(findings: &ReportData) -> Result<Vec<Figure>> {
     let mut clouds: IndexMap<&str, Vec<(f64, f64)>> = IndexMap::new();
     findings.view.iter().for_each(|(kind, point)| clouds.entry(kind).or_default().push(*point));
     let clouds = clouds

@@ -13,7 +13,7 @@ use crate::lexical::{Language, MOST_SUBSTITUTES, published};
 const STATUSES: [&str; 6] = ["ok", "truncated", "refused", "empty", "unparsed", "unreadable"];
 const MOST_FAULTS: usize = 50;
 
-pub struct Findings {
+pub struct ReportData {
     pub title: String,
     pub notes: Vec<String>,
     pub language: Language,
@@ -25,7 +25,7 @@ pub struct Findings {
     pub replies: Vec<ReplyRow>,
 }
 
-impl Findings {
+impl ReportData {
     pub fn render(&self) -> Result<Vec<(String, String)>> {
         let mut tables = IndexMap::from([
             ("metrics", vec![self.metrics(), self.published()]),

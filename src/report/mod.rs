@@ -27,7 +27,7 @@ use crate::maths::stats::mean_sd;
 use crate::model::checkpoint::TokenAudit;
 
 /// Everything that a report shows.
-pub struct Findings {
+pub struct ReportData {
     pub title: String,
     pub notes: Vec<String>,
     pub audit: Audit,
@@ -50,7 +50,7 @@ pub struct Findings {
 }
 
 /// The report's files, by their paths in the run.
-pub fn render(findings: &Findings) -> Result<Vec<(String, String)>> {
+pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
     let mut tables = IndexMap::from([
         ("verdict", vec![verdict::table(findings)]),
         ("one_pass", vec![verdict::one_pass(findings)]),
@@ -116,7 +116,7 @@ fn with_tables<'a>(page: String, grids: impl Iterator<Item = &'a Grid>) -> Resul
     Ok(files)
 }
 
-impl Findings {
+impl ReportData {
     fn value(&self, method: &str, config: &str, fold: Option<usize>, metric: &str) -> Option<f64> {
         let wanted = |row: &&MetricRow| {
             row.fold == fold && row.metric == metric && row.method == method && row.config == config

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use indexmap::{IndexMap, IndexSet};
 
 use super::grid::{Grid, line};
-use super::{Findings, audit_lines, figure, percent};
+use super::{ReportData, audit_lines, figure, percent};
 use crate::artifacts::tables::MetricRow;
 use crate::input::corpus::Cue;
 use crate::maths::stats::{extent, mean_sd};
 
-pub fn classifier(findings: &Findings) -> Vec<Grid> {
+pub fn classifier(findings: &ReportData) -> Vec<Grid> {
     let metrics = ["accuracy", "precision", "recall", "f1", "ece", "nll", "brier"];
     let methods = ["classifier", "ensemble"].into_iter().chain(Cue::ALL.map(Cue::name));
     let rows = methods.filter(|method| findings.overall(method, "accuracy").is_some());
@@ -44,7 +44,7 @@ pub fn classifier(findings: &Findings) -> Vec<Grid> {
     ]
 }
 
-pub fn abstention(findings: &Findings) -> Grid {
+pub fn abstention(findings: &ReportData) -> Grid {
     let kept = [1.0, 0.9, 0.8, 0.5];
     let row = |method: &str| {
         let at = |coverage: f64| {
@@ -61,7 +61,7 @@ pub fn abstention(findings: &Findings) -> Grid {
     )
 }
 
-pub fn calibration(findings: &Findings) -> Vec<Grid> {
+pub fn calibration(findings: &ReportData) -> Vec<Grid> {
     let temperatures =
         findings.metrics.iter().filter(|row| row.metric == "temperature").filter_map(|row| row.value);
     let scaled = mean_sd(&temperatures.collect::<Vec<_>>()).0.map(|temperature| {
@@ -99,7 +99,7 @@ pub fn calibration(findings: &Findings) -> Vec<Grid> {
 }
 
 /// Means over the folds, for the configurations that were picked to find errors.
-pub fn domains(findings: &Findings) -> Vec<Grid> {
+pub fn domains(findings: &ReportData) -> Vec<Grid> {
     let corpora: IndexSet<&String> = findings.metrics.iter().filter_map(|row| row.corpus.as_ref()).collect();
     let grid = |(index, corpus): (usize, &String)| {
         let measured: Vec<&MetricRow> = findings
@@ -149,7 +149,7 @@ pub fn domains(findings: &Findings) -> Vec<Grid> {
     corpora.into_iter().enumerate().map(grid).collect()
 }
 
-pub fn choices(findings: &Findings) -> Grid {
+pub fn choices(findings: &ReportData) -> Grid {
     let rows = findings.choices.iter().map(|row| {
         let choice = format!("{}: {}", row.chosen_method, row.chosen_config.replace(',', ", "));
         line(
@@ -161,7 +161,7 @@ pub fn choices(findings: &Findings) -> Grid {
     Grid::new("choices", "What the validation rows chose", header, rows)
 }
 
-pub fn errors(findings: &Findings) -> Grid {
+pub fn errors(findings: &ReportData) -> Grid {
     let rows = findings.errors.iter().map(|(prediction, example)| {
         let confidence = prediction.probs.iter().copied().reduce(f64::max);
         let label = example.label.clone().unwrap_or_default();
@@ -176,7 +176,7 @@ pub fn errors(findings: &Findings) -> Grid {
 }
 
 /// Why each missing figure is missing.
-pub fn undefined(findings: &Findings) -> Vec<String> {
+pub fn undefined(findings: &ReportData) -> Vec<String> {
     let mut reasons: IndexMap<(&str, &str), BTreeSet<usize>> = IndexMap::new();
     for row in &findings.metrics {
         if let Some(reason) = &row.reason {
@@ -191,7 +191,7 @@ pub fn undefined(findings: &Findings) -> Vec<String> {
     reasons.into_iter().map(explain).collect()
 }
 
-pub fn audit(findings: &Findings) -> Grid {
+pub fn audit(findings: &ReportData) -> Grid {
     let cues = Cue::ALL.map(|cue| (cue.name(), findings.overall(cue.name(), "accuracy")));
     let lines = audit_lines(&findings.audit, findings.tokens.as_ref(), &cues.into());
     Grid::new("audit", "The audit", ["Check", "Found"], lines)

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::grid::{Grid, line};
-use super::{Findings, figure, p_value};
+use super::{ReportData, figure, p_value};
 use crate::artifacts::tables::ComparisonRow;
 use crate::maths::stats::mean_sd;
 
@@ -13,7 +13,7 @@ use crate::maths::stats::mean_sd;
 const ITS_METHODS: [&str; 5] = ["softmax", "mcd", "deb", "fde_hist", "fde_kde"];
 
 /// The thesis's Table 5.4, with the AUROC of the same configurations under each line.
-pub fn by_fold(findings: &Findings) -> Grid {
+pub fn by_fold(findings: &ReportData) -> Grid {
     let folds: BTreeSet<usize> = findings.selections.iter().map(|row| row.fold).collect();
     let row = |method: &str, metric: &str, title: &str| {
         let picked = findings.picked(method, "js_distance");
@@ -44,7 +44,7 @@ pub fn by_fold(findings: &Findings) -> Grid {
 }
 
 /// The tests among the thesis's own methods, or among all of them.
-pub fn pairwise_tests(findings: &Findings, all: bool) -> Vec<Grid> {
+pub fn pairwise_tests(findings: &ReportData, all: bool) -> Vec<Grid> {
     let mut by_metric: IndexMap<&str, Vec<Vec<String>>> = IndexMap::new();
     for test in findings.comparisons.iter().filter(|row| row.family == "pairs") {
         let ComparisonRow { a, b, n, w, .. } = test;
@@ -68,7 +68,7 @@ pub fn pairwise_tests(findings: &Findings, all: bool) -> Vec<Grid> {
 pub type Sweep = IndexMap<String, BTreeMap<usize, [Vec<f64>; 2]>>;
 
 /// By method and reduction.
-pub fn sweeps(findings: &Findings) -> IndexMap<(&str, &str), Sweep> {
+pub fn sweeps(findings: &ReportData) -> IndexMap<(&str, &str), Sweep> {
     let mut sweeps: IndexMap<(&str, &str), Sweep> = IndexMap::new();
     for row in findings.metrics.iter().filter(|row| row.fold.is_some()) {
         let place = ["js_distance", "auroc"].iter().position(|metric| row.metric == *metric);
@@ -86,7 +86,7 @@ pub fn sweeps(findings: &Findings) -> IndexMap<(&str, &str), Sweep> {
 }
 
 /// The thesis's Figures 5.1 and 5.2 as tables.
-pub fn sweep_tables(findings: &Findings) -> Vec<Grid> {
+pub fn sweep_tables(findings: &ReportData) -> Vec<Grid> {
     let grid = |((method, reduction), lines): ((&str, &str), Sweep)| {
         let sizes: BTreeSet<usize> = lines.values().flat_map(BTreeMap::keys).copied().collect();
         let cells = |n: usize| {
@@ -101,7 +101,7 @@ pub fn sweep_tables(findings: &Findings) -> Vec<Grid> {
     sweeps(findings).into_iter().map(grid).collect()
 }
 
-pub fn picked(findings: &Findings) -> Grid {
+pub fn picked(findings: &ReportData) -> Grid {
     let row = |method: &str| {
         let configs = |by| {
             let distinct: IndexSet<&str> =
@@ -114,7 +114,7 @@ pub fn picked(findings: &Findings) -> Grid {
     Grid::new("configurations", "The configurations picked", header, findings.methods().into_iter().map(row))
 }
 
-pub fn pooled(findings: &Findings) -> Grid {
+pub fn pooled(findings: &ReportData) -> Grid {
     let mut configs: IndexMap<(&str, &str), IndexMap<&str, Option<f64>>> = IndexMap::new();
     for row in findings.metrics.iter().filter(|row| row.fold.is_none()) {
         configs.entry((&row.method, &row.config)).or_default().insert(&row.metric, row.value);

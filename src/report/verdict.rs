@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::grid::{Grid, line};
-use super::{Findings, figure, p_value, percent};
+use super::{ReportData, figure, p_value, percent};
 use crate::artifacts::tables::ComparisonRow;
 
 const LEVEL: f64 = 0.05;
@@ -15,7 +15,7 @@ pub struct Verdict {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Reading {
+enum Conclusion {
     Better,
     Worse,
     /// The folds are too few to test, but the corrected interval lies above zero.
@@ -28,37 +28,39 @@ enum Reading {
 }
 
 /// `family` is the number of tests that Holm's correction covers.
-fn read(test: &ComparisonRow, family: usize) -> Reading {
+fn read(test: &ComparisonRow, family: usize) -> Conclusion {
     let (above, below) =
         (test.low_corrected.is_some_and(|low| low > 0.0), test.high_corrected.is_some_and(|high| high < 0.0));
     match (test.p_holm, test.p_smallest) {
-        (Some(p), _) if p < LEVEL && test.effect > Some(0.0) => Reading::Better,
-        (Some(p), _) if p < LEVEL => Reading::Worse,
-        (_, Some(smallest)) if smallest * (family as f64) < LEVEL => Reading::NotShown,
-        (_, Some(_)) if above => Reading::LikelyBetter,
-        (_, Some(_)) if below => Reading::LikelyWorse,
-        (_, Some(_)) => Reading::Underpowered,
-        _ => Reading::Untested,
+        (Some(p), _) if p < LEVEL && test.effect > Some(0.0) => Conclusion::Better,
+        (Some(p), _) if p < LEVEL => Conclusion::Worse,
+        (_, Some(smallest)) if smallest * (family as f64) < LEVEL => Conclusion::NotShown,
+        (_, Some(_)) if above => Conclusion::LikelyBetter,
+        (_, Some(_)) if below => Conclusion::LikelyWorse,
+        (_, Some(_)) => Conclusion::Underpowered,
+        _ => Conclusion::Untested,
     }
 }
 
-fn readings<'a>(findings: &'a Findings, family: &str) -> Vec<(&'a ComparisonRow, Reading)> {
+fn readings<'a>(findings: &'a ReportData, family: &str) -> Vec<(&'a ComparisonRow, Conclusion)> {
     let tests = findings.comparisons.iter().filter(|row| row.family == family);
     let size = tests.clone().filter(|test| test.p_value.is_some()).count();
     tests.map(|test| (test, read(test, size))).collect()
 }
 
-fn in_words(test: &ComparisonRow, reading: Reading) -> String {
+fn in_words(test: &ComparisonRow, reading: Conclusion) -> String {
     let other = &test.b;
     match reading {
-        Reading::Better => format!("better than {other}"),
-        Reading::Worse => format!("worse than {other}"),
-        Reading::LikelyBetter => format!("likely better than {other}"),
-        Reading::LikelyWorse => format!("likely worse than {other}"),
-        Reading::Underpowered => "too few folds to tell".into(),
-        Reading::NotShown if test.low > Some(0.0) => "not significant, though the interval favours it".into(),
-        Reading::NotShown => "no difference shown".into(),
-        Reading::Untested => format!("not tested: {}", test.reason.as_deref().unwrap_or("no data")),
+        Conclusion::Better => format!("better than {other}"),
+        Conclusion::Worse => format!("worse than {other}"),
+        Conclusion::LikelyBetter => format!("likely better than {other}"),
+        Conclusion::LikelyWorse => format!("likely worse than {other}"),
+        Conclusion::Underpowered => "too few folds to tell".into(),
+        Conclusion::NotShown if test.low > Some(0.0) => {
+            "not significant, though the interval favours it".into()
+        }
+        Conclusion::NotShown => "no difference shown".into(),
+        Conclusion::Untested => format!("not tested: {}", test.reason.as_deref().unwrap_or("no data")),
     }
 }
 
@@ -66,7 +68,7 @@ fn interval(low: Option<f64>, high: Option<f64>) -> String {
     if low.is_some() { format!("{} to {}", figure(low), figure(high)) } else { figure(None) }
 }
 
-impl Findings {
+impl ReportData {
     fn auroc(&self, method: &str) -> Option<f64> {
         self.spread(method, "auroc", "auroc").0
     }
@@ -80,14 +82,14 @@ impl Findings {
     }
 }
 
-pub fn of(findings: &Findings) -> Verdict {
+pub fn of(findings: &ReportData) -> Verdict {
     let tests = readings(findings, "verdict");
     let better = tests.iter().filter(|(test, reading)| {
-        matches!(reading, Reading::Better | Reading::LikelyBetter) && !findings.is_inverted(&test.a)
+        matches!(reading, Conclusion::Better | Conclusion::LikelyBetter) && !findings.is_inverted(&test.a)
     });
-    let mut better: Vec<(&ComparisonRow, Reading)> = better.copied().collect();
+    let mut better: Vec<(&ComparisonRow, Conclusion)> = better.copied().collect();
     better.sort_by(|a, b| b.0.difference.unwrap_or(0.0).total_cmp(&a.0.difference.unwrap_or(0.0)));
-    let too_few = [Reading::Underpowered, Reading::LikelyBetter, Reading::LikelyWorse];
+    let too_few = [Conclusion::Underpowered, Conclusion::LikelyBetter, Conclusion::LikelyWorse];
     let smallest = tests.iter().filter(|(_, reading)| too_few.contains(reading));
     let smallest = smallest.filter_map(|(test, _)| test.p_smallest).reduce(f64::min);
 
@@ -131,14 +133,14 @@ pub fn of(findings: &Findings) -> Verdict {
 
 /// How sure the winner is, and what it costs.
 fn grounds(
-    findings: &Findings,
+    findings: &ReportData,
     best: &ComparisonRow,
-    reading: Reading,
-    better: &[(&ComparisonRow, Reading)],
+    reading: Conclusion,
+    better: &[(&ComparisonRow, Conclusion)],
 ) -> Vec<String> {
     let (method, gain, passes) = (&best.a, figure(best.difference), findings.passes(&best.a));
     let sureness = match reading {
-        Reading::Better => format!(
+        Conclusion::Better => format!(
             "The gain is {gain}, with a 95% interval of {} and p = {} over {} folds, corrected for the number of scores.",
             interval(best.low, best.high),
             p_value(best.p_holm),
@@ -174,8 +176,8 @@ fn grounds(
 }
 
 /// The scores that are inverted, worse or no better.
-fn the_rest(findings: &Findings, tests: &[(&ComparisonRow, Reading)]) -> Vec<String> {
-    let with = |wanted: &[Reading]| -> Vec<&str> {
+fn the_rest(findings: &ReportData, tests: &[(&ComparisonRow, Conclusion)]) -> Vec<String> {
+    let with = |wanted: &[Conclusion]| -> Vec<&str> {
         let found =
             tests.iter().filter(|(test, reading)| wanted.contains(reading) && !findings.is_inverted(&test.a));
         found.map(|(test, _)| test.a.as_str()).filter(|method| findings.auroc(method).is_some()).collect()
@@ -196,11 +198,11 @@ fn the_rest(findings: &Findings, tests: &[(&ComparisonRow, Reading)]) -> Vec<Str
             findings.methods().into_iter().filter(misleads).collect(),
             " The table below has the one that AUROC picks.",
         ),
-        ("Worse than softmax", with(&[Reading::Worse]), ""),
-        ("Likely worse than softmax, by the interval alone", with(&[Reading::LikelyWorse]), ""),
+        ("Worse than softmax", with(&[Conclusion::Worse]), ""),
+        ("Likely worse than softmax, by the interval alone", with(&[Conclusion::LikelyWorse]), ""),
         (
             "Not shown to be better than softmax",
-            with(&[Reading::NotShown, Reading::Underpowered, Reading::Untested]),
+            with(&[Conclusion::NotShown, Conclusion::Underpowered, Conclusion::Untested]),
             "",
         ),
     ];
@@ -209,7 +211,7 @@ fn the_rest(findings: &Findings, tests: &[(&ComparisonRow, Reading)]) -> Vec<Str
 }
 
 /// How often the classifier is right, and what abstaining by the recommended score buys.
-fn in_practice(findings: &Findings, method: &str) -> Vec<String> {
+fn in_practice(findings: &ReportData, method: &str) -> Vec<String> {
     let accuracy = |method: &str| percent(findings.overall(method, "accuracy"));
     let texts = findings.overall("classifier", "texts").unwrap_or(0.0);
     let mut lines =
@@ -233,12 +235,12 @@ fn in_practice(findings: &Findings, method: &str) -> Vec<String> {
 
 const TEST_HEADER: [&str; 4] = ["95% interval", "p (Holm)", "Smallest p", "Reading"];
 
-fn test_cells(test: &ComparisonRow, reading: Reading) -> [String; 5] {
+fn test_cells(test: &ComparisonRow, reading: Conclusion) -> [String; 5] {
     let [holm, smallest] = [test.p_holm, test.p_smallest].map(p_value);
     [figure(test.difference), interval(test.low, test.high), holm, smallest, in_words(test, reading)]
 }
 
-pub fn table(findings: &Findings) -> Grid {
+pub fn table(findings: &ReportData) -> Grid {
     let (tests, mut methods) = (readings(findings, "verdict"), findings.methods());
     methods.sort_by(|a, b| findings.auroc(b).unwrap_or(-1.0).total_cmp(&findings.auroc(a).unwrap_or(-1.0)));
     let row = |method: &str| {
@@ -257,7 +259,7 @@ pub fn table(findings: &Findings) -> Grid {
     Grid::new("verdict", caption, header, methods.into_iter().map(row))
 }
 
-pub fn one_pass(findings: &Findings) -> Grid {
+pub fn one_pass(findings: &ReportData) -> Grid {
     let tests = readings(findings, "one_pass").into_iter();
     let rows = tests
         .map(|(test, reading)| line(format!("{} against {}", test.a, test.b), test_cells(test, reading)));
@@ -271,7 +273,7 @@ mod tests {
     use crate::artifacts::tables::SelectionRow;
     use crate::report::comparison::{Picked, test_family};
 
-    fn reading(gains: &[f64], family: usize) -> Reading {
+    fn reading(gains: &[f64], family: usize) -> Conclusion {
         let method = |values: &[f64]| {
             let row = |(fold, &value)| SelectionRow {
                 metric: "".into(),
@@ -289,11 +291,14 @@ mod tests {
     #[test]
     fn unattainable_significance_is_never_read_as_no_difference() {
         let gains: Vec<f64> = (1..=10).map(f64::from).collect();
-        assert_eq!(reading(&gains, 4), Reading::Better);
-        assert_eq!(reading(&gains.iter().map(|gain| -gain).collect::<Vec<_>>(), 4), Reading::Worse);
-        assert_eq!(reading(&gains[..6], 1), Reading::Better);
-        assert_eq!(reading(&gains[..6], 4), Reading::Underpowered);
-        assert_eq!(reading(&[1.0, -2.0, 3.0, -4.0, 5.0, -6.0, 7.0, -8.0, 9.0, -10.0], 4), Reading::NotShown);
-        assert_eq!(reading(&[0.0; 10], 4), Reading::Untested);
+        assert_eq!(reading(&gains, 4), Conclusion::Better);
+        assert_eq!(reading(&gains.iter().map(|gain| -gain).collect::<Vec<_>>(), 4), Conclusion::Worse);
+        assert_eq!(reading(&gains[..6], 1), Conclusion::Better);
+        assert_eq!(reading(&gains[..6], 4), Conclusion::Underpowered);
+        assert_eq!(
+            reading(&[1.0, -2.0, 3.0, -4.0, 5.0, -6.0, 7.0, -8.0, 9.0, -10.0], 4),
+            Conclusion::NotShown
+        );
+        assert_eq!(reading(&[0.0; 10], 4), Conclusion::Untested);
     }
 }

@@ -12,7 +12,7 @@ use crate::artifacts::Role;
 use crate::artifacts::tables::{MetricRow, PredictionRow, PredictionSetRow, ReliabilityRow, Writer};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::stats::{
-    Figure, at_temperature, conformal_threshold, fit_temperature, judge_classifier, reliability,
+    MetricValue, at_temperature, conformal_threshold, fit_temperature, judge_classifier, reliability,
 };
 use crate::support::error::require;
 
@@ -113,7 +113,7 @@ impl Calibrate {
         rows: &[PredictionRow],
         labels: &[usize],
         sets: &mut Writer<PredictionSetRow>,
-    ) -> Result<(Tested, Figure, Figure)> {
+    ) -> Result<(Tested, MetricValue, MetricValue)> {
         let of_role = |role: Role, temperature: Option<f64>| -> Labelled {
             let scale = |probs: &Vec<f64>| temperature.map_or(probs.clone(), |t| at_temperature(probs, t));
             rows.iter().filter(|row| row.role == role).map(|row| (scale(&row.probs), labels[row.id])).unzip()
@@ -155,7 +155,7 @@ impl Calibrate {
             figures.map(|(name, figure)| (name, figure.map_err(|own| no_temperature.unwrap_or(own))));
         metrics.add(&MetricRow::blank("calibrated", fold), figures)?;
 
-        let mean = |values: Vec<f64>| -> Figure {
+        let mean = |values: Vec<f64>| -> MetricValue {
             let reason = no_threshold.filter(|_| sets.is_empty()).unwrap_or("no set holds just one class");
             crate::maths::stats::mean_sd(&values).0.ok_or(reason)
         };

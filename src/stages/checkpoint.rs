@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::engine::{Setup, Stage, Task};
-use crate::model::checkpoint::{Checkpoint, Config, Head, Needs, Source, TextTokenizer, hub};
+use crate::model::checkpoint::{Checkpoint, Config, Head, ModelFiles, ModelLocation, TextTokenizer, hub};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -20,12 +20,12 @@ struct Published {
 
 impl Published {
     /// Leaves `name` an absolute folder, or `revision` a commit.
-    fn prepare(&mut self, setup: &mut Setup, needs: Needs) -> Result<()> {
-        let name = match Source::new(&self.name, setup.resolve("name", Path::new(&self.name)))? {
-            Source::Hub(name) => name,
-            Source::Folder(folder) => {
-                setup.source("name", folder.display(), Source::hash_folder(&folder, needs)?);
-                if needs == Needs::Everything {
+    fn prepare(&mut self, setup: &mut Setup, needs: ModelFiles) -> Result<()> {
+        let name = match ModelLocation::new(&self.name, setup.resolve("name", Path::new(&self.name)))? {
+            ModelLocation::Hub(name) => name,
+            ModelLocation::Folder(folder) => {
+                setup.source("name", folder.display(), ModelLocation::hash_folder(&folder, needs)?);
+                if needs == ModelFiles::Everything {
                     let config = Config::read(&folder)?;
                     setup.facts.insert("layers", config.layers);
                 }
@@ -35,23 +35,23 @@ impl Published {
         };
         let revision = self.revision.as_deref().unwrap_or("main");
         let pin = format!("{name}@{revision}");
-        if !setup.surroundings.pins.contains_key(&pin) && !setup.surroundings.dry_run {
-            setup.surroundings.pins.insert(pin.clone(), hub::commit(&name, revision)?);
+        if !setup.context.pins.contains_key(&pin) && !setup.context.dry_run {
+            setup.context.pins.insert(pin.clone(), hub::commit(&name, revision)?);
         }
         let commit =
-            setup.surroundings.pins.get(&pin).cloned().unwrap_or_else(|| "a commit not pinned yet".into());
+            setup.context.pins.get(&pin).cloned().unwrap_or_else(|| "a commit not pinned yet".into());
         setup.source("name", name, commit.clone());
         self.revision = Some(commit);
         Ok(())
     }
 
     fn convert(&self, task: &Task, head: Head) -> Result<()> {
-        let folder = self.fetch(Needs::Everything)?;
+        let folder = self.fetch(ModelFiles::Everything)?;
         TextTokenizer::read(&folder)?.save(task.dir)?;
         Checkpoint::convert(&folder, task.dir, head).map(drop)
     }
 
-    fn fetch(&self, needs: Needs) -> Result<PathBuf> {
+    fn fetch(&self, needs: ModelFiles) -> Result<PathBuf> {
         match &self.revision {
             Some(commit) => hub::fetch(&self.name, commit, needs),
             None => Ok(self.name.clone().into()),
@@ -61,9 +61,9 @@ impl Published {
 
 /// The tokenizer of a hub model or a folder, outside any pipeline.
 pub fn fetch_tokenizer(name: &str) -> Result<TextTokenizer> {
-    TextTokenizer::read(&match Source::new(name, name.into())? {
-        Source::Folder(folder) => folder,
-        Source::Hub(name) => hub::fetch(&name, &hub::commit(&name, "main")?, Needs::Tokenizer)?,
+    TextTokenizer::read(&match ModelLocation::new(name, name.into())? {
+        ModelLocation::Folder(folder) => folder,
+        ModelLocation::Hub(name) => hub::fetch(&name, &hub::commit(&name, "main")?, ModelFiles::Tokenizer)?,
     })
 }
 
@@ -77,7 +77,7 @@ impl Stage for CheckpointStage {
     const PROVIDES: &[&str] = &["checkpoint", "tokenizer"];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        self.0.prepare(setup, Needs::Everything)
+        self.0.prepare(setup, ModelFiles::Everything)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -95,7 +95,7 @@ impl Stage for MaskedModel {
     const PROVIDES: &[&str] = &["masked_model"];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        self.0.prepare(setup, Needs::Everything)
+        self.0.prepare(setup, ModelFiles::Everything)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -113,10 +113,10 @@ impl Stage for TokenizerStage {
     const PROVIDES: &[&str] = &["tokenizer"];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        self.0.prepare(setup, Needs::Tokenizer)
+        self.0.prepare(setup, ModelFiles::Tokenizer)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        TextTokenizer::read(&self.0.fetch(Needs::Tokenizer)?)?.save(task.dir)
+        TextTokenizer::read(&self.0.fetch(ModelFiles::Tokenizer)?)?.save(task.dir)
     }
 }

@@ -12,7 +12,7 @@ use super::fetched;
 use crate::artifacts::Audit;
 use crate::artifacts::tables::{self, ExampleRow, Table};
 use crate::engine::{Setup, Stage, Task};
-use crate::input::corpus::{Columns, Corpus, Example, Reading};
+use crate::input::corpus::{Columns, Corpus, CorpusSettings, Example};
 use crate::input::table::Format;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
@@ -73,7 +73,7 @@ impl CorpusStage {
             sheet: self.sheet.clone(),
         };
         let (group, limit, keep_identical) = (self.group.clone(), self.limit, self.keep_identical);
-        Corpus::read(path, &Reading { columns, group, limit, keep_identical, format })
+        Corpus::read(path, &CorpusSettings { columns, group, limit, keep_identical, format })
     }
 }
 

@@ -11,7 +11,7 @@ use crate::artifacts::tables::{SampleRow, Writer};
 use crate::engine::{Input, Port, Setup, Stage, Task};
 use crate::model::onnx::foreign::ForeignGraph;
 use crate::model::onnx::{Dropout, PASSES_PER_BLOCK, Precision, Sites};
-use crate::model::{Classifier, Form};
+use crate::model::{Classifier, ModelFormat};
 use crate::support::error::require;
 use crate::support::random::{SEED, Seed};
 
@@ -79,7 +79,7 @@ impl Stage for MonteCarlo {
     fn run(&self, task: &Task) -> Result<()> {
         let (fold, member) = (task.index("fold")?, task.index("member")?);
         let serving = Serving::new(task, &self.roles, self.precision, "dropout passes")?;
-        if let Form::Onnx { .. } = serving.classifier.form {
+        if let ModelFormat::Onnx { .. } = serving.classifier.form {
             require!(
                 self.sites == Sites::All,
                 "`sites: head` needs a checkpoint; an ONNX graph takes only `all`"

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::finetune;
 use crate::engine::{Port, Stage, Task};
 use crate::model::checkpoint::Checkpoint;
-use crate::model::{Classifier, Form, Weights};
+use crate::model::{Classifier, ModelFormat, Weights};
 use crate::support::files;
 
 /// Writes a trained member as `model.onnx`, beside links to the weights that it points into.
@@ -26,9 +26,9 @@ impl Stage for Export {
 
     fn run(&self, task: &Task) -> Result<()> {
         let training = &task.input("training")?.dir;
-        let form: Form = files::read_json(&training.join(finetune::FORM))?;
+        let form: ModelFormat = files::read_json(&training.join(finetune::FORM))?;
         files::link(&training.join(Classifier::TRAINED), &task.dir.join(Classifier::TRAINED))?;
-        if matches!(form, Form::Bert { frozen: Some(_), .. }) {
+        if matches!(form, ModelFormat::Bert { frozen: Some(_), .. }) {
             files::link(
                 &task.input("checkpoint")?.dir.join(Checkpoint::WEIGHTS),
                 &task.dir.join(Checkpoint::WEIGHTS),

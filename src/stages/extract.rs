@@ -12,7 +12,7 @@ use crate::artifacts::Role;
 use crate::artifacts::tables::{self, LatentRow, Table, Vector, Writer};
 use crate::engine::{Input, Port, Setup, Stage, Task};
 use crate::model::onnx::{Output, Pooling, Precision};
-use crate::model::{Form, Model};
+use crate::model::{Model, ModelFormat};
 use crate::support::error::require;
 
 /// Streams the single model's latent vectors for every text of a fold, without dropout.
@@ -74,11 +74,11 @@ impl Stage for Extract {
             "latents",
         )?;
         let (model, layer) = match &serving.classifier.form {
-            Form::Bert { config, .. } => {
+            ModelFormat::Bert { config, .. } => {
                 let layer = self.layer(config.layers)?;
                 (serving.bert_model(Output::Latent { layer, pooling }, None)?, Some(layer))
             }
-            Form::Onnx { latent: Some(output), .. } => {
+            ModelFormat::Onnx { latent: Some(output), .. } => {
                 require!(
                     self.layer.is_none() && pooling != Pooling::Pooler,
                     "an ONNX graph's latent is one of its outputs: name it with `latent` in the `import` stage, \
@@ -86,7 +86,7 @@ impl Stage for Extract {
                 );
                 (Model::foreign(&serving.classifier, output, pooling, None, serving::engine(task))?, None)
             }
-            Form::Onnx { latent: None, .. } => {
+            ModelFormat::Onnx { latent: None, .. } => {
                 task.note("The scores on latents are left out: the imported graph has no latent output. Export one, and name it with `latent`.");
                 return Ok(());
             }

@@ -9,13 +9,13 @@ use super::split::Fold;
 use super::tokenize;
 use crate::artifacts::Role;
 use crate::artifacts::tables::{self, TrainingRow};
-use crate::engine::{Facts, Input, Placement, Port, Setup, Stage, Surroundings, Task};
+use crate::engine::{Facts, Input, Placement, Port, RunContext, Setup, Stage, Task};
 use crate::gpu;
 use crate::input::corpus::roles;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::cuda::libraries;
-use crate::model::training::{Arithmetic, Lesson, Recipe, initial_parameters, train};
-use crate::model::{Activations, Classifier, Form, Weights};
+use crate::model::training::{Arithmetic, Hyperparameters, TrainingJob, initial_parameters, train};
+use crate::model::{Activations, Classifier, ModelFormat, Weights};
 use crate::support::device::{Device, Work};
 use crate::support::error::require;
 use crate::support::files;
@@ -85,7 +85,7 @@ impl Default for Finetune {
 }
 
 impl Finetune {
-    fn recipe(&self, memory_failures: u32) -> Result<Recipe> {
+    fn hyperparameters(&self, memory_failures: u32) -> Result<Hyperparameters> {
         let Self {
             epochs,
             batch_size,
@@ -107,7 +107,7 @@ impl Finetune {
         }
         require!(weight_decay >= 0.0, "`weight_decay` must not be negative");
         require!(max_gradient_norm > 0.0, "`max_gradient_norm` must be above 0");
-        Ok(Recipe {
+        Ok(Hyperparameters {
             epochs,
             batch_size,
             learning_rate,
@@ -173,8 +173,8 @@ impl Stage for Finetune {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        self.recipe(0)?;
-        let Surroundings { hardware, dry_run, .. } = &mut *setup.surroundings;
+        self.hyperparameters(0)?;
+        let RunContext { hardware, dry_run, .. } = &mut *setup.context;
         let mut placement = gpu::place(hardware, Work::Training, *dry_run)?;
         if placement.device == Device::Cuda {
             self.choose_arithmetic(&mut placement)?;
@@ -229,7 +229,7 @@ impl Stage for Finetune {
         let texts = tokenize::texts(&task.input("tokens")?.dir, |_| true)?;
         require!(texts.len() == fold.labels.len(), "the tokens and the folds come from different corpora");
         let (rows, validation) = self.rows(&fold, member, seed.named("rows"))?;
-        let lesson = Lesson {
+        let job = TrainingJob {
             config: &checkpoint.config,
             texts: &texts,
             labels: &fold.labels,
@@ -239,13 +239,17 @@ impl Stage for Finetune {
             resume: Some(&task.resume),
         };
         let start = initial_parameters(&checkpoint, frozen_layers, fold.classes.len(), seed.named("head"))?;
-        let trained =
-            train(&lesson, &self.recipe(task.memory_failures)?, start, seed, task.device, |done, total| {
-                task.progress(done, total)
-            })?;
+        let trained = train(
+            &job,
+            &self.hyperparameters(task.memory_failures)?,
+            start,
+            seed,
+            task.device,
+            |done, total| task.progress(done, total),
+        )?;
 
         Weights::save(&trained.parameters, &task.dir.join(Classifier::TRAINED))?;
-        let form = Form::Bert {
+        let form = ModelFormat::Bert {
             config: checkpoint.config.clone(),
             frozen: frozen_input.map(|input| input.digest.clone()),
         };

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::split::Fold;
 use crate::engine::{Facts, Port, Setup, Stage, Task};
-use crate::model::checkpoint::{Checkpoint, Config, Head, Needs, Source};
+use crate::model::checkpoint::{Checkpoint, Config, Head, ModelFiles, ModelLocation};
 use crate::model::onnx::foreign::ForeignGraph;
-use crate::model::{Classifier, Form};
+use crate::model::{Classifier, ModelFormat};
 use crate::support::error::{bad_input, require, suggest};
 use crate::support::files;
 
@@ -39,7 +39,7 @@ enum Label {
 }
 
 impl Import {
-    fn onnx_form(&self, graph: &ForeignGraph) -> Result<Form> {
+    fn onnx_form(&self, graph: &ForeignGraph) -> Result<ModelFormat> {
         let names = || graph.outputs.iter().map(|output| output.name.clone());
         let find = |key: &str, given: &Option<String>, usual: &[&str]| match given {
             Some(name) if names().any(|known| known == *name) => Ok(Some(name.clone())),
@@ -48,7 +48,7 @@ impl Import {
             }
             None => Ok(usual.iter().find_map(|usual| names().find(|name| name == usual))),
         };
-        Ok(Form::Onnx {
+        Ok(ModelFormat::Onnx {
             logits: find("logits", &self.logits, &["logits"])?.or(names().next()).unwrap_or_default(),
             probabilities: self.probabilities,
             latent: find("latent", &self.latent, &["latent", "last_hidden_state", "pooler_output"])?,
@@ -104,7 +104,11 @@ impl Stage for Import {
                 self.logits.is_none() && self.latent.is_none() && !self.probabilities,
                 "`logits`, `latent` and `probabilities` describe an ONNX graph, and `path` is a folder"
             );
-            setup.source("path", self.path.display(), Source::hash_folder(&self.path, Needs::Weights)?);
+            setup.source(
+                "path",
+                self.path.display(),
+                ModelLocation::hash_folder(&self.path, ModelFiles::Weights)?,
+            );
             setup.facts.insert("layers", Config::read(&self.path)?.layers);
             return Ok(());
         }
@@ -137,7 +141,7 @@ impl Stage for Import {
                 classes.len()
             );
             let published = config.labels.clone();
-            (Form::Bert { config, frozen: None }, published)
+            (ModelFormat::Bert { config, frozen: None }, published)
         } else {
             let graph = ForeignGraph::read(&self.path)?;
             let data =

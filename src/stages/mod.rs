@@ -104,7 +104,7 @@ fn fetched(
         (Some(path), None, None) => setup.file("path", path)?,
         (None, Some(url), Some(sha256)) => {
             setup.source("path", &url, sha256.to_lowercase());
-            if setup.surroundings.dry_run {
+            if setup.context.dry_run {
                 *path = Some(url.into());
                 return Ok(None);
             }

@@ -29,12 +29,12 @@ const ORIGIN: &str = "origin.json";
 #[serde(deny_unknown_fields)]
 pub struct Ood {
     /// The corpora by name, each with `path` and, if needed, `text`, `limit`, `encoding`, `separator` and `sheet`.
-    corpora: IndexMap<String, Source>,
+    corpora: IndexMap<String, OodCorpus>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-struct Source {
+struct OodCorpus {
     /// A table, or a `.txt` file with one text a line.
     path: PathBuf,
     /// The table's column of texts; `text` unless given.
@@ -49,7 +49,7 @@ struct Source {
     sheet: Option<String>,
 }
 
-impl Source {
+impl OodCorpus {
     fn read(&self) -> Result<Vec<(usize, String)>> {
         let Self { path, text, limit, encoding, separator, sheet } = self.clone();
         unlabelled_texts(&path, &Format { encoding, separator, sheet }, text.as_deref(), limit)
@@ -87,7 +87,7 @@ impl Stage for Ood {
             let hash = setup.hashed(&format!("corpora.{name}.path"), &mut source.path)?;
             source.read().with_context(|| format!("`corpora.{name}`"))?;
             paths.push(source.path.display().to_string());
-            contents.push((name, Source { path: hash.into(), ..source.clone() }));
+            contents.push((name, OodCorpus { path: hash.into(), ..source.clone() }));
         }
         let content = blake3::hash(&serde_json::to_vec(&contents)?).to_string();
         setup.source("corpora", paths.join(", "), content);

@@ -15,7 +15,7 @@ use super::split::Fold;
 use crate::artifacts::tables::{
     self, ExampleRow, FoldRow, LatentRow, PredictionRow, SampleRow, Table, Writer,
 };
-use crate::artifacts::{Audit, Intake, Role};
+use crate::artifacts::{Audit, Role, RowCounts};
 use crate::engine::{Facts, Port, Setup, Stage, Task, describe_value};
 use crate::input::corpus::{Corpus, Example};
 use crate::input::own::{Experiment, Files, MOST_FOLDS};
@@ -183,8 +183,8 @@ fn write_examples(dir: &Path, Experiment { examples, classes, .. }: Experiment) 
         Some(Example { text, label: label_index?, group, pair, row: source_row, extra: Vec::new() })
     };
     let examples: Vec<Example> = rows.into_iter().filter_map(example).collect();
-    let intake = Intake { rows: examples.len(), ..Intake::default() };
-    let corpus = Corpus { classes: classes.names, examples, extra_columns: Vec::new(), intake };
+    let row_counts = RowCounts { rows: examples.len(), ..RowCounts::default() };
+    let corpus = Corpus { classes: classes.names, examples, extra_columns: Vec::new(), row_counts };
     files::write_json(&dir.join(AUDIT), &Audit::of(&corpus))
 }
 

@@ -15,7 +15,7 @@ use crate::artifacts::tables::{self, ExampleRow, LatentRow, PredictionRow, Selec
 use crate::engine::{Port, Stage, Task};
 use crate::maths::stats::argmax;
 use crate::maths::uncertainty::{Moments, Projection};
-use crate::report::{Findings, render};
+use crate::report::{ReportData, render};
 use crate::support::files;
 
 const MOST_POINTS: usize = 1500;
@@ -59,7 +59,7 @@ impl Stage for Report {
         let selections: Vec<SelectionRow> = gathered(task, "comparisons")?;
         let series = picked_series(&task.input("metrics")?.dir, &selections)?;
         let training = task.inputs("training").map(|input| tables::read(&input.dir));
-        let findings = Findings {
+        let findings = ReportData {
             title: self.title.clone(),
             notes: task.notes(),
             audit: corpus::audit(&task.input("examples")?.dir)?,

@@ -6,12 +6,12 @@ use super::ood::Origin;
 use super::split::Fold;
 use super::tokenize;
 use crate::artifacts::Role;
-use crate::engine::{DeviceChoice, Input, Placement, Port, Setup, Surroundings, Task};
+use crate::engine::{DeviceChoice, Input, Placement, Port, RunContext, Setup, Task};
 use crate::gpu;
 use crate::model::cuda::libraries;
 use crate::model::onnx::{BertGraph, Dropout, Output, Pooling, Precision, int8_range};
-use crate::model::runtime::{self, Engine};
-use crate::model::{Activations, Classifier, Form, Model, Text};
+use crate::model::runtime::{self, RuntimeOptions};
+use crate::model::{Activations, Classifier, Model, ModelFormat, Text};
 use crate::support::device::{Device, Work};
 use crate::support::error::require;
 
@@ -22,7 +22,7 @@ pub const PORTS: [Port; 4] =
 
 /// Finds ONNX Runtime and picks the device, and puts both in the key.
 pub fn use_runtime(setup: &mut Setup, precision: Precision) -> Result<()> {
-    let Surroundings { hardware, dry_run, .. } = &mut *setup.surroundings;
+    let RunContext { hardware, dry_run, .. } = &mut *setup.context;
     let placement = if precision == Precision::Int8 {
         require!(
             hardware.choice != DeviceChoice::Cuda,
@@ -44,15 +44,15 @@ pub fn use_runtime(setup: &mut Setup, precision: Precision) -> Result<()> {
 }
 
 /// On a cluster the key was made on another processor, and its int8 range is the one that counts.
-pub fn engine(task: &Task) -> Engine {
+pub fn engine(task: &Task) -> RuntimeOptions {
     let int8_range = task.environment(INT8_RANGE).and_then(|range| range.parse().ok());
-    Engine { device: task.device, threads: task.threads, int8_range }
+    RuntimeOptions { device: task.device, threads: task.threads, int8_range }
 }
 
 /// None for a user's graph, whose needs are unknown.
 pub fn gpu_memory(inputs: &[Input]) -> Option<u64> {
     let input = inputs.iter().find(|input| input.port == "classifier")?;
-    let Form::Bert { config, .. } = Classifier::open(&input.dir).ok()?.form else { return None };
+    let ModelFormat::Bert { config, .. } = Classifier::open(&input.dir).ok()?.form else { return None };
     Some(Model::gpu_memory(&config))
 }
 
@@ -78,7 +78,7 @@ impl<'a> Serving<'a> {
         let classifier = Classifier::open(&task.input("classifier")?.dir)?;
         if precision != Precision::F32 {
             require!(
-                matches!(classifier.form, Form::Bert { .. }),
+                matches!(classifier.form, ModelFormat::Bert { .. }),
                 "an imported ONNX graph runs as it was saved; remove `precision`, or import the checkpoint"
             );
             let (precision, device) = (super::spelled(&precision), task.device.name());
@@ -102,8 +102,8 @@ impl<'a> Serving<'a> {
 
     pub fn logits_model(&self, dropout: Option<Dropout>) -> Result<Model> {
         match &self.classifier.form {
-            Form::Bert { .. } => self.bert_model(Output::Logits, dropout),
-            Form::Onnx { logits, .. } => {
+            ModelFormat::Bert { .. } => self.bert_model(Output::Logits, dropout),
+            ModelFormat::Onnx { logits, .. } => {
                 Model::foreign(&self.classifier, logits, Pooling::Cls, dropout, engine(self.task))
             }
         }
@@ -112,7 +112,7 @@ impl<'a> Serving<'a> {
     /// Starts from the frozen activations if the task reads the very ones that the member was
     /// trained on, and nothing below them is asked for or random.
     pub fn bert_model(&self, output: Output, dropout: Option<Dropout>) -> Result<Model> {
-        let Form::Bert { config, frozen } = &self.classifier.form else {
+        let ModelFormat::Bert { config, frozen } = &self.classifier.form else {
             anyhow::bail!("the classifier has no weights")
         };
         let depth = if let Output::Latent { layer, .. } = output { layer } else { config.layers };

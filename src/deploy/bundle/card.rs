@@ -4,7 +4,7 @@ use anyhow::Result;
 use minijinja::{Environment, context};
 
 use super::{Bundle, Decision, Judgement};
-use crate::maths::stats::{Figure, wilson};
+use crate::maths::stats::{MetricValue, wilson};
 use crate::report::{Grid, line, percent};
 
 /// Counts over texts whose label is known.
@@ -31,7 +31,7 @@ impl Tally {
         tally
     }
 
-    pub fn figures(&self) -> [(&'static str, Figure); 4] {
+    pub fn figures(&self) -> [(&'static str, MetricValue); 4] {
         let share = |part: usize, whole: usize| {
             if whole == 0 { Err("no text was decided") } else { Ok(part as f64 / whole as f64) }
         };

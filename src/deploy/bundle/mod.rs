@@ -16,7 +16,7 @@ use self::scoring::Scoring;
 use crate::input::text::clean;
 use crate::maths::stats::{argmax, at_temperature};
 use crate::model::checkpoint::TextTokenizer;
-use crate::model::runtime::Engine;
+use crate::model::runtime::RuntimeOptions;
 use crate::model::{Classifier, Reader};
 use crate::support::device::Device;
 use crate::support::error::bad_input;
@@ -80,10 +80,13 @@ pub struct Judgement {
 impl Bundle {
     /// Checks a bundle's files and loads it, to run on every core of the CPU.
     pub fn open(folder: impl AsRef<Path>) -> Result<Self> {
-        Self::open_on(folder.as_ref(), Engine::new(Device::Cpu, std::thread::available_parallelism()?.get()))
+        Self::open_on(
+            folder.as_ref(),
+            RuntimeOptions::new(Device::Cpu, std::thread::available_parallelism()?.get()),
+        )
     }
 
-    pub(crate) fn open_on(dir: &Path, engine: Engine) -> Result<Self> {
+    pub(crate) fn open_on(dir: &Path, engine: RuntimeOptions) -> Result<Self> {
         let manifest = Manifest::read(dir)?;
         manifest.verify(dir, |name| name.ends_with(".json"))?;
         std::thread::scope(|scope| {

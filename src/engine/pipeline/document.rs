@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::Gate;
 use super::yaml::{MOST_BYTES, parse as yaml};
-use crate::engine::Handling;
+use crate::engine::TaskPolicy;
 use crate::support::error::{bad_input, require, suggest};
 use crate::support::files;
 
@@ -27,7 +27,7 @@ pub struct StageText {
     pub reads: Vec<String>,
     pub matrix: Map<String, Value>,
     pub settings: Map<String, Value>,
-    pub handling: Handling,
+    pub policy: TaskPolicy,
     /// The settings given with `--set`.
     overridden: BTreeSet<String>,
 }
@@ -58,11 +58,11 @@ impl Document {
         };
         let stages = top.shift_remove("stages");
         let gates = Gate::parse(top.shift_remove("gates").unwrap_or_default())?;
-        let handling = Handling::take(&mut top, &Handling::default())?;
+        let policy = TaskPolicy::take(&mut top, &TaskPolicy::default())?;
         if let Some(key) = top.keys().next() {
             return Err(bad_input!(
                 "unknown key `{key}`; {}",
-                suggest(key, ["name", "stages", "gates"].iter().chain(&Handling::KEYS))
+                suggest(key, ["name", "stages", "gates"].iter().chain(&TaskPolicy::KEYS))
             ));
         }
         let mut stages = mapping(stages.unwrap_or_default(), "`stages`")?;
@@ -78,7 +78,7 @@ impl Document {
         }
         let stages = stages.into_iter().map(|(name, body)| {
             let keys = overridden.iter().filter(|(stage, _)| *stage == name).map(|(_, key)| key.to_string());
-            let stage = StageText::new(&name, body, keys.collect(), &handling)
+            let stage = StageText::new(&name, body, keys.collect(), &policy)
                 .with_context(|| format!("stage `{name}`"))?;
             Ok((checked_name(name)?, stage))
         });
@@ -103,7 +103,7 @@ impl Document {
 }
 
 impl StageText {
-    fn new(name: &str, body: Value, overridden: BTreeSet<String>, defaults: &Handling) -> Result<Self> {
+    fn new(name: &str, body: Value, overridden: BTreeSet<String>, defaults: &TaskPolicy) -> Result<Self> {
         let mut settings = mapping(body, "a stage")?;
         settings.retain(|_, value| !value.is_null());
         let kind = match settings.shift_remove("kind") {
@@ -118,7 +118,7 @@ impl StageText {
             }
             None => Vec::new(),
         };
-        let handling = Handling::take(&mut settings, defaults)?;
+        let policy = TaskPolicy::take(&mut settings, defaults)?;
         let mut matrix = mapping(settings.shift_remove("matrix").unwrap_or_default(), "`matrix`")?;
         matrix.retain(|_, values| !values.is_null());
         if let Some(key) = matrix.keys().find(|key| settings.contains_key(*key)) {
@@ -127,7 +127,7 @@ impl StageText {
                  use --set '{name}.matrix.{key}=[…]'"
             ));
         }
-        Ok(Self { kind, reads, matrix, settings, handling, overridden })
+        Ok(Self { kind, reads, matrix, settings, policy, overridden })
     }
 }
 

@@ -8,7 +8,7 @@ use super::document::Document;
 use super::matrix;
 use super::wiring::{Wired, Wiring, settings_at};
 use crate::engine::{
-    Axes, Facts, Link, Placement, Plan, PlannedStage, PlannedTask, Preview, Setup, Surroundings,
+    Axes, Facts, Link, Placement, Plan, PlannedStage, PlannedTask, Preview, RunContext, Setup,
 };
 
 /// The tasks of the `targets` and of all that they read; of every stage if there are no targets.
@@ -16,7 +16,7 @@ pub fn plan(
     document: &Document,
     wiring: &Wiring,
     targets: &[String],
-    surroundings: &mut Surroundings,
+    context: &mut RunContext,
 ) -> Result<Plan> {
     let mut needed: HashSet<&str> = targets.iter().map(String::as_str).collect();
     for (name, stage) in wiring.iter().rev() {
@@ -33,7 +33,7 @@ pub fn plan(
     };
     for (name, stage) in wiring.iter().filter(|(name, _)| needed.contains(*name)) {
         let place = || format!("{}: stage `{name}`", document.path.display());
-        planner.add(name, stage, surroundings).with_context(place)?;
+        planner.add(name, stage, context).with_context(place)?;
     }
     Ok(planner.plan)
 }
@@ -60,7 +60,7 @@ impl Feed<'_> {
 }
 
 impl Planner<'_> {
-    fn add(&mut self, name: &str, wired: &Wired, surroundings: &mut Surroundings) -> Result<()> {
+    fn add(&mut self, name: &str, wired: &Wired, context: &mut RunContext) -> Result<()> {
         let mut feeds = Vec::new();
         for (port, read) in &wired.links {
             let source =
@@ -73,7 +73,7 @@ impl Planner<'_> {
             feeds.push(feed);
         }
 
-        surroundings.hardware.offer(wired.text.handling.slurm.gpus);
+        context.hardware.offer(wired.text.policy.slurm.gpus);
         let first = self.plan.tasks.len();
         for axes in matrix::points(&wired.matrix) {
             let mut inputs = Vec::new();
@@ -88,7 +88,7 @@ impl Planner<'_> {
 
             let mut stage = settings_at(wired.text, wired.kind, &wired.setting_axes, &axes)?;
             let mut setup = Setup {
-                surroundings,
+                context,
                 axes: &axes,
                 facts,
                 previews: inputs.iter().filter_map(|link| self.previews[link.task].clone()).collect(),
@@ -119,7 +119,7 @@ impl Planner<'_> {
             name: name.to_owned(),
             kind: wired.kind,
             reads: wired.text.reads.clone(),
-            handling: wired.text.handling.clone(),
+            policy: wired.text.policy.clone(),
             matrix: wired.matrix.clone(),
             tasks: first..self.plan.tasks.len(),
         });

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::json_schema;
-use crate::engine::{Handling, Kind, describe_value};
+use crate::engine::{Kind, TaskPolicy, describe_value};
 
 pub fn reference(kinds: &[Kind]) -> String {
     let schema = json_schema(kinds);
@@ -33,7 +33,7 @@ fn about(schema: &Value) -> String {
 
 fn settings(schema: &Value) -> String {
     let own = |(key, setting): &(&String, &Value)| {
-        !["reads", "matrix"].iter().chain(&Handling::KEYS).any(|shared| shared == key)
+        !["reads", "matrix"].iter().chain(&TaskPolicy::KEYS).any(|shared| shared == key)
             && setting["const"].is_null()
     };
     let row = |(key, setting): (&String, &Value)| {

@@ -4,7 +4,7 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use super::Gate;
-use crate::engine::{Handling, Kind};
+use crate::engine::{Kind, TaskPolicy};
 
 pub fn json_schema(kinds: &[Kind]) -> Value {
     let mut generator =
@@ -23,8 +23,8 @@ pub fn json_schema(kinds: &[Kind]) -> Value {
             (kind.name.to_owned(), schema)
         })
         .collect();
-    let handling = generator.subschema_for::<Handling>().to_value();
-    definitions.extend(Handling::KEYS.map(|key| (key.into(), handling["properties"][key].clone())));
+    let policy = generator.subschema_for::<TaskPolicy>().to_value();
+    definitions.extend(TaskPolicy::KEYS.map(|key| (key.into(), policy["properties"][key].clone())));
     let choices: Vec<Value> =
         kinds.iter().map(|kind| json!({"$ref": format!("#/definitions/{}", kind.name)})).collect();
     let mut schema = json!({
@@ -45,7 +45,7 @@ pub fn json_schema(kinds: &[Kind]) -> Value {
 }
 
 fn add_handling(properties: &mut Value) {
-    for key in Handling::KEYS {
+    for key in TaskPolicy::KEYS {
         properties[key] = json!({"$ref": format!("#/definitions/{key}")});
     }
 }

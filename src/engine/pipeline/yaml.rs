@@ -24,7 +24,7 @@ pub fn parse(text: &str) -> Result<Value> {
     require!(depths.max().unwrap_or(0) <= 4 * DEEPEST, "the YAML nests more than {DEEPEST} deep; flatten it");
     let text = text.trim_start_matches('\u{feff}');
     let parse = || {
-        Meter { left: &Cell::new(MOST_EXPANDED_BYTES), depth: 0 }
+        SizeCheck { left: &Cell::new(MOST_EXPANDED_BYTES), depth: 0 }
             .deserialize(serde_yaml::Deserializer::from_str(text))?;
         let mut value: serde_yaml::Value = serde_yaml::from_str(text)?;
         value.apply_merge()?;
@@ -35,12 +35,12 @@ pub fn parse(text: &str) -> Result<Value> {
 
 /// Walks a document without building it.
 #[derive(Clone, Copy)]
-struct Meter<'a> {
+struct SizeCheck<'a> {
     left: &'a Cell<usize>,
     depth: usize,
 }
 
-impl Meter<'_> {
+impl SizeCheck<'_> {
     fn spend<E: Error>(self, bytes: usize) -> Result<(), E> {
         let left = self.left.get().checked_sub(bytes);
         left.map(|left| self.left.set(left))
@@ -48,7 +48,7 @@ impl Meter<'_> {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Meter<'_> {
+impl<'de> DeserializeSeed<'de> for SizeCheck<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -64,7 +64,7 @@ macro_rules! free {
     ($($visit:ident($($type:ty)?)),*) => { $(fn $visit<E>(self $(, _: $type)?) -> Result<(), E> { Ok(()) })* };
 }
 
-impl<'de> Visitor<'de> for Meter<'_> {
+impl<'de> Visitor<'de> for SizeCheck<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {

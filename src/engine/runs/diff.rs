@@ -28,10 +28,10 @@ pub fn changes(a: &Run, b: &Run) -> Result<Vec<Change>> {
     Ok(changes)
 }
 
-type Facts = BTreeMap<String, Value>;
+type Values = BTreeMap<String, Value>;
 
-fn facts(run: &Run) -> Result<[(&'static str, Facts); 4]> {
-    let (mut settings, mut versions) = (Facts::new(), run.versions.clone());
+fn facts(run: &Run) -> Result<[(&'static str, Values); 4]> {
+    let (mut settings, mut versions) = (Values::new(), run.versions.clone());
     for (stage, described) in &run.stages {
         settings.extend(["kind", "reads"].map(|key| (format!("{stage}.{key}"), described[key].clone())));
         for (part, prefix) in [("settings", ""), ("matrix", "matrix.")] {

@@ -19,7 +19,7 @@ pub struct Retention {
 }
 
 #[derive(Default, Serialize)]
-pub struct Swept {
+pub struct GcReport {
     pub runs: Vec<String>,
     pub artifacts: Vec<String>,
     /// The size of the artifacts' files. Some may live on as links elsewhere.
@@ -35,8 +35,8 @@ pub fn collect_garbage(
     store: &Store,
     retention: Retention,
     dry_run: bool,
-) -> Result<Swept> {
-    let sole_use = store.try_sole_use()?;
+) -> Result<GcReport> {
+    let exclusive = store.try_exclusive_lock()?;
     let age = Duration::from_secs(86_400 * u64::from(retention.days));
     let mut spared_from = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
     let old = out.map(|out| expired(out, retention.runs, spared_from)).transpose()?.unwrap_or_default();
@@ -53,14 +53,17 @@ pub fn collect_garbage(
     }
 
     let show = |path: &PathBuf| path.display().to_string();
-    let mut swept =
-        Swept { runs: old.iter().map(show).collect(), is_busy: sole_use.is_none(), ..Swept::default() };
-    let unused = if swept.is_busy { Vec::new() } else { store.unused(&used, spared_from)? };
+    let mut report = GcReport {
+        runs: old.iter().map(show).collect(),
+        is_busy: exclusive.is_none(),
+        ..GcReport::default()
+    };
+    let unused = if report.is_busy { Vec::new() } else { store.unused(&used, spared_from)? };
     for dir in &unused {
         let sizes =
             files::walk(dir)?.into_iter().filter_map(|name| Some(dir.join(name).metadata().ok()?.len()));
-        swept.bytes += sizes.sum::<u64>();
-        swept.artifacts.push(show(dir));
+        report.bytes += sizes.sum::<u64>();
+        report.artifacts.push(show(dir));
     }
     if !dry_run {
         for run in &old {
@@ -68,9 +71,9 @@ pub fn collect_garbage(
             files::remove(&run.join(FILE))?;
         }
         old.iter().chain(&unused).try_for_each(|dir| files::remove(dir))?;
-        sole_use.map(|lock| store.clear_leftovers(&lock)).transpose()?;
+        exclusive.map(|lock| store.clear_leftovers(&lock)).transpose()?;
     }
-    Ok(swept)
+    Ok(report)
 }
 
 /// Oldest first. A folder that duda did not name is no run.

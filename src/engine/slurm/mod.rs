@@ -14,10 +14,10 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use self::queue::Queue;
-use super::handling::Resources;
 use super::local::own_binary;
+use super::policy::Resources;
 use super::worker::{Failure, Job};
-use super::{Artifact, Store, interrupt};
+use super::{ArtifactRecord, Store, interrupt};
 use crate::support::files;
 
 const LOG_FILE: &str = "log";
@@ -64,7 +64,7 @@ impl Slurm {
         resources: &Resources,
         log: &Path,
         warn: &dyn Fn(String),
-    ) -> Result<Artifact, Failure> {
+    ) -> Result<ArtifactRecord, Failure> {
         let key = job.ingredients.key();
         let folder = job.store.root().join("slurm").join(&key);
         // Another run on this store may be minding the same job.

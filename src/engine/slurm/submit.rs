@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use super::command::{call, is_submit_limit, is_time_out};
 use super::queue::Entry;
 use super::{CONTROLLER_DELAY, LOG_FILE, Submission};
-use crate::engine::handling::Resources;
+use crate::engine::policy::Resources;
 use crate::engine::worker::{JOB_FILE, RESULT_FILE};
 use crate::support::device::Device;
 use crate::support::files;

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::queue::{Entry, REFRESH};
 use super::{CONTROLLER_DELAY, Submission, pause};
-use crate::engine::Artifact;
+use crate::engine::ArtifactRecord;
 use crate::engine::worker::{Failure, RESULT_FILE};
 use crate::support::error::require;
 use crate::support::files;
@@ -19,7 +19,7 @@ const STUCK_DELAY: Duration = REFRESH.saturating_mul(2);
 
 impl Submission<'_> {
     /// The job's own result, or how it ended without one. An error means that it may still be queued.
-    pub fn wait(&self, id: &str) -> Result<Result<Artifact, Failure>> {
+    pub fn wait(&self, id: &str) -> Result<Result<ArtifactRecord, Failure>> {
         let submitted = Instant::now();
         let mut heard = submitted;
         let mut movable = submitted;
@@ -63,8 +63,8 @@ impl Submission<'_> {
     }
 
     /// This node looked for the artifact before it was made, and NFS may remember that it was missing.
-    fn collect(&self, result: &Path) -> Result<Result<Artifact, Failure>> {
-        let result: Result<Artifact, Failure> = files::read_json(result)?;
+    fn collect(&self, result: &Path) -> Result<Result<ArtifactRecord, Failure>> {
+        let result: Result<ArtifactRecord, Failure> = files::read_json(result)?;
         let started = Instant::now();
         while result.as_ref().is_ok_and(|artifact| self.job.store.find(&artifact.key).is_none()) {
             anyhow::ensure!(

@@ -49,7 +49,7 @@ impl Audit {
             labels: by_label(&all),
             without_text: corpus.examples.len() - checked,
             groups: corpus.groups(),
-            intake: corpus.intake.clone(),
+            row_counts: corpus.row_counts.clone(),
             repeats: checked - distinct.len(),
             conflicting_labels: distinct.values().filter(|(_, conflicts)| *conflicts).count(),
             leaks: leaks.into_iter().map(|(_, leak)| leak).collect(),

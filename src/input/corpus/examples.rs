@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 
-use crate::artifacts::Intake;
+use crate::artifacts::RowCounts;
 use crate::input::table::{Format, Table};
 use crate::input::text::{clean, loose};
 use crate::support::error::{bad_input, require};
@@ -25,7 +25,7 @@ pub enum Columns {
 }
 
 #[derive(Clone, Debug)]
-pub struct Reading {
+pub struct CorpusSettings {
     pub columns: Columns,
     /// A column whose rows stay together when they share a value.
     pub group: Option<String>,
@@ -57,11 +57,11 @@ pub struct Corpus {
     pub examples: Vec<Example>,
     /// The source's columns other than those of texts and labels.
     pub extra_columns: Vec<String>,
-    pub intake: Intake,
+    pub row_counts: RowCounts,
 }
 
 impl Corpus {
-    pub fn read(path: &Path, reading: &Reading) -> Result<Corpus> {
+    pub fn read(path: &Path, reading: &CorpusSettings) -> Result<Corpus> {
         let file = path.display();
         let (first, second, is_pairs) = match &reading.columns {
             Columns::Pairs { complex, simple } => (complex, simple, true),
@@ -82,7 +82,7 @@ impl Corpus {
             (0..cells.len()).filter(|i| !used.contains(i)).map(|i| cells[i].clone()).collect()
         };
 
-        let mut intake = Intake { rows: table.rows.len(), ..Intake::default() };
+        let mut row_counts = RowCounts { rows: table.rows.len(), ..RowCounts::default() };
         let (mut examples, mut labels, mut group_values) = (Vec::new(), Vec::new(), Vec::new());
         for row in &table.rows {
             let [left, right] = used.map(|i| clean(&row.cells[i]));
@@ -96,12 +96,12 @@ impl Corpus {
                 extra: others(&row.cells),
             };
             if left.is_empty() || right.is_empty() {
-                intake.empty += 1;
+                row_counts.empty += 1;
             } else if !is_pairs {
                 examples.push(example(left, 0));
                 labels.push(without_point(right));
             } else if left == right && !reading.keep_identical {
-                intake.identical_sides += 1;
+                row_counts.identical_sides += 1;
             } else {
                 examples.extend([example(left, 1), example(right, 0)]);
             }
@@ -109,7 +109,7 @@ impl Corpus {
         }
 
         let hint = if reading.limit.is_some() { ", or raise `limit`" } else { "" };
-        let Intake { rows, identical_sides, empty } = intake;
+        let RowCounts { rows, identical_sides, empty } = row_counts;
         require!(
             !examples.is_empty(),
             "{file}: no example is left of {rows} rows ({empty} with an empty cell, {identical_sides} with \
@@ -134,7 +134,7 @@ impl Corpus {
             ));
         }
         assign_groups(&mut examples, &group_values);
-        Ok(Corpus { classes, examples, extra_columns: others(&table.columns), intake })
+        Ok(Corpus { classes, examples, extra_columns: others(&table.columns), row_counts })
     }
 
     /// BLAKE3 over the cleaned texts and their labels' names, in order, so the same in any file format.

@@ -12,6 +12,6 @@ mod tests;
 mod unlabelled;
 
 pub use cue::{Cue, cross_validated, cue_hits};
-pub use examples::{Columns, Corpus, Example, Reading, without_point};
+pub use examples::{Columns, Corpus, CorpusSettings, Example, without_point};
 pub use split::{roles, test_folds};
 pub use unlabelled::unlabelled_texts;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::records::{Record, Source};
-use super::roster::{Place, Roster};
+use super::example_index::{ExampleIndex, Place};
+use super::records::{Record, RecordFile};
 use super::vector::{self, Layout};
 use crate::artifacts::Role;
 use crate::maths::uncertainty::mean_probs;
@@ -34,14 +34,14 @@ pub struct Draws(pub Vec<Draw>);
 
 impl Draws {
     pub fn read<'a>(
-        source: Source<'a>,
+        source: RecordFile<'a>,
         counter: &'static str,
-        roster: &mut Roster<'a>,
+        example_index: &mut ExampleIndex<'a>,
         length: &mut Option<usize>,
     ) -> Result<(Self, Layout)> {
         let (mut draws, file) = (Vec::new(), source.path.display());
         let layout = source.for_each(true, |record: Record| {
-            let place = roster.enter(source.path, &record, Role::Test)?;
+            let place = example_index.enter(source.path, &record, Role::Test)?;
             if place.role != Role::Train {
                 let probs = vector::probabilities(record.values)?;
                 vector::check_length(&probs, length, "probs")?;
@@ -53,7 +53,7 @@ impl Draws {
         draws.sort_by_key(|draw| (draw.series(), draw.index));
         let indices: BTreeSet<usize> = draws.iter().map(|draw| draw.index).collect();
         for series in draws.chunk_by_mut(|a, b| a.series() == b.series()) {
-            let (id, row) = (roster.id(series[0].place.entry), series[0].row);
+            let (id, row) = (example_index.id(series[0].place.entry), series[0].row);
             if let Some([first, second]) = series.windows(2).find(|pair| pair[0].index == pair[1].index) {
                 return Err(bad_input!(
                     "{file}: row {}: the id `{id}` is repeated from row {}. Drop one, or tell them apart with `fold` or `{counter}`",

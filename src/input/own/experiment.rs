@@ -8,8 +8,8 @@ use indexmap::IndexSet;
 
 use super::classes::Classes;
 use super::draws::{Draw, Draws};
-use super::records::Source;
-use super::roster::{Place, Roster};
+use super::example_index::{ExampleIndex, Place};
+use super::records::RecordFile;
 use super::vector;
 use crate::artifacts::Role;
 use crate::artifacts::tables::{ExampleRow, LatentRow, PredictionRow, SampleRow, Vector};
@@ -29,25 +29,30 @@ pub struct Files<'a> {
 }
 
 impl<'a> Files<'a> {
-    fn source(&'a self, path: &'a Path, wanted: &'static [&'static str], vector: &'static str) -> Source<'a> {
-        Source { path, format: &self.format, wanted, vector }
+    fn source(
+        &'a self,
+        path: &'a Path,
+        wanted: &'static [&'static str],
+        vector: &'static str,
+    ) -> RecordFile<'a> {
+        RecordFile { path, format: &self.format, wanted, vector }
     }
 
     /// Adds the texts that have a latent to the roster, and gives each one's row by its fold and entry.
     fn enter_latents(
         &'a self,
-        roster: &mut Roster<'a>,
+        example_index: &mut ExampleIndex<'a>,
         folds: &[usize],
     ) -> Result<HashMap<(usize, usize), usize>> {
         let mut rows = HashMap::new();
         let Some(path) = self.latents else { return Ok(rows) };
         self.source(path, &["id"], "latent").for_each(false, |record| {
-            let Place { entry, fold, .. } = roster.enter(path, &record, Role::Train)?;
+            let Place { entry, fold, .. } = example_index.enter(path, &record, Role::Train)?;
             require!(folds.contains(&fold), "fold {fold} has no predictions. Number `fold` alike in every file");
             match rows.insert((fold, entry), record.number) {
                 Some(first) => Err(bad_input!(
                     "the id `{}` is repeated from row {first}. Keep one latent a text, or tell them apart with `fold`",
-                    roster.id(entry)
+                    example_index.id(entry)
                 )),
                 None => Ok(()),
             }
@@ -70,7 +75,7 @@ impl<'a> Files<'a> {
 
 pub struct Experiment<'a> {
     files: &'a Files<'a>,
-    roster: Roster<'a>,
+    example_index: ExampleIndex<'a>,
     predictions: Draws,
     samples: Draws,
     /// The user's numbers of the folds, rising.
@@ -85,10 +90,11 @@ pub struct Experiment<'a> {
 impl<'a> Experiment<'a> {
     /// Checks all but the latents' numbers, which [`Self::each_latent`] streams.
     pub fn read(files: &'a Files<'a>) -> Result<Self> {
-        let (mut roster, mut length) = (Roster::default(), None);
+        let (mut example_index, mut length) = (ExampleIndex::default(), None);
         let mut read = |path: Option<&'a Path>, wanted, counter| {
-            let read =
-                |path| Draws::read(files.source(path, wanted, "probs"), counter, &mut roster, &mut length);
+            let read = |path| {
+                Draws::read(files.source(path, wanted, "probs"), counter, &mut example_index, &mut length)
+            };
             path.map(read).transpose()
         };
         let predicted = read(files.predictions, &["id", "label"], "member")?;
@@ -107,10 +113,11 @@ impl<'a> Experiment<'a> {
             (None, Some((samples, layout))) => (samples.means(), samples, layout),
             (None, None) => anyhow::bail!("there is neither `predictions` nor `samples`"),
         };
-        let folds = Vec::from_iter(roster.roles.keys().map(|&(fold, _)| fold).collect::<BTreeSet<_>>());
-        let with_latent = files.enter_latents(&mut roster, &folds)?;
+        let folds =
+            Vec::from_iter(example_index.roles.keys().map(|&(fold, _)| fold).collect::<BTreeSet<_>>());
+        let with_latent = files.enter_latents(&mut example_index, &folds)?;
 
-        let labels = roster.entries.values().filter_map(|entry| entry.label.as_ref());
+        let labels = example_index.entries.values().filter_map(|entry| entry.label.as_ref());
         let main = files.predictions.or(files.samples).unwrap_or(Path::new(""));
         let tested: Vec<Place> =
             predictions.0.iter().map(|draw| draw.place).filter(|place| place.role == Role::Test).collect();
@@ -129,7 +136,7 @@ impl<'a> Experiment<'a> {
             Some(Place { entry, fold, .. }) => Err(bad_input!(
                 "{}: the test id `{}` of fold {fold} has no {what}. Add it, or drop its prediction",
                 file.display(),
-                roster.id(*entry)
+                example_index.id(*entry)
             )),
             None => Ok(()),
         };
@@ -143,10 +150,10 @@ impl<'a> Experiment<'a> {
             check_covers(files.samples.unwrap_or(main), "passes at some rate", &is_sampled)?;
         }
 
-        let (order, mut ids) = (roster.sorted(), vec![0; roster.entries.len()]);
+        let (order, mut ids) = (example_index.sorted(), vec![0; example_index.entries.len()]);
         order.iter().enumerate().for_each(|(id, &entry)| ids[entry] = id);
-        let examples = examples(&roster, &order, &classes)?;
-        Ok(Self { files, roster, predictions, samples, folds, ids, classes, examples })
+        let examples = examples(&example_index, &order, &classes)?;
+        Ok(Self { files, example_index, predictions, samples, folds, ids, classes, examples })
     }
 
     /// A place as an id, a fold from 0, and a role.
@@ -156,7 +163,7 @@ impl<'a> Experiment<'a> {
 
     /// Every text's role in each fold that it is in.
     pub fn roles(&self) -> BTreeSet<(usize, usize, Role)> {
-        self.roster
+        self.example_index
             .roles
             .iter()
             .map(|(&(fold, entry), &role)| self.number(Place { entry, fold, role }))
@@ -184,7 +191,7 @@ impl<'a> Experiment<'a> {
         let read = self.files.source(path, &["id"], "latent").for_each(true, |record| {
             vector::check_finite(record.values, "latent")?;
             vector::check_length(record.values, &mut length, "latent")?;
-            let (id, fold, role) = self.number(self.roster.find(&record)?);
+            let (id, fold, role) = self.number(self.example_index.find(&record)?);
             let latent = Vector(record.values.iter().map(|&value| value as f32).collect());
             visit(LatentRow { id, fold, role, member: 0, layer: None, pooling: None, latent })
         });
@@ -193,10 +200,14 @@ impl<'a> Experiment<'a> {
 }
 
 /// A text with no `group` is in one of its own, or with those that have the same text.
-fn examples(roster: &Roster, order: &[usize], classes: &Classes) -> Result<Vec<(ExampleRow, String)>> {
+fn examples(
+    example_index: &ExampleIndex,
+    order: &[usize],
+    classes: &Classes,
+) -> Result<Vec<(ExampleRow, String)>> {
     let mut groups = IndexSet::new();
     let example = |(id, &entry): (usize, &usize)| {
-        let (known, source_id) = (&roster.entries[entry], roster.id(entry));
+        let (known, source_id) = (&example_index.entries[entry], example_index.id(entry));
         let place = || format!("{}: row {}", known.file.display(), known.row);
         require!(
             known.is_ood || known.label.is_some(),

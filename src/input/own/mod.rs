@@ -6,9 +6,9 @@
 
 mod classes;
 mod draws;
+mod example_index;
 mod experiment;
 mod records;
-mod roster;
 mod vector;
 
 pub use experiment::{Experiment, Files, MOST_FOLDS};

@@ -57,7 +57,7 @@ impl Record<'_> {
     }
 }
 
-pub struct Source<'a> {
+pub struct RecordFile<'a> {
     pub path: &'a Path,
     pub format: &'a Format,
     /// The columns that it must have, besides the vector's.
@@ -66,7 +66,7 @@ pub struct Source<'a> {
     pub vector: &'static str,
 }
 
-impl Source<'_> {
+impl RecordFile<'_> {
     /// Visits every row. Without `with_values`, the vectors are not decoded.
     pub fn for_each(&self, with_values: bool, mut visit: impl FnMut(Record) -> Result<()>) -> Result<Layout> {
         let (file, mut rows) = (self.path.display(), 0);

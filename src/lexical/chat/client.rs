@@ -24,7 +24,7 @@ const SPENT: [&str; 4] =
     ["insufficient_quota", "credit_balance_exhausted", "spend_limit_exceeded", "usage_limit_exceeded"];
 
 #[derive(Clone, Copy)]
-pub struct Patience {
+pub struct RetryPolicy {
     pub timeout: Duration,
     pub retries: u32,
 }
@@ -33,7 +33,7 @@ pub struct Client {
     http: reqwest::blocking::Client,
     key: String,
     key_variable: String,
-    patience: Patience,
+    retry_policy: RetryPolicy,
     /// A rate limit holds for every thread.
     paused_until: Mutex<Instant>,
     has_connected: AtomicBool,
@@ -66,7 +66,7 @@ pub fn endpoint(base: &str) -> Result<String> {
 }
 
 impl Client {
-    pub fn new(key_variable: &str, patience: Patience) -> Result<Self> {
+    pub fn new(key_variable: &str, retry_policy: RetryPolicy) -> Result<Self> {
         let key = std::env::var(key_variable).unwrap_or_default().trim().to_owned();
         let mut headers =
             HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
@@ -86,7 +86,7 @@ impl Client {
             http,
             key,
             key_variable,
-            patience,
+            retry_policy,
             paused_until,
             has_connected: false.into(),
             stopped: false.into(),
@@ -106,8 +106,8 @@ impl Client {
             tries += 1;
             match self.attempt(request)? {
                 Attempt::Answered(body) => return Ok(body),
-                Attempt::Unreadable(body) if tries > self.patience.retries.min(1) => return Ok(body),
-                Attempt::Failed(cause) if tries > self.patience.retries => {
+                Attempt::Unreadable(body) if tries > self.retry_policy.retries.min(1) => return Ok(body),
+                Attempt::Failed(cause) if tries > self.retry_policy.retries => {
                     return Err(anyhow!(
                         "{} failed {tries} times in a row: {cause}. Run again later, or change `request_retries`, \
                          `request_timeout` or `concurrency`",
@@ -133,7 +133,7 @@ impl Client {
     }
 
     fn attempt(&self, Request { url, body }: &Request) -> Result<Attempt> {
-        let sent = self.http.post(url).timeout(self.patience.timeout).body(body.to_string()).send();
+        let sent = self.http.post(url).timeout(self.retry_policy.timeout).body(body.to_string()).send();
         let (status, wait, body) =
             match sent.and_then(|got| Ok((got.status(), retry_after(got.headers()), got.text()?))) {
                 Ok(response) => response,

@@ -2,14 +2,14 @@
 
 mod client;
 mod completion;
-mod ledger;
+mod reply_store;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use client::{Client, Patience, endpoint};
+pub use client::{Client, RetryPolicy, endpoint};
 pub use completion::{Completion, Status};
-pub use ledger::Ledger;
+pub use reply_store::ReplyStore;
 
 /// Everything that decides a reply. The API key is not part of it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

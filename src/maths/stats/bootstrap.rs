@@ -2,8 +2,8 @@
 
 use rand::RngExt;
 
-use super::Figure;
-use super::rank::Order;
+use super::MetricValue;
+use super::rank::SortOrder;
 use super::separation::{Counts, area_under_roc, check};
 use crate::support::random::{Rng, Seed};
 
@@ -34,7 +34,7 @@ pub fn bootstrap(
     rows: usize,
     resamples: usize,
     seed: Seed,
-    figure: impl Fn(&[usize]) -> Figure,
+    figure: impl Fn(&[usize]) -> MetricValue,
 ) -> Option<Resampled> {
     let mut rng = seed.rng();
     let resample = |_| figure(&(0..rows).map(|_| rng.random_range(0..rows)).collect::<Vec<_>>()).ok();
@@ -103,7 +103,7 @@ impl SortedFold {
                 return Err("the scores and their groups differ in number");
             }
             let mut rows = Vec::with_capacity(scores.len());
-            for (level, tie) in Order::of(scores).ties().enumerate() {
+            for (level, tie) in SortOrder::of(scores).ties().enumerate() {
                 rows.extend(tie.iter().map(|&row| Row {
                     group: groups.partition_point(|&group| group < fold.groups[row]),
                     counts: Counts::one(wrong[row]),
@@ -119,7 +119,7 @@ impl SortedFold {
         })
     }
 
-    fn difference(&self, weights: &[u32]) -> Figure {
+    fn difference(&self, weights: &[u32]) -> MetricValue {
         let weigh = |tie: &[Row]| {
             let weighted = tie.iter().map(|row| row.counts.times(f64::from(weights[row.group])));
             weighted.fold(Counts::default(), Counts::plus)

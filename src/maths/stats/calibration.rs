@@ -1,6 +1,6 @@
 //! Making probabilities honest: temperature scaling, reliability curves and split conformal sets.
 
-use super::{Bins, Figure, argmax};
+use super::{Bins, MetricValue, argmax};
 
 /// The temperatures that are searched. A best one outside them is cut to the nearer end.
 const TEMPERATURES: (f64, f64) = (0.01, 100.0);
@@ -19,7 +19,7 @@ pub fn at_temperature(probs: &[f64], temperature: f64) -> Vec<f64> {
 }
 
 /// The temperature of least log loss (Guo et al., 2017). The loss is convex in 1/T, so its slope is bisected.
-pub fn fit_temperature(probs: &[Vec<f64>], labels: &[usize]) -> Figure {
+pub fn fit_temperature(probs: &[Vec<f64>], labels: &[usize]) -> MetricValue {
     if probs.is_empty() {
         return Err("there are no validation rows to fit a temperature to");
     }
@@ -43,7 +43,7 @@ pub fn fit_temperature(probs: &[Vec<f64>], labels: &[usize]) -> Figure {
 
 /// The least probability that puts a class in a conformal set: that of the true class in the
 /// ⌈(n + 1) · coverage⌉-th surest calibration row. With too few rows it is 0, which admits every class.
-pub fn conformal_threshold(probs: &[Vec<f64>], labels: &[usize], coverage: f64) -> Figure {
+pub fn conformal_threshold(probs: &[Vec<f64>], labels: &[usize], coverage: f64) -> MetricValue {
     if probs.is_empty() {
         return Err("there are no calibration rows; give the split a `calibration` share");
     }

@@ -1,7 +1,7 @@
 //! How good a classifier's predictions are, and how honest its probabilities.
 
 use super::calibration::{Level, reliability};
-use super::{Figure, named};
+use super::{MetricValue, named};
 
 const NAMES: [&str; 7] = ["accuracy", "precision", "recall", "f1", "ece", "nll", "brier"];
 
@@ -29,7 +29,7 @@ pub fn judge_classifier(
     labels: &[usize],
     classes: usize,
     ece_bins: usize,
-) -> Vec<(&'static str, Figure)> {
+) -> Vec<(&'static str, MetricValue)> {
     let figures = check(probs, labels, classes).map(|()| {
         let counts = confusion(probs, labels, classes);
         let correct: usize = (0..classes).map(|class| counts[class][class]).sum();
@@ -63,7 +63,7 @@ fn check(probs: &[Vec<f64>], labels: &[usize], classes: usize) -> Result<(), &'s
 }
 
 /// Precision, recall and F1 of one class against the rest.
-fn of_class(counts: &[Vec<usize>], class: usize) -> [Figure; 3] {
+fn of_class(counts: &[Vec<usize>], class: usize) -> [MetricValue; 3] {
     let hits = counts[class][class];
     let predicted: usize = counts.iter().map(|row| row[class]).sum();
     let actual: usize = counts[class].iter().sum();
@@ -78,8 +78,8 @@ fn of_class(counts: &[Vec<usize>], class: usize) -> [Figure; 3] {
 
 /// Means over the classes that occur in a label or a prediction. As in scikit-learn, an undefined
 /// term counts as 0: leaving it out would reward a model for never predicting a hard class.
-fn macro_averages(counts: &[Vec<usize>]) -> [Figure; 3] {
-    let occurring: Vec<[Figure; 3]> =
+fn macro_averages(counts: &[Vec<usize>]) -> [MetricValue; 3] {
+    let occurring: Vec<[MetricValue; 3]> =
         (0..counts.len()).map(|class| of_class(counts, class)).filter(|[_, _, f1]| f1.is_ok()).collect();
     std::array::from_fn(|figure| {
         Ok(occurring.iter().map(|class| class[figure].unwrap_or(0.0)).sum::<f64>() / occurring.len() as f64)
@@ -87,7 +87,7 @@ fn macro_averages(counts: &[Vec<usize>]) -> [Figure; 3] {
 }
 
 /// Σ (rows in the bin / rows) · |accuracy − mean confidence|, over equal bins of the top probability.
-fn calibration_error(probs: &[Vec<f64>], labels: &[usize], count: usize) -> Figure {
+fn calibration_error(probs: &[Vec<f64>], labels: &[usize], count: usize) -> MetricValue {
     if count == 0 {
         return Err("it needs at least one bin");
     }

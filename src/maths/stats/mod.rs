@@ -27,12 +27,12 @@ pub(crate) use summary::extent;
 pub use summary::mean_sd;
 
 /// A value, or the reason that it is undefined, in plain words.
-pub type Figure = Result<f64, &'static str>;
+pub type MetricValue = Result<f64, &'static str>;
 
 /// Pairs figures with their names. A reason that holds for all of them is given to each.
 fn named<const N: usize>(
     names: [&'static str; N],
-    figures: Result<[Figure; N], &'static str>,
-) -> Vec<(&'static str, Figure)> {
+    figures: Result<[MetricValue; N], &'static str>,
+) -> Vec<(&'static str, MetricValue)> {
     names.into_iter().zip(figures.unwrap_or_else(|reason| [Err(reason); N])).collect()
 }

@@ -1,12 +1,12 @@
 //! Ranks, and the runs of tied values that every rank statistic has to respect.
 
 /// The indices of some values, from the least value to the greatest.
-pub(super) struct Order<'a> {
+pub(super) struct SortOrder<'a> {
     values: &'a [f64],
     indices: Vec<usize>,
 }
 
-impl<'a> Order<'a> {
+impl<'a> SortOrder<'a> {
     pub fn of(values: &'a [f64]) -> Self {
         let mut indices: Vec<usize> = (0..values.len()).collect();
         indices.sort_by(|&i, &j| values[i].total_cmp(&values[j]));
@@ -23,7 +23,7 @@ impl<'a> Order<'a> {
 pub fn ranks(values: &[f64]) -> Vec<f64> {
     let mut ranks = vec![0.0; values.len()];
     let mut below = 0;
-    for tie in Order::of(values).ties() {
+    for tie in SortOrder::of(values).ties() {
         for &index in tie {
             ranks[index] = below as f64 + (tie.len() + 1) as f64 / 2.0;
         }

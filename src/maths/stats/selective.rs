@@ -2,14 +2,14 @@
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::rank::Order;
+use super::rank::SortOrder;
 use super::separation::auroc;
 
 /// The highest score up to which (errors + 1) / (rows + 1) stays within the target. The added error
 /// stands for the next text, so a handful of lucky rows cannot set a threshold.
 pub fn threshold_for_error(scores: &[f64], wrong: &[bool], target: f64) -> Option<f64> {
     let (mut rows, mut errors, mut threshold) = (1, 1, None);
-    for tied in Order::of(scores).ties() {
+    for tied in SortOrder::of(scores).ties() {
         rows += tied.len();
         errors += tied.iter().filter(|&&row| wrong[row]).count();
         if errors as f64 <= target * rows as f64 {
@@ -34,7 +34,8 @@ pub fn mann_whitney(new: &[f64], reference: &[f64]) -> Result<(f64, f64), &'stat
     let is_new: Vec<bool> = (0..all.len()).map(|row| row < new.len()).collect();
     let chance = auroc(&all, &is_new).map_err(|_| "the batch or the reference is empty")?;
     let (pairs, rows) = ((new.len() * reference.len()) as f64, all.len() as f64);
-    let ties: f64 = Order::of(&all).ties().map(|tied| (tied.len() as f64).powi(3) - tied.len() as f64).sum();
+    let ties: f64 =
+        SortOrder::of(&all).ties().map(|tied| (tied.len() as f64).powi(3) - tied.len() as f64).sum();
     let spread = (pairs / 12.0 * (rows + 1.0 - ties / (rows * (rows - 1.0)))).sqrt();
     Ok((
         chance,

@@ -1,8 +1,8 @@
 //! How well an uncertainty score separates wrong predictions from correct ones.
 
 use super::jensen_shannon::jensen_shannon;
-use super::rank::Order;
-use super::{Figure, extent, named};
+use super::rank::SortOrder;
+use super::{MetricValue, extent, named};
 use crate::support::random::Seed;
 
 /// How Jensen-Shannon is estimated.
@@ -29,7 +29,7 @@ pub fn judge_score(
     wrong: &[bool],
     how: &Separation,
     seed: Seed,
-) -> Vec<(&'static str, Figure)> {
+) -> Vec<(&'static str, MetricValue)> {
     named(NAMES, figures(scores, wrong, how, seed))
 }
 
@@ -39,13 +39,13 @@ pub fn undefined_score(reason: &str) -> Vec<(&'static str, Result<f64, &str>)> {
 }
 
 /// The chance that a positive outscores a negative.
-pub fn auroc(scores: &[f64], positive: &[bool]) -> Figure {
+pub fn auroc(scores: &[f64], positive: &[bool]) -> MetricValue {
     check(scores, positive)?;
     area_under_roc(levels(scores, positive).iter().map(|level| level.counts))
 }
 
 /// The share of negatives that is flagged by the highest threshold that flags 95% of the positives.
-pub fn fpr_at_95_tpr(scores: &[f64], positive: &[bool]) -> Figure {
+pub fn fpr_at_95_tpr(scores: &[f64], positive: &[bool]) -> MetricValue {
     check(scores, positive)?;
     let levels = levels(scores, positive);
     // It is undefined wherever AUROC is.
@@ -85,7 +85,7 @@ fn figures(
     wrong: &[bool],
     how: &Separation,
     seed: Seed,
-) -> Result<[Figure; 7], &'static str> {
+) -> Result<[MetricValue; 7], &'static str> {
     check(scores, wrong)?;
     let (low, high) = extent(scores).ok_or("there are no predictions")?;
     let levels = levels(scores, wrong);
@@ -161,11 +161,11 @@ fn levels(scores: &[f64], wrong: &[bool]) -> Vec<Level> {
         score: scores[tie[0]],
         counts: tie.iter().map(|&row| Counts::one(wrong[row])).fold(Counts::default(), Counts::plus),
     };
-    Order::of(scores).ties().map(level).collect()
+    SortOrder::of(scores).ties().map(level).collect()
 }
 
 /// P(a wrong prediction outscores a correct one) + ½ P(they tie), from the counts at each rising score.
-pub(super) fn area_under_roc(levels: impl Iterator<Item = Counts>) -> Figure {
+pub(super) fn area_under_roc(levels: impl Iterator<Item = Counts>) -> MetricValue {
     let (mut below, mut wins) = (Counts::default(), 0.0);
     for level in levels {
         wins += level.wrong * (below.correct + level.correct / 2.0);
@@ -215,7 +215,7 @@ mod tests {
         figures: BTreeMap<String, f64>,
     }
 
-    fn judge(scores: &[f64], wrong: &[bool]) -> BTreeMap<&'static str, Figure> {
+    fn judge(scores: &[f64], wrong: &[bool]) -> BTreeMap<&'static str, MetricValue> {
         judge_score(scores, wrong, &HOW, Seed::new(1)).into_iter().collect()
     }
 

@@ -101,9 +101,9 @@ fn canonical(name: &str) -> String {
 
 fn safetensors(bytes: &[u8]) -> Result<Vec<(String, View<'_>)>> {
     let view = |tensor: safetensors::tensor::TensorView<'_>| match tensor.dtype() {
-        Dtype::F32 => Some(Float::Single),
-        Dtype::F16 => Some(Float::Half),
-        Dtype::BF16 => Some(Float::Brain),
+        Dtype::F32 => Some(Float::F32),
+        Dtype::F16 => Some(Float::F16),
+        Dtype::BF16 => Some(Float::Bf16),
         _ => None,
     };
     let tensors = SafeTensors::deserialize(bytes)?.tensors().into_iter().map(|(name, tensor)| {

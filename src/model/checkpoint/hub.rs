@@ -9,7 +9,7 @@ use reqwest::{StatusCode, Url};
 use serde::Deserialize;
 use tempfile::NamedTempFile;
 
-use super::Needs;
+use super::ModelFiles;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 use crate::support::http::{self, Unavailable};
@@ -47,7 +47,7 @@ pub fn commit(name: &str, revision: &str) -> Result<String> {
 }
 
 /// The folder that holds a model's files, once they are in the cache.
-pub fn fetch(name: &str, commit: &str, needs: Needs) -> Result<PathBuf> {
+pub fn fetch(name: &str, commit: &str, needs: ModelFiles) -> Result<PathBuf> {
     require!(
         is_commit(commit),
         "the lock file pins `{name}` to `{commit}`, which is no commit. Delete the entry"

@@ -9,7 +9,7 @@ use super::pickle::{self, Object};
 use super::view::{Float, View};
 
 /// A tensor before its storage is found.
-struct Described<'a> {
+struct TensorHeader<'a> {
     name: &'a str,
     storage_type: &'a str,
     storage_key: &'a str,
@@ -20,23 +20,23 @@ struct Described<'a> {
 
 pub fn tensors(file: &[u8]) -> Result<Vec<(String, View<'_>)>> {
     let (state, storages) = if file.starts_with(b"PK") { zipped(file)? } else { legacy(file)? };
-    let view = |tensor: Described| {
+    let view = |tensor: TensorHeader| {
         let float = match tensor.storage_type {
-            "torch.FloatStorage" => Some(Float::Single),
-            "torch.HalfStorage" => Some(Float::Half),
-            "torch.BFloat16Storage" => Some(Float::Brain),
+            "torch.FloatStorage" => Some(Float::F32),
+            "torch.HalfStorage" => Some(Float::F16),
+            "torch.BFloat16Storage" => Some(Float::Bf16),
             _ => None,
         };
         let bytes =
             storages.get(tensor.storage_key).with_context(|| format!("`{}` has no data", tensor.name))?;
-        let Described { name, offset, shape, strides, .. } = tensor;
+        let TensorHeader { name, offset, shape, strides, .. } = tensor;
         Ok((name.to_owned(), View { float, bytes, offset, shape, strides }))
     };
     describe(&state).map(view).collect()
 }
 
 /// A state dict is key, value, key, value; an `OrderedDict` has its callee and arguments in front.
-fn describe(state: &Object) -> impl Iterator<Item = Described<'_>> {
+fn describe(state: &Object) -> impl Iterator<Item = TensorHeader<'_>> {
     state.items().as_chunks().0.iter().filter_map(|[name, value]| {
         let call = match value.items() {
             [callee, arguments] if callee.text()? == "torch._utils._rebuild_parameter" => {
@@ -48,7 +48,7 @@ fn describe(state: &Object) -> impl Iterator<Item = Described<'_>> {
         let [storage, offset, shape, strides, ..] = arguments.items() else { return None };
         let [_, storage_type, storage_key, ..] = storage.items() else { return None };
         let numbers = |tuple: &Object| tuple.items().iter().map(Object::int).collect::<Option<Vec<_>>>();
-        callee.text()?.starts_with("torch._utils._rebuild_tensor").then_some(Described {
+        callee.text()?.starts_with("torch._utils._rebuild_tensor").then_some(TensorHeader {
             name: name.text()?,
             storage_type: storage_type.text()?,
             storage_key: storage_key.text()?,

@@ -10,13 +10,13 @@ use crate::support::error::require;
 use crate::support::files;
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Needs {
+pub enum ModelFiles {
     Tokenizer,
     Weights,
     Everything,
 }
 
-impl Needs {
+impl ModelFiles {
     /// Of each group, the first file that exists is used. The flag says whether one must.
     pub(super) fn files(self) -> Vec<(&'static [&'static str], bool)> {
         let tokenizer: [(&[&str], bool); 2] = [(&VOCABULARY_FILES, true), (&[SETTINGS_FILE], false)];
@@ -29,12 +29,12 @@ impl Needs {
     }
 }
 
-pub enum Source {
+pub enum ModelLocation {
     Folder(PathBuf),
     Hub(String),
 }
 
-impl Source {
+impl ModelLocation {
     /// `name` is a folder if there is one at `path`, and else a hub model if it could be one.
     pub fn new(name: &str, path: PathBuf) -> Result<Self> {
         if path.is_dir() {
@@ -53,7 +53,7 @@ impl Source {
     }
 
     /// The hash of the files of a folder that are read.
-    pub fn hash_folder(folder: &Path, needs: Needs) -> Result<String> {
+    pub fn hash_folder(folder: &Path, needs: ModelFiles) -> Result<String> {
         let mut hasher = blake3::Hasher::new();
         for (names, required) in needs.files() {
             match names.iter().find(|name| folder.join(name).is_file()) {

@@ -4,9 +4,9 @@ use anyhow::{Context, Result};
 
 #[derive(Clone, Copy)]
 pub enum Float {
-    Single,
-    Half,
-    Brain,
+    F32,
+    F16,
+    Bf16,
 }
 
 #[derive(Clone)]
@@ -24,9 +24,9 @@ impl View<'_> {
     /// The elements in row-major order.
     pub fn values(&self) -> Result<Vec<f32>> {
         match self.float.context("its elements are not f32, f16 or bf16")? {
-            Float::Single => self.collect(f32::from_le_bytes),
-            Float::Half => self.collect(|bytes| half::f16::from_le_bytes(bytes).to_f32()),
-            Float::Brain => self.collect(|bytes| half::bf16::from_le_bytes(bytes).to_f32()),
+            Float::F32 => self.collect(f32::from_le_bytes),
+            Float::F16 => self.collect(|bytes| half::f16::from_le_bytes(bytes).to_f32()),
+            Float::Bf16 => self.collect(|bytes| half::bf16::from_le_bytes(bytes).to_f32()),
         }
     }
 

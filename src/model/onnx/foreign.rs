@@ -24,14 +24,14 @@ pub const POOL_SIZE: usize = POOL_ROWS * POOL_WIDTH;
 
 pub struct ForeignGraph {
     model: Model,
-    pub inputs: Vec<Outlet>,
-    pub outputs: Vec<Outlet>,
+    pub inputs: Vec<GraphOutput>,
+    pub outputs: Vec<GraphOutput>,
     /// The files beside it that hold its weights.
     pub data_files: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone)]
-pub struct Outlet {
+pub struct GraphOutput {
     pub name: String,
     pub is_int32: bool,
     /// Each dimension's size, where it is fixed.
@@ -120,10 +120,10 @@ impl ForeignGraph {
     }
 }
 
-fn outlet(info: ValueInfo) -> Outlet {
+fn outlet(info: ValueInfo) -> GraphOutput {
     let tensor = info.r#type.tensor_type;
     let size = |dim: &proto::Dimension| dim.dim_value.filter(|&size| size > 0).map(|size| size as usize);
-    Outlet {
+    GraphOutput {
         name: info.name,
         is_int32: tensor.elem_type == INT32,
         shape: tensor.shape.dim.iter().map(size).collect(),

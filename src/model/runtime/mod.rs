@@ -5,5 +5,5 @@ mod session;
 mod trial;
 
 pub use library::{install, is_pinned, is_whole, path, version};
-pub use session::{Engine, Feed, Session, providers};
+pub use session::{Feed, RuntimeOptions, Session, providers};
 pub use trial::try_gpu;

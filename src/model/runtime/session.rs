@@ -17,14 +17,14 @@ use crate::support::error::{bad_input, require};
 
 /// What a graph runs on.
 #[derive(Clone, Copy)]
-pub struct Engine {
+pub struct RuntimeOptions {
     pub device: Device,
     pub threads: usize,
     /// The largest int8 weight, where a task's key has fixed it. Otherwise it suits the processor.
     pub int8_range: Option<u8>,
 }
 
-impl Engine {
+impl RuntimeOptions {
     pub fn new(device: Device, threads: usize) -> Self {
         Self { device, threads, int8_range: None }
     }
@@ -40,7 +40,7 @@ pub struct Session(ort::session::Session);
 
 impl Session {
     /// `folder` holds the files that the graph's weights point into.
-    pub fn open(model: &[u8], folder: &Path, engine: Engine) -> Result<Self> {
+    pub fn open(model: &[u8], folder: &Path, engine: RuntimeOptions) -> Result<Self> {
         let environment = environment(engine.device)?;
         let configure = || -> ort::Result<_> {
             Ok(ort::session::Session::builder(&environment)?

@@ -8,8 +8,8 @@ use rand::seq::SliceRandom;
 use rand_distr::{Distribution, Normal};
 use serde::{Deserialize, Serialize};
 
-use super::resume::{self, Course, Part};
-use super::{Batch, Input, Learner, MaskPools, Network, Recipe, cross_entropy, learner};
+use super::resume::{self, Part, TrainingState};
+use super::{Batch, Hyperparameters, Input, MaskPools, Network, Trainer, cross_entropy, trainer};
 use crate::model::checkpoint::{Checkpoint, Config, Parameter};
 use crate::model::masks::Draws;
 use crate::model::{Activations, Array, Parameters, Text};
@@ -21,7 +21,7 @@ const WORDS: &str = "embeddings.word_embeddings.weight";
 const VALIDATION_BATCH: usize = 16;
 
 /// What one member learns from.
-pub struct Lesson<'a> {
+pub struct TrainingJob<'a> {
     pub config: &'a Config,
     /// The whole corpus, by id.
     pub texts: &'a [Text],
@@ -74,33 +74,33 @@ pub fn initial_parameters(
 }
 
 pub fn train(
-    lesson: &Lesson,
-    recipe: &Recipe,
+    job: &TrainingJob,
+    hyperparameters: &Hyperparameters,
     parameters: Parameters,
     seed: Seed,
     device: Device,
     progress: impl Fn(usize, usize),
 ) -> Result<Trained> {
     train_with(
-        lesson,
-        recipe,
+        job,
+        hyperparameters,
         parameters,
         seed,
-        |network, parameters| learner(network, parameters, device),
+        |network, parameters| trainer(network, parameters, device),
         progress,
     )
 }
 
 pub(super) fn train_with(
-    lesson: &Lesson,
-    recipe: &Recipe,
+    job: &TrainingJob,
+    hyperparameters: &Hyperparameters,
     mut parameters: Parameters,
     seed: Seed,
-    make: impl FnOnce(Network, Parameters) -> Result<Box<dyn Learner>>,
+    make: impl FnOnce(Network, Parameters) -> Result<Box<dyn Trainer>>,
     progress: impl Fn(usize, usize),
 ) -> Result<Trained> {
-    let config = lesson.config;
-    let used = || lesson.train.iter().chain(&lesson.validation).map(|&id| &lesson.texts[id]);
+    let config = job.config;
+    let used = || job.train.iter().chain(&job.validation).map(|&id| &job.texts[id]);
     used().try_for_each(|text| text.check(config.vocabulary, config.max_tokens()))?;
     let words: Vec<u32> =
         used().flat_map(|text| text.tokens.iter().copied()).collect::<BTreeSet<_>>().into_iter().collect();
@@ -108,72 +108,73 @@ pub(super) fn train_with(
     let longest = used().map(|text| text.tokens.len()).max().context("there is nothing to train on")?;
     let network = Network {
         config: config.clone(),
-        first_layer: lesson.frozen.map_or(0, Activations::layers),
-        masks: MaskPools::new(config, recipe.dropout, longest, seed.named("masks")),
-        weight_decay: recipe.weight_decay,
-        max_gradient_norm: recipe.max_gradient_norm,
-        gpu_tokens: recipe.gpu_tokens,
-        arithmetic: recipe.arithmetic,
+        first_layer: job.frozen.map_or(0, Activations::layers),
+        masks: MaskPools::new(config, hyperparameters.dropout, longest, seed.named("masks")),
+        weight_decay: hyperparameters.weight_decay,
+        max_gradient_norm: hyperparameters.max_gradient_norm,
+        gpu_tokens: hyperparameters.gpu_tokens,
+        arithmetic: hyperparameters.arithmetic,
     };
-    let saved = lesson.resume.and_then(|dir| resume::load(dir, &parameters));
-    let mut learner = make(network, parameters)?;
-    let mut course = Course { epochs: Vec::new(), step: 0, decay: 1.0, best_decay: 1.0, best: 0 };
+    let saved = job.resume.and_then(|dir| resume::load(dir, &parameters));
+    let mut trainer = make(network, parameters)?;
+    let mut state = TrainingState { epochs: Vec::new(), step: 0, decay: 1.0, best_decay: 1.0, best: 0 };
     let mut best = Parameters::new();
-    if let Some((so_far, state, kept)) = saved {
+    if let Some((so_far, optimizer, kept)) = saved {
         eprintln!("resuming after epoch {}", so_far.epochs.len());
-        learner.restore(state, so_far.step);
-        (course, best) = (so_far, kept);
+        trainer.restore(optimizer, so_far.step);
+        (state, best) = (so_far, kept);
     }
 
-    let steps = recipe.epochs * lesson.train.len().div_ceil(recipe.batch_size);
-    for epoch in course.epochs.len()..recipe.epochs {
+    let steps = hyperparameters.epochs * job.train.len().div_ceil(hyperparameters.batch_size);
+    for epoch in state.epochs.len()..hyperparameters.epochs {
         let seed = seed.at("epoch", epoch);
-        let mut order = lesson.train.clone();
+        let mut order = job.train.clone();
         order.shuffle(&mut seed.named("order").rng());
         let mut train_loss = 0.0;
-        for (index, ids) in order.chunks(recipe.batch_size).enumerate() {
-            let (batch, labels) = lesson.batch(ids, &words)?;
-            let draws =
-                Draws::new((0..ids.len()).map(|text| seed.at("text", index * recipe.batch_size + text)));
-            let rate = recipe.rate_at(course.step, steps);
-            let loss = learner.learn(&batch, &labels, draws, rate)?;
+        for (index, ids) in order.chunks(hyperparameters.batch_size).enumerate() {
+            let (batch, labels) = job.batch(ids, &words)?;
+            let draws = Draws::new(
+                (0..ids.len()).map(|text| seed.at("text", index * hyperparameters.batch_size + text)),
+            );
+            let rate = hyperparameters.rate_at(state.step, steps);
+            let loss = trainer.learn(&batch, &labels, draws, rate)?;
             require!(loss.is_finite(), "training diverged in epoch {}; lower `learning_rate`", epoch + 1);
             train_loss += loss * ids.len() as f64 / order.len() as f64;
-            course.decay *= 1.0 - rate * recipe.weight_decay;
-            course.step += 1;
-            progress(course.step, steps);
+            state.decay *= 1.0 - rate * hyperparameters.weight_decay;
+            state.step += 1;
+            progress(state.step, steps);
         }
 
-        let validation_loss = lesson.validation_loss(learner.as_ref(), &words)?;
+        let validation_loss = job.validation_loss(trainer.as_ref(), &words)?;
         require!(
             validation_loss.is_none_or(f64::is_finite),
             "training diverged in epoch {}; lower `learning_rate`",
             epoch + 1
         );
-        course.epochs.push(Epoch { train_loss, validation_loss });
+        state.epochs.push(Epoch { train_loss, validation_loss });
         if epoch == 0
             || validation_loss.is_none()
-            || validation_loss < course.epochs[course.best].validation_loss
+            || validation_loss < state.epochs[state.best].validation_loss
         {
-            (course.best, course.best_decay, best) = (epoch, course.decay, learner.part(Part::Values)?);
-        } else if epoch - course.best >= recipe.patience {
+            (state.best, state.best_decay, best) = (epoch, state.decay, trainer.part(Part::Values)?);
+        } else if epoch - state.best >= hyperparameters.patience {
             break;
         }
-        if let Some(dir) = lesson.resume.filter(|_| epoch + 1 < recipe.epochs) {
-            let state =
-                [learner.part(Part::Values)?, learner.part(Part::First)?, learner.part(Part::Second)?];
-            resume::save(dir, &course, &state, &best)?;
+        if let Some(dir) = job.resume.filter(|_| epoch + 1 < hyperparameters.epochs) {
+            let optimizer =
+                [trainer.part(Part::Values)?, trainer.part(Part::First)?, trainer.part(Part::Second)?];
+            resume::save(dir, &state, &optimizer, &best)?;
         }
     }
 
     anyhow::ensure!(!best.is_empty(), "no epoch was run");
     if let Some(vocabulary) = vocabulary {
-        best[WORDS] = restore_rows(vocabulary, course.best_decay, &words, &best[WORDS]);
+        best[WORDS] = restore_rows(vocabulary, state.best_decay, &words, &best[WORDS]);
     }
-    Ok(Trained { parameters: best, epochs: course.epochs, best: course.best })
+    Ok(Trained { parameters: best, epochs: state.epochs, best: state.best })
 }
 
-impl Lesson<'_> {
+impl TrainingJob<'_> {
     fn batch(&self, ids: &[usize], words: &[u32]) -> Result<(Batch, Vec<usize>)> {
         let texts = || ids.iter().map(|&id| &self.texts[id].tokens);
         let input = match self.frozen {
@@ -188,11 +189,11 @@ impl Lesson<'_> {
         ))
     }
 
-    fn validation_loss(&self, learner: &dyn Learner, words: &[u32]) -> Result<Option<f64>> {
+    fn validation_loss(&self, trainer: &dyn Trainer, words: &[u32]) -> Result<Option<f64>> {
         let mut total = 0.0;
         for ids in self.validation.chunks(VALIDATION_BATCH) {
             let (batch, labels) = self.batch(ids, words)?;
-            total += cross_entropy(&learner.logits(&batch)?, &labels).0 * ids.len() as f64;
+            total += cross_entropy(&trainer.logits(&batch)?, &labels).0 * ids.len() as f64;
         }
         Ok((!self.validation.is_empty()).then(|| total / self.validation.len() as f64))
     }

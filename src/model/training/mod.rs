@@ -1,11 +1,11 @@
-//! Fine-tuning: the recipe and the epochs here, and a step's arithmetic in a [`Learner`].
+//! Fine-tuning: the hyperparameters and the epochs here, and a step's arithmetic in a [`Trainer`].
 //!
 //! `cpu` writes the gradients out by hand, for speed. `tensors` leaves them to burn, for CUDA, and
 //! the tests hold the two to each other.
 
 mod cpu;
 mod epochs;
-mod recipe;
+mod hyperparameters;
 mod resume;
 #[cfg(feature = "cuda")]
 mod tensors;
@@ -15,11 +15,11 @@ mod trial;
 
 use anyhow::Result;
 
-pub use epochs::{Lesson, initial_parameters, train};
-pub use recipe::{Arithmetic, Recipe};
+pub use epochs::{TrainingJob, initial_parameters, train};
+pub use hyperparameters::{Arithmetic, Hyperparameters};
 pub use trial::try_gpu;
 
-use self::resume::{Part, State};
+use self::resume::{OptimizerState, Part};
 use super::Parameters;
 use super::checkpoint::Config;
 use super::masks::{self, Draws};
@@ -79,7 +79,7 @@ impl MaskPools {
     }
 }
 
-pub trait Learner {
+pub trait Trainer {
     /// One step of AdamW on the batch's mean cross-entropy, which it returns.
     fn learn(&mut self, batch: &Batch, labels: &[usize], draws: Draws, learning_rate: f64) -> Result<f64>;
 
@@ -89,16 +89,16 @@ pub trait Learner {
     fn part(&self, part: Part) -> Result<Parameters>;
 
     /// Goes on from the state that it had after this many steps.
-    fn restore(&mut self, state: State, steps: usize);
+    fn restore(&mut self, state: OptimizerState, steps: usize);
 }
 
-fn learner(network: Network, parameters: Parameters, device: Device) -> Result<Box<dyn Learner>> {
+fn trainer(network: Network, parameters: Parameters, device: Device) -> Result<Box<dyn Trainer>> {
     match device {
-        Device::Cpu => Ok(Box::new(cpu::CpuLearner::new(network, parameters)?)),
+        Device::Cpu => Ok(Box::new(cpu::CpuTrainer::new(network, parameters)?)),
         #[cfg(feature = "cuda")]
         Device::Cuda => {
             tensors::cuda::start(network.arithmetic)?;
-            Ok(Box::new(tensors::TensorLearner::<burn_cuda::Cuda>::new(network, parameters)))
+            Ok(Box::new(tensors::BurnTrainer::<burn_cuda::Cuda>::new(network, parameters)))
         }
         #[cfg(not(feature = "cuda"))]
         Device::Cuda => anyhow::bail!("this binary was built without the `cuda` feature"),

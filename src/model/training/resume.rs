@@ -13,7 +13,7 @@ const FILE: &str = "epoch.safetensors";
 const PARTIAL: &str = "epoch.partial";
 const PARTS: [&str; 4] = ["value", "first", "second", "best"];
 
-/// What a learner holds: the parameters, and AdamW's two moments of each.
+/// What a trainer holds: the parameters, and AdamW's two moments of each.
 #[derive(Clone, Copy)]
 pub enum Part {
     Values,
@@ -22,10 +22,10 @@ pub enum Part {
 }
 
 /// Every [`Part`], in order.
-pub type State = [Parameters; 3];
+pub type OptimizerState = [Parameters; 3];
 
 #[derive(Serialize, Deserialize)]
-pub struct Course {
+pub struct TrainingState {
     pub epochs: Vec<Epoch>,
     pub step: usize,
     /// What weight decay has multiplied an unused word by: so far, and up to the best epoch.
@@ -34,20 +34,25 @@ pub struct Course {
     pub best: usize,
 }
 
-pub fn save(dir: &Path, course: &Course, [values, first, second]: &State, best: &Parameters) -> Result<()> {
+pub fn save(
+    dir: &Path,
+    state: &TrainingState,
+    [values, first, second]: &OptimizerState,
+    best: &Parameters,
+) -> Result<()> {
     let parts = PARTS.iter().zip([values, first, second, best]);
     let arrays = parts.flat_map(|(part, parameters)| {
         parameters.iter().map(move |(name, array)| (format!("{part}.{name}"), array))
     });
     files::create_dir(dir)?;
-    Weights::save_with(arrays, Some(serde_json::to_string(course)?), &dir.join(PARTIAL))?;
+    Weights::save_with(arrays, Some(serde_json::to_string(state)?), &dir.join(PARTIAL))?;
     std::fs::File::open(dir.join(PARTIAL))?.sync_all()?;
     Ok(std::fs::rename(dir.join(PARTIAL), dir.join(FILE))?)
 }
 
-/// The course, the learner's state and the best parameters, in the order and the shapes of `like`.
+/// The training's state, the optimizer's and the best parameters, in the order and the shapes of `like`.
 /// With no file or a damaged one, training starts again.
-pub fn load(dir: &Path, like: &Parameters) -> Option<(Course, State, Parameters)> {
+pub fn load(dir: &Path, like: &Parameters) -> Option<(TrainingState, OptimizerState, Parameters)> {
     let saved = Weights::open(dir, &[FILE]).ok()?;
     let part = |part: &str| -> Option<Parameters> {
         let array = |(name, own): (&String, &Array)| {

@@ -1,28 +1,28 @@
-//! Both learners against PyTorch on published checkpoints, and against each other with dropout on.
+//! Both trainers against PyTorch on published checkpoints, and against each other with dropout on.
 
-use super::cpu::CpuLearner;
+use super::cpu::CpuTrainer;
 use super::epochs::{Trained, train_with};
 use super::*;
 use crate::maths::stats::testing::assert_close;
 use crate::model::Activations;
 use crate::model::onnx::Output;
-use crate::model::testing::{Published, Specimen, assert_all_close, outputs};
+use crate::model::testing::{Published, SampleModel, assert_all_close, outputs};
 
-type Make = fn(Network, Parameters) -> Result<Box<dyn Learner>>;
-const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuLearner::new(network, parameters)?));
+type Make = fn(Network, Parameters) -> Result<Box<dyn Trainer>>;
+const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuTrainer::new(network, parameters)?));
 #[cfg(feature = "cuda")]
 const BURN: Make =
-    |network, parameters| Ok(Box::new(tensors::TensorLearner::<burn_flex::Flex>::new(network, parameters)));
-/// The learners of this build.
-const LEARNERS: &[Make] = &[
+    |network, parameters| Ok(Box::new(tensors::BurnTrainer::<burn_flex::Flex>::new(network, parameters)));
+/// The trainers of this build.
+const TRAINERS: &[Make] = &[
     BY_HAND,
     #[cfg(feature = "cuda")]
     BURN,
 ];
 
 const LABELS: [usize; 12] = [0, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 1];
-/// The recipe of `tests/reference/model_reference.py`.
-const RECIPE: Recipe = Recipe {
+/// The hyperparameters of `tests/reference/model_reference.py`.
+const HYPERPARAMETERS: Hyperparameters = Hyperparameters {
     epochs: 4,
     batch_size: 4,
     learning_rate: 2e-5,
@@ -38,16 +38,16 @@ const RECIPE: Recipe = Recipe {
 
 /// Trains on the first `train` texts, and validates on the rest.
 fn fit(
-    specimen: &Specimen,
+    sample_model: &SampleModel,
     frozen: Option<&Activations>,
     train: usize,
-    recipe: &Recipe,
+    hyperparameters: &Hyperparameters,
     make: Make,
 ) -> Trained {
-    let parameters = specimen.parameters(frozen.map(Activations::layers));
+    let parameters = sample_model.parameters(frozen.map(Activations::layers));
     train_with(
-        &Lesson { frozen, ..lesson(specimen, train) },
-        recipe,
+        &TrainingJob { frozen, ..job(sample_model, train) },
+        hyperparameters,
         parameters,
         Seed::new(7),
         make,
@@ -56,29 +56,31 @@ fn fit(
     .unwrap()
 }
 
-fn lesson(specimen: &Specimen, train: usize) -> Lesson<'_> {
-    Lesson {
-        config: &specimen.checkpoint.config,
-        texts: &specimen.texts,
+fn job(sample_model: &SampleModel, train: usize) -> TrainingJob<'_> {
+    TrainingJob {
+        config: &sample_model.checkpoint.config,
+        texts: &sample_model.texts,
         labels: &LABELS,
         frozen: None,
         train: (0..train).collect(),
-        validation: (train..specimen.texts.len()).collect(),
+        validation: (train..sample_model.texts.len()).collect(),
         resume: None,
     }
 }
 
 #[test]
-fn both_learners_go_on_from_a_saved_epoch_to_the_same_bits() {
-    let (specimen, recipe) = (Specimen::tiny(), Recipe { learning_rate: 1e-3, dropout: None, ..RECIPE });
-    for (make, train) in LEARNERS.iter().map(|&make| (make, 12)).chain([(BY_HAND, 8)]) {
+fn both_trainers_go_on_from_a_saved_epoch_to_the_same_bits() {
+    let (sample_model, hyperparameters) =
+        (SampleModel::tiny(), Hyperparameters { learning_rate: 1e-3, dropout: None, ..HYPERPARAMETERS });
+    for (make, train) in TRAINERS.iter().map(|&make| (make, 12)).chain([(BY_HAND, 8)]) {
         let dir = tempfile::tempdir().unwrap();
-        let lesson = Lesson { resume: Some(dir.path()), ..lesson(&specimen, train) };
+        let job = TrainingJob { resume: Some(dir.path()), ..job(&sample_model, train) };
         let run = || {
             let steps = std::cell::Cell::new(0);
             let count = |_, _| steps.set(steps.get() + 1);
             let trained =
-                train_with(&lesson, &recipe, specimen.parameters(None), Seed::new(7), make, count).unwrap();
+                train_with(&job, &hyperparameters, sample_model.parameters(None), Seed::new(7), make, count)
+                    .unwrap();
             (steps.get(), (trained.parameters, trained.best, serde_json::json!(trained.epochs)))
         };
         // The first run leaves its third epoch behind.
@@ -90,8 +92,8 @@ fn both_learners_go_on_from_a_saved_epoch_to_the_same_bits() {
     }
 }
 
-fn logits(specimen: &Specimen, make: Make) -> Vec<f32> {
-    let config = specimen.checkpoint.config.clone();
+fn logits(sample_model: &SampleModel, make: Make) -> Vec<f32> {
+    let config = sample_model.checkpoint.config.clone();
     let masks = MaskPools::new(&config, None, config.max_tokens(), Seed::new(0));
     let network = Network {
         config,
@@ -102,23 +104,23 @@ fn logits(specimen: &Specimen, make: Make) -> Vec<f32> {
         gpu_tokens: 40,
         arithmetic: Arithmetic::F32,
     };
-    let texts = || specimen.texts.iter().map(|text| &text.tokens);
+    let texts = || sample_model.texts.iter().map(|text| &text.tokens);
     let batch = Batch {
         lengths: texts().map(Vec::len).collect(),
         input: Input::Tokens(texts().flatten().map(|&token| token as usize).collect()),
     };
-    make(network, specimen.parameters(None)).unwrap().logits(&batch).unwrap()
+    make(network, sample_model.parameters(None)).unwrap().logits(&batch).unwrap()
 }
 
 fn follows_pytorch(key: &str) {
     let published = Published::named(key);
-    let specimen = published.specimen();
-    assert_all_close("a logit", &logits(&specimen, BY_HAND), &published.logits, 1e-4);
-    let frozen = specimen.freeze();
+    let sample_model = published.sample_model();
+    assert_all_close("a logit", &logits(&sample_model, BY_HAND), &published.logits, 1e-4);
+    let frozen = sample_model.freeze();
     for (frozen, losses) in
         [(None, &published.all_layers_losses), (Some(&frozen), &published.top_layers_losses)]
     {
-        let epochs = fit(&specimen, frozen, 4, &RECIPE, BY_HAND).epochs;
+        let epochs = fit(&sample_model, frozen, 4, &HYPERPARAMETERS, BY_HAND).epochs;
         assert_eq!(epochs.len(), losses.len());
         for (epoch, &expected) in epochs.iter().zip(losses) {
             assert_close("a step's loss", epoch.train_loss, expected, 1e-4);
@@ -139,21 +141,28 @@ fn multilingual_bert_and_xlm_roberta_follow_pytorch() {
 }
 
 #[test]
-fn both_learners_give_the_logits_of_onnx_runtime() {
-    let specimen = Specimen::tiny();
-    let expected = outputs(&specimen.graph(Output::Logits), None, &specimen.texts, 1);
-    for &make in LEARNERS {
-        assert_all_close("a logit", &logits(&specimen, make), &expected, 1e-5);
+fn both_trainers_give_the_logits_of_onnx_runtime() {
+    let sample_model = SampleModel::tiny();
+    let expected = outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
+    for &make in TRAINERS {
+        assert_all_close("a logit", &logits(&sample_model, make), &expected, 1e-5);
     }
 }
 
 #[test]
 #[cfg(feature = "cuda")]
 fn gradients_by_hand_match_automatic_ones_with_dropout_on() {
-    let specimen = Specimen::tiny();
-    let recipe = Recipe { learning_rate: 1e-3, warmup: 0.2, dropout: None, weight_decay: 0.1, ..RECIPE };
-    for frozen in [None, Some(&specimen.freeze())] {
-        let [by_hand, burn] = [BY_HAND, BURN].map(|make| fit(&specimen, frozen, 10, &recipe, make));
+    let sample_model = SampleModel::tiny();
+    let hyperparameters = Hyperparameters {
+        learning_rate: 1e-3,
+        warmup: 0.2,
+        dropout: None,
+        weight_decay: 0.1,
+        ..HYPERPARAMETERS
+    };
+    for frozen in [None, Some(&sample_model.freeze())] {
+        let [by_hand, burn] =
+            [BY_HAND, BURN].map(|make| fit(&sample_model, frozen, 10, &hyperparameters, make));
         assert_eq!(by_hand.epochs.len(), 4);
         for (a, b) in by_hand.epochs.iter().zip(&burn.epochs) {
             assert_close("a training loss", a.train_loss, b.train_loss, 1e-5);
@@ -168,27 +177,27 @@ fn gradients_by_hand_match_automatic_ones_with_dropout_on() {
 
 #[test]
 fn training_stops_after_its_patience_and_keeps_the_best_epoch() {
-    let specimen = Specimen::tiny();
-    let recipe = Recipe { epochs: 50, learning_rate: 1e-2, patience: 2, ..RECIPE };
-    let Trained { epochs, best, parameters } = fit(&specimen, None, 8, &recipe, BY_HAND);
+    let sample_model = SampleModel::tiny();
+    let hyperparameters = Hyperparameters { epochs: 50, learning_rate: 1e-2, patience: 2, ..HYPERPARAMETERS };
+    let Trained { epochs, best, parameters } = fit(&sample_model, None, 8, &hyperparameters, BY_HAND);
     assert_eq!(epochs.len(), best + 3);
     assert!(epochs.iter().all(|epoch| epoch.validation_loss >= epochs[best].validation_loss));
 
     let dir = tempfile::tempdir().unwrap();
     crate::model::Weights::save(&parameters, &dir.path().join("kept")).unwrap();
     let weights = &crate::model::Weights::open(dir.path(), &["kept"]).unwrap();
-    let graph = crate::model::onnx::BertGraph { weights, ..specimen.graph(Output::Logits) };
-    let loss = cross_entropy(&outputs(&graph, None, &specimen.texts[8..], 1), &LABELS[8..]).0;
+    let graph = crate::model::onnx::BertGraph { weights, ..sample_model.graph(Output::Logits) };
+    let loss = cross_entropy(&outputs(&graph, None, &sample_model.texts[8..], 1), &LABELS[8..]).0;
     assert_close("the kept weights' loss", loss, epochs[best].validation_loss.unwrap(), 1e-4);
 }
 
 #[test]
 fn the_number_of_threads_changes_no_bit() {
-    let specimen = Specimen::tiny();
-    let recipe = Recipe { learning_rate: 1e-3, dropout: None, ..RECIPE };
+    let sample_model = SampleModel::tiny();
+    let hyperparameters = Hyperparameters { learning_rate: 1e-3, dropout: None, ..HYPERPARAMETERS };
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| fit(&specimen, None, 10, &recipe, BY_HAND).parameters)
+        pool.install(|| fit(&sample_model, None, 10, &hyperparameters, BY_HAND).parameters)
     });
     assert!(one == three);
 }

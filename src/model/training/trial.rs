@@ -3,20 +3,20 @@
 use anyhow::{Result, ensure};
 
 use super::resume::Part;
-use super::{Arithmetic, Batch, Input, MaskPools, Network, initial_parameters, learner};
+use super::{Arithmetic, Batch, Input, MaskPools, Network, initial_parameters, trainer};
 use crate::model::masks::Draws;
-use crate::model::specimen::{Specimen, relative_error};
+use crate::model::sample_model::{SampleModel, relative_error};
 use crate::support::device::{Card, Device};
 use crate::support::random::Seed;
 
 pub fn try_gpu(card: Card) -> Result<()> {
-    let specimen = Specimen::random()?;
-    let (gradient, change) = step(&specimen, Device::Cpu, Arithmetic::F32)?;
+    let sample_model = SampleModel::random()?;
+    let (gradient, change) = step(&sample_model, Device::Cpu, Arithmetic::F32)?;
     for (arithmetic, tolerance) in
         [(Arithmetic::F32, 1e-3), (Arithmetic::Tf32, 2e-2), (Arithmetic::Bf16, 1e-1)]
     {
         if arithmetic.runs_on(card) {
-            let (own_gradient, own_change) = step(&specimen, Device::Cuda, arithmetic)?;
+            let (own_gradient, own_change) = step(&sample_model, Device::Cuda, arithmetic)?;
             let name = arithmetic.name();
             let error = relative_error(&own_gradient, &gradient);
             ensure!(error <= tolerance, "its {name} gradient differs from the CPU's by {error:.1e}");
@@ -29,8 +29,8 @@ pub fn try_gpu(card: Card) -> Result<()> {
 }
 
 /// AdamW's first moment after one step, which is a share of the clipped gradient, and how each value moved.
-fn step(specimen: &Specimen, device: Device, arithmetic: Arithmetic) -> Result<(Vec<f32>, Vec<f32>)> {
-    let config = specimen.checkpoint.config.clone();
+fn step(sample_model: &SampleModel, device: Device, arithmetic: Arithmetic) -> Result<(Vec<f32>, Vec<f32>)> {
+    let config = sample_model.checkpoint.config.clone();
     let seed = Seed::new(0);
     let masks = MaskPools::new(&config, None, config.max_tokens(), seed);
     let network = Network {
@@ -42,24 +42,24 @@ fn step(specimen: &Specimen, device: Device, arithmetic: Arithmetic) -> Result<(
         gpu_tokens: 4096,
         arithmetic,
     };
-    let texts = &specimen.texts[..4];
+    let texts = &sample_model.texts[..4];
     let batch = Batch {
         lengths: texts.iter().map(|text| text.tokens.len()).collect(),
         input: Input::Tokens(
             texts.iter().flat_map(|text| &text.tokens).map(|&token| token as usize).collect(),
         ),
     };
-    let start = initial_parameters(&specimen.checkpoint, None, 2, seed)?;
-    let mut learner = learner(network, start.clone(), device)?;
-    learner.learn(
+    let start = initial_parameters(&sample_model.checkpoint, None, 2, seed)?;
+    let mut trainer = trainer(network, start.clone(), device)?;
+    trainer.learn(
         &batch,
         &[0, 1, 1, 1],
         Draws::new((0..texts.len()).map(|text| seed.at("text", text))),
         1e-3,
     )?;
 
-    let gradient = learner.part(Part::First)?.into_values().flat_map(|array| array.values);
-    let after = learner.part(Part::Values)?.into_values().flat_map(|array| array.values);
+    let gradient = trainer.part(Part::First)?.into_values().flat_map(|array| array.values);
+    let after = trainer.part(Part::Values)?.into_values().flat_map(|array| array.values);
     let before = start.into_values().flat_map(|array| array.values);
     Ok((gradient.collect(), after.zip(before).map(|(after, before)| after - before).collect()))
 }

@@ -12,13 +12,13 @@ use crate::artifacts::Role;
 use crate::artifacts::tables::{self, MetricRow, ScoreRow, SeriesRow, Writer};
 use crate::engine::{Input, Task};
 use crate::maths::stats::{Separation, judge_score, undefined_score};
-use crate::stages::score::{Listing, listings};
+use crate::stages::score::{ScoredConfig, listings};
 use crate::support::error::require;
 use crate::support::random::Seed;
 
 /// One configuration in one fold.
 struct Scored {
-    listing: Listing,
+    listing: ScoredConfig,
     series: SeriesRow,
     /// For each out-of-domain corpus.
     outside: Vec<Vec<f64>>,
@@ -37,7 +37,7 @@ pub fn judge(settings: &Evaluate, task: &Task, texts: &Texts, metrics: &mut Metr
         let mut configs: IndexMap<String, Vec<Scored>> = IndexMap::new();
         for input in inputs {
             for scored in read(&input.dir, texts)? {
-                let Listing { config, fold, .. } = &scored.listing;
+                let ScoredConfig { config, fold, .. } = &scored.listing;
                 let folds = configs.entry(config.clone()).or_default();
                 require!(
                     folds.iter().all(|known| known.listing.fold != *fold),
@@ -67,22 +67,22 @@ fn read(dir: &Path, texts: &Texts) -> Result<Vec<Scored>> {
         }
         Ok(())
     })?;
-    let scored = |listing: Listing| {
+    let scored = |listing: ScoredConfig| {
         let (mut test, outside) = configs.remove(&listing.config).unwrap_or_else(empty);
         test.sort_by_key(|&(id, ..)| id);
         let (groups, scores, wrong) =
             test.into_iter().map(|(id, score, wrong)| (texts.all[id].group, score, wrong)).collect();
-        let Listing { method, config, fold, .. } = listing.clone();
+        let ScoredConfig { method, config, fold, .. } = listing.clone();
         Scored { listing, series: SeriesRow { method, config, fold, groups, scores, wrong }, outside }
     };
     Ok(listings(dir)?.into_iter().map(scored).collect())
 }
 
 fn judge_config(settings: &Evaluate, folds: &[Scored], texts: &Texts, metrics: &mut Metrics) -> Result<()> {
-    let Listing { method, config, rate, n, reduction, .. } = folds[0].listing.clone();
+    let ScoredConfig { method, config, rate, n, reduction, .. } = folds[0].listing.clone();
     let row = MetricRow { config, rate, n, reduction, ..MetricRow::blank(&method, None) };
     let how = Separation { bins: settings.bins, draws: settings.draws };
-    let mut judge = |fold: Option<usize>, listing: &Listing, scores: &[f64], wrong: &[bool]| {
+    let mut judge = |fold: Option<usize>, listing: &ScoredConfig, scores: &[f64], wrong: &[bool]| {
         let seed = Seed::new(settings.seed).at("fold", fold.unwrap_or(usize::MAX));
         let mut figures = match &listing.reason {
             Some(reason) if scores.is_empty() => undefined_score(reason),

@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 
 use crate::artifacts::tables::{self, ExchangeRow};
 use crate::engine::{Facts, Port, Setup, Stage, Task};
-use crate::lexical::chat::{Client, Completion, Ledger, Patience, Request, endpoint};
+use crate::lexical::chat::{Client, Completion, ReplyStore, Request, RetryPolicy, endpoint};
 use crate::stages::gathered;
 use crate::support::error::require;
 
@@ -93,9 +93,9 @@ impl Stage for Generate {
         }
         if !rows.is_empty() {
             setup.estimate =
-                self.estimate(&self.requests(rows), &Ledger::in_store(setup.surroundings.store.root()));
+                self.estimate(&self.requests(rows), &ReplyStore::in_store(setup.context.store.root()));
         }
-        if setup.surroundings.dry_run { Ok(()) } else { self.check_budget(&setup.estimate) }
+        if setup.context.dry_run { Ok(()) } else { self.check_budget(&setup.estimate) }
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -132,8 +132,8 @@ impl Generate {
         rows.into_iter().map(|row| self.request(row)).map(|request| (request.key(), request)).collect()
     }
 
-    fn estimate(&self, requests: &IndexMap<String, Request>, ledger: &Ledger) -> Facts {
-        let new: Vec<&Request> = requests.values().filter(|request| !ledger.has(request)).collect();
+    fn estimate(&self, requests: &IndexMap<String, Request>, reply_store: &ReplyStore) -> Facts {
+        let new: Vec<&Request> = requests.values().filter(|request| !reply_store.has(request)).collect();
         Facts::from([
             ("requests", new.len()),
             ("stored_replies", requests.len() - new.len()),
@@ -163,11 +163,12 @@ impl Generate {
 
     /// Each request's response, by key. After a failure, the requests in flight are still stored.
     fn ask(&self, task: &Task, requests: &IndexMap<String, Request>) -> Result<HashMap<String, String>> {
-        let patience = Patience {
+        let retry_policy = RetryPolicy {
             timeout: Duration::from_secs_f64(self.request_timeout),
             retries: self.request_retries,
         };
-        let (client, ledger) = (Client::new(&self.key_variable, patience)?, Ledger::in_store(task.store()));
+        let (client, reply_store) =
+            (Client::new(&self.key_variable, retry_policy)?, ReplyStore::in_store(task.store()));
         let (next, spent) = (AtomicUsize::new(0), AtomicUsize::new(0));
         // The estimate may be low, so the server's own count is held to the budget too.
         let pay = |request: &Request| {
@@ -187,11 +188,11 @@ impl Generate {
         let (sender, results) = mpsc::channel();
         std::thread::scope(|scope| {
             for sender in vec![sender; self.concurrency] {
-                let (next, client, ledger, pay) = (&next, &client, &ledger, &pay);
+                let (next, client, reply_store, pay) = (&next, &client, &reply_store, &pay);
                 scope.spawn(move || {
                     while let Some((key, request)) = requests.get_index(next.fetch_add(1, Ordering::Relaxed))
                     {
-                        let response = ledger.get_or_ask(request, || pay(request));
+                        let response = reply_store.get_or_ask(request, || pay(request));
                         let failed = response.is_err();
                         if sender.send(response.map(|response| (key.clone(), response))).is_err() || failed {
                             return client.stop();

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::items::ItemSet;
 use super::system;
 use crate::engine::{Port, Stage, Task};
-use crate::report::lexical::Findings;
+use crate::report::lexical::ReportData;
 use crate::stages::gathered;
 use crate::support::files;
 
@@ -38,7 +38,7 @@ impl Stage for LexicalReport {
 
     fn run(&self, task: &Task) -> Result<()> {
         let set = ItemSet::of(task)?;
-        let findings = Findings {
+        let findings = ReportData {
             title: self.title.clone(),
             notes: task.notes(),
             language: set.language,

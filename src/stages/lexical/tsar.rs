@@ -9,7 +9,7 @@ use crate::artifacts::tables::{self, LexicalItemRow, LexicalMetricRow, Substitut
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::lexical::MOST_SUBSTITUTES;
 use crate::lexical::tsar::{METRICS, judge};
-use crate::maths::stats::{Figure, auroc, bootstrap};
+use crate::maths::stats::{MetricValue, auroc, bootstrap};
 use crate::stages::{check_count, gathered};
 use crate::support::files;
 use crate::support::random::{SEED, Seed};
@@ -69,7 +69,7 @@ impl Tsar {
         let scored = || items.iter().zip(lists).filter(|(item, _)| item.scored);
         let parts: Vec<[f64; 10]> =
             scored().map(|(item, list)| judge(&item.word, &item.gold, &system::words(list))).collect();
-        let row = |metric: &str, items: usize, figure: &dyn Fn(&[usize]) -> Figure| {
+        let row = |metric: &str, items: usize, figure: &dyn Fn(&[usize]) -> MetricValue| {
             let value = figure(&(0..items).collect::<Vec<_>>());
             let resampled =
                 value.ok().and_then(|_| bootstrap(items, self.resamples, Seed::new(self.seed), figure));

@@ -13,7 +13,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::sheet::Sheet;
-pub use self::sheet::{Listing, listings};
+pub use self::sheet::{ScoredConfig, listings};
 use crate::engine::{Facts, Port, Setup, Stage, Task};
 use crate::maths::uncertainty::Reduction;
 use crate::support::error::require;

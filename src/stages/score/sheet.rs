@@ -55,7 +55,7 @@ impl Config {
 
 /// A configuration that a task scored, or could not.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Listing {
+pub struct ScoredConfig {
     pub method: String,
     pub config: String,
     pub fold: usize,
@@ -73,7 +73,7 @@ pub struct Sheet {
     /// Member 0's predictions, by id.
     pub single: BTreeMap<usize, PredictionRow>,
     writer: Writer<ScoreRow>,
-    listings: IndexMap<String, Listing>,
+    listings: IndexMap<String, ScoredConfig>,
 }
 
 impl Sheet {
@@ -100,7 +100,8 @@ impl Sheet {
         if !self.listings.contains_key(&config.label) {
             self.list(config, None);
         }
-        let Listing { method, config, fold, rate, n, reduction, .. } = self.listings[&config.label].clone();
+        let ScoredConfig { method, config, fold, rate, n, reduction, .. } =
+            self.listings[&config.label].clone();
         self.writer.push(ScoreRow { id, fold, role, method, config, rate, n, reduction, score, correct })
     }
 
@@ -114,7 +115,7 @@ impl Sheet {
         let (method, config, fold) = (self.method.into(), label.clone(), self.fold);
         let reduction = reduction.map(|reduction| reduction.name().into());
         self.listings
-            .insert(label.clone(), Listing { method, config, fold, rate, n, reduction, cost, reason });
+            .insert(label.clone(), ScoredConfig { method, config, fold, rate, n, reduction, cost, reason });
     }
 
     pub fn finish(self, task: &Task) -> Result<()> {
@@ -123,6 +124,6 @@ impl Sheet {
     }
 }
 
-pub fn listings(dir: &Path) -> Result<Vec<Listing>> {
+pub fn listings(dir: &Path) -> Result<Vec<ScoredConfig>> {
     files::read_json(&dir.join(LISTINGS))
 }

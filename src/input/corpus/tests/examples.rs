@@ -21,7 +21,7 @@ fn pairs_give_their_complex_then_their_simple_text() {
         ]
     );
     assert_eq!(corpus.extra_columns, ["id"]);
-    assert_eq!(corpus.intake, Intake { rows: 4, identical_sides: 1, empty: 1 });
+    assert_eq!(corpus.row_counts, RowCounts { rows: 4, identical_sides: 1, empty: 1 });
 }
 
 #[test]
@@ -42,7 +42,7 @@ fn a_missing_value_is_no_numbered_class() {
 #[test]
 fn groups_join_through_pairs_texts_and_values() {
     let csv = "c,s,doc\na,b,\nc,d,1\ne,f,\ng,h,\ni,e,1\nb,j,\n";
-    let corpus = corpus(csv, &Reading { group: Some("doc".into()), ..pairs("c", "s") }).unwrap();
+    let corpus = corpus(csv, &CorpusSettings { group: Some("doc".into()), ..pairs("c", "s") }).unwrap();
     assert_eq!(each(&corpus, |e| e.group), [0, 0, 1, 1, 1, 1, 2, 2, 1, 1, 0, 0]);
     assert_eq!(corpus.groups(), 3);
 }
@@ -62,6 +62,6 @@ fn a_corpus_needs_two_classes() {
     assert_refused(corpus("c,s\n", &pairs("c", "s")), &["corpus.csv", "no example"]);
     assert_refused(corpus("c,s\na,a\n", &pairs("c", "s")), &["1 with identical sides"]);
     assert_refused(corpus("c,s\na,b\n", &pairs("c", "C")), &["given twice"]);
-    let first_two = Reading { limit: Some(2), ..labelled() };
+    let first_two = CorpusSettings { limit: Some(2), ..labelled() };
     assert_refused(corpus("text,label\na,x\nb,X\nc,y\n", &first_two), &["two classes", "`limit`"]);
 }

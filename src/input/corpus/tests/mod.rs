@@ -12,7 +12,7 @@ use anyhow::Result;
 use tempfile::TempDir;
 
 use super::*;
-use crate::artifacts::{Audit, Intake, Role};
+use crate::artifacts::{Audit, Role, RowCounts};
 use crate::input::table::{Format, Table};
 use crate::support::error::assert_refused;
 
@@ -24,19 +24,19 @@ fn write(name: &str, content: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
     (folder, path)
 }
 
-fn reading(columns: Columns) -> Reading {
-    Reading { columns, group: None, limit: None, keep_identical: false, format: Format::default() }
+fn reading(columns: Columns) -> CorpusSettings {
+    CorpusSettings { columns, group: None, limit: None, keep_identical: false, format: Format::default() }
 }
 
-fn pairs(complex: &str, simple: &str) -> Reading {
+fn pairs(complex: &str, simple: &str) -> CorpusSettings {
     reading(Columns::Pairs { complex: complex.into(), simple: simple.into() })
 }
 
-fn labelled() -> Reading {
+fn labelled() -> CorpusSettings {
     reading(Columns::Labelled { text: "text".into(), label: "label".into() })
 }
 
-fn corpus(csv: &str, reading: &Reading) -> Result<Corpus> {
+fn corpus(csv: &str, reading: &CorpusSettings) -> Result<Corpus> {
     let (_folder, path) = write("corpus.csv", csv);
     Corpus::read(&path, reading)
 }

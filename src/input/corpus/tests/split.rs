@@ -31,7 +31,7 @@ proptest! {
             format!("{c},{s},{}\n", doc.map(|doc| doc.to_string()).unwrap_or_default())
         };
         let csv = format!("c,s,doc\n{}", rows.iter().map(line).collect::<String>());
-        let reading = Reading { group: Some("doc".into()), ..pairs("c", "s") };
+        let reading = CorpusSettings { group: Some("doc".into()), ..pairs("c", "s") };
         let examples = corpus(&csv, &reading).unwrap().examples;
         let (labels, groups): (Vec<_>, Vec<_>) = examples.iter().map(|e| (e.label, e.group)).unzip();
         let fold_of = test_folds(&labels, &groups, folds, Seed::new(seed)).unwrap();

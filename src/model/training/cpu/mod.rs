@@ -1,4 +1,4 @@
-//! The learner for CPUs: no padding, matrix products from `gemm`, and gradients written by hand.
+//! The trainer for CPUs: no padding, matrix products from `gemm`, and gradients written by hand.
 
 mod attention;
 mod embeddings;
@@ -15,11 +15,11 @@ use self::kernels::drop_out;
 use self::layer::Layer;
 use self::modules::Dense;
 use self::optimizer::{AdamW, Layout};
-use super::{Batch, Input, Learner, Network, Part, State, cross_entropy};
+use super::{Batch, Input, Network, OptimizerState, Part, Trainer, cross_entropy};
 use crate::model::Parameters;
 use crate::model::masks::{Draws, POOL_ROWS};
 
-pub struct CpuLearner {
+pub struct CpuTrainer {
     network: Network,
     layout: Layout,
     values: Vec<f32>,
@@ -118,7 +118,7 @@ impl Modules {
     }
 }
 
-impl CpuLearner {
+impl CpuTrainer {
     pub fn new(network: Network, parameters: Parameters) -> Result<Self> {
         let config = &network.config;
         let (layout, values) = Layout::flatten(parameters);
@@ -135,7 +135,7 @@ impl CpuLearner {
     }
 }
 
-impl Learner for CpuLearner {
+impl Trainer for CpuTrainer {
     fn learn(&mut self, batch: &Batch, labels: &[usize], draws: Draws, learning_rate: f64) -> Result<f64> {
         let mut pass = Pass {
             network: &self.network,
@@ -162,7 +162,7 @@ impl Learner for CpuLearner {
             .unflatten([&self.values, &self.optimizer.first, &self.optimizer.second][part as usize]))
     }
 
-    fn restore(&mut self, state: State, steps: usize) {
+    fn restore(&mut self, state: OptimizerState, steps: usize) {
         [self.values, self.optimizer.first, self.optimizer.second] =
             state.map(|part| Layout::flatten(part).1);
         self.optimizer.steps = steps as i32;

@@ -1,4 +1,4 @@
-//! What the learner needs of a backend beyond burn's own operations.
+//! What the trainer needs of a backend beyond burn's own operations.
 
 use burn_tensor::Tensor;
 use burn_tensor::backend::Backend;

@@ -1,4 +1,4 @@
-//! The learner for GPUs, on any burn backend. It draws the same masks as the CPU's learner.
+//! The trainer for GPUs, on any burn backend. It draws the same masks as the CPU's trainer.
 
 mod backend;
 pub mod cuda;
@@ -16,14 +16,14 @@ use burn_tensor::{Tensor, TensorData};
 use self::backend::Kernels;
 use self::flat::Flat;
 use self::pass::Pass;
-use super::{Batch, Input, Learner, Network, Part, State, cross_entropy};
+use super::{Batch, Input, Network, OptimizerState, Part, Trainer, cross_entropy};
 use crate::model::Parameters;
 use crate::model::batches::Budget;
 use crate::model::masks::{Draws, POOL_ROWS};
 
 type Matrix<B> = Tensor<B, 2>;
 
-pub struct TensorLearner<B: Kernels> {
+pub struct BurnTrainer<B: Kernels> {
     network: Network,
     flat: Flat<B>,
     /// The hidden, attention and classifier pools.
@@ -66,7 +66,7 @@ impl Batch {
     }
 }
 
-impl<B: Kernels> TensorLearner<B> {
+impl<B: Kernels> BurnTrainer<B> {
     pub fn new(network: Network, parameters: Parameters) -> Self {
         let masks = &network.masks;
         let mut attention = Vec::new();
@@ -97,7 +97,7 @@ impl<B: Kernels> TensorLearner<B> {
     }
 }
 
-impl<B: Kernels> Learner for TensorLearner<B> {
+impl<B: Kernels> Trainer for BurnTrainer<B> {
     fn learn(&mut self, batch: &Batch, labels: &[usize], draws: Draws, rate: f64) -> Result<f64> {
         let mut loss = 0.0;
         let mut total: Option<Tensor<B, 1>> = None;
@@ -139,7 +139,7 @@ impl<B: Kernels> Learner for TensorLearner<B> {
         self.flat.part(part)
     }
 
-    fn restore(&mut self, state: State, steps: usize) {
+    fn restore(&mut self, state: OptimizerState, steps: usize) {
         self.flat.restore(&state, steps);
     }
 }

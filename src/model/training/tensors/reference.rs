@@ -1,4 +1,4 @@
-//! The kernels in burn's own operations, so that the learner can be tested on a CPU.
+//! The kernels in burn's own operations, so that the trainer can be tested on a CPU.
 
 use std::f64::consts::{SQRT_2, TAU};
 

@@ -10,14 +10,14 @@ use super::{Array, Parameters, Text, Weights};
 use crate::support::random::Seed;
 
 /// A two-class classifier in a temporary folder, and texts for it.
-pub struct Specimen {
+pub struct SampleModel {
     pub checkpoint: Checkpoint,
     pub texts: Vec<Text>,
     #[cfg_attr(not(test), expect(dead_code, reason = "it keeps the weights' file"))]
     pub dir: TempDir,
 }
 
-impl Specimen {
+impl SampleModel {
     /// Three random layers, and twelve texts of which several share a length.
     pub fn random() -> Result<Self> {
         let config = Config {

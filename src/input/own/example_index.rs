@@ -24,7 +24,7 @@ pub struct Entry<'a> {
 }
 
 #[derive(Default)]
-pub struct Roster<'a> {
+pub struct ExampleIndex<'a> {
     /// By the user's id, in the order met.
     pub entries: IndexMap<String, Entry<'a>>,
     /// By the user's fold and the entry's position.
@@ -39,7 +39,7 @@ pub struct Place {
     pub role: Role,
 }
 
-impl<'a> Roster<'a> {
+impl<'a> ExampleIndex<'a> {
     /// `usual` is the role of a row that names none, and has none from an earlier row.
     pub fn enter(&mut self, file: &'a Path, record: &Record, usual: Role) -> Result<Place> {
         let id =

@@ -12,7 +12,7 @@ use crate::support::files;
 
 const FORMAT: u32 = 1;
 
-pub struct Ledger(PathBuf);
+pub struct ReplyStore(PathBuf);
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -36,7 +36,7 @@ impl Record {
     }
 }
 
-impl Ledger {
+impl ReplyStore {
     pub fn in_store(root: &Path) -> Self {
         Self(root.join("replies"))
     }

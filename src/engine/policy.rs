@@ -11,7 +11,7 @@ use crate::support::error::{bad_input, require};
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Handling {
+pub struct TaskPolicy {
     /// The longest that one try of a task may take: seconds, or text such as `90m` or `2h`.
     timeout: Option<Amount>,
     /// How often to try a failed task again. Unless given, twice if its worker was killed or lost, and else never.
@@ -52,7 +52,7 @@ impl Amount {
     }
 }
 
-impl Handling {
+impl TaskPolicy {
     pub const KEYS: [&str; 3] = ["timeout", "retries", "slurm"];
 
     /// Takes its keys out of a mapping. Those that are missing come from `defaults`.

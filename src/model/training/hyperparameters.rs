@@ -33,7 +33,7 @@ impl Arithmetic {
 
 /// Already checked: every count is at least 1 and every rate is in range.
 #[derive(Clone)]
-pub struct Recipe {
+pub struct Hyperparameters {
     pub epochs: usize,
     pub batch_size: usize,
     pub learning_rate: f64,
@@ -47,7 +47,7 @@ pub struct Recipe {
     pub arithmetic: Arithmetic,
 }
 
-impl Recipe {
+impl Hyperparameters {
     /// Transformers' linear schedule, at a step counted from 0.
     pub fn rate_at(&self, step: usize, steps: usize) -> f64 {
         let warmup = (self.warmup * steps as f64).ceil() as usize;
