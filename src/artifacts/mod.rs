@@ -1,8 +1,71 @@
-//! What stages hand each other.
+//! What stages hand each other. Each kind of artifact is one type, which alone knows its files.
 
 mod audit;
+mod density;
+mod examples;
+mod facts;
+mod fold;
+mod metric_writer;
+mod models;
+mod ood;
+mod outputs;
+mod own_tables;
+mod results;
 mod role;
+mod scores;
 pub mod tables;
+mod tokens;
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 pub use audit::{Audit, Leak, RowCounts};
+pub use density::{Density, Estimator, FittedDensity};
+pub use examples::Examples;
+pub use facts::Facts;
+pub use fold::Fold;
+pub use metric_writer::MetricWriter;
+pub use models::{BundleFolder, MaskedCheckpoint, TrainedMember};
+pub use ood::OodTexts;
+pub use outputs::{Latents, Predictions, Rows, Samples, single_model};
+pub use own_tables::OwnTables;
+pub use results::{Calibration, Comparisons, Evaluation};
 pub use role::Role;
+pub use scores::{ScoreConfig, ScoreWriter, ScoredConfig, Scores};
+pub use tokens::Tokens;
+
+/// A kind of result that one stage writes into a folder of the store, and later stages read.
+pub trait Artifact: Sized {
+    /// Its name in messages and in keys. A stage's port of this name takes it.
+    const PORT: &'static str;
+
+    fn open(input: &Input) -> Result<Self>;
+}
+
+/// A task's place in its stage's matrix.
+pub type Axes = IndexMap<String, Value>;
+
+/// A task's `fold` or `member`.
+pub fn axis_index(axes: &Axes, axis: &str) -> Result<usize> {
+    let value = axes.get(axis).and_then(Value::as_u64);
+    Ok(value.with_context(|| format!("the task has no `{axis}` axis"))? as usize)
+}
+
+/// An earlier task's folder, before it is opened as an [`Artifact`].
+#[derive(Serialize, Deserialize)]
+pub struct Input {
+    pub port: String,
+    pub dir: PathBuf,
+    pub digest: String,
+    pub axes: Axes,
+    pub notes: Vec<String>,
+}
+
+/// Opens the first of the inputs that is an `A`, if it is there and sound.
+pub fn peek<A: Artifact>(inputs: &[Input]) -> Option<A> {
+    A::open(inputs.iter().find(|input| input.port == A::PORT)?).ok()
+}

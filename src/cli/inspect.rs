@@ -9,9 +9,9 @@ use serde::Serialize;
 use super::{FormatArgs, print_json, print_table};
 use crate::artifacts::Audit;
 use crate::input::corpus::{Cue, cross_validated};
-use crate::model::checkpoint::TokenAudit;
+use crate::model::checkpoint::{TokenAudit, fetch_tokenizer};
 use crate::report::audit_lines;
-use crate::stages::{CorpusStage, fetch_tokenizer};
+use crate::stages::CorpusStage;
 use crate::support::random::{SEED, Seed};
 
 #[derive(clap::Args)]

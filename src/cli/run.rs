@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{print, print_json, print_table};
 use crate::cli::launch::{Launch, RunRequest};
 use crate::engine::runs::{self, Invocation, RunFolder};
-use crate::engine::{Facts, History, Outcome, forecast, interrupt};
+use crate::engine::{Estimate, History, Outcome, forecast, interrupt};
 use crate::gpu;
 use crate::support::error::Stop;
 
@@ -88,7 +88,7 @@ fn print_forecast(Launch { request, plan, out, store, .. }: &Launch, json: bool)
     let pending: Vec<Vec<String>> =
         tasks.iter().filter_map(|task| Some(vec![task.task.clone(), task.reason.clone()?])).collect();
     let (would_run, cached) = (pending.len(), tasks.len() - pending.len());
-    let mut estimate = Facts::new();
+    let mut estimate = Estimate::new();
     for (task, forecast) in plan.tasks.iter().zip(&tasks) {
         for (what, count) in &task.estimate {
             *estimate.entry(what).or_default() += if forecast.reason.is_some() { *count } else { 0 };

@@ -12,8 +12,8 @@ use crate::deploy::predict::judge_in_batches;
 use crate::deploy::simplify::{Entry, Finder, Glossary, add_substitutes, review_page, write_items};
 use crate::input::table::Format;
 use crate::lexical::Frequencies;
+use crate::lexical::artifacts::{Substitutes, words_of};
 use crate::model::checkpoint::TextTokenizer;
-use crate::stages::proposed_substitutes;
 use crate::support::error::{bad_input, suggest};
 use crate::support::files;
 
@@ -119,9 +119,11 @@ fn propose(args: &Args, items: &Path, count: usize) -> Result<Vec<Vec<String>>> 
     let outcomes = launch.execute(&launch.store.root().join("logs"))?;
     launch.check(&outcomes)?;
     let dirs = outcomes.iter().filter_map(|outcome| Some(launch.store.dir(&outcome.artifact()?.key)));
-    let mut systems = proposed_substitutes(dirs, count)?;
+    let proposed: Vec<Substitutes> = dirs.filter_map(Substitutes::in_folder).collect();
+    let mut systems = Substitutes::systems(&proposed, count)?;
     let names = suggest(args.system.as_deref().unwrap_or_default(), systems.keys());
     let chosen = args.system.as_ref().map_or(systems.len().checked_sub(1), |name| systems.get_index_of(name));
     let lists = chosen.and_then(|index| systems.swap_remove_index(index));
-    Ok(lists.ok_or_else(|| bad_input!("the pipeline has no such system; {names}"))?.1)
+    let (_, lists) = lists.ok_or_else(|| bad_input!("the pipeline has no such system; {names}"))?;
+    Ok(lists.iter().map(|list| words_of(list)).collect())
 }

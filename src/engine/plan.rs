@@ -5,10 +5,8 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{ExternalInput, Facts, Kind, Placement, TaskPolicy};
-
-/// A task's place in its stage's matrix.
-pub type Axes = IndexMap<String, Value>;
+use super::{Estimate, ExternalInput, Kind, Placement, TaskPolicy};
+use crate::artifacts::Axes;
 
 pub struct Plan {
     pub stages: Vec<PlannedStage>,
@@ -34,7 +32,7 @@ pub struct PlannedTask {
     pub sources: BTreeMap<&'static str, ExternalInput>,
     pub environment: BTreeMap<&'static str, String>,
     pub placement: Placement,
-    pub estimate: Facts,
+    pub estimate: Estimate,
     pub inputs: Vec<Link>,
 }
 

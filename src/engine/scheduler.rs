@@ -9,7 +9,8 @@ use super::queues::{Grant, Queues};
 use super::retry::Retrier;
 use super::sharing::Claim;
 use super::worker::{Failure, Job};
-use super::{ArtifactRecord, Hardware, Input, Plan, Slurm, Store, interrupt, local};
+use super::{ArtifactRecord, Hardware, Plan, Slurm, Store, interrupt, local};
+use crate::artifacts::Input;
 use crate::support::device::Device;
 use crate::support::error::is_out_of_memory;
 

@@ -8,12 +8,13 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Axes, Hardware, Placement, Store};
+use super::{Hardware, Placement, Store};
+use crate::artifacts::{Axes, Facts};
 use crate::support::error::require;
 use crate::support::files;
 
-/// Counts that a stage hands down to every stage after it, such as the corpus's groups.
-pub type Facts = BTreeMap<&'static str, usize>;
+/// What running a task would spend, such as requests, by name.
+pub type Estimate = BTreeMap<&'static str, usize>;
 
 /// What a stage already knows of its result while it is prepared, for the stages that read it.
 pub type Preview = Rc<dyn Any>;
@@ -42,11 +43,11 @@ pub struct Setup<'a> {
     pub context: &'a mut RunContext,
     pub axes: &'a Axes,
     pub facts: Facts,
-    /// Those of the task's inputs.
+    /// The previews that the task's inputs offer.
     pub previews: Vec<Preview>,
     pub preview: Option<Preview>,
-    /// What running the task would spend, such as requests. A dry run adds these up.
-    pub estimate: Facts,
+    /// A dry run adds up the estimates of the tasks that would run.
+    pub estimate: Estimate,
     /// The folder that a setting's relative path starts from.
     pub base: &'a dyn Fn(&str) -> PathBuf,
     pub sources: BTreeMap<&'static str, ExternalInput>,

@@ -9,7 +9,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Facts, Input, Setup, Task};
+use super::{Setup, Task};
+use crate::artifacts::{Artifact, Facts, Input};
 use crate::support::error::{bad_input, suggest};
 
 /// A stage kind. The implementing type is the stage's settings, as they stand in the YAML.
@@ -17,7 +18,7 @@ pub trait Stage: Serialize + DeserializeOwned + JsonSchema + 'static {
     const KIND: &'static str;
     /// Raise it whenever the same settings and inputs would now give another artifact.
     const VERSION: u32;
-    /// The names under which other stages' ports accept this stage.
+    /// The [`Artifact::PORT`] of each artifact that its folder can be opened as.
     const PROVIDES: &'static [&'static str];
     /// Heavy tasks share out the cores. Light ones run first, on one thread.
     const HEAVY: bool = false;
@@ -28,7 +29,7 @@ pub trait Stage: Serialize + DeserializeOwned + JsonSchema + 'static {
 
     /// Counts from outside the store that a later stage's axis depends on. `base` is as in [`Setup`].
     fn survey(&self, _base: &dyn Fn(&str) -> PathBuf) -> Facts {
-        Facts::new()
+        Facts::default()
     }
 
     /// An axis that the settings or the inputs' surveys imply, and its length.
@@ -67,16 +68,20 @@ pub struct Port {
 }
 
 impl Port {
-    pub const fn one(name: &'static str) -> Self {
-        Self { name, count: Count::One, gathers: &[] }
+    const fn of<A: Artifact>(count: Count) -> Self {
+        Self { name: A::PORT, count, gathers: &[] }
     }
 
-    pub const fn optional(name: &'static str) -> Self {
-        Self { name, count: Count::Optional, gathers: &[] }
+    pub const fn one<A: Artifact>() -> Self {
+        Self::of::<A>(Count::One)
     }
 
-    pub const fn many(name: &'static str) -> Self {
-        Self { name, count: Count::Many, gathers: &[] }
+    pub const fn optional<A: Artifact>() -> Self {
+        Self::of::<A>(Count::Optional)
+    }
+
+    pub const fn many<A: Artifact>() -> Self {
+        Self::of::<A>(Count::Many)
     }
 
     pub const fn gathering(self, gathers: &'static [&'static str]) -> Self {

@@ -5,32 +5,11 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use serde::{Deserialize, Serialize};
 
-use super::Axes;
+use super::ArtifactRecord;
 use super::worker::{Event, Job};
+use crate::artifacts::{Artifact, Input, axis_index};
 use crate::support::device::Device;
-
-/// The artifact of an earlier task.
-#[derive(Serialize, Deserialize)]
-pub struct Input {
-    pub port: String,
-    pub dir: PathBuf,
-    pub digest: String,
-    pub axes: Axes,
-    pub notes: Vec<String>,
-}
-
-impl Input {
-    /// The files that its task wrote.
-    pub fn files(&self) -> Result<Vec<String>> {
-        Ok(super::ArtifactRecord::read(&self.dir)?.files.into_keys().collect())
-    }
-
-    pub fn index(&self, axis: &str) -> Result<usize> {
-        index(&self.axes, axis)
-    }
-}
 
 pub struct Task<'a> {
     /// The folder to fill. `tables/` and `publish/` in it become part of the run.
@@ -63,7 +42,7 @@ impl<'a> Task<'a> {
 
     /// This task's `fold` or `member`.
     pub fn index(&self, axis: &str) -> Result<usize> {
-        index(&self.job.axes, axis)
+        axis_index(&self.job.axes, axis)
     }
 
     /// What the task's key records under this name. The machine that planned it may not be this one.
@@ -76,12 +55,30 @@ impl<'a> Task<'a> {
         self.job.store.root()
     }
 
-    pub fn inputs(&self, port: &str) -> impl Iterator<Item = &'a Input> {
-        self.job.inputs.iter().filter(move |input| input.port == port)
+    /// The folders on the port of `A`, unopened.
+    pub fn inputs<A: Artifact>(&self) -> impl Iterator<Item = &'a Input> + use<'a, A> {
+        self.job.inputs.iter().filter(|input| input.port == A::PORT)
     }
 
-    pub fn input(&self, port: &str) -> Result<&'a Input> {
-        self.inputs(port).next().with_context(|| format!("the task has no `{port}` input"))
+    pub fn input<A: Artifact>(&self) -> Result<&'a Input> {
+        self.inputs::<A>().next().with_context(|| format!("the task has no `{}` input", A::PORT))
+    }
+
+    /// The names of the files in that input.
+    pub fn input_files<A: Artifact>(&self) -> Result<Vec<String>> {
+        Ok(ArtifactRecord::read(&self.input::<A>()?.dir)?.files.into_keys().collect())
+    }
+
+    pub fn one<A: Artifact>(&self) -> Result<A> {
+        A::open(self.input::<A>()?)
+    }
+
+    pub fn optional<A: Artifact>(&self) -> Result<Option<A>> {
+        self.inputs::<A>().next().map(A::open).transpose()
+    }
+
+    pub fn all<A: Artifact>(&self) -> Result<Vec<A>> {
+        self.inputs::<A>().map(A::open).collect()
     }
 
     /// Tells the user something about the result, on this run and on every run that reuses it.
@@ -108,9 +105,4 @@ impl<'a> Task<'a> {
     pub fn notes(&self) -> Vec<String> {
         self.notes.borrow().clone()
     }
-}
-
-fn index(axes: &Axes, axis: &str) -> Result<usize> {
-    let value = axes.get(axis).and_then(|value| value.as_u64());
-    Ok(value.with_context(|| format!("the task has no `{axis}` axis"))? as usize)
 }

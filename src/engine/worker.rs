@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::key::KeyInputs;
-use super::{ArtifactRecord, Axes, Input, Kind, Store, Task};
+use super::{ArtifactRecord, Kind, Store, Task};
+use crate::artifacts::{Axes, Input};
 use crate::support::device::{Device, Variables};
 use crate::support::error::{is_bad_input, is_out_of_memory};
 use crate::support::files;

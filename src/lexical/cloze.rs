@@ -37,6 +37,8 @@ pub struct Viewer {
 }
 
 impl Viewer {
+    pub const USUAL_WINDOW: usize = 12;
+
     fn cloze(&self, Item { sentence, word, .. }: &Item, view: View, masks: usize) -> Cloze {
         let (before, word, after) = match locate(sentence, word) {
             Some(span) => (&sentence[..span.start], &sentence[span.clone()], &sentence[span.end..]),

@@ -3,6 +3,7 @@
 //! A chat model proposes them through `prompt`, `chat` and `reply`, or a masked model through `cloze`.
 //! `fusion` joins lists, `forms` and `frequency` help to rank them, and `tsar` scores them.
 
+pub mod artifacts;
 pub mod chat;
 pub mod cloze;
 pub mod forms;

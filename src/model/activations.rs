@@ -8,6 +8,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
+use super::checkpoint::Checkpoint;
+use super::onnx::{BertGraph, Output, Precision};
+use super::runtime::RuntimeOptions;
+use super::{Model, Text};
 use crate::support::files;
 
 const VALUES: &str = "activations.f32";
@@ -43,6 +47,29 @@ impl Activations {
         })?;
         file.flush().context("cannot write the activations")?;
         files::write_json(&dir.join(LAYOUT), &Layout { layers, starts })
+    }
+
+    /// Runs a checkpoint's first `layers` layers over the texts, and writes their output.
+    pub fn compute(
+        dir: &Path,
+        Checkpoint { config, weights }: &Checkpoint,
+        layers: usize,
+        texts: &[Text],
+        options: RuntimeOptions,
+        progress: impl Fn(usize, usize),
+    ) -> Result<()> {
+        let output = Output::Tokens { layer: layers };
+        let graph =
+            BertGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };
+        let mut model = Model::bert(&graph, None, options)?;
+        let mut done = 0;
+        Self::write(dir, layers, |append| {
+            model.each(texts, 1, |_, values| {
+                done += 1;
+                progress(done, texts.len());
+                append(values)
+            })
+        })
     }
 
     pub fn open(dir: &Path) -> Result<Self> {

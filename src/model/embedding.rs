@@ -10,7 +10,7 @@ use super::runtime::RuntimeOptions;
 use super::{Model, Text};
 
 /// `dir` holds a converted checkpoint and its tokenizer.
-pub fn embed(dir: &Path, texts: &[&str], engine: RuntimeOptions) -> Result<Vec<Vec<f32>>> {
+pub fn embed(dir: &Path, texts: &[&str], options: RuntimeOptions) -> Result<Vec<Vec<f32>>> {
     let Checkpoint { config, weights } = &Checkpoint::open(dir)?;
     let mut encoded = Vec::new();
     TextTokenizer::read(dir)?.encode(
@@ -24,7 +24,7 @@ pub fn embed(dir: &Path, texts: &[&str], engine: RuntimeOptions) -> Result<Vec<V
     let output = Output::Latent { layer: config.layers, pooling: Pooling::Mean };
     let graph = BertGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };
     let mut vectors = Vec::new();
-    Model::bert(&graph, None, engine)?.each(&encoded, 1, |_, mean| {
+    Model::bert(&graph, None, options)?.each(&encoded, 1, |_, mean| {
         let length = mean.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
         vectors.push(mean.iter().map(|value| value / length).collect());
         Ok(())

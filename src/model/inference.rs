@@ -48,15 +48,19 @@ impl Model {
     }
 
     /// `activations` are those that the graph starts from, if it starts above frozen layers.
-    pub fn bert(graph: &BertGraph, activations: Option<Activations>, engine: RuntimeOptions) -> Result<Self> {
-        let (encoded, sites) = graph.write_with(engine.int8_range.unwrap_or_else(int8_range))?;
+    pub fn bert(
+        graph: &BertGraph,
+        activations: Option<Activations>,
+        options: RuntimeOptions,
+    ) -> Result<Self> {
+        let (encoded, sites) = graph.write_with(options.int8_range.unwrap_or_else(int8_range))?;
         let (vocabulary, max_tokens) = (graph.config.vocabulary, graph.config.max_tokens());
         Ok(Self {
-            session: Session::open(&encoded, &graph.weights.dir, engine)?,
+            session: Session::open(&encoded, &graph.weights.dir, options)?,
             graph: Graph::Bert { sites, activations, vocabulary, max_tokens },
             output: graph.output.name().into(),
             dropout: graph.dropout,
-            budget: match engine.device {
+            budget: match options.device {
                 _ if graph.shares_scales() => 0,
                 Device::Cpu => CPU_TOKENS,
                 Device::Cuda => GPU_TOKENS,
@@ -70,10 +74,10 @@ impl Model {
         output: &str,
         pooling: Pooling,
         dropout: Option<Dropout>,
-        engine: RuntimeOptions,
+        options: RuntimeOptions,
     ) -> Result<Self> {
         let graph = ForeignGraph::read(&classifier.dir.join(Classifier::GRAPH))?;
-        let session = Session::open(&graph.rewrite(dropout), &classifier.dir, engine)?;
+        let session = Session::open(&graph.rewrite(dropout), &classifier.dir, options)?;
         let graph = Graph::Foreign { dropout_nodes: graph.dropout_nodes(), inputs: graph.inputs, pooling };
         Ok(Self { session, graph, output: output.into(), dropout, budget: 0 })
     }

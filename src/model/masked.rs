@@ -39,7 +39,7 @@ pub struct MaskedLanguageModel {
 
 impl MaskedLanguageModel {
     /// `dir` holds a checkpoint that was converted with its head, and its tokenizer.
-    pub fn open(dir: &Path, precision: Precision, engine: RuntimeOptions) -> Result<Self> {
+    pub fn open(dir: &Path, precision: Precision, options: RuntimeOptions) -> Result<Self> {
         let (checkpoint, mut tokenizer) = (Checkpoint::open(dir)?, TextTokenizer::read(dir)?.0);
         // A `[MASK]` in a user's sentence is text.
         tokenizer.set_encode_special_tokens(true);
@@ -55,7 +55,7 @@ impl MaskedLanguageModel {
         let model = Model::bert(
             &BertGraph { config, weights, frozen: None, dropout: None, output, precision },
             None,
-            engine,
+            options,
         )?;
         Ok(Self { checkpoint, tokenizer, model, mask })
     }

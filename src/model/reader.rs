@@ -21,7 +21,7 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn open(classifier: Classifier, latent: Option<Latent>, engine: RuntimeOptions) -> Result<Self> {
+    pub fn open(classifier: Classifier, latent: Option<Latent>, options: RuntimeOptions) -> Result<Self> {
         let models: Result<Vec<Model>> = match &classifier.form {
             ModelFormat::Bert { config, .. } => {
                 let outputs = match latent
@@ -40,14 +40,14 @@ impl Reader {
                     output,
                     precision: Precision::F32,
                 };
-                outputs.into_iter().map(|output| Model::bert(&graph(output), None, engine)).collect()
+                outputs.into_iter().map(|output| Model::bert(&graph(output), None, options)).collect()
             }
             ModelFormat::Onnx { logits, latent: output, .. } => {
                 let outputs = [(logits, Pooling::Cls)]
                     .into_iter()
                     .chain(output.as_ref().zip(latent.map(|latent| latent.pooling)));
                 outputs
-                    .map(|(output, pooling)| Model::foreign(&classifier, output, pooling, None, engine))
+                    .map(|(output, pooling)| Model::foreign(&classifier, output, pooling, None, options))
                     .collect()
             }
         };

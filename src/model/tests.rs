@@ -183,9 +183,11 @@ fn either_int8_range_runs_on_this_processor_and_the_wider_is_closer() {
     for (graph, passes) in [(tokens, 1), (sampling(&sample_model, Sites::All, 0.1), 10)] {
         let exact = outputs(&graph, None, &sample_model.texts, passes);
         let [narrow, wide] = [63, 127].map(|range| {
-            let engine = super::runtime::RuntimeOptions { int8_range: Some(range), ..super::testing::ENGINE };
+            let options =
+                super::runtime::RuntimeOptions { int8_range: Some(range), ..super::testing::ENGINE };
             let mut model =
-                super::Model::bert(&BertGraph { precision: Precision::Int8, ..graph }, None, engine).unwrap();
+                super::Model::bert(&BertGraph { precision: Precision::Int8, ..graph }, None, options)
+                    .unwrap();
             let mut found = Vec::new();
             let keep = |_: &super::Text, values: &[f32]| {
                 found.extend(values);

@@ -7,12 +7,10 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::evaluate::Metrics;
-use super::infer::single_model;
-use super::split::Fold;
-use super::{gathered, serving, tokenize};
-use crate::artifacts::Role;
 use crate::artifacts::tables::{self, DecisionRow, ExampleRow, LatentRow, MetricRow};
+use crate::artifacts::{
+    Artifact, BundleFolder, Examples, Fold, Latents, MetricWriter, Predictions, Role, Tokens, single_model,
+};
 use crate::deploy::bundle::card::{Card, Tally};
 use crate::deploy::bundle::manifest::{CARD, FORMAT, Manifest, Reference, SCORING};
 use crate::deploy::bundle::scoring::{Scoring, Validation};
@@ -21,14 +19,12 @@ use crate::deploy::prose;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::stats::{fit_temperature, threshold_for_error};
 use crate::maths::uncertainty::Method;
-use crate::model::Latent;
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::onnx::Precision;
+use crate::model::{Classifier, Latent};
+use crate::stages::shared::{runtime_options, use_runtime};
 use crate::support::error::{bad_input, require, suggest};
 use crate::support::files;
-
-/// Where the bundle stands in the artifact.
-pub const FOLDER: &str = "publish/bundle";
 
 /// Writes `bundle/` for `duda predict`, from the single model of one fold, and measures it on that fold's test rows.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -62,12 +58,19 @@ impl Default for BundleStage {
 impl Stage for BundleStage {
     const KIND: &str = "bundle";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["bundle"];
+    const PROVIDES: &[&str] = &[BundleFolder::PORT];
     const HEAVY: bool = true;
 
     fn ports(&self) -> Vec<Port> {
-        let needed = ["examples", "tokenizer", "tokens", "fold", "classifier", "predictions"].map(Port::one);
-        [&needed[..], &[Port::optional("latents")]].concat()
+        vec![
+            Port::one::<Examples>(),
+            Port::one::<TextTokenizer>(),
+            Port::one::<Tokens>(),
+            Port::one::<Fold>(),
+            Port::one::<Classifier>(),
+            Port::one::<Predictions>(),
+            Port::optional::<Latents>(),
+        ]
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
@@ -82,16 +85,17 @@ impl Stage for BundleStage {
             .iter()
             .try_for_each(|method| method.check())
             .map_err(|cause| bad_input!("`candidates`: {cause}"))?;
-        serving::use_runtime(setup, Precision::F32)
+        use_runtime(setup, Precision::F32)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (dir, index, fold) =
-            (task.dir.join(FOLDER), task.index("fold")?, Fold::read(&task.input("fold")?.dir)?);
+        let BundleFolder(dir) = BundleFolder::within(task.dir);
+        let index = task.index("fold")?;
+        let fold = task.one::<Fold>()?;
         self.assemble(task, &fold, &dir)?;
         // From here on the bundle itself does the judging, so its thresholds and its card are of what users will run.
-        let mut bundle = Bundle::open_on(&dir, serving::engine(task))?;
-        let mut examples: Vec<ExampleRow> = gathered(task, "examples")?;
+        let mut bundle = Bundle::open_on(&dir, runtime_options(task))?;
+        let mut examples: Vec<ExampleRow> = task.one::<Examples>()?.rows()?.collect::<Result<_>>()?;
         examples.retain(|row| fold.roles[row.id] != Role::Train);
         let mut judgements = bundle.judge(&examples.iter().map(|row| &row.text).collect::<Vec<_>>())?;
         let known: Vec<(Role, &String)> =
@@ -108,7 +112,7 @@ impl Stage for BundleStage {
         let sentences =
             Tally::of(bundle.judge(&sentences)?.iter().zip(sources.iter().map(|&row| known[row].1)));
         let texts = Tally::of((0..known.len()).filter(is_test).map(|row| (&judgements[row], known[row].1)));
-        let mut metrics = Metrics::new(task.dir);
+        let mut metrics = MetricWriter::new(task.dir);
         for (config, tally) in [("texts", &texts), ("sentences", &sentences)] {
             metrics.add(
                 &MetricRow { config: config.into(), ..MetricRow::blank("bundle", Some(index)) },
@@ -163,29 +167,30 @@ impl Stage for BundleStage {
 impl BundleStage {
     /// Writes a whole bundle that has no thresholds yet.
     fn assemble(&self, task: &Task, fold: &Fold, dir: &Path) -> Result<()> {
-        for path in task.input("classifier")?.files()? {
-            files::link(&task.input("classifier")?.dir.join(&path), &dir.join(path))?;
+        for path in task.input_files::<Classifier>()? {
+            files::link(&task.input::<Classifier>()?.dir.join(&path), &dir.join(path))?;
         }
-        TextTokenizer::read(&task.input("tokenizer")?.dir)?.save(dir)?;
+        task.one::<TextTokenizer>()?.save(dir)?;
 
-        let mut predictions = single_model(task, task.index("fold")?)?;
+        let mut predictions = single_model(&task.all()?, task.index("fold")?)?;
         predictions.retain(|row| row.role == Role::Validation);
-        // An imported graph may have no latents, and then its `extract` writes no table.
-        let latents = task.inputs("latents").next().map_or(task.dir, |input| &input.dir);
-        let first = tables::stream_in::<LatentRow>(latents, &[Role::Train])?.next().transpose()?;
-        let held = tables::stream_in::<LatentRow>(latents, &[Role::Validation])?;
-        let held: BTreeMap<usize, Vec<f32>> =
-            held.map(|row| row.map(|row| (row.id, row.latent.0))).collect::<Result<_>>()?;
+        let latents = task.optional::<Latents>()?;
+        // An imported graph may have no latents, and then there is no first row.
+        let first = latents.as_ref().map(Latents::first_training_row).transpose()?.flatten();
+        let mut held = BTreeMap::new();
+        if let Some(latents) = &latents {
+            for row in latents.rows_in(&[Role::Validation])? {
+                let row = row?;
+                held.insert(row.id, row.latent.0);
+            }
+        }
         let validation = Validation {
             probs: predictions.iter().map(|row| row.probs.clone()).collect(),
             wrong: predictions.iter().map(|row| row.correct == Some(false)).collect(),
             latents: predictions.iter().filter_map(|row| held.get(&row.id)).flatten().copied().collect(),
         };
         let training = |visit: &mut dyn FnMut(&[f32], usize)| {
-            tables::for_each_in(latents, &[Role::Train], |row: LatentRow| {
-                visit(&row.latent.0, fold.labels[row.id]);
-                Ok(())
-            })
+            latents.iter().try_for_each(|latents| latents.training(|id| fold.labels[id])(visit))
         };
         let width = first.as_ref().map_or(0, |row| row.latent.0.len());
         let scoring = Scoring::fit(&training, width, &self.candidates, &validation)?;
@@ -200,7 +205,7 @@ impl BundleStage {
             format: FORMAT,
             classes: fold.classes.clone(),
             simplify: self.hard_classes(&fold.classes)?,
-            max_tokens: tokenize::audit(&task.input("tokens")?.dir)?.max_tokens,
+            max_tokens: task.one::<Tokens>()?.audit()?.max_tokens,
             latent: first.map(latent).transpose().context("the latents name no pooling")?,
             temperature: fit_temperature(&validation.probs, &labels).ok(),
             threshold: None,

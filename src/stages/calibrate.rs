@@ -4,16 +4,15 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::check_count;
-use super::evaluate::Metrics;
-use super::infer::single_model;
-use super::split::Fold;
-use crate::artifacts::Role;
 use crate::artifacts::tables::{MetricRow, PredictionRow, PredictionSetRow, ReliabilityRow, Writer};
+use crate::artifacts::{
+    Artifact, Calibration, Fold, MetricWriter, Predictions, Role, axis_index, single_model,
+};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::stats::{
     MetricValue, at_temperature, conformal_threshold, fit_temperature, judge_classifier, reliability,
 };
+use crate::stages::shared::check_count;
 use crate::support::error::require;
 
 /// Fits each fold's temperature on its validation rows and its conformal threshold on its calibration
@@ -47,10 +46,13 @@ type Labelled = (Vec<Vec<f64>>, Vec<usize>);
 impl Stage for Calibrate {
     const KIND: &str = "calibrate";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["calibration"];
+    const PROVIDES: &[&str] = &[Calibration::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("predictions").gathering(&["fold", "member"]), Port::one("fold").gathering(&["fold"])]
+        vec![
+            Port::one::<Predictions>().gathering(&["fold", "member"]),
+            Port::one::<Fold>().gathering(&["fold"]),
+        ]
     }
 
     fn prepare(&mut self, _: &mut Setup) -> Result<()> {
@@ -60,12 +62,14 @@ impl Stage for Calibrate {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (mut metrics, mut sets) = (Metrics::new(task.dir), Writer::new(task.dir));
+        let (mut metrics, mut sets) = (MetricWriter::new(task.dir), Writer::new(task.dir));
         let mut pooled = Tested::default();
         let (mut no_temperature, mut no_threshold) = (None, None);
-        for input in task.inputs("fold") {
-            let (fold, Fold { classes, labels, .. }) = (input.index("fold")?, Fold::read(&input.dir)?);
-            let rows = single_model(task, fold)?;
+        let predictions = task.all::<Predictions>()?;
+        for input in task.inputs::<Fold>() {
+            let fold = axis_index(&input.axes, "fold")?;
+            let Fold { classes, labels, .. } = Fold::open(input)?;
+            let rows = single_model(&predictions, fold)?;
             if rows.is_empty() {
                 continue;
             }
@@ -147,7 +151,7 @@ impl Calibrate {
         fold: Option<usize>,
         classes: usize,
         [no_temperature, no_threshold]: [Option<&'static str>; 2],
-        metrics: &mut Metrics,
+        metrics: &mut MetricWriter,
     ) -> Result<()> {
         let figures = judge_classifier(probs, labels, classes, self.bins).into_iter();
         let figures = figures.filter(|(name, _)| ["ece", "nll", "brier"].contains(name));

@@ -6,6 +6,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::artifacts::{Artifact, MaskedCheckpoint};
 use crate::engine::{Setup, Stage, Task};
 use crate::model::checkpoint::{Checkpoint, Config, Head, ModelFiles, ModelLocation, TextTokenizer, hub};
 
@@ -27,7 +28,7 @@ impl Published {
                 setup.source("name", folder.display(), ModelLocation::hash_folder(&folder, needs)?);
                 if needs == ModelFiles::Everything {
                     let config = Config::read(&folder)?;
-                    setup.facts.insert("layers", config.layers);
+                    setup.facts.layers = Some(config.layers);
                 }
                 (self.name, self.revision) = (folder.to_string_lossy().into(), None);
                 return Ok(());
@@ -59,14 +60,6 @@ impl Published {
     }
 }
 
-/// The tokenizer of a hub model or a folder, outside any pipeline.
-pub fn fetch_tokenizer(name: &str) -> Result<TextTokenizer> {
-    TextTokenizer::read(&match ModelLocation::new(name, name.into())? {
-        ModelLocation::Folder(folder) => folder,
-        ModelLocation::Hub(name) => hub::fetch(&name, &hub::commit(&name, "main")?, ModelFiles::Tokenizer)?,
-    })
-}
-
 /// Fetches a BERT, RoBERTa or XLM-RoBERTa checkpoint and its tokenizer.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct CheckpointStage(Published);
@@ -74,7 +67,7 @@ pub struct CheckpointStage(Published);
 impl Stage for CheckpointStage {
     const KIND: &str = "checkpoint";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["checkpoint", "tokenizer"];
+    const PROVIDES: &[&str] = &[Checkpoint::PORT, TextTokenizer::PORT];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         self.0.prepare(setup, ModelFiles::Everything)
@@ -92,7 +85,7 @@ pub struct MaskedModel(Published);
 impl Stage for MaskedModel {
     const KIND: &str = "masked_model";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["masked_model"];
+    const PROVIDES: &[&str] = &[MaskedCheckpoint::PORT];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         self.0.prepare(setup, ModelFiles::Everything)
@@ -110,7 +103,7 @@ pub struct TokenizerStage(Published);
 impl Stage for TokenizerStage {
     const KIND: &str = "tokenizer";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["tokenizer"];
+    const PROVIDES: &[&str] = &[TextTokenizer::PORT];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         self.0.prepare(setup, ModelFiles::Tokenizer)

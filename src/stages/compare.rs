@@ -1,18 +1,16 @@
 //! The `compare` stage.
 
-use std::collections::HashSet;
-use std::path::Path;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::score::BASELINE;
-use super::spelled;
-use crate::artifacts::tables::{self, ComparisonRow, MetricRow, RiskRow, SelectionRow, SeriesRow};
+use crate::artifacts::tables::{self, ComparisonRow, RiskRow, SeriesRow};
+use crate::artifacts::{Artifact, Comparisons, Evaluation};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::stats::{PairedFold, bootstrap_auroc_difference, risks};
+use crate::maths::uncertainty::BASELINE;
 use crate::report::comparison::{self, Picked, Selection};
+use crate::stages::shared::spelled;
 use crate::support::error::require;
 use crate::support::random::{SEED, Seed};
 
@@ -51,10 +49,10 @@ impl Default for Compare {
 impl Stage for Compare {
     const KIND: &str = "compare";
     const VERSION: u32 = 2;
-    const PROVIDES: &[&str] = &["comparisons"];
+    const PROVIDES: &[&str] = &[Comparisons::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("metrics")]
+        vec![Port::one::<Evaluation>()]
     }
 
     fn prepare(&mut self, _: &mut Setup) -> Result<()> {
@@ -66,8 +64,8 @@ impl Stage for Compare {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let source = &task.input("metrics")?.dir;
-        let metrics: Vec<MetricRow> = tables::read(source)?;
+        let evaluation = task.one::<Evaluation>()?;
+        let metrics = evaluation.metrics()?;
         if self.selection == Selection::SameFolds {
             task.note("Each method's configuration was picked on the folds that it is tested on, which favours the methods with most configurations.");
         } else if metrics.iter().filter_map(|row| row.fold).min()
@@ -81,7 +79,7 @@ impl Stage for Compare {
             let methods = comparison::pick(&metrics, &name, metric != Metric::Aurc, self.selection);
             comparisons.extend(comparison::test_family("pairs", &name, comparison::all_pairs(&methods)));
             if metric == Metric::Auroc {
-                let series = picked_series(source, methods.iter().flat_map(|method| &method.folds))?;
+                let series = evaluation.picked_series(methods.iter().flat_map(|method| &method.folds))?;
                 comparisons
                     .extend(self.family("verdict", &methods, &series, |a, b| a != BASELINE && b == BASELINE));
                 comparisons.extend(self.family("one_pass", &methods, &series, |a, b| {
@@ -129,23 +127,6 @@ impl Compare {
         }
         rows
     }
-}
-
-/// From `evaluate`'s artifact, the scores that stand for each method in each fold when AUROC picks them.
-pub fn picked_series<'a>(
-    dir: &Path,
-    selections: impl IntoIterator<Item = &'a SelectionRow>,
-) -> Result<Vec<SeriesRow>> {
-    let by_auroc = selections.into_iter().filter(|row| row.metric == "auroc");
-    let picked: HashSet<_> = by_auroc.map(|row| (&row.method, &row.config, row.fold)).collect();
-    let mut series = Vec::new();
-    tables::for_each(dir, |row: SeriesRow| {
-        if picked.contains(&(&row.method, &row.config, row.fold)) {
-            series.push(row);
-        }
-        Ok(())
-    })?;
-    Ok(series)
 }
 
 /// The error rate as the least sure texts are set aside, a hundredth at a time.

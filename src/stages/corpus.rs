@@ -8,14 +8,13 @@ use arrow_array::{ArrayRef, StringArray};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::fetched;
-use crate::artifacts::Audit;
-use crate::artifacts::tables::{self, ExampleRow, Table};
+use crate::artifacts::tables::{self, ExampleRow};
+use crate::artifacts::{Artifact, Audit, Examples};
 use crate::engine::{Setup, Stage, Task};
 use crate::input::corpus::{Columns, Corpus, CorpusSettings, Example};
 use crate::input::table::Format;
-use crate::support::error::{bad_input, require};
-use crate::support::files;
+use crate::stages::shared::fetched;
+use crate::support::error::bad_input;
 
 /// Reads pairs or labelled texts, cleans and groups them, and audits them.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -80,7 +79,7 @@ impl CorpusStage {
 impl Stage for CorpusStage {
     const KIND: &str = "corpus";
     const VERSION: u32 = 2;
-    const PROVIDES: &[&str] = &["examples"];
+    const PROVIDES: &[&str] = &[Examples::PORT];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         let Some(path) = fetched(setup, &mut self.path, &mut self.url, &mut self.sha256)? else {
@@ -88,7 +87,8 @@ impl Stage for CorpusStage {
         };
         // Reading it now refuses a bad corpus, or more folds than it allows, before any work.
         let corpus = self.read(&path)?;
-        setup.facts.extend([("groups", corpus.groups()), ("texts", corpus.examples.len())]);
+        setup.facts.groups = Some(corpus.groups());
+        setup.facts.texts = Some(corpus.examples.len());
         Ok(())
     }
 
@@ -118,32 +118,6 @@ impl Stage for CorpusStage {
             .enumerate()
             .map(column)
             .collect();
-        tables::write_with_columns(&task.dir.join(ExampleRow::FILE), &rows, others)?;
-        files::write_json(&task.dir.join(AUDIT), &Audit::of(&corpus))
+        Examples::write(task.dir, &rows, others, &Audit::of(&corpus))
     }
-}
-
-pub const AUDIT: &str = "audit.json";
-
-pub fn audit(dir: &Path) -> Result<Audit> {
-    files::read_json(&dir.join(AUDIT))
-}
-
-/// The classes' names, in the order of `label_index`.
-pub fn classes(dir: &Path) -> Result<Vec<String>> {
-    Ok(audit(dir)?.labels.into_keys().collect())
-}
-
-/// One of the source's other columns, by id.
-pub fn source_column(dir: &Path, key: &str, name: &str) -> Result<Vec<String>> {
-    let path = dir.join(ExampleRow::FILE);
-    let table = crate::input::table::Table::read(&path, &Format::default(), &["id"])?;
-    let others = &table.columns[ExampleRow::columns().len()..];
-    let found = table.column(&format!("source_{name}")).or_else(|| table.column(name));
-    require!(
-        found.is_some(),
-        "`{key}`: the corpus has no column `{name}`; {}",
-        crate::support::error::suggest(name, others)
-    );
-    Ok(table.rows.iter().filter_map(|row| Some(row.cells[found?].trim().to_owned())).collect())
 }

@@ -2,24 +2,17 @@
 
 use anyhow::Result;
 use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::check_count;
-use super::extract::latent_label;
-use crate::artifacts::Role;
-use crate::artifacts::tables::{self, LatentRow};
+use crate::artifacts::{Artifact, Density, Estimator, FittedDensity, Latents};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::uncertainty::{Bandwidth, HistogramDensity, KernelDensity};
-use crate::support::error::require;
-use crate::support::files;
-
-const FILE: &str = "density.json";
+use crate::stages::shared::{check_count, latent_label};
 
 /// Fits a density to each latent dimension, on the fold's training rows only.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "estimator", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Density {
+pub enum DensityStage {
     /// Equal bins over the training range, for `fde_hist`.
     Histogram {
         /// Bins a dimension.
@@ -38,71 +31,44 @@ fn usual_bins() -> usize {
     20
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Fitted<D> {
-    /// The settings and the latent, for a score's `config`.
-    pub config: String,
-    /// The digest of the latents that it was fitted to.
-    latents: String,
-    pub density: D,
-}
-
-impl<D: DeserializeOwned> Fitted<D> {
-    /// None if there were no latents to fit.
-    pub fn read(task: &Task) -> Result<Option<Self>> {
-        let path = task.input("density")?.dir.join(FILE);
-        let Some(fitted) = path.exists().then(|| files::read_json::<Self>(&path)).transpose()? else {
-            return Ok(None);
-        };
-        require!(
-            fitted.latents == task.input("latents")?.digest,
-            "the density was fitted to other latents than those to score; have both stages read one `extract`"
-        );
-        Ok(Some(fitted))
-    }
-}
-
-impl Stage for Density {
+impl Stage for DensityStage {
     const KIND: &str = "density";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["density"];
+    const PROVIDES: &[&str] = &[Density::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("latents")]
+        vec![Port::one::<Latents>()]
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        if let Self::Histogram { bins } = *self {
-            check_count("bins", bins, 2)?;
-            setup.facts.insert("bins", bins);
-        }
+        setup.facts.estimator = Some(match *self {
+            Self::Histogram { bins } => {
+                check_count("bins", bins, 2)?;
+                Estimator::Histogram
+            }
+            Self::Kde { .. } => Estimator::Kde,
+        });
         Ok(())
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let input = task.input("latents")?;
-        let rows = |visit: &mut dyn FnMut(&[f32])| {
-            tables::for_each_in(&input.dir, &[Role::Train], |row: LatentRow| {
-                visit(&row.latent.0);
-                Ok(())
-            })
-        };
-        let Some(latent) = latent_label(task, &input.dir)? else { return Ok(()) };
-        let (latents, config) = (input.digest.clone(), |own: String| own + &latent);
-        let json = match *self {
+        let extracted = task.one::<Latents>()?;
+        let Some(label) = latent_label(task, &extracted)? else { return Ok(()) };
+        // A density is fitted to all classes together.
+        let training = extracted.training(|_| 0);
+        let rows = |visit: &mut dyn FnMut(&[f32])| training(&mut |latent, _| visit(latent));
+        let latents = task.input::<Latents>()?.digest.clone();
+        match *self {
             Self::Histogram { bins } => {
+                let config = format!("bins={bins}{label}");
                 let density = HistogramDensity::fit(rows, bins)?;
-                serde_json::to_vec(&Fitted { config: config(format!("bins={bins}")), latents, density })?
+                Density::write(task.dir, &FittedDensity { config, latents, density })
             }
             Self::Kde { bandwidth } => {
+                let config = format!("bandwidth={}{label}", bandwidth.name());
                 let density = KernelDensity::fit(rows, bandwidth)?;
-                serde_json::to_vec(&Fitted {
-                    config: config(format!("bandwidth={}", bandwidth.name())),
-                    latents,
-                    density,
-                })?
+                Density::write(task.dir, &FittedDensity { config, latents, density })
             }
-        };
-        files::write(&task.dir.join(FILE), json)
+        }
     }
 }

@@ -7,9 +7,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::evaluate::Metrics;
-use super::{bundle, serving};
 use crate::artifacts::tables::MetricRow;
+use crate::artifacts::{BundleFolder, MetricWriter};
 use crate::deploy::bundle::manifest::{Manifest, Reference};
 use crate::deploy::bundle::{Bundle, Decision, Judgement};
 use crate::deploy::predict::Passages;
@@ -18,6 +17,7 @@ use crate::input::table::Format;
 use crate::maths::stats::mann_whitney;
 use crate::maths::uncertainty::Ranking;
 use crate::model::onnx::Precision;
+use crate::stages::shared::{runtime_options, use_runtime};
 use crate::support::error::require;
 use crate::support::{files, spreadsheet};
 
@@ -73,7 +73,7 @@ impl Stage for Drift {
     const HEAVY: bool = true;
 
     fn ports(&self) -> Vec<Port> {
-        if self.model.is_some() { Vec::new() } else { vec![Port::one("bundle")] }
+        if self.model.is_some() { Vec::new() } else { vec![Port::one::<BundleFolder>()] }
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
@@ -93,7 +93,7 @@ impl Stage for Drift {
             Manifest::read(model)?;
             setup.source("model", model.display(), files::hash(&Manifest::path(model))?);
         }
-        serving::use_runtime(setup, Precision::F32)
+        use_runtime(setup, Precision::F32)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -115,9 +115,9 @@ impl Stage for Drift {
         );
         let dir = match &self.model {
             Some(model) => model.clone(),
-            None => task.input("bundle")?.dir.join(bundle::FOLDER),
+            None => task.one::<BundleFolder>()?.0,
         };
-        let mut bundle = Bundle::open_on(&dir, serving::engine(task))?;
+        let mut bundle = Bundle::open_on(&dir, runtime_options(task))?;
         let judgements = bundle.judge(&lines.keys().collect::<Vec<_>>())?;
         self.test(task, &judgements, &bundle.manifest.reference)?;
         self.export(task, &lines, &judgements, &bundle.manifest.reference)
@@ -131,7 +131,7 @@ impl Drift {
             "the bundle has no held-out texts to compare with. Make it with `split.validation` above 0"
         );
         let (batch, mut metrics, mut signs) =
-            (Reference::of(judgements.iter()), Metrics::new(task.dir), Vec::new());
+            (Reference::of(judgements.iter()), MetricWriter::new(task.dir), Vec::new());
         for (signal, meaning, new, known) in [
             ("uncertainty", "less certain", &batch.uncertainty, &reference.uncertainty),
             ("distance", "further from the training texts", &batch.distance, &reference.distance),

@@ -4,14 +4,14 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::serving::{self, Serving};
-use super::{check_count, spelled};
-use crate::artifacts::Role;
 use crate::artifacts::tables::{SampleRow, Writer};
-use crate::engine::{Input, Port, Setup, Stage, Task};
+use crate::artifacts::{Artifact, Input, Role, Samples};
+use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::onnx::foreign::ForeignGraph;
 use crate::model::onnx::{Dropout, PASSES_PER_BLOCK, Precision, Sites};
 use crate::model::{Classifier, ModelFormat};
+use crate::stages::shared::inference::{self, Inference};
+use crate::stages::shared::{check_count, spelled, use_runtime};
 use crate::support::error::require;
 use crate::support::random::{SEED, Seed};
 
@@ -49,11 +49,11 @@ impl Default for MonteCarlo {
 impl Stage for MonteCarlo {
     const KIND: &str = "dropout";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["samples"];
+    const PROVIDES: &[&str] = &[Samples::PORT];
     const HEAVY: bool = true;
 
     fn ports(&self) -> Vec<Port> {
-        serving::PORTS.into()
+        inference::PORTS.into()
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
@@ -67,24 +67,24 @@ impl Stage for MonteCarlo {
             setup.axes["member"] == 0,
             "Monte Carlo dropout samples the single model, so add `member: [0]` to the stage's `matrix`"
         );
-        serving::check_roles(&mut self.roles)?;
-        setup.facts.insert("passes", self.passes);
-        serving::use_runtime(setup, self.precision)
+        inference::check_roles(&mut self.roles)?;
+        setup.facts.passes = Some(self.passes);
+        use_runtime(setup, self.precision)
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
-        serving::gpu_memory(inputs)
+        inference::gpu_memory(inputs)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
         let (fold, member) = (task.index("fold")?, task.index("member")?);
-        let serving = Serving::new(task, &self.roles, self.precision, "dropout passes")?;
-        if let ModelFormat::Onnx { .. } = serving.classifier.form {
+        let inference = Inference::new(task, &self.roles, self.precision, "dropout passes")?;
+        if let ModelFormat::Onnx { .. } = inference.classifier.form {
             require!(
                 self.sites == Sites::All,
                 "`sites: head` needs a checkpoint; an ONNX graph takes only `all`"
             );
-            if ForeignGraph::read(&serving.classifier.dir.join(Classifier::GRAPH))?.dropout_nodes() == 0 {
+            if ForeignGraph::read(&inference.classifier.dir.join(Classifier::GRAPH))?.dropout_nodes() == 0 {
                 task.note("`mcd` is left out: the imported graph has no Dropout node. Import the checkpoint, or export it in training mode.");
                 return Ok(());
             }
@@ -93,10 +93,10 @@ impl Stage for MonteCarlo {
         let dropout =
             Dropout { sites, rate, seed: Seed::new(self.seed).at("fold", fold).at("member", member) };
         let (mut writer, sites) = (Writer::new(task.dir), spelled(&sites));
-        serving.each(serving.logits_model(Some(dropout))?, passes, |id, role, output| {
+        inference.each(inference.logits_model(Some(dropout))?, passes, |id, role, output| {
             let outputs = output.chunks(output.len() / passes.next_multiple_of(PASSES_PER_BLOCK));
             outputs.take(passes).enumerate().try_for_each(|(pass, output)| {
-                let probs = serving.classifier.probabilities(output)?;
+                let probs = inference.classifier.probabilities(output)?;
                 let (sites, rate) = (Some(sites.clone()), Some(rate));
                 writer.push(SampleRow { id, fold, role, member, sites, rate, pass, probs })
             })

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::finetune;
+use crate::artifacts::{Artifact, TrainedMember};
 use crate::engine::{Port, Stage, Task};
 use crate::model::checkpoint::Checkpoint;
 use crate::model::{Classifier, ModelFormat, Weights};
@@ -18,19 +18,19 @@ pub struct Export {}
 impl Stage for Export {
     const KIND: &str = "export";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["classifier"];
+    const PROVIDES: &[&str] = &[Classifier::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("checkpoint"), Port::one("training")]
+        vec![Port::one::<Checkpoint>(), Port::one::<TrainedMember>()]
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let training = &task.input("training")?.dir;
-        let form: ModelFormat = files::read_json(&training.join(finetune::FORM))?;
-        files::link(&training.join(Classifier::TRAINED), &task.dir.join(Classifier::TRAINED))?;
+        let member = task.one::<TrainedMember>()?;
+        let form = member.format()?;
+        files::link(&member.weights_file(), &task.dir.join(Classifier::TRAINED))?;
         if matches!(form, ModelFormat::Bert { frozen: Some(_), .. }) {
             files::link(
-                &task.input("checkpoint")?.dir.join(Checkpoint::WEIGHTS),
+                &task.input::<Checkpoint>()?.dir.join(Checkpoint::WEIGHTS),
                 &task.dir.join(Checkpoint::WEIGHTS),
             )?;
         }

@@ -1,18 +1,16 @@
 //! The `extract` stage.
 
-use std::path::Path;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::serving::{self, Serving};
-use super::spelled;
-use crate::artifacts::Role;
-use crate::artifacts::tables::{self, LatentRow, Table, Vector, Writer};
-use crate::engine::{Input, Port, Setup, Stage, Task};
+use crate::artifacts::tables::{LatentRow, Vector, Writer};
+use crate::artifacts::{Artifact, Input, Latents, Role};
+use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::onnx::{Output, Pooling, Precision};
-use crate::model::{Model, ModelFormat};
+use crate::model::{Activations, Model, ModelFormat};
+use crate::stages::shared::inference::{self, Inference};
+use crate::stages::shared::{runtime_options, spelled, use_runtime};
 use crate::support::error::require;
 
 /// Streams the single model's latent vectors for every text of a fold, without dropout.
@@ -42,11 +40,11 @@ impl Extract {
 impl Stage for Extract {
     const KIND: &str = "extract";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["latents"];
+    const PROVIDES: &[&str] = &[Latents::PORT];
     const HEAVY: bool = true;
 
     fn ports(&self) -> Vec<Port> {
-        [&serving::PORTS[..], &[Port::optional("activations")]].concat()
+        [&inference::PORTS[..], &[Port::optional::<Activations>()]].concat()
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
@@ -54,29 +52,29 @@ impl Stage for Extract {
             setup.axes["member"] == 0,
             "latents are the single model's, so add `member: [0]` to the stage's `matrix`"
         );
-        setup.facts.get("layers").map(|&layers| self.layer(layers)).transpose()?;
+        setup.facts.layers.map(|layers| self.layer(layers)).transpose()?;
         if self.pooling == Pooling::Mean {
             setup.environment.insert("mean", "a sum over the count".into());
         }
-        serving::use_runtime(setup, self.precision)
+        use_runtime(setup, self.precision)
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
-        serving::gpu_memory(inputs)
+        inference::gpu_memory(inputs)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
         let (fold, member, pooling) = (task.index("fold")?, task.index("member")?, self.pooling);
-        let serving = Serving::new(
+        let inference = Inference::new(
             task,
             &[Role::Train, Role::Validation, Role::Calibration, Role::Test],
             self.precision,
             "latents",
         )?;
-        let (model, layer) = match &serving.classifier.form {
+        let (model, layer) = match &inference.classifier.form {
             ModelFormat::Bert { config, .. } => {
                 let layer = self.layer(config.layers)?;
-                (serving.bert_model(Output::Latent { layer, pooling }, None)?, Some(layer))
+                (inference.bert_model(Output::Latent { layer, pooling }, None)?, Some(layer))
             }
             ModelFormat::Onnx { latent: Some(output), .. } => {
                 require!(
@@ -84,7 +82,7 @@ impl Stage for Extract {
                     "an ONNX graph's latent is one of its outputs: name it with `latent` in the `import` stage, \
                      and leave out `layer` and `pooling: pooler`"
                 );
-                (Model::foreign(&serving.classifier, output, pooling, None, serving::engine(task))?, None)
+                (Model::foreign(&inference.classifier, output, pooling, None, runtime_options(task))?, None)
             }
             ModelFormat::Onnx { latent: None, .. } => {
                 task.note("The scores on latents are left out: the imported graph has no latent output. Export one, and name it with `latent`.");
@@ -92,7 +90,7 @@ impl Stage for Extract {
             }
         };
         let (mut writer, mut width, pooling) = (Writer::new(task.dir), None, spelled(&pooling));
-        serving.each(model, 1, |id, role, latent| {
+        inference.each(model, 1, |id, role, latent| {
             require!(
                 *width.get_or_insert(latent.len()) == latent.len(),
                 "the latent output changes size from text to text"
@@ -109,17 +107,4 @@ impl Stage for Extract {
         })?;
         writer.finish()
     }
-}
-
-/// How a score's `config` ends, such as `,layer=12,pooling=cls`. None if there is nothing to fit a score to.
-pub fn latent_label(task: &Task, dir: &Path) -> Result<Option<String>> {
-    let first = tables::stream_in::<LatentRow>(dir, &[Role::Train])?.next().transpose()?;
-    if first.is_none() && dir.join(LatentRow::FILE).exists() {
-        task.note("The scores on latents are left out: there are no training rows to fit them to.");
-    }
-    Ok(first.map(|LatentRow { layer, pooling, .. }| {
-        let known =
-            [layer.map(|layer| format!(",layer={layer}")), pooling.map(|name| format!(",pooling={name}"))];
-        known.into_iter().flatten().collect()
-    }))
 }

@@ -5,24 +5,18 @@ use rand::seq::IndexedRandom;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::split::Fold;
-use super::tokenize;
-use crate::artifacts::Role;
-use crate::artifacts::tables::{self, TrainingRow};
-use crate::engine::{Facts, Input, Placement, Port, RunContext, Setup, Stage, Task};
+use crate::artifacts::tables::TrainingRow;
+use crate::artifacts::{Artifact, Facts, Fold, Input, Role, Tokens, TrainedMember, peek};
+use crate::engine::{Placement, Port, RunContext, Setup, Stage, Task};
 use crate::gpu;
 use crate::input::corpus::roles;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::cuda::libraries;
 use crate::model::training::{Arithmetic, Hyperparameters, TrainingJob, initial_parameters, train};
-use crate::model::{Activations, Classifier, ModelFormat, Weights};
+use crate::model::{Activations, ModelFormat};
 use crate::support::device::{Device, Work};
 use crate::support::error::require;
-use crate::support::files;
 use crate::support::random::{SEED, Seed};
-
-/// What `export` needs to know besides the weights.
-pub const FORM: &str = "form.json";
 
 const GPU_TOKENS: usize = 4096;
 
@@ -161,11 +155,16 @@ impl Finetune {
 impl Stage for Finetune {
     const KIND: &str = "finetune";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["training"];
+    const PROVIDES: &[&str] = &[TrainedMember::PORT];
     const HEAVY: bool = true;
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("checkpoint"), Port::one("tokens"), Port::one("fold"), Port::optional("activations")]
+        vec![
+            Port::one::<Checkpoint>(),
+            Port::one::<Tokens>(),
+            Port::one::<Fold>(),
+            Port::optional::<Activations>(),
+        ]
     }
 
     fn axis(&self, _: &Facts) -> Option<(&'static str, usize)> {
@@ -188,9 +187,8 @@ impl Stage for Finetune {
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
-        let input = |port| inputs.iter().find(|input| input.port == port);
-        let config = Checkpoint::open(&input("checkpoint")?.dir).ok()?.config;
-        let frozen = input("activations").map(|input| Activations::open(&input.dir)).transpose().ok()?;
+        let config = peek::<Checkpoint>(inputs)?.config;
+        let frozen = peek::<Activations>(inputs);
         let first_layer = frozen.as_ref().map_or(0, Activations::layers);
         // The values, two moments, and up to three copies of the gradient.
         let parameters = 6 * config.size(first_layer, frozen.is_none());
@@ -203,10 +201,10 @@ impl Stage for Finetune {
     fn run(&self, task: &Task) -> Result<()> {
         let (fold_index, member) = (task.index("fold")?, task.index("member")?);
         let seed = Seed::new(self.seed).at("fold", fold_index).at("member", member);
-        let checkpoint = Checkpoint::open(&task.input("checkpoint")?.dir)?;
-        let fold = Fold::read(&task.input("fold")?.dir)?;
-        let frozen_input = task.inputs("activations").next();
-        let frozen = frozen_input.map(|input| Activations::open(&input.dir)).transpose()?;
+        let checkpoint = task.one::<Checkpoint>()?;
+        let fold = task.one::<Fold>()?;
+        let frozen_input = task.inputs::<Activations>().next();
+        let frozen = task.optional::<Activations>()?;
         let (frozen_layers, layers) = (frozen.as_ref().map(Activations::layers), checkpoint.config.layers);
         if let Some(below) = frozen_layers.filter(|&below| below > 0) {
             task.note(format!(
@@ -226,8 +224,7 @@ impl Stage for Finetune {
             task.note("The GPU ran out of memory, so training took smaller pieces. Another run may differ slightly.");
         }
 
-        let texts = tokenize::texts(&task.input("tokens")?.dir, |_| true)?;
-        require!(texts.len() == fold.labels.len(), "the tokens and the folds come from different corpora");
+        let texts = task.one::<Tokens>()?.texts(|_| true)?;
         let (rows, validation) = self.rows(&fold, member, seed.named("rows"))?;
         let job = TrainingJob {
             config: &checkpoint.config,
@@ -248,14 +245,14 @@ impl Stage for Finetune {
             |done, total| task.progress(done, total),
         )?;
 
-        Weights::save(&trained.parameters, &task.dir.join(Classifier::TRAINED))?;
         let form = ModelFormat::Bert {
             config: checkpoint.config.clone(),
             frozen: frozen_input.map(|input| input.digest.clone()),
         };
-        files::write_json(&task.dir.join(FORM), &form)?;
-        tables::write(
+        TrainedMember::write(
             task.dir,
+            &trained.parameters,
+            &form,
             trained.epochs.iter().enumerate().map(|(index, epoch)| TrainingRow {
                 fold: fold_index,
                 member,

@@ -4,11 +4,12 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{serving, tokenize};
+use crate::artifacts::{Artifact, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
+use crate::model::Activations;
 use crate::model::checkpoint::Checkpoint;
-use crate::model::onnx::{BertGraph, Output, Precision};
-use crate::model::{Activations, Model, Text};
+use crate::model::onnx::Precision;
+use crate::stages::shared::{runtime_options, use_runtime};
 use crate::support::error::require;
 
 /// Runs the lower layers once over the whole corpus. A `finetune` stage that reads this trains
@@ -40,46 +41,26 @@ impl Freeze {
 impl Stage for Freeze {
     const KIND: &str = "freeze";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["activations"];
+    const PROVIDES: &[&str] = &[Activations::PORT];
     const HEAVY: bool = true;
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("checkpoint"), Port::one("tokens")]
+        vec![Port::one::<Checkpoint>(), Port::one::<Tokens>()]
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        self.check(setup.facts.get("layers").copied().unwrap_or(usize::MAX))?;
-        serving::use_runtime(setup, Precision::F32)
+        self.check(setup.facts.layers.unwrap_or(usize::MAX))?;
+        use_runtime(setup, Precision::F32)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let checkpoint = Checkpoint::open(&task.input("checkpoint")?.dir)?;
+        let checkpoint = task.one::<Checkpoint>()?;
         let layers = checkpoint.config.layers;
         self.check(layers)?;
-        write(
-            task,
-            &checkpoint,
-            layers - self.top_layers,
-            &tokenize::texts(&task.input("tokens")?.dir, |_| true)?,
-        )
-    }
-}
-
-/// Writes the output of `layer` for the texts into the task's folder.
-pub fn write(
-    task: &Task,
-    Checkpoint { config, weights }: &Checkpoint,
-    layer: usize,
-    texts: &[Text],
-) -> Result<()> {
-    let (output, precision) = (Output::Tokens { layer }, Precision::F32);
-    let graph = BertGraph { config, weights, frozen: None, dropout: None, output, precision };
-    let (mut model, mut done) = (Model::bert(&graph, None, serving::engine(task))?, 0);
-    Activations::write(task.dir, layer, |append| {
-        model.each(texts, 1, |_, values| {
-            done += 1;
-            task.progress(done, texts.len());
-            append(values)
+        let texts = task.one::<Tokens>()?.texts(|_| true)?;
+        let frozen = layers - self.top_layers;
+        Activations::compute(task.dir, &checkpoint, frozen, &texts, runtime_options(task), |done, total| {
+            task.progress(done, total)
         })
-    })
+    }
 }

@@ -6,11 +6,12 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::split::Fold;
-use crate::engine::{Facts, Port, Setup, Stage, Task};
+use crate::artifacts::{Artifact, Facts, Fold};
+use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::checkpoint::{Checkpoint, Config, Head, ModelFiles, ModelLocation};
 use crate::model::onnx::foreign::ForeignGraph;
 use crate::model::{Classifier, ModelFormat};
+use crate::stages::shared::spelled;
 use crate::support::error::{bad_input, require, suggest};
 use crate::support::files;
 
@@ -64,7 +65,7 @@ impl Import {
         };
         let listed = classes.join("`, `");
         if let Some(labels) = &self.labels {
-            let names: Vec<String> = labels.iter().map(super::spelled).collect();
+            let names: Vec<String> = labels.iter().map(spelled).collect();
             return place(&names).ok_or_else(|| {
                 bad_input!("`labels` must list each of the corpus's classes once: `{listed}`")
             });
@@ -79,10 +80,10 @@ impl Import {
 impl Stage for Import {
     const KIND: &str = "import";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["classifier"];
+    const PROVIDES: &[&str] = &[Classifier::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("fold")]
+        vec![Port::one::<Fold>()]
     }
 
     fn axis(&self, _: &Facts) -> Option<(&'static str, usize)> {
@@ -109,7 +110,7 @@ impl Stage for Import {
                 self.path.display(),
                 ModelLocation::hash_folder(&self.path, ModelFiles::Weights)?,
             );
-            setup.facts.insert("layers", Config::read(&self.path)?.layers);
+            setup.facts.layers = Some(Config::read(&self.path)?.layers);
             return Ok(());
         }
         require!(
@@ -130,7 +131,7 @@ impl Stage for Import {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let classes = Fold::read(&task.input("fold")?.dir)?.classes;
+        let classes = task.one::<Fold>()?.classes;
         let (form, published) = if self.path.is_dir() {
             let Checkpoint { config, weights } = Checkpoint::convert(&self.path, task.dir, Head::Required)?;
             let outputs = weights.get("classifier.bias")?.values.len();

@@ -1,4 +1,6 @@
 //! The stage kinds. Each file holds one kind's settings, and reads, calls the maths, and writes.
+//!
+//! No stage imports another. What they hand each other is in `artifacts`, and their common code in `shared`.
 
 mod bundle;
 mod calibrate;
@@ -20,23 +22,13 @@ mod ood;
 mod own_tables;
 mod report;
 mod score;
-mod serving;
+mod shared;
 mod split;
 mod tokenize;
 
-use std::path::PathBuf;
+use crate::engine::{Kind, Stage};
 
-use anyhow::Result;
-
-use crate::artifacts::tables::{self, Table};
-use crate::engine::{Kind, Setup, Stage, Task};
-use crate::support::error::{bad_input, require};
-use crate::support::files;
-use crate::support::http::download;
-
-pub use checkpoint::fetch_tokenizer;
 pub use corpus::CorpusStage;
-pub use lexical::proposed_substitutes;
 
 pub static KINDS: &[Kind] = &[
     Kind::of::<corpus::CorpusStage>(),
@@ -54,7 +46,7 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<extract::Extract>(),
     Kind::of::<own_tables::Tables>(),
     Kind::of::<own_tables::Unpack>(),
-    Kind::of::<density::Density>(),
+    Kind::of::<density::DensityStage>(),
     Kind::of::<score::Score>(),
     Kind::of::<calibrate::Calibrate>(),
     Kind::of::<evaluate::Evaluate>(),
@@ -78,49 +70,3 @@ pub static KINDS: &[Kind] = &[
 /// The kinds whose tasks fetch a model.
 pub const DOWNLOADING_KINDS: [&str; 3] =
     [checkpoint::CheckpointStage::KIND, checkpoint::MaskedModel::KIND, checkpoint::TokenizerStage::KIND];
-
-/// A setting's value as the YAML spells it.
-fn spelled(value: &impl serde::Serialize) -> String {
-    crate::engine::describe_value(&serde_json::to_value(value).unwrap_or_default())
-}
-
-/// A table's rows from every artifact on a port.
-fn gathered<T: Table>(task: &Task, port: &str) -> Result<Vec<T>> {
-    let mut rows = Vec::new();
-    for input in task.inputs(port) {
-        rows.extend(tables::read(&input.dir)?);
-    }
-    Ok(rows)
-}
-
-/// The file that `path`, or `url` and `sha256`, name. Only `path` is left set. A dry run downloads nothing.
-fn fetched(
-    setup: &mut Setup,
-    path: &mut Option<PathBuf>,
-    url: &mut Option<String>,
-    sha256: &mut Option<String>,
-) -> Result<Option<PathBuf>> {
-    match (&mut *path, url.take(), sha256.take()) {
-        (Some(path), None, None) => setup.file("path", path)?,
-        (None, Some(url), Some(sha256)) => {
-            setup.source("path", &url, sha256.to_lowercase());
-            if setup.context.dry_run {
-                *path = Some(url.into());
-                return Ok(None);
-            }
-            *path = Some(download(&url, &sha256, &files::cache_dir()?.join("downloads"))?);
-        }
-        _ => {
-            return Err(bad_input!(
-                "give either `path`, or `url` and `sha256`. --set STAGE.KEY=null removes a key"
-            ));
-        }
-    }
-    Ok(path.clone())
-}
-
-/// Bounds a setting that counts bins, draws or passes.
-fn check_count(key: &str, count: usize, least: usize) -> Result<()> {
-    require!((least..=10_000).contains(&count), "`{key}` is {count}; it must be from {least} to 10000");
-    Ok(())
-}

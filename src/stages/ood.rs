@@ -1,27 +1,23 @@
 //! The `ood` stage.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use arrow_array::new_null_array;
-use arrow_schema::DataType;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{freeze, serving, tokenize};
-use crate::artifacts::tables::{self, ExampleRow, Table};
-use crate::engine::{Input, Port, Setup, Stage, Task};
+use crate::artifacts::tables::ExampleRow;
+use crate::artifacts::{Artifact, Examples, OodTexts, Tokens};
+use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::unlabelled_texts;
 use crate::input::table::Format;
 use crate::model::Activations;
-use crate::model::checkpoint::Checkpoint;
+use crate::model::checkpoint::{Checkpoint, TextTokenizer};
 use crate::model::onnx::Precision;
+use crate::stages::shared::{runtime_options, use_runtime};
 use crate::support::error::require;
-use crate::support::files;
-
-const ORIGIN: &str = "origin.json";
 
 /// Prepares texts from other domains. `infer`, `dropout` and `extract` run on them too if they read
 /// this stage, and `evaluate` then measures how well each score tells them from the test texts.
@@ -56,28 +52,16 @@ impl OodCorpus {
     }
 }
 
-/// The digests of the corpus's artifacts that this one continues.
-#[derive(Serialize, Deserialize)]
-pub struct Origin {
-    pub tokens: String,
-    pub activations: Option<String>,
-}
-
-impl Origin {
-    pub fn of(input: &Input) -> Result<Self> {
-        files::read_json(&input.dir.join(ORIGIN))
-    }
-}
-
 impl Stage for Ood {
     const KIND: &str = "ood";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["ood"];
+    const PROVIDES: &[&str] = &[OodTexts::PORT];
     const HEAVY: bool = true;
 
     fn ports(&self) -> Vec<Port> {
-        let frozen = [Port::optional("checkpoint"), Port::optional("activations")];
-        [&[Port::one("examples"), Port::one("tokenizer"), Port::one("tokens")], &frozen[..]].concat()
+        let frozen = [Port::optional::<Checkpoint>(), Port::optional::<Activations>()];
+        [&[Port::one::<Examples>(), Port::one::<TextTokenizer>(), Port::one::<Tokens>()], &frozen[..]]
+            .concat()
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
@@ -91,35 +75,34 @@ impl Stage for Ood {
         }
         let content = blake3::hash(&serde_json::to_vec(&contents)?).to_string();
         setup.source("corpora", paths.join(", "), content);
-        serving::use_runtime(setup, Precision::F32)
+        use_runtime(setup, Precision::F32)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (corpus, tokens) = (&task.input("examples")?.dir, task.input("tokens")?);
-        let rows = self.examples(task, corpus)?;
-        // Every file of a table has the same columns.
-        let others = tables::column_names(&corpus.join(ExampleRow::FILE))?.into_iter();
-        let others = others.map(|name| (name, new_null_array(&DataType::Utf8, rows.len())));
-        tables::write_with_columns(&task.dir.join(ExampleRow::FILE), &rows, others.collect())?;
-
-        let texts = rows.iter().map(|row| Ok(row.text.clone()));
-        tokenize::write(task, texts, rows[0].id, tokenize::audit(&tokens.dir)?.max_tokens)?;
-        let frozen = task.inputs("activations").next();
-        if let Some(frozen) = frozen {
-            let checkpoint = Checkpoint::open(&task.input("checkpoint")?.dir)?;
-            let layers = Activations::open(&frozen.dir)?.layers();
-            freeze::write(task, &checkpoint, layers, &tokenize::texts(task.dir, |_| true)?)?;
-        }
-        let activations = frozen.map(|input| input.digest.clone());
-        files::write_json(&task.dir.join(ORIGIN), &Origin { tokens: tokens.digest.clone(), activations })
+        let corpus = task.one::<Examples>()?;
+        let rows = self.examples(task, &corpus)?;
+        let frozen = task.inputs::<Activations>().next();
+        let ood =
+            OodTexts::write(task.dir, &rows, &corpus, &mut task.one()?, task.input::<Tokens>()?, frozen)?;
+        let Some(frozen) = task.optional::<Activations>()? else { return Ok(()) };
+        let progress = |done, total| task.progress(done, total);
+        Activations::compute(
+            task.dir,
+            &task.one()?,
+            frozen.layers(),
+            &ood.texts()?,
+            runtime_options(task),
+            progress,
+        )
     }
 }
 
 impl Ood {
     /// Their ids follow the corpus's.
-    fn examples(&self, task: &Task, corpus: &Path) -> Result<Vec<ExampleRow>> {
+    fn examples(&self, task: &Task, corpus: &Examples) -> Result<Vec<ExampleRow>> {
         let (mut known, mut first) = (HashSet::new(), 0);
-        tables::for_each(corpus, |example: ExampleRow| {
+        for example in corpus.rows()? {
+            let example = example?;
             require!(
                 !self.corpora.contains_key(&example.corpus),
                 "`{}` names the main corpus; pick another name",
@@ -127,8 +110,7 @@ impl Ood {
             );
             known.insert(blake3::hash(example.text.as_bytes()));
             first += 1;
-            Ok(())
-        })?;
+        }
         let mut rows = Vec::new();
         for (name, source) in &self.corpora {
             let mut texts = source.read()?;

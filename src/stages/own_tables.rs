@@ -10,18 +10,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::corpus::AUDIT;
-use super::split::Fold;
-use crate::artifacts::tables::{
-    self, ExampleRow, FoldRow, LatentRow, PredictionRow, SampleRow, Table, Writer,
+use crate::artifacts::tables::{ExampleRow, FoldRow, LatentRow, PredictionRow, SampleRow, Table, Writer};
+use crate::artifacts::{
+    Artifact, Audit, Examples, Facts, Fold, Latents, OwnTables, Predictions, Role, RowCounts, Samples,
 };
-use crate::artifacts::{Audit, Role, RowCounts};
-use crate::engine::{Facts, Port, Setup, Stage, Task, describe_value};
+use crate::engine::{Port, Setup, Stage, Task, describe_value};
 use crate::input::corpus::{Corpus, Example};
 use crate::input::own::{Experiment, Files, MOST_FOLDS};
 use crate::input::table::Format;
 use crate::support::error::require;
-use crate::support::files;
 
 /// Reads and checks predictions, samples and latents that were made elsewhere. The keys may name one file.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -58,7 +55,7 @@ impl Tables {
 impl Stage for Tables {
     const KIND: &str = "tables";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["examples", "tables"];
+    const PROVIDES: &[&str] = &[Examples::PORT, OwnTables::PORT];
 
     /// A file that cannot be read counts as one fold here. The task then says what is wrong with it.
     fn survey(&self, base: &dyn Fn(&str) -> PathBuf) -> Facts {
@@ -66,7 +63,7 @@ impl Stage for Tables {
         let [predictions, samples] = paths.map(|(key, path)| Some(base(key).join(path.as_ref()?)));
         let files =
             Files { predictions: predictions.as_deref(), samples: samples.as_deref(), ..self.files(None) };
-        Facts::from([("folds", files.count_folds().unwrap_or(1).clamp(1, MOST_FOLDS))])
+        Facts { folds: Some(files.count_folds().unwrap_or(1).clamp(1, MOST_FOLDS)), ..Facts::default() }
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
@@ -84,7 +81,8 @@ impl Stage for Tables {
             path.iter_mut().try_for_each(|path| setup.file(key, path))?;
         }
         // Only the files can tell, so a score checks its `n` when it runs.
-        setup.facts.extend([("members", 10_000), ("passes", 10_000)]);
+        setup.facts.members = Some(10_000);
+        setup.facts.passes = Some(10_000);
         Ok(())
     }
 
@@ -97,7 +95,7 @@ impl Stage for Tables {
             folds <= MOST_FOLDS,
             "`fold` has {folds} different values; at most {MOST_FOLDS} are allowed"
         );
-        let dirs: Vec<PathBuf> = (0..folds).map(|fold| fold_dir(task.dir, fold)).collect();
+        let dirs: Vec<PathBuf> = (0..folds).map(|fold| OwnTables::fold_dir(task.dir, fold)).collect();
         deal(&dirs, |row: &LatentRow| row.fold, |push| experiment.each_latent(push))?;
         deal(&dirs, |row: &PredictionRow| row.fold, |push| experiment.predictions().try_for_each(push))?;
         deal(&dirs, |row: &SampleRow| row.fold, |push| experiment.samples().try_for_each(push))?;
@@ -132,10 +130,6 @@ impl Tables {
     }
 }
 
-fn fold_dir(dir: &Path, fold: usize) -> PathBuf {
-    dir.join("folds").join(fold.to_string())
-}
-
 /// Writes each row that `produce` hands over into its fold's folder. With no rows, there is no file.
 fn deal<T: Table>(
     dirs: &[PathBuf],
@@ -166,11 +160,12 @@ fn write_folds(task: &Task, experiment: &Experiment, dirs: &[PathBuf]) -> Result
     let mut kept = Fold { classes: experiment.classes.names.clone(), labels, groups, roles: Vec::new() };
     for (fold, dir) in dirs.iter().enumerate() {
         let own = roles.iter().filter(|place| place.1 == fold);
-        tables::write(dir, own.clone().map(|&(id, fold, role)| FoldRow { id, fold, role }))?;
         kept.roles = vec![Role::Train; kept.labels.len()];
         own.clone().for_each(|&(id, _, role)| kept.roles[id] = role);
-        kept.check_groups(task, &kept.groups, own.map(|&(id, ..)| id));
-        kept.write(dir)?;
+        if let Some(warning) = kept.leak_warning(&kept.groups, own.clone().map(|&(id, ..)| id)) {
+            task.note(warning);
+        }
+        kept.write(dir, own.map(|&(id, fold, role)| FoldRow { id, fold, role }))?;
     }
     Ok(())
 }
@@ -178,14 +173,13 @@ fn write_folds(task: &Task, experiment: &Experiment, dirs: &[PathBuf]) -> Result
 fn write_examples(dir: &Path, Experiment { examples, classes, .. }: Experiment) -> Result<()> {
     let (rows, ids): (Vec<ExampleRow>, Vec<String>) = examples.into_iter().unzip();
     let ids = ("source_id".into(), Arc::new(StringArray::from(ids)) as ArrayRef);
-    tables::write_with_columns(&dir.join(ExampleRow::FILE), &rows, vec![ids])?;
     let example = |ExampleRow { text, label_index, group, pair, source_row, .. }| {
         Some(Example { text, label: label_index?, group, pair, row: source_row, extra: Vec::new() })
     };
-    let examples: Vec<Example> = rows.into_iter().filter_map(example).collect();
+    let examples: Vec<Example> = rows.iter().cloned().filter_map(example).collect();
     let row_counts = RowCounts { rows: examples.len(), ..RowCounts::default() };
     let corpus = Corpus { classes: classes.names, examples, extra_columns: Vec::new(), row_counts };
-    files::write_json(&dir.join(AUDIT), &Audit::of(&corpus))
+    Examples::write(dir, &rows, vec![ids], &Audit::of(&corpus))
 }
 
 /// Hands on one fold of a `tables` stage, in place of `split`, `infer`, `dropout` and `extract`. It gives
@@ -197,20 +191,17 @@ pub struct Unpack {}
 impl Stage for Unpack {
     const KIND: &str = "unpack";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["fold", "predictions", "samples", "latents"];
+    const PROVIDES: &[&str] = &[Fold::PORT, Predictions::PORT, Samples::PORT, Latents::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("tables")]
+        vec![Port::one::<OwnTables>()]
     }
 
     fn axis(&self, surveyed: &Facts) -> Option<(&'static str, usize)> {
-        Some(("fold", *surveyed.get("folds")?))
+        Some(("fold", surveyed.folds?))
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let source = fold_dir(&task.input("tables")?.dir, task.index("fold")?);
-        let names = [Fold::FILE, FoldRow::FILE, PredictionRow::FILE, SampleRow::FILE, LatentRow::FILE];
-        let mut present = names.into_iter().filter(|name| source.join(name).exists());
-        present.try_for_each(|name| files::link(&source.join(name), &task.dir.join(name)))
+        task.one::<OwnTables>()?.link_fold(task.index("fold")?, task.dir)
     }
 }

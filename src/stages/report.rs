@@ -6,12 +6,11 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::compare::picked_series;
-use super::evaluate::CHOICES;
-use super::infer::single_model;
-use super::{corpus, gathered, tokenize};
-use crate::artifacts::Role;
-use crate::artifacts::tables::{self, ExampleRow, LatentRow, PredictionRow, SelectionRow};
+use crate::artifacts::tables::{ExampleRow, PredictionRow};
+use crate::artifacts::{
+    Calibration, Comparisons, Evaluation, Examples, Latents, Predictions, Role, Tokens, TrainedMember,
+    single_model,
+};
 use crate::engine::{Port, Stage, Task};
 use crate::maths::stats::argmax;
 use crate::maths::uncertainty::{Moments, Projection};
@@ -44,60 +43,70 @@ impl Stage for Report {
 
     fn ports(&self) -> Vec<Port> {
         vec![
-            Port::one("examples"),
-            Port::optional("tokens"),
-            Port::optional("training").gathering(&["fold", "member"]),
-            Port::optional("predictions").gathering(&["fold", "member"]),
-            Port::optional("latents").gathering(&["fold", "member", "layer", "pooling"]),
-            Port::optional("calibration"),
-            Port::one("metrics"),
-            Port::one("comparisons"),
+            Port::one::<Examples>(),
+            Port::optional::<Tokens>(),
+            Port::optional::<TrainedMember>().gathering(&["fold", "member"]),
+            Port::optional::<Predictions>().gathering(&["fold", "member"]),
+            Port::optional::<Latents>().gathering(&["fold", "member", "layer", "pooling"]),
+            Port::optional::<Calibration>(),
+            Port::one::<Evaluation>(),
+            Port::one::<Comparisons>(),
         ]
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let selections: Vec<SelectionRow> = gathered(task, "comparisons")?;
-        let series = picked_series(&task.input("metrics")?.dir, &selections)?;
-        let training = task.inputs("training").map(|input| tables::read(&input.dir));
-        let findings = ReportData {
+        let evaluation = task.one::<Evaluation>()?;
+        let comparisons = task.one::<Comparisons>()?;
+        let selections = comparisons.selections()?;
+        let mut metrics = evaluation.metrics()?;
+        let mut reliability = Vec::new();
+        if let Some(calibration) = task.optional::<Calibration>()? {
+            metrics.extend(calibration.metrics()?);
+            reliability = calibration.reliability()?;
+        }
+        let data = ReportData {
             title: self.title.clone(),
             notes: task.notes(),
-            audit: corpus::audit(&task.input("examples")?.dir)?,
-            tokens: task.inputs("tokens").next().map(|input| tokenize::audit(&input.dir)).transpose()?,
-            training: training.collect::<Result<_>>()?,
-            metrics: [gathered(task, "metrics")?, gathered(task, "calibration")?].concat(),
-            confusion: gathered(task, "metrics")?,
-            series,
+            audit: task.one::<Examples>()?.audit()?,
+            tokens: task.optional::<Tokens>()?.map(|tokens| tokens.audit()).transpose()?,
+            training: task
+                .all::<TrainedMember>()?
+                .iter()
+                .map(TrainedMember::epochs)
+                .collect::<Result<_>>()?,
+            metrics,
+            confusion: evaluation.confusion()?,
+            series: evaluation.picked_series(&selections)?,
             selections,
-            comparisons: gathered(task, "comparisons")?,
-            choices: tables::read(&task.input("metrics")?.dir.join(CHOICES))?,
-            risks: gathered(task, "comparisons")?,
-            reliability: gathered(task, "calibration")?,
+            comparisons: comparisons.tests()?,
+            choices: evaluation.choices()?,
+            risks: comparisons.risks()?,
+            reliability,
             errors: self.confident_errors(task)?,
             view: latent_view(task)?,
         };
         let publish = |(name, text)| files::write(&task.dir.join("publish").join(name), text);
-        render(&findings)?.into_iter().try_for_each(publish)
+        render(&data)?.into_iter().try_for_each(publish)
     }
 }
 
 impl Report {
     fn confident_errors(&self, task: &Task) -> Result<Vec<(PredictionRow, ExampleRow)>> {
         let mut errors = Vec::new();
-        for input in task.inputs("predictions") {
-            tables::for_each_in(&input.dir, &[Role::Test], |row: PredictionRow| {
+        for predictions in task.all::<Predictions>()? {
+            for row in predictions.rows_in(&[Role::Test])? {
+                let row = row?;
                 errors.extend((row.member == 0 && row.correct == Some(false)).then_some(row));
-                Ok(())
-            })?;
+            }
         }
         let confidence = |row: &PredictionRow| row.probs[argmax(&row.probs)];
         errors.sort_by(|a, b| confidence(b).total_cmp(&confidence(a)).then(a.id.cmp(&b.id)));
         errors.truncate(self.errors);
         let mut examples = BTreeMap::new();
-        tables::for_each(&task.input("examples")?.dir, |row: ExampleRow| {
+        for row in task.one::<Examples>()?.rows()? {
+            let row = row?;
             examples.extend(errors.iter().any(|error| error.id == row.id).then_some((row.id, row)));
-            Ok(())
-        })?;
+        }
         Ok(errors
             .into_iter()
             .filter_map(|error| examples.get(&error.id).cloned().map(|row| (error, row)))
@@ -107,18 +116,18 @@ impl Report {
 
 /// An even sample of the first fold's test and out-of-domain latents, on the test latents' two principal components.
 fn latent_view(task: &Task) -> Result<Vec<(String, (f64, f64))>> {
-    let Some(input) = task.inputs("latents").next() else { return Ok(Vec::new()) };
-    let mut predicted = single_model(task, input.index("fold")?)?;
+    let Some(latents) = task.optional::<Latents>()? else { return Ok(Vec::new()) };
+    let mut predicted = single_model(&task.all()?, latents.fold()?)?;
     predicted.retain(|row| matches!(row.role, Role::Test | Role::Ood));
     predicted.sort_by_key(|row| row.id);
     // An odd step takes both sides of a corpus of pairs.
     let sample = predicted.iter().step_by(predicted.len().div_ceil(MOST_POINTS) | 1);
     let mut sample: BTreeMap<usize, (&PredictionRow, Vec<f32>)> =
         sample.map(|row| (row.id, (row, Vec::new()))).collect();
-    tables::for_each_in(&input.dir, &[Role::Test, Role::Ood], |row: LatentRow| {
+    for row in latents.rows_in(&[Role::Test, Role::Ood])? {
+        let row = row?;
         sample.entry(row.id).and_modify(|(_, latent)| *latent = row.latent.0);
-        Ok(())
-    })?;
+    }
     sample.retain(|_, (_, latent)| latent.len() > 1);
     let moments = Moments::of(&|visit: &mut dyn FnMut(&[f32], usize)| {
         sample.values().filter(|(row, _)| row.role == Role::Test).for_each(|(_, latent)| visit(latent, 0));

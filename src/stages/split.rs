@@ -1,19 +1,15 @@
 //! The `split` stage.
 
-use std::collections::HashMap;
-use std::path::Path;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::corpus;
-use crate::artifacts::Role;
-use crate::artifacts::tables::{self, ExampleRow, FoldRow};
-use crate::engine::{Facts, Port, Setup, Stage, Task};
+use crate::artifacts::tables::{ExampleRow, FoldRow, Table};
+use crate::artifacts::{Artifact, Examples, Facts, Fold, Role};
+use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::{roles, test_folds};
-use crate::support::error::{bad_input, require};
-use crate::support::files;
+use crate::input::table::position;
+use crate::support::error::{bad_input, require, suggest};
 use crate::support::random::{SEED, Seed};
 
 /// Deals the corpus into grouped, stratified, seeded folds. It has one task a fold, and so gives
@@ -51,42 +47,13 @@ impl Default for Split {
     }
 }
 
-/// One fold, with all that later stages need to know of each text, by id.
-#[derive(Serialize, Deserialize)]
-pub struct Fold {
-    pub classes: Vec<String>,
-    pub labels: Vec<usize>,
-    pub groups: Vec<usize>,
-    pub roles: Vec<Role>,
-}
-
-impl Fold {
-    pub const FILE: &str = "fold.json";
-
-    pub fn read(dir: &Path) -> Result<Self> {
-        files::read_json(&dir.join(Self::FILE))
-    }
-
-    /// Notes it if these texts of one group have different roles.
-    pub fn check_groups(&self, task: &Task, groups: &[usize], mut ids: impl Iterator<Item = usize>) {
-        let mut first = HashMap::new();
-        if ids.any(|id| *first.entry(groups[id]).or_insert(self.roles[id]) != self.roles[id]) {
-            task.note("The split separates texts of one pair or group, so the figures are optimistic.");
-        }
-    }
-
-    pub fn write(&self, dir: &Path) -> Result<()> {
-        files::write(&dir.join(Self::FILE), serde_json::to_vec(self)?)
-    }
-}
-
 impl Stage for Split {
     const KIND: &str = "split";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["fold"];
+    const PROVIDES: &[&str] = &[Fold::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("examples")]
+        vec![Port::one::<Examples>()]
     }
 
     fn axis(&self, _: &Facts) -> Option<(&'static str, usize)> {
@@ -109,7 +76,7 @@ impl Stage for Split {
                 "`folds` must be at least 2. To run one fold only, add `matrix: {{fold: [0]}}`"
             );
             let groups =
-                setup.facts.get(if self.grouped { "groups" } else { "texts" }).copied().unwrap_or(usize::MAX);
+                if self.grouped { setup.facts.groups } else { setup.facts.texts }.unwrap_or(usize::MAX);
             require!(
                 folds <= groups,
                 "`folds` is {folds}, but the corpus has only {groups} groups. Lower `folds`, or add rows"
@@ -119,20 +86,21 @@ impl Stage for Split {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (source, fold) = (&task.input("examples")?.dir, task.index("fold")?);
+        let examples = task.one::<Examples>()?;
+        let fold = task.index("fold")?;
         let (mut labels, mut true_groups, mut rows) = (Vec::new(), Vec::new(), Vec::new());
-        tables::for_each(source, |example: ExampleRow| {
+        for example in examples.rows()? {
+            let example = example?;
             labels.extend(example.label_index);
             true_groups.push(example.group);
             rows.push(example.source_row);
-            Ok(())
-        })?;
+        }
         let groups = if self.grouped { true_groups.clone() } else { (0..labels.len()).collect() };
         let seed = Seed::new(self.seed);
 
         let roles = if let Some(column) = &self.role_column {
             let wanted = "`train`, `validation`, `calibration` or `test`";
-            parse_column(source, "role_column", column, &rows, wanted, |cell| {
+            parse_column(&examples, "role_column", column, &rows, wanted, |cell| {
                 Role::parse(&cell.to_lowercase()).filter(|&role| role != Role::Ood)
             })?
         } else {
@@ -141,7 +109,7 @@ impl Stage for Split {
                 Some(column) => {
                     let wanted =
                         format!("a fold from 0 to {}, since `folds` is {}", self.folds - 1, self.folds);
-                    parse_column(source, "fold_column", column, &rows, &wanted, |cell| {
+                    parse_column(&examples, "fold_column", column, &rows, &wanted, |cell| {
                         cell.parse().ok().filter(|&fold| fold < self.folds)
                     })?
                 }
@@ -154,15 +122,16 @@ impl Stage for Split {
             "fold {fold} has no test row; check the column that assigns them"
         );
 
-        tables::write(task.dir, roles.iter().enumerate().map(|(id, &role)| FoldRow { id, fold, role }))?;
-        let fold = Fold { classes: corpus::classes(source)?, labels, groups, roles };
-        fold.check_groups(task, &true_groups, 0..true_groups.len());
-        fold.write(task.dir)
+        let split = Fold { classes: examples.classes()?, labels, groups, roles };
+        if let Some(warning) = split.leak_warning(&true_groups, 0..true_groups.len()) {
+            task.note(warning);
+        }
+        split.write(task.dir, split.roles.iter().enumerate().map(|(id, &role)| FoldRow { id, fold, role }))
     }
 }
 
 fn parse_column<T>(
-    source: &Path,
+    examples: &Examples,
     key: &str,
     column: &str,
     rows: &[usize],
@@ -174,5 +143,18 @@ fn parse_column<T>(
             bad_input!("row {row} of the corpus has `{cell}` in `{column}`; it must be {wanted}")
         })
     };
-    corpus::source_column(source, key, column)?.iter().zip(rows).map(cell).collect()
+    source_column(examples, key, column)?.iter().zip(rows).map(cell).collect()
+}
+
+/// A column of the user's file, by id. `key` is the setting that names it.
+fn source_column(examples: &Examples, key: &str, name: &str) -> Result<Vec<String>> {
+    let columns = examples.column_names()?;
+    let own = ExampleRow::columns().len();
+    let others = &columns[own..];
+    // A user's column that has the name of one of duda's is stored with `source_` in front.
+    let renamed = position(others, &format!("source_{name}")).map(|index| own + index);
+    let Some(column) = renamed.or_else(|| position(&columns, name)) else {
+        return Err(bad_input!("`{key}`: the corpus has no column `{name}`; {}", suggest(name, others)));
+    };
+    Ok(examples.column(column)?.iter().map(|cell| cell.trim().to_owned()).collect())
 }

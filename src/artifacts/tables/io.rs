@@ -5,7 +5,9 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use arrow_array::cast::AsArray;
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
+use arrow_schema::DataType;
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::ProjectionMask;
 use parquet::arrow::arrow_reader::{
@@ -225,25 +227,23 @@ pub fn stream<T: Table>(dir: &Path) -> Result<impl Iterator<Item = Result<T>> + 
     rows(dir, None)
 }
 
-pub fn for_each<T: Table>(dir: &Path, mut visit: impl FnMut(T) -> Result<()>) -> Result<()> {
-    stream(dir)?.try_for_each(|row| visit(row?))
-}
-
-/// Visits only the rows of some roles. The others are skipped, not decoded.
-pub fn for_each_in<T: Table>(
-    dir: &Path,
-    roles: &[Role],
-    mut visit: impl FnMut(T) -> Result<()>,
-) -> Result<()> {
-    stream_in(dir, roles)?.try_for_each(|row| visit(row?))
-}
-
+/// Only the rows of some roles. The others are skipped, not decoded.
 pub fn stream_in<T: Table>(dir: &Path, roles: &[Role]) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
     rows(dir, Some(roles.into()))
 }
 
 pub fn column_names(path: &Path) -> Result<Vec<String>> {
     Ok(open(path)?.schema().fields().iter().map(|field| field.name().clone()).collect())
+}
+
+/// A file's column, with each value as text. A null is empty.
+pub fn text_column(path: &Path, index: usize) -> Result<Vec<String>> {
+    let mut cells = Vec::new();
+    for batch in open(path)? {
+        let texts = arrow_cast::cast(batch?.column(index), &DataType::Utf8)?;
+        cells.extend(texts.as_string::<i32>().iter().map(|cell| cell.unwrap_or_default().to_owned()));
+    }
+    Ok(cells)
 }
 
 fn rows<T: Table>(dir: &Path, keep: Option<Vec<Role>>) -> Result<impl Iterator<Item = Result<T>> + use<T>> {

@@ -7,9 +7,8 @@ use anyhow::{Context, Result};
 use super::document::Document;
 use super::matrix;
 use super::wiring::{Wired, Wiring, settings_at};
-use crate::engine::{
-    Axes, Facts, Link, Placement, Plan, PlannedStage, PlannedTask, Preview, RunContext, Setup,
-};
+use crate::artifacts::{Axes, Facts};
+use crate::engine::{Estimate, Link, Placement, Plan, PlannedStage, PlannedTask, Preview, RunContext, Setup};
 
 /// The tasks of the `targets` and of all that they read; of every stage if there are no targets.
 pub fn plan(
@@ -81,10 +80,7 @@ impl Planner<'_> {
                 let matched = feed.tasks.get(&feed.place(&axes)).into_iter().flatten();
                 inputs.extend(matched.map(|&task| Link { port: feed.port, task }));
             }
-            let mut facts = Facts::new();
-            for (fact, &count) in inputs.iter().flat_map(|link| &self.facts[link.task]) {
-                facts.entry(fact).and_modify(|known| *known = count.max(*known)).or_insert(count);
-            }
+            let facts = inputs.iter().map(|link| self.facts[link.task]).fold(Facts::default(), Facts::merge);
 
             let mut stage = settings_at(wired.text, wired.kind, &wired.setting_axes, &axes)?;
             let mut setup = Setup {
@@ -93,7 +89,7 @@ impl Planner<'_> {
                 facts,
                 previews: inputs.iter().filter_map(|link| self.previews[link.task].clone()).collect(),
                 preview: None,
-                estimate: Facts::new(),
+                estimate: Estimate::new(),
                 base: &|key| self.document.base(wired.text, key),
                 sources: BTreeMap::new(),
                 environment: BTreeMap::new(),

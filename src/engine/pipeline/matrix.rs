@@ -4,7 +4,8 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use crate::engine::{Axes, describe_value};
+use crate::artifacts::Axes;
+use crate::engine::describe_value;
 use crate::support::error::{bad_input, require};
 
 pub type Matrix = IndexMap<String, Vec<Value>>;

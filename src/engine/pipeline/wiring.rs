@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use super::document::{Document, StageText};
 use super::matrix::{self, INDICES, MOST_TASKS, Matrix};
-use crate::engine::{AnyStage, Axes, Count, Facts, Kind, Port};
+use crate::artifacts::{Axes, Facts};
+use crate::engine::{AnyStage, Count, Kind, Port};
 use crate::support::error::{bad_input, require};
 
 const MOST_READINGS: usize = 2_000_000;
@@ -124,8 +125,9 @@ fn wire_stage<'a>(
             }
         }
     }
+    let surveyed = links.iter().map(|(_, read)| earlier[read].surveyed).fold(Facts::default(), Facts::merge);
     // `member` is open-ended: its length is whatever the matrix says.
-    let implied = stage.axis(&links.iter().flat_map(|(_, read)| earlier[read].surveyed.clone()).collect());
+    let implied = stage.axis(&surveyed);
     if let Some((axis, count)) = implied.filter(|(axis, _)| *axis != "member" || !own.contains_key(*axis)) {
         matrix.insert(axis.into(), matrix::count_up(axis, count)?);
     }

@@ -90,7 +90,8 @@ impl Table {
     }
 }
 
-fn position(names: &[String], name: &str) -> Option<usize> {
+/// The place of exactly this name, or else of the only one that differs just in case, spacing or accents.
+pub fn position(names: &[String], name: &str) -> Option<usize> {
     names.iter().position(|known| known == name).or_else(|| {
         let key = loose(name);
         let mut alike = (0..names.len()).filter(|&i| loose(&names[i]) == key);

@@ -29,3 +29,6 @@ pub use neighbours::Neighbours;
 pub use probability::{entropy, mean_probs, softmax};
 pub use recipe::{Fitted, Method};
 pub use reduction::Reduction;
+
+/// The free score, against which the others are judged.
+pub const BASELINE: &str = "softmax";

@@ -15,7 +15,7 @@ use anyhow::Result;
 
 pub use config::{Config, Parameter};
 pub use convert::Head;
-pub use source::{ModelFiles, ModelLocation};
+pub use source::{ModelFiles, ModelLocation, fetch_tokenizer};
 pub use tokenizer::{TextTokenizer, TokenAudit};
 
 use super::Weights;

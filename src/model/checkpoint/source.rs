@@ -6,6 +6,7 @@ use anyhow::Result;
 
 use super::convert::WEIGHT_FILES;
 use super::tokenizer::{SETTINGS_FILE, VOCABULARY_FILES};
+use super::{TextTokenizer, hub};
 use crate::support::error::require;
 use crate::support::files;
 
@@ -65,4 +66,12 @@ impl ModelLocation {
         }
         Ok(hasher.finalize().to_string())
     }
+}
+
+/// The tokenizer of a folder, or of a hub model's newest commit.
+pub fn fetch_tokenizer(name: &str) -> Result<TextTokenizer> {
+    TextTokenizer::read(&match ModelLocation::new(name, name.into())? {
+        ModelLocation::Folder(folder) => folder,
+        ModelLocation::Hub(name) => hub::fetch(&name, &hub::commit(&name, "main")?, ModelFiles::Tokenizer)?,
+    })
 }

@@ -40,12 +40,12 @@ pub struct Session(ort::session::Session);
 
 impl Session {
     /// `folder` holds the files that the graph's weights point into.
-    pub fn open(model: &[u8], folder: &Path, engine: RuntimeOptions) -> Result<Self> {
-        let environment = environment(engine.device)?;
+    pub fn open(model: &[u8], folder: &Path, options: RuntimeOptions) -> Result<Self> {
+        let environment = environment(options.device)?;
         let configure = || -> ort::Result<_> {
             Ok(ort::session::Session::builder(&environment)?
                 .with_optimization_level(GraphOptimizationLevel::All)?
-                .with_intra_threads(engine.threads)?
+                .with_intra_threads(options.threads)?
                 .with_deterministic_compute(true)?
                 // A pattern is planned per input shape, and nearly every batch has a new one.
                 .with_memory_pattern(false)?
@@ -55,7 +55,7 @@ impl Session {
                 )?)
         };
         let mut builder = configure()?;
-        if engine.device == Device::Cuda {
+        if options.device == Device::Cuda {
             require!(
                 ort::ep::CUDA::is_available()?,
                 "ONNX Runtime cannot use CUDA: ORT_DYLIB_PATH names a build without it. Unset that"

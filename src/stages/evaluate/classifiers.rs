@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use super::{Metrics, Texts};
-use crate::artifacts::Role;
-use crate::artifacts::tables::{self, ConfusionRow, MetricRow, PredictionRow, Writer};
+use super::Texts;
+use crate::artifacts::tables::{ConfusionRow, MetricRow, Writer};
+use crate::artifacts::{MetricWriter, Predictions, Role};
 use crate::engine::Task;
 use crate::input::corpus::{Cue, cue_hits};
 use crate::maths::stats::{confusion, judge_classifier};
@@ -21,15 +21,15 @@ pub fn judge(
     classes: &[String],
     texts: &Texts,
     ece_bins: usize,
-    metrics: &mut Metrics,
+    metrics: &mut MetricWriter,
 ) -> Result<Tested> {
     let mut folds: BTreeMap<usize, BTreeMap<usize, Vec<Vec<f64>>>> = BTreeMap::new();
-    for input in task.inputs("predictions") {
-        tables::for_each_in(&input.dir, &[Role::Test], |row: PredictionRow| {
+    for predictions in task.all::<Predictions>()? {
+        for row in predictions.rows_in(&[Role::Test])? {
+            let row = row?;
             let members = folds.entry(row.fold).or_default().entry(row.id).or_default();
             members.insert(if row.member == 0 { 0 } else { members.len() }, row.probs);
-            Ok(())
-        })?;
+        }
     }
     let size = folds.values().flat_map(BTreeMap::values).map(Vec::len).min().unwrap_or(0);
     let mut counts = Writer::new(task.dir);
@@ -55,7 +55,7 @@ pub fn judge(
     Ok(folds.into_iter().map(|(fold, predicted)| (fold, predicted.into_keys().collect())).collect())
 }
 
-pub fn judge_cues(texts: &Texts, tested: &Tested, metrics: &mut Metrics) -> Result<()> {
+pub fn judge_cues(texts: &Texts, tested: &Tested, metrics: &mut MetricWriter) -> Result<()> {
     let labelled = texts.all.iter().enumerate().filter_map(|(id, text)| Some((id, text.cues?, text.label?)));
     for (index, cue) in Cue::ALL.into_iter().enumerate() {
         let mut pooled = (0, 0);

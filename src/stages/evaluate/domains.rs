@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 
+use super::Texts;
 use super::classifiers::Tested;
-use super::{Metrics, Texts};
+use crate::artifacts::MetricWriter;
 use crate::artifacts::tables::MetricRow;
 use crate::maths::stats::{auroc, fpr_at_95_tpr, unit_ranks};
 
@@ -16,7 +17,7 @@ pub struct Contrast<'a> {
 }
 
 /// `row` names the score. The out-of-domain texts are the positives.
-pub fn judge(row: &MetricRow, folds: &[Contrast], texts: &Texts, metrics: &mut Metrics) -> Result<()> {
+pub fn judge(row: &MetricRow, folds: &[Contrast], texts: &Texts, metrics: &mut MetricWriter) -> Result<()> {
     for (domain, name) in texts.domains.iter().enumerate() {
         let mut add = |fold: Option<usize>, scores: &[f64], is_outside: &[bool]| {
             let figures = [auroc, fpr_at_95_tpr].map(|measure| {
@@ -39,7 +40,7 @@ pub fn judge(row: &MetricRow, folds: &[Contrast], texts: &Texts, metrics: &mut M
 }
 
 /// What length alone achieves. Which way it points depends on the corpus, so both are measured.
-pub fn judge_length(texts: &Texts, tested: &Tested, metrics: &mut Metrics) -> Result<()> {
+pub fn judge_length(texts: &Texts, tested: &Tested, metrics: &mut MetricWriter) -> Result<()> {
     for (config, sign) in [("longer", 1.0), ("shorter", -1.0)] {
         let score = |id: usize| Some(sign * texts.all[id].cues?[0] as f64);
         let of_domain = |domain| (0..texts.all.len()).filter(move |&id| texts.all[id].domain == Some(domain));

@@ -2,7 +2,6 @@
 
 mod classifiers;
 mod domains;
-mod metrics;
 mod scores;
 
 use anyhow::Result;
@@ -10,17 +9,14 @@ use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::metrics::Metrics;
-use super::score::BASELINE;
-use super::{check_count, corpus, gathered};
-use crate::artifacts::tables::{self, ChoiceRow, ExampleRow};
+use crate::artifacts::tables::ExampleRow;
+use crate::artifacts::{Artifact, Evaluation, Examples, MetricWriter, OodTexts, Predictions, Scores};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::Cue;
+use crate::maths::uncertainty::BASELINE;
+use crate::stages::shared::check_count;
 use crate::support::error::require;
 use crate::support::random::SEED;
-
-/// A folder with a copy of the scores' `choices`, so that the report need not read every score.
-pub const CHOICES: &str = "choices";
 
 /// Measures the classifier and every score on the test rows, for each fold and for the folds pooled.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -64,16 +60,15 @@ struct Text {
 impl Texts {
     fn read(task: &Task) -> Result<Self> {
         let mut texts = Self::default();
-        for input in task.inputs("examples").chain(task.inputs("ood")) {
-            tables::for_each(&input.dir, |ExampleRow { corpus, text, label_index, group, .. }| {
-                texts.all.push(Text {
-                    label: label_index,
-                    group: group as u32,
-                    domain: label_index.is_none().then(|| texts.domains.insert_full(corpus).0),
-                    cues: (!text.is_empty()).then(|| Cue::ALL.map(|cue| cue.measure(&text))),
-                });
-                Ok(())
-            })?;
+        let outside = task.optional::<OodTexts>()?.map(|ood| ood.rows()).transpose()?;
+        for row in task.one::<Examples>()?.rows()?.chain(outside.into_iter().flatten()) {
+            let ExampleRow { corpus, text, label_index, group, .. } = row?;
+            texts.all.push(Text {
+                label: label_index,
+                group: group as u32,
+                domain: label_index.is_none().then(|| texts.domains.insert_full(corpus).0),
+                cues: (!text.is_empty()).then(|| Cue::ALL.map(|cue| cue.measure(&text))),
+            });
         }
         Ok(texts)
     }
@@ -87,15 +82,15 @@ impl Texts {
 impl Stage for Evaluate {
     const KIND: &str = "evaluate";
     const VERSION: u32 = 2;
-    const PROVIDES: &[&str] = &["metrics"];
+    const PROVIDES: &[&str] = &[Evaluation::PORT];
 
     fn ports(&self) -> Vec<Port> {
         vec![
-            Port::one("examples"),
-            Port::optional("ood"),
-            Port::one("predictions").gathering(&["fold", "member"]),
+            Port::one::<Examples>(),
+            Port::optional::<OodTexts>(),
+            Port::one::<Predictions>().gathering(&["fold", "member"]),
             // These axes are part of a score's `config`.
-            Port::many("scores").gathering(&["fold", "bins", "bandwidth", "layer", "pooling"]),
+            Port::many::<Scores>().gathering(&["fold", "bins", "bandwidth", "layer", "pooling"]),
         ]
     }
 
@@ -104,20 +99,21 @@ impl Stage for Evaluate {
             check_count(key, count, 1)?;
         }
         require!(
-            setup.facts.contains_key(BASELINE),
+            setup.facts.has_baseline,
             "every score is judged against the free one, so add a `score` stage with `method: {BASELINE}` to `reads`"
         );
         Ok(())
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (texts, classes) = (Texts::read(task)?, corpus::classes(&task.input("examples")?.dir)?);
-        let mut metrics = Metrics::new(task.dir);
+        let (texts, classes) = (Texts::read(task)?, task.one::<Examples>()?.classes()?);
+        let mut metrics = MetricWriter::new(task.dir);
         let tested = classifiers::judge(task, &classes, &texts, self.ece_bins, &mut metrics)?;
         classifiers::judge_cues(&texts, &tested, &mut metrics)?;
         domains::judge_length(&texts, &tested, &mut metrics)?;
         scores::judge(self, task, &texts, &mut metrics)?;
-        tables::write(&task.dir.join(CHOICES), gathered::<ChoiceRow>(task, "scores")?)?;
+        let choices = task.all::<Scores>()?.iter().map(Scores::choices).collect::<Result<Vec<_>>>()?;
+        Evaluation::write_choices(task.dir, choices.concat())?;
         metrics.finish()
     }
 }

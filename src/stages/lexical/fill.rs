@@ -6,16 +6,16 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::items::ItemSet;
-use super::{system, words};
+use crate::artifacts::{Artifact, MaskedCheckpoint};
 use crate::engine::{Port, Setup, Stage, Task};
+use crate::lexical::Frequencies;
+use crate::lexical::artifacts::{ItemSet, Substitutes, check_system_name};
 use crate::lexical::cloze::{View, Viewer};
 use crate::model::MaskedLanguageModel;
 use crate::model::onnx::Precision;
-use crate::stages::{check_count, serving};
+use crate::stages::shared::{check_count, runtime_options, use_runtime};
 use crate::support::error::require;
 
-pub const WINDOW: usize = 12;
 /// Shorter words are nearly all articles, prepositions and fragments.
 const FEWEST_LETTERS: usize = 3;
 
@@ -41,7 +41,7 @@ impl Default for Fill {
     fn default() -> Self {
         Self {
             views: vec![View::Pair, View::Or],
-            window: WINDOW,
+            window: Viewer::USUAL_WINDOW,
             pieces: 2,
             count: 50,
             precision: Precision::F32,
@@ -53,32 +53,32 @@ impl Default for Fill {
 impl Stage for Fill {
     const KIND: &str = "fill";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &[system::PORT];
+    const PROVIDES: &[&str] = &[Substitutes::PORT];
     const HEAVY: bool = true;
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("items"), Port::one("masked_model"), Port::optional("words")]
+        vec![Port::one::<ItemSet>(), Port::one::<MaskedCheckpoint>(), Port::optional::<Frequencies>()]
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         require!(!self.views.is_empty(), "`views` is empty; list `pair`, `or` or `alone`");
         require!((1..=6).contains(&self.pieces), "`pieces` is {}; it must be from 1 to 6", self.pieces);
         check_count("count", self.count, 1)?;
-        system::check_name(&self.name)?;
-        serving::use_runtime(setup, self.precision)
+        check_system_name(&self.name)?;
+        use_runtime(setup, self.precision)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let ItemSet { language, items, .. } = ItemSet::of(task)?;
+        let ItemSet { language, items, .. } = task.one::<ItemSet>()?;
         let mut model = MaskedLanguageModel::open(
-            &task.input("masked_model")?.dir,
+            &task.one::<MaskedCheckpoint>()?.dir,
             self.precision,
-            serving::engine(task),
+            runtime_options(task),
         )?;
         let is_word = |word: &str| word.chars().count() >= FEWEST_LETTERS && language.spells(word);
         let mut words = BTreeSet::from_iter(model.whole_words(is_word)?);
         words.extend(
-            words::frequencies(task)?.unwrap_or_default().words().filter(|word| is_word(word)).cloned(),
+            task.optional::<Frequencies>()?.unwrap_or_default().words().filter(|word| is_word(word)).cloned(),
         );
         let words = Vec::from_iter(words);
         let pieces = model.pieces(&words)?;
@@ -95,6 +95,10 @@ impl Stage for Fill {
         let ranked = |list: Vec<(String, f64)>| {
             list.into_iter().map(|(word, score)| (word, Some(score), None)).collect()
         };
-        system::write(task, [(self.name.clone(), lists.into_iter().map(ranked).collect())])
+        Substitutes::write(
+            task.dir,
+            task.input::<ItemSet>()?,
+            [(self.name.clone(), lists.into_iter().map(ranked).collect())],
+        )
     }
 }

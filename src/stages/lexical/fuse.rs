@@ -4,11 +4,11 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::items::ItemSet;
-use super::system;
+use crate::artifacts::Artifact;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::lexical::Fusion;
-use crate::stages::spelled;
+use crate::lexical::artifacts::{ItemSet, Substitutes, check_system_name, words_of};
+use crate::stages::shared::spelled;
 use crate::support::error::{bad_input, suggest};
 
 /// Joins the systems that it reads into one. How far they agree is its confidence.
@@ -26,19 +26,19 @@ pub struct Fuse {
 impl Stage for Fuse {
     const KIND: &str = "fuse";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &[system::PORT];
+    const PROVIDES: &[&str] = &[Substitutes::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("items"), Port::many(system::PORT)]
+        vec![Port::one::<ItemSet>(), Port::many::<Substitutes>()]
     }
 
     fn prepare(&mut self, _: &mut Setup) -> Result<()> {
-        system::check_name(self.name.get_or_insert(spelled(&self.method)))
+        check_system_name(self.name.get_or_insert(spelled(&self.method)))
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let items = ItemSet::of(task)?.items.len();
-        let all = system::read(task, items)?;
+        let items = task.one::<ItemSet>()?.items.len();
+        let all = Substitutes::systems(&task.all()?, items)?;
         let find = |name: &String| {
             all.get(name)
                 .ok_or_else(|| bad_input!("`systems`: none is named `{name}`; {}", suggest(name, all.keys())))
@@ -48,12 +48,16 @@ impl Stage for Fuse {
             None => all.values().collect(),
         };
         let fused = |item: usize| {
-            let lists: Vec<Vec<String>> = joined.iter().map(|lists| system::words(&lists[item])).collect();
+            let lists: Vec<Vec<String>> = joined.iter().map(|lists| words_of(&lists[item])).collect();
             let ranked = self.method.fuse(&lists).into_iter();
             ranked
                 .map(|(word, points)| (word, Some(points), Some(self.method.agreement(points, lists.len()))))
                 .collect()
         };
-        system::write(task, [(self.name.clone().unwrap_or_default(), (0..items).map(fused).collect())])
+        Substitutes::write(
+            task.dir,
+            task.input::<ItemSet>()?,
+            [(self.name.clone().unwrap_or_default(), (0..items).map(fused).collect())],
+        )
     }
 }

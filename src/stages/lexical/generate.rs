@@ -11,10 +11,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::artifacts::Artifact;
 use crate::artifacts::tables::{self, ExchangeRow};
-use crate::engine::{Facts, Port, Setup, Stage, Task};
+use crate::engine::{Estimate, Port, Setup, Stage, Task};
+use crate::lexical::artifacts::{Exchanges, Prompts};
 use crate::lexical::chat::{Client, Completion, ReplyStore, Request, RetryPolicy, endpoint};
-use crate::stages::gathered;
 use crate::support::error::require;
 
 /// Sends every prompt that it reads to an OpenAI-compatible chat server, unless the store has its reply.
@@ -65,10 +66,10 @@ impl Default for Generate {
 impl Stage for Generate {
     const KIND: &str = "generate";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["exchanges"];
+    const PROVIDES: &[&str] = &[Exchanges::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::many("prompts").gathering(&["template", "shots", "temperature", "name"])]
+        vec![Port::many::<Prompts>().gathering(&["template", "shots", "temperature", "name"])]
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
@@ -99,7 +100,8 @@ impl Stage for Generate {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let rows: Vec<ExchangeRow> = gathered(task, "prompts")?;
+        let rows: Vec<ExchangeRow> =
+            task.all::<Prompts>()?.into_iter().flat_map(|prompts| prompts.0).collect();
         let responses = self.ask(task, &self.requests(&rows))?;
         let answered = |row: ExchangeRow| {
             let key = self.request(&row).key();
@@ -132,9 +134,9 @@ impl Generate {
         rows.into_iter().map(|row| self.request(row)).map(|request| (request.key(), request)).collect()
     }
 
-    fn estimate(&self, requests: &IndexMap<String, Request>, reply_store: &ReplyStore) -> Facts {
+    fn estimate(&self, requests: &IndexMap<String, Request>, reply_store: &ReplyStore) -> Estimate {
         let new: Vec<&Request> = requests.values().filter(|request| !reply_store.has(request)).collect();
-        Facts::from([
+        Estimate::from([
             ("requests", new.len()),
             ("stored_replies", requests.len() - new.len()),
             ("prompt_tokens", new.iter().map(|request| request.prompt_tokens()).sum()),
@@ -145,7 +147,7 @@ impl Generate {
         ])
     }
 
-    fn check_budget(&self, estimate: &Facts) -> Result<()> {
+    fn check_budget(&self, estimate: &Estimate) -> Result<()> {
         let count = |key: &str| estimate.get(key).copied().unwrap_or(0);
         let tokens = count("prompt_tokens").saturating_add(count("reply_tokens_at_most"));
         for (key, needed, most) in

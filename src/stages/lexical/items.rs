@@ -7,16 +7,16 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::tables::{self, LexicalItemRow};
+use crate::artifacts::Artifact;
+use crate::artifacts::tables::LexicalItemRow;
 use crate::engine::{Setup, Stage, Task};
 use crate::input::table::Format;
 use crate::lexical::Language;
+use crate::lexical::artifacts::ItemSet;
 use crate::lexical::items::{self, Columns, Item, locate};
-use crate::stages::{fetched, spelled};
+use crate::stages::shared::{fetched, spelled};
 use crate::support::error::require;
-use crate::support::files;
 
-const RECORD: &str = "items.json";
 const MOST_LINES_NAMED: usize = 20;
 
 /// Reads sentences with a hard word each, and their gold substitutes if there are any.
@@ -71,30 +71,14 @@ impl Default for Items {
     }
 }
 
-/// What the stage hands on.
-#[derive(Serialize, Deserialize)]
-pub struct ItemSet {
-    pub language: Language,
-    pub items: Vec<Item>,
-    pub examples: Vec<Item>,
+fn is_example(set: &ItemSet, item: &Item) -> bool {
+    set.examples.iter().any(|example| example.key() == item.key())
 }
 
-impl ItemSet {
-    pub fn of(task: &Task) -> Result<Self> {
-        files::read_json(&task.input("items")?.dir.join(RECORD))
-    }
-
-    fn is_example(&self, item: &Item) -> bool {
-        self.examples.iter().any(|example| example.key() == item.key())
-    }
-
-    fn lines(&self, keep: impl Fn(&Item) -> bool) -> Vec<String> {
-        self.items
-            .iter()
-            .filter(|item| keep(item))
-            .map(|item| format!("line {} ({})", item.line, item.word))
-            .collect()
-    }
+/// The line and the word of each item that `keep` accepts.
+fn lines(set: &ItemSet, keep: impl Fn(&Item) -> bool) -> Vec<String> {
+    let kept = set.items.iter().filter(|item| keep(item));
+    kept.map(|item| format!("line {} ({})", item.line, item.word)).collect()
 }
 
 fn is_astray(item: &Item) -> bool {
@@ -120,7 +104,7 @@ impl Items {
         };
         require!(self.limit != Some(0), "`limit` is 0; raise or remove it");
         set.items.truncate(self.limit.unwrap_or(usize::MAX));
-        let astray = set.lines(is_astray);
+        let astray = lines(&set, is_astray);
         require!(
             astray.len() < set.items.len(),
             "{}: no word is in its sentence, starting at {}. Check the order of the cells, or name the columns \
@@ -140,7 +124,7 @@ impl Items {
 impl Stage for Items {
     const KIND: &str = "items";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["items"];
+    const PROVIDES: &[&str] = &[ItemSet::PORT];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         if let Some(examples) = &mut self.examples {
@@ -156,14 +140,14 @@ impl Stage for Items {
         let set = self.read(self.path.as_ref().context("the items have no path")?)?;
         let has_gold = set.items.iter().any(|item| !item.substitutes.is_empty());
         for (what, lines) in [
-            ("The word is not in its sentence, so a masked model sees it alone", set.lines(is_astray)),
+            ("The word is not in its sentence, so a masked model sees it alone", lines(&set, is_astray)),
             (
                 "Used as a prompt's example, and left out of the scoring",
-                set.lines(|item| set.is_example(item)),
+                lines(&set, |item| is_example(&set, item)),
             ),
             (
                 "Without gold, and left out of the scoring",
-                set.lines(|item| has_gold && item.substitutes.is_empty()),
+                lines(&set, |item| has_gold && item.substitutes.is_empty()),
             ),
         ] {
             let rest =
@@ -180,10 +164,9 @@ impl Stage for Items {
             word: item.word.clone(),
             start: locate(&item.sentence, &item.word).map(|span| item.sentence[..span.start].chars().count()),
             gold: item.substitutes.clone(),
-            scored: !item.substitutes.is_empty() && !set.is_example(item),
+            scored: !item.substitutes.is_empty() && !is_example(&set, item),
             source_row: item.line,
         };
-        tables::write(task.dir, set.items.iter().enumerate().map(row))?;
-        files::write_json(&task.dir.join(RECORD), &set)
+        set.write(task.dir, set.items.iter().enumerate().map(row))
     }
 }

@@ -13,7 +13,6 @@ mod parse;
 mod prompt;
 mod report;
 mod rerank;
-mod system;
 mod tsar;
 mod words;
 
@@ -25,6 +24,5 @@ pub use parse::Parse;
 pub use prompt::Prompt;
 pub use report::LexicalReport;
 pub use rerank::Rerank;
-pub use system::proposed_substitutes;
 pub use tsar::Tsar;
 pub use words::Words;

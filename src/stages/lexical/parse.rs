@@ -7,13 +7,13 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::items::ItemSet;
-use super::system::{self, Ranked};
+use crate::artifacts::Artifact;
 use crate::artifacts::tables::{self, ExchangeRow, ReplyRow};
 use crate::engine::{Port, Stage, Task};
+use crate::lexical::artifacts::{Exchanges, ItemSet, Ranked, Substitutes};
 use crate::lexical::chat::{Completion, Status};
 use crate::lexical::{MOST_SUBSTITUTES, reply};
-use crate::stages::{gathered, spelled};
+use crate::stages::shared::spelled;
 
 /// Finds the first ten substitutes in each reply, and counts the replies that went wrong.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -23,20 +23,19 @@ pub struct Parse {}
 impl Stage for Parse {
     const KIND: &str = "parse";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &[system::PORT];
+    const PROVIDES: &[&str] = &[Substitutes::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("items"), Port::one("exchanges")]
+        vec![Port::one::<ItemSet>(), Port::one::<Exchanges>()]
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let items = ItemSet::of(task)?.items;
+        let items = task.one::<ItemSet>()?.items;
         let mut systems: IndexMap<String, Vec<Vec<Ranked>>> = IndexMap::new();
         let (mut replies, mut faults) = (Vec::new(), BTreeMap::<String, usize>::new());
-        for ExchangeRow { item, system, prompt, temperature, request, response } in
-            gathered(task, "exchanges")?
+        for ExchangeRow { item, system, prompt, temperature, request, response } in task.one::<Exchanges>()?.0
         {
-            let word = &items.get(item).context("this stage and its prompts must read one `items`")?.word;
+            let word = &items.get(item).context("a reply is for an item that is not there")?.word;
             let Completion { status, text, prompt_tokens, reply_tokens } =
                 Completion::of(&response.unwrap_or_default());
             let said = text
@@ -77,6 +76,6 @@ impl Stage for Parse {
             ));
         }
         tables::write(task.dir, replies)?;
-        system::write(task, systems)
+        Substitutes::write(task.dir, task.input::<ItemSet>()?, systems)
     }
 }

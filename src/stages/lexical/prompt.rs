@@ -7,11 +7,11 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::items::ItemSet;
-use super::system::check_name;
+use crate::artifacts::Artifact;
 use crate::artifacts::tables::{self, ExchangeRow};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::lexical::Template;
+use crate::lexical::artifacts::{ItemSet, Prompts, check_system_name};
 use crate::support::error::require;
 
 /// Fills a template in for each item. Each task is a system, named like `context-en-1shot-t0.3`.
@@ -62,10 +62,10 @@ impl Prompt {
 impl Stage for Prompt {
     const KIND: &str = "prompt";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["prompts"];
+    const PROVIDES: &[&str] = &[Prompts::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("items")]
+        vec![Port::one::<ItemSet>()]
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
@@ -75,7 +75,7 @@ impl Stage for Prompt {
             self.temperature
         );
         let stem = self.template.file_stem().unwrap_or_default().to_string_lossy();
-        check_name(self.name.get_or_insert(stem.replace(' ', "-")))?;
+        check_system_name(self.name.get_or_insert(stem.replace(' ', "-")))?;
         setup.file("template", &mut self.template)?;
         let rows = setup.previews().next().map(|set| self.rows(set)).transpose()?;
         setup.preview = rows.map(|rows| Rc::new(rows) as _);
@@ -83,6 +83,6 @@ impl Stage for Prompt {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        tables::write(task.dir, self.rows(&ItemSet::of(task)?)?)
+        tables::write(task.dir, self.rows(&task.one::<ItemSet>()?)?)
     }
 }

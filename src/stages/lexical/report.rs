@@ -4,11 +4,9 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::items::ItemSet;
-use super::system;
 use crate::engine::{Port, Stage, Task};
+use crate::lexical::artifacts::{ItemSet, LexicalMetrics, Substitutes};
 use crate::report::lexical::ReportData;
-use crate::stages::gathered;
 use crate::support::files;
 
 /// Writes `report.html` for a lexical run. It shows the substitutes and replies of the stages that it reads.
@@ -33,22 +31,24 @@ impl Stage for LexicalReport {
     const PROVIDES: &[&str] = &[];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("items"), Port::one("lexical_metrics"), Port::many(system::PORT)]
+        vec![Port::one::<ItemSet>(), Port::one::<LexicalMetrics>(), Port::many::<Substitutes>()]
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let set = ItemSet::of(task)?;
-        let findings = ReportData {
+        let set = task.one::<ItemSet>()?;
+        let proposed = task.all::<Substitutes>()?;
+        let replies = proposed.iter().map(Substitutes::replies).collect::<Result<Vec<_>>>()?;
+        let data = ReportData {
             title: self.title.clone(),
             notes: task.notes(),
             language: set.language,
-            items: gathered(task, "items")?,
+            items: ItemSet::rows(task.input::<ItemSet>()?)?,
             shown: self.items,
-            systems: system::read(task, set.items.len())?,
-            metrics: gathered(task, "lexical_metrics")?,
-            replies: gathered(task, system::PORT)?,
+            systems: Substitutes::systems(&proposed, set.items.len())?,
+            metrics: task.one::<LexicalMetrics>()?.rows()?.collect::<Result<_>>()?,
+            replies: replies.concat(),
         };
         let publish = |(name, text)| files::write(&task.dir.join("publish").join(name), text);
-        findings.render()?.into_iter().try_for_each(publish)
+        data.render()?.into_iter().try_for_each(publish)
     }
 }

@@ -5,17 +5,17 @@ use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::items::ItemSet;
-use super::system::{self, Ranked};
-use super::{fill, words};
-use crate::engine::{Port, Setup, Stage, Task};
-use crate::lexical::MOST_SUBSTITUTES;
+use crate::artifacts::{Artifact, MaskedCheckpoint};
+use crate::engine::{Count, Port, Setup, Stage, Task};
+use crate::lexical::artifacts::{ItemSet, Ranked, Substitutes, check_system_name, words_of};
 use crate::lexical::cloze::Viewer;
 use crate::lexical::forms::clash;
+use crate::lexical::{Frequencies, MOST_SUBSTITUTES};
 use crate::maths::uncertainty::softmax;
+use crate::model::checkpoint::Checkpoint;
 use crate::model::onnx::Precision;
 use crate::model::{MaskedLanguageModel, embed};
-use crate::stages::serving;
+use crate::stages::shared::{runtime_options, use_runtime};
 use crate::support::error::require;
 
 /// Orders one system's substitutes by a weighted sum, and keeps ten. The settings are the weights. What
@@ -56,37 +56,35 @@ type Feature = Vec<Vec<f64>>;
 impl Stage for Rerank {
     const KIND: &str = "rerank";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &[system::PORT];
+    const PROVIDES: &[&str] = &[Substitutes::PORT];
     const HEAVY: bool = true;
 
     fn ports(&self) -> Vec<Port> {
-        let port = |name, weight: f64| if weight == 0.0 { Port::optional(name) } else { Port::one(name) };
-        let weighed = [
-            port("words", self.frequency),
-            port("checkpoint", self.similarity),
-            port("masked_model", self.fit),
-        ];
-        [&[Port::one("items"), Port::one(system::PORT)], &weighed[..]].concat()
+        let needed =
+            |weight: f64, port: Port| if weight == 0.0 { port } else { Port { count: Count::One, ..port } };
+        vec![
+            Port::one::<ItemSet>(),
+            Port::one::<Substitutes>(),
+            needed(self.frequency, Port::optional::<Frequencies>()),
+            needed(self.similarity, Port::optional::<Checkpoint>()),
+            needed(self.fit, Port::optional::<MaskedCheckpoint>()),
+        ]
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        system::check_name(&self.name)?;
-        if self.similarity == 0.0 && self.fit == 0.0 {
-            Ok(())
-        } else {
-            serving::use_runtime(setup, Precision::F32)
-        }
+        check_system_name(&self.name)?;
+        if self.similarity == 0.0 && self.fit == 0.0 { Ok(()) } else { use_runtime(setup, Precision::F32) }
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let ItemSet { language, items, .. } = ItemSet::of(task)?;
-        let systems = system::read(task, items.len())?;
+        let ItemSet { language, items, .. } = task.one::<ItemSet>()?;
+        let systems = Substitutes::systems(&task.all()?, items.len())?;
         require!(
             systems.len() == 1,
             "it takes one system and reads {}; put a `fuse` stage before it",
             systems.len()
         );
-        let lists: Vec<Vec<String>> = systems[0].iter().map(|rows| system::words(rows)).collect();
+        let lists: Vec<Vec<String>> = systems[0].iter().map(|rows| words_of(rows)).collect();
         let targets: Vec<String> = items.iter().map(|item| item.word.to_lowercase()).collect();
         let each = |value: &dyn Fn(&str, &str) -> f64| -> Feature {
             targets
@@ -103,7 +101,7 @@ impl Stage for Rerank {
             (self.source, own.collect()),
             (self.inflection, each(&|target, word| -clash(target, word, language))),
         ];
-        if let Some(frequencies) = words::frequencies(task)? {
+        if let Some(frequencies) = task.optional::<Frequencies>()? {
             features.push((self.frequency, each(&|_, word| frequencies.zipf(word))));
         }
         if self.similarity != 0.0 {
@@ -111,12 +109,14 @@ impl Stage for Rerank {
         }
         if self.fit != 0.0 {
             let mut model = MaskedLanguageModel::open(
-                &task.input("masked_model")?.dir,
+                &task.one::<MaskedCheckpoint>()?.dir,
                 Precision::F32,
-                serving::engine(task),
+                runtime_options(task),
             )?;
-            features
-                .push((self.fit, Viewer { language, window: fill::WINDOW }.fit(&mut model, &items, &lists)?));
+            features.push((
+                self.fit,
+                Viewer { language, window: Viewer::USUAL_WINDOW }.fit(&mut model, &items, &lists)?,
+            ));
         }
 
         let rank = |(item, list): (usize, Vec<String>)| {
@@ -128,7 +128,11 @@ impl Stage for Rerank {
             let ranked = |n: usize| -> Ranked { (list[n].clone(), Some(scores[n]), Some(shares[n])) };
             order.into_iter().take(MOST_SUBSTITUTES).map(ranked).collect()
         };
-        system::write(task, [(self.name.clone(), lists.into_iter().enumerate().map(rank).collect())])
+        Substitutes::write(
+            task.dir,
+            task.input::<ItemSet>()?,
+            [(self.name.clone(), lists.into_iter().enumerate().map(rank).collect())],
+        )
     }
 }
 
@@ -137,9 +141,9 @@ impl Stage for Rerank {
 fn similarities(task: &Task, targets: &[String], lists: &[Vec<String>]) -> Result<Feature> {
     let distinct: IndexSet<&str> = lists.iter().flatten().chain(targets).map(String::as_str).collect();
     let vectors = embed(
-        &task.input("checkpoint")?.dir,
+        &task.input::<Checkpoint>()?.dir,
         &Vec::from_iter(distinct.iter().copied()),
-        serving::engine(task),
+        runtime_options(task),
     )?;
     let vector = |word: &String| {
         distinct.get_index_of(word.as_str()).map(|n| &vectors[n]).context("a word has no vector")

@@ -4,13 +4,14 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::system;
+use crate::artifacts::Artifact;
 use crate::artifacts::tables::{self, LexicalItemRow, LexicalMetricRow, SubstituteRow};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::lexical::MOST_SUBSTITUTES;
+use crate::lexical::artifacts::{ItemSet, LexicalMetrics, Substitutes, words_of};
 use crate::lexical::tsar::{METRICS, judge};
 use crate::maths::stats::{MetricValue, auroc, bootstrap};
-use crate::stages::{check_count, gathered};
+use crate::stages::shared::check_count;
 use crate::support::files;
 use crate::support::random::{SEED, Seed};
 
@@ -33,10 +34,10 @@ impl Default for Tsar {
 impl Stage for Tsar {
     const KIND: &str = "tsar";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["lexical_metrics"];
+    const PROVIDES: &[&str] = &[LexicalMetrics::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("items"), Port::many(system::PORT)]
+        vec![Port::one::<ItemSet>(), Port::many::<Substitutes>()]
     }
 
     fn prepare(&mut self, _: &mut Setup) -> Result<()> {
@@ -44,9 +45,9 @@ impl Stage for Tsar {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let items: Vec<LexicalItemRow> = gathered(task, "items")?;
+        let items: Vec<LexicalItemRow> = ItemSet::rows(task.input::<ItemSet>()?)?;
         let mut rows = Vec::new();
-        for (name, lists) in system::read(task, items.len())? {
+        for (name, lists) in Substitutes::systems(&task.all()?, items.len())? {
             let line = |(item, list): (&LexicalItemRow, &Vec<SubstituteRow>)| {
                 let best = list.iter().take(MOST_SUBSTITUTES).map(|row| row.substitute.as_str());
                 [&*item.sentence, &item.word].into_iter().chain(best).collect::<Vec<_>>().join("\t") + "\n"
@@ -68,7 +69,7 @@ impl Tsar {
     ) -> Vec<LexicalMetricRow> {
         let scored = || items.iter().zip(lists).filter(|(item, _)| item.scored);
         let parts: Vec<[f64; 10]> =
-            scored().map(|(item, list)| judge(&item.word, &item.gold, &system::words(list))).collect();
+            scored().map(|(item, list)| judge(&item.word, &item.gold, &words_of(list))).collect();
         let row = |metric: &str, items: usize, figure: &dyn Fn(&[usize]) -> MetricValue| {
             let value = figure(&(0..items).collect::<Vec<_>>());
             let resampled =

@@ -6,13 +6,11 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::artifacts::Artifact;
 use crate::engine::{Setup, Stage, Task};
 use crate::input::table::Format;
 use crate::lexical::Frequencies;
-use crate::stages::fetched;
-use crate::support::files;
-
-const RECORD: &str = "words.json";
+use crate::stages::shared::fetched;
 
 /// Reads how common words are. `fill` takes its words of several pieces from here, and `rerank` their frequency.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -45,14 +43,10 @@ impl Words {
     }
 }
 
-pub fn frequencies(task: &Task) -> Result<Option<Frequencies>> {
-    task.inputs("words").next().map(|input| files::read_json(&input.dir.join(RECORD))).transpose()
-}
-
 impl Stage for Words {
     const KIND: &str = "words";
     const VERSION: u32 = 1;
-    const PROVIDES: &[&str] = &["words"];
+    const PROVIDES: &[&str] = &[Frequencies::PORT];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         let path = fetched(setup, &mut self.path, &mut self.url, &mut self.sha256)?;
@@ -60,9 +54,6 @@ impl Stage for Words {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        files::write_json(
-            &task.dir.join(RECORD),
-            &self.read(self.path.as_ref().context("the words have no path")?)?,
-        )
+        self.read(self.path.as_ref().context("the words have no path")?)?.write(task.dir)
     }
 }

@@ -6,13 +6,11 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::sheet::{Config, Sheet};
 use super::{Method, check_list, check_sizes, usual_reductions};
-use crate::artifacts::tables::{self, PredictionRow};
-use crate::engine::{Facts, Port, Task};
+use crate::artifacts::{Facts, Fold, Predictions, ScoreConfig, ScoreWriter};
+use crate::engine::{Port, Task};
 use crate::maths::stats::argmax;
 use crate::maths::uncertainty::{Reduction, mean_probs};
-use crate::stages::split::Fold;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -39,22 +37,22 @@ enum Against {
 
 impl Method for Deb {
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one("fold")]
+        vec![Port::one::<Fold>()]
     }
 
     fn check(&self, facts: &mut Facts) -> Result<()> {
-        check_sizes(self.n.as_deref(), facts.get("members").copied().unwrap_or(0), "members")?;
+        check_sizes(self.n.as_deref(), facts.members.unwrap_or(0), "members")?;
         check_list("reductions", &self.reductions)
     }
 
-    fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()> {
-        let labels = Fold::read(&task.input("fold")?.dir)?.labels;
+    fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
+        let labels = task.one::<Fold>()?.labels;
         let mut texts: BTreeMap<usize, Vec<Vec<f64>>> = BTreeMap::new();
-        for input in task.inputs("predictions") {
-            tables::for_each(&input.dir, |row: PredictionRow| {
+        for predictions in task.all::<Predictions>()? {
+            for row in predictions.rows()? {
+                let row = row?;
                 texts.entry(row.id).or_default().push(row.probs);
-                Ok(())
-            })?;
+            }
         }
         let members = texts.values().map(Vec::len).min().unwrap_or(0);
         if members < 2 {
@@ -63,12 +61,12 @@ impl Method for Deb {
         }
         let sizes = self.n.clone().unwrap_or_else(|| (if members < 5 { 2 } else { 4 }..=members).collect());
         let prefix = if self.against == Against::Single { "against=single," } else { "" };
-        let configs = Config::grid(prefix, &sizes, &self.reductions);
+        let configs = ScoreConfig::grid(prefix, &sizes, &self.reductions);
         for (id, samples) in texts {
             for config in &configs {
                 let score = config.reduce(&samples)?;
                 let mean = mean_probs(&samples[..config.n.unwrap_or(members)]);
-                sheet.add(
+                writer.add(
                     id,
                     config,
                     score,

@@ -4,16 +4,14 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::sheet::{Config, Sheet};
 use super::{Method, check_list};
-use crate::artifacts::tables::{self, LatentRow};
-use crate::engine::{Facts, Port, Task};
+use crate::artifacts::{Density, Estimator, Facts, FittedDensity, Latents, ScoreConfig, ScoreWriter};
+use crate::engine::{Port, Task};
 use crate::maths::uncertainty::{HistogramDensity, KernelDensity, Lookup};
-use crate::stages::density::Fitted;
 use crate::support::error::require;
 
 const PORTS: [Port; 2] =
-    [Port::one("latents").gathering(&["member"]), Port::one("density").gathering(&["member"])];
+    [Port::one::<Latents>().gathering(&["member"]), Port::one::<Density>().gathering(&["member"])];
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -33,16 +31,21 @@ impl Method for FdeHist {
     }
 
     fn check(&self, facts: &mut Facts) -> Result<()> {
-        require!(facts.contains_key("bins"), "`fde_hist` must read a density with `estimator: histogram`");
+        require!(
+            facts.estimator == Some(Estimator::Histogram),
+            "`fde_hist` must read a density with `estimator: histogram`"
+        );
         check_list("lookups", &self.lookups)
     }
 
-    fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()> {
-        let Some(Fitted { config, density, .. }) = Fitted::<HistogramDensity>::read(task)? else {
+    fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
+        let Some(FittedDensity { config, density, .. }) =
+            task.one::<Density>()?.fitted::<HistogramDensity>()?
+        else {
             return Ok(());
         };
         self.lookups.iter().try_for_each(|&lookup| {
-            score_latents(task, sheet, format!("{config},lookup={}", lookup.name()), |latent| {
+            score_latents(task, writer, format!("{config},lookup={}", lookup.name()), |latent| {
                 density.score(latent, lookup)
             })
         })
@@ -59,21 +62,32 @@ impl Method for FdeKde {
     }
 
     fn check(&self, facts: &mut Facts) -> Result<()> {
-        require!(!facts.contains_key("bins"), "`fde_kde` must read a density with `estimator: kde`");
+        require!(
+            facts.estimator == Some(Estimator::Kde),
+            "`fde_kde` must read a density with `estimator: kde`"
+        );
         Ok(())
     }
 
-    fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()> {
-        let Some(Fitted { config, density, .. }) = Fitted::<KernelDensity>::read(task)? else {
+    fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
+        let Some(FittedDensity { config, density, .. }) = task.one::<Density>()?.fitted::<KernelDensity>()?
+        else {
             return Ok(());
         };
-        score_latents(task, sheet, config, |latent| density.score(latent))
+        score_latents(task, writer, config, |latent| density.score(latent))
     }
 }
 
-fn score_latents(task: &Task, sheet: &mut Sheet, label: String, score: impl Fn(&[f32]) -> f64) -> Result<()> {
-    let config = Config::one_pass(label);
-    tables::for_each_in(&task.input("latents")?.dir, &sheet.roles(), |row: LatentRow| {
-        sheet.add(row.id, &config, score(&row.latent.0), None)
-    })
+fn score_latents(
+    task: &Task,
+    writer: &mut ScoreWriter,
+    label: String,
+    score: impl Fn(&[f32]) -> f64,
+) -> Result<()> {
+    let config = ScoreConfig::one_pass(label);
+    for row in task.one::<Latents>()?.rows_in(&writer.roles())? {
+        let row = row?;
+        writer.add(row.id, &config, score(&row.latent.0), None)?;
+    }
+    Ok(())
 }

@@ -4,16 +4,13 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::sheet::{Config, Sheet};
 use super::{Method, check_list};
-use crate::artifacts::Role;
-use crate::artifacts::tables::{self, LatentRow};
-use crate::engine::{Facts, Port, Task};
+use crate::artifacts::{Facts, Fold, Latents, ScoreConfig, ScoreWriter};
+use crate::engine::{Port, Task};
 use crate::maths::uncertainty::{
     BLOCK_ROWS, ClassHistograms, Fit, Labelled, LatentScore, Mahalanobis, Mixture, Moments, Neighbours,
 };
-use crate::stages::extract::latent_label;
-use crate::stages::split::Fold;
+use crate::stages::shared::latent_label;
 use crate::support::error::require;
 
 /// Takes a configuration's label and its fit, and scores the fold's other texts with it.
@@ -31,30 +28,25 @@ fn erased<S: LatentScore>(fit: &Fit<S>) -> Fit<&dyn LatentScore> {
 
 impl<F: Fitting> Method for F {
     fn ports(&self) -> Vec<Port> {
-        vec![Port::many("latents").gathering(&["member", "layer", "pooling"]), Port::one("fold")]
+        vec![Port::many::<Latents>().gathering(&["member", "layer", "pooling"]), Port::one::<Fold>()]
     }
 
     fn check(&self, _: &mut Facts) -> Result<()> {
         Fitting::check(self)
     }
 
-    fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()> {
-        let labels = Fold::read(&task.input("fold")?.dir)?.labels;
-        for dir in task.inputs("latents").map(|input| &input.dir) {
-            let Some(latent) = latent_label(task, dir)? else { continue };
-            let training = |visit: &mut dyn FnMut(&[f32], usize)| {
-                tables::for_each_in(dir, &[Role::Train], |row: LatentRow| {
-                    visit(&row.latent.0, labels[row.id]);
-                    Ok(())
-                })
-            };
+    fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
+        let labels = task.one::<Fold>()?.labels;
+        for extracted in task.all::<Latents>()? {
+            let Some(latent) = latent_label(task, &extracted)? else { continue };
+            let training = extracted.training(|id| labels[id]);
             self.fit(&training, &mut |label, fit| {
-                let config = Config::one_pass(format!("{label}{latent}"));
+                let config = ScoreConfig::one_pass(format!("{label}{latent}"));
                 let fitted = match fit {
                     Ok(fitted) => fitted,
-                    Err(reason) => return sheet.undefined(&config, reason),
+                    Err(reason) => return writer.undefined(&config, reason),
                 };
-                let mut rows = tables::stream_in::<LatentRow>(dir, &sheet.roles())?;
+                let mut rows = extracted.rows_in(&writer.roles())?;
                 loop {
                     let block = rows.by_ref().take(BLOCK_ROWS).collect::<Result<Vec<_>>>()?;
                     if block.is_empty() {
@@ -62,7 +54,7 @@ impl<F: Fitting> Method for F {
                     }
                     let latents: Vec<f32> = block.iter().flat_map(|row| &row.latent.0).copied().collect();
                     for (row, score) in block.iter().zip(fitted.scores(&latents)) {
-                        sheet.add(row.id, &config, score, None)?;
+                        writer.add(row.id, &config, score, None)?;
                     }
                 }
             })?;

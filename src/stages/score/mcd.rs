@@ -4,10 +4,10 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::sheet::{Config, Sheet};
 use super::{Method, check_list, check_sizes, usual_reductions};
-use crate::artifacts::tables::{self, SampleRow};
-use crate::engine::{Facts, Port, Task};
+use crate::artifacts::tables::SampleRow;
+use crate::artifacts::{Facts, Samples, ScoreConfig, ScoreWriter};
+use crate::engine::{Port, Task};
 use crate::maths::uncertainty::Reduction;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -21,14 +21,14 @@ pub struct Mcd {
 }
 
 impl Mcd {
-    fn configs(&self, passes: &[SampleRow]) -> Vec<Config> {
+    fn configs(&self, passes: &[SampleRow]) -> Vec<ScoreConfig> {
         let SampleRow { rate, sites, .. } = &passes[0];
         let sizes =
             self.n.clone().unwrap_or_else(|| (10..passes.len()).step_by(10).chain([passes.len()]).collect());
         let known =
             [sites.as_ref().map(|sites| format!("sites={sites},")), rate.map(|rate| format!("rate={rate},"))];
         let mut configs =
-            Config::grid(&String::from_iter(known.into_iter().flatten()), &sizes, &self.reductions);
+            ScoreConfig::grid(&String::from_iter(known.into_iter().flatten()), &sizes, &self.reductions);
         for config in &mut configs {
             config.rate = *rate;
             if sites.as_deref() == Some("head") {
@@ -41,34 +41,34 @@ impl Mcd {
 
 impl Method for Mcd {
     fn ports(&self) -> Vec<Port> {
-        vec![Port::many("samples").gathering(&["member", "rate", "sites"])]
+        vec![Port::many::<Samples>().gathering(&["member", "rate", "sites"])]
     }
 
     fn check(&self, facts: &mut Facts) -> Result<()> {
-        check_sizes(self.n.as_deref(), facts.get("passes").copied().unwrap_or(0), "passes")?;
+        check_sizes(self.n.as_deref(), facts.passes.unwrap_or(0), "passes")?;
         check_list("reductions", &self.reductions)
     }
 
-    fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()> {
-        for input in task.inputs("samples") {
-            let mut configs: Vec<Config> = Vec::new();
+    fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
+        for samples in task.all::<Samples>()? {
+            let mut configs: Vec<ScoreConfig> = Vec::new();
             let mut score_text = |passes: Vec<SampleRow>| {
                 let Some(&SampleRow { id, rate, .. }) = passes.first() else { return Ok(()) };
                 if configs.first().is_none_or(|config| config.rate != rate) {
                     configs = self.configs(&passes);
                 }
                 let samples: Vec<Vec<f64>> = passes.into_iter().map(|pass| pass.probs).collect();
-                configs.iter().try_for_each(|config| sheet.add(id, config, config.reduce(&samples)?, None))
+                configs.iter().try_for_each(|config| writer.add(id, config, config.reduce(&samples)?, None))
             };
             // A text's passes follow one another.
             let mut passes = Vec::new();
-            tables::for_each(&input.dir, |row: SampleRow| {
+            for row in samples.rows()? {
+                let row = row?;
                 if row.pass == 0 {
                     score_text(std::mem::take(&mut passes))?;
                 }
                 passes.push(row);
-                Ok(())
-            })?;
+            }
             score_text(passes)?;
         }
         Ok(())

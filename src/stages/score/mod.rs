@@ -5,21 +5,16 @@ mod fde;
 mod latent;
 mod mcd;
 mod picked;
-mod sheet;
 mod softmax;
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::sheet::Sheet;
-pub use self::sheet::{ScoredConfig, listings};
-use crate::engine::{Facts, Port, Setup, Stage, Task};
-use crate::maths::uncertainty::Reduction;
+use crate::artifacts::{Artifact, Facts, Predictions, ScoreWriter, Scores};
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::maths::uncertainty::{BASELINE, Reduction};
 use crate::support::error::require;
-
-/// The free score, against which the others are judged.
-pub const BASELINE: &str = "softmax";
 
 /// Gives each predicted text of a fold an uncertainty score. Higher means less sure.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -61,7 +56,7 @@ trait Method {
         Ok(())
     }
 
-    fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()>;
+    fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()>;
 }
 
 impl Score {
@@ -86,10 +81,10 @@ impl Score {
 impl Stage for Score {
     const KIND: &str = "score";
     const VERSION: u32 = 2;
-    const PROVIDES: &[&str] = &["scores"];
+    const PROVIDES: &[&str] = &[Scores::PORT];
 
     fn ports(&self) -> Vec<Port> {
-        [vec![Port::one("predictions").gathering(&["member"])], self.method().1.ports()].concat()
+        [vec![Port::one::<Predictions>().gathering(&["member"])], self.method().1.ports()].concat()
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
@@ -98,9 +93,9 @@ impl Stage for Score {
 
     fn run(&self, task: &Task) -> Result<()> {
         let (name, method) = self.method();
-        let mut sheet = Sheet::new(task, name)?;
-        method.score(task, &mut sheet)?;
-        sheet.finish(task)
+        let mut writer = ScoreWriter::new(task.dir, name, task.index("fold")?, &task.all()?)?;
+        method.score(task, &mut writer)?;
+        writer.finish()
     }
 }
 

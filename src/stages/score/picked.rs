@@ -1,22 +1,19 @@
 //! `chosen` and `hybrid`: scores that are made from others, by what does best on the validation rows.
 
-use std::path::Path;
-
 use anyhow::Result;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Method;
-use super::sheet::{Config, Sheet, listings};
-use crate::artifacts::Role;
-use crate::artifacts::tables::{self, ChoiceRow, ScoreRow};
+use crate::artifacts::tables::{self, ChoiceRow};
+use crate::artifacts::{Role, ScoreConfig, ScoreWriter, Scores};
 use crate::engine::{Port, Task};
 use crate::maths::stats::auroc;
 use crate::maths::uncertainty::{self, Fit, entropy};
 
 /// The axes that are part of a score's `config`.
-const PORT: Port = Port::many("scores").gathering(&["bins", "bandwidth", "layer", "pooling"]);
+const PORT: Port = Port::many::<Scores>().gathering(&["bins", "bandwidth", "layer", "pooling"]);
 
 /// One configuration of another score, on the validation rows.
 #[derive(Default)]
@@ -43,8 +40,8 @@ impl Method for Chosen {
         vec![PORT]
     }
 
-    fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()> {
-        score_with_best(task, sheet, |_, Validation { scores, wrong, .. }| {
+    fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
+        score_with_best(task, writer, |_, Validation { scores, wrong, .. }| {
             Ok(Trial { auroc: auroc(scores, wrong)?, weight: 1.0, score: Box::new(|_, score| score) })
         })
     }
@@ -59,8 +56,8 @@ impl Method for Hybrid {
         vec![PORT]
     }
 
-    fn score(&self, task: &Task, sheet: &mut Sheet) -> Result<()> {
-        score_with_best(task, sheet, |confidence, Validation { scores, wrong, .. }| {
+    fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
+        score_with_best(task, writer, |confidence, Validation { scores, wrong, .. }| {
             let mix = uncertainty::Hybrid::fit(confidence, scores, wrong)?;
             Ok(Trial { auroc: mix.auroc, weight: mix.weight, score: Box::new(move |c, d| mix.score(c, d)) })
         })
@@ -70,44 +67,46 @@ impl Method for Hybrid {
 /// Ties go to the first candidate.
 fn score_with_best(
     task: &Task,
-    sheet: &mut Sheet,
+    writer: &mut ScoreWriter,
     try_out: impl Fn(&[f64], &Validation) -> Fit<Trial>,
 ) -> Result<()> {
-    let confidence = |sheet: &Sheet, id: usize| sheet.single.get(&id).map_or(0.0, |row| entropy(&row.probs));
+    let confidence =
+        |writer: &ScoreWriter, id: usize| writer.single.get(&id).map_or(0.0, |row| entropy(&row.probs));
     let (mut best, mut offered) = (None, false);
     let mut reason = "there are no scored validation rows to choose on";
-    for dir in task.inputs("scores").map(|input| &input.dir) {
-        let mut candidates = validation_rows(dir, sheet)?;
-        for listing in listings(dir)? {
+    let all = task.all::<Scores>()?;
+    for scores in &all {
+        let mut candidates = validation_rows(scores, writer)?;
+        for candidate in scores.configs()? {
             offered = true;
-            let Some(rows) = candidates.swap_remove(&listing.config) else { continue };
-            match try_out(&rows.ids.iter().map(|&id| confidence(sheet, id)).collect::<Vec<_>>(), &rows) {
+            let Some(rows) = candidates.swap_remove(&candidate.config) else { continue };
+            match try_out(&rows.ids.iter().map(|&id| confidence(writer, id)).collect::<Vec<_>>(), &rows) {
                 Ok(trial)
                     if best.as_ref().is_none_or(|(best, ..): &(Trial, _, _)| trial.auroc > best.auroc) =>
                 {
-                    best = Some((trial, listing, dir));
+                    best = Some((trial, candidate, scores));
                 }
                 Ok(_) => {}
                 Err(_) => reason = "the validation rows do not hold both wrong and correct predictions",
             }
         }
     }
-    let mut config = Config::one_pass("default".into());
-    let Some((trial, listing, dir)) = best else {
-        return if offered { sheet.undefined(&config, reason) } else { Ok(()) };
+    let mut config = ScoreConfig::one_pass("default".into());
+    let Some((trial, candidate, scores)) = best else {
+        return if offered { writer.undefined(&config, reason) } else { Ok(()) };
     };
-    config.cost = listing.cost;
-    tables::for_each(dir, |row: ScoreRow| {
-        if row.config != listing.config {
-            return Ok(());
+    config.cost = candidate.cost;
+    for row in scores.rows()? {
+        let row = row?;
+        if row.config == candidate.config {
+            writer.add(row.id, &config, (trial.score)(confidence(writer, row.id), row.score), None)?;
         }
-        sheet.add(row.id, &config, (trial.score)(confidence(sheet, row.id), row.score), None)
-    })?;
+    }
     let choice = ChoiceRow {
-        fold: listing.fold,
-        method: sheet.method.into(),
-        chosen_method: listing.method,
-        chosen_config: listing.config,
+        fold: candidate.fold,
+        method: writer.method.into(),
+        chosen_method: candidate.method,
+        chosen_config: candidate.config,
         weight: trial.weight,
         validation_auroc: trial.auroc,
     };
@@ -115,16 +114,16 @@ fn score_with_best(
 }
 
 /// By configuration. Errors are the single model's, whatever the candidate was judged against.
-fn validation_rows(dir: &Path, sheet: &Sheet) -> Result<IndexMap<String, Validation>> {
+fn validation_rows(scores: &Scores, writer: &ScoreWriter) -> Result<IndexMap<String, Validation>> {
     let mut configs: IndexMap<String, Validation> = IndexMap::new();
-    tables::for_each_in(dir, &[Role::Validation], |row: ScoreRow| {
-        if let Some(correct) = sheet.single.get(&row.id).and_then(|single| single.correct) {
+    for row in scores.rows_in(&[Role::Validation])? {
+        let row = row?;
+        if let Some(correct) = writer.single.get(&row.id).and_then(|single| single.correct) {
             let rows = configs.entry(row.config).or_default();
             rows.ids.push(row.id);
             rows.scores.push(row.score);
             rows.wrong.push(!correct);
         }
-        Ok(())
-    })?;
+    }
     Ok(configs)
 }

@@ -4,9 +4,9 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::sheet::{Config, Sheet};
-use super::{BASELINE, Method};
-use crate::engine::{Facts, Task};
+use super::Method;
+use crate::artifacts::{Facts, ScoreConfig, ScoreWriter};
+use crate::engine::Task;
 use crate::maths::uncertainty::entropy;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -15,14 +15,14 @@ pub struct Softmax {}
 
 impl Method for Softmax {
     fn check(&self, facts: &mut Facts) -> Result<()> {
-        facts.insert(BASELINE, 1);
+        facts.has_baseline = true;
         Ok(())
     }
 
-    fn score(&self, _: &Task, sheet: &mut Sheet) -> Result<()> {
-        let config = Config::one_pass("default".into());
+    fn score(&self, _: &Task, writer: &mut ScoreWriter) -> Result<()> {
+        let config = ScoreConfig::one_pass("default".into());
         let scores: Vec<(usize, f64)> =
-            sheet.single.values().map(|row| (row.id, entropy(&row.probs))).collect();
-        scores.into_iter().try_for_each(|(id, score)| sheet.add(id, &config, score, None))
+            writer.single.values().map(|row| (row.id, entropy(&row.probs))).collect();
+        scores.into_iter().try_for_each(|(id, score)| writer.add(id, &config, score, None))
     }
 }

@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use crate::artifacts::tables::{MetricRow, Writer};
 
-pub struct Metrics(Writer<MetricRow>);
+pub struct MetricWriter(Writer<MetricRow>);
 
-impl Metrics {
+impl MetricWriter {
     pub fn new(dir: &Path) -> Self {
         Self(Writer::new(dir))
     }

@@ -1,25 +1,23 @@
-//! Where a method writes its scores, beside the predictions that they are judged against.
+//! One method's uncertainty scores in one fold, beside the predictions that they are judged against.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::Role;
-use crate::artifacts::tables::{PredictionRow, ScoreRow, Writer};
-use crate::engine::Task;
+use super::tables::{self, ChoiceRow, PredictionRow, ScoreRow, Writer};
+use super::{Artifact, Input, Predictions, Role, single_model};
 use crate::maths::uncertainty::Reduction;
-use crate::stages::infer::single_model;
 use crate::support::error::require;
 use crate::support::files;
 
-const LISTINGS: &str = "configs.json";
+const CONFIGS: &str = "configs.json";
 
 /// One configuration of a method.
 #[derive(Default)]
-pub struct Config {
+pub struct ScoreConfig {
     pub label: String,
     pub rate: Option<f64>,
     pub n: Option<usize>,
@@ -28,7 +26,7 @@ pub struct Config {
     pub cost: usize,
 }
 
-impl Config {
+impl ScoreConfig {
     pub fn one_pass(label: String) -> Self {
         Self { label, cost: 1, ..Self::default() }
     }
@@ -67,24 +65,32 @@ pub struct ScoredConfig {
     pub reason: Option<String>,
 }
 
-pub struct Sheet {
+pub struct ScoreWriter {
     pub method: &'static str,
     fold: usize,
     /// Member 0's predictions, by id.
     pub single: BTreeMap<usize, PredictionRow>,
-    writer: Writer<ScoreRow>,
-    listings: IndexMap<String, ScoredConfig>,
+    dir: PathBuf,
+    rows: Writer<ScoreRow>,
+    configs: IndexMap<String, ScoredConfig>,
 }
 
-impl Sheet {
-    pub fn new(task: &Task, method: &'static str) -> Result<Self> {
-        let fold = task.index("fold")?;
-        let single: BTreeMap<_, _> = single_model(task, fold)?.into_iter().map(|row| (row.id, row)).collect();
+impl ScoreWriter {
+    pub fn new(dir: &Path, method: &'static str, fold: usize, predictions: &[Predictions]) -> Result<Self> {
+        let single: BTreeMap<_, _> =
+            single_model(predictions, fold)?.into_iter().map(|row| (row.id, row)).collect();
         require!(
             !single.is_empty(),
             "scores are judged against member 0, so the predictions must include it"
         );
-        Ok(Self { method, fold, single, writer: Writer::new(task.dir), listings: IndexMap::new() })
+        Ok(Self {
+            method,
+            fold,
+            single,
+            dir: dir.to_owned(),
+            rows: Writer::new(dir),
+            configs: IndexMap::new(),
+        })
     }
 
     /// The roles that were predicted, and so can be scored.
@@ -94,36 +100,67 @@ impl Sheet {
 
     /// Adds a score, judged against the single model unless `correct` is given. A text that was
     /// not predicted has no score.
-    pub fn add(&mut self, id: usize, config: &Config, score: f64, correct: Option<bool>) -> Result<()> {
+    pub fn add(&mut self, id: usize, config: &ScoreConfig, score: f64, correct: Option<bool>) -> Result<()> {
         let Some(single) = self.single.get(&id) else { return Ok(()) };
         let (role, correct) = (single.role, single.correct.map(|own| correct.unwrap_or(own)));
-        if !self.listings.contains_key(&config.label) {
+        if !self.configs.contains_key(&config.label) {
             self.list(config, None);
         }
         let ScoredConfig { method, config, fold, rate, n, reduction, .. } =
-            self.listings[&config.label].clone();
-        self.writer.push(ScoreRow { id, fold, role, method, config, rate, n, reduction, score, correct })
+            self.configs[&config.label].clone();
+        self.rows.push(ScoreRow { id, fold, role, method, config, rate, n, reduction, score, correct })
     }
 
     /// Records that a configuration has no scores in this fold. Its metrics will be null, with the reason.
-    pub fn undefined(&mut self, config: &Config, reason: &str) -> Result<()> {
+    pub fn undefined(&mut self, config: &ScoreConfig, reason: &str) -> Result<()> {
         self.list(config, Some(reason.into()));
         Ok(())
     }
 
-    fn list(&mut self, &Config { ref label, rate, n, reduction, cost }: &Config, reason: Option<String>) {
+    fn list(
+        &mut self,
+        &ScoreConfig { ref label, rate, n, reduction, cost }: &ScoreConfig,
+        reason: Option<String>,
+    ) {
         let (method, config, fold) = (self.method.into(), label.clone(), self.fold);
         let reduction = reduction.map(|reduction| reduction.name().into());
-        self.listings
+        self.configs
             .insert(label.clone(), ScoredConfig { method, config, fold, rate, n, reduction, cost, reason });
     }
 
-    pub fn finish(self, task: &Task) -> Result<()> {
-        files::write_json(&task.dir.join(LISTINGS), &Vec::from_iter(self.listings.into_values()))?;
-        self.writer.finish()
+    pub fn finish(self) -> Result<()> {
+        files::write_json(&self.dir.join(CONFIGS), &Vec::from_iter(self.configs.into_values()))?;
+        self.rows.finish()
     }
 }
 
-pub fn listings(dir: &Path) -> Result<Vec<ScoredConfig>> {
-    files::read_json(&dir.join(LISTINGS))
+pub struct Scores {
+    dir: PathBuf,
+}
+
+impl Artifact for Scores {
+    const PORT: &str = "scores";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self { dir: input.dir.clone() })
+    }
+}
+
+impl Scores {
+    pub fn configs(&self) -> Result<Vec<ScoredConfig>> {
+        files::read_json(&self.dir.join(CONFIGS))
+    }
+
+    pub fn rows(&self) -> Result<impl Iterator<Item = Result<ScoreRow>> + use<>> {
+        tables::stream(&self.dir)
+    }
+
+    pub fn rows_in(&self, roles: &[Role]) -> Result<impl Iterator<Item = Result<ScoreRow>> + use<>> {
+        tables::stream_in(&self.dir, roles)
+    }
+
+    /// What a method that picks among other scores has picked.
+    pub fn choices(&self) -> Result<Vec<ChoiceRow>> {
+        tables::read(&self.dir)
+    }
 }

@@ -1,0 +1,35 @@
+//! What is known of an artifact before it is made, so that later stages can check their settings early.
+
+use super::Estimator;
+
+/// A stage adds what it knows, and hands all of it down. `None` means that no earlier stage knows.
+#[derive(Clone, Copy, Default)]
+pub struct Facts {
+    pub texts: Option<usize>,
+    pub groups: Option<usize>,
+    pub folds: Option<usize>,
+    /// The encoder's layers.
+    pub layers: Option<usize>,
+    pub members: Option<usize>,
+    /// Dropout passes a text.
+    pub passes: Option<usize>,
+    pub estimator: Option<Estimator>,
+    /// Whether the free score, which the others are judged against, has been computed.
+    pub has_baseline: bool,
+}
+
+impl Facts {
+    /// What two inputs know between them. Of two counts, the greater holds.
+    pub fn merge(self, other: Self) -> Self {
+        Self {
+            texts: self.texts.max(other.texts),
+            groups: self.groups.max(other.groups),
+            folds: self.folds.max(other.folds),
+            layers: self.layers.max(other.layers),
+            members: self.members.max(other.members),
+            passes: self.passes.max(other.passes),
+            estimator: self.estimator.or(other.estimator),
+            has_baseline: self.has_baseline || other.has_baseline,
+        }
+    }
+}

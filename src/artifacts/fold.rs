@@ -1,0 +1,49 @@
+//! One fold of a split: the role that each text has in it.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::tables::{self, FoldRow};
+use super::{Artifact, Input, Role};
+use crate::support::files;
+
+/// All that later stages need to know of each text, by id.
+#[derive(Serialize, Deserialize)]
+pub struct Fold {
+    pub classes: Vec<String>,
+    pub labels: Vec<usize>,
+    pub groups: Vec<usize>,
+    pub roles: Vec<Role>,
+}
+
+impl Artifact for Fold {
+    const PORT: &str = "fold";
+
+    fn open(input: &Input) -> Result<Self> {
+        files::read_json(&input.dir.join(Self::FILE))
+    }
+}
+
+impl Fold {
+    pub(super) const FILE: &str = "fold.json";
+
+    /// `rows` go into the run's `folds` table.
+    pub fn write(&self, dir: &Path, rows: impl IntoIterator<Item = FoldRow>) -> Result<()> {
+        tables::write(dir, rows)?;
+        files::write(&dir.join(Self::FILE), serde_json::to_vec(self)?)
+    }
+
+    /// A warning for the user if, among these texts, two of one group have different roles.
+    pub fn leak_warning(
+        &self,
+        groups: &[usize],
+        mut ids: impl Iterator<Item = usize>,
+    ) -> Option<&'static str> {
+        let mut first_roles = HashMap::new();
+        let leaks = ids.any(|id| *first_roles.entry(groups[id]).or_insert(self.roles[id]) != self.roles[id]);
+        leaks.then_some("The split separates texts of one pair or group, so the figures are optimistic.")
+    }
+}

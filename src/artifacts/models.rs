@@ -1,0 +1,113 @@
+//! The artifacts that hold a model, or a part of one. `model` has the formats of their files.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::tables::{self, TrainingRow};
+use super::{Artifact, Input};
+use crate::model::checkpoint::{Checkpoint, TextTokenizer};
+use crate::model::{Activations, Classifier, ModelFormat, Parameters, Weights};
+use crate::support::files;
+
+impl Artifact for TextTokenizer {
+    const PORT: &str = "tokenizer";
+
+    fn open(input: &Input) -> Result<Self> {
+        Self::read(&input.dir)
+    }
+}
+
+impl Artifact for Checkpoint {
+    const PORT: &str = "checkpoint";
+
+    fn open(input: &Input) -> Result<Self> {
+        Self::open(&input.dir)
+    }
+}
+
+impl Artifact for Activations {
+    const PORT: &str = "activations";
+
+    fn open(input: &Input) -> Result<Self> {
+        Self::open(&input.dir)
+    }
+}
+
+impl Artifact for Classifier {
+    const PORT: &str = "classifier";
+
+    fn open(input: &Input) -> Result<Self> {
+        Self::open(&input.dir)
+    }
+}
+
+/// A checkpoint with the head that predicts masked words, and its tokenizer.
+pub struct MaskedCheckpoint {
+    pub dir: PathBuf,
+}
+
+impl Artifact for MaskedCheckpoint {
+    const PORT: &str = "masked_model";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self { dir: input.dir.clone() })
+    }
+}
+
+/// The weights that one ensemble member learnt on one fold, and its loss in each epoch.
+pub struct TrainedMember {
+    dir: PathBuf,
+}
+
+impl Artifact for TrainedMember {
+    const PORT: &str = "training";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self { dir: input.dir.clone() })
+    }
+}
+
+impl TrainedMember {
+    const FORMAT: &str = "form.json";
+
+    pub fn write(
+        dir: &Path,
+        parameters: &Parameters,
+        format: &ModelFormat,
+        epochs: impl IntoIterator<Item = TrainingRow>,
+    ) -> Result<()> {
+        Weights::save(parameters, &dir.join(Classifier::TRAINED))?;
+        files::write_json(&dir.join(Self::FORMAT), format)?;
+        tables::write(dir, epochs)
+    }
+
+    pub fn format(&self) -> Result<ModelFormat> {
+        files::read_json(&self.dir.join(Self::FORMAT))
+    }
+
+    pub fn weights_file(&self) -> PathBuf {
+        self.dir.join(Classifier::TRAINED)
+    }
+
+    pub fn epochs(&self) -> Result<Vec<TrainingRow>> {
+        tables::read(&self.dir)
+    }
+}
+
+/// Where a bundle stands in its task's folder.
+pub struct BundleFolder(pub PathBuf);
+
+impl Artifact for BundleFolder {
+    const PORT: &str = "bundle";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self::within(&input.dir))
+    }
+}
+
+impl BundleFolder {
+    pub fn within(dir: &Path) -> Self {
+        Self(dir.join("publish/bundle"))
+    }
+}

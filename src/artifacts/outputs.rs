@@ -1,0 +1,101 @@
+//! What a model gave for each text: predictions, dropout samples and latents. Each is one table.
+
+use std::marker::PhantomData;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::tables::{self, LatentRow, PredictionRow, SampleRow, Table};
+use super::{Artifact, Axes, Input, Role, axis_index};
+use crate::maths::uncertainty::Labelled;
+
+/// An artifact that is one table, written by a [`tables::Writer`]. A task with nothing to give writes no file.
+pub struct Rows<T> {
+    dir: PathBuf,
+    axes: Axes,
+    row: PhantomData<T>,
+}
+
+pub type Predictions = Rows<PredictionRow>;
+pub type Samples = Rows<SampleRow>;
+pub type Latents = Rows<LatentRow>;
+
+impl Artifact for Predictions {
+    const PORT: &str = "predictions";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self::of(input))
+    }
+}
+
+impl Artifact for Samples {
+    const PORT: &str = "samples";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self::of(input))
+    }
+}
+
+impl Artifact for Latents {
+    const PORT: &str = "latents";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self::of(input))
+    }
+}
+
+impl<T: Table> Rows<T> {
+    pub fn of(input: &Input) -> Self {
+        Self { dir: input.dir.clone(), axes: input.axes.clone(), row: PhantomData }
+    }
+
+    pub fn fold(&self) -> Result<usize> {
+        axis_index(&self.axes, "fold")
+    }
+
+    pub fn has_table(&self) -> bool {
+        self.dir.join(T::FILE).exists()
+    }
+
+    pub fn rows(&self) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
+        tables::stream(&self.dir)
+    }
+
+    pub fn rows_in(&self, roles: &[Role]) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
+        tables::stream_in(&self.dir, roles)
+    }
+}
+
+/// The predictions of member 0 in one fold.
+pub fn single_model(all: &[Predictions], fold: usize) -> Result<Vec<PredictionRow>> {
+    let mut rows = Vec::new();
+    for predictions in all {
+        // A user's own tables have no `member` axis: they hold all members in one artifact.
+        let member = axis_index(&predictions.axes, "member").unwrap_or(0);
+        if predictions.fold()? != fold || member != 0 {
+            continue;
+        }
+        for row in predictions.rows()? {
+            rows.extend(Some(row?).filter(|row| row.member == 0));
+        }
+    }
+    Ok(rows)
+}
+
+impl Latents {
+    /// It shows the layer, the pooling and the width. Without one, no score can be fitted.
+    pub fn first_training_row(&self) -> Result<Option<LatentRow>> {
+        self.rows_in(&[Role::Train])?.next().transpose()
+    }
+
+    /// The training latents, to fit a score to. `label` gives the class of the text with an id.
+    pub fn training(&self, label: impl Fn(usize) -> usize) -> impl Labelled {
+        move |visit: &mut dyn FnMut(&[f32], usize)| {
+            for row in self.rows_in(&[Role::Train])? {
+                let row = row?;
+                visit(&row.latent.0, label(row.id));
+            }
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! What was measured on the test rows: by `calibrate`, by `evaluate` and by `compare`.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::tables::{
+    self, ChoiceRow, ComparisonRow, ConfusionRow, MetricRow, ReliabilityRow, RiskRow, SelectionRow, SeriesRow,
+};
+use super::{Artifact, Input};
+
+pub struct Calibration {
+    dir: PathBuf,
+}
+
+impl Artifact for Calibration {
+    const PORT: &str = "calibration";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self { dir: input.dir.clone() })
+    }
+}
+
+impl Calibration {
+    pub fn metrics(&self) -> Result<Vec<MetricRow>> {
+        tables::read(&self.dir)
+    }
+
+    pub fn reliability(&self) -> Result<Vec<ReliabilityRow>> {
+        tables::read(&self.dir)
+    }
+}
+
+pub struct Evaluation {
+    dir: PathBuf,
+}
+
+impl Artifact for Evaluation {
+    const PORT: &str = "metrics";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self { dir: input.dir.clone() })
+    }
+}
+
+impl Evaluation {
+    /// A folder with a copy of the scores' `choices`, so that the report need not read every score.
+    const CHOICES: &str = "choices";
+
+    pub fn write_choices(dir: &Path, choices: Vec<ChoiceRow>) -> Result<()> {
+        tables::write(&dir.join(Self::CHOICES), choices)
+    }
+
+    pub fn choices(&self) -> Result<Vec<ChoiceRow>> {
+        tables::read(&self.dir.join(Self::CHOICES))
+    }
+
+    pub fn metrics(&self) -> Result<Vec<MetricRow>> {
+        tables::read(&self.dir)
+    }
+
+    pub fn confusion(&self) -> Result<Vec<ConfusionRow>> {
+        tables::read(&self.dir)
+    }
+
+    /// The scores that stand for each method in each fold, when AUROC picks its configuration.
+    pub fn picked_series<'a>(
+        &self,
+        selections: impl IntoIterator<Item = &'a SelectionRow>,
+    ) -> Result<Vec<SeriesRow>> {
+        let by_auroc = selections.into_iter().filter(|row| row.metric == "auroc");
+        let picked: HashSet<_> = by_auroc.map(|row| (&row.method, &row.config, row.fold)).collect();
+        let mut series = Vec::new();
+        for row in tables::stream::<SeriesRow>(&self.dir)? {
+            let row = row?;
+            if picked.contains(&(&row.method, &row.config, row.fold)) {
+                series.push(row);
+            }
+        }
+        Ok(series)
+    }
+}
+
+pub struct Comparisons {
+    dir: PathBuf,
+}
+
+impl Artifact for Comparisons {
+    const PORT: &str = "comparisons";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self { dir: input.dir.clone() })
+    }
+}
+
+impl Comparisons {
+    pub fn tests(&self) -> Result<Vec<ComparisonRow>> {
+        tables::read(&self.dir)
+    }
+
+    pub fn selections(&self) -> Result<Vec<SelectionRow>> {
+        tables::read(&self.dir)
+    }
+
+    pub fn risks(&self) -> Result<Vec<RiskRow>> {
+        tables::read(&self.dir)
+    }
+}

@@ -1,0 +1,78 @@
+//! A corpus's texts as token ids.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::tables::{self, TokenRow, Writer};
+use super::{Artifact, Input};
+use crate::model::Text;
+use crate::model::checkpoint::{TextTokenizer, TokenAudit};
+use crate::support::error::require;
+use crate::support::files;
+
+const AUDIT: &str = "audit.json";
+
+pub struct Tokens {
+    pub(super) dir: PathBuf,
+}
+
+impl Artifact for Tokens {
+    const PORT: &str = "tokens";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self { dir: input.dir.clone() })
+    }
+}
+
+impl Tokens {
+    /// Tokenizes a corpus's texts into a folder.
+    pub fn write(
+        dir: &Path,
+        tokenizer: &mut TextTokenizer,
+        texts: impl Iterator<Item = Result<String>>,
+        max_tokens: usize,
+    ) -> Result<TokenAudit> {
+        let audit = Self::write_rows(dir, tokenizer, texts, max_tokens, 0)?;
+        files::write_json(&dir.join(AUDIT), &audit)?;
+        Ok(audit)
+    }
+
+    pub(super) fn write_rows(
+        dir: &Path,
+        tokenizer: &mut TextTokenizer,
+        texts: impl Iterator<Item = Result<String>>,
+        max_tokens: usize,
+        first_id: usize,
+    ) -> Result<TokenAudit> {
+        let mut writer = Writer::new(dir);
+        let mut id = first_id;
+        let audit = tokenizer.encode(texts, max_tokens, |tokens| {
+            require!(
+                !tokens.is_empty(),
+                "the tokenizer gives no token for the text with id {id}; remove that row"
+            );
+            writer.push(TokenRow { id, tokens: tokens.to_vec() })?;
+            id += 1;
+            Ok(())
+        })?;
+        writer.finish()?;
+        Ok(audit)
+    }
+
+    /// The texts whose ids `keep` accepts, in the order of their ids.
+    pub fn texts(&self, keep: impl Fn(usize) -> bool) -> Result<Vec<Text>> {
+        let mut texts = Vec::new();
+        for row in tables::stream(&self.dir)? {
+            let TokenRow { id, tokens } = row?;
+            if keep(id) {
+                texts.push(Text { id, tokens });
+            }
+        }
+        Ok(texts)
+    }
+
+    pub fn audit(&self) -> Result<TokenAudit> {
+        files::read_json(&self.dir.join(AUDIT))
+    }
+}

@@ -1,0 +1,94 @@
+//! What the lexical stages hand each other.
+
+mod substitutes;
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+pub use self::substitutes::{Ranked, Substitutes, check_system_name, words_of};
+use super::items::Item;
+use super::{Frequencies, Language};
+use crate::artifacts::tables::{self, ExchangeRow, LexicalItemRow, LexicalMetricRow};
+use crate::artifacts::{Artifact, Input, Rows};
+use crate::support::files;
+
+/// Sentences with a hard word each.
+#[derive(Serialize, Deserialize)]
+pub struct ItemSet {
+    pub language: Language,
+    pub items: Vec<Item>,
+    /// Items with gold, for prompts to show.
+    pub examples: Vec<Item>,
+}
+
+impl Artifact for ItemSet {
+    const PORT: &str = "items";
+
+    fn open(input: &Input) -> Result<Self> {
+        files::read_json(&input.dir.join(Self::FILE))
+    }
+}
+
+impl ItemSet {
+    const FILE: &str = "items.json";
+
+    /// `rows` go into the run's `lexical_items` table.
+    pub fn write(&self, dir: &Path, rows: impl IntoIterator<Item = LexicalItemRow>) -> Result<()> {
+        tables::write(dir, rows)?;
+        files::write_json(&dir.join(Self::FILE), self)
+    }
+
+    pub fn rows(input: &Input) -> Result<Vec<LexicalItemRow>> {
+        tables::read(&input.dir)
+    }
+}
+
+impl Artifact for Frequencies {
+    const PORT: &str = "words";
+
+    fn open(input: &Input) -> Result<Self> {
+        files::read_json(&input.dir.join(Self::FILE))
+    }
+}
+
+impl Frequencies {
+    const FILE: &str = "words.json";
+
+    pub fn write(&self, dir: &Path) -> Result<()> {
+        files::write_json(&dir.join(Self::FILE), self)
+    }
+}
+
+/// One system's prompt for each item, with no response yet.
+pub struct Prompts(pub Vec<ExchangeRow>);
+
+impl Artifact for Prompts {
+    const PORT: &str = "prompts";
+
+    fn open(input: &Input) -> Result<Self> {
+        tables::read(&input.dir).map(Self)
+    }
+}
+
+/// Prompts with a chat server's responses.
+pub struct Exchanges(pub Vec<ExchangeRow>);
+
+impl Artifact for Exchanges {
+    const PORT: &str = "exchanges";
+
+    fn open(input: &Input) -> Result<Self> {
+        tables::read(&input.dir).map(Self)
+    }
+}
+
+pub type LexicalMetrics = Rows<LexicalMetricRow>;
+
+impl Artifact for LexicalMetrics {
+    const PORT: &str = "lexical_metrics";
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self::of(input))
+    }
+}

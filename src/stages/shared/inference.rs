@@ -1,0 +1,118 @@
+//! What the stages that run a classifier share: the fold's texts, and the model.
+
+use anyhow::Result;
+
+use crate::artifacts::{Fold, Input, OodTexts, Role, Tokens, peek};
+use crate::engine::{Port, Task};
+use crate::model::onnx::{BertGraph, Dropout, Output, Pooling, Precision};
+use crate::model::{Activations, Classifier, Model, ModelFormat, Text};
+use crate::stages::shared::{runtime_options, spelled};
+use crate::support::error::require;
+
+pub const PORTS: [Port; 4] =
+    [Port::one::<Classifier>(), Port::one::<Tokens>(), Port::one::<Fold>(), Port::optional::<OodTexts>()];
+
+/// None for a user's graph, whose needs are unknown.
+pub fn gpu_memory(inputs: &[Input]) -> Option<u64> {
+    let ModelFormat::Bert { config, .. } = peek::<Classifier>(inputs)?.form else { return None };
+    Some(Model::gpu_memory(&config))
+}
+
+pub fn check_roles(roles: &mut Vec<Role>) -> Result<()> {
+    roles.sort();
+    roles.dedup();
+    require!(roles.contains(&Role::Test), "`roles` must include `test`, on which every metric is measured");
+    Ok(())
+}
+
+/// One member's classifier in one fold, and the texts to run it on.
+pub struct Inference<'a> {
+    task: &'a Task<'a>,
+    pub classifier: Classifier,
+    pub fold: Fold,
+    pub texts: Vec<Text>,
+    precision: Precision,
+}
+
+impl<'a> Inference<'a> {
+    /// `results` names what the stage makes, for the report's note on their precision.
+    pub fn new(task: &'a Task, roles: &[Role], precision: Precision, results: &str) -> Result<Self> {
+        let classifier = task.one::<Classifier>()?;
+        if precision != Precision::F32 {
+            require!(
+                matches!(classifier.form, ModelFormat::Bert { .. }),
+                "an imported ONNX graph runs as it was saved; remove `precision`, or import the checkpoint"
+            );
+            let (precision, device) = (spelled(&precision), task.device.name());
+            task.note(format!(
+                "The {results} were computed in {precision} ({device}), so they are approximate."
+            ));
+        }
+        let fold = task.one::<Fold>()?;
+        let has_role = |id: usize| fold.roles.get(id).is_some_and(|role| roles.contains(role));
+        let mut texts = task.one::<Tokens>()?.texts(has_role)?;
+        if let Some(ood) = task.optional::<OodTexts>()? {
+            texts.extend(ood.texts()?);
+        }
+        Ok(Self { task, classifier, fold, texts, precision })
+    }
+
+    pub fn logits_model(&self, dropout: Option<Dropout>) -> Result<Model> {
+        match &self.classifier.form {
+            ModelFormat::Bert { .. } => self.bert_model(Output::Logits, dropout),
+            ModelFormat::Onnx { logits, .. } => {
+                Model::foreign(&self.classifier, logits, Pooling::Cls, dropout, runtime_options(self.task))
+            }
+        }
+    }
+
+    /// Starts from the frozen activations if the task reads the very ones that the member was
+    /// trained on, and nothing below them is asked for or random.
+    pub fn bert_model(&self, output: Output, dropout: Option<Dropout>) -> Result<Model> {
+        let ModelFormat::Bert { config, frozen } = &self.classifier.form else {
+            anyhow::bail!("the classifier has no weights")
+        };
+        let depth = if let Output::Latent { layer, .. } = output { layer } else { config.layers };
+        let activations = match frozen.as_deref().filter(|_| dropout.is_none()) {
+            Some(digest) => self.activations(digest)?.filter(|found| found.layers() <= depth),
+            None => None,
+        };
+        let weights = self.classifier.weights()?;
+        let graph = BertGraph {
+            config,
+            weights: &weights,
+            frozen: activations.as_ref().map(Activations::layers),
+            dropout,
+            output,
+            precision: self.precision,
+        };
+        Model::bert(&graph, activations, runtime_options(self.task))
+    }
+
+    /// The activations with this digest, if the task reads them for all its texts.
+    fn activations(&self, digest: &str) -> Result<Option<Activations>> {
+        let Some(input) = self.task.inputs::<Activations>().find(|input| input.digest == digest) else {
+            return Ok(None);
+        };
+        let corpus = Activations::open(&input.dir)?;
+        match self.task.optional::<OodTexts>()? {
+            Some(ood) => Ok(ood.activations_after(digest)?.map(|rest| corpus.followed_by(Some(rest)))),
+            None => Ok(Some(corpus)),
+        }
+    }
+
+    /// Runs the model on every text, and reports progress.
+    pub fn each(
+        &self,
+        mut model: Model,
+        passes: usize,
+        mut take: impl FnMut(usize, Role, &[f32]) -> Result<()>,
+    ) -> Result<()> {
+        let mut done = 0;
+        model.each(&self.texts, passes, |text, output| {
+            done += 1;
+            self.task.progress(done, self.texts.len());
+            take(text.id, self.fold.roles.get(text.id).copied().unwrap_or(Role::Ood), output)
+        })
+    }
+}

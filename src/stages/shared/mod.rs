@@ -1,0 +1,25 @@
+//! Code that several stages need. It is no stage itself.
+
+pub mod inference;
+mod runtime;
+mod settings;
+
+use anyhow::Result;
+
+pub use self::runtime::{runtime_options, use_runtime};
+pub use self::settings::{check_count, fetched, spelled};
+use crate::artifacts::Latents;
+use crate::engine::Task;
+
+/// How a score's `config` ends, such as `,layer=12,pooling=cls`. None if there is nothing to fit a score to.
+pub fn latent_label(task: &Task, latents: &Latents) -> Result<Option<String>> {
+    let Some(row) = latents.first_training_row()? else {
+        if latents.has_table() {
+            task.note("The scores on latents are left out: there are no training rows to fit them to.");
+        }
+        return Ok(None);
+    };
+    let layer = row.layer.map(|layer| format!(",layer={layer}")).unwrap_or_default();
+    let pooling = row.pooling.map(|name| format!(",pooling={name}")).unwrap_or_default();
+    Ok(Some(layer + &pooling))
+}

@@ -1,0 +1,47 @@
+//! Checks and conversions that the settings of several stages need.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::engine::Setup;
+use crate::support::error::{bad_input, require};
+use crate::support::files;
+use crate::support::http::download;
+
+/// A setting's value as the YAML spells it.
+pub fn spelled(value: &impl serde::Serialize) -> String {
+    crate::engine::describe_value(&serde_json::to_value(value).unwrap_or_default())
+}
+
+/// The file that `path`, or `url` and `sha256`, name. Only `path` is left set. A dry run downloads nothing.
+pub fn fetched(
+    setup: &mut Setup,
+    path: &mut Option<PathBuf>,
+    url: &mut Option<String>,
+    sha256: &mut Option<String>,
+) -> Result<Option<PathBuf>> {
+    match (&mut *path, url.take(), sha256.take()) {
+        (Some(path), None, None) => setup.file("path", path)?,
+        (None, Some(url), Some(sha256)) => {
+            setup.source("path", &url, sha256.to_lowercase());
+            if setup.context.dry_run {
+                *path = Some(url.into());
+                return Ok(None);
+            }
+            *path = Some(download(&url, &sha256, &files::cache_dir()?.join("downloads"))?);
+        }
+        _ => {
+            return Err(bad_input!(
+                "give either `path`, or `url` and `sha256`. --set STAGE.KEY=null removes a key"
+            ));
+        }
+    }
+    Ok(path.clone())
+}
+
+/// Bounds a setting that counts bins, draws or passes.
+pub fn check_count(key: &str, count: usize, least: usize) -> Result<()> {
+    require!((least..=10_000).contains(&count), "`{key}` is {count}; it must be from {least} to 10000");
+    Ok(())
+}
