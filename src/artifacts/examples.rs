@@ -6,7 +6,7 @@ use anyhow::Result;
 use arrow_array::ArrayRef;
 
 use super::tables::{self, ExampleRow, Table};
-use super::{Artifact, Audit, Input};
+use super::{Ancestor, Artifact, Audit, Input};
 use crate::support::files;
 
 const AUDIT: &str = "audit.json";
@@ -17,6 +17,7 @@ pub struct Examples {
 
 impl Artifact for Examples {
     const PORT: &str = "examples";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Corpus];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })

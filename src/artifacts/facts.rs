@@ -10,6 +10,9 @@ pub struct Facts {
     pub folds: Option<usize>,
     /// The encoder's layers.
     pub layers: Option<usize>,
+    /// How many of them are trained, if the others are frozen.
+    pub top_layers: Option<usize>,
+    pub max_tokens: Option<usize>,
     pub members: Option<usize>,
     /// Dropout passes a text.
     pub passes: Option<usize>,
@@ -26,6 +29,8 @@ impl Facts {
             groups: self.groups.max(other.groups),
             folds: self.folds.max(other.folds),
             layers: self.layers.max(other.layers),
+            top_layers: self.top_layers.max(other.top_layers),
+            max_tokens: self.max_tokens.max(other.max_tokens),
             members: self.members.max(other.members),
             passes: self.passes.max(other.passes),
             estimator: self.estimator.or(other.estimator),

@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::tables::{self, FoldRow};
-use super::{Artifact, Input, Role};
+use super::{Ancestor, Artifact, Input, Role};
 use crate::support::files;
 
 /// All that later stages need to know of each text, by id.
@@ -21,6 +21,7 @@ pub struct Fold {
 
 impl Artifact for Fold {
     const PORT: &str = "fold";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Corpus, Ancestor::Split];
 
     fn open(input: &Input) -> Result<Self> {
         files::read_json(&input.dir.join(Self::FILE))

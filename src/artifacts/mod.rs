@@ -5,6 +5,7 @@ mod density;
 mod examples;
 mod facts;
 mod fold;
+mod lineage;
 mod metric_writer;
 mod models;
 mod ood;
@@ -28,6 +29,7 @@ pub use density::{Density, Estimator, FittedDensity};
 pub use examples::Examples;
 pub use facts::Facts;
 pub use fold::Fold;
+pub use lineage::{Ancestor, Fingerprint, Fingerprints, Lineage, Origin};
 pub use metric_writer::MetricWriter;
 pub use models::{BundleFolder, MaskedCheckpoint, TrainedMember};
 pub use ood::OodTexts;
@@ -42,9 +44,21 @@ pub use tokens::Tokens;
 pub trait Artifact: Sized {
     /// Its name in messages and in keys. A stage's port of this name takes it.
     const PORT: &'static str;
+    /// Those of its task's ancestors that it depends on. The planner compares them between a task's inputs.
+    const ANCESTORS: &'static [Ancestor];
 
     fn open(input: &Input) -> Result<Self>;
 }
+
+/// The ancestors of whatever is computed from a classifier's outputs.
+const OF_OUTPUTS: &[Ancestor] = &[
+    Ancestor::Corpus,
+    Ancestor::Split,
+    Ancestor::Checkpoint,
+    Ancestor::Tokenizer,
+    Ancestor::Models,
+    Ancestor::OutOfDomain,
+];
 
 /// A task's place in its stage's matrix.
 pub type Axes = IndexMap<String, Value>;

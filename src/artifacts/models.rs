@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::tables::{self, TrainingRow};
-use super::{Artifact, Input};
+use super::{Ancestor, Artifact, Input};
 use crate::model::checkpoint::{Checkpoint, TextTokenizer};
 use crate::model::{Activations, Classifier, ModelFormat, Parameters, Weights};
 use crate::support::files;
 
 impl Artifact for TextTokenizer {
     const PORT: &str = "tokenizer";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Tokenizer];
 
     fn open(input: &Input) -> Result<Self> {
         Self::read(&input.dir)
@@ -20,6 +21,7 @@ impl Artifact for TextTokenizer {
 
 impl Artifact for Checkpoint {
     const PORT: &str = "checkpoint";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Checkpoint, Ancestor::Tokenizer];
 
     fn open(input: &Input) -> Result<Self> {
         Self::open(&input.dir)
@@ -28,6 +30,8 @@ impl Artifact for Checkpoint {
 
 impl Artifact for Activations {
     const PORT: &str = "activations";
+    const ANCESTORS: &[Ancestor] =
+        &[Ancestor::Corpus, Ancestor::Checkpoint, Ancestor::Tokenizer, Ancestor::Tokenization];
 
     fn open(input: &Input) -> Result<Self> {
         Self::open(&input.dir)
@@ -36,6 +40,8 @@ impl Artifact for Activations {
 
 impl Artifact for Classifier {
     const PORT: &str = "classifier";
+    const ANCESTORS: &[Ancestor] =
+        &[Ancestor::Corpus, Ancestor::Split, Ancestor::Checkpoint, Ancestor::Tokenizer, Ancestor::Models];
 
     fn open(input: &Input) -> Result<Self> {
         Self::open(&input.dir)
@@ -49,6 +55,7 @@ pub struct MaskedCheckpoint {
 
 impl Artifact for MaskedCheckpoint {
     const PORT: &str = "masked_model";
+    const ANCESTORS: &[Ancestor] = &[];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })
@@ -62,6 +69,8 @@ pub struct TrainedMember {
 
 impl Artifact for TrainedMember {
     const PORT: &str = "training";
+    const ANCESTORS: &[Ancestor] =
+        &[Ancestor::Corpus, Ancestor::Split, Ancestor::Checkpoint, Ancestor::Tokenizer, Ancestor::Models];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })
@@ -100,6 +109,8 @@ pub struct BundleFolder(pub PathBuf);
 
 impl Artifact for BundleFolder {
     const PORT: &str = "bundle";
+    const ANCESTORS: &[Ancestor] =
+        &[Ancestor::Corpus, Ancestor::Split, Ancestor::Checkpoint, Ancestor::Tokenizer, Ancestor::Models];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self::within(&input.dir))

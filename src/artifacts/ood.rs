@@ -8,7 +8,7 @@ use arrow_schema::DataType;
 use serde::{Deserialize, Serialize};
 
 use super::tables::{self, ExampleRow, Table};
-use super::{Artifact, Examples, Input, Tokens};
+use super::{Ancestor, Artifact, Examples, Input, Tokens};
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::{Activations, Text};
 use crate::support::files;
@@ -28,6 +28,8 @@ struct Continued {
 
 impl Artifact for OodTexts {
     const PORT: &str = "ood";
+    const ANCESTORS: &[Ancestor] =
+        &[Ancestor::Corpus, Ancestor::Tokenizer, Ancestor::Tokenization, Ancestor::OutOfDomain];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })

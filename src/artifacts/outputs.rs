@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::tables::{self, LatentRow, PredictionRow, SampleRow, Table};
-use super::{Artifact, Axes, Input, Role, axis_index};
+use super::{Ancestor, Artifact, Axes, Input, OF_OUTPUTS, Role, axis_index};
 use crate::maths::uncertainty::Labelled;
 
 /// An artifact that is one table, written by a [`tables::Writer`]. A task with nothing to give writes no file.
@@ -22,6 +22,7 @@ pub type Latents = Rows<LatentRow>;
 
 impl Artifact for Predictions {
     const PORT: &str = "predictions";
+    const ANCESTORS: &[Ancestor] = OF_OUTPUTS;
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self::of(input))
@@ -30,6 +31,7 @@ impl Artifact for Predictions {
 
 impl Artifact for Samples {
     const PORT: &str = "samples";
+    const ANCESTORS: &[Ancestor] = OF_OUTPUTS;
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self::of(input))
@@ -38,6 +40,15 @@ impl Artifact for Samples {
 
 impl Artifact for Latents {
     const PORT: &str = "latents";
+    const ANCESTORS: &[Ancestor] = &[
+        Ancestor::Corpus,
+        Ancestor::Split,
+        Ancestor::Checkpoint,
+        Ancestor::Tokenizer,
+        Ancestor::Models,
+        Ancestor::OutOfDomain,
+        Ancestor::Extraction,
+    ];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self::of(input))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::tables::{FoldRow, LatentRow, PredictionRow, SampleRow, Table};
-use super::{Artifact, Fold, Input};
+use super::{Ancestor, Artifact, Fold, Input};
 use crate::support::files;
 
 pub struct OwnTables {
@@ -14,6 +14,7 @@ pub struct OwnTables {
 
 impl Artifact for OwnTables {
     const PORT: &str = "tables";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Corpus, Ancestor::Split, Ancestor::Models];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })

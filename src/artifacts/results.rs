@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::tables::{
     self, ChoiceRow, ComparisonRow, ConfusionRow, MetricRow, ReliabilityRow, RiskRow, SelectionRow, SeriesRow,
 };
-use super::{Artifact, Input};
+use super::{Ancestor, Artifact, Input, OF_OUTPUTS};
 
 pub struct Calibration {
     dir: PathBuf,
@@ -16,6 +16,7 @@ pub struct Calibration {
 
 impl Artifact for Calibration {
     const PORT: &str = "calibration";
+    const ANCESTORS: &[Ancestor] = OF_OUTPUTS;
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })
@@ -38,6 +39,15 @@ pub struct Evaluation {
 
 impl Artifact for Evaluation {
     const PORT: &str = "metrics";
+    const ANCESTORS: &[Ancestor] = &[
+        Ancestor::Corpus,
+        Ancestor::Split,
+        Ancestor::Checkpoint,
+        Ancestor::Tokenizer,
+        Ancestor::Models,
+        Ancestor::OutOfDomain,
+        Ancestor::Evaluation,
+    ];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })
@@ -88,6 +98,15 @@ pub struct Comparisons {
 
 impl Artifact for Comparisons {
     const PORT: &str = "comparisons";
+    const ANCESTORS: &[Ancestor] = &[
+        Ancestor::Corpus,
+        Ancestor::Split,
+        Ancestor::Checkpoint,
+        Ancestor::Tokenizer,
+        Ancestor::Models,
+        Ancestor::OutOfDomain,
+        Ancestor::Evaluation,
+    ];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })

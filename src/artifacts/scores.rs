@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::tables::{self, ChoiceRow, PredictionRow, ScoreRow, Writer};
-use super::{Artifact, Input, Predictions, Role, single_model};
+use super::{Ancestor, Artifact, Input, OF_OUTPUTS, Predictions, Role, single_model};
 use crate::maths::uncertainty::Reduction;
 use crate::support::error::require;
 use crate::support::files;
@@ -140,6 +140,7 @@ pub struct Scores {
 
 impl Artifact for Scores {
     const PORT: &str = "scores";
+    const ANCESTORS: &[Ancestor] = OF_OUTPUTS;
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })

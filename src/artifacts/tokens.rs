@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::tables::{self, TokenRow, Writer};
-use super::{Artifact, Input};
+use super::{Ancestor, Artifact, Input};
 use crate::model::Text;
 use crate::model::checkpoint::{TextTokenizer, TokenAudit};
 use crate::support::error::require;
@@ -19,6 +19,7 @@ pub struct Tokens {
 
 impl Artifact for Tokens {
     const PORT: &str = "tokens";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Corpus, Ancestor::Tokenizer, Ancestor::Tokenization];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })

@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{Estimate, ExternalInput, Kind, Placement, TaskPolicy};
-use crate::artifacts::Axes;
+use crate::artifacts::{Ancestor, Axes};
 
 pub struct Plan {
     pub stages: Vec<PlannedStage>,
@@ -33,6 +33,8 @@ pub struct PlannedTask {
     pub environment: BTreeMap<&'static str, String>,
     pub placement: Placement,
     pub estimate: Estimate,
+    /// The stage of each of its ancestors.
+    pub descends_from: BTreeMap<Ancestor, String>,
     pub inputs: Vec<Link>,
 }
 

@@ -9,7 +9,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Hardware, Placement, Store};
-use crate::artifacts::{Axes, Facts};
+use crate::artifacts::{Ancestor, Axes, Facts, Fingerprint, Lineage, Origin};
 use crate::support::error::require;
 use crate::support::files;
 
@@ -41,8 +41,11 @@ pub struct ExternalInput {
 
 pub struct Setup<'a> {
     pub context: &'a mut RunContext,
+    pub stage: &'a str,
     pub axes: &'a Axes,
     pub facts: Facts,
+    /// What the task's inputs descend from, and then what its own artifact does.
+    pub lineage: Lineage,
     /// The previews that the task's inputs offer.
     pub previews: Vec<Preview>,
     pub preview: Option<Preview>,
@@ -85,6 +88,29 @@ impl Setup<'_> {
             path.display()
         );
         files::hash(path)
+    }
+
+    /// Makes this stage the origin of an ancestor, which `settings` identify. A file among them counts by
+    /// its content, so this comes after the files are resolved.
+    pub fn originate(&mut self, ancestor: Ancestor, settings: &impl Serialize) -> Result<()> {
+        self.originate_with(ancestor, settings, None)
+    }
+
+    pub fn originate_with(
+        &mut self,
+        ancestor: Ancestor,
+        settings: &impl Serialize,
+        fingerprint: Option<Fingerprint>,
+    ) -> Result<()> {
+        let mut settings = serde_json::to_value(settings)?;
+        for (key, source) in &self.sources {
+            if let Some(value) = settings.get_mut(key) {
+                *value = source.content.clone().into();
+            }
+        }
+        let identity = blake3::hash(settings.to_string().as_bytes());
+        self.lineage.set(ancestor, Rc::new(Origin { stage: self.stage.into(), identity, fingerprint }));
+        Ok(())
     }
 
     pub fn previews<T: 'static>(&self) -> impl Iterator<Item = &T> {

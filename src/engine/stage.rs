@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{Setup, Task};
-use crate::artifacts::{Artifact, Facts, Input};
+use crate::artifacts::{Ancestor, Artifact, Facts, Input};
 use crate::support::error::{bad_input, suggest};
 
 /// A stage kind. The implementing type is the stage's settings, as they stand in the YAML.
@@ -65,11 +65,14 @@ pub struct Port {
     pub count: Count,
     /// The axes whose tasks are all read by one task. The stage inherits the input's other axes.
     pub gathers: &'static [&'static str],
+    ancestors: &'static [Ancestor],
+    /// An ancestor on which this port's inputs need not agree.
+    mixed: Option<Ancestor>,
 }
 
 impl Port {
     const fn of<A: Artifact>(count: Count) -> Self {
-        Self { name: A::PORT, count, gathers: &[] }
+        Self { name: A::PORT, count, gathers: &[], ancestors: A::ANCESTORS, mixed: None }
     }
 
     pub const fn one<A: Artifact>() -> Self {
@@ -86,6 +89,16 @@ impl Port {
 
     pub const fn gathering(self, gathers: &'static [&'static str]) -> Self {
         Self { gathers, ..self }
+    }
+
+    /// For a stage that keeps apart the inputs that differ in this ancestor.
+    pub const fn mixing(self, ancestor: Ancestor) -> Self {
+        Self { mixed: Some(ancestor), ..self }
+    }
+
+    /// The ancestors that an input brings to the task.
+    pub fn ancestors(&self) -> impl Iterator<Item = Ancestor> {
+        self.ancestors.iter().copied().filter(|&ancestor| Some(ancestor) != self.mixed)
     }
 }
 

@@ -6,11 +6,11 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::{Artifact, MaskedCheckpoint};
+use crate::artifacts::{Ancestor, Artifact, MaskedCheckpoint};
 use crate::engine::{Setup, Stage, Task};
 use crate::model::checkpoint::{Checkpoint, Config, Head, ModelFiles, ModelLocation, TextTokenizer, hub};
 
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Published {
     /// A model on the Hugging Face hub, or a folder that holds one.
@@ -46,6 +46,26 @@ impl Published {
         Ok(())
     }
 
+    /// What tells the model from any other. It follows [`Self::prepare`].
+    fn identity(&self, setup: &Setup) -> String {
+        match &self.revision {
+            Some(commit) => format!("{}@{commit}", self.name),
+            None => setup.sources["name"].content.clone(),
+        }
+    }
+
+    /// Different models often share a tokenizer, so two are compared by what they do.
+    fn originate_tokenizer(&self, setup: &mut Setup) -> Result<()> {
+        let model = self.clone();
+        let may_download = self.revision.is_some();
+        let is_unknown = may_download && setup.context.dry_run;
+        let fingerprint = move || match is_unknown {
+            true => Ok(None),
+            false => TextTokenizer::read(&model.fetch(ModelFiles::Tokenizer)?)?.fingerprint().map(Some),
+        };
+        setup.originate_with(Ancestor::Tokenizer, &self.identity(setup), Some(Box::new(fingerprint)))
+    }
+
     fn convert(&self, task: &Task, head: Head) -> Result<()> {
         let folder = self.fetch(ModelFiles::Everything)?;
         TextTokenizer::read(&folder)?.save(task.dir)?;
@@ -70,7 +90,9 @@ impl Stage for CheckpointStage {
     const PROVIDES: &[&str] = &[Checkpoint::PORT, TextTokenizer::PORT];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        self.0.prepare(setup, ModelFiles::Everything)
+        self.0.prepare(setup, ModelFiles::Everything)?;
+        setup.originate(Ancestor::Checkpoint, &self.0.identity(setup))?;
+        self.0.originate_tokenizer(setup)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -106,7 +128,8 @@ impl Stage for TokenizerStage {
     const PROVIDES: &[&str] = &[TextTokenizer::PORT];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        self.0.prepare(setup, ModelFiles::Tokenizer)
+        self.0.prepare(setup, ModelFiles::Tokenizer)?;
+        self.0.originate_tokenizer(setup)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

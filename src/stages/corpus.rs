@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{self, ExampleRow};
-use crate::artifacts::{Artifact, Audit, Examples};
+use crate::artifacts::{Ancestor, Artifact, Audit, Examples};
 use crate::engine::{Setup, Stage, Task};
 use crate::input::corpus::{Columns, Corpus, CorpusSettings, Example};
 use crate::input::table::Format;
@@ -82,9 +82,9 @@ impl Stage for CorpusStage {
     const PROVIDES: &[&str] = &[Examples::PORT];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        let Some(path) = fetched(setup, &mut self.path, &mut self.url, &mut self.sha256)? else {
-            return Ok(());
-        };
+        let path = fetched(setup, &mut self.path, &mut self.url, &mut self.sha256)?;
+        setup.originate(Ancestor::Corpus, self)?;
+        let Some(path) = path else { return Ok(()) };
         // Reading it now refuses a bad corpus, or more folds than it allows, before any work.
         let corpus = self.read(&path)?;
         setup.facts.groups = Some(corpus.groups());

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{LatentRow, Vector, Writer};
-use crate::artifacts::{Artifact, Input, Latents, Role};
+use crate::artifacts::{Ancestor, Artifact, Input, Latents, Role};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::onnx::{Output, Pooling, Precision};
 use crate::model::{Activations, Model, ModelFormat};
@@ -56,6 +56,7 @@ impl Stage for Extract {
         if self.pooling == Pooling::Mean {
             setup.environment.insert("mean", "a sum over the count".into());
         }
+        setup.originate(Ancestor::Extraction, self)?;
         use_runtime(setup, self.precision)
     }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::TrainingRow;
-use crate::artifacts::{Artifact, Facts, Fold, Input, Role, Tokens, TrainedMember, peek};
+use crate::artifacts::{Ancestor, Artifact, Facts, Fold, Input, Role, Tokens, TrainedMember, peek};
 use crate::engine::{Placement, Port, RunContext, Setup, Stage, Task};
 use crate::gpu;
 use crate::input::corpus::roles;
@@ -183,7 +183,10 @@ impl Stage for Finetune {
             return Err(gpu::needed_for(&setting, hardware, Work::Training, "`f32`"));
         }
         setup.run_on(placement);
-        Ok(())
+        // Member 0, which stands for the stage, is the same whatever `resample` is.
+        let settings = Self { resample: Resample::None, ..*self };
+        let Facts { top_layers, max_tokens, .. } = setup.facts;
+        setup.originate(Ancestor::Models, &(settings, top_layers, max_tokens))
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {

@@ -50,6 +50,7 @@ impl Stage for Freeze {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         self.check(setup.facts.layers.unwrap_or(usize::MAX))?;
+        setup.facts.top_layers = Some(self.top_layers);
         use_runtime(setup, Precision::F32)
     }
 

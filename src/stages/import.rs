@@ -6,9 +6,9 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::{Artifact, Facts, Fold};
+use crate::artifacts::{Ancestor, Artifact, Facts, Fold};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::model::checkpoint::{Checkpoint, Config, Head, ModelFiles, ModelLocation};
+use crate::model::checkpoint::{Checkpoint, Config, Head, ModelFiles, ModelLocation, TextTokenizer};
 use crate::model::onnx::foreign::ForeignGraph;
 use crate::model::{Classifier, ModelFormat};
 use crate::stages::shared::spelled;
@@ -99,6 +99,9 @@ impl Stage for Import {
             "`path` has no `{{member}}`, so every member would be one model. Add it, or set `matrix.member` to 1"
         );
         let path = pattern.replace("{fold}", &index("fold")).replace("{member}", &index("member"));
+        // All folds and members of the stage have one origin.
+        let models = setup.resolve("path", &self.path);
+        setup.originate(Ancestor::Models, &(models, &self.labels, &self.logits))?;
         self.path = setup.resolve("path", Path::new(&path));
         if self.path.is_dir() {
             require!(
@@ -110,6 +113,14 @@ impl Stage for Import {
                 self.path.display(),
                 ModelLocation::hash_folder(&self.path, ModelFiles::Weights)?,
             );
+            if TextTokenizer::is_in(&self.path) {
+                // It is only compared, so one that cannot be read is no fault.
+                let folder = self.path.clone();
+                let fingerprint =
+                    move || Ok(TextTokenizer::read(&folder).and_then(|own| own.fingerprint()).ok());
+                let files = ModelLocation::hash_folder(&self.path, ModelFiles::Tokenizer)?;
+                setup.originate_with(Ancestor::Tokenizer, &files, Some(Box::new(fingerprint)))?;
+            }
             setup.facts.layers = Some(Config::read(&self.path)?.layers);
             return Ok(());
         }

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::ExampleRow;
-use crate::artifacts::{Artifact, Examples, OodTexts, Tokens};
+use crate::artifacts::{Ancestor, Artifact, Examples, OodTexts, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::unlabelled_texts;
 use crate::input::table::Format;
@@ -75,6 +75,7 @@ impl Stage for Ood {
         }
         let content = blake3::hash(&serde_json::to_vec(&contents)?).to_string();
         setup.source("corpora", paths.join(", "), content);
+        setup.originate(Ancestor::OutOfDomain, self)?;
         use_runtime(setup, Precision::F32)
     }
 

@@ -12,7 +12,8 @@ use serde_json::Value;
 
 use crate::artifacts::tables::{ExampleRow, FoldRow, LatentRow, PredictionRow, SampleRow, Table, Writer};
 use crate::artifacts::{
-    Artifact, Audit, Examples, Facts, Fold, Latents, OwnTables, Predictions, Role, RowCounts, Samples,
+    Ancestor, Artifact, Audit, Examples, Facts, Fold, Latents, OwnTables, Predictions, Role, RowCounts,
+    Samples,
 };
 use crate::engine::{Port, Setup, Stage, Task, describe_value};
 use crate::input::corpus::{Corpus, Example};
@@ -79,6 +80,9 @@ impl Stage for Tables {
         let Self { predictions, samples, latents, .. } = self;
         for (key, path) in [("predictions", predictions), ("samples", samples), ("latents", latents)] {
             path.iter_mut().try_for_each(|path| setup.file(key, path))?;
+        }
+        for ancestor in [Ancestor::Corpus, Ancestor::Split, Ancestor::Models] {
+            setup.originate(ancestor, self)?;
         }
         // Only the files can tell, so a score checks its `n` when it runs.
         setup.facts.members = Some(10_000);

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{ExampleRow, PredictionRow};
 use crate::artifacts::{
-    Calibration, Comparisons, Evaluation, Examples, Latents, Predictions, Role, Tokens, TrainedMember,
-    single_model,
+    Ancestor, Calibration, Comparisons, Evaluation, Examples, Latents, Predictions, Role, Tokens,
+    TrainedMember, single_model,
 };
 use crate::engine::{Port, Stage, Task};
 use crate::maths::stats::argmax;
@@ -47,7 +47,9 @@ impl Stage for Report {
             Port::optional::<Tokens>(),
             Port::optional::<TrainedMember>().gathering(&["fold", "member"]),
             Port::optional::<Predictions>().gathering(&["fold", "member"]),
-            Port::optional::<Latents>().gathering(&["fold", "member", "layer", "pooling"]),
+            Port::optional::<Latents>()
+                .gathering(&["fold", "member", "layer", "pooling"])
+                .mixing(Ancestor::Extraction),
             Port::optional::<Calibration>(),
             Port::one::<Evaluation>(),
             Port::one::<Comparisons>(),

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{ExampleRow, FoldRow, Table};
-use crate::artifacts::{Artifact, Examples, Facts, Fold, Role};
+use crate::artifacts::{Ancestor, Artifact, Examples, Facts, Fold, Role};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::{roles, test_folds};
 use crate::input::table::position;
@@ -82,7 +82,7 @@ impl Stage for Split {
                 "`folds` is {folds}, but the corpus has only {groups} groups. Lower `folds`, or add rows"
             );
         }
-        Ok(())
+        setup.originate(Ancestor::Split, self)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::{Artifact, Examples, Tokens};
+use crate::artifacts::{Ancestor, Artifact, Examples, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::checkpoint::TextTokenizer;
 use crate::support::error::require;
@@ -32,9 +32,10 @@ impl Stage for Tokenize {
         vec![Port::one::<Examples>(), Port::one::<TextTokenizer>()]
     }
 
-    fn prepare(&mut self, _: &mut Setup) -> Result<()> {
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         require!(self.max_tokens >= 3, "`max_tokens` must be at least 3: two special tokens and a word");
-        Ok(())
+        setup.facts.max_tokens = Some(self.max_tokens);
+        setup.originate(Ancestor::Tokenization, self)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

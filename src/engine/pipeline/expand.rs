@@ -4,11 +4,14 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Context, Result};
 
+use super::descent::{Parent, common_lineage};
 use super::document::Document;
 use super::matrix;
 use super::wiring::{Wired, Wiring, settings_at};
-use crate::artifacts::{Axes, Facts};
-use crate::engine::{Estimate, Link, Placement, Plan, PlannedStage, PlannedTask, Preview, RunContext, Setup};
+use crate::artifacts::{Axes, Facts, Fingerprints, Lineage};
+use crate::engine::{
+    Estimate, Link, Placement, Plan, PlannedStage, PlannedTask, Port, Preview, RunContext, Setup,
+};
 
 /// The tasks of the `targets` and of all that they read; of every stage if there are no targets.
 pub fn plan(
@@ -28,7 +31,9 @@ pub fn plan(
         document,
         plan: Plan { stages: Vec::new(), tasks: Vec::new() },
         facts: Vec::new(),
+        lineages: Vec::new(),
         previews: Vec::new(),
+        fingerprints: Fingerprints::default(),
     };
     for (name, stage) in wiring.iter().filter(|(name, _)| needed.contains(*name)) {
         let place = || format!("{}: stage `{name}`", document.path.display());
@@ -42,12 +47,15 @@ struct Planner<'a> {
     plan: Plan,
     /// What each task hands down.
     facts: Vec<Facts>,
+    lineages: Vec<Lineage>,
     previews: Vec<Option<Preview>>,
+    fingerprints: Fingerprints,
 }
 
 /// The tasks that feed one port, by their values on the axes that the two stages share.
 struct Feed<'a> {
-    port: &'static str,
+    port: &'a Port,
+    stage: &'a str,
     shared: Vec<&'a String>,
     tasks: HashMap<Vec<String>, Vec<usize>>,
 }
@@ -65,7 +73,7 @@ impl Planner<'_> {
             let source =
                 self.plan.stages.iter().find(|stage| stage.name == *read).context("stages out of order")?;
             let shared = wired.matrix.keys().filter(|axis| source.matrix.contains_key(*axis)).collect();
-            let mut feed = Feed { port: port.name, shared, tasks: HashMap::new() };
+            let mut feed = Feed { port, stage: read, shared, tasks: HashMap::new() };
             for task in source.tasks.clone() {
                 feed.tasks.entry(feed.place(&self.plan.tasks[task].axes)).or_default().push(task);
             }
@@ -76,17 +84,27 @@ impl Planner<'_> {
         let first = self.plan.tasks.len();
         for axes in matrix::points(&wired.matrix) {
             let mut inputs = Vec::new();
+            let mut parents = Vec::new();
             for feed in &feeds {
-                let matched = feed.tasks.get(&feed.place(&axes)).into_iter().flatten();
-                inputs.extend(matched.map(|&task| Link { port: feed.port, task }));
+                for &task in feed.tasks.get(&feed.place(&axes)).into_iter().flatten() {
+                    inputs.push(Link { port: feed.port.name, task });
+                    parents.push(Parent {
+                        port: feed.port,
+                        stage: feed.stage,
+                        lineage: &self.lineages[task],
+                    });
+                }
             }
+            let lineage = common_lineage(&parents, &mut self.fingerprints)?;
             let facts = inputs.iter().map(|link| self.facts[link.task]).fold(Facts::default(), Facts::merge);
 
             let mut stage = settings_at(wired.text, wired.kind, &wired.setting_axes, &axes)?;
             let mut setup = Setup {
                 context,
+                stage: name,
                 axes: &axes,
                 facts,
+                lineage,
                 previews: inputs.iter().filter_map(|link| self.previews[link.task].clone()).collect(),
                 preview: None,
                 estimate: Estimate::new(),
@@ -96,7 +114,7 @@ impl Planner<'_> {
                 placement: Placement::default(),
             };
             stage.prepare(&mut setup)?;
-            let Setup { facts, preview, estimate, sources, environment, placement, .. } = setup;
+            let Setup { facts, lineage, preview, estimate, sources, environment, placement, .. } = setup;
             self.previews.push(preview);
             self.facts.push(facts);
             self.plan.tasks.push(PlannedTask {
@@ -108,8 +126,10 @@ impl Planner<'_> {
                 environment,
                 placement,
                 estimate,
+                descends_from: lineage.stages(),
                 inputs,
             });
+            self.lineages.push(lineage);
         }
         self.plan.stages.push(PlannedStage {
             name: name.to_owned(),

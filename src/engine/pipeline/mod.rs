@@ -1,8 +1,9 @@
 //! From a YAML file to a checked graph of tasks.
 //!
 //! `document` reads the file and applies `--set`, `wiring` orders the stages and matches ports and
-//! axes, and `expand` fans each stage out into prepared tasks.
+//! axes, and `expand` fans each stage out into prepared tasks, whose inputs `descent` holds to one lineage.
 
+mod descent;
 mod document;
 mod expand;
 mod gate;

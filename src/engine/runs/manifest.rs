@@ -46,6 +46,7 @@ pub fn build(
             "device": task.placement.device,
             "key": outcome.artifact().map(|artifact| &artifact.key),
             "digest": outcome.artifact().map(|artifact| &artifact.digest),
+            "descends_from": task.descends_from,
             "error": if let Outcome::Failed(failure) = outcome { Some(&failure.message) } else { None },
         })
     });

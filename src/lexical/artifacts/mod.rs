@@ -11,7 +11,7 @@ pub use self::substitutes::{Ranked, Substitutes, check_system_name, words_of};
 use super::items::Item;
 use super::{Frequencies, Language};
 use crate::artifacts::tables::{self, ExchangeRow, LexicalItemRow, LexicalMetricRow};
-use crate::artifacts::{Artifact, Input, Rows};
+use crate::artifacts::{Ancestor, Artifact, Input, Rows};
 use crate::support::files;
 
 /// Sentences with a hard word each.
@@ -25,6 +25,7 @@ pub struct ItemSet {
 
 impl Artifact for ItemSet {
     const PORT: &str = "items";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Items];
 
     fn open(input: &Input) -> Result<Self> {
         files::read_json(&input.dir.join(Self::FILE))
@@ -47,6 +48,7 @@ impl ItemSet {
 
 impl Artifact for Frequencies {
     const PORT: &str = "words";
+    const ANCESTORS: &[Ancestor] = &[];
 
     fn open(input: &Input) -> Result<Self> {
         files::read_json(&input.dir.join(Self::FILE))
@@ -66,6 +68,7 @@ pub struct Prompts(pub Vec<ExchangeRow>);
 
 impl Artifact for Prompts {
     const PORT: &str = "prompts";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Items];
 
     fn open(input: &Input) -> Result<Self> {
         tables::read(&input.dir).map(Self)
@@ -77,6 +80,7 @@ pub struct Exchanges(pub Vec<ExchangeRow>);
 
 impl Artifact for Exchanges {
     const PORT: &str = "exchanges";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Items];
 
     fn open(input: &Input) -> Result<Self> {
         tables::read(&input.dir).map(Self)
@@ -87,6 +91,7 @@ pub type LexicalMetrics = Rows<LexicalMetricRow>;
 
 impl Artifact for LexicalMetrics {
     const PORT: &str = "lexical_metrics";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Items];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self::of(input))

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use crate::artifacts::tables::{self, ReplyRow, SubstituteRow};
-use crate::artifacts::{Artifact, Input};
+use crate::artifacts::{Ancestor, Artifact, Input};
 use crate::support::error::require;
 use crate::support::files;
 
@@ -25,6 +25,7 @@ pub struct Substitutes {
 
 impl Artifact for Substitutes {
     const PORT: &str = "substitutes";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Items];
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })

@@ -1,5 +1,6 @@
 //! A checkpoint's tokenizer, from `tokenizer.json` or from a bare WordPiece `vocab.txt`.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
@@ -43,6 +44,19 @@ impl TextTokenizer {
         // A published file may carry the padding and the length limit of its last use.
         tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!(error))?;
         Ok(Self(tokenizer))
+    }
+
+    pub fn is_in(folder: &Path) -> bool {
+        VOCABULARY_FILES.iter().any(|name| folder.join(name).is_file())
+    }
+
+    /// A hash of its vocabulary and of how it treats case, accents, digits and marks. One tokenizer gives
+    /// one hash, whichever files it was saved in.
+    pub fn fingerprint(&self) -> Result<blake3::Hash> {
+        const PROBE: &str = "¿Cuándo llegó EL Niño? It's 3,14 km² (más o menos): pingüino, 東京.";
+        let vocabulary = BTreeMap::from_iter(self.0.get_vocab(true));
+        let probe = self.0.encode_fast(PROBE, true).map_err(|error| anyhow!(error))?;
+        Ok(blake3::hash(&serde_json::to_vec(&(vocabulary, probe.get_ids()))?))
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {

@@ -10,7 +10,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::ExampleRow;
-use crate::artifacts::{Artifact, Evaluation, Examples, MetricWriter, OodTexts, Predictions, Scores};
+use crate::artifacts::{
+    Ancestor, Artifact, Evaluation, Examples, MetricWriter, OodTexts, Predictions, Scores,
+};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::Cue;
 use crate::maths::uncertainty::BASELINE;
@@ -102,7 +104,8 @@ impl Stage for Evaluate {
             setup.facts.has_baseline,
             "every score is judged against the free one, so add a `score` stage with `method: {BASELINE}` to `reads`"
         );
-        Ok(())
+        // What it measures depends on all that it reads, so no other task stands in for it.
+        setup.originate(Ancestor::Evaluation, &(setup.stage, setup.axes))
     }
 
     fn run(&self, task: &Task) -> Result<()> {

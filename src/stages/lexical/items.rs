@@ -7,8 +7,8 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::Artifact;
 use crate::artifacts::tables::LexicalItemRow;
+use crate::artifacts::{Ancestor, Artifact};
 use crate::engine::{Setup, Stage, Task};
 use crate::input::table::Format;
 use crate::lexical::Language;
@@ -133,7 +133,7 @@ impl Stage for Items {
         if let Some(path) = fetched(setup, &mut self.path, &mut self.url, &mut self.sha256)? {
             setup.preview = Some(Rc::new(self.read(&path)?));
         }
-        Ok(())
+        setup.originate(Ancestor::Items, self)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

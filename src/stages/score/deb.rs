@@ -7,8 +7,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Method, check_list, check_sizes, usual_reductions};
-use crate::artifacts::{Facts, Fold, Predictions, ScoreConfig, ScoreWriter};
-use crate::engine::{Port, Task};
+use crate::artifacts::{Ancestor, Fold, Predictions, ScoreConfig, ScoreWriter};
+use crate::engine::{Port, Setup, Task};
 use crate::maths::stats::argmax;
 use crate::maths::uncertainty::{Reduction, mean_probs};
 
@@ -40,8 +40,12 @@ impl Method for Deb {
         vec![Port::one::<Fold>()]
     }
 
-    fn check(&self, facts: &mut Facts) -> Result<()> {
-        check_sizes(self.n.as_deref(), facts.members.unwrap_or(0), "members")?;
+    fn prepare(&self, setup: &mut Setup) -> Result<()> {
+        if self.against == Against::Ensemble {
+            // It is judged by its own errors, so it may stand beside the scores of another stage's single model.
+            setup.lineage.remove(Ancestor::Models);
+        }
+        check_sizes(self.n.as_deref(), setup.facts.members.unwrap_or(0), "members")?;
         check_list("reductions", &self.reductions)
     }
 

@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Method, check_list};
-use crate::artifacts::{Density, Estimator, Facts, FittedDensity, Latents, ScoreConfig, ScoreWriter};
-use crate::engine::{Port, Task};
+use crate::artifacts::{Density, Estimator, FittedDensity, Latents, ScoreConfig, ScoreWriter};
+use crate::engine::{Port, Setup, Task};
 use crate::maths::uncertainty::{HistogramDensity, KernelDensity, Lookup};
 use crate::support::error::require;
 
@@ -30,9 +30,9 @@ impl Method for FdeHist {
         PORTS.into()
     }
 
-    fn check(&self, facts: &mut Facts) -> Result<()> {
+    fn prepare(&self, setup: &mut Setup) -> Result<()> {
         require!(
-            facts.estimator == Some(Estimator::Histogram),
+            setup.facts.estimator == Some(Estimator::Histogram),
             "`fde_hist` must read a density with `estimator: histogram`"
         );
         check_list("lookups", &self.lookups)
@@ -61,9 +61,9 @@ impl Method for FdeKde {
         PORTS.into()
     }
 
-    fn check(&self, facts: &mut Facts) -> Result<()> {
+    fn prepare(&self, setup: &mut Setup) -> Result<()> {
         require!(
-            facts.estimator == Some(Estimator::Kde),
+            setup.facts.estimator == Some(Estimator::Kde),
             "`fde_kde` must read a density with `estimator: kde`"
         );
         Ok(())

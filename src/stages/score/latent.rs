@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Method, check_list};
-use crate::artifacts::{Facts, Fold, Latents, ScoreConfig, ScoreWriter};
-use crate::engine::{Port, Task};
+use crate::artifacts::{Ancestor, Fold, Latents, ScoreConfig, ScoreWriter};
+use crate::engine::{Port, Setup, Task};
 use crate::maths::uncertainty::{
     BLOCK_ROWS, ClassHistograms, Fit, Labelled, LatentScore, Mahalanobis, Mixture, Moments, Neighbours,
 };
@@ -28,10 +28,13 @@ fn erased<S: LatentScore>(fit: &Fit<S>) -> Fit<&dyn LatentScore> {
 
 impl<F: Fitting> Method for F {
     fn ports(&self) -> Vec<Port> {
-        vec![Port::many::<Latents>().gathering(&["member", "layer", "pooling"]), Port::one::<Fold>()]
+        vec![
+            Port::many::<Latents>().gathering(&["member", "layer", "pooling"]).mixing(Ancestor::Extraction),
+            Port::one::<Fold>(),
+        ]
     }
 
-    fn check(&self, _: &mut Facts) -> Result<()> {
+    fn prepare(&self, _: &mut Setup) -> Result<()> {
         Fitting::check(self)
     }
 

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Method, check_list, check_sizes, usual_reductions};
 use crate::artifacts::tables::SampleRow;
-use crate::artifacts::{Facts, Samples, ScoreConfig, ScoreWriter};
-use crate::engine::{Port, Task};
+use crate::artifacts::{Samples, ScoreConfig, ScoreWriter};
+use crate::engine::{Port, Setup, Task};
 use crate::maths::uncertainty::Reduction;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -44,8 +44,8 @@ impl Method for Mcd {
         vec![Port::many::<Samples>().gathering(&["member", "rate", "sites"])]
     }
 
-    fn check(&self, facts: &mut Facts) -> Result<()> {
-        check_sizes(self.n.as_deref(), facts.passes.unwrap_or(0), "passes")?;
+    fn prepare(&self, setup: &mut Setup) -> Result<()> {
+        check_sizes(self.n.as_deref(), setup.facts.passes.unwrap_or(0), "passes")?;
         check_list("reductions", &self.reductions)
     }
 

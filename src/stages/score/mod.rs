@@ -11,7 +11,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::{Artifact, Facts, Predictions, ScoreWriter, Scores};
+use crate::artifacts::{Artifact, Predictions, ScoreWriter, Scores};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::uncertainty::{BASELINE, Reduction};
 use crate::support::error::require;
@@ -52,7 +52,7 @@ trait Method {
         Vec::new()
     }
 
-    fn check(&self, _facts: &mut Facts) -> Result<()> {
+    fn prepare(&self, _setup: &mut Setup) -> Result<()> {
         Ok(())
     }
 
@@ -88,7 +88,7 @@ impl Stage for Score {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        self.method().1.check(&mut setup.facts)
+        self.method().1.prepare(setup)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

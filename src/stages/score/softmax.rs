@@ -5,8 +5,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Method;
-use crate::artifacts::{Facts, ScoreConfig, ScoreWriter};
-use crate::engine::Task;
+use crate::artifacts::{ScoreConfig, ScoreWriter};
+use crate::engine::{Setup, Task};
 use crate::maths::uncertainty::entropy;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -14,8 +14,8 @@ use crate::maths::uncertainty::entropy;
 pub struct Softmax {}
 
 impl Method for Softmax {
-    fn check(&self, facts: &mut Facts) -> Result<()> {
-        facts.has_baseline = true;
+    fn prepare(&self, setup: &mut Setup) -> Result<()> {
+        setup.facts.has_baseline = true;
         Ok(())
     }
 
