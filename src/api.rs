@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use crate::maths::stats::{MetricValue, Separation, judge_classifier, judge_score};
-use crate::maths::uncertainty::{Fitted, Method};
+use crate::maths::uncertainty::{Fitted, LatentScore, Method};
 use crate::support::error::{bad_input, require};
 use crate::support::random::{SEED, Seed};
 
@@ -29,7 +29,7 @@ pub struct Score {
 impl Score {
     /// `labels` has each latent's class, from 0.
     pub fn fit(method: Method, latents: &[impl AsRef<[f32]>], labels: &[usize]) -> Result<Self> {
-        method.check().map_err(|cause| bad_input!("{cause}"))?;
+        method.check()?;
         require!(
             latents.len() == labels.len(),
             "there are {} latents and {} labels",
@@ -52,9 +52,7 @@ impl Score {
     /// Each latent's score.
     pub fn apply(&self, latents: &[impl AsRef<[f32]>]) -> Result<Vec<f64>> {
         check_latents(latents, self.width)?;
-        Ok(self
-            .fitted
-            .scores(&latents.iter().flat_map(AsRef::as_ref).copied().collect::<Vec<f32>>(), self.width))
+        Ok(self.fitted.scores(&latents.iter().flat_map(AsRef::as_ref).copied().collect::<Vec<f32>>()))
     }
 }
 

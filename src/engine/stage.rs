@@ -87,6 +87,11 @@ impl Port {
         Self::of::<A>(Count::Many)
     }
 
+    /// Makes an optional port a required one, if the settings call for it.
+    pub const fn required_if(self, is_needed: bool) -> Self {
+        if is_needed { Self { count: Count::One, ..self } } else { self }
+    }
+
     pub const fn gathering(self, gathers: &'static [&'static str]) -> Self {
         Self { gathers, ..self }
     }

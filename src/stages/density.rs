@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::{Artifact, Density, Estimator, FittedDensity, Latents};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::maths::uncertainty::{Bandwidth, HistogramDensity, KernelDensity};
-use crate::stages::shared::{check_count, latent_label};
+use crate::maths::uncertainty::{Bandwidth, Definition, FdeHist, FdeKde, Fit, Fitted};
+use crate::stages::shared::latent_label;
 
 /// Fits a density to each latent dimension, on the fold's training rows only.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -43,7 +43,7 @@ impl Stage for DensityStage {
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         setup.facts.estimator = Some(match *self {
             Self::Histogram { bins } => {
-                check_count("bins", bins, 2)?;
+                FdeHist::single(bins).check()?;
                 Estimator::Histogram
             }
             Self::Kde { .. } => Estimator::Kde,
@@ -56,19 +56,23 @@ impl Stage for DensityStage {
         let Some(label) = latent_label(task, &extracted)? else { return Ok(()) };
         // A density is fitted to all classes together.
         let training = extracted.training(|_| 0);
-        let rows = |visit: &mut dyn FnMut(&[f32])| training(&mut |latent, _| visit(latent));
-        let latents = task.input::<Latents>()?.digest.clone();
+        let latents = &task.input::<Latents>()?.digest;
+        let mut write = |config: String, fit: Fit<Fitted>| {
+            let config = config + &label;
+            let latents = latents.clone();
+            match fit {
+                Ok(Fitted::Histograms(density)) => {
+                    Density::write(task.dir, &FittedDensity { config, latents, density })
+                }
+                Ok(Fitted::Kernels(density)) => {
+                    Density::write(task.dir, &FittedDensity { config, latents, density })
+                }
+                _ => anyhow::bail!("the estimator gave no density"),
+            }
+        };
         match *self {
-            Self::Histogram { bins } => {
-                let config = format!("bins={bins}{label}");
-                let density = HistogramDensity::fit(rows, bins)?;
-                Density::write(task.dir, &FittedDensity { config, latents, density })
-            }
-            Self::Kde { bandwidth } => {
-                let config = format!("bandwidth={}{label}", bandwidth.name());
-                let density = KernelDensity::fit(rows, bandwidth)?;
-                Density::write(task.dir, &FittedDensity { config, latents, density })
-            }
+            Self::Histogram { bins } => FdeHist::single(bins).fit_each(&training, &mut write),
+            Self::Kde { bandwidth } => FdeKde { bandwidth }.fit_each(&training, &mut write),
         }
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::maths::uncertainty::{Fitted, Hybrid, Labelled, Method, entropy};
+use crate::maths::uncertainty::{Fitted, Hybrid, Labelled, LatentScore, Method, entropy};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Scoring {
@@ -43,7 +43,7 @@ impl Scoring {
         for &method in candidates {
             let Some(to_beat) = best.mix.as_ref().map(|mix| mix.auroc) else { break };
             let Ok(fitted) = method.fit(training)? else { continue };
-            let mix = Hybrid::fit(&entropies, &fitted.scores(&rows.latents, width), &rows.wrong);
+            let mix = Hybrid::fit(&entropies, &fitted.scores(&rows.latents), &rows.wrong);
             if let Some(mix) = mix.ok().filter(|mix| mix.auroc > to_beat) {
                 (best.mix, best.partner) = (Some(mix), Some((method, fitted)));
             }
@@ -53,8 +53,7 @@ impl Scoring {
 
     /// Each text's uncertainty, and its distance from the training texts.
     pub fn measure(&self, probs: &[Vec<f64>], latents: &[f32]) -> Vec<(f64, Option<f64>)> {
-        let scores =
-            |fitted: Option<&Fitted>| fitted.map_or(Vec::new(), |fitted| fitted.scores(latents, self.width));
+        let scores = |fitted: Option<&Fitted>| fitted.map_or(Vec::new(), |fitted| fitted.scores(latents));
         let (partner, distances) =
             (scores(self.partner.as_ref().map(|(_, fitted)| fitted)), scores(self.domain.as_ref()));
         let measure = |(row, probs): (usize, &Vec<f64>)| {

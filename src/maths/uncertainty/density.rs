@@ -3,6 +3,8 @@
 
 use anyhow::Result;
 
+use super::moments::Labelled;
+
 /// Keeps the logarithm finite where the density is 0. The value is the thesis's.
 pub(super) const EPSILON: f64 = 1e-8;
 
@@ -14,6 +16,11 @@ pub(super) fn surprise(density: f64) -> f64 {
 /// Shows every training latent to a visitor. A fit calls it twice, and so never holds them.
 pub trait Latents: Fn(&mut dyn FnMut(&[f32])) -> Result<()> {}
 impl<F: Fn(&mut dyn FnMut(&[f32])) -> Result<()>> Latents for F {}
+
+/// The training latents of all classes together.
+pub(super) fn unlabelled(training: &dyn Labelled) -> impl Latents {
+    move |visit: &mut dyn FnMut(&[f32])| training(&mut |latent, _| visit(latent))
+}
 
 /// A summary of one dimension's finite training values.
 #[derive(Clone, Copy)]

@@ -4,8 +4,38 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::density::{Column, Latents, sum_dimensions, surprise, tally_dimensions};
+use super::Fitted;
+use super::definition::{Definition, TakeFit, check_bins};
+use super::density::{Column, Latents, sum_dimensions, surprise, tally_dimensions, unlabelled};
+use super::moments::{Labelled, LatentScore};
 use crate::maths::stats::Bins;
+
+pub struct FdeHist {
+    bins: usize,
+}
+
+impl FdeHist {
+    pub fn single(bins: usize) -> Self {
+        Self { bins }
+    }
+}
+
+impl Definition for FdeHist {
+    fn check(&self) -> Result<()> {
+        check_bins(&[self.bins])
+    }
+
+    fn fit_each(&self, training: &dyn Labelled, take: &mut TakeFit) -> Result<()> {
+        let density = HistogramDensity::fit(unlabelled(training), self.bins)?;
+        take(format!("bins={}", self.bins), Ok(Fitted::Histograms(density)))
+    }
+}
+
+impl LatentScore for HistogramDensity {
+    fn scores(&self, latents: &[f32]) -> Vec<f64> {
+        latents.chunks(self.dimensions.len()).map(|latent| self.score(latent, Lookup::Containing)).collect()
+    }
+}
 
 /// Which bin a new value takes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

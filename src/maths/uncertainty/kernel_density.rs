@@ -7,7 +7,37 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::density::{Column, EPSILON, Latents, sum_dimensions, surprise, tally_dimensions};
+use super::Fitted;
+use super::definition::{Definition, TakeFit};
+use super::density::{Column, EPSILON, Latents, sum_dimensions, surprise, tally_dimensions, unlabelled};
+use super::moments::{Labelled, LatentScore};
+
+pub struct FdeKde {
+    pub bandwidth: Bandwidth,
+}
+
+impl FdeKde {
+    pub fn single() -> Self {
+        Self { bandwidth: Bandwidth::Scott }
+    }
+}
+
+impl Definition for FdeKde {
+    fn check(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn fit_each(&self, training: &dyn Labelled, take: &mut TakeFit) -> Result<()> {
+        let density = KernelDensity::fit(unlabelled(training), self.bandwidth)?;
+        take(format!("bandwidth={}", self.bandwidth.name()), Ok(Fitted::Kernels(density)))
+    }
+}
+
+impl LatentScore for KernelDensity {
+    fn scores(&self, latents: &[f32]) -> Vec<f64> {
+        latents.chunks(self.dimensions.len()).map(|latent| self.score(latent)).collect()
+    }
+}
 
 /// Binning misjudges the density z bandwidths from a value by at most about (z² − 1) / (8 · steps²):
 /// 0.2% near the data, and 7% at z = 6, where the density sinks under ε.

@@ -1,12 +1,46 @@
 //! The squared Mahalanobis distance to the nearest class mean (Lee et al., 2018), and its relative
 //! form (Ren et al., 2021).
 
+use anyhow::Result;
 use faer::Mat;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Fitted;
 use super::covariance::{Axes, ledoit_wolf, shrunk};
-use super::moments::{Fit, LatentScore, Moments, centred, squared_norms};
+use super::definition::{Definition, TakeFit, check_list};
+use super::moments::{Fit, Labelled, LatentScore, Moments, centred, squared_norms};
 use super::rows::Saved;
+use crate::support::error::require;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Distance<const RELATIVE: bool> {
+    /// How far the covariance is drawn towards a sphere, each from 0 to 1; by Ledoit and Wolf's rule unless given.
+    shrinkage: Option<Vec<f64>>,
+}
+
+impl<const RELATIVE: bool> Distance<RELATIVE> {
+    pub fn single() -> Self {
+        Self { shrinkage: None }
+    }
+}
+
+impl<const RELATIVE: bool> Definition for Distance<RELATIVE> {
+    fn check(&self) -> Result<()> {
+        let Some(amounts) = &self.shrinkage else { return Ok(()) };
+        let in_range = amounts.iter().all(|amount| (0.0..=1.0).contains(amount));
+        require!(in_range, "`shrinkage` is {amounts:?}; each must be from 0 to 1");
+        check_list("shrinkage", amounts)
+    }
+
+    fn fit_each(&self, training: &dyn Labelled, take: &mut TakeFit) -> Result<()> {
+        let moments = Moments::of(&training)?;
+        let fit = |amount| Mahalanobis::fit(&moments, amount, RELATIVE).map(Fitted::Mahalanobis);
+        let Some(amounts) = &self.shrinkage else { return take("shrinkage=ledoit_wolf".into(), fit(None)) };
+        amounts.iter().try_for_each(|&amount| take(format!("shrinkage={amount}"), fit(Some(amount))))
+    }
+}
 
 const SINGULAR: &str = "the training latents' covariance is singular; set `shrinkage` above 0";
 

@@ -4,11 +4,46 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Fitted;
+use super::definition::{Definition, TakeFit, check_bins};
 use super::density::{Column, surprise, tally_dimensions};
 use super::moments::{Fit, Labelled, LatentScore};
 use crate::maths::stats::Bins;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct FdeMargin {
+    /// The numbers of bins a dimension.
+    bins: Vec<usize>,
+}
+
+impl Default for FdeMargin {
+    fn default() -> Self {
+        Self::single(20)
+    }
+}
+
+impl FdeMargin {
+    pub fn single(bins: usize) -> Self {
+        Self { bins: vec![bins] }
+    }
+}
+
+impl Definition for FdeMargin {
+    fn check(&self) -> Result<()> {
+        check_bins(&self.bins)
+    }
+
+    fn fit_each(&self, training: &dyn Labelled, take: &mut TakeFit) -> Result<()> {
+        for &bins in &self.bins {
+            take(format!("bins={bins}"), ClassHistograms::fit(&training, bins)?.map(Fitted::Margin))?;
+        }
+        Ok(())
+    }
+}
 
 /// The classes share each dimension's bins. Shares of bins of unequal widths could not be compared.
 #[derive(Serialize, Deserialize)]

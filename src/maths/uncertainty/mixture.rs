@@ -2,10 +2,49 @@
 
 use anyhow::Result;
 use faer::Mat;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Fitted;
 use super::covariance::Axes;
+use super::definition::{Definition, TakeFit, check_positive};
 use super::moments::{Class, Fit, Labelled, LatentScore, Moments, centred, each_block, squared_norms};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Gmm {
+    /// The numbers of principal components to keep. A class needs more training rows than that.
+    components: Vec<usize>,
+}
+
+impl Default for Gmm {
+    fn default() -> Self {
+        Self::single(16)
+    }
+}
+
+impl Gmm {
+    pub fn single(components: usize) -> Self {
+        Self { components: vec![components] }
+    }
+}
+
+impl Definition for Gmm {
+    fn check(&self) -> Result<()> {
+        check_positive("components", &self.components)
+    }
+
+    fn fit_each(&self, training: &dyn Labelled, take: &mut TakeFit) -> Result<()> {
+        let moments = Moments::of(&training)?;
+        for &components in &self.components {
+            take(
+                format!("components={components}"),
+                Mixture::fit(&training, &moments, components)?.map(Fitted::Mixture),
+            )?;
+        }
+        Ok(())
+    }
+}
 
 /// The training latents' leading principal components.
 #[derive(Serialize, Deserialize)]

@@ -2,32 +2,32 @@
 //! latents. In all of them, higher means less sure.
 
 mod covariance;
+mod definition;
 mod density;
 mod histogram_density;
 mod hybrid;
 mod kernel_density;
-mod mahalanobis;
-mod margin;
-mod mixture;
+pub mod mahalanobis;
+pub mod margin;
+mod methods;
+pub mod mixture;
 mod moments;
-mod neighbours;
+pub mod neighbours;
 mod probability;
-mod recipe;
 mod reduction;
 mod rows;
 #[cfg(test)]
 mod testing;
 
-pub use histogram_density::{HistogramDensity, Lookup};
+pub use definition::{Definition, check_list};
+pub use histogram_density::{FdeHist, HistogramDensity, Lookup};
 pub use hybrid::{Hybrid, Ranking};
-pub use kernel_density::{Bandwidth, KernelDensity};
-pub use mahalanobis::Mahalanobis;
-pub use margin::ClassHistograms;
-pub use mixture::{Mixture, Projection};
+pub use kernel_density::{Bandwidth, FdeKde, KernelDensity};
+pub(crate) use methods::latent_scores;
+pub use methods::{Fitted, Method};
+pub use mixture::Projection;
 pub use moments::{BLOCK_ROWS, Fit, Labelled, LatentScore, Moments};
-pub use neighbours::Neighbours;
 pub use probability::{entropy, mean_probs, softmax};
-pub use recipe::{Fitted, Method};
 pub use reduction::Reduction;
 
 /// The free score, against which the others are judged.

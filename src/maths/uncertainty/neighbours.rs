@@ -2,9 +2,44 @@
 
 use anyhow::Result;
 use faer::MatRef;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Fitted;
+use super::definition::{Definition, TakeFit, check_positive};
 use super::moments::{Fit, Labelled, LatentScore};
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Knn {
+    /// The neighbours whose distance is taken: 1 is the nearest.
+    k: Vec<usize>,
+}
+
+impl Default for Knn {
+    fn default() -> Self {
+        Self::single(10)
+    }
+}
+
+impl Knn {
+    pub fn single(k: usize) -> Self {
+        Self { k: vec![k] }
+    }
+}
+
+impl Definition for Knn {
+    fn check(&self) -> Result<()> {
+        check_positive("k", &self.k)
+    }
+
+    fn fit_each(&self, training: &dyn Labelled, take: &mut TakeFit) -> Result<()> {
+        for &k in &self.k {
+            take(format!("k={k}"), Neighbours::fit(&training, k)?.map(Fitted::Neighbours))?;
+        }
+        Ok(())
+    }
+}
 
 /// Training latents that are compared at once, so that their similarities stay in the cache.
 const COMPARED: usize = 512;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::{Artifact, MaskedCheckpoint};
-use crate::engine::{Count, Port, Setup, Stage, Task};
+use crate::engine::{Port, Setup, Stage, Task};
 use crate::lexical::artifacts::{ItemSet, Ranked, Substitutes, check_system_name, words_of};
 use crate::lexical::cloze::Viewer;
 use crate::lexical::forms::clash;
@@ -60,14 +60,12 @@ impl Stage for Rerank {
     const HEAVY: bool = true;
 
     fn ports(&self) -> Vec<Port> {
-        let needed =
-            |weight: f64, port: Port| if weight == 0.0 { port } else { Port { count: Count::One, ..port } };
         vec![
             Port::one::<ItemSet>(),
             Port::one::<Substitutes>(),
-            needed(self.frequency, Port::optional::<Frequencies>()),
-            needed(self.similarity, Port::optional::<Checkpoint>()),
-            needed(self.fit, Port::optional::<MaskedCheckpoint>()),
+            Port::optional::<Frequencies>().required_if(self.frequency != 0.0),
+            Port::optional::<Checkpoint>().required_if(self.similarity != 0.0),
+            Port::optional::<MaskedCheckpoint>().required_if(self.fit != 0.0),
         ]
     }
 

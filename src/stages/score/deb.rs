@@ -6,11 +6,11 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Method, check_list, check_sizes, usual_reductions};
+use super::{Method, check_sizes, usual_reductions};
 use crate::artifacts::{Ancestor, Fold, Predictions, ScoreConfig, ScoreWriter};
 use crate::engine::{Port, Setup, Task};
 use crate::maths::stats::argmax;
-use crate::maths::uncertainty::{Reduction, mean_probs};
+use crate::maths::uncertainty::{Reduction, check_list, mean_probs};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

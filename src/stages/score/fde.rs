@@ -4,10 +4,10 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Method, check_list};
+use super::Method;
 use crate::artifacts::{Density, Estimator, FittedDensity, Latents, ScoreConfig, ScoreWriter};
 use crate::engine::{Port, Setup, Task};
-use crate::maths::uncertainty::{HistogramDensity, KernelDensity, Lookup};
+use crate::maths::uncertainty::{HistogramDensity, KernelDensity, Lookup, check_list};
 use crate::support::error::require;
 
 const PORTS: [Port; 2] =

@@ -4,11 +4,11 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Method, check_list, check_sizes, usual_reductions};
+use super::{Method, check_sizes, usual_reductions};
 use crate::artifacts::tables::SampleRow;
 use crate::artifacts::{Samples, ScoreConfig, ScoreWriter};
 use crate::engine::{Port, Setup, Task};
-use crate::maths::uncertainty::Reduction;
+use crate::maths::uncertainty::{Reduction, check_list};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

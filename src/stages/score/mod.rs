@@ -1,4 +1,4 @@
-//! The `score` stage. A method is one file here and one variant of [`Score`].
+//! The `score` stage. The scores on latents come from the list in `maths::uncertainty`.
 
 mod deb;
 mod fde;
@@ -13,38 +13,57 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::{Artifact, Predictions, ScoreWriter, Scores};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::maths::uncertainty::{BASELINE, Reduction};
+use crate::maths::uncertainty::*;
 use crate::support::error::require;
 
-/// Gives each predicted text of a fold an uncertainty score. Higher means less sure.
-#[derive(Serialize, Deserialize, JsonSchema)]
-#[serde(tag = "method", rename_all = "snake_case")]
-pub enum Score {
-    /// The entropy of the single model's prediction.
-    Softmax(softmax::Softmax),
-    /// Monte Carlo dropout.
-    Mcd(mcd::Mcd),
-    /// A deep ensemble.
-    Deb(deb::Deb),
-    /// Feature density, by histograms.
-    FdeHist(fde::FdeHist),
-    /// Feature density, by kernels.
-    FdeKde(fde::FdeKde),
-    /// The gap between the two likeliest classes' feature densities.
-    FdeMargin(latent::FdeMargin),
-    /// The squared distance to the nearest class mean, under a shared covariance.
-    Mahalanobis(latent::Distance<false>),
-    /// The same, less the squared distance under one Gaussian for all classes.
-    RelativeMahalanobis(latent::Distance<true>),
-    /// The negative log-density under one Gaussian a class, after PCA.
-    Gmm(latent::Gmm),
-    /// The cosine distance to the k-th nearest training latent.
-    Knn(latent::Knn),
-    /// Of the scores that it reads, the one that does best on the fold's validation rows.
-    Chosen(picked::Chosen),
-    /// A mix of the ranks of `softmax` and of one score that it reads. The validation rows pick the score and its weight.
-    Hybrid(picked::Hybrid),
+macro_rules! declare_stage {
+    (fitted_by_the_density_stage $densities:tt fitted_by_the_score_stage {$(
+        $(#[doc = $doc:literal])*
+        $variant:ident $({ $($single:tt)* })? = $name:literal, $definition:ty $(, $saved:ident $fitted:tt)?;
+    )*}) => {
+        /// Gives each predicted text of a fold an uncertainty score. Higher means less sure.
+        #[derive(Serialize, Deserialize, JsonSchema)]
+        #[serde(tag = "method", rename_all = "snake_case")]
+        pub enum Score {
+            /// The entropy of the single model's prediction.
+            Softmax(softmax::Softmax),
+            /// Monte Carlo dropout.
+            Mcd(mcd::Mcd),
+            /// A deep ensemble.
+            Deb(deb::Deb),
+            /// Feature density, by histograms.
+            FdeHist(fde::FdeHist),
+            /// Feature density, by kernels.
+            FdeKde(fde::FdeKde),
+            $(
+                $(#[doc = $doc])*
+                #[serde(rename = $name)]
+                $variant($definition),
+            )*
+            /// Of the scores that it reads, the one that does best on the fold's validation rows.
+            Chosen(picked::Chosen),
+            /// A mix of the ranks of `softmax` and of one score that it reads. The validation rows pick the score and its weight.
+            Hybrid(picked::Hybrid),
+        }
+
+        impl Score {
+            fn method(&self) -> (&'static str, &dyn Method) {
+                match self {
+                    Self::Softmax(method) => (BASELINE, method),
+                    Self::Mcd(method) => ("mcd", method),
+                    Self::Deb(method) => ("deb", method),
+                    Self::FdeHist(method) => ("fde_hist", method),
+                    Self::FdeKde(method) => ("fde_kde", method),
+                    $(Self::$variant(method) => ($name, method),)*
+                    Self::Chosen(method) => ("chosen", method),
+                    Self::Hybrid(method) => ("hybrid", method),
+                }
+            }
+        }
+    };
 }
+
+latent_scores!(declare_stage);
 
 trait Method {
     /// What it reads besides the predictions.
@@ -57,25 +76,6 @@ trait Method {
     }
 
     fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()>;
-}
-
-impl Score {
-    fn method(&self) -> (&'static str, &dyn Method) {
-        match self {
-            Self::Softmax(method) => (BASELINE, method),
-            Self::Mcd(method) => ("mcd", method),
-            Self::Deb(method) => ("deb", method),
-            Self::FdeHist(method) => ("fde_hist", method),
-            Self::FdeKde(method) => ("fde_kde", method),
-            Self::FdeMargin(method) => ("fde_margin", method),
-            Self::Mahalanobis(method) => ("mahalanobis", method),
-            Self::RelativeMahalanobis(method) => ("relative_mahalanobis", method),
-            Self::Gmm(method) => ("gmm", method),
-            Self::Knn(method) => ("knn", method),
-            Self::Chosen(method) => ("chosen", method),
-            Self::Hybrid(method) => ("hybrid", method),
-        }
-    }
 }
 
 impl Stage for Score {
@@ -101,13 +101,6 @@ impl Stage for Score {
 
 fn usual_reductions() -> Vec<Reduction> {
     vec![Reduction::Entropy]
-}
-
-/// A grid's list must have something in it, and nothing twice.
-fn check_list<T: PartialEq>(key: &str, values: &[T]) -> Result<()> {
-    let distinct = values.iter().enumerate().all(|(index, value)| !values[..index].contains(value));
-    require!(!values.is_empty() && distinct, "`{key}` must list at least one value, and none twice");
-    Ok(())
 }
 
 fn check_sizes(sizes: Option<&[usize]>, available: usize, what: &str) -> Result<()> {
