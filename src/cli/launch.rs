@@ -7,7 +7,8 @@ use anyhow::{Result, anyhow};
 
 use crate::engine::pipeline::{self, Document};
 use crate::engine::{
-    DeviceChoice, Executor, Hardware, Outcome, Plan, RunContext, Schedule, Slurm, Store, interrupt,
+    DeviceChoice, Executor, Hardware, HashedFiles, Outcome, Plan, RunContext, Schedule, Slurm, Store,
+    interrupt,
 };
 use crate::stages::KINDS;
 use crate::support::error::bad_input;
@@ -92,7 +93,8 @@ impl RunRequest {
         let pins = pipeline::load_pins(&self.pipeline)?;
         let out = self.out.clone().unwrap_or_else(|| Path::new("out").join(&document.name));
         let store = Store::new(&self.store.clone().unwrap_or_else(|| out.join("store")))?;
-        let mut context = RunContext { hardware, dry_run, pins: pins.clone(), store };
+        let mut context =
+            RunContext { hardware, dry_run, pins: pins.clone(), store, files: HashedFiles::default() };
         let plan = pipeline::plan(&document, &wiring, &self.stages, &mut context)?;
         if context.pins != pins
             && let Err(error) = pipeline::save_pins(&self.pipeline, &context.pins)

@@ -2,6 +2,7 @@
 
 mod devices;
 mod forecast;
+mod hashed_files;
 pub mod interrupt;
 mod key;
 mod listing;
@@ -26,6 +27,7 @@ pub mod worker;
 
 pub use devices::{DeviceChoice, Executor, Hardware, Placement};
 pub use forecast::{History, changed_since, forecast};
+pub use hashed_files::HashedFiles;
 pub use listing::Gpu;
 pub use local::own_binary;
 pub use plan::{Link, Plan, PlannedStage, PlannedTask, describe_value};

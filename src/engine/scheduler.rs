@@ -218,6 +218,7 @@ impl Schedule<'_> {
             settings: planned.settings.clone(),
             axes: planned.axes.clone(),
             inputs: self.inputs(task, outcomes),
+            files: planned.files.clone(),
             ingredients: self.ingredients(task, outcomes),
             store: self.store.clone(),
             replace: self.forced(task),

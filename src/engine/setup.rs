@@ -8,10 +8,9 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Hardware, Placement, Store};
+use super::{Hardware, HashedFiles, Placement, Store};
 use crate::artifacts::{Ancestor, Axes, Facts, Fingerprint, Lineage, Origin};
-use crate::support::error::require;
-use crate::support::files;
+use crate::support::error::bad_input;
 
 /// What running a task would spend, such as requests, by name.
 pub type Estimate = BTreeMap<&'static str, usize>;
@@ -29,6 +28,8 @@ pub struct RunContext {
     pub dry_run: bool,
     pub pins: Pins,
     pub store: Store,
+    /// The files that any task has hashed so far.
+    pub files: HashedFiles,
 }
 
 /// Something outside the store that a setting names.
@@ -54,6 +55,8 @@ pub struct Setup<'a> {
     /// The folder that a setting's relative path starts from.
     pub base: &'a dyn Fn(&str) -> PathBuf,
     pub sources: BTreeMap<&'static str, ExternalInput>,
+    /// The files behind the `sources`, which the task's worker checks again.
+    pub files: HashedFiles,
     /// What else changes the result, such as a runtime's version.
     pub environment: BTreeMap<&'static str, String>,
     pub placement: Placement,
@@ -79,15 +82,22 @@ impl Setup<'_> {
     }
 
     /// Resolves the file that the setting `key` names, and gives its hash.
-    pub fn hashed(&self, key: &str, path: &mut PathBuf) -> Result<String> {
+    pub fn hashed(&mut self, key: &str, path: &mut PathBuf) -> Result<String> {
         *path = self.resolve(key, path);
-        require!(
-            path.is_file(),
-            "`{key}`: there is no file {}. A path in the pipeline starts from the pipeline's folder, \
+        self.hash(path)?.ok_or_else(|| {
+            bad_input!(
+                "`{key}`: there is no file {}. A path in the pipeline starts from the pipeline's folder, \
              and one given with --set from the current folder",
-            path.display()
-        );
-        files::hash(path)
+                path.display()
+            )
+        })
+    }
+
+    /// The hash of a file that the task depends on, or `None` if it is not there. The task fails if either changes.
+    pub fn hash(&mut self, path: &Path) -> Result<Option<String>> {
+        let hash = self.context.files.hash(path)?;
+        self.files.insert(path, hash.clone());
+        Ok(hash)
     }
 
     /// Makes this stage the origin of an ancestor, which `settings` identify. A file among them counts by

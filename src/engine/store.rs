@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::key::KeyInputs;
+use crate::artifacts::Input;
 use crate::support::files;
 
 const FORMAT: u32 = 1;
@@ -43,6 +44,33 @@ pub struct FileRecord {
 impl ArtifactRecord {
     pub(super) fn read(dir: &Path) -> Result<Self> {
         files::read_json(&dir.join(RECORD))
+    }
+
+    /// Whether the folder's files are as recorded. A file is hashed if it has up to `hashed_bytes`, or was
+    /// written to after the record: a run's tables are links to these files, and can be edited in place.
+    fn is_intact(&self, dir: &Path, hashed_bytes: u64) -> bool {
+        let Ok(sealed) = fs::metadata(dir.join(RECORD)).and_then(|record| record.modified()) else {
+            return false;
+        };
+        self.files.iter().all(|(name, recorded)| {
+            let path = dir.join(name);
+            let Ok(found) = fs::metadata(&path) else { return false };
+            let is_trusted = found.len() > hashed_bytes && found.modified().is_ok_and(|time| time <= sealed);
+            found.len() == recorded.bytes
+                && (is_trusted || files::hash(&path).is_ok_and(|hash| hash == recorded.blake3))
+        })
+    }
+
+    /// Fails unless an input's folder still holds the artifact whose digest is in the task's key.
+    pub(super) fn check_input(input: &Input, hashed_bytes: u64) -> Result<()> {
+        let record = Self::read(&input.dir)?;
+        let dir = input.dir.display();
+        ensure!(record.digest == input.digest, "another run has replaced its input {dir}. Run again");
+        ensure!(
+            record.is_intact(&input.dir, hashed_bytes),
+            "its input {dir} is damaged. Run `duda verify --repair`, and then run again"
+        );
+        Ok(())
     }
 
     /// Checks the record against itself, and every file against the record.
@@ -83,14 +111,11 @@ impl Store {
         files::lock(&self.root.join("locks").join(name))
     }
 
-    /// The artifact under a key, unless it is absent, of another format, or has lost part of a file.
+    /// The artifact under a key, unless it is absent, of another format, or visibly damaged.
     pub fn find(&self, key: &str) -> Option<ArtifactRecord> {
         let dir = self.dir(key);
         let artifact = ArtifactRecord::read(&dir).ok()?;
-        let whole = |(name, file): (&String, &FileRecord)| {
-            fs::metadata(dir.join(name)).is_ok_and(|found| found.len() == file.bytes)
-        };
-        (artifact.format == FORMAT && artifact.files.iter().all(whole)).then_some(artifact)
+        (artifact.format == FORMAT && artifact.is_intact(&dir, 0)).then_some(artifact)
     }
 
     /// Has `work` fill a folder and return its notes, then publishes the folder. If another

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::key::KeyInputs;
-use super::{ArtifactRecord, Kind, Store, Task};
+use super::{ArtifactRecord, HashedFiles, Kind, Store, Task};
 use crate::artifacts::{Axes, Input};
 use crate::support::device::{Device, Variables};
 use crate::support::error::{is_bad_input, is_out_of_memory};
@@ -22,6 +22,8 @@ use crate::support::files;
 pub const COMMAND: &str = "worker";
 pub(super) const JOB_FILE: &str = "job.json";
 pub(super) const RESULT_FILE: &str = "result.json";
+/// Before a task, its inputs' files up to this size are hashed again. Larger ones are if they were written to.
+const REHASHED_BYTES: u64 = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Job {
@@ -29,6 +31,7 @@ pub(super) struct Job {
     pub settings: Value,
     pub axes: Axes,
     pub inputs: Vec<Input>,
+    pub files: HashedFiles,
     pub ingredients: KeyInputs,
     pub store: Store,
     pub replace: bool,
@@ -110,7 +113,9 @@ pub fn serve(kinds: &'static [Kind], folder: Option<PathBuf>) -> Result<()> {
         let stage = (Kind::find(kinds, &job.kind)?.parse)(job.settings.clone())?;
         let task = Task::new(&job, dir);
         task.inherit_notes();
-        stage.run(&task)?;
+        job.inputs.iter().try_for_each(|input| ArtifactRecord::check_input(input, REHASHED_BYTES))?;
+        job.files.unchanged_during(|| stage.run(&task))?;
+        job.inputs.iter().try_for_each(|input| ArtifactRecord::check_input(input, 0))?;
         Ok(task.notes())
     });
     finish(folder.as_deref(), made.map_err(Failure::from));

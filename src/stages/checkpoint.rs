@@ -25,7 +25,8 @@ impl Published {
         let name = match ModelLocation::new(&self.name, setup.resolve("name", Path::new(&self.name)))? {
             ModelLocation::Hub(name) => name,
             ModelLocation::Folder(folder) => {
-                setup.source("name", folder.display(), ModelLocation::hash_folder(&folder, needs)?);
+                let content = ModelLocation::hash_folder(&folder, needs, |file| setup.hash(file))?;
+                setup.source("name", folder.display(), content);
                 if needs == ModelFiles::Everything {
                     let config = Config::read(&folder)?;
                     setup.facts.layers = Some(config.layers);

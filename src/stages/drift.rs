@@ -91,7 +91,9 @@ impl Stage for Drift {
         if let Some(model) = &mut self.model {
             *model = setup.resolve("model", model);
             Manifest::read(model)?;
-            setup.source("model", model.display(), files::hash(&Manifest::path(model))?);
+            // The manifest has the hashes of the other files, which are checked when the bundle is opened.
+            let content = setup.hash(&Manifest::path(model))?.unwrap_or_default();
+            setup.source("model", model.display(), content);
         }
         use_runtime(setup, Precision::F32)
     }

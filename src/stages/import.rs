@@ -108,18 +108,17 @@ impl Stage for Import {
                 self.logits.is_none() && self.latent.is_none() && !self.probabilities,
                 "`logits`, `latent` and `probabilities` describe an ONNX graph, and `path` is a folder"
             );
-            setup.source(
-                "path",
-                self.path.display(),
-                ModelLocation::hash_folder(&self.path, ModelFiles::Weights)?,
-            );
+            let content =
+                ModelLocation::hash_folder(&self.path, ModelFiles::Weights, |file| setup.hash(file))?;
+            setup.source("path", self.path.display(), content);
             if TextTokenizer::is_in(&self.path) {
                 // It is only compared, so one that cannot be read is no fault.
                 let folder = self.path.clone();
                 let fingerprint =
                     move || Ok(TextTokenizer::read(&folder).and_then(|own| own.fingerprint()).ok());
-                let files = ModelLocation::hash_folder(&self.path, ModelFiles::Tokenizer)?;
-                setup.originate_with(Ancestor::Tokenizer, &files, Some(Box::new(fingerprint)))?;
+                let identity =
+                    ModelLocation::hash_folder(&self.path, ModelFiles::Tokenizer, files::content_hash)?;
+                setup.originate_with(Ancestor::Tokenizer, &identity, Some(Box::new(fingerprint)))?;
             }
             setup.facts.layers = Some(Config::read(&self.path)?.layers);
             return Ok(());
@@ -135,7 +134,10 @@ impl Stage for Import {
         for file in
             graph.data_files.iter().map(|file| self.path.with_file_name(file)).chain([self.path.clone()])
         {
-            hasher.update(files::hash(&file)?.as_bytes());
+            let missing = || {
+                bad_input!("`path`: the graph's weights {} are missing. Copy them beside it", file.display())
+            };
+            hasher.update(setup.hash(&file)?.ok_or_else(missing)?.as_bytes());
         }
         setup.source("path", self.path.display(), hasher.finalize().to_string());
         Ok(())

@@ -5,10 +5,13 @@ use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use regex::{Captures, Regex};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
+
+use super::error::require;
 
 pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
     let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
@@ -59,6 +62,45 @@ pub fn hash(path: &Path) -> Result<String> {
         .and_then(|file| hasher.update_reader(file).map(drop))
         .with_context(|| format!("cannot read {}", path.display()))?;
     Ok(hasher.finalize().to_string())
+}
+
+/// The hash of a file, or of the [`parts`] in a folder. None if there is neither.
+pub fn content_hash(path: &Path) -> Result<Option<String>> {
+    if !path.is_dir() {
+        return path.is_file().then(|| hash(path)).transpose();
+    }
+    let hashes: String = parts(path)?.iter().map(|part| hash(part)).collect::<Result<_>>()?;
+    Ok(Some(blake3::hash(hashes.as_bytes()).to_string()))
+}
+
+/// A file itself, or the Parquet files that a folder's table was written in, in their order.
+pub fn parts(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.to_owned()]);
+    }
+    let name = |part: &Path| part.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let mut parts = entries(path)?;
+    // Spark and Dask keep their own records beside the parts, such as `_SUCCESS` and `.part-0.crc`.
+    parts.retain(|part| !name(part).starts_with(['_', '.']));
+    let folder = path.display();
+    require!(!parts.is_empty(), "{folder} is an empty folder. Name a file, or a folder of Parquet files");
+    for part in &parts {
+        require!(
+            part.is_file() && has_extension(part, "parquet"),
+            "{folder} is a folder, and `{}` in it is no .parquet file. Name a file, or a folder that holds \
+             only Parquet files",
+            name(part)
+        );
+    }
+    // Dask does not pad its numbers, and `part.2` comes before `part.10`.
+    let number = Regex::new("[0-9]+")?;
+    let padded = |digits: &Captures| format!("{:0>20}", &digits[0]);
+    parts.sort_by_cached_key(|part| number.replace_all(&name(part), padded).into_owned());
+    Ok(parts)
+}
+
+pub fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|found| found.eq_ignore_ascii_case(extension))
 }
 
 /// The hash that publishers give for their files.

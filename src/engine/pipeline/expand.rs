@@ -10,7 +10,7 @@ use super::matrix;
 use super::wiring::{Wired, Wiring, settings_at};
 use crate::artifacts::{Axes, Facts, Fingerprints, Lineage};
 use crate::engine::{
-    Estimate, Link, Placement, Plan, PlannedStage, PlannedTask, Port, Preview, RunContext, Setup,
+    Estimate, HashedFiles, Link, Placement, Plan, PlannedStage, PlannedTask, Port, Preview, RunContext, Setup,
 };
 
 /// The tasks of the `targets` and of all that they read; of every stage if there are no targets.
@@ -110,11 +110,13 @@ impl Planner<'_> {
                 estimate: Estimate::new(),
                 base: &|key| self.document.base(wired.text, key),
                 sources: BTreeMap::new(),
+                files: HashedFiles::default(),
                 environment: BTreeMap::new(),
                 placement: Placement::default(),
             };
             stage.prepare(&mut setup)?;
-            let Setup { facts, lineage, preview, estimate, sources, environment, placement, .. } = setup;
+            let Setup { facts, lineage, preview, estimate, sources, files, environment, placement, .. } =
+                setup;
             self.previews.push(preview);
             self.facts.push(facts);
             self.plan.tasks.push(PlannedTask {
@@ -123,6 +125,7 @@ impl Planner<'_> {
                 axes,
                 settings: stage.settings()?,
                 sources,
+                files,
                 environment,
                 placement,
                 estimate,

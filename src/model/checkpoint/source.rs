@@ -8,7 +8,6 @@ use super::convert::WEIGHT_FILES;
 use super::tokenizer::{SETTINGS_FILE, VOCABULARY_FILES};
 use super::{TextTokenizer, hub};
 use crate::support::error::require;
-use crate::support::files;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ModelFiles {
@@ -53,16 +52,21 @@ impl ModelLocation {
         Ok(Self::Hub(name.into()))
     }
 
-    /// The hash of the files of a folder that are read.
-    pub fn hash_folder(folder: &Path, needs: ModelFiles) -> Result<String> {
+    /// The hash of the files of a folder that are read. `hash` gives a file's, or `None` if it is not there.
+    pub fn hash_folder(
+        folder: &Path,
+        needs: ModelFiles,
+        mut hash: impl FnMut(&Path) -> Result<Option<String>>,
+    ) -> Result<String> {
         let mut hasher = blake3::Hasher::new();
-        for (names, required) in needs.files() {
-            match names.iter().find(|name| folder.join(name).is_file()) {
-                Some(name) => {
-                    hasher.update(format!("{name} {}\n", files::hash(&folder.join(name))?).as_bytes());
+        'groups: for (names, required) in needs.files() {
+            for name in names {
+                if let Some(hash) = hash(&folder.join(name))? {
+                    hasher.update(format!("{name} {hash}\n").as_bytes());
+                    continue 'groups;
                 }
-                None => require!(!required, "{} has no `{}`", folder.display(), names.join("` or `")),
             }
+            require!(!required, "{} has no `{}`", folder.display(), names.join("` or `"));
         }
         Ok(hasher.finalize().to_string())
     }

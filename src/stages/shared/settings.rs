@@ -29,7 +29,9 @@ pub fn fetched(
                 *path = Some(url.into());
                 return Ok(None);
             }
-            *path = Some(download(&url, &sha256, &files::cache_dir()?.join("downloads"))?);
+            let file = download(&url, &sha256, &files::cache_dir()?.join("downloads"))?;
+            setup.hash(&file)?;
+            *path = Some(file);
         }
         _ => {
             return Err(bad_input!(
