@@ -5,12 +5,16 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 use super::worker::{COMMAND, Event, Failure, Job};
 use super::{ArtifactRecord, interrupt};
 use crate::support::files;
+
+/// A worker keeps its own time. This long after its `timeout`, it is taken to be stopped or stuck, and is killed.
+const GRACE: Duration = Duration::from_secs(2);
 
 /// The worker's standard error goes to `log`.
 pub fn attempt(
@@ -26,7 +30,12 @@ pub fn attempt(
         let mut child = command.spawn().context("cannot start a worker")?;
         let (mut to, from) = child.stdin.take().zip(child.stdout.take()).context("a worker has no pipes")?;
         // A worker that dies before it reads is reported below, with its exit status.
-        let _ = writeln!(to, "{}", serde_json::to_string(job)?);
+        // One that is stopped never reads, so a thread writes. Its result keeps the pipe open.
+        let line = serde_json::to_string(job)?;
+        let _pipe = std::thread::spawn(move || {
+            let _ = writeln!(to, "{line}");
+            to
+        });
 
         let (sender, events) = mpsc::channel();
         // A line that is no event is a library's own printing.
@@ -37,12 +46,20 @@ pub fn attempt(
                 .try_for_each(|event| sender.send(event).ok())
         });
         let mut finished = None;
+        let mut working_since = Instant::now();
         loop {
             match events.recv_timeout(interrupt::GLANCE) {
+                Ok(Event::Waiting) => working_since = Instant::now(),
                 Ok(Event::Progress { done, total }) => progress(done, total),
                 Ok(Event::Finished(result)) => finished = Some(result),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
+            }
+            if let Some(timeout) = job.timeout
+                && working_since.elapsed().saturating_sub(GRACE) > timeout
+            {
+                finished.get_or_insert(Err(Failure::timed_out(timeout)));
+                child.kill()?;
             }
             if interrupt::check().is_err() {
                 child.kill()?;

@@ -111,6 +111,20 @@ impl Store {
         files::lock(&self.root.join("locks").join(name))
     }
 
+    fn wait_for_lock(&self, name: &str, waiting: impl Fn()) -> Result<fs::File> {
+        let path = self.root.join("locks").join(name);
+        let file = files::lock_file(&path)?;
+        loop {
+            match file.try_lock() {
+                Err(fs::TryLockError::WouldBlock) => waiting(),
+                locked => {
+                    return locked.map(|()| file).with_context(|| format!("cannot lock {}", path.display()));
+                }
+            }
+            std::thread::sleep(super::interrupt::GLANCE);
+        }
+    }
+
     /// The artifact under a key, unless it is absent, of another format, or visibly damaged.
     pub fn find(&self, key: &str) -> Option<ArtifactRecord> {
         let dir = self.dir(key);
@@ -120,14 +134,17 @@ impl Store {
 
     /// Has `work` fill a folder and return its notes, then publishes the folder. If another
     /// process makes the same artifact meanwhile, that one is taken, unless `replace` is set.
+    /// `waiting` is called again and again while that process works.
     pub fn make(
         &self,
         ingredients: KeyInputs,
         replace: bool,
+        waiting: impl Fn(),
         work: impl FnOnce(&Path) -> Result<Vec<String>>,
     ) -> Result<ArtifactRecord> {
         let key = ingredients.key();
-        let _held = (self.lease()?, self.lock(&key)?);
+        let _lease = self.lease()?;
+        let _lock = self.wait_for_lock(&key, waiting)?;
         if let Some(artifact) = self.find(&key).filter(|_| !replace) {
             return Ok(artifact);
         }

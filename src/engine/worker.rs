@@ -45,7 +45,12 @@ pub(super) struct Job {
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Event {
-    Progress { done: u64, total: u64 },
+    /// Another run's worker is making the same artifact.
+    Waiting,
+    Progress {
+        done: u64,
+        total: u64,
+    },
     Finished(Result<ArtifactRecord, Failure>),
 }
 
@@ -60,6 +65,10 @@ pub struct Failure {
 impl Failure {
     pub(super) fn new(message: String, lost: bool) -> Self {
         Self { message, bad_input: false, lost }
+    }
+
+    pub(super) fn timed_out(timeout: Duration) -> Self {
+        Self::new(format!("it ran past its `timeout` of {timeout:?}; raise that"), false)
     }
 }
 
@@ -101,13 +110,17 @@ pub fn serve(kinds: &'static [Kind], folder: Option<PathBuf>) -> Result<()> {
         }
     }));
     rayon::ThreadPoolBuilder::new().num_threads(job.threads).use_current_thread().build_global()?;
-    let made = job.store.make(job.ingredients.clone(), job.replace, |dir| {
+    let waiting = || {
+        if folder.is_none() {
+            Event::Waiting.send();
+        }
+    };
+    let made = job.store.make(job.ingredients.clone(), job.replace, waiting, |dir| {
         // The clock starts here, so that waiting for another run's worker does not count.
         if let Some((timeout, folder)) = job.timeout.map(|timeout| (timeout, folder.clone())) {
             std::thread::spawn(move || {
                 std::thread::sleep(timeout);
-                let message = format!("it ran past its `timeout` of {timeout:?}; raise that");
-                finish(folder.as_deref(), Err(Failure::new(message, false)));
+                finish(folder.as_deref(), Err(Failure::timed_out(timeout)));
             });
         }
         let stage = (Kind::find(kinds, &job.kind)?.parse)(job.settings.clone())?;
