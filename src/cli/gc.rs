@@ -16,6 +16,9 @@ pub struct Args {
     /// Also keep whatever was made in this many days
     #[arg(long, value_name = "N", default_value_t = 0)]
     days: u32,
+    /// Take the output folders that used the store and cannot be found as deleted
+    #[arg(long)]
+    forget: bool,
     /// List what would be removed, and remove nothing
     #[arg(long)]
     dry_run: bool,
@@ -24,11 +27,22 @@ pub struct Args {
     json: bool,
 }
 
-pub fn run(Args { place, keep, days, dry_run, json }: &Args) -> Result<()> {
+pub fn run(Args { place, keep, days, forget, dry_run, json }: &Args) -> Result<()> {
     let (out, store) = place.find()?;
-    let report = collect_garbage(out.as_deref(), &store, Retention { runs: *keep, days: *days }, *dry_run)?;
+    let report = collect_garbage(
+        out.as_deref(),
+        &store,
+        Retention { runs: *keep, days: *days, forget_missing: *forget },
+        *dry_run,
+    )?;
     if report.is_busy {
         eprintln!("a run is using the store, so its artifacts stay until the next `duda gc`");
+    }
+    for folder in &report.missing {
+        eprintln!(
+            "{folder} used this store and cannot be found, so no artifact is removed. If it has moved, run \
+             `duda gc --out NEW_FOLDER --store STORE --forget`; if it is gone, add --forget"
+        );
     }
     if *json {
         return print_json(&json!(report));

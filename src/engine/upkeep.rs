@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result};
 
-use super::Store;
+use super::{ArtifactRecord, Store};
 use crate::support::files;
 
 /// Proof that nothing else is using the store, for as long as it is held.
@@ -15,7 +15,9 @@ pub struct ExclusiveLock(#[expect(dead_code)] File);
 
 impl Store {
     fn lock_file(&self) -> Result<File> {
-        files::lock_file(&self.root().join("in-use.lock"))
+        let path = self.root().join("in-use.lock");
+        // A store that cannot be written to can still be locked through a handle that only reads.
+        files::lock_file(&path).or_else(|error| File::open(&path).map_err(|_| error))
     }
 
     fn listed(&self, folder: &str) -> Result<Vec<PathBuf>> {
@@ -39,14 +41,21 @@ impl Store {
         }
     }
 
+    fn registration(&self, out: &Path) -> PathBuf {
+        let name = blake3::hash(out.as_os_str().as_encoded_bytes()).to_hex();
+        self.root().join("users").join(&name[..32])
+    }
+
     /// Records that an output folder's runs use this store.
     pub fn register(&self, out: &Path) -> Result<()> {
         let out = out.canonicalize()?;
-        let link =
-            self.root().join("users").join(&blake3::hash(out.as_os_str().as_encoded_bytes()).to_hex()[..32]);
-        files::create_dir(files::parent(&link))?;
         // A link would send `cp -L` and backups round in a circle.
-        files::write(&link, out.as_os_str().as_encoded_bytes())
+        files::write(&self.registration(&out), out.as_os_str().as_encoded_bytes())
+    }
+
+    /// `out` is one of the [`Self::registered`] folders.
+    pub fn unregister(&self, out: &Path) -> Result<()> {
+        files::remove(&self.registration(out))
     }
 
     pub fn registered(&self) -> Result<Vec<PathBuf>> {
@@ -82,12 +91,19 @@ impl Store {
 
     /// How many artifacts there are, and a line on each damaged one, which `repair` removes.
     pub fn verify(&self, repair: bool) -> Result<(usize, Vec<String>)> {
-        let (_lease, dirs, mut damaged) = (self.lease()?, self.listed("artifacts")?, Vec::new());
-        for dir in &dirs {
-            let _lock = self.lock(&dir.file_name().unwrap_or_default().to_string_lossy())?;
-            if let Err(fault) = super::ArtifactRecord::verify(dir) {
+        // Checking alone needs no lock, so that it works on a store that cannot be written to.
+        let _lease = if repair { Some(self.lease()?) } else { self.lease().ok() };
+        let dirs = self.listed("artifacts")?;
+        let mut damaged = Vec::new();
+        for dir in dirs.iter().filter(|dir| ArtifactRecord::verify(dir).is_err()) {
+            // A worker may have been replacing it, so it is checked again under that worker's lock.
+            let lock = self.lock(&dir.file_name().unwrap_or_default().to_string_lossy());
+            if let Err(fault) = ArtifactRecord::verify(dir) {
                 damaged.push(format!("{}: {fault:#}", dir.display()));
-                repair.then(|| files::remove(dir)).transpose()?;
+                if repair {
+                    let _lock = lock?;
+                    files::remove(dir)?;
+                }
             }
         }
         Ok((dirs.len(), damaged))

@@ -1,6 +1,6 @@
 //! Removes old runs, and then the artifacts that no remaining run of any pipeline uses.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -10,12 +10,15 @@ use serde::Serialize;
 use super::manifest::FILE;
 use super::record::Run;
 use super::started;
+use super::users::StoreUsers;
 use crate::engine::Store;
 use crate::support::files;
 
 pub struct Retention {
     pub runs: usize,
     pub days: u32,
+    /// Take the output folders that cannot be found as deleted.
+    pub forget_missing: bool,
 }
 
 #[derive(Default, Serialize)]
@@ -27,6 +30,8 @@ pub struct GcReport {
     /// A run was using the store, so no artifact was removed.
     #[serde(rename = "busy")]
     pub is_busy: bool,
+    /// Output folders that cannot be found. Their runs may need any artifact, so none was removed.
+    pub missing: Vec<String>,
 }
 
 /// Only runs of `out` are removed. Those of the store's other pipelines keep their artifacts.
@@ -41,10 +46,13 @@ pub fn collect_garbage(
     let mut spared_from = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
     let old = out.map(|out| expired(out, retention.runs, spared_from)).transpose()?.unwrap_or_default();
 
-    let (mut used, outs) = (HashSet::new(), store.registered()?.into_iter().chain(out.map(Path::to_owned)));
-    for out in outs.filter_map(|out| out.canonicalize().ok()).collect::<BTreeSet<_>>() {
-        let runs = runs_of(&out)?;
-        for run in runs.iter().filter(|run| run.join(FILE).exists() && !old.contains(run)) {
+    let users = StoreUsers::find(store, out)?;
+    let mut used = HashSet::new();
+    for out in &users.found {
+        let runs = runs_of(out)?;
+        // In a copy that followed links, `latest` is a run of its own.
+        let latest = out.join("latest");
+        for run in runs.iter().chain([&latest]).filter(|run| run.join(FILE).exists() && !old.contains(run)) {
             used.extend(Run::open(run)?.tasks.into_iter().filter_map(|task| task.key));
         }
         // A killed run names no artifacts, and the next run will want what it made.
@@ -58,7 +66,14 @@ pub fn collect_garbage(
         is_busy: exclusive.is_none(),
         ..GcReport::default()
     };
-    let unused = if report.is_busy { Vec::new() } else { store.unused(&used, spared_from)? };
+    if !retention.forget_missing {
+        report.missing = users.missing.iter().map(show).collect();
+    }
+    let unused = if report.is_busy || !report.missing.is_empty() {
+        Vec::new()
+    } else {
+        store.unused(&used, spared_from)?
+    };
     for dir in &unused {
         let sizes =
             files::walk(dir)?.into_iter().filter_map(|name| Some(dir.join(name).metadata().ok()?.len()));
@@ -66,6 +81,10 @@ pub fn collect_garbage(
         report.artifacts.push(show(dir));
     }
     if !dry_run {
+        // The runs that show where a folder has moved from may be removed next.
+        users.found.iter().try_for_each(|out| store.register(out))?;
+        let forgotten = users.missing.iter().filter(|_| retention.forget_missing);
+        users.moved.iter().chain(forgotten).try_for_each(|out| store.unregister(out))?;
         for run in &old {
             // Without its manifest, a run that is half removed is no longer listed.
             files::remove(&run.join(FILE))?;

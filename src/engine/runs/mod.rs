@@ -7,6 +7,7 @@ mod gather;
 mod gc;
 mod manifest;
 mod record;
+mod users;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -21,6 +22,7 @@ pub use manifest::Invocation;
 pub use record::Run;
 
 use crate::engine::{Outcome, Plan, Store};
+use crate::support::error::require;
 use crate::support::files;
 
 /// A run holds the lock on this file while it is under way.
@@ -44,6 +46,13 @@ pub struct RunFolder {
 impl RunFolder {
     /// Ids sort by time.
     pub fn create(out: &Path) -> Result<Self> {
+        let latest = out.join("latest");
+        require!(
+            latest.is_symlink() || !latest.exists(),
+            "{} is no link, so it cannot point at the new run. A copy that follows links, such as `cp -L`, \
+             does this. Remove or rename it",
+            latest.display()
+        );
         files::create_dir(&out.join("runs"))?;
         loop {
             let started = jiff::Timestamp::now();

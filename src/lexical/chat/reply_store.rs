@@ -59,10 +59,12 @@ impl ReplyStore {
         ))
     }
 
-    /// Has another store read and write these replies.
+    /// Has another store read and write these replies, if there are any.
     pub fn share_with(&self, root: &Path) -> Result<()> {
-        files::create_dir(&self.0)?;
-        Ok(std::os::unix::fs::symlink(&self.0, Self::in_store(root).0)?)
+        if self.0.exists() {
+            std::os::unix::fs::symlink(&self.0, Self::in_store(root).0)?;
+        }
+        Ok(())
     }
 
     /// The stored response, or else the one that `ask` gets, which is on disk before this returns.
