@@ -13,6 +13,9 @@
 //! The public contract is the command line, the YAML keys, the tables' columns, and this small library:
 //! [`Bundle`] judges texts, [`Score`] fits and applies an uncertainty score, and [`Metrics`] measures one.
 
+// These macros panic when the stream is full or closed.
+#![cfg_attr(not(test), deny(clippy::print_stdout, clippy::print_stderr))]
+
 mod api;
 mod artifacts;
 mod cli;

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::{StoreArgs, print, print_json};
 use crate::engine::runs::{Retention, collect_garbage};
+use crate::support::log::log;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,13 +37,13 @@ pub fn run(Args { place, keep, days, forget, dry_run, json }: &Args) -> Result<(
         *dry_run,
     )?;
     if report.is_busy {
-        eprintln!("a run is using the store, so its artifacts stay until the next `duda gc`");
+        log("a run is using the store, so its artifacts stay until the next `duda gc`");
     }
     for folder in &report.missing {
-        eprintln!(
+        log(format!(
             "{folder} used this store and cannot be found, so no artifact is removed. If it has moved, run \
              `duda gc --out NEW_FOLDER --store STORE --forget`; if it is gone, add --forget"
-        );
+        ));
     }
     if *json {
         return print_json(&json!(report));

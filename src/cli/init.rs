@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::print;
 use crate::support::error::require;
 use crate::support::files;
+use crate::support::log::log;
 
 macro_rules! shipped {
     ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../", $path)))),*] };
@@ -56,7 +57,7 @@ pub fn write_shipped(dir: &Path) -> Result<()> {
         if !path.exists() {
             files::write(&path, content)?;
         } else if std::fs::read(&path).is_ok_and(|found| found != content.as_bytes()) {
-            eprintln!("kept your {}, which differs from the shipped one", path.display());
+            log(format!("kept your {}, which differs from the shipped one", path.display()));
         }
     }
     Ok(())

@@ -12,6 +12,7 @@ use crate::engine::{
 };
 use crate::stages::KINDS;
 use crate::support::error::bad_input;
+use crate::support::log::log;
 
 const SLURM_JOBS: usize = 16;
 
@@ -99,7 +100,7 @@ impl RunRequest {
         if context.pins != pins
             && let Err(error) = pipeline::save_pins(&self.pipeline, &context.pins)
         {
-            eprintln!("warning: the models' commits are not pinned for later runs: {error:#}");
+            log(format!("warning: the models' commits are not pinned for later runs: {error:#}"));
         }
         let RunContext { hardware, store, .. } = context;
         Ok(Launch { request: self, document, plan, hardware, out, store })

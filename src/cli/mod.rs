@@ -31,6 +31,7 @@ use crate::input::table::Format;
 use crate::stages::KINDS;
 use crate::support::device::Work;
 use crate::support::error::{exit_code, require};
+use crate::support::log::log;
 
 /// Says how far a text classifier can be trusted.
 #[derive(Parser)]
@@ -166,7 +167,7 @@ pub fn main() -> ExitCode {
         Command::TryGpu { work, step } => trial::serve(work, if step { Depth::Step } else { Depth::Driver }),
     };
     let Some(error) = done.err().filter(|error| !is_closed_pipe(error)) else { return ExitCode::SUCCESS };
-    let _ = writeln!(std::io::stderr(), "error: {error:#}");
+    log(format!("error: {error:#}"));
     ExitCode::from(exit_code(&error))
 }
 

@@ -15,6 +15,7 @@ use crate::model::runtime::RuntimeOptions;
 use crate::support::device::Work;
 use crate::support::error::bad_input;
 use crate::support::files;
+use crate::support::log::log;
 
 /// A document, and the bundle that judges it.
 #[derive(clap::Args)]
@@ -51,7 +52,7 @@ impl Document {
         hardware.gpus.truncate(1);
         let device = gpu::place(&mut hardware, Work::Inference, false)?.device;
         for notice in gpu::notices(&hardware) {
-            eprintln!("{notice}");
+            log(notice);
         }
         let bundle = Bundle::open_on(&self.model, RuntimeOptions::new(device, hardware.cores))?;
         Ok((passages, destination, bundle))

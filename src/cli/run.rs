@@ -11,6 +11,7 @@ use crate::engine::runs::{self, Invocation, RunFolder};
 use crate::engine::{Estimate, History, Outcome, forecast, interrupt};
 use crate::gpu;
 use crate::support::error::Stop;
+use crate::support::log::log;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,13 +28,13 @@ pub struct Args {
 pub fn run(Args { request, dry_run, json }: Args) -> Result<()> {
     let launch = request.prepare(dry_run)?;
     for notice in gpu::notices(&launch.hardware) {
-        eprintln!("{notice}");
+        log(notice);
     }
     if dry_run {
         return print_forecast(&launch, json);
     }
     let Launch { request, document, plan, hardware, out, store } = &launch;
-    eprintln!("{}: {} tasks on {}", document.name, plan.tasks.len(), hardware.describe());
+    log(format!("{}: {} tasks on {}", document.name, plan.tasks.len(), hardware.describe()));
     // It is held until the manifest names the artifacts, so that `duda gc` cannot take them first.
     let _lease = store.lease()?;
     let folder = RunFolder::create(out)?;

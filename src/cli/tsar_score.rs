@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::{print_json, print_table};
 use crate::input::table::Format;
 use crate::lexical::tsar::{METRICS, score_files};
+use crate::support::log::log;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -30,9 +31,9 @@ pub fn run(args: Args) -> Result<()> {
     let (figures, missing) = score_files(&args.gold, &args.predictions, &format)?;
     if let Some(line) = missing.first() {
         let (count, gold) = (missing.len(), args.gold.display());
-        eprintln!(
+        log(format!(
             "warning: items with no prediction count as wrong. There are {count}, the first on line {line} of {gold}"
-        );
+        ));
     }
     let figures = METRICS.into_iter().zip(figures);
     if args.json {

@@ -1,12 +1,12 @@
 //! Progress on standard error: bars with an estimate on a terminal, plain lines in a log.
 
 use std::collections::{HashMap, HashSet};
-use std::io::Write;
 use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
 use super::{Outcome, Plan};
+use crate::support::log::log;
 
 /// How often a long task writes a line to a log.
 const LOG_EVERY: Duration = Duration::from_secs(60);
@@ -80,9 +80,8 @@ impl<'a> Progress<'a> {
         }
     }
 
-    /// A closed log must not stop the run, so a failed write is ignored.
     pub fn say(&self, line: String) {
-        let _ = self.bars.suspend(|| writeln!(std::io::stderr(), "{line}"));
+        self.bars.suspend(|| log(line));
     }
 }
 

@@ -17,6 +17,7 @@ use crate::artifacts::{Axes, Input};
 use crate::support::device::{Device, Variables};
 use crate::support::error::{is_bad_input, is_out_of_memory};
 use crate::support::files;
+use crate::support::log::log;
 
 /// The hidden command that starts a worker.
 pub const COMMAND: &str = "worker";
@@ -141,7 +142,7 @@ fn finish(folder: Option<&Path>, result: Result<ArtifactRecord, Failure>) {
     match folder {
         Some(folder) => {
             failed |= files::write_json(&folder.join(RESULT_FILE), &result)
-                .inspect_err(|error| eprintln!("{error:#}"))
+                .inspect_err(|error| log(format!("{error:#}")))
                 .is_err()
         }
         None => Event::Finished(result).send(),

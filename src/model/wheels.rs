@@ -9,6 +9,7 @@ use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 
 use crate::support::error::{bad_input, require};
 use crate::support::files;
+use crate::support::log::log;
 
 /// Hashes name one build of each wheel, so pip must pick that one under any Python.
 const HASHED_BUILD: [&str; 6] = [
@@ -60,7 +61,7 @@ impl Wheels {
         let Err(fault) = self.verify(&home) else { return Ok(()) };
         let fault = if home.exists() { format!("{fault:#}") } else { format!("{} is missing", self.title) };
         let megabytes: u32 = self.wheels.iter().map(|wheel| wheel.megabytes).sum();
-        eprintln!("{fault}: downloading {megabytes} MB into {}", home.display());
+        log(format!("{fault}: downloading {megabytes} MB into {}", home.display()));
 
         let scratch = tempfile::tempdir_in(&cache)?;
         let target = scratch.path().join("wheels");

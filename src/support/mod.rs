@@ -4,6 +4,7 @@ pub mod device;
 pub mod error;
 pub mod files;
 pub mod http;
+pub mod log;
 pub mod patterns;
 pub mod random;
 pub mod spreadsheet;

@@ -11,6 +11,7 @@ pub use output::{Layout, Output, record};
 pub use passages::{Passage, Passages};
 
 use crate::deploy::bundle::{Bundle, Judgement};
+use crate::support::log::log;
 
 const FIRST_BATCH: usize = 4;
 const LARGEST_BATCH: usize = 1024;
@@ -33,15 +34,13 @@ pub fn judge_in_batches(
         size = LARGEST_BATCH.min(4 * size);
     }
     if too_long > 0 {
-        eprintln!(
+        log(format!(
             "warning: texts over {} tokens are marked too_long and sent to review. There are {too_long}",
             bundle.manifest.max_tokens
-        );
+        ));
     }
     if bundle.manifest.threshold.is_none() {
-        eprintln!(
-            "warning: this bundle has no threshold, so every text goes to review. Its README.md says why"
-        );
+        log("warning: this bundle has no threshold, so every text goes to review. Its README.md says why");
     }
     Ok(())
 }

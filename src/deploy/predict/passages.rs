@@ -9,6 +9,7 @@ use crate::deploy::prose::{Lines, Prose, Sentence};
 use crate::input::table::{Format, Row, Table, read_text};
 use crate::input::text::clean;
 use crate::support::error::{bad_input, require};
+use crate::support::log::log;
 
 pub struct Passage {
     /// The line or row, from 1.
@@ -67,11 +68,11 @@ impl Passages {
         let (rows, empty): (Vec<Row>, Vec<Row>) =
             table.rows.into_iter().partition(|row| !row.cells[column].trim().is_empty());
         if let Some(first) = empty.first() {
-            eprintln!(
+            log(format!(
                 "warning: rows with no text are left out. There are {}, the first on line {}",
                 empty.len(),
                 first.number
-            );
+            ));
         }
         let passage = move |Row { number, mut cells }| {
             let cell = cells.remove(column);

@@ -8,6 +8,7 @@ use anyhow::{Result, anyhow};
 use super::command::{call, is_time_out};
 use super::{CONTROLLER_DELAY, pause};
 use crate::support::error::require;
+use crate::support::log::log;
 
 /// squeue's manual asks for as few calls as possible, so one call in this time serves every task.
 pub const REFRESH: Duration = Duration::from_secs(5);
@@ -54,7 +55,7 @@ impl Queue {
             listed => listed.map_err(|error| format!("{error:#}")),
         };
         if let Err(cause) = &listed {
-            eprintln!("waiting for Slurm: {cause}");
+            log(format!("waiting for Slurm: {cause}"));
         }
         Ok(Self { clusters, seen: Mutex::new((Instant::now(), listed)) })
     }

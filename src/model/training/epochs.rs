@@ -15,6 +15,7 @@ use crate::model::masks::Draws;
 use crate::model::{Activations, Array, Parameters, Text};
 use crate::support::device::Device;
 use crate::support::error::require;
+use crate::support::log::log;
 use crate::support::random::Seed;
 
 const WORDS: &str = "embeddings.word_embeddings.weight";
@@ -120,7 +121,7 @@ pub(super) fn train_with(
     let mut state = TrainingState { epochs: Vec::new(), step: 0, decay: 1.0, best_decay: 1.0, best: 0 };
     let mut best = Parameters::new();
     if let Some((so_far, optimizer, kept)) = saved {
-        eprintln!("resuming after epoch {}", so_far.epochs.len());
+        log(format!("resuming after epoch {}", so_far.epochs.len()));
         trainer.restore(optimizer, so_far.step);
         (state, best) = (so_far, kept);
     }
