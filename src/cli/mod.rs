@@ -18,6 +18,7 @@ mod simplify;
 mod tsar_score;
 mod verify;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -31,6 +32,7 @@ use crate::input::table::Format;
 use crate::stages::KINDS;
 use crate::support::device::Work;
 use crate::support::error::{exit_code, require};
+use crate::support::files;
 use crate::support::log::log;
 
 /// Says how far a text classifier can be trusted.
@@ -142,7 +144,7 @@ impl StoreArgs {
 /// Runs the command that the process's arguments name. Tasks run as children of the current
 /// executable, so a program that calls this must do so first thing in its own `main`.
 pub fn main() -> ExitCode {
-    let done = match Cli::parse().command {
+    let done = match Cli::parse_from(std::env::args_os().map(with_home)).command {
         Command::Init(args) => init::run(&args),
         Command::Run(args) => run::run(args),
         Command::Predict(args) => predict::run(args),
@@ -169,6 +171,19 @@ pub fn main() -> ExitCode {
     let Some(error) = done.err().filter(|error| !is_closed_pipe(error)) else { return ExitCode::SUCCESS };
     log(format!("error: {error:#}"));
     ExitCode::from(exit_code(&error))
+}
+
+/// Expands the `~/` that a shell leaves alone: after `--flag=`, or in quotes.
+fn with_home(argument: OsString) -> OsString {
+    let Some(text) = argument.to_str() else { return argument };
+    let value_start = text.find('=').filter(|_| text.starts_with("--")).map_or(0, |equals| equals + 1);
+    let (flag, value) = text.split_at(value_start);
+    if !value.starts_with("~/") {
+        return argument;
+    }
+    let mut expanded = OsString::from(flag);
+    expanded.push(files::expand_home(value.as_ref()));
+    expanded
 }
 
 /// A reader that stops early, such as `head`, is no error.

@@ -21,6 +21,9 @@ pub type Preview = Rc<dyn Any>;
 /// Outside names whose meaning can move, such as a hub model's, and what each is pinned to.
 pub type Pins = BTreeMap<String, String>;
 
+/// Where a path points, given the key of the setting that holds it.
+pub type Locate<'a> = dyn Fn(&str, &Path) -> PathBuf + 'a;
+
 /// What all the tasks of a run are prepared in.
 pub struct RunContext {
     pub hardware: Hardware,
@@ -52,8 +55,7 @@ pub struct Setup<'a> {
     pub preview: Option<Preview>,
     /// A dry run adds up the estimates of the tasks that would run.
     pub estimate: Estimate,
-    /// The folder that a setting's relative path starts from.
-    pub base: &'a dyn Fn(&str) -> PathBuf,
+    pub locate: &'a Locate<'a>,
     pub sources: BTreeMap<&'static str, ExternalInput>,
     /// The files behind the `sources`, which the task's worker checks again.
     pub files: HashedFiles,
@@ -65,7 +67,7 @@ pub struct Setup<'a> {
 impl Setup<'_> {
     /// The absolute form of the path that the setting `key` holds.
     pub fn resolve(&self, key: &str, path: &Path) -> PathBuf {
-        let path = (self.base)(key).join(path);
+        let path = (self.locate)(key, path);
         path.canonicalize().or_else(|_| std::path::absolute(&path)).unwrap_or(path)
     }
 

@@ -1,7 +1,5 @@
 //! What a stage kind tells the engine: its settings, what it reads, what it provides, and its work.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -9,7 +7,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Setup, Task};
+use super::{Locate, Setup, Task};
 use crate::artifacts::{Ancestor, Artifact, Facts, Input};
 use crate::support::error::{bad_input, suggest};
 
@@ -27,8 +25,8 @@ pub trait Stage: Serialize + DeserializeOwned + JsonSchema + 'static {
         Vec::new()
     }
 
-    /// Counts from outside the store that a later stage's axis depends on. `base` is as in [`Setup`].
-    fn survey(&self, _base: &dyn Fn(&str) -> PathBuf) -> Facts {
+    /// Counts from outside the store that a later stage's axis depends on.
+    fn survey(&self, _locate: &Locate) -> Facts {
         Facts::default()
     }
 
@@ -110,7 +108,7 @@ impl Port {
 /// A [`Stage`] with its type erased.
 pub trait AnyStage {
     fn ports(&self) -> Vec<Port>;
-    fn survey(&self, base: &dyn Fn(&str) -> PathBuf) -> Facts;
+    fn survey(&self, locate: &Locate) -> Facts;
     fn axis(&self, surveyed: &Facts) -> Option<(&'static str, usize)>;
     fn prepare(&mut self, setup: &mut Setup) -> Result<()>;
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64>;
@@ -124,8 +122,8 @@ impl<S: Stage> AnyStage for S {
         Stage::ports(self)
     }
 
-    fn survey(&self, base: &dyn Fn(&str) -> PathBuf) -> Facts {
-        Stage::survey(self, base)
+    fn survey(&self, locate: &Locate) -> Facts {
+        Stage::survey(self, locate)
     }
 
     fn axis(&self, surveyed: &Facts) -> Option<(&'static str, usize)> {

@@ -15,7 +15,7 @@ use crate::artifacts::{
     Ancestor, Artifact, Audit, Examples, Facts, Fold, Latents, OwnTables, Predictions, Role, RowCounts,
     Samples,
 };
-use crate::engine::{Port, Setup, Stage, Task, describe_value};
+use crate::engine::{Locate, Port, Setup, Stage, Task, describe_value};
 use crate::input::corpus::{Corpus, Example};
 use crate::input::own::{Experiment, Files, MOST_FOLDS};
 use crate::input::table::Format;
@@ -59,9 +59,9 @@ impl Stage for Tables {
     const PROVIDES: &[&str] = &[Examples::PORT, OwnTables::PORT];
 
     /// A file that cannot be read counts as one fold here. The task then says what is wrong with it.
-    fn survey(&self, base: &dyn Fn(&str) -> PathBuf) -> Facts {
+    fn survey(&self, locate: &Locate) -> Facts {
         let paths = [("predictions", &self.predictions), ("samples", &self.samples)];
-        let [predictions, samples] = paths.map(|(key, path)| Some(base(key).join(path.as_ref()?)));
+        let [predictions, samples] = paths.map(|(key, path)| Some(locate(key, path.as_ref()?)));
         let files =
             Files { predictions: predictions.as_deref(), samples: samples.as_deref(), ..self.files(None) };
         Facts { folds: Some(files.count_folds().unwrap_or(1).clamp(1, MOST_FOLDS)), ..Facts::default() }

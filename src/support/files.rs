@@ -148,6 +148,14 @@ pub fn parent(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// Puts the home folder in place of a leading `~`, as a shell does at the start of a word.
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), dirs::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
+
 /// Where downloads that serve every pipeline are kept.
 pub fn cache_dir() -> Result<PathBuf> {
     Ok(dirs::cache_dir().context("there is no cache folder: set XDG_CACHE_HOME")?.join("duda"))

@@ -85,11 +85,13 @@ impl Document {
         Ok(Self { path: path.to_owned(), name, gates, stages: stages.collect::<Result<_>>()? })
     }
 
-    /// The folder that a relative path in a setting starts from.
-    pub fn base(&self, stage: &StageText, key: &str) -> PathBuf {
+    /// Where the path in a setting points. It starts from the pipeline's folder, unless --set gave it.
+    pub fn locate(&self, stage: &StageText, key: &str, path: &Path) -> PathBuf {
         let covers =
             |set: &String| key.strip_prefix(set).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'));
-        if stage.overridden.iter().any(covers) { ".".into() } else { files::parent(&self.path).into() }
+        let base =
+            if stage.overridden.iter().any(covers) { Path::new(".") } else { files::parent(&self.path) };
+        base.join(files::expand_home(path))
     }
 
     pub fn check_stage(&self, name: &str) -> Result<()> {

@@ -108,7 +108,7 @@ impl Planner<'_> {
                 previews: inputs.iter().filter_map(|link| self.previews[link.task].clone()).collect(),
                 preview: None,
                 estimate: Estimate::new(),
-                base: &|key| self.document.base(wired.text, key),
+                locate: &|key, path| self.document.locate(wired.text, key, path),
                 sources: BTreeMap::new(),
                 files: HashedFiles::default(),
                 environment: BTreeMap::new(),

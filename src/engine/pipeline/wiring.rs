@@ -154,7 +154,7 @@ fn wire_stage<'a>(
         matrix,
         setting_axes,
         links,
-        surveyed: stage.survey(&|key| document.base(text, key)),
+        surveyed: stage.survey(&|key, path| document.locate(text, key, path)),
     })
 }
 

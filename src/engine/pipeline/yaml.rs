@@ -27,10 +27,23 @@ pub fn parse(text: &str) -> Result<Value> {
         SizeCheck { left: &Cell::new(MOST_EXPANDED_BYTES), depth: 0 }
             .deserialize(serde_yaml::Deserializer::from_str(text))?;
         let mut value: serde_yaml::Value = serde_yaml::from_str(text)?;
-        value.apply_merge()?;
+        merge(&mut value)?;
         anyhow::Ok(serde_json::to_value(value)?)
     };
     parse().map_err(|error| bad_input!("invalid YAML: {error}"))
+}
+
+/// Applies `<<` keys from the leaves up, since a mapping that is merged in may have its own.
+fn merge(value: &mut serde_yaml::Value) -> Result<()> {
+    match value {
+        serde_yaml::Value::Mapping(entries) => entries.values_mut().try_for_each(merge)?,
+        serde_yaml::Value::Sequence(items) => items.iter_mut().try_for_each(merge)?,
+        _ => {}
+    }
+    if value.get("<<").is_some() {
+        value.apply_merge()?;
+    }
+    Ok(())
 }
 
 /// Walks a document without building it.
