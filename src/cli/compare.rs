@@ -11,7 +11,7 @@ use crate::report::{figure, p_value};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A CSV, TSV, XLSX, JSON Lines or Parquet file
+    /// A CSV, TSV, XLSX, JSON, JSON Lines or Parquet file, or a folder of Parquet files
     file: PathBuf,
     #[command(flatten)]
     format: FormatArgs,

@@ -16,7 +16,7 @@ use crate::support::random::{SEED, Seed};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A CSV, TSV, XLSX, JSON Lines or Parquet file
+    /// A CSV, TSV, XLSX, JSON, JSON Lines or Parquet file, or a folder of Parquet files
     file: PathBuf,
     /// The column of each pair's complex text [default: complex]
     #[arg(long, value_name = "COL", conflicts_with_all = ["text", "label"])]

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::input::table::{Format, Table};
 use crate::input::text::clean;
 use crate::support::error::{bad_input, require};
+use crate::support::files;
 
 /// Each lower-case word's Zipf frequency: log₁₀ of its occurrences in a thousand million words.
 #[derive(Default, Serialize, Deserialize)]
@@ -33,7 +34,7 @@ impl Frequencies {
             *counts.entry(clean(word).to_lowercase()).or_default() += count as f64;
             anyhow::Ok(())
         };
-        if path.extension().is_some_and(|found| found.eq_ignore_ascii_case("txt")) {
+        if files::has_extension(path, "txt") {
             for row in Table::lines(path, format, "line")?.rows {
                 let (word, count) = row.cells[0].trim().rsplit_once([' ', '\t']).unwrap_or_default();
                 add(word, count, row.number)?;

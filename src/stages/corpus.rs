@@ -20,7 +20,7 @@ use crate::support::error::bad_input;
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CorpusStage {
-    /// A CSV, TSV, XLSX, JSON Lines or Parquet file.
+    /// A CSV, TSV, XLSX, JSON, JSON Lines or Parquet file, or a folder of Parquet files.
     pub path: Option<PathBuf>,
     /// Where to download the file from, in place of `path`.
     pub url: Option<String>,

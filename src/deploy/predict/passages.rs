@@ -37,7 +37,8 @@ impl Passages {
         }
         let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         let is_markdown = matches!(&*extension, "md" | "markdown");
-        if is_markdown || (column.is_none() && matches!(&*extension, "txt" | "")) {
+        let is_plain = column.is_none() && matches!(&*extension, "txt" | "") && !path.is_dir();
+        if is_markdown || is_plain {
             let place = path.display().to_string();
             let file = std::fs::File::open(path)
                 .map_err(|error| bad_input!("{place}: cannot be read: {error}. Check the path"))?;

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use crate::input::table::{Format, Table};
 use crate::input::text::clean;
 use crate::support::error::require;
+use crate::support::files;
 
 /// The distinct, cleaned texts, each with its first row. A `.txt` file has one a line, unless a column is named.
 pub fn unlabelled_texts(
@@ -16,8 +17,7 @@ pub fn unlabelled_texts(
     column: Option<&str>,
     limit: Option<usize>,
 ) -> Result<Vec<(usize, String)>> {
-    let is_lines =
-        column.is_none() && path.extension().is_some_and(|found| found.eq_ignore_ascii_case("txt"));
+    let is_lines = column.is_none() && files::has_extension(path, "txt");
     let name = column.unwrap_or("text");
     let table =
         if is_lines { Table::lines(path, format, name)? } else { Table::read(path, format, &[name])? };

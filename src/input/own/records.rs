@@ -74,7 +74,7 @@ impl RecordFile<'_> {
             rows += 1;
             record.and_then(&mut visit).with_context(|| format!("row {number}"))
         };
-        let layout = if self.path.extension().is_some_and(|found| found.eq_ignore_ascii_case("parquet")) {
+        let layout = if table::parquet::is_parquet(self.path) {
             self.stream(with_values, &mut visit)
         } else {
             require!(
@@ -104,8 +104,24 @@ impl RecordFile<'_> {
     }
 
     fn stream(&self, with_values: bool, visit: &mut Visit) -> Result<Layout> {
-        let file = table::parquet::open(self.path)?;
-        let header: Vec<String> = file.schema().fields().iter().map(|field| field.name().clone()).collect();
+        let mut layout = None;
+        let mut number = 0;
+        table::parquet::for_each_part(self.path, |part| {
+            layout = Some(self.stream_part(part, with_values, &mut number, visit)?);
+            Ok(())
+        })?;
+        layout.context("the table has no part")
+    }
+
+    /// `number` counts the rows of all parts.
+    fn stream_part(
+        &self,
+        file: table::parquet::Reader,
+        with_values: bool,
+        number: &mut usize,
+        visit: &mut Visit,
+    ) -> Result<Layout> {
+        let header = table::parquet::column_names(&file);
         let find = |name: &str| header.iter().position(|found| loose(found) == name);
         for name in self.wanted {
             require!(
@@ -119,7 +135,7 @@ impl RecordFile<'_> {
         let mut read: Vec<usize> = columns.iter().flatten().chain(parts).copied().collect();
         read.sort_unstable();
         let projection = ProjectionMask::roots(file.parquet_schema(), read.iter().copied());
-        let (mut number, mut values) = (0, Vec::new());
+        let mut values = Vec::new();
         for batch in file.with_projection(projection).build().map_err(table::parquet::unreadable)? {
             let batch = batch.map_err(table::parquet::unreadable)?;
             let array = |column: usize| batch.column(read.partition_point(|&other| other < column));
@@ -135,11 +151,11 @@ impl RecordFile<'_> {
             let parts = parts.iter().map(|&at| Part::of(array(at)).map_err(|cause| unfit(at, cause)));
             let parts = parts.collect::<Result<Vec<_>>>()?;
             for row in 0..batch.num_rows() {
-                number += 1;
+                *number += 1;
                 values.clear();
                 let parsed = parts.iter().try_for_each(|part| part.read(row, &layout, &mut values));
                 let cells = std::array::from_fn(|cell| Some(texts[cell].as_ref()?[row].as_str()));
-                visit(number, parsed.map(|()| Record { number, cells, values: &values }))?;
+                visit(*number, parsed.map(|()| Record { number: *number, cells, values: &values }))?;
             }
         }
         Ok(layout)

@@ -2,7 +2,7 @@
 
 mod delimited;
 mod header;
-mod jsonl;
+mod json;
 pub mod parquet;
 mod xlsx;
 
@@ -64,6 +64,9 @@ impl Table {
         mend: impl Fn(&mut Vec<u8>),
     ) -> Result<Table> {
         let read = || {
+            if parquet::is_parquet(path) {
+                return parquet::read(path, wanted);
+            }
             let mut bytes = read_bytes(path)?;
             mend(&mut bytes);
             let table = read_by_extension(path, &bytes, format, wanted)?;
@@ -117,12 +120,11 @@ fn read_by_extension(path: &Path, bytes: &[u8], format: &Format, wanted: &[&str]
         "csv" | "tsv" | "txt" => {
             delimited::read(&decode(bytes, format)?, format.separator.as_deref(), wanted)
         }
-        "jsonl" | "ndjson" => jsonl::read(&decode(bytes, format)?, wanted),
+        "json" | "jsonl" | "ndjson" => json::read(&decode(bytes, format)?, wanted),
         "xlsx" => xlsx::read(bytes, format.sheet.as_deref(), wanted),
-        "parquet" => parquet::read(path, wanted),
         _ => Err(bad_input!(
-            "the extension names no known format. Save it as .csv, .tsv, .txt, .xlsx, .jsonl, .ndjson or \
-             .parquet"
+            "the extension names no known format. Save it as .csv, .tsv, .txt, .xlsx, .json, .jsonl, .ndjson \
+             or .parquet"
         )),
     }
 }

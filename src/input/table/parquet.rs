@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use arrow_array::ArrayRef;
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_cast::{CastOptions, cast_with_options};
@@ -12,11 +12,59 @@ use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
 use super::{Row, Table, Unpacked, header};
 use crate::support::error::{bad_input, require};
+use crate::support::files;
 
+pub type Reader = ParquetRecordBatchReaderBuilder<File>;
+
+/// A Parquet file, or a folder, which can only be a table in several of them.
+pub fn is_parquet(path: &Path) -> bool {
+    path.is_dir() || files::has_extension(path, "parquet")
+}
+
+/// Opens the file, or each part in the folder in turn. All parts must have the same columns.
+pub fn for_each_part(path: &Path, mut read: impl FnMut(Reader) -> Result<()>) -> Result<()> {
+    let mut first_columns = None;
+    for part in files::parts(path)? {
+        let mut read_part = || {
+            let file =
+                File::open(&part).map_err(|cause| bad_input!("cannot be read: {cause}. Check the path"))?;
+            let reader = Reader::try_new(file).map_err(unreadable)?;
+            let columns = column_names(&reader);
+            let expected = first_columns.get_or_insert_with(|| columns.clone());
+            require!(
+                columns == *expected,
+                "its columns are not those of the first part, `{}`. Write all parts alike",
+                expected.join("`, `")
+            );
+            read(reader)
+        };
+        match part.file_name().filter(|_| part != path) {
+            Some(name) => read_part().with_context(|| name.display().to_string())?,
+            None => read_part()?,
+        }
+    }
+    Ok(())
+}
+
+pub fn column_names(reader: &Reader) -> Vec<String> {
+    reader.schema().fields().iter().map(|field| field.name().clone()).collect()
+}
+
+/// Rows are numbered on through all the parts.
 pub fn read(path: &Path, wanted: &[&str]) -> Result<Table> {
-    let builder = open(path)?;
+    let mut names = Vec::new();
+    let mut rows = Vec::new();
+    let mut unpacked = Unpacked::default();
+    for_each_part(path, |part| {
+        names = column_names(&part);
+        read_part(part, wanted, &mut rows, &mut unpacked)
+    })?;
+    Ok(header::table(&names, rows))
+}
+
+fn read_part(builder: Reader, wanted: &[&str], rows: &mut Vec<Row>, unpacked: &mut Unpacked) -> Result<()> {
     let fields = builder.schema().fields().clone();
-    let names: Vec<String> = fields.iter().map(|field| field.name().clone()).collect();
+    let names = column_names(&builder);
     let needed = header::locate(&names, wanted)?;
     for &column in &needed {
         require!(
@@ -27,7 +75,6 @@ pub fn read(path: &Path, wanted: &[&str]) -> Result<Table> {
     }
     let declared = builder.metadata().row_groups().iter().map(|group| group.total_byte_size().unsigned_abs());
     Unpacked(declared.fold(0, u64::saturating_add)).check()?;
-    let (mut rows, mut unpacked) = (Vec::<Row>::new(), Unpacked::default());
     // A dictionary can repeat one long text in every row, so batches are small.
     for batch in builder.with_batch_size(64).build().map_err(unreadable)? {
         let batch = batch.map_err(unreadable)?;
@@ -43,11 +90,7 @@ pub fn read(path: &Path, wanted: &[&str]) -> Result<Table> {
             }
         }
     }
-    Ok(header::table(&names, rows))
-}
-
-pub fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
-    ParquetRecordBatchReaderBuilder::try_new(File::open(path)?).map_err(unreadable)
+    Ok(())
 }
 
 pub fn unreadable(cause: impl std::fmt::Display) -> anyhow::Error {

@@ -1,4 +1,4 @@
-//! JSON Lines: one object a line, whose keys are the columns.
+//! JSON Lines, or one JSON array: an object for each row, whose keys are the columns.
 
 use anyhow::Result;
 use serde_json::{Map, Value};
@@ -7,19 +7,35 @@ use super::{Row, Table, check_columns, header, position};
 use crate::input::text::loose;
 use crate::support::error::{bad_input, require};
 
+type Object = Map<String, Value>;
+
 pub fn read(text: &str, wanted: &[&str]) -> Result<Table> {
-    let mut keys: Vec<String> = Vec::new();
-    let mut rows = Vec::new();
-    for (number, line) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
-        let object: Map<String, Value> = serde_json::from_str(line).map_err(|e| {
+    if text.trim_start().starts_with('[') {
+        let objects: Vec<Object> = serde_json::from_str(text).map_err(|cause| {
+            bad_input!("it is no array of JSON objects ({cause}). Write one object for each row")
+        })?;
+        return table((1..).zip(objects).map(Ok), wanted);
+    }
+    let parse = |(number, line): (usize, &str)| {
+        let object = serde_json::from_str(line).map_err(|e| {
             // The parser saw this line alone, so its own "line 1" would mislead.
             let cause = e.to_string().replace(" line 1 column ", " column ");
             bad_input!("line {number} is not a JSON object ({cause}). Write one whole object on each line")
         })?;
+        Ok((number, object))
+    };
+    table((1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).map(parse), wanted)
+}
+
+fn table(objects: impl Iterator<Item = Result<(usize, Object)>>, wanted: &[&str]) -> Result<Table> {
+    let mut keys: Vec<String> = Vec::new();
+    let mut rows = Vec::new();
+    for numbered in objects {
+        let (number, object) = numbered?;
         check_columns(keys.len().max(object.len()))?;
         let mut cells = vec![String::new(); keys.len()];
         for (key, value) in &object {
-            // Another spelling of a known key is the same column, unless this line has both.
+            // Another spelling of a known key is the same column, unless this row has both.
             let known = position(&keys, key).filter(|&i| keys[i] == *key || !object.contains_key(&keys[i]));
             let column = known.unwrap_or_else(|| {
                 keys.push(key.clone());
@@ -28,7 +44,7 @@ pub fn read(text: &str, wanted: &[&str]) -> Result<Table> {
             });
             require!(
                 !(value.is_array() || value.is_object()) || wanted.iter().all(|w| loose(w) != loose(key)),
-                "line {number}: `{key}` holds a list or an object. Give it one text or number"
+                "row {number}: `{key}` holds a list or an object. Give it one text or number"
             );
             cells[column] = match value {
                 Value::Null => String::new(),
@@ -38,7 +54,7 @@ pub fn read(text: &str, wanted: &[&str]) -> Result<Table> {
         }
         rows.push(Row { number, cells });
     }
-    require!(!rows.is_empty(), "the file is empty. It needs one JSON object on each line");
+    require!(!rows.is_empty(), "the file is empty. It needs one JSON object for each row");
     header::locate(&keys, wanted)?;
     Ok(header::table(&keys, rows))
 }
