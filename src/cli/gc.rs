@@ -42,7 +42,7 @@ pub fn run(Args { place, keep, days, forget, dry_run, json }: &Args) -> Result<(
     for folder in &report.missing {
         log(format!(
             "{folder} used this store and cannot be found, so no artifact is removed. If it has moved, run \
-             `duda gc --out NEW_FOLDER --store STORE --forget`; if it is gone, add --forget"
+             its pipeline once from there. Then add --forget"
         ));
     }
     if *json {
