@@ -20,7 +20,8 @@ impl MetricWriter {
         figures: impl IntoIterator<Item = (&'a str, Result<f64, &'a str>)>,
     ) -> Result<()> {
         figures.into_iter().try_for_each(|(metric, figure)| {
-            let (value, reason) = (figure.ok(), figure.err().map(Into::into));
+            let value = figure.ok();
+            let reason = figure.err().map(Into::into);
             self.0.push(MetricRow { metric: metric.into(), value, reason, ..row.clone() })
         })
     }

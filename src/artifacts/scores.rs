@@ -102,7 +102,8 @@ impl ScoreWriter {
     /// not predicted has no score.
     pub fn add(&mut self, id: usize, config: &ScoreConfig, score: f64, correct: Option<bool>) -> Result<()> {
         let Some(single) = self.single.get(&id) else { return Ok(()) };
-        let (role, correct) = (single.role, single.correct.map(|own| correct.unwrap_or(own)));
+        let role = single.role;
+        let correct = single.correct.map(|own| correct.unwrap_or(own));
         if !self.configs.contains_key(&config.label) {
             self.list(config, None);
         }
@@ -122,7 +123,9 @@ impl ScoreWriter {
         &ScoreConfig { ref label, rate, n, reduction, cost }: &ScoreConfig,
         reason: Option<String>,
     ) {
-        let (method, config, fold) = (self.method.into(), label.clone(), self.fold);
+        let method = self.method.into();
+        let config = label.clone();
+        let fold = self.fold;
         let reduction = reduction.map(|reduction| reduction.name().into());
         self.configs
             .insert(label.clone(), ScoredConfig { method, config, fold, rate, n, reduction, cost, reason });

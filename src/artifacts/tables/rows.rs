@@ -193,8 +193,13 @@ table! {
 impl MetricRow {
     /// A row with no figure yet, for a method that has one configuration.
     pub fn blank(method: &str, fold: Option<usize>) -> Self {
-        let (method, config, metric) = (method.into(), "default".into(), String::new());
-        let (rate, n, reduction, corpus) = (None, None, None, None);
+        let method = method.into();
+        let config = "default".into();
+        let metric = String::new();
+        let rate = None;
+        let n = None;
+        let reduction = None;
+        let corpus = None;
         Self { fold, method, config, rate, n, reduction, corpus, metric, value: None, reason: None }
     }
 }

@@ -14,7 +14,8 @@ const MIN_TEXTS: usize = 5;
 
 impl Audit {
     pub fn of(corpus: &Corpus) -> Audit {
-        let (mut all, mut sizes) = (vec![0; corpus.classes.len()], vec![0; corpus.classes.len()]);
+        let mut all = vec![0; corpus.classes.len()];
+        let mut sizes = vec![0; corpus.classes.len()];
         // Each distinct text's first label, and whether another followed.
         let mut distinct: HashMap<&str, (usize, bool)> = HashMap::new();
         let mut holders: BTreeMap<char, Vec<usize>> = BTreeMap::new();
@@ -59,7 +60,8 @@ impl Audit {
 
 /// The largest G among the labels that pass the three thresholds, each label against all the others.
 fn lopsidedness(holders: &[usize], sizes: &[usize]) -> Option<f64> {
-    let (held, total): (usize, usize) = (holders.iter().sum(), sizes.iter().sum());
+    let held: usize = holders.iter().sum();
+    let total: usize = sizes.iter().sum();
     // G = 2 Σ O ln(O / E), which expands into sums of x ln x over the cells, the margins and the total.
     let x_ln_x = |counts: &[usize]| -> f64 {
         counts.iter().filter(|&&n| n > 0).map(|&n| n as f64 * (n as f64).ln()).sum()
@@ -68,7 +70,8 @@ fn lopsidedness(holders: &[usize], sizes: &[usize]) -> Option<f64> {
         let cells = [with, size - with, held - with, (total - size) - (held - with)];
         let margins = [size, total - size, held, total - held];
         let g = 2.0 * (x_ln_x(&cells) - x_ln_x(&margins) + x_ln_x(&[total]));
-        let (toward, against) = ((cells[0] * cells[3]) as f64, (cells[1] * cells[2]) as f64);
+        let toward = (cells[0] * cells[3]) as f64;
+        let against = (cells[1] * cells[2]) as f64;
         let is_large = toward.max(against) >= MIN_ODDS_RATIO * toward.min(against);
         (held >= MIN_TEXTS && is_large && g >= MIN_G).then_some(g)
     };

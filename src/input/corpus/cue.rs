@@ -47,7 +47,8 @@ fn starts_sentence(word: &str) -> bool {
 /// single threshold, with the majority class on each side, that does best on the other rows.
 pub fn cue_hits(others: &[(usize, usize)], tested: &[(usize, usize)]) -> usize {
     let classes = others.iter().map(|(_, label)| label + 1).max().unwrap_or(0);
-    let (mut below, mut above) = (vec![0; classes], vec![0; classes]);
+    let mut below = vec![0; classes];
+    let mut above = vec![0; classes];
     let mut labels_at: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for &(value, label) in others {
         labels_at.entry(value).or_default().push(label);
@@ -56,15 +57,21 @@ pub fn cue_hits(others: &[(usize, usize)], tested: &[(usize, usize)]) -> usize {
 
     // With no threshold, everything gets the majority class. A threshold has to do strictly better.
     let (mut best, commonest) = majority(&above);
-    let (mut threshold, mut low, mut high) = (0, commonest, commonest);
+    let mut threshold = 0;
+    let mut low = commonest;
+    let mut high = commonest;
     for ((value, labels), next) in labels_at.iter().zip(labels_at.keys().skip(1)) {
         for &label in labels {
             below[label] += 1;
             above[label] -= 1;
         }
-        let (left, right) = (majority(&below), majority(&above));
+        let left = majority(&below);
+        let right = majority(&above);
         if left.0 + right.0 > best {
-            (best, threshold, low, high) = (left.0 + right.0, value.midpoint(*next), left.1, right.1);
+            best = left.0 + right.0;
+            threshold = value.midpoint(*next);
+            low = left.1;
+            high = right.1;
         }
     }
     tested.iter().filter(|&&(value, label)| label == if value <= threshold { low } else { high }).count()

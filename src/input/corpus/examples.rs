@@ -83,7 +83,9 @@ impl Corpus {
         };
 
         let mut row_counts = RowCounts { rows: table.rows.len(), ..RowCounts::default() };
-        let (mut examples, mut labels, mut group_values) = (Vec::new(), Vec::new(), Vec::new());
+        let mut examples = Vec::new();
+        let mut labels = Vec::new();
+        let mut group_values = Vec::new();
         for row in &table.rows {
             let [left, right] = used.map(|i| clean(&row.cells[i]));
             let pair = is_pairs.then_some(examples.len() / 2);

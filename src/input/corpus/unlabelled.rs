@@ -21,7 +21,8 @@ pub fn unlabelled_texts(
     let name = column.unwrap_or("text");
     let table =
         if is_lines { Table::lines(path, format, name)? } else { Table::read(path, format, &[name])? };
-    let (mut texts, column) = (IndexMap::new(), table.column(name));
+    let mut texts = IndexMap::new();
+    let column = table.column(name);
     for row in table.rows.iter().take(limit.unwrap_or(usize::MAX)) {
         if let Some(text) = column.map(|column| clean(&row.cells[column])).filter(|text| !text.is_empty()) {
             texts.entry(text).or_insert(row.number);

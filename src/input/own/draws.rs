@@ -39,7 +39,8 @@ impl Draws {
         example_index: &mut ExampleIndex<'a>,
         length: &mut Option<usize>,
     ) -> Result<(Self, Layout)> {
-        let (mut draws, file) = (Vec::new(), source.path.display());
+        let mut draws = Vec::new();
+        let file = source.path.display();
         let layout = source.for_each(true, |record: Record| {
             let place = example_index.enter(source.path, &record, Role::Test)?;
             if place.role != Role::Train {
@@ -53,7 +54,8 @@ impl Draws {
         draws.sort_by_key(|draw| (draw.series(), draw.index));
         let indices: BTreeSet<usize> = draws.iter().map(|draw| draw.index).collect();
         for series in draws.chunk_by_mut(|a, b| a.series() == b.series()) {
-            let (id, row) = (example_index.id(series[0].place.entry), series[0].row);
+            let id = example_index.id(series[0].place.entry);
+            let row = series[0].row;
             if let Some([first, second]) = series.windows(2).find(|pair| pair[0].index == pair[1].index) {
                 return Err(bad_input!(
                     "{file}: row {}: the id `{id}` is repeated from row {}. Drop one, or tell them apart with `fold` or `{counter}`",

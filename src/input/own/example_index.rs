@@ -46,14 +46,16 @@ impl<'a> ExampleIndex<'a> {
             record.cell("id").ok_or_else(|| bad_input!("`id` is empty. Give each text an id of its own"))?;
         let fold = record.index("fold")?;
         let slot = self.entries.entry(without_point(id.into()));
-        let (entry, given) = (slot.index(), record.cell("role").map(parse_role).transpose()?);
+        let entry = slot.index();
+        let given = record.cell("role").map(parse_role).transpose()?;
         let role = *self.roles.entry((fold, entry)).or_insert(given.unwrap_or(usual));
         require!(
             given.is_none_or(|given| given == role),
             "the id `{id}` is already `{}` in this fold. Give a text one role a fold, and each text its own id",
             role.name()
         );
-        let (is_ood, row) = (role == Role::Ood, record.number);
+        let is_ood = role == Role::Ood;
+        let row = record.number;
         let known =
             slot.or_insert(Entry { file, row, is_ood, label: None, text: None, group: None, corpus: None });
         require!(

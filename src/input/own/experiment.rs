@@ -90,7 +90,8 @@ pub struct Experiment<'a> {
 impl<'a> Experiment<'a> {
     /// Checks all but the latents' numbers, which [`Self::each_latent`] streams.
     pub fn read(files: &'a Files<'a>) -> Result<Self> {
-        let (mut example_index, mut length) = (ExampleIndex::default(), None);
+        let mut example_index = ExampleIndex::default();
+        let mut length = None;
         let mut read = |path: Option<&'a Path>, wanted, counter| {
             let read = |path| {
                 Draws::read(files.source(path, wanted, "probs"), counter, &mut example_index, &mut length)
@@ -150,7 +151,8 @@ impl<'a> Experiment<'a> {
             check_covers(files.samples.unwrap_or(main), "passes at some rate", &is_sampled)?;
         }
 
-        let (order, mut ids) = (example_index.sorted(), vec![0; example_index.entries.len()]);
+        let order = example_index.sorted();
+        let mut ids = vec![0; example_index.entries.len()];
         order.iter().enumerate().for_each(|(id, &entry)| ids[entry] = id);
         let examples = examples(&example_index, &order, &classes)?;
         Ok(Self { files, example_index, predictions, samples, folds, ids, classes, examples })
@@ -172,22 +174,26 @@ impl<'a> Experiment<'a> {
 
     pub fn predictions(&self) -> impl Iterator<Item = PredictionRow> {
         self.predictions.0.iter().map(|draw| {
-            let ((id, fold, role), class) = (self.number(draw.place), argmax(&draw.probs));
+            let (id, fold, role) = self.number(draw.place);
+            let class = argmax(&draw.probs);
             let correct = self.examples[id].0.label_index.map(|label| label == class);
-            let (probs, predicted) = (draw.probs.clone(), self.classes.names[class].clone());
+            let probs = draw.probs.clone();
+            let predicted = self.classes.names[class].clone();
             PredictionRow { id, fold, role, member: draw.index, probs, predicted, correct }
         })
     }
 
     pub fn samples(&self) -> impl Iterator<Item = SampleRow> {
         self.samples.0.iter().map(|draw| {
-            let ((id, fold, role), probs) = (self.number(draw.place), draw.probs.clone());
+            let (id, fold, role) = self.number(draw.place);
+            let probs = draw.probs.clone();
             SampleRow { id, fold, role, member: 0, sites: None, rate: draw.rate, pass: draw.index, probs }
         })
     }
 
     pub fn each_latent(&self, mut visit: impl FnMut(LatentRow) -> Result<()>) -> Result<()> {
-        let (Some(path), mut length) = (self.files.latents, None) else { return Ok(()) };
+        let Some(path) = self.files.latents else { return Ok(()) };
+        let mut length = None;
         let read = self.files.source(path, &["id"], "latent").for_each(true, |record| {
             vector::check_finite(record.values, "latent")?;
             vector::check_length(record.values, &mut length, "latent")?;
@@ -207,7 +213,8 @@ fn examples(
 ) -> Result<Vec<(ExampleRow, String)>> {
     let mut groups = IndexSet::new();
     let example = |(id, &entry): (usize, &usize)| {
-        let (known, source_id) = (&example_index.entries[entry], example_index.id(entry));
+        let known = &example_index.entries[entry];
+        let source_id = example_index.id(entry);
         let place = || format!("{}: row {}", known.file.display(), known.row);
         require!(
             known.is_ood || known.label.is_some(),

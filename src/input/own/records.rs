@@ -69,7 +69,8 @@ pub struct RecordFile<'a> {
 impl RecordFile<'_> {
     /// Visits every row. Without `with_values`, the vectors are not decoded.
     pub fn for_each(&self, with_values: bool, mut visit: impl FnMut(Record) -> Result<()>) -> Result<Layout> {
-        let (file, mut rows) = (self.path.display(), 0);
+        let file = self.path.display();
+        let mut rows = 0;
         let mut visit = |number: usize, record: Result<Record>| {
             rows += 1;
             record.and_then(&mut visit).with_context(|| format!("row {number}"))
@@ -90,8 +91,8 @@ impl RecordFile<'_> {
     }
 
     fn walk(&self, table: &Table, with_values: bool, visit: &mut Visit) -> Result<Layout> {
-        let (layout, columns) =
-            (Layout::find(&table.columns, self.vector)?, CELLS.map(|name| table.column(name)));
+        let layout = Layout::find(&table.columns, self.vector)?;
+        let columns = CELLS.map(|name| table.column(name));
         let mut values = Vec::new();
         for row in &table.rows {
             values.clear();
@@ -130,7 +131,8 @@ impl RecordFile<'_> {
                 suggest(name, header.iter().take(30))
             );
         }
-        let (layout, columns) = (Layout::find(&header, self.vector)?, CELLS.map(find));
+        let layout = Layout::find(&header, self.vector)?;
+        let columns = CELLS.map(find);
         let parts = if with_values { &layout.columns[..] } else { &[] };
         let mut read: Vec<usize> = columns.iter().flatten().chain(parts).copied().collect();
         read.sort_unstable();

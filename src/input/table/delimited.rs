@@ -91,7 +91,8 @@ impl Split {
             .from_reader(text.as_bytes());
         let mut split = Self::default();
         let mut record = csv::StringRecord::new();
-        let (mut start, mut line) = (0, 1);
+        let mut start = 0;
+        let mut line = 1;
         while split.rows.len() < limit && reader.read_record(&mut record)? {
             let end = reader.position().byte() as usize;
             // The reader's own line number is that of any empty lines before the record.
@@ -105,7 +106,8 @@ impl Split {
             if !row.is_blank() {
                 split.rows.push(row);
             }
-            (start, line) = (end, reader.position().line() as usize);
+            start = end;
+            line = reader.position().line() as usize;
         }
         Ok(split)
     }

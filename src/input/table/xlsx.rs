@@ -22,13 +22,17 @@ pub fn read(bytes: &[u8], chosen: Option<&str>, wanted: &[&str]) -> Result<Table
             .ok_or_else(|| bad_input!("no `sheet` is named `{name}`; {}", suggest(name, &names)))?;
         names = vec![names.swap_remove(at)];
     }
-    let (mut sheets, mut unpacked) = (Vec::new(), Unpacked::default());
+    let mut sheets = Vec::new();
+    let mut unpacked = Unpacked::default();
     for name in names {
         // Cell by cell, since a whole range would make room for every cell up to a stray one far away.
-        let (mut reader, mut cells) = (book.worksheet_cells_reader(&name).map_err(unreadable)?, Cells::new());
+        let mut reader = book.worksheet_cells_reader(&name).map_err(unreadable)?;
+        let mut cells = Cells::new();
         while let Some(cell) = reader.next_cell().map_err(unreadable)? {
-            let ((row, column), value) = (cell.get_position(), Data::from(cell.get_value().clone()));
-            let (place, text) = ((row as usize + 1, column as usize), text(&value));
+            let (row, column) = cell.get_position();
+            let value = Data::from(cell.get_value().clone());
+            let place = (row as usize + 1, column as usize);
+            let text = text(&value);
             unpacked.add(place.0, &text)?;
             cells.extend((!text.is_empty()).then_some((place, (text, matches!(value, Data::Error(_))))));
         }
@@ -76,11 +80,12 @@ impl Sheet {
     fn new(name: String, cells: Cells, wanted: &[&str]) -> Result<Option<Self>> {
         let columns = || cells.keys().map(|(_, column)| *column);
         let Some((left, right)) = columns().min().zip(columns().max()) else { return Ok(None) };
-        let (width, numbers) =
-            (right + 1 - left, cells.keys().map(|(row, _)| row).collect::<std::collections::BTreeSet<_>>());
+        let width = right + 1 - left;
+        let numbers = cells.keys().map(|(row, _)| row).collect::<std::collections::BTreeSet<_>>();
         check_columns(width)?;
         Unpacked((numbers.len() * width * size_of::<String>()) as u64).check()?;
-        let (mut rows, mut errors) = (Vec::<Row>::new(), Vec::new());
+        let mut rows = Vec::<Row>::new();
+        let mut errors = Vec::new();
         for ((number, column), (text, is_error)) in cells {
             let mut row = rows
                 .pop_if(|row| row.number == number)

@@ -147,7 +147,8 @@ impl SortedFold {
 /// Interpolates linearly between sorted values, as `numpy.quantile` does.
 fn quantile(sorted: &[f64], share: f64) -> f64 {
     let position = share * (sorted.len() - 1) as f64;
-    let (below, above) = (sorted[position.floor() as usize], sorted[position.ceil() as usize]);
+    let below = sorted[position.floor() as usize];
+    let above = sorted[position.ceil() as usize];
     below + position.fract() * (above - below)
 }
 

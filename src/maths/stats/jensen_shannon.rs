@@ -33,7 +33,9 @@ pub(super) fn jensen_shannon(
     let smaller = shares(&smaller, how.bins);
 
     let mut rng = seed.rng();
-    let (mut distances, mut divergences, mut floors) = (0.0, 0.0, 0.0);
+    let mut distances = 0.0;
+    let mut divergences = 0.0;
+    let mut floors = 0.0;
     for _ in 0..how.draws {
         let (drawn, _) = larger.partial_shuffle(&mut rng, size);
         let observed = divergence(&smaller, &shares(drawn, how.bins));

@@ -8,7 +8,9 @@ use super::separation::auroc;
 /// The highest score up to which (errors + 1) / (rows + 1) stays within the target. The added error
 /// stands for the next text, so a handful of lucky rows cannot set a threshold.
 pub fn threshold_for_error(scores: &[f64], wrong: &[bool], target: f64) -> Option<f64> {
-    let (mut rows, mut errors, mut threshold) = (1, 1, None);
+    let mut rows = 1;
+    let mut errors = 1;
+    let mut threshold = None;
     for tied in SortOrder::of(scores).ties() {
         rows += tied.len();
         errors += tied.iter().filter(|&&row| wrong[row]).count();
@@ -22,7 +24,8 @@ pub fn threshold_for_error(scores: &[f64], wrong: &[bool], target: f64) -> Optio
 /// Wilson's 95% interval for a share.
 pub fn wilson(hits: usize, rows: usize) -> (f64, f64) {
     const Z: f64 = 1.959_963_984_540_054;
-    let (hits, rows) = (hits as f64, rows as f64);
+    let hits = hits as f64;
+    let rows = rows as f64;
     let reach = Z * (hits * (rows - hits) / rows + Z * Z / 4.0).sqrt();
     [-reach, reach].map(|reach| ((hits + Z * Z / 2.0 + reach) / (rows + Z * Z)).clamp(0.0, 1.0)).into()
 }
@@ -33,7 +36,8 @@ pub fn mann_whitney(new: &[f64], reference: &[f64]) -> Result<(f64, f64), &'stat
     let all = [new, reference].concat();
     let is_new: Vec<bool> = (0..all.len()).map(|row| row < new.len()).collect();
     let chance = auroc(&all, &is_new).map_err(|_| "the batch or the reference is empty")?;
-    let (pairs, rows) = ((new.len() * reference.len()) as f64, all.len() as f64);
+    let pairs = (new.len() * reference.len()) as f64;
+    let rows = all.len() as f64;
     let ties: f64 =
         SortOrder::of(&all).ties().map(|tied| (tied.len() as f64).powi(3) - tied.len() as f64).sum();
     let spread = (pairs / 12.0 * (rows + 1.0 - ties / (rows * (rows - 1.0)))).sqrt();

@@ -63,7 +63,8 @@ pub fn risks(scores: &[f64], wrong: &[bool]) -> Vec<f64> {
 }
 
 fn risks_by_level(levels: &[Level]) -> Vec<f64> {
-    let (mut kept, mut risks) = (Counts::default(), Vec::new());
+    let mut kept = Counts::default();
+    let mut risks = Vec::new();
     for &Level { counts, .. } in levels {
         let rate = counts.wrong / counts.all();
         let taken = (1..=counts.all() as usize).map(|taken| taken as f64);
@@ -166,7 +167,8 @@ fn levels(scores: &[f64], wrong: &[bool]) -> Vec<Level> {
 
 /// P(a wrong prediction outscores a correct one) + ½ P(they tie), from the counts at each rising score.
 pub(super) fn area_under_roc(levels: impl Iterator<Item = Counts>) -> MetricValue {
-    let (mut below, mut wins) = (Counts::default(), 0.0);
+    let mut below = Counts::default();
+    let mut wins = 0.0;
     for level in levels {
         wins += level.wrong * (below.correct + level.correct / 2.0);
         below = below.plus(level);
@@ -177,7 +179,8 @@ pub(super) fn area_under_roc(levels: impl Iterator<Item = Counts>) -> MetricValu
 
 /// ∫ |F_wrong − F_correct| over the scores scaled to [0, 1], F being a cumulative distribution.
 fn earth_movers(levels: &[Level], total: Counts, range: f64) -> f64 {
-    let (mut below, mut distance) = (Counts::default(), 0.0);
+    let mut below = Counts::default();
+    let mut distance = 0.0;
     for pair in levels.windows(2) {
         below = below.plus(pair[0].counts);
         let gap = (below.wrong / total.wrong - below.correct / total.correct).abs();
@@ -188,7 +191,8 @@ fn earth_movers(levels: &[Level], total: Counts, range: f64) -> f64 {
 
 /// Σ Δrecall · precision over falling thresholds, with no interpolation, as in scikit-learn.
 fn average_precision(levels: &[Level], total: Counts) -> f64 {
-    let (mut flagged, mut sum) = (Counts::default(), 0.0);
+    let mut flagged = Counts::default();
+    let mut sum = 0.0;
     for level in levels.iter().rev() {
         flagged = flagged.plus(level.counts);
         sum += level.counts.wrong * flagged.wrong / flagged.all();
@@ -293,19 +297,20 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(repeatable())]
+            #![proptest_config(repeatable())]
 
-        #[test]
-        fn figures_are_bounded_and_negation_mirrors_auroc(
-            mut rows in prop::collection::vec((-5..5, any::<bool>()), 0..40),
-        ) {
-            rows.extend([(0, true), (1, false)]);
-            let (scores, wrong): (Vec<f64>, Vec<bool>) = rows.iter().map(|&(s, w)| (f64::from(s), w)).unzip();
-            let negated: Vec<f64> = scores.iter().map(|score| -score).collect();
-            let (plain, mirrored) = (judge(&scores, &wrong), judge(&negated, &wrong));
-            prop_assert!(plain.values().all(|figure| (0.0..=1.0 + 1e-12).contains(&figure.unwrap())));
-            assert_close("auroc", plain["auroc"].unwrap(), 1.0 - mirrored["auroc"].unwrap(), 1e-12);
-            assert_close("emd", plain["emd"].unwrap(), mirrored["emd"].unwrap(), 1e-12);
+            #[test]
+            fn figures_are_bounded_and_negation_mirrors_auroc(
+                mut rows in prop::collection::vec((-5..5, any::<bool>()), 0..40),
+            ) {
+                rows.extend([(0, true), (1, false)]);
+                let (scores, wrong): (Vec<f64>, Vec<bool>) = rows.iter().map(|&(s, w)| (f64::from(s), w)).unzip();
+                let negated: Vec<f64> = scores.iter().map(|score| -score).collect();
+    let plain = judge(&scores, &wrong);
+    let mirrored = judge(&negated, &wrong);
+                prop_assert!(plain.values().all(|figure| (0.0..=1.0 + 1e-12).contains(&figure.unwrap())));
+                assert_close("auroc", plain["auroc"].unwrap(), 1.0 - mirrored["auroc"].unwrap(), 1e-12);
+                assert_close("emd", plain["emd"].unwrap(), mirrored["emd"].unwrap(), 1e-12);
+            }
         }
-    }
 }

@@ -42,7 +42,8 @@ pub fn wilcoxon(a: &[f64], b: &[f64]) -> Result<Wilcoxon, &'static str> {
     }
 
     let ranks = ranks(&differences.iter().map(|d| d.abs()).collect::<Vec<_>>());
-    let (mut positive, mut negative) = (0.0, 0.0_f64);
+    let mut positive = 0.0;
+    let mut negative = 0.0_f64;
     for (&d, rank) in differences.iter().zip(&ranks) {
         if d > 0.0 { positive += rank } else { negative += rank }
     }

@@ -42,7 +42,8 @@ impl Column {
         self.rows += 1;
         self.mean += deviation / self.rows as f64;
         self.squares += deviation * (value - self.mean);
-        (self.low, self.high) = (self.low.min(value), self.high.max(value));
+        self.low = self.low.min(value);
+        self.high = self.high.max(value);
     }
 
     pub fn sd(&self) -> f64 {

@@ -71,7 +71,8 @@ impl Bandwidth {
     }
 
     fn of(self, column: &Column) -> f64 {
-        let (sd, n) = (column.sd(), column.rows as f64);
+        let sd = column.sd();
+        let n = column.rows as f64;
         match self {
             Self::Scott => sd * n.powf(-0.2),
             Self::Silverman => sd * (0.75 * n).powf(-0.2),
@@ -145,14 +146,16 @@ struct Binned {
 
 impl Binned {
     fn new(column: Column, bandwidth: Bandwidth) -> Self {
-        let (bandwidth, range) = (bandwidth.of(&column), column.high - column.low);
+        let bandwidth = bandwidth.of(&column);
+        let range = column.high - column.low;
         let step = (bandwidth / STEPS_PER_BANDWIDTH).max(range / MAX_STEPS);
         Self { column, bandwidth, step, masses: vec![0.0; (range / step) as usize + 2] }
     }
 
     /// Splits the value's mass of 1/n between the two points around it, the nearer taking more.
     fn add(&mut self, value: f64) {
-        let (position, mass) = ((value - self.column.low) / self.step, 1.0 / self.column.rows as f64);
+        let position = (value - self.column.low) / self.step;
+        let mass = 1.0 / self.column.rows as f64;
         let left = position as usize;
         let past = position - left as f64;
         self.masses[left] += mass * (1.0 - past);

@@ -58,7 +58,8 @@ impl ClassHistograms {
         let mut sizes: BTreeMap<usize, f64> = BTreeMap::new();
         training(&mut |_, label| *sizes.entry(label).or_default() += 1.0)?;
         let (labels, sizes): (Vec<usize>, Vec<f64>) = sizes.into_iter().unzip();
-        let (classes, class) = (labels.len(), Cell::new(0));
+        let classes = labels.len();
+        let class = Cell::new(0);
         if classes < 2 {
             return Ok(Err("the training rows are all of one class"));
         }

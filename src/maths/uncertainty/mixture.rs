@@ -92,7 +92,8 @@ impl Mixture {
             Ok(projection) => projection,
             Err(reason) => return Ok(Err(reason)),
         };
-        let (classes, size) = (&moments.classes, projection.directions.ncols());
+        let classes = &moments.classes;
+        let size = projection.directions.ncols();
         let project = |class: &Class| {
             let offset = Mat::from_fn(1, class.mean.len(), |_, i| class.mean[i] - moments.mean[i]);
             (offset * &projection.directions).row(0).iter().copied().collect()

@@ -53,7 +53,8 @@ impl Moments {
         })?;
         let width = classes.first().map_or(0, |class| class.mean.len());
         let rows: usize = classes.iter().map(|class| class.rows).sum();
-        let (mut scatter, mut fourth) = (Mat::zeros(width, width), 0.0);
+        let mut scatter = Mat::zeros(width, width);
+        let mut fourth = 0.0;
         each_block(training, |latents, labels| {
             let centred = Mat::from_fn(labels.len(), width, |row, column| {
                 f64::from(latents[row * width + column]) - classes[labels[row]].mean[column]
@@ -64,7 +65,8 @@ impl Moments {
         classes.retain(|class| class.rows > 0);
         let n = rows as f64;
         let mean = |column| classes.iter().map(|class| class.mean[column] * class.rows as f64 / n).sum();
-        let (mean, within) = ((0..width).map(mean).collect(), scatter / n);
+        let mean = (0..width).map(mean).collect();
+        let within = scatter / n;
         Ok(Self { rows, mean, classes, within, fourth: fourth / n })
     }
 
@@ -80,7 +82,8 @@ impl Moments {
 
 /// Visits the training latents a block at a time, with the block's classes.
 pub fn each_block(training: &impl Labelled, mut visit: impl FnMut(&[f32], &[usize])) -> Result<()> {
-    let (mut latents, mut labels) = (Vec::new(), Vec::new());
+    let mut latents = Vec::new();
+    let mut labels = Vec::new();
     training(&mut |latent, label| {
         latents.extend_from_slice(latent);
         labels.push(label);

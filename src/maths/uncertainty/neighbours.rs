@@ -54,10 +54,13 @@ pub struct Neighbours {
 
 impl Neighbours {
     pub fn fit(training: &impl Labelled, k: usize) -> Result<Fit<Self>> {
-        let (mut units, mut width, mut rows) = (Vec::new(), 0, 0);
+        let mut units = Vec::new();
+        let mut width = 0;
+        let mut rows = 0;
         training(&mut |latent, _| {
             units.extend(unit(latent));
-            (width, rows) = (latent.len(), rows + 1);
+            width = latent.len();
+            rows = rows + 1;
         })?;
         Ok(if k <= rows {
             Ok(Self { units, width, k })

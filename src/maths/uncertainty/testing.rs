@@ -77,7 +77,8 @@ impl Classes {
     /// Also checks that a latent scores the same alone as among others.
     #[track_caller]
     pub fn check(&self, name: &str, fitted: &dyn LatentScore, tolerance: f64) {
-        let (found, expected) = (fitted.scores(&self.queries), &self.scores[name]);
+        let found = fitted.scores(&self.queries);
+        let expected = &self.scores[name];
         assert_eq!(found.len(), expected.len());
         let queries = self.queries.chunks(self.queries.len() / expected.len());
         for ((found, &expected), query) in found.into_iter().zip(expected).zip(queries) {

@@ -41,7 +41,8 @@ fn sentences_end_before_a_capital() {
 
 #[test]
 fn a_cue_is_fitted_without_the_test_rows() {
-    let (others, tested) = ([(1, 0), (2, 0), (8, 1), (9, 1), (10, 1)], [(4, 0), (6, 1), (20, 0)]);
+    let others = [(1, 0), (2, 0), (8, 1), (9, 1), (10, 1)];
+    let tested = [(4, 0), (6, 1), (20, 0)];
     assert_eq!(cue_hits(&others, &tested), 2);
     // A constant cue falls back on the majority of the other rows.
     assert_eq!(cue_hits(&others.map(|(_, label)| (1, label)), &tested), 1);

@@ -9,7 +9,8 @@ fn feina_shows_its_known_flaws() {
         return eprintln!("skipped: DUDA_TEST_DATA is not set");
     };
     let read = |name| Corpus::read(&data.join("feina").join(name), &pairs("Segment", "Proposal")).unwrap();
-    let (corpus, mut csv) = (read("feina.xlsx"), read("feina.csv"));
+    let corpus = read("feina.xlsx");
+    let mut csv = read("feina.csv");
 
     // The conversion to CSV left the workbook's escape for a carriage return in one text.
     let escaped = csv.examples.iter_mut().filter(|example| example.text.contains("_x000D_"));

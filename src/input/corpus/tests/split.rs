@@ -106,7 +106,9 @@ fn the_seed_decides_the_split() {
 
 #[test]
 fn impossible_splits_are_refused() {
-    let (labels, groups, seed) = ([0, 1, 0, 1], [0, 0, 1, 1], Seed::new(0));
+    let labels = [0, 1, 0, 1];
+    let groups = [0, 0, 1, 1];
+    let seed = Seed::new(0);
     assert_refused(test_folds(&labels, &groups, 3, seed), &["only 2 groups"]);
     assert_refused(test_folds(&labels, &groups, 1, seed), &["`folds` is 1"]);
     let is_test = [true, true, false, false];
