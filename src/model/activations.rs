@@ -39,7 +39,8 @@ impl Activations {
         produce: impl FnOnce(&mut dyn FnMut(&[f32]) -> Result<()>) -> Result<()>,
     ) -> Result<()> {
         let mut file = BufWriter::new(File::create(dir.join(VALUES))?);
-        let (mut starts, mut end) = (vec![0], 0);
+        let mut starts = vec![0];
+        let mut end = 0;
         produce(&mut |values| {
             end += values.len() as u64;
             starts.push(end);
@@ -73,7 +74,8 @@ impl Activations {
     }
 
     pub fn open(dir: &Path) -> Result<Self> {
-        let (file, layout) = (File::open(dir.join(VALUES))?, files::read_json(&dir.join(LAYOUT))?);
+        let file = File::open(dir.join(VALUES))?;
+        let layout = files::read_json(&dir.join(LAYOUT))?;
         Ok(Self { file, layout, rest: None })
     }
 

@@ -54,7 +54,8 @@ impl Model {
         options: RuntimeOptions,
     ) -> Result<Self> {
         let (encoded, sites) = graph.write_with(options.int8_range.unwrap_or_else(int8_range))?;
-        let (vocabulary, max_tokens) = (graph.config.vocabulary, graph.config.max_tokens());
+        let vocabulary = graph.config.vocabulary;
+        let max_tokens = graph.config.max_tokens();
         Ok(Self {
             session: Session::open(&encoded, &graph.weights.dir, options)?,
             graph: Graph::Bert { sites, activations, vocabulary, max_tokens },
@@ -127,7 +128,8 @@ impl Model {
             seeds.extend((0..PASSES_PER_BLOCK).map(|pass| seed.at("pass", block * PASSES_PER_BLOCK + pass)));
         }
         let batch: Vec<&Text> = items.iter().map(|&(text, _)| text).collect();
-        let (length, copies) = (batch[0].tokens.len(), self.copies());
+        let length = batch[0].tokens.len();
+        let copies = self.copies();
 
         let values = match &self.graph {
             Graph::Bert { sites, activations, vocabulary, max_tokens } => {
@@ -182,7 +184,8 @@ impl Model {
 impl Text {
     /// Whether a model of these sizes can read the text.
     pub fn check(&self, vocabulary: usize, max_tokens: usize) -> Result<()> {
-        let (id, length) = (self.id, self.tokens.len());
+        let id = self.id;
+        let length = self.tokens.len();
         require!(
             length <= max_tokens,
             "the text with id {id} has {length} tokens and the model takes {max_tokens}; lower `max_tokens` in the `tokenize` stage"

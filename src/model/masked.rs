@@ -40,7 +40,8 @@ pub struct MaskedLanguageModel {
 impl MaskedLanguageModel {
     /// `dir` holds a checkpoint that was converted with its head, and its tokenizer.
     pub fn open(dir: &Path, precision: Precision, options: RuntimeOptions) -> Result<Self> {
-        let (checkpoint, mut tokenizer) = (Checkpoint::open(dir)?, TextTokenizer::read(dir)?.0);
+        let checkpoint = Checkpoint::open(dir)?;
+        let mut tokenizer = TextTokenizer::read(dir)?.0;
         // A `[MASK]` in a user's sentence is text.
         tokenizer.set_encode_special_tokens(true);
         let special = |names: [&str; 2]| {
@@ -49,8 +50,8 @@ impl MaskedLanguageModel {
                 bad_input!("the tokenizer has neither {} nor {}; use another model", names[0], names[1])
             })
         };
-        let (mask, output) =
-            (special(["[MASK]", "<mask>"])?, Output::Masked { separator: special(["[SEP]", "</s>"])? });
+        let mask = special(["[MASK]", "<mask>"])?;
+        let output = Output::Masked { separator: special(["[SEP]", "</s>"])? };
         let Checkpoint { config, weights } = &checkpoint;
         let model = Model::bert(
             &BertGraph { config, weights, frozen: None, dropout: None, output, precision },
@@ -92,14 +93,17 @@ impl MaskedLanguageModel {
         clozes: &[Cloze],
         mut take: impl FnMut(usize, &[Vec<f32>]) -> Result<()>,
     ) -> Result<()> {
-        let (mut texts, mut gaps) = (Vec::new(), Vec::new());
+        let mut texts = Vec::new();
+        let mut gaps = Vec::new();
         for (id, cloze) in clozes.iter().enumerate() {
             let (tokens, gap) = self.encode(cloze)?;
             texts.push(Text { id, tokens });
             gaps.push(gap);
         }
-        let (checkpoint, width) = (&self.checkpoint, self.checkpoint.config.width);
-        let (mut vectors, mut first) = (Vec::new(), 0);
+        let checkpoint = &self.checkpoint;
+        let width = self.checkpoint.config.width;
+        let mut vectors = Vec::new();
+        let mut first = 0;
         self.model.each(&texts, 1, |text, tokens| {
             vectors.extend(&tokens[gaps[text.id].start * width..gaps[text.id].end * width]);
             if vectors.len() >= BLOCK * width || text.id + 1 == texts.len() {
@@ -121,7 +125,8 @@ impl MaskedLanguageModel {
             None => self.tokenizer.encode(text.as_str(), true),
         };
         let encoding = encoding.map_err(|error| anyhow!(error))?;
-        let (sequences, offsets) = (encoding.get_sequence_ids(), encoding.get_offsets());
+        let sequences = encoding.get_sequence_ids();
+        let offsets = encoding.get_offsets();
         // The space before a word belongs to its first piece, or is a piece of its own.
         let from = text[..gap.start].trim_end().len();
         let own = |&token: &usize| sequences[token] == Some(first.is_some().into());

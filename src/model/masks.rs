@@ -68,7 +68,10 @@ mod tests {
     /// Under independent masks, a weighted sum has the variance Σw² · rate / (1 − rate).
     #[test]
     fn the_variance_is_that_of_independent_masks() {
-        let (width, tokens, rate, passes) = (64, 5, 0.3, 20_000);
+        let width = 64;
+        let tokens = 5;
+        let rate = 0.3;
+        let passes = 20_000;
         let masks = pool(width, rate, Seed::new(2));
         let weight = |token: usize, column: usize| ((token * width + column) as f64).sin() + 0.5;
         let mut draws = Draws::new((0..passes).map(|pass| Seed::new(3).at("pass", pass)));

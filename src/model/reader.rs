@@ -63,7 +63,8 @@ impl Reader {
                 Ok(())
             })?;
         }
-        let (mut probs, mut latents) = (Vec::new(), Vec::new());
+        let mut probs = Vec::new();
+        let mut latents = Vec::new();
         for output in &outputs {
             let (logits, latent) = output.split_at(self.classifier.outputs.len().min(output.len()));
             probs.push(self.classifier.probabilities(logits)?);

@@ -63,8 +63,8 @@ fn masked_words_agree_with_transformers() {
     let [sentence, word]: [String; 2] = section(reference, "item");
     let at = sentence.find(&word).unwrap();
     for Case { name, commit, pieces, values } in section::<Vec<Case>>(reference, "cases") {
-        let (folder, dir) =
-            (hub::fetch(&name, &commit, ModelFiles::Everything).unwrap(), tempfile::tempdir().unwrap());
+        let folder = hub::fetch(&name, &commit, ModelFiles::Everything).unwrap();
+        let dir = tempfile::tempdir().unwrap();
         TextTokenizer::read(&folder).unwrap().save(dir.path()).unwrap();
         Checkpoint::convert(&folder, dir.path(), Head::Masked).unwrap();
         let cloze = Cloze {

@@ -139,7 +139,8 @@ impl Config {
     }
 
     pub fn layer_parameters(&self, layers: Range<usize>) -> Vec<Parameter> {
-        let (width, wide) = (self.width, self.feed_forward);
+        let width = self.width;
+        let wide = self.feed_forward;
         let parts: [(&str, &[usize]); 8] = [
             ("attention.self.query", &[width, width]),
             ("attention.self.key", &[width, width]),
@@ -162,8 +163,8 @@ impl Config {
 
     pub fn masked_head_parameters(&self) -> impl Iterator<Item = Parameter> {
         let width = self.width;
-        let (dense, decoder) =
-            (pair("head.dense", &[width, width]), pair("head.decoder", &[self.vocabulary, width]));
+        let dense = pair("head.dense", &[width, width]);
+        let decoder = pair("head.decoder", &[self.vocabulary, width]);
         [dense, pair("head.LayerNorm", &[width]), decoder].into_iter().flatten()
     }
 

@@ -107,7 +107,8 @@ fn safetensors(bytes: &[u8]) -> Result<Vec<(String, View<'_>)>> {
         _ => None,
     };
     let tensors = SafeTensors::deserialize(bytes)?.tensors().into_iter().map(|(name, tensor)| {
-        let (shape, bytes) = (tensor.shape().to_vec(), tensor.data());
+        let shape = tensor.shape().to_vec();
+        let bytes = tensor.data();
         (
             name,
             View {

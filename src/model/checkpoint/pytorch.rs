@@ -84,7 +84,8 @@ fn legacy(mut file: &[u8]) -> Result<(Object, Storages<'_>)> {
     for _ in 0..3 {
         pickle::read(&mut file)?;
     }
-    let (state, keys) = (pickle::read(&mut file)?, pickle::read(&mut file)?);
+    let state = pickle::read(&mut file)?;
+    let keys = pickle::read(&mut file)?;
     let types: HashMap<&str, &str> =
         describe(&state).map(|tensor| (tensor.storage_key, tensor.storage_type)).collect();
     let mut storages = Storages::new();

@@ -136,7 +136,8 @@ struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     fn new(spec: &'a BertGraph, int8_range: u8) -> Self {
-        let (config, mut b) = (spec.config, Builder::default());
+        let config = spec.config;
+        let mut b = Builder::default();
         let input = match spec.frozen {
             Some(_) => b.input("activations", FLOAT, &[TEXTS, TOKENS, Dim::Fixed(config.width)]),
             None => b.input("input_ids", INT64, &[TEXTS, TOKENS]),
@@ -146,7 +147,8 @@ impl<'a> Writer<'a> {
         let padding = (spec.output == Output::Portable).then(|| {
             let mask = b.input("attention_mask", INT64, &[TEXTS, TOKENS]);
             let mask = b.op_with("Cast", &[&mask], &[Attr::Int("to", FLOAT.into())]);
-            let (one, huge) = (b.floats(&[], &[1.0]), b.floats(&[], &[1e30]));
+            let one = b.floats(&[], &[1.0]);
+            let huge = b.floats(&[], &[1e30]);
             let absent = b.op("Sub", &[&mask, &one]);
             let penalty = b.op("Mul", &[&absent, &huge]);
             b.reshape(&penalty, &[0, 1, 1, -1])
@@ -187,7 +189,8 @@ impl<'a> Writer<'a> {
                 self.b.output("latent", &x, &vectors)
             }
             Output::Latent { pooling: Pooling::Mean, .. } => {
-                let (by_text, axis) = (self.by_text(&x, false, &[width]), self.b.ints(&[1]));
+                let by_text = self.by_text(&x, false, &[width]);
+                let axis = self.b.ints(&[1]);
                 // On a GPU, `ReduceMean` needs cuDNN and `ReduceSum` does not.
                 let sum = self.b.op_with("ReduceSum", &[&by_text, &axis], &[Attr::Int("keepdims", 0)]);
                 let count = self.b.op_with("Cast", &[&self.tokens], &[Attr::Int("to", FLOAT.into())]);
@@ -249,8 +252,9 @@ impl<'a> Writer<'a> {
             .zip(types[..width].iter().cycle())
             .map(|(own, first)| own - first)
             .collect();
-        let (shifts, separator, one) =
-            (self.b.floats(&[2, width], &shifts), self.b.int(separator as usize), self.b.int(1));
+        let shifts = self.b.floats(&[2, width], &shifts);
+        let separator = self.b.int(separator as usize);
+        let one = self.b.int(1);
         let ends = self.b.op("Equal", &["input_ids", &separator]);
         let ends = self.b.op_with("Cast", &[&ends], &[Attr::Int("to", INT64.into())]);
         let before = self.b.op_with("CumSum", &[&ends, &one], &[Attr::Int("exclusive", 1)]);
@@ -287,11 +291,9 @@ impl<'a> Writer<'a> {
             let split = self.by_text(part, *cls_only, &[config.heads as i64, config.head_width() as i64]);
             self.b.op_with("Transpose", &[&split], &[Attr::Ints("perm", order)])
         };
-        let (q, k, v) = (
-            heads(&parts[0], &[0, 2, 1, 3]),
-            heads(&parts[1], &[0, 2, 3, 1]),
-            heads(&parts[2], &[0, 2, 1, 3]),
-        );
+        let q = heads(&parts[0], &[0, 2, 1, 3]);
+        let k = heads(&parts[1], &[0, 2, 3, 1]);
+        let v = heads(&parts[2], &[0, 2, 1, 3]);
         let scale = self.b.floats(&[], &[(config.head_width() as f32).sqrt().recip()]);
         let products = self.b.op("MatMul", &[&q, &k]);
         let mut scores = self.b.op("Mul", &[&products, &scale]);
@@ -350,7 +352,8 @@ impl<'a> Writer<'a> {
     fn drop_attention(&mut self, weights: String, cls_only: bool) -> String {
         let Some(pool) = self.attention_pool.clone() else { return weights };
         // ONNX Runtime merges these equal slices into one.
-        let (start, axis) = (self.b.ints(&[0]), self.b.ints(&[1]));
+        let start = self.b.ints(&[0]);
+        let axis = self.b.ints(&[1]);
         let pool = self.b.op("Slice", &[&pool, &start, &self.tokens, &axis]);
         let masks = self.gather_masks(&pool, self.spec.config.heads, cls_only);
         let shape = self.b.op("Shape", &[&weights]);
@@ -366,7 +369,8 @@ impl<'a> Writer<'a> {
     }
 
     fn cls_rows(&mut self, x: &str) -> String {
-        let (by_text, first) = (self.by_text(x, false, &[self.spec.config.width as i64]), self.b.int(0));
+        let by_text = self.by_text(x, false, &[self.spec.config.width as i64]);
+        let first = self.b.int(0);
         self.b.op_with("Gather", &[&by_text, &first], &[Attr::Int("axis", 1)])
     }
 
@@ -380,7 +384,8 @@ impl<'a> Writer<'a> {
 
     fn linear(&mut self, name: &str, x: &str) -> Result<String> {
         let stored = |part: &str| self.spec.weights.get(&format!("{name}.{part}"));
-        let (dense, b) = (Dense { weight: stored("weight")?, bias: stored("bias")? }, &mut self.b);
+        let dense = Dense { weight: stored("weight")?, bias: stored("bias")? };
+        let b = &mut self.b;
         Ok(match if name.starts_with("encoder.") { self.spec.precision } else { Precision::F32 } {
             Precision::F32 => dense.f32(b, x),
             Precision::F16 => dense.f16(b, x),
@@ -390,7 +395,8 @@ impl<'a> Writer<'a> {
     }
 
     fn norm(&mut self, name: &str, x: &str) -> Result<String> {
-        let (weight, bias) = (self.weight(&format!("{name}.weight"))?, self.weight(&format!("{name}.bias"))?);
+        let weight = self.weight(&format!("{name}.weight"))?;
+        let bias = self.weight(&format!("{name}.bias"))?;
         let epsilon = Attr::Float("epsilon", self.spec.config.epsilon as f32);
         Ok(self.b.op_with("LayerNormalization", &[x, &weight, &bias], &[epsilon]))
     }

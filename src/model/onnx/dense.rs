@@ -37,7 +37,8 @@ pub struct Dense<'a> {
 
 impl Dense<'_> {
     pub fn f32(&self, b: &mut Builder, x: &str) -> String {
-        let (weight, bias) = (b.external(&self.weight), b.external(&self.bias));
+        let weight = b.external(&self.weight);
+        let bias = b.external(&self.bias);
         b.op_with("Gemm", &[x, &weight, &bias], &[Attr::Int("transB", 1)])
     }
 
@@ -57,13 +58,15 @@ impl Dense<'_> {
 
     /// A scale for each row of `x`, so that one token's outliers cost the others no precision.
     pub fn int8_by_row(&self, b: &mut Builder, x: &str, range: u8) -> String {
-        let (columns, zero) = (b.ints(&[1]), b.constant(UINT8, &[], &[128_u8]));
+        let columns = b.ints(&[1]);
+        let zero = b.constant(UINT8, &[], &[128_u8]);
         let [one, step, least] = [1.0, 127_f32.recip(), 1e-20].map(|value| b.floats(&[], &[value]));
         let [high, low] =
             ["ReduceMax", "ReduceMin"].map(|op| b.op_with(op, &[x, &columns], &[Attr::Int("keepdims", 0)]));
         let depth = b.op("Neg", &[&low]);
         let reach = b.op("Max", &[&high, &depth, &least]);
-        let (steps, rows) = (b.op("Mul", &[&reach, &step]), b.op("Shape", &[&reach]));
+        let steps = b.op("Mul", &[&reach, &step]);
+        let rows = b.op("Shape", &[&reach]);
         let zeros = b.op("Expand", &[&zero, &rows]);
         let x = b.op_with("QuantizeLinear", &[x, &steps, &zeros], &[Attr::Int("axis", 0)]);
 

@@ -106,9 +106,10 @@ impl ForeignGraph {
                 continue;
             };
             let [zero, one, size, index] = [0, 1, POOL_SIZE, site].map(|value| b.int(value));
-            let (count, shape) = (b.op("Size", &[x]), b.op("Shape", &[x]));
-            let (places, offset) =
-                (b.op("Range", &[&zero, &count, &one]), b.op("Gather", &[OFFSETS, &index]));
+            let count = b.op("Size", &[x]);
+            let shape = b.op("Shape", &[x]);
+            let places = b.op("Range", &[&zero, &count, &one]);
+            let offset = b.op("Gather", &[OFFSETS, &index]);
             let places = b.op("Add", &[&places, &offset]);
             let places = b.op("Mod", &[&places, &size]);
             let mask = b.op("Gather", &[pool, &places]);

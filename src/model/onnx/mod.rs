@@ -11,7 +11,8 @@ pub use dense::{Precision, int8_range};
 
 /// The least graph that needs a device's matrix library: `square` is the 2 × 2 matrix `x` times itself.
 pub fn squaring_graph() -> Vec<u8> {
-    let (mut b, shape) = (builder::Builder::default(), [builder::Dim::Fixed(2); 2]);
+    let mut b = builder::Builder::default();
+    let shape = [builder::Dim::Fixed(2); 2];
     let x = b.input("x", proto::FLOAT, &shape);
     let square = b.op("MatMul", &[&x, &x]);
     b.output("square", &square, &shape);

@@ -123,7 +123,8 @@ pub(super) fn train_with(
     if let Some((so_far, optimizer, kept)) = saved {
         log(format!("resuming after epoch {}", so_far.epochs.len()));
         trainer.restore(optimizer, so_far.step);
-        (state, best) = (so_far, kept);
+        state = so_far;
+        best = kept;
     }
 
     let steps = hyperparameters.epochs * job.train.len().div_ceil(hyperparameters.batch_size);
@@ -157,7 +158,9 @@ pub(super) fn train_with(
             || validation_loss.is_none()
             || validation_loss < state.epochs[state.best].validation_loss
         {
-            (state.best, state.best_decay, best) = (epoch, state.decay, trainer.part(Part::Values)?);
+            state.best = epoch;
+            state.best_decay = state.decay;
+            best = trainer.part(Part::Values)?;
         } else if epoch - state.best >= hyperparameters.patience {
             break;
         }

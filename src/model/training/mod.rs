@@ -117,7 +117,8 @@ fn clipping(norm: f64, max_norm: f64) -> f64 {
 
 /// The mean cross-entropy of rows of logits, and its gradient.
 fn cross_entropy(logits: &[f32], labels: &[usize]) -> (f64, Vec<f32>) {
-    let (mut loss, mut gradient) = (0.0, Vec::with_capacity(logits.len()));
+    let mut loss = 0.0;
+    let mut gradient = Vec::with_capacity(logits.len());
     for (row, &label) in logits.chunks(logits.len() / labels.len()).zip(labels) {
         let top = f64::from(row.iter().copied().fold(f32::MIN, f32::max));
         let log_sum = top + row.iter().map(|&logit| (f64::from(logit) - top).exp()).sum::<f64>().ln();

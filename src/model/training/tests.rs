@@ -70,8 +70,8 @@ fn job(sample_model: &SampleModel, train: usize) -> TrainingJob<'_> {
 
 #[test]
 fn both_trainers_go_on_from_a_saved_epoch_to_the_same_bits() {
-    let (sample_model, hyperparameters) =
-        (SampleModel::tiny(), Hyperparameters { learning_rate: 1e-3, dropout: None, ..HYPERPARAMETERS });
+    let sample_model = SampleModel::tiny();
+    let hyperparameters = Hyperparameters { learning_rate: 1e-3, dropout: None, ..HYPERPARAMETERS };
     for (make, train) in TRAINERS.iter().map(|&make| (make, 12)).chain([(BY_HAND, 8)]) {
         let dir = tempfile::tempdir().unwrap();
         let job = TrainingJob { resume: Some(dir.path()), ..job(&sample_model, train) };
@@ -84,7 +84,8 @@ fn both_trainers_go_on_from_a_saved_epoch_to_the_same_bits() {
             (steps.get(), (trained.parameters, trained.best, serde_json::json!(trained.epochs)))
         };
         // The first run leaves its third epoch behind.
-        let ((all, whole), (rest, resumed)) = (run(), run());
+        let (all, whole) = run();
+        let (rest, resumed) = run();
         assert_eq!((all, rest), (train, train / 4));
         assert!(whole == resumed);
         std::fs::write(dir.path().join("epoch.safetensors"), "damaged").unwrap();

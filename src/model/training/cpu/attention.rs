@@ -28,7 +28,9 @@ struct Block {
 impl Attention<'_> {
     fn blocks(&self) -> Vec<Block> {
         let config = &self.network.config;
-        let (mut blocks, mut query_row, mut key_row) = (Vec::new(), 0, 0);
+        let mut blocks = Vec::new();
+        let mut query_row = 0;
+        let mut key_row = 0;
         for &keys in self.lengths {
             let queries = if self.cls_only { 1 } else { keys };
             blocks.extend((0..config.heads).map(|head| Block {
@@ -49,7 +51,8 @@ impl Attention<'_> {
     }
 
     fn dropped(&self, block: &Block, mut weights: Vec<f32>) -> Vec<f32> {
-        let (masks, rows) = (&self.network.masks, self.mask_rows.get(block.mask_start..).unwrap_or_default());
+        let masks = &self.network.masks;
+        let rows = self.mask_rows.get(block.mask_start..).unwrap_or_default();
         drop_out(&mut weights, block.keys, &masks.attention, masks.longest, rows);
         weights
     }
@@ -75,8 +78,8 @@ impl Attention<'_> {
                     }
                 },
             );
-            let (dropped, values) =
-                (self.dropped(block, weights.clone()), self.head(&self.values, block.key_start, block.keys));
+            let dropped = self.dropped(block, weights.clone());
+            let values = self.head(&self.values, block.key_start, block.keys);
             Matrix::new(&dropped, block.keys).times_into(
                 values,
                 1.0,

@@ -41,8 +41,8 @@ impl Embeddings {
             rows.iter().flat_map(|row| &pass.values[row[table]..][..width]).copied().collect::<Vec<f32>>()
         });
         add(&mut x, &types);
-        let ((mut out, standardised), mask_rows) =
-            (self.norm.forward(pass.values, x, &places), pass.draw(1, false));
+        let (mut out, standardised) = self.norm.forward(pass.values, x, &places);
+        let mask_rows = pass.draw(1, false);
         pass.drop_hidden(&mut out, &mask_rows);
         (out, Tape { rows, standardised, mask_rows })
     }

@@ -17,7 +17,8 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
 /// Σ term(a, b) over two slices of one length.
 #[inline(always)]
 pub fn sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    let ((a_lanes, a_rest), (b_lanes, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let (a_lanes, a_rest) = a.as_chunks::<LANES>();
+    let (b_lanes, b_rest) = b.as_chunks::<LANES>();
     let mut sums = [0.0; LANES];
     for (a, b) in a_lanes.iter().zip(b_lanes) {
         for lane in 0..LANES {
@@ -71,7 +72,8 @@ pub fn gelu(values: &mut [f32]) -> Vec<f32> {
                         + t * (-0.356_563_78 + t * (1.781_477_9 + t * (-1.821_256 + t * 1.330_274_5)));
                     let tail = density * t * series;
                     let below = if x < 0.0 { tail } else { 1.0 - tail };
-                    (*value, *slope) = (x * below, below + x * density);
+                    *value = x * below;
+                    *slope = below + x * density;
                 }
             },
         );
@@ -112,7 +114,8 @@ mod tests {
         let mut values = points.clone();
         let slopes = super::gelu(&mut values);
         for ((&x, value), slope) in points.iter().zip(values).zip(slopes) {
-            let (x, normal) = (f64::from(x), Normal::standard());
+            let x = f64::from(x);
+            let normal = Normal::standard();
             assert!((f64::from(value) - x * normal.cdf(x)).abs() < 1e-6, "gelu({x})");
             assert!((f64::from(slope) - normal.cdf(x) - x * normal.pdf(x)).abs() < 1e-6, "slope({x})");
         }

@@ -95,8 +95,8 @@ impl Layer {
         }
         self.query.add_input_gradient(values, &d_queries, &mut d);
         if self.cls_only {
-            let (d_cls, width) =
-                (std::mem::replace(&mut d, vec![0.0; tape.x.len()]), pass.network.config.width);
+            let d_cls = std::mem::replace(&mut d, vec![0.0; tape.x.len()]);
+            let width = pass.network.config.width;
             pass.starts().zip(d_cls.chunks(width)).for_each(|(start, row)| add(&mut d[start * width..], row));
         }
         self.key.add_input_gradient(values, &d_keys, &mut d);
@@ -125,7 +125,8 @@ impl Sublayer {
         skip: &[f32],
         cls_only: bool,
     ) -> (Vec<f32>, SublayerTape) {
-        let (mut projected, mask_rows) = (self.dense.forward(pass.values, &x), pass.draw(1, cls_only));
+        let mut projected = self.dense.forward(pass.values, &x);
+        let mask_rows = pass.draw(1, cls_only);
         pass.drop_hidden(&mut projected, &mask_rows);
         let (out, standardised) = self.norm.forward(pass.values, projected, skip);
         (out, SublayerTape { x, mask_rows, standardised })

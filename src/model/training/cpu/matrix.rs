@@ -44,7 +44,9 @@ impl<'a> Matrix<'a> {
 
     /// Writes `scale · self · other` to rows of `out` that are `row_stride` apart.
     pub fn times_into(self, other: Matrix, scale: f32, write: Write, out: &mut [f32], row_stride: usize) {
-        let (m, n, k) = (self.rows, other.columns, self.columns);
+        let m = self.rows;
+        let n = other.columns;
+        let k = self.columns;
         assert!(k == other.rows && fits(out.len(), m, n, row_stride));
         let threads = rayon::current_num_threads();
         let parallelism = if threads > 1 && m * n * k > WORTH_THREADS {

@@ -93,7 +93,9 @@ impl Modules {
         }
         let cls = if self.layers.is_empty() { pass.cls_rows(&x) } else { x };
         let pooled: Vec<f32> = self.pooler.forward(pass.values, &cls).into_iter().map(f32::tanh).collect();
-        let (mut dropped, mask_rows, width) = (pooled.clone(), pass.draw(1, true), pass.network.config.width);
+        let mut dropped = pooled.clone();
+        let mask_rows = pass.draw(1, true);
+        let width = pass.network.config.width;
         drop_out(&mut dropped, width, &pass.network.masks.classifier, width, &mask_rows);
         Ok((
             self.classifier.forward(pass.values, &dropped),

@@ -61,7 +61,8 @@ impl Dense {
     }
 
     pub fn backward(&self, gradients: &mut [f32], x: &[f32], d_out: &[f32]) {
-        let (x, d_weight) = (Matrix::new(x, self.inputs), &mut gradients[self.pair.weight.clone()]);
+        let x = Matrix::new(x, self.inputs);
+        let d_weight = &mut gradients[self.pair.weight.clone()];
         Matrix::new(d_out, self.outputs).transposed().times_into(x, 1.0, Write::Over, d_weight, self.inputs);
         self.pair.bias_gradient(gradients, d_out);
     }
@@ -93,9 +94,11 @@ impl Norm {
 
     /// Normalises `x + skip`.
     pub fn forward(&self, values: &[f32], mut x: Vec<f32>, skip: &[f32]) -> (Vec<f32>, Standardised) {
-        let (gain, bias) = (&values[self.pair.weight.clone()], &values[self.pair.bias.clone()]);
+        let gain = &values[self.pair.weight.clone()];
+        let bias = &values[self.pair.bias.clone()];
         let width = gain.len();
-        let (mut out, mut scales) = (vec![0.0; x.len()], Vec::new());
+        let mut out = vec![0.0; x.len()];
+        let mut scales = Vec::new();
         vectorised(
             #[inline(always)]
             || {
@@ -120,7 +123,8 @@ impl Norm {
     /// Turns the output's gradient into the input's: scale · (g − mean(g) − x̂ · mean(g · x̂)), g = d · gain.
     pub fn backward(&self, values: &[f32], gradients: &mut [f32], kept: &Standardised, d: &mut [f32]) {
         self.pair.bias_gradient(gradients, d);
-        let (gain, d_gain) = (&values[self.pair.weight.clone()], &mut gradients[self.pair.weight.clone()]);
+        let gain = &values[self.pair.weight.clone()];
+        let d_gain = &mut gradients[self.pair.weight.clone()];
         let width = gain.len();
         d_gain.fill(0.0);
         vectorised(

@@ -102,7 +102,8 @@ impl<B: Kernels> Trainer for BurnTrainer<B> {
         let mut loss = 0.0;
         let mut total: Option<Tensor<B, 1>> = None;
         self.budget().run(&padded_lengths(batch), |texts| {
-            let (piece, share) = (batch.select(texts), texts.len() as f64 / labels.len() as f64);
+            let piece = batch.select(texts);
+            let share = texts.len() as f64 / labels.len() as f64;
             let labels: Vec<usize> = texts.iter().map(|&text| labels[text]).collect();
             let mut pass = self.pass(&piece, Some(draws.select(texts)));
             let logits = pass.logits(&piece.input);

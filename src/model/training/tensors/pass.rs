@@ -61,14 +61,16 @@ impl<B: Kernels> Pass<'_, B> {
 
     fn layer(&mut self, name: &str, x: Matrix<B>, cls_only: bool) -> Matrix<B> {
         let config = &self.network.config;
-        let (texts, longest) = (self.lengths.len(), self.longest);
+        let texts = self.lengths.len();
+        let longest = self.longest;
         let (queries, rows) = if cls_only { (self.cls_rows(x.clone()), 1) } else { (x.clone(), longest) };
         let heads = |part: &str, x: &Matrix<B>, rows: usize| {
             let projected = self.dense(&format!("{name}.attention.self.{part}"), x.clone());
             projected.reshape([texts, rows, config.heads, config.head_width()]).swap_dims(1, 2)
         };
-        let (q, k, v) =
-            (heads("query", &queries, rows), heads("key", &x, longest), heads("value", &x, longest));
+        let q = heads("query", &queries, rows);
+        let k = heads("key", &x, longest);
+        let v = heads("value", &x, longest);
         let padding = self
             .lengths
             .iter()
@@ -121,7 +123,8 @@ impl<B: Kernels> Pass<'_, B> {
     /// For each padded row, its row among texts laid end to end, each `repeats` times. Padding
     /// repeats a text's last token: no real token attends to it, so it has no effect.
     fn padded(&self, repeats: usize) -> Vec<usize> {
-        let (mut rows, mut start) = (Vec::new(), 0);
+        let mut rows = Vec::new();
+        let mut start = 0;
         for length in self.lengths.iter().flat_map(|&length| std::iter::repeat_n(length, repeats)) {
             rows.extend((0..self.longest).map(|token| start + token.min(length - 1)));
             start += length;
