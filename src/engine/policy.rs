@@ -63,7 +63,8 @@ impl TaskPolicy {
             .map_err(|error| bad_input!("`{}`: {}", error.path(), error.inner()))?;
         own.timeout()?;
         require!(own.slurm.cpus != Some(0), "`slurm.cpus` must be at least 1");
-        let (Self { timeout, retries, slurm }, usual) = (own, defaults.clone());
+        let Self { timeout, retries, slurm } = own;
+        let usual = defaults.clone();
         let slurm = Resources {
             cpus: slurm.cpus.or(usual.slurm.cpus),
             memory: slurm.memory.or(usual.slurm.memory),

@@ -25,7 +25,8 @@ impl Retrier<'_> {
         mut attempt: impl FnMut(u32) -> Result<T, Failure>,
         warn: impl Fn(String),
     ) -> Result<T, Failure> {
-        let (mut memory_failures, mut retries) = (0, 0);
+        let mut memory_failures = 0;
+        let mut retries = 0;
         loop {
             self.note("started");
             let failure = match attempt(memory_failures) {

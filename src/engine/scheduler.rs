@@ -106,7 +106,8 @@ impl Schedule<'_> {
                     && interrupt::check().is_ok()
                     && let Some((task, grant)) = queues.start_next()
                 {
-                    let (job, sender) = (self.job(task, grant, &outcomes), sender.clone());
+                    let job = self.job(task, grant, &outcomes);
+                    let sender = sender.clone();
                     progress.start(task, self.gpu_id(grant));
                     scope.spawn(move || {
                         let result = self.execute(task, job, grant, &sender);
@@ -154,8 +155,8 @@ impl Schedule<'_> {
         grant: Grant,
         sender: &mpsc::Sender<Message>,
     ) -> Result<ArtifactRecord, Failure> {
-        let (policy, log) =
-            (&self.plan.stage_of(task).policy, &self.logs.join(self.plan.file_stem(task) + ".log"));
+        let policy = &self.plan.stage_of(task).policy;
+        let log = &self.logs.join(self.plan.file_stem(task) + ".log");
         job.timeout = policy.timeout()?;
         let tries = Retrier {
             task: &self.plan.tasks[task].id,

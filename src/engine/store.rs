@@ -192,7 +192,8 @@ impl Store {
 fn seal(dir: &Path, prefix: &str, records: &mut BTreeMap<String, FileRecord>) -> Result<()> {
     for entry in fs::read_dir(dir)? {
         let entry = entry?;
-        let (path, metadata) = (entry.path(), entry.metadata()?);
+        let path = entry.path();
+        let metadata = entry.metadata()?;
         let name = format!("{prefix}{}", entry.file_name().to_string_lossy());
         if metadata.is_dir() {
             seal(&path, &format!("{name}/"), records)?;

@@ -83,7 +83,8 @@ impl<'a> Task<'a> {
 
     /// Tells the user something about the result, on this run and on every run that reuses it.
     pub fn note(&self, note: impl Into<String>) {
-        let (note, mut notes) = (note.into(), self.notes.borrow_mut());
+        let note = note.into();
+        let mut notes = self.notes.borrow_mut();
         if !notes.contains(&note) {
             notes.push(note);
         }

@@ -102,7 +102,8 @@ pub fn serve(kinds: &'static [Kind], folder: Option<PathBuf>) -> Result<()> {
         }
     };
     // burn reports a full GPU by a panic on a thread of its own, and carries on without the buffer.
-    let (print, own) = (std::panic::take_hook(), folder.clone());
+    let print = std::panic::take_hook();
+    let own = folder.clone();
     std::panic::set_hook(Box::new(move |panic| {
         print(panic);
         if panic.payload_as_str().is_some_and(is_out_of_memory) {

@@ -31,7 +31,8 @@ pub fn changes(a: &Run, b: &Run) -> Result<Vec<Change>> {
 type Values = BTreeMap<String, Value>;
 
 fn facts(run: &Run) -> Result<[(&'static str, Values); 4]> {
-    let (mut settings, mut versions) = (Values::new(), run.versions.clone());
+    let mut settings = Values::new();
+    let mut versions = run.versions.clone();
     for (stage, described) in &run.stages {
         settings.extend(["kind", "reads"].map(|key| (format!("{stage}.{key}"), described[key].clone())));
         for (part, prefix) in [("settings", ""), ("matrix", "matrix.")] {

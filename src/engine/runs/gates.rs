@@ -13,7 +13,9 @@ pub fn tripped_gates(gates: &[Gate], run: &Path, last_good: &Path) -> Result<Vec
     if gates.is_empty() {
         return Ok(Vec::new());
     }
-    let (now, before, mut tripped) = (figures(run)?, figures(last_good)?, Vec::new());
+    let now = figures(run)?;
+    let before = figures(last_good)?;
+    let mut tripped = Vec::new();
     for gate in gates {
         let wanted: Subject =
             gate.subject().filter_map(|(key, value)| Some((key.into(), value?.clone()))).collect();

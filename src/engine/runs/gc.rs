@@ -108,7 +108,8 @@ fn is_complete(run: &Path) -> bool {
 }
 
 fn expired(out: &Path, keep: usize, spared_from: SystemTime) -> Result<Vec<PathBuf>> {
-    let (mut runs, latest) = (runs_of(out)?, out.join("latest").canonicalize().ok());
+    let mut runs = runs_of(out)?;
+    let latest = out.join("latest").canonicalize().ok();
     runs.truncate(runs.len().saturating_sub(keep));
     let is_live = |run: &Path| {
         std::fs::File::open(run.join(super::LIVE)).is_ok_and(|file| file.try_lock_shared().is_err())

@@ -92,7 +92,8 @@ impl RunFolder {
 
     /// Moves `latest` here, by one rename.
     fn make_latest(&self) -> Result<()> {
-        let (link, latest) = (self.out.join(format!(".latest-{}", self.id)), self.out.join("latest"));
+        let link = self.out.join(format!(".latest-{}", self.id));
+        let latest = self.out.join("latest");
         std::os::unix::fs::symlink(Path::new("runs").join(&self.id), &link)
             .and_then(|()| fs::rename(&link, &latest))
             .with_context(|| format!("cannot point {} at the run", latest.display()))

@@ -92,10 +92,12 @@ pub fn figures(run: &Path) -> Result<BTreeMap<Subject, Option<f64>>> {
     for folder in folders.iter().filter(|folder| folder.exists()) {
         for path in files::entries(folder)? {
             let table = Table::read(&path, &Format::default(), &["metric", "value"])?;
-            let (fold, value) = (table.column("fold"), table.column("value"));
+            let fold = table.column("fold");
+            let value = table.column("value");
             for row in table.rows {
                 let cell = |column: Option<usize>| column.map_or("", |column| &row.cells[column]);
-                let (is_pooled, value) = (cell(fold).is_empty(), cell(value).parse().ok());
+                let is_pooled = cell(fold).is_empty();
+                let value = cell(value).parse().ok();
                 let subject = table.columns.iter().cloned().zip(row.cells);
                 let subject =
                     subject.filter(|(name, cell)| !cell.is_empty() && !NOT_SUBJECT.contains(&name.as_str()));

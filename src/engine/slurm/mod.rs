@@ -42,7 +42,8 @@ struct Submission<'a> {
 
 impl Slurm {
     pub fn connect(store: &Store) -> Result<Self> {
-        let (queue, own) = (Queue::open()?, own_binary()?);
+        let queue = Queue::open()?;
+        let own = own_binary()?;
         let binary =
             store.root().join("slurm").join(format!("bin-{}", &files::hash(&own)?[..16])).join("duda");
         let _lock = store.lock("binary")?;
