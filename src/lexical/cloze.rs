@@ -46,7 +46,8 @@ impl Viewer {
         };
         let start = before.rmatch_indices(' ').nth(self.window).map_or(0, |(at, _)| at + 1);
         let end = after.match_indices(' ').nth(self.window).map_or(after.len(), |(at, _)| at);
-        let (before, after) = (&before[start..], &after[..end]);
+        let before = &before[start..];
+        let after = &after[..end];
         let or = match self.language {
             Language::Es => "o",
             Language::En => "or",
@@ -83,7 +84,8 @@ impl Viewer {
             views.iter().flat_map(|&view| sizes.iter().map(move |&size| (view, size))).collect();
         let clozes =
             items.iter().flat_map(|item| shown.iter().map(|&(view, masks)| self.cloze(item, view, masks)));
-        let (mut lists, mut sums) = (Vec::new(), vec![0.0; lexicon.len()]);
+        let mut lists = Vec::new();
+        let mut sums = vec![0.0; lexicon.len()];
         model.predict(&clozes.collect::<Vec<_>>(), |cloze, masks| {
             for (sum, (_, pieces)) in
                 sums.iter_mut().zip(lexicon).filter(|(_, (_, pieces))| pieces.len() == masks.len())

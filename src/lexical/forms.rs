@@ -12,8 +12,10 @@ const VERB_CLASH: f64 = 0.4;
 pub fn is_variant(target: &str, candidate: &str, language: Language) -> bool {
     let bare = |word: &str| word.nfd().filter(|&c| !is_combining_mark(c)).collect::<String>();
     let stemmer = language.stemmer();
-    let (a, b) = (bare(target), bare(candidate));
-    let (length, other) = (a.chars().count(), b.chars().count());
+    let a = bare(target);
+    let b = bare(candidate);
+    let length = a.chars().count();
+    let other = b.chars().count();
     let shared = a.chars().zip(b.chars()).take_while(|(a, b)| a == b).count();
     let typos = match length {
         ..5 => 0,

@@ -133,7 +133,9 @@ pub fn by_key<'a>(items: &'a [Item], path: &Path) -> Result<HashMap<(&'a str, &'
     let mut keyed = HashMap::new();
     for item in items {
         if let Some(first) = keyed.insert(item.key(), item) {
-            let (path, first, line) = (path.display(), first.line, item.line);
+            let path = path.display();
+            let first = first.line;
+            let line = item.line;
             return Err(bad_input!(
                 "{path}: lines {first} and {line} have the same sentence and word. Keep one"
             ));
@@ -144,7 +146,8 @@ pub fn by_key<'a>(items: &'a [Item], path: &Path) -> Result<HashMap<(&'a str, &'
 
 /// The bytes of the word's first whole occurrence, in its own case if there is one.
 pub fn locate(sentence: &str, word: &str) -> Option<Range<usize>> {
-    let (length, lower) = (word.chars().count(), word.to_lowercase());
+    let length = word.chars().count();
+    let lower = word.to_lowercase();
     let bounds: Vec<usize> = sentence.char_indices().map(|(at, _)| at).chain([sentence.len()]).collect();
     let mut spans = bounds.windows(length + 1).map(|window| window[0]..window[length]).filter(|span| {
         !sentence[..span.start].ends_with(char::is_alphanumeric)

@@ -43,7 +43,8 @@ pub fn is_refusal(reply: &str) -> bool {
 
 /// The first list that starts at 1. A second one answers a question that the model made up.
 fn numbered(text: &str) -> Option<Vec<String>> {
-    let (mut marks, mut last) = (Vec::new(), 0);
+    let mut marks = Vec::new();
+    let mut last = 0;
     for found in NUMBER.captures_iter(text) {
         let number: usize = found[1].parse().ok()?;
         if number == 1 && last > 1 {

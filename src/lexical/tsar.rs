@@ -52,8 +52,10 @@ pub fn truncated(value: f64) -> f64 {
 
 /// The truncated metrics of a file of predictions, and the gold's lines that it leaves out.
 pub fn score_files(gold_path: &Path, path: &Path, format: &Format) -> Result<([f64; 10], Vec<usize>)> {
-    let (mut gold, predictions) = (read_tsar(gold_path, format)?, read_tsar(path, format)?);
-    let (gold_place, place) = (gold_path.display(), path.display());
+    let mut gold = read_tsar(gold_path, format)?;
+    let predictions = read_tsar(path, format)?;
+    let gold_place = gold_path.display();
+    let place = path.display();
     require!(!gold.is_empty(), "{gold_place}: there is no item in it");
     for item in &mut gold {
         item.substitutes.retain(|answer| !answer.is_empty());
@@ -63,7 +65,8 @@ pub fn score_files(gold_path: &Path, path: &Path, format: &Format) -> Result<([f
             item.line
         );
     }
-    let (known, predicted) = (by_key(&gold, gold_path)?, by_key(&predictions, path)?);
+    let known = by_key(&gold, gold_path)?;
+    let predicted = by_key(&predictions, path)?;
     for item in &predictions {
         require!(
             known.contains_key(&item.key()),
@@ -71,7 +74,8 @@ pub fn score_files(gold_path: &Path, path: &Path, format: &Format) -> Result<([f
             item.line
         );
     }
-    let (mut sums, mut missing) = ([0.0; 10], Vec::new());
+    let mut sums = [0.0; 10];
+    let mut missing = Vec::new();
     for item in &gold {
         match predicted.get(&item.key()) {
             Some(found) => {

@@ -134,13 +134,15 @@ pub fn draw(name: &str, caption: &str, [x, y]: [Axis; 2], mut series: Vec<Series
             .x_label_area_size(42)
             .y_label_area_size(margin)
             .build_cartesian_2d(x.range(xs), y.range(ys))?;
-        let (x_label, y_label) = (|value: &f64| x.label(*value), |value: &f64| y.label(*value));
+        let x_label = |value: &f64| x.label(*value);
+        let y_label = |value: &f64| y.label(*value);
         let mut axes = chart.configure_mesh();
         axes.max_light_lines(0).bold_line_style(RGBColor(232, 235, 238)).label_style(FONT);
         axes.x_labels(8).x_label_formatter(&x_label).x_desc(x.title());
         axes.y_labels(labels).y_label_formatter(&y_label).y_desc(y.title()).draw()?;
         for series in &series {
-            let (points, colour) = (series.points.iter().copied(), series.colour());
+            let points = series.points.iter().copied();
+            let colour = series.colour();
             match series.mark {
                 Mark::Dots => continue,
                 Mark::Cloud => {
@@ -160,7 +162,8 @@ pub fn draw(name: &str, caption: &str, [x, y]: [Axis; 2], mut series: Vec<Series
         }
         let style = TextStyle::from(FONT).pos(Pos::new(HPos::Left, VPos::Center));
         for (index, key) in (0..).zip(keys) {
-            let (left, middle) = (40 + index % 2 * 210, 8 + index / 2 * KEY_HEIGHT as i32);
+            let left = 40 + index % 2 * 210;
+            let middle = 8 + index / 2 * KEY_HEIGHT as i32;
             // A class's name is the user's. plotters escapes it, but XML has no escape for control characters.
             let name: String =
                 key.name.iter().flat_map(|name| name.chars()).filter(|c| !c.is_control()).take(28).collect();

@@ -32,7 +32,8 @@ pub fn trade_offs(findings: &ReportData) -> Result<Vec<Figure>> {
         let curve = findings.risks.iter().filter(|row| row.method == *method && row.coverage >= 0.05);
         Series::new(style, Mark::Line, curve.map(|row| (row.coverage, row.risk))).named(method)
     };
-    let (costs, risks) = (methods.iter().enumerate().map(cost), methods.iter().enumerate().map(risk));
+    let costs = methods.iter().enumerate().map(cost);
+    let risks = methods.iter().enumerate().map(risk);
     drawn([
         draw(
             "quality_and_cost",
@@ -55,7 +56,8 @@ pub fn histograms(findings: &ReportData) -> Result<Vec<Figure>> {
         let mut sets = [Vec::new(), Vec::new()];
         for series in findings.series.iter().filter(|series| series.method == method) {
             let (mean, deviation) = mean_sd(&series.scores);
-            let (mean, deviation) = (mean.unwrap_or(0.0), deviation.filter(|&sd| sd > 0.0).unwrap_or(1.0));
+            let mean = mean.unwrap_or(0.0);
+            let deviation = deviation.filter(|&sd| sd > 0.0).unwrap_or(1.0);
             for (score, &wrong) in series.scores.iter().zip(&series.wrong) {
                 sets[usize::from(wrong)].push(((score - mean) / deviation).clamp(-4.0, 4.0));
             }
@@ -78,7 +80,8 @@ pub fn histograms(findings: &ReportData) -> Result<Vec<Figure>> {
 pub fn thesis(findings: &ReportData) -> Result<Vec<Figure>> {
     let methods = findings.methods();
     let mut figures = Vec::from(MEASURES.map(|(metric, title)| {
-        let (mut folds, mut means) = (Vec::new(), Vec::new());
+        let mut folds = Vec::new();
+        let mut means = Vec::new();
         for (row, method) in (0..).map(|row| -f64::from(row)).zip(&methods) {
             folds
                 .extend(findings.values(method, "js_distance", metric).into_iter().map(|value| (value, row)));

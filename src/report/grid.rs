@@ -76,8 +76,8 @@ impl Grid {
             _ => c.to_string(),
         };
         let lines: Vec<String> = self.lines(escape, " & ").into_iter().map(|line| line + " \\\\\n").collect();
-        let (caption, others) =
-            (self.caption.chars().map(escape).collect::<String>(), "r".repeat(self.header.len() - 1));
+        let caption = self.caption.chars().map(escape).collect::<String>();
+        let others = "r".repeat(self.header.len() - 1);
         format!(
             "\\begin{{table}}\n\\centering\n\\caption{{{caption}}}\n\\begin{{tabular}}{{l{others}}}\n\\hline\n{}\\hline\n{}\\hline\n\\end{{tabular}}\n\\end{{table}}\n",
             lines[0],

@@ -35,7 +35,10 @@ impl ReportData {
         ]);
         tables.values_mut().for_each(|grids| grids.retain(|grid| !grid.is_empty()));
         let items: Vec<Value> = self.items.iter().take(self.shown).map(|item| self.item(item)).collect();
-        let (title, notes, headline, total) = (&self.title, &self.notes, self.headline(), self.items.len());
+        let title = &self.title;
+        let notes = &self.notes;
+        let headline = self.headline();
+        let total = self.items.len();
         let language = Value::from_serialize(self.language);
         let context = context! { title, notes, headline, tables, items, total, language };
         with_tables(page(include_str!("lexical.html"), context)?, tables.values().flatten())

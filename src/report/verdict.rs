@@ -29,8 +29,8 @@ enum Conclusion {
 
 /// `family` is the number of tests that Holm's correction covers.
 fn read(test: &ComparisonRow, family: usize) -> Conclusion {
-    let (above, below) =
-        (test.low_corrected.is_some_and(|low| low > 0.0), test.high_corrected.is_some_and(|high| high < 0.0));
+    let above = test.low_corrected.is_some_and(|low| low > 0.0);
+    let below = test.high_corrected.is_some_and(|high| high < 0.0);
     match (test.p_holm, test.p_smallest) {
         (Some(p), _) if p < LEVEL && test.effect > Some(0.0) => Conclusion::Better,
         (Some(p), _) if p < LEVEL => Conclusion::Worse,
@@ -98,7 +98,8 @@ pub fn of(findings: &ReportData) -> Verdict {
     let headline = match (better.first(), free, figure(free)) {
         (Some(&(best, reading)), _, free) => {
             details.extend(grounds(findings, best, reading, &better));
-            let (method, auroc) = (&best.a, figure(findings.auroc(&best.a)));
+            let method = &best.a;
+            let auroc = figure(findings.auroc(&best.a));
             format!(
                 "Use {method}: it finds errors better than the free softmax score (AUROC {auroc} against {free})."
             )
@@ -138,7 +139,9 @@ fn grounds(
     reading: Conclusion,
     better: &[(&ComparisonRow, Conclusion)],
 ) -> Vec<String> {
-    let (method, gain, passes) = (&best.a, figure(best.difference), findings.passes(&best.a));
+    let method = &best.a;
+    let gain = figure(best.difference);
+    let passes = findings.passes(&best.a);
     let sureness = match reading {
         Conclusion::Better => format!(
             "The gain is {gain}, with a 95% interval of {} and p = {} over {} folds, corrected for the number of scores.",
@@ -241,7 +244,8 @@ fn test_cells(test: &ComparisonRow, reading: Conclusion) -> [String; 5] {
 }
 
 pub fn table(findings: &ReportData) -> Grid {
-    let (tests, mut methods) = (readings(findings, "verdict"), findings.methods());
+    let tests = readings(findings, "verdict");
+    let mut methods = findings.methods();
     methods.sort_by(|a, b| findings.auroc(b).unwrap_or(-1.0).total_cmp(&findings.auroc(a).unwrap_or(-1.0)));
     let row = |method: &str| {
         let mut tested = match tests.iter().find(|(test, _)| test.a == method) {
@@ -284,7 +288,8 @@ mod tests {
             };
             Picked { name: String::new(), folds: values.iter().enumerate().map(row).collect() }
         };
-        let (a, b) = (method(gains), method(&vec![0.0; gains.len()]));
+        let a = method(gains);
+        let b = method(&vec![0.0; gains.len()]);
         read(&test_family("", "", vec![(&a, &b); family])[0], family)
     }
 

@@ -21,7 +21,8 @@ impl Tally {
     pub fn of<'a>(judged: impl Iterator<Item = (&'a Judgement, &'a String)>) -> Self {
         let mut tally = Self::default();
         for (judgement, label) in judged {
-            let (wrong, decided) = (judgement.label != *label, judgement.decision != Decision::Review);
+            let wrong = judgement.label != *label;
+            let decided = judgement.decision != Decision::Review;
             tally.texts += 1;
             tally.wrong += usize::from(wrong);
             tally.decided += usize::from(decided);

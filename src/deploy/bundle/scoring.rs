@@ -45,7 +45,8 @@ impl Scoring {
             let Ok(fitted) = method.fit(training)? else { continue };
             let mix = Hybrid::fit(&entropies, &fitted.scores(&rows.latents), &rows.wrong);
             if let Some(mix) = mix.ok().filter(|mix| mix.auroc > to_beat) {
-                (best.mix, best.partner) = (Some(mix), Some((method, fitted)));
+                best.mix = Some(mix);
+                best.partner = Some((method, fitted));
             }
         }
         Ok(best)
@@ -54,8 +55,8 @@ impl Scoring {
     /// Each text's uncertainty, and its distance from the training texts.
     pub fn measure(&self, probs: &[Vec<f64>], latents: &[f32]) -> Vec<(f64, Option<f64>)> {
         let scores = |fitted: Option<&Fitted>| fitted.map_or(Vec::new(), |fitted| fitted.scores(latents));
-        let (partner, distances) =
-            (scores(self.partner.as_ref().map(|(_, fitted)| fitted)), scores(self.domain.as_ref()));
+        let partner = scores(self.partner.as_ref().map(|(_, fitted)| fitted));
+        let distances = scores(self.domain.as_ref());
         let measure = |(row, probs): (usize, &Vec<f64>)| {
             let uncertainty = match &self.mix {
                 Some(mix) => mix.score(entropy(probs), partner.get(row).copied().unwrap_or(0.0)),

@@ -22,7 +22,8 @@ pub fn judge_in_batches(
     mut rows: impl Iterator<Item = Result<Passage>>,
     mut take: impl FnMut(Vec<(Passage, Judgement)>) -> Result<()>,
 ) -> Result<()> {
-    let (mut size, mut too_long) = (FIRST_BATCH, 0);
+    let mut size = FIRST_BATCH;
+    let mut too_long = 0;
     loop {
         let batch: Vec<Passage> = rows.by_ref().take(size).collect::<Result<_>>()?;
         if batch.is_empty() {

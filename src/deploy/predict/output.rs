@@ -86,7 +86,8 @@ impl Output {
             let Judgement { label, probability, uncertainty, out_of_domain, too_long, decision, .. } =
                 judgement.clone();
             let &Passage { line, start, end, .. } = passage;
-            let (text, decision) = (passage.text.clone(), decision.to_string());
+            let text = passage.text.clone();
+            let decision = decision.to_string();
             JudgedRow {
                 line,
                 start,
@@ -104,8 +105,8 @@ impl Output {
             let cells = batch.iter().map(|(passage, _)| Some(&passage.cells[index]));
             (name.clone(), Arc::new(cells.collect::<StringArray>()) as ArrayRef)
         };
-        let (rows, others) =
-            (batch.iter().map(row).collect::<Vec<_>>(), self.others.iter().enumerate().map(column).collect());
+        let rows = batch.iter().map(row).collect::<Vec<_>>();
+        let others = self.others.iter().enumerate().map(column).collect();
         self.parquet.as_mut().map_or(Ok(()), |sink| sink.write_rows(&rows, others))
     }
 

@@ -18,7 +18,9 @@ const STARTERS: &str = "el la los las un una unos unas en por para con sin se es
 
 /// The bytes of each sentence of a paragraph.
 pub fn split(text: &str) -> Vec<Range<usize>> {
-    let (mut spans, mut start, mut quiet_until) = (Vec::new(), 0, 0);
+    let mut spans = Vec::new();
+    let mut start = 0;
+    let mut quiet_until = 0;
     let mut push = |span: Range<usize>| {
         let own = &text[span.clone()];
         if own.contains(char::is_alphanumeric) {

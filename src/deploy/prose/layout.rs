@@ -107,7 +107,8 @@ impl<R: Read> Prose<R> {
 
     /// Hands on the held sentences. Unless the paragraph has ended, the last may go on.
     fn release(&mut self, has_ended: bool) {
-        let (held, mut spans) = (self.held.clone(), split(&self.held));
+        let held = self.held.clone();
+        let mut spans = split(&self.held);
         let kept = if has_ended { None } else { spans.pop_if(|last| last.len() < 16 * HELD) };
         let mut passed = 0;
         let mut pass = |to: usize| {
@@ -117,7 +118,9 @@ impl<R: Read> Prose<R> {
             (self.line, self.offset)
         };
         for span in spans {
-            let ((line, start), (_, end), text) = (pass(span.start), pass(span.end), clean(&held[span]));
+            let (line, start) = pass(span.start);
+            let (_, end) = pass(span.end);
+            let text = clean(&held[span]);
             let text = if self.is_markdown {
                 clean(&INLINE.replace_all(&LINK.replace_all(&text, "$1"), ""))
             } else {

@@ -58,14 +58,16 @@ impl<R: Read> Lines<R> {
                 "line {} holds a zero byte, so this is not text. Save it as UTF-8, or set `encoding`",
                 self.number
             );
-            (self.taken, self.searched) = (stop, stop);
+            self.taken = stop;
+            self.searched = stop;
             return Ok((!line.is_empty()).then_some((self.number, line)));
         }
     }
 
     fn read_more(&mut self) -> Result<()> {
         self.text.drain(..self.taken);
-        (self.searched, self.taken) = (self.searched - self.taken, 0);
+        self.searched = self.searched - self.taken;
+        self.taken = 0;
         require!(
             self.text.len() as u64 <= MOST_FILE_BYTES / 8,
             "line {} is over {} MiB. Break it into paragraphs",

@@ -72,7 +72,8 @@ impl Finder {
     pub fn find(&self, text: &str) -> Result<Vec<HardWord>> {
         let spans: Vec<Range<usize>> = WORD.find_iter(text).map(|word| word.range()).collect();
         let words: Vec<String> = spans.iter().map(|span| text[span.clone()].to_lowercase()).collect();
-        let (mut found, mut seen) = (Vec::new(), HashSet::new());
+        let mut found = Vec::new();
+        let mut seen = HashSet::new();
         for (position, (span, word)) in spans.iter().zip(&words).enumerate() {
             let is_common = text[span.clone()] == **word
                 || (position == 0

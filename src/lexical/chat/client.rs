@@ -81,7 +81,8 @@ impl Client {
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .build()?;
-        let (paused_until, key_variable) = (Mutex::new(Instant::now()), key_variable.to_owned());
+        let paused_until = Mutex::new(Instant::now());
+        let key_variable = key_variable.to_owned();
         Ok(Self {
             http,
             key,
@@ -100,7 +101,8 @@ impl Client {
 
     /// The body of the response.
     pub fn ask(&self, request: &Request) -> Result<String> {
-        let (mut back_off, mut tries) = (Duration::ZERO, 0);
+        let mut back_off = Duration::ZERO;
+        let mut tries = 0;
         loop {
             self.wait(Instant::now() + back_off)?;
             tries += 1;

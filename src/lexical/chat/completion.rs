@@ -27,7 +27,8 @@ impl Completion {
     /// Reads the body of a response.
     pub fn of(body: &str) -> Self {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
-        let (choice, message) = (&json["choices"][0], &json["choices"][0]["message"]);
+        let choice = &json["choices"][0];
+        let message = &json["choices"][0]["message"];
         let [content, refusal] = ["content", "refusal"].map(|key| message[key].as_str());
         let (status, text) = match choice["finish_reason"].as_str() {
             _ if !message.is_object() && rejects_prompt(body) => (Status::Refused, Some(body)),

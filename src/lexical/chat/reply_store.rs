@@ -78,7 +78,8 @@ impl ReplyStore {
         let response = ask()?;
         // A proxy's error page is no reply, and must not stand for one in every later run.
         if Completion::of(&response).status != Status::Unreadable {
-            let (request, received) = (request.clone(), jiff::Timestamp::now().to_string());
+            let request = request.clone();
+            let received = jiff::Timestamp::now().to_string();
             files::write_json(
                 &path,
                 &Record { format: FORMAT, request, received, response: response.clone() },
