@@ -51,8 +51,8 @@ pub fn run(Args { place, keep, days, forget, dry_run, json }: &Args) -> Result<(
     if *dry_run {
         report.runs.iter().chain(&report.artifacts).try_for_each(print)?;
     }
-    let (verb, size) =
-        (if *dry_run { "would remove" } else { "removed" }, indicatif::HumanBytes(report.bytes));
+    let verb = if *dry_run { "would remove" } else { "removed" };
+    let size = indicatif::HumanBytes(report.bytes);
     print(format!(
         "{verb} {} runs and {} artifacts, which hold {size}",
         report.runs.len(),

@@ -61,18 +61,16 @@ pub struct Launch {
 impl RunRequest {
     /// With every flag at its default.
     pub fn of(pipeline: PathBuf) -> Self {
-        let (stages, overrides, force) = Default::default();
-        let (device, executor) = (DeviceChoice::Auto, Executor::Local);
         Self {
             pipeline,
-            stages,
-            overrides,
+            stages: Vec::new(),
+            overrides: Vec::new(),
             out: None,
             store: None,
             jobs: None,
-            device,
-            executor,
-            force,
+            device: DeviceChoice::Auto,
+            executor: Executor::Local,
+            force: Vec::new(),
             keep_going: false,
         }
     }
@@ -116,7 +114,8 @@ impl Launch {
         let jobs =
             request.jobs.map_or(if slurm.is_some() { SLURM_JOBS } else { hardware.cores }, NonZeroUsize::get);
         interrupt::watch()?;
-        let (force, keep_going) = (&request.force, request.keep_going);
+        let force = &request.force;
+        let keep_going = request.keep_going;
         Ok(Schedule { plan, store, hardware, slurm: slurm.as_ref(), jobs, force, keep_going, logs }.run())
     }
 

@@ -55,7 +55,9 @@ pub fn run(Args { request, dry_run, json }: Args) -> Result<()> {
             if tripped.is_empty() { "succeeded" } else { "gated" }
         }
     };
-    let (name, pipeline, overrides) = (&document.name, &request.pipeline, &request.overrides);
+    let name = &document.name;
+    let pipeline = &request.pipeline;
+    let overrides = &request.overrides;
     folder.finish(
         &Invocation { name, pipeline, overrides, hardware, status, tripped: &tripped },
         plan,
@@ -72,7 +74,8 @@ fn summarise(outcomes: &[Outcome], run: &Path, gates: &[String], json: bool) -> 
         .map(|status| outcomes.iter().filter(|outcome| outcome.status() == status).count());
     let report = Some(run.join("report.html")).filter(|path| path.exists());
     if json {
-        let (run, report) = (run.to_string_lossy(), report.as_deref().map(Path::to_string_lossy));
+        let run = run.to_string_lossy();
+        let report = report.as_deref().map(Path::to_string_lossy);
         return print_json(&json!({
             "ran": ran, "cached": cached, "failed": failed, "not_run": not_run, "run": run, "report": report, "gates": gates,
         }));
@@ -88,7 +91,8 @@ fn print_forecast(Launch { request, plan, out, store, .. }: &Launch, json: bool)
     let tasks = forecast(plan, store, &History::load(out), &request.force);
     let pending: Vec<Vec<String>> =
         tasks.iter().filter_map(|task| Some(vec![task.task.clone(), task.reason.clone()?])).collect();
-    let (would_run, cached) = (pending.len(), tasks.len() - pending.len());
+    let would_run = pending.len();
+    let cached = tasks.len() - pending.len();
     let mut estimate = Estimate::new();
     for (task, forecast) in plan.tasks.iter().zip(&tasks) {
         for (what, count) in &task.estimate {

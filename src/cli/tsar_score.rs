@@ -30,7 +30,8 @@ pub fn run(args: Args) -> Result<()> {
     let format = Format { encoding: args.encoding, ..Format::default() };
     let (figures, missing) = score_files(&args.gold, &args.predictions, &format)?;
     if let Some(line) = missing.first() {
-        let (count, gold) = (missing.len(), args.gold.display());
+        let count = missing.len();
+        let gold = args.gold.display();
         log(format!(
             "warning: items with no prediction count as wrong. There are {count}, the first on line {line} of {gold}"
         ));

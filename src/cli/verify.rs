@@ -85,7 +85,8 @@ fn recompute(run: &Run, store: &Store) -> Result<Vec<String>> {
     ReplyStore::in_store(store.root()).share_with(scratch.path())?;
     let had_gpu = !run.machine.gpus.is_empty() || run.tasks.iter().any(|task| task.device == Device::Cuda);
     let device = if had_gpu { DeviceChoice::Auto } else { DeviceChoice::Cpu };
-    let (overrides, stages) = (run.pipeline.set.clone(), run.stages.keys().cloned().collect());
+    let overrides = run.pipeline.set.clone();
+    let stages = run.stages.keys().cloned().collect();
     let request = RunRequest {
         overrides,
         stages,

@@ -146,7 +146,9 @@ impl Stage for BundleStage {
                 decision,
                 ..
             } = judgement;
-            let (id, correct, decision) = (example.id, predicted == *label, decision.to_string());
+            let id = example.id;
+            let correct = predicted == *label;
+            let decision = decision.to_string();
             DecisionRow {
                 id,
                 fold: index,

@@ -62,9 +62,11 @@ impl Stage for Calibrate {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (mut metrics, mut sets) = (MetricWriter::new(task.dir), Writer::new(task.dir));
+        let mut metrics = MetricWriter::new(task.dir);
+        let mut sets = Writer::new(task.dir);
         let mut pooled = Tested::default();
-        let (mut no_temperature, mut no_threshold) = (None, None);
+        let mut no_temperature = None;
+        let mut no_threshold = None;
         let predictions = task.all::<Predictions>()?;
         for input in task.inputs::<Fold>() {
             let fold = axis_index(&input.axes, "fold")?;
@@ -86,8 +88,8 @@ impl Stage for Calibrate {
                 [temperature.err(), threshold.err()],
                 &mut metrics,
             )?;
-            (no_temperature, no_threshold) =
-                (temperature.err().or(no_temperature), threshold.err().or(no_threshold));
+            no_temperature = temperature.err().or(no_temperature);
+            no_threshold = threshold.err().or(no_threshold);
             pooled.raw.extend(tested.raw.0.into_iter().zip(tested.raw.1));
             pooled.scaled.extend(tested.scaled.0.into_iter().zip(tested.scaled.1));
             pooled.sets.extend(tested.sets);
@@ -98,8 +100,10 @@ impl Stage for Calibrate {
         let mut curves = Writer::new(task.dir);
         for (method, (probs, labels)) in [("classifier", &pooled.raw), ("calibrated", &pooled.scaled)] {
             for level in reliability(probs, labels, self.bins) {
-                let (bin, texts, confidence, accuracy) =
-                    (level.bin, level.texts, level.confidence, level.accuracy);
+                let bin = level.bin;
+                let texts = level.texts;
+                let confidence = level.confidence;
+                let accuracy = level.accuracy;
                 curves.push(ReliabilityRow { method: method.into(), bin, texts, confidence, accuracy })?;
             }
         }
@@ -133,7 +137,8 @@ impl Calibrate {
             let test_rows = rows.iter().filter(|row| row.role == Role::Test);
             for (&PredictionRow { id, .. }, probs) in test_rows.zip(&scaled.0) {
                 let in_set: Vec<bool> = probs.iter().map(|&p| p >= least).collect();
-                let (size, covered) = (in_set.iter().filter(|&&is_in| is_in).count(), in_set[labels[id]]);
+                let size = in_set.iter().filter(|&&is_in| is_in).count();
+                let covered = in_set[labels[id]];
                 tested.sets.push((size, covered));
                 sets.push(PredictionSetRow { id, fold, probs: probs.clone(), in_set, size, covered })?;
             }

@@ -31,7 +31,8 @@ impl Published {
                     let config = Config::read(&folder)?;
                     setup.facts.layers = Some(config.layers);
                 }
-                (self.name, self.revision) = (folder.to_string_lossy().into(), None);
+                self.name = folder.to_string_lossy().into();
+                self.revision = None;
                 return Ok(());
             }
         };

@@ -73,7 +73,8 @@ impl Stage for Compare {
         {
             task.note("With one fold there is no other to pick a configuration on, so each method stands for its first.");
         }
-        let (mut selections, mut comparisons) = (Vec::new(), Vec::new());
+        let mut selections = Vec::new();
+        let mut comparisons = Vec::new();
         for &metric in &self.metrics {
             let name = spelled(&metric);
             let methods = comparison::pick(&metrics, &name, metric != Metric::Aurc, self.selection);

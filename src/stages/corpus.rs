@@ -71,7 +71,9 @@ impl CorpusStage {
             separator: self.separator.clone(),
             sheet: self.sheet.clone(),
         };
-        let (group, limit, keep_identical) = (self.group.clone(), self.limit, self.keep_identical);
+        let group = self.group.clone();
+        let limit = self.limit;
+        let keep_identical = self.keep_identical;
         Corpus::read(path, &CorpusSettings { columns, group, limit, keep_identical, format })
     }
 }

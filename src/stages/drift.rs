@@ -132,8 +132,9 @@ impl Drift {
             !reference.uncertainty.is_empty(),
             "the bundle has no held-out texts to compare with. Make it with `split.validation` above 0"
         );
-        let (batch, mut metrics, mut signs) =
-            (Reference::of(judgements.iter()), MetricWriter::new(task.dir), Vec::new());
+        let batch = Reference::of(judgements.iter());
+        let mut metrics = MetricWriter::new(task.dir);
+        let mut signs = Vec::new();
         for (signal, meaning, new, known) in [
             ("uncertainty", "less certain", &batch.uncertainty, &reference.uncertainty),
             ("distance", "further from the training texts", &batch.distance, &reference.distance),

@@ -77,7 +77,8 @@ impl Stage for MonteCarlo {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (fold, member) = (task.index("fold")?, task.index("member")?);
+        let fold = task.index("fold")?;
+        let member = task.index("member")?;
         let inference = Inference::new(task, &self.roles, self.precision, "dropout passes")?;
         if let ModelFormat::Onnx { .. } = inference.classifier.form {
             require!(
@@ -92,12 +93,14 @@ impl Stage for MonteCarlo {
         let Self { rate, passes, sites, .. } = *self;
         let dropout =
             Dropout { sites, rate, seed: Seed::new(self.seed).at("fold", fold).at("member", member) };
-        let (mut writer, sites) = (Writer::new(task.dir), spelled(&sites));
+        let mut writer = Writer::new(task.dir);
+        let sites = spelled(&sites);
         inference.each(inference.logits_model(Some(dropout))?, passes, |id, role, output| {
             let outputs = output.chunks(output.len() / passes.next_multiple_of(PASSES_PER_BLOCK));
             outputs.take(passes).enumerate().try_for_each(|(pass, output)| {
                 let probs = inference.classifier.probabilities(output)?;
-                let (sites, rate) = (Some(sites.clone()), Some(rate));
+                let sites = Some(sites.clone());
+                let rate = Some(rate);
                 writer.push(SampleRow { id, fold, role, member, sites, rate, pass, probs })
             })
         })?;

@@ -65,7 +65,9 @@ impl Stage for Extract {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (fold, member, pooling) = (task.index("fold")?, task.index("member")?, self.pooling);
+        let fold = task.index("fold")?;
+        let member = task.index("member")?;
+        let pooling = self.pooling;
         let inference = Inference::new(
             task,
             &[Role::Train, Role::Validation, Role::Calibration, Role::Test],
@@ -90,7 +92,9 @@ impl Stage for Extract {
                 return Ok(());
             }
         };
-        let (mut writer, mut width, pooling) = (Writer::new(task.dir), None, spelled(&pooling));
+        let mut writer = Writer::new(task.dir);
+        let mut width = None;
+        let pooling = spelled(&pooling);
         inference.each(model, 1, |id, role, latent| {
             require!(
                 *width.get_or_insert(latent.len()) == latent.len(),

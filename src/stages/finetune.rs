@@ -133,7 +133,8 @@ impl Finetune {
     /// The ids to train and to validate on. Member 0 is also the single model, so it keeps the fold's.
     fn rows(&self, fold: &Fold, member: usize, seed: Seed) -> Result<(Vec<usize>, Vec<usize>)> {
         let ids = |roles: &[Role], role| (0..roles.len()).filter(|&id| roles[id] == role).collect::<Vec<_>>();
-        let (train, validation) = (ids(&fold.roles, Role::Train), ids(&fold.roles, Role::Validation));
+        let train = ids(&fold.roles, Role::Train);
+        let validation = ids(&fold.roles, Role::Validation);
         require!(!train.is_empty(), "the fold has no training row");
         Ok(match self.resample {
             Resample::Split if member > 0 => {
@@ -202,13 +203,15 @@ impl Stage for Finetune {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (fold_index, member) = (task.index("fold")?, task.index("member")?);
+        let fold_index = task.index("fold")?;
+        let member = task.index("member")?;
         let seed = Seed::new(self.seed).at("fold", fold_index).at("member", member);
         let checkpoint = task.one::<Checkpoint>()?;
         let fold = task.one::<Fold>()?;
         let frozen_input = task.inputs::<Activations>().next();
         let frozen = task.optional::<Activations>()?;
-        let (frozen_layers, layers) = (frozen.as_ref().map(Activations::layers), checkpoint.config.layers);
+        let frozen_layers = frozen.as_ref().map(Activations::layers);
+        let layers = checkpoint.config.layers;
         if let Some(below) = frozen_layers.filter(|&below| below > 0) {
             task.note(format!(
                 "Only the top {} of {layers} layers were trained. The members share the rest, so the \

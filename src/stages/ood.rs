@@ -66,7 +66,8 @@ impl Stage for Ood {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         require!(!self.corpora.is_empty(), "`corpora` is empty; name one, as in `news: {{path: news.txt}}`");
-        let (mut paths, mut contents) = (Vec::new(), Vec::new());
+        let mut paths = Vec::new();
+        let mut contents = Vec::new();
         for (name, source) in &mut self.corpora {
             let hash = setup.hashed(&format!("corpora.{name}.path"), &mut source.path)?;
             source.read().with_context(|| format!("`corpora.{name}`"))?;
@@ -101,7 +102,8 @@ impl Stage for Ood {
 impl Ood {
     /// Their ids follow the corpus's.
     fn examples(&self, task: &Task, corpus: &Examples) -> Result<Vec<ExampleRow>> {
-        let (mut known, mut first) = (HashSet::new(), 0);
+        let mut known = HashSet::new();
+        let mut first = 0;
         for example in corpus.rows()? {
             let example = example?;
             require!(
@@ -126,7 +128,9 @@ impl Ood {
             }
             for (source_row, text) in texts {
                 let id = first + rows.len();
-                let (corpus, label, label_index) = (name.clone(), None, None);
+                let corpus = name.clone();
+                let label = None;
+                let label_index = None;
                 rows.push(ExampleRow {
                     id,
                     corpus,

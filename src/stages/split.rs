@@ -88,7 +88,9 @@ impl Stage for Split {
     fn run(&self, task: &Task) -> Result<()> {
         let examples = task.one::<Examples>()?;
         let fold = task.index("fold")?;
-        let (mut labels, mut true_groups, mut rows) = (Vec::new(), Vec::new(), Vec::new());
+        let mut labels = Vec::new();
+        let mut true_groups = Vec::new();
+        let mut rows = Vec::new();
         for example in examples.rows()? {
             let example = example?;
             labels.extend(example.label_index);

@@ -45,7 +45,8 @@ pub fn judge(
             metrics.add(&MetricRow { n: Some(n), ..MetricRow::blank(method, fold) }, figures)?;
             for (label, row) in classes.iter().zip(confusion(&probs, &labels, classes.len())) {
                 for (predicted, count) in classes.iter().cloned().zip(row) {
-                    let (method, label) = (method.into(), label.clone());
+                    let method = method.into();
+                    let label = label.clone();
                     counts.push(ConfusionRow { fold, method, label, predicted, count })?;
                 }
             }

@@ -26,7 +26,8 @@ pub fn judge(row: &MetricRow, folds: &[Contrast], texts: &Texts, metrics: &mut M
             let row = MetricRow { fold, corpus: Some(name.clone()), ..row.clone() };
             metrics.add(&row, ["ood_auroc", "ood_fpr95"].into_iter().zip(figures))
         };
-        let (mut ranks, mut flags) = (Vec::new(), Vec::new());
+        let mut ranks = Vec::new();
+        let mut flags = Vec::new();
         for Contrast { fold, test, outside } in folds {
             let scores = [test, &outside[domain][..]].concat();
             let is_outside: Vec<bool> = (0..scores.len()).map(|index| index >= test.len()).collect();

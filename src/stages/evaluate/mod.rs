@@ -109,7 +109,8 @@ impl Stage for Evaluate {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let (texts, classes) = (Texts::read(task)?, task.one::<Examples>()?.classes()?);
+        let texts = Texts::read(task)?;
+        let classes = task.one::<Examples>()?.classes()?;
         let mut metrics = MetricWriter::new(task.dir);
         let tested = classifiers::judge(task, &classes, &texts, self.ece_bins, &mut metrics)?;
         classifiers::judge_cues(&texts, &tested, &mut metrics)?;

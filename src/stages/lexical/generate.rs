@@ -169,12 +169,14 @@ impl Generate {
             timeout: Duration::from_secs_f64(self.request_timeout),
             retries: self.request_retries,
         };
-        let (client, reply_store) =
-            (Client::new(&self.key_variable, retry_policy)?, ReplyStore::in_store(task.store()));
-        let (next, spent) = (AtomicUsize::new(0), AtomicUsize::new(0));
+        let client = Client::new(&self.key_variable, retry_policy)?;
+        let reply_store = ReplyStore::in_store(task.store());
+        let next = AtomicUsize::new(0);
+        let spent = AtomicUsize::new(0);
         // The estimate may be low, so the server's own count is held to the budget too.
         let pay = |request: &Request| {
-            let (so_far, most) = (spent.load(Ordering::Relaxed), self.budget.tokens.unwrap_or(usize::MAX));
+            let so_far = spent.load(Ordering::Relaxed);
+            let most = self.budget.tokens.unwrap_or(usize::MAX);
             require!(
                 so_far < most,
                 "the server has counted {so_far} tokens, and `budget.tokens` is {most}. Raise it"
@@ -190,7 +192,10 @@ impl Generate {
         let (sender, results) = mpsc::channel();
         std::thread::scope(|scope| {
             for sender in vec![sender; self.concurrency] {
-                let (next, client, reply_store, pay) = (&next, &client, &reply_store, &pay);
+                let next = &next;
+                let client = &client;
+                let reply_store = &reply_store;
+                let pay = &pay;
                 scope.spawn(move || {
                     while let Some((key, request)) = requests.get_index(next.fetch_add(1, Ordering::Relaxed))
                     {

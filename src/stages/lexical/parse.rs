@@ -32,7 +32,8 @@ impl Stage for Parse {
     fn run(&self, task: &Task) -> Result<()> {
         let items = task.one::<ItemSet>()?.items;
         let mut systems: IndexMap<String, Vec<Vec<Ranked>>> = IndexMap::new();
-        let (mut replies, mut faults) = (Vec::new(), BTreeMap::<String, usize>::new());
+        let mut replies = Vec::new();
+        let mut faults = BTreeMap::<String, usize>::new();
         for ExchangeRow { item, system, prompt, temperature, request, response } in task.one::<Exchanges>()?.0
         {
             let word = &items.get(item).context("a reply is for an item that is not there")?.word;
@@ -53,7 +54,8 @@ impl Stage for Parse {
             }
             systems.entry(system.clone()).or_insert_with(|| vec![Vec::new(); items.len()])[item] =
                 list.into_iter().take(MOST_SUBSTITUTES).map(|substitute| (substitute, None, None)).collect();
-            let (request, status) = (request.unwrap_or_default(), spelled(&status));
+            let request = request.unwrap_or_default();
+            let status = spelled(&status);
             replies.push(ReplyRow {
                 item,
                 system,

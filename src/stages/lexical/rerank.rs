@@ -148,7 +148,8 @@ fn similarities(task: &Task, targets: &[String], lists: &[Vec<String>]) -> Resul
     };
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     let item = |(target, list): (&String, &Vec<String>)| {
-        let (target, list) = (vector(target)?, list.iter().map(vector).collect::<Result<Vec<_>>>()?);
+        let target = vector(target)?;
+        let list = list.iter().map(vector).collect::<Result<Vec<_>>>()?;
         let mean: Vec<f64> = (0..target.len())
             .map(|n| list.iter().map(|vector| f64::from(vector[n])).sum::<f64>() / list.len() as f64)
             .collect();

@@ -75,7 +75,9 @@ impl Tsar {
             let resampled =
                 value.ok().and_then(|_| bootstrap(items, self.resamples, Seed::new(self.seed), figure));
             let (low, high) = resampled.map(|values| values.interval(0.05)).unzip();
-            let (system, metric, reason) = (system.into(), metric.into(), value.err().map(String::from));
+            let system = system.into();
+            let metric = metric.into();
+            let reason = value.err().map(String::from);
             LexicalMetricRow { system, metric, value: value.ok(), low, high, items, reason }
         };
         let mean = |metric: &str, values: Vec<f64>| {

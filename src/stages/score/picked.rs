@@ -72,7 +72,8 @@ fn score_with_best(
 ) -> Result<()> {
     let confidence =
         |writer: &ScoreWriter, id: usize| writer.single.get(&id).map_or(0.0, |row| entropy(&row.probs));
-    let (mut best, mut offered) = (None, false);
+    let mut best = None;
+    let mut offered = false;
     let mut reason = "there are no scored validation rows to choose on";
     let all = task.all::<Scores>()?;
     for scores in &all {

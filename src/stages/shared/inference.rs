@@ -43,7 +43,8 @@ impl<'a> Inference<'a> {
                 matches!(classifier.form, ModelFormat::Bert { .. }),
                 "an imported ONNX graph runs as it was saved; remove `precision`, or import the checkpoint"
             );
-            let (precision, device) = (spelled(&precision), task.device.name());
+            let precision = spelled(&precision);
+            let device = task.device.name();
             task.note(format!(
                 "The {results} were computed in {precision} ({device}), so they are approximate."
             ));
