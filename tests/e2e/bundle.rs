@@ -19,8 +19,8 @@ static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {
     let pairs = project.read("data/pairs.csv");
     let row = |(n, line): (usize, &str)| {
         let words: Vec<&str> = line.split(' ').skip(1).take(5).collect();
-        let (text, label) =
-            (["el ", "no "][n % 2].repeat(n % 7) + &words.join(" "), ["simple", "complex"][n % 2]);
+        let text = ["el ", "no "][n % 2].repeat(n % 7) + &words.join(" ");
+        let label = ["simple", "complex"][n % 2];
         format!("{}\n", json!({"text": text, "label": label}))
     };
     project.write("easy.jsonl", pairs.lines().skip(1).enumerate().map(row).collect::<String>());
@@ -33,8 +33,9 @@ static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {
     // Everything is hard and nothing is in doubt for this one, so that `simplify` has work whatever the model says.
     copy(&project, "eager");
     let mut manifest: Value = serde_json::from_str(&project.read("eager/bundle.json")).unwrap();
-    (manifest["simplify"], manifest["threshold"], manifest["domain_threshold"]) =
-        (json!(["simple", "complex"]), json!(1), json!(null));
+    manifest["simplify"] = json!(["simple", "complex"]);
+    manifest["threshold"] = json!(1);
+    manifest["domain_threshold"] = json!(null);
     project.write("eager/bundle.json", manifest.to_string());
     (project, result)
 });

@@ -43,10 +43,12 @@ impl ChatServer {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server =
             Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), log: Arc::default() };
-        let (log, answer) = (server.log.clone(), Arc::new(answer));
+        let log = server.log.clone();
+        let answer = Arc::new(answer);
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let (log, answer) = (log.clone(), answer.clone());
+                let log = log.clone();
+                let answer = answer.clone();
                 std::thread::spawn(move || {
                     let asked = read(&stream)?;
                     let mut log = log.lock().unwrap();

@@ -30,7 +30,8 @@ fn is_running(process: u32) -> bool {
 
 #[test]
 fn thirty_kills_at_random_moments_change_no_table() {
-    let (project, mut rng) = (Project::tiny(), rand::rngs::Xoshiro256PlusPlus::seed_from_u64(30));
+    let project = Project::tiny();
+    let mut rng = rand::rngs::Xoshiro256PlusPlus::seed_from_u64(30);
     for kill in 0..30 {
         let mut run = project.command(&format!("run {QUICKSTART} --out out --jobs 2"));
         let mut child = run.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
@@ -150,8 +151,8 @@ fn a_task_that_hangs_is_stopped_at_its_timeout_and_retried() {
 #[test]
 fn a_broken_download_is_tried_again_and_leaves_nothing() {
     let project = Project::shipped();
-    let (listener, body) =
-        (std::net::TcpListener::bind("127.0.0.1:0").unwrap(), "complex,simple\nabonar,pagar\n");
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let body = "complex,simple\nabonar,pagar\n";
     let url = format!("http://{}/pairs.csv", listener.local_addr().unwrap());
     std::thread::spawn(move || {
         for (request, mut stream) in listener.incoming().flatten().enumerate() {

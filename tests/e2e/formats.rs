@@ -7,7 +7,8 @@ use crate::project::Project;
 
 #[test]
 fn runs_stores_and_bundles_are_as_format_1_describes_them() {
-    let (project, server) = (Project::tiny(), ChatServer::start(|_, _| says("uno, dos")));
+    let project = Project::tiny();
+    let server = ChatServer::start(|_, _| says("uno, dos"));
     project.run("--set bundle.candidates=[] --set bundle.target_error=1 --set split.calibration=0.1");
     let chat =
         format!("run pipelines/unihd.yaml --out chat --set items.limit=1 --set generate.url={}", server.url);

@@ -19,7 +19,8 @@ fn every_way_of_saving_gives_the_same_report_with_no_runtime() {
     assert_eq!(project.query(&parquet, right), json!([[300, 300]]));
     // Shuffled rows are summed in another order.
     let figures = "(select * replace (round(value, 8) as value) from metrics)";
-    let (metrics, report) = (project.digest(&parquet, figures), project.read("out/latest/report.html"));
+    let metrics = project.digest(&parquet, figures);
+    let report = project.read("out/latest/report.html");
     assert!(report.contains("in the order no, sí") && report.contains("renumbered from 0"));
     for form in ["numpy", "lists", "excel"] {
         assert_eq!(project.digest(&run(form.into()), figures), metrics, "{form}");

@@ -10,7 +10,8 @@ static PACKAGES: LazyLock<PathBuf> = LazyLock::new(|| {
     let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let lock = std::fs::File::create(scratch.join("python.lock")).unwrap();
     lock.lock().unwrap();
-    let (packages, installed) = (scratch.join("python"), scratch.join("python/requirements.txt"));
+    let packages = scratch.join("python");
+    let installed = scratch.join("python/requirements.txt");
     if std::fs::read_to_string(&installed).ok().as_deref() != Some(REQUIREMENTS) {
         let _ = std::fs::remove_dir_all(&packages);
         let pip = ["-m", "pip", "install", "--quiet", "--target"];

@@ -51,7 +51,8 @@ fn assert_ends(child: Child, code: i32, phrase: &str) {
 #[test]
 fn a_run_through_slurm_gives_the_same_tables_within_its_cap() {
     let Some(_cluster) = cluster() else { return };
-    let (project, mut most) = (Project::tiny(), 0);
+    let project = Project::tiny();
+    let mut most = 0;
     let result = std::thread::scope(|scope| {
         let run = scope
             .spawn(|| project.run("--executor slurm --jobs 6 --store it's%j$x --set finetune.slurm.cpus=2"));
