@@ -7,7 +7,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::tables::{self, FoldRow};
-use super::{Ancestor, Artifact, Input, Role};
+use super::{Ancestor, Artifact, Input, Role, TextId};
 use crate::support::files;
 
 /// All that later stages need to know of each text, by id.
@@ -41,10 +41,11 @@ impl Fold {
     pub fn leak_warning(
         &self,
         groups: &[usize],
-        mut ids: impl Iterator<Item = usize>,
+        mut ids: impl Iterator<Item = TextId>,
     ) -> Option<&'static str> {
         let mut first_roles = HashMap::new();
-        let leaks = ids.any(|id| *first_roles.entry(groups[id]).or_insert(self.roles[id]) != self.roles[id]);
+        let leaks =
+            ids.any(|id| *first_roles.entry(groups[id.0]).or_insert(self.roles[id]) != self.roles[id]);
         leaks.then_some("The split separates texts of one pair or group, so the figures are optimistic.")
     }
 }

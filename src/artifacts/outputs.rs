@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::tables::{self, LatentRow, PredictionRow, SampleRow, Table};
-use super::{Ancestor, Artifact, Axes, Input, OF_OUTPUTS, Role, axis_index};
+use super::{Ancestor, Artifact, Axes, FoldId, Input, OF_OUTPUTS, Role, TextId, axis_index};
 use crate::maths::uncertainty::Labelled;
 
 /// An artifact that is one table, written by a [`tables::Writer`]. A task with nothing to give writes no file.
@@ -60,8 +60,8 @@ impl<T: Table> Rows<T> {
         Self { dir: input.dir.clone(), axes: input.axes.clone(), row: PhantomData }
     }
 
-    pub fn fold(&self) -> Result<usize> {
-        axis_index(&self.axes, "fold")
+    pub fn fold(&self) -> Result<FoldId> {
+        axis_index(&self.axes, "fold").map(FoldId)
     }
 
     pub fn has_table(&self) -> bool {
@@ -78,7 +78,7 @@ impl<T: Table> Rows<T> {
 }
 
 /// The predictions of member 0 in one fold.
-pub fn single_model(all: &[Predictions], fold: usize) -> Result<Vec<PredictionRow>> {
+pub fn single_model(all: &[Predictions], fold: FoldId) -> Result<Vec<PredictionRow>> {
     let mut rows = Vec::new();
     for predictions in all {
         // A user's own tables have no `member` axis: they hold all members in one artifact.
@@ -100,7 +100,7 @@ impl Latents {
     }
 
     /// The training latents, to fit a score to. `label` gives the class of the text with an id.
-    pub fn training(&self, label: impl Fn(usize) -> usize) -> impl Labelled {
+    pub fn training(&self, label: impl Fn(TextId) -> usize) -> impl Labelled {
         move |visit: &mut dyn FnMut(&[f32], usize)| {
             for row in self.rows_in(&[Role::Train])? {
                 let row = row?;

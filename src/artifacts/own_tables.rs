@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::tables::{FoldRow, LatentRow, PredictionRow, SampleRow, Table};
-use super::{Ancestor, Artifact, Fold, Input};
+use super::{Ancestor, Artifact, Fold, FoldId, Input};
 use crate::support::files;
 
 pub struct OwnTables {
@@ -22,12 +22,12 @@ impl Artifact for OwnTables {
 }
 
 impl OwnTables {
-    pub fn fold_dir(dir: &Path, fold: usize) -> PathBuf {
+    pub fn fold_dir(dir: &Path, fold: FoldId) -> PathBuf {
         dir.join("folds").join(fold.to_string())
     }
 
     /// Makes `to` that fold's artifact, with whichever tables the user gave.
-    pub fn link_fold(&self, fold: usize, to: &Path) -> Result<()> {
+    pub fn link_fold(&self, fold: FoldId, to: &Path) -> Result<()> {
         let from = Self::fold_dir(&self.dir, fold);
         for name in [Fold::FILE, FoldRow::FILE, PredictionRow::FILE, SampleRow::FILE, LatentRow::FILE] {
             if from.join(name).exists() {

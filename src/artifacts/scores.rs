@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::tables::{self, ChoiceRow, PredictionRow, ScoreRow, Writer};
-use super::{Ancestor, Artifact, Input, OF_OUTPUTS, Predictions, Role, single_model};
+use super::{Ancestor, Artifact, FoldId, Input, OF_OUTPUTS, Predictions, Role, TextId, single_model};
 use crate::maths::uncertainty::Reduction;
 use crate::support::error::require;
 use crate::support::files;
@@ -56,7 +56,7 @@ impl ScoreConfig {
 pub struct ScoredConfig {
     pub method: String,
     pub config: String,
-    pub fold: usize,
+    pub fold: FoldId,
     pub rate: Option<f64>,
     pub n: Option<usize>,
     pub reduction: Option<String>,
@@ -67,16 +67,16 @@ pub struct ScoredConfig {
 
 pub struct ScoreWriter {
     pub method: &'static str,
-    fold: usize,
+    fold: FoldId,
     /// Member 0's predictions, by id.
-    pub single: BTreeMap<usize, PredictionRow>,
+    pub single: BTreeMap<TextId, PredictionRow>,
     dir: PathBuf,
     rows: Writer<ScoreRow>,
     configs: IndexMap<String, ScoredConfig>,
 }
 
 impl ScoreWriter {
-    pub fn new(dir: &Path, method: &'static str, fold: usize, predictions: &[Predictions]) -> Result<Self> {
+    pub fn new(dir: &Path, method: &'static str, fold: FoldId, predictions: &[Predictions]) -> Result<Self> {
         let single: BTreeMap<_, _> =
             single_model(predictions, fold)?.into_iter().map(|row| (row.id, row)).collect();
         require!(
@@ -100,7 +100,7 @@ impl ScoreWriter {
 
     /// Adds a score, judged against the single model unless `correct` is given. A text that was
     /// not predicted has no score.
-    pub fn add(&mut self, id: usize, config: &ScoreConfig, score: f64, correct: Option<bool>) -> Result<()> {
+    pub fn add(&mut self, id: TextId, config: &ScoreConfig, score: f64, correct: Option<bool>) -> Result<()> {
         let Some(single) = self.single.get(&id) else { return Ok(()) };
         let role = single.role;
         let correct = single.correct.map(|own| correct.unwrap_or(own));

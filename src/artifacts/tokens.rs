@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::tables::{self, TokenRow, Writer};
-use super::{Ancestor, Artifact, Input};
+use super::{Ancestor, Artifact, Input, TextId};
 use crate::model::Text;
 use crate::model::checkpoint::{TextTokenizer, TokenAudit};
 use crate::support::error::require;
@@ -53,7 +53,7 @@ impl Tokens {
                 !tokens.is_empty(),
                 "the tokenizer gives no token for the text with id {id}; remove that row"
             );
-            writer.push(TokenRow { id, tokens: tokens.to_vec() })?;
+            writer.push(TokenRow { id: TextId(id), tokens: tokens.to_vec() })?;
             id += 1;
             Ok(())
         })?;
@@ -62,12 +62,12 @@ impl Tokens {
     }
 
     /// The texts whose ids `keep` accepts, in the order of their ids.
-    pub fn texts(&self, keep: impl Fn(usize) -> bool) -> Result<Vec<Text>> {
+    pub fn texts(&self, keep: impl Fn(TextId) -> bool) -> Result<Vec<Text>> {
         let mut texts = Vec::new();
         for row in tables::stream(&self.dir)? {
             let TokenRow { id, tokens } = row?;
             if keep(id) {
-                texts.push(Text { id, tokens });
+                texts.push(Text { id: id.0, tokens });
             }
         }
         Ok(texts)

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{print, print_json, print_table};
 use crate::cli::launch::{Launch, RunRequest};
-use crate::engine::runs::{self, Invocation, RunFolder};
+use crate::engine::runs::{self, Invocation, RunFolder, RunStatus};
 use crate::engine::{Estimate, History, Outcome, forecast, interrupt};
 use crate::gpu;
 use crate::support::error::Stop;
@@ -47,12 +47,12 @@ pub fn run(Args { request, dry_run, json }: Args) -> Result<()> {
     folder.gather(plan, &outcomes, store)?;
     let mut tripped = Vec::new();
     let status = match outcomes.iter().all(|outcome| outcome.artifact().is_some()) {
-        false if interrupt::check().is_err() => "interrupted",
-        false => "failed",
-        true if plan.stages.len() < document.stages.len() => "partial",
+        false if interrupt::check().is_err() => RunStatus::Interrupted,
+        false => RunStatus::Failed,
+        true if plan.stages.len() < document.stages.len() => RunStatus::Partial,
         true => {
             tripped = runs::tripped_gates(&document.gates, &folder.dir, &out.join("latest"))?;
-            if tripped.is_empty() { "succeeded" } else { "gated" }
+            if tripped.is_empty() { RunStatus::Succeeded } else { RunStatus::Gated }
         }
     };
     let name = &document.name;
@@ -70,8 +70,11 @@ pub fn run(Args { request, dry_run, json }: Args) -> Result<()> {
 }
 
 fn summarise(outcomes: &[Outcome], run: &Path, gates: &[String], json: bool) -> Result<()> {
-    let [ran, cached, failed, not_run] = ["ran", "cached", "failed", "not_run"]
-        .map(|status| outcomes.iter().filter(|outcome| outcome.status() == status).count());
+    let count = |is: fn(&Outcome) -> bool| outcomes.iter().filter(|outcome| is(outcome)).count();
+    let ran = count(|outcome| matches!(outcome, Outcome::Ran(_)));
+    let cached = count(|outcome| matches!(outcome, Outcome::Cached(_)));
+    let failed = count(|outcome| matches!(outcome, Outcome::Failed(_)));
+    let not_run = count(|outcome| matches!(outcome, Outcome::NotRun));
     let report = Some(run.join("report.html")).filter(|path| path.exists());
     if json {
         let run = run.to_string_lossy();

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::ArtifactRecord;
 use super::worker::{Event, Job};
-use crate::artifacts::{Artifact, Input, axis_index};
+use crate::artifacts::{Artifact, FoldId, Input, axis_index};
 use crate::support::device::Device;
 
 pub struct Task<'a> {
@@ -40,9 +40,12 @@ impl<'a> Task<'a> {
         }
     }
 
-    /// This task's `fold` or `member`.
-    pub fn index(&self, axis: &str) -> Result<usize> {
-        axis_index(&self.job.axes, axis)
+    pub fn fold(&self) -> Result<FoldId> {
+        axis_index(&self.job.axes, "fold").map(FoldId)
+    }
+
+    pub fn member(&self) -> Result<usize> {
+        axis_index(&self.job.axes, "member")
     }
 
     /// What the task's key records under this name. The machine that planned it may not be this one.

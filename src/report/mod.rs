@@ -18,11 +18,11 @@ use minijinja::{Environment, context};
 
 pub use self::audit::audit_lines;
 pub use self::grid::{Grid, line};
-use crate::artifacts::Audit;
 use crate::artifacts::tables::{
     ChoiceRow, ComparisonRow, ConfusionRow, ExampleRow, MetricRow, PredictionRow, ReliabilityRow, RiskRow,
     SelectionRow, SeriesRow, TrainingRow,
 };
+use crate::artifacts::{Audit, FoldId};
 use crate::maths::stats::mean_sd;
 use crate::model::checkpoint::TokenAudit;
 
@@ -117,7 +117,7 @@ fn with_tables<'a>(page: String, grids: impl Iterator<Item = &'a Grid>) -> Resul
 }
 
 impl ReportData {
-    fn value(&self, method: &str, config: &str, fold: Option<usize>, metric: &str) -> Option<f64> {
+    fn value(&self, method: &str, config: &str, fold: Option<FoldId>, metric: &str) -> Option<f64> {
         let wanted = |row: &&MetricRow| {
             row.fold == fold && row.metric == metric && row.method == method && row.config == config
         };

@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::grid::{Grid, line};
 use super::{ReportData, audit_lines, figure, percent};
+use crate::artifacts::FoldId;
 use crate::artifacts::tables::MetricRow;
 use crate::input::corpus::Cue;
 use crate::maths::stats::{extent, mean_sd};
@@ -177,14 +178,14 @@ pub fn errors(findings: &ReportData) -> Grid {
 
 /// Why each missing figure is missing.
 pub fn undefined(findings: &ReportData) -> Vec<String> {
-    let mut reasons: IndexMap<(&str, &str), BTreeSet<usize>> = IndexMap::new();
+    let mut reasons: IndexMap<(&str, &str), BTreeSet<FoldId>> = IndexMap::new();
     for row in &findings.metrics {
         if let Some(reason) = &row.reason {
             reasons.entry((&row.method, reason)).or_default().extend(row.fold);
         }
     }
-    let explain = |((method, reason), folds): ((&str, &str), BTreeSet<usize>)| {
-        let listed = folds.iter().map(usize::to_string).collect::<Vec<_>>().join(", ");
+    let explain = |((method, reason), folds): ((&str, &str), BTreeSet<FoldId>)| {
+        let listed = folds.iter().map(FoldId::to_string).collect::<Vec<_>>().join(", ");
         let place = ["the folds pooled", "fold ", "folds "][folds.len().min(2)];
         format!("{method}, {place}{listed}: {reason}.")
     };

@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::grid::{Grid, line};
 use super::{ReportData, figure, p_value};
+use crate::artifacts::FoldId;
 use crate::artifacts::tables::ComparisonRow;
 use crate::maths::stats::mean_sd;
 
@@ -14,10 +15,10 @@ const ITS_METHODS: [&str; 5] = ["softmax", "mcd", "deb", "fde_hist", "fde_kde"];
 
 /// The thesis's Table 5.4, with the AUROC of the same configurations under each line.
 pub fn by_fold(findings: &ReportData) -> Grid {
-    let folds: BTreeSet<usize> = findings.selections.iter().map(|row| row.fold).collect();
+    let folds: BTreeSet<FoldId> = findings.selections.iter().map(|row| row.fold).collect();
     let row = |method: &str, metric: &str, title: &str| {
         let picked = findings.picked(method, "js_distance");
-        let value = |&fold: &usize| {
+        let value = |&fold: &FoldId| {
             let config = &picked.iter().find(|row| row.fold == fold)?.config;
             findings.value(method, config, Some(fold), metric)
         };

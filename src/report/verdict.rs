@@ -282,7 +282,7 @@ mod tests {
             let row = |(fold, &value)| SelectionRow {
                 metric: "".into(),
                 method: "".into(),
-                fold,
+                fold: crate::artifacts::FoldId(fold),
                 config: "".into(),
                 value: Some(value),
             };

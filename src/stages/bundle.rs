@@ -90,7 +90,7 @@ impl Stage for BundleStage {
 
     fn run(&self, task: &Task) -> Result<()> {
         let BundleFolder(dir) = BundleFolder::within(task.dir);
-        let index = task.index("fold")?;
+        let index = task.fold()?;
         let fold = task.one::<Fold>()?;
         self.assemble(task, &fold, &dir)?;
         // From here on the bundle itself does the judging, so its thresholds and its card are of what users will run.
@@ -174,7 +174,7 @@ impl BundleStage {
         }
         task.one::<TextTokenizer>()?.save(dir)?;
 
-        let mut predictions = single_model(&task.all()?, task.index("fold")?)?;
+        let mut predictions = single_model(&task.all()?, task.fold()?)?;
         predictions.retain(|row| row.role == Role::Validation);
         let latents = task.optional::<Latents>()?;
         // An imported graph may have no latents, and then there is no first row.

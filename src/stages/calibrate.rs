@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{MetricRow, PredictionRow, PredictionSetRow, ReliabilityRow, Writer};
 use crate::artifacts::{
-    Artifact, Calibration, Fold, MetricWriter, Predictions, Role, axis_index, single_model,
+    Artifact, Calibration, Fold, FoldId, MetricWriter, Predictions, Role, axis_index, single_model,
 };
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::stats::{
@@ -69,7 +69,7 @@ impl Stage for Calibrate {
         let mut no_threshold = None;
         let predictions = task.all::<Predictions>()?;
         for input in task.inputs::<Fold>() {
-            let fold = axis_index(&input.axes, "fold")?;
+            let fold = FoldId(axis_index(&input.axes, "fold")?);
             let Fold { classes, labels, .. } = Fold::open(input)?;
             let rows = single_model(&predictions, fold)?;
             if rows.is_empty() {
@@ -117,14 +117,17 @@ impl Calibrate {
     /// A fold's test texts, its temperature and its conformal threshold.
     fn fit_and_test(
         &self,
-        fold: usize,
+        fold: FoldId,
         rows: &[PredictionRow],
         labels: &[usize],
         sets: &mut Writer<PredictionSetRow>,
     ) -> Result<(Tested, MetricValue, MetricValue)> {
         let of_role = |role: Role, temperature: Option<f64>| -> Labelled {
             let scale = |probs: &Vec<f64>| temperature.map_or(probs.clone(), |t| at_temperature(probs, t));
-            rows.iter().filter(|row| row.role == role).map(|row| (scale(&row.probs), labels[row.id])).unzip()
+            rows.iter()
+                .filter(|row| row.role == role)
+                .map(|row| (scale(&row.probs), labels[row.id.0]))
+                .unzip()
         };
         let (probs, known) = of_role(Role::Validation, None);
         let temperature = fit_temperature(&probs, &known);
@@ -138,7 +141,7 @@ impl Calibrate {
             for (&PredictionRow { id, .. }, probs) in test_rows.zip(&scaled.0) {
                 let in_set: Vec<bool> = probs.iter().map(|&p| p >= least).collect();
                 let size = in_set.iter().filter(|&&is_in| is_in).count();
-                let covered = in_set[labels[id]];
+                let covered = in_set[labels[id.0]];
                 tested.sets.push((size, covered));
                 sets.push(PredictionSetRow { id, fold, probs: probs.clone(), in_set, size, covered })?;
             }
@@ -153,7 +156,7 @@ impl Calibrate {
     fn judge(
         &self,
         Tested { scaled: (probs, labels), sets, .. }: &Tested,
-        fold: Option<usize>,
+        fold: Option<FoldId>,
         classes: usize,
         [no_temperature, no_threshold]: [Option<&'static str>; 2],
         metrics: &mut MetricWriter,

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{self, ExampleRow};
-use crate::artifacts::{Ancestor, Artifact, Audit, Examples};
+use crate::artifacts::{Ancestor, Artifact, Audit, Examples, TextId};
 use crate::engine::{Setup, Stage, Task};
 use crate::input::corpus::{Columns, Corpus, CorpusSettings, Example};
 use crate::input::table::Format;
@@ -98,7 +98,7 @@ impl Stage for CorpusStage {
         let Some(path) = &self.path else { anyhow::bail!("the corpus has no path") };
         let corpus = self.read(path)?;
         let row = |(id, example): (usize, &Example)| ExampleRow {
-            id,
+            id: TextId(id),
             corpus: self.name.clone().unwrap_or_else(|| "corpus".into()),
             text: example.text.clone(),
             label: Some(corpus.classes[example.label].clone()),

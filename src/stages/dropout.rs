@@ -77,8 +77,8 @@ impl Stage for MonteCarlo {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let fold = task.index("fold")?;
-        let member = task.index("member")?;
+        let fold = task.fold()?;
+        let member = task.member()?;
         let inference = Inference::new(task, &self.roles, self.precision, "dropout passes")?;
         if let ModelFormat::Onnx { .. } = inference.classifier.form {
             require!(
@@ -92,7 +92,7 @@ impl Stage for MonteCarlo {
         }
         let Self { rate, passes, sites, .. } = *self;
         let dropout =
-            Dropout { sites, rate, seed: Seed::new(self.seed).at("fold", fold).at("member", member) };
+            Dropout { sites, rate, seed: Seed::new(self.seed).at("fold", fold.0).at("member", member) };
         let mut writer = Writer::new(task.dir);
         let sites = spelled(&sites);
         inference.each(inference.logits_model(Some(dropout))?, passes, |id, role, output| {

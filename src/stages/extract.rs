@@ -65,8 +65,8 @@ impl Stage for Extract {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let fold = task.index("fold")?;
-        let member = task.index("member")?;
+        let fold = task.fold()?;
+        let member = task.member()?;
         let pooling = self.pooling;
         let inference = Inference::new(
             task,

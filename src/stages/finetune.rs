@@ -203,9 +203,9 @@ impl Stage for Finetune {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let fold_index = task.index("fold")?;
-        let member = task.index("member")?;
-        let seed = Seed::new(self.seed).at("fold", fold_index).at("member", member);
+        let fold_index = task.fold()?;
+        let member = task.member()?;
+        let seed = Seed::new(self.seed).at("fold", fold_index.0).at("member", member);
         let checkpoint = task.one::<Checkpoint>()?;
         let fold = task.one::<Fold>()?;
         let frozen_input = task.inputs::<Activations>().next();

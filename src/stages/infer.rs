@@ -50,15 +50,15 @@ impl Stage for Infer {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let fold = task.index("fold")?;
-        let member = task.index("member")?;
+        let fold = task.fold()?;
+        let member = task.member()?;
         let inference = Inference::new(task, &self.roles, self.precision, "predictions")?;
         let mut writer = Writer::new(task.dir);
         inference.each(inference.logits_model(None)?, 1, |id, role, output| {
             let probs = inference.classifier.probabilities(output)?;
             let class = argmax(&probs);
             let predicted = inference.fold.classes[class].clone();
-            let correct = inference.fold.labels.get(id).map(|&label| label == class);
+            let correct = inference.fold.labels.get(id.0).map(|&label| label == class);
             writer.push(PredictionRow { id, fold, role, member, probs, predicted, correct })
         })?;
         writer.finish()

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::ExampleRow;
-use crate::artifacts::{Ancestor, Artifact, Examples, OodTexts, Tokens};
+use crate::artifacts::{Ancestor, Artifact, Examples, OodTexts, TextId, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::unlabelled_texts;
 use crate::input::table::Format;
@@ -132,7 +132,7 @@ impl Ood {
                 let label = None;
                 let label_index = None;
                 rows.push(ExampleRow {
-                    id,
+                    id: TextId(id),
                     corpus,
                     text,
                     label,

@@ -12,8 +12,8 @@ use serde_json::Value;
 
 use crate::artifacts::tables::{ExampleRow, FoldRow, LatentRow, PredictionRow, SampleRow, Table, Writer};
 use crate::artifacts::{
-    Ancestor, Artifact, Audit, Examples, Facts, Fold, Latents, OwnTables, Predictions, Role, RowCounts,
-    Samples,
+    Ancestor, Artifact, Audit, Examples, Facts, Fold, FoldId, Latents, OwnTables, Predictions, Role,
+    RowCounts, Samples, TextId,
 };
 use crate::engine::{Locate, Port, Setup, Stage, Task, describe_value};
 use crate::input::corpus::{Corpus, Example};
@@ -99,7 +99,7 @@ impl Stage for Tables {
             folds <= MOST_FOLDS,
             "`fold` has {folds} different values; at most {MOST_FOLDS} are allowed"
         );
-        let dirs: Vec<PathBuf> = (0..folds).map(|fold| OwnTables::fold_dir(task.dir, fold)).collect();
+        let dirs: Vec<PathBuf> = (0..folds).map(|fold| OwnTables::fold_dir(task.dir, FoldId(fold))).collect();
         deal(&dirs, |row: &LatentRow| row.fold, |push| experiment.each_latent(push))?;
         deal(&dirs, |row: &PredictionRow| row.fold, |push| experiment.predictions().try_for_each(push))?;
         deal(&dirs, |row: &SampleRow| row.fold, |push| experiment.samples().try_for_each(push))?;
@@ -137,12 +137,12 @@ impl Tables {
 /// Writes each row that `produce` hands over into its fold's folder. With no rows, there is no file.
 fn deal<T: Table>(
     dirs: &[PathBuf],
-    fold: impl Fn(&T) -> usize,
+    fold: impl Fn(&T) -> FoldId,
     produce: impl FnOnce(&mut dyn FnMut(T) -> Result<()>) -> Result<()>,
 ) -> Result<()> {
     let mut writers: Vec<Option<Writer<T>>> = dirs.iter().map(|_| None).collect();
     produce(&mut |row| {
-        let fold = fold(&row);
+        let FoldId(fold) = fold(&row);
         writers[fold].get_or_insert_with(|| Writer::new(&dirs[fold])).push(row)
     })?;
     writers.into_iter().flatten().try_for_each(Writer::finish)
@@ -151,7 +151,7 @@ fn deal<T: Table>(
 fn write_folds(task: &Task, experiment: &Experiment, dirs: &[PathBuf]) -> Result<()> {
     let mut roles = experiment.roles();
     roles.retain(|&(.., role)| role != Role::Ood);
-    let tested: Vec<usize> =
+    let tested: Vec<TextId> =
         roles.iter().filter(|(.., role)| *role == Role::Test).map(|&(id, ..)| id).collect();
     if tested.windows(2).any(|pair| pair[0] == pair[1]) {
         task.note(
@@ -163,7 +163,7 @@ fn write_folds(task: &Task, experiment: &Experiment, dirs: &[PathBuf]) -> Result
     let (labels, groups): (Vec<usize>, Vec<usize>) = labelled.unzip();
     let mut kept = Fold { classes: experiment.classes.names.clone(), labels, groups, roles: Vec::new() };
     for (fold, dir) in dirs.iter().enumerate() {
-        let own = roles.iter().filter(|place| place.1 == fold);
+        let own = roles.iter().filter(|place| place.1 == FoldId(fold));
         kept.roles = vec![Role::Train; kept.labels.len()];
         own.clone().for_each(|&(id, _, role)| kept.roles[id] = role);
         if let Some(warning) = kept.leak_warning(&kept.groups, own.clone().map(|&(id, ..)| id)) {
@@ -206,6 +206,6 @@ impl Stage for Unpack {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        task.one::<OwnTables>()?.link_fold(task.index("fold")?, task.dir)
+        task.one::<OwnTables>()?.link_fold(task.fold()?, task.dir)
     }
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{ExampleRow, PredictionRow};
 use crate::artifacts::{
-    Ancestor, Calibration, Comparisons, Evaluation, Examples, Latents, Predictions, Role, Tokens,
+    Ancestor, Calibration, Comparisons, Evaluation, Examples, Latents, Predictions, Role, TextId, Tokens,
     TrainedMember, single_model,
 };
 use crate::engine::{Port, Stage, Task};
@@ -124,7 +124,7 @@ fn latent_view(task: &Task) -> Result<Vec<(String, (f64, f64))>> {
     predicted.sort_by_key(|row| row.id);
     // An odd step takes both sides of a corpus of pairs.
     let sample = predicted.iter().step_by(predicted.len().div_ceil(MOST_POINTS) | 1);
-    let mut sample: BTreeMap<usize, (&PredictionRow, Vec<f32>)> =
+    let mut sample: BTreeMap<TextId, (&PredictionRow, Vec<f32>)> =
         sample.map(|row| (row.id, (row, Vec::new()))).collect();
     for row in latents.rows_in(&[Role::Test, Role::Ood])? {
         let row = row?;

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{ExampleRow, FoldRow, Table};
-use crate::artifacts::{Ancestor, Artifact, Examples, Facts, Fold, Role};
+use crate::artifacts::{Ancestor, Artifact, Examples, Facts, Fold, FoldId, Role, TextId};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::{roles, test_folds};
 use crate::input::table::position;
@@ -87,7 +87,7 @@ impl Stage for Split {
 
     fn run(&self, task: &Task) -> Result<()> {
         let examples = task.one::<Examples>()?;
-        let fold = task.index("fold")?;
+        let fold = task.fold()?;
         let mut labels = Vec::new();
         let mut true_groups = Vec::new();
         let mut rows = Vec::new();
@@ -116,8 +116,8 @@ impl Stage for Split {
                     })?
                 }
             };
-            let is_test: Vec<bool> = folds.iter().map(|&test| test == fold).collect();
-            roles(&labels, &groups, &is_test, self.validation, self.calibration, seed.at("fold", fold))?
+            let is_test: Vec<bool> = folds.iter().map(|&test| FoldId(test) == fold).collect();
+            roles(&labels, &groups, &is_test, self.validation, self.calibration, seed.at("fold", fold.0))?
         };
         require!(
             roles.contains(&Role::Test),
@@ -125,10 +125,13 @@ impl Stage for Split {
         );
 
         let split = Fold { classes: examples.classes()?, labels, groups, roles };
-        if let Some(warning) = split.leak_warning(&true_groups, 0..true_groups.len()) {
+        if let Some(warning) = split.leak_warning(&true_groups, (0..true_groups.len()).map(TextId)) {
             task.note(warning);
         }
-        split.write(task.dir, split.roles.iter().enumerate().map(|(id, &role)| FoldRow { id, fold, role }))
+        split.write(
+            task.dir,
+            split.roles.iter().enumerate().map(|(id, &role)| FoldRow { id: TextId(id), fold, role }),
+        )
     }
 }
 

@@ -12,7 +12,7 @@ use arrow_array::{
 };
 use arrow_schema::{DataType, Field};
 
-use crate::artifacts::Role;
+use crate::artifacts::{FoldId, Role, TextId};
 
 const WRONG_TYPE: &str = "the column has another type";
 
@@ -49,6 +49,18 @@ cell!(
     "int64",
     |cells| cells.map(|cell| cell.map(|&n| n as i64)).collect::<Int64Array>(),
     |column, row| column.as_primitive_opt::<Int64Type>()?.value(row) as usize
+);
+cell!(
+    TextId,
+    "int64",
+    |cells| cells.map(|cell| cell.map(|id| id.0 as i64)).collect::<Int64Array>(),
+    |column, row| TextId(usize::read(column, row).ok()?)
+);
+cell!(
+    FoldId,
+    "int64",
+    |cells| cells.map(|cell| cell.map(|fold| fold.0 as i64)).collect::<Int64Array>(),
+    |column, row| FoldId(usize::read(column, row).ok()?)
 );
 cell!(f64, "double", |cells| cells.map(Option::<&f64>::copied).collect::<Float64Array>(), |column, row| {
     column.as_primitive_opt::<Float64Type>()?.value(row)

@@ -2,14 +2,14 @@
 
 use super::io::table;
 use super::{Cell, Column, Table};
-use crate::artifacts::Role;
+use crate::artifacts::{FoldId, Role, TextId};
 
 table! {
     DecisionRow in "tables/" "decisions" {
         /// The text.
-        id: usize,
+        id: TextId,
         /// The fold that the bundle was made from.
-        fold: usize,
+        fold: FoldId,
         /// `validation`, `calibration` or `test`.
         role: Role,
         /// The likeliest class's name.

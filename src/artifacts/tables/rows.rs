@@ -2,14 +2,14 @@
 
 use super::io::table;
 use super::{Cell, Column, Table, Vector};
-use crate::artifacts::Role;
+use crate::artifacts::{FoldId, Role, TextId};
 use crate::maths::stats::unit_ranks;
 
 table! {
     /// The cleaned corpus, and any out-of-domain texts. The source's other columns follow these, as text.
     ExampleRow in "tables/" "examples" {
         /// The text's number, from 0.
-        id: usize,
+        id: TextId,
         /// The corpus's name.
         corpus: String,
         /// The text in NFC, with whitespace collapsed.
@@ -30,9 +30,9 @@ table! {
 table! {
     FoldRow in "tables/" "folds" {
         /// The text.
-        id: usize,
+        id: TextId,
         /// The fold, from 0.
-        fold: usize,
+        fold: FoldId,
         /// `train`, `validation`, `calibration` or `test`.
         role: Role,
     }
@@ -40,7 +40,7 @@ table! {
 
 table! {
     TokenRow in "" "tokens" {
-        id: usize,
+        id: TextId,
         tokens: Vec<u32>,
     }
 }
@@ -48,7 +48,7 @@ table! {
 table! {
     TrainingRow in "tables/" "training" {
         /// The fold.
-        fold: usize,
+        fold: FoldId,
         /// The ensemble member, from 0.
         member: usize,
         /// The epoch, from 1.
@@ -65,9 +65,9 @@ table! {
 table! {
     PredictionRow in "tables/" "predictions" {
         /// The text.
-        id: usize,
+        id: TextId,
         /// The fold.
-        fold: usize,
+        fold: FoldId,
         /// The text's role in the fold, or `ood`.
         role: Role,
         /// The ensemble member. Member 0 is also the single model.
@@ -84,9 +84,9 @@ table! {
 table! {
     SampleRow in "tables/" "samples" {
         /// The text.
-        id: usize,
+        id: TextId,
         /// The fold.
-        fold: usize,
+        fold: FoldId,
         /// The text's role in the fold, or `ood`.
         role: Role,
         /// The ensemble member that was sampled.
@@ -105,9 +105,9 @@ table! {
 table! {
     LatentRow in "tables/" "latents" {
         /// The text.
-        id: usize,
+        id: TextId,
         /// The fold.
-        fold: usize,
+        fold: FoldId,
         /// The text's role in the fold, or `ood`.
         role: Role,
         /// The ensemble member.
@@ -124,9 +124,9 @@ table! {
 table! {
     ScoreRow in "tables/" "scores" {
         /// The text.
-        id: usize,
+        id: TextId,
         /// The fold.
-        fold: usize,
+        fold: FoldId,
         /// The text's role in the fold, or `ood`.
         role: Role,
         /// The uncertainty method.
@@ -151,7 +151,7 @@ table! {
     SeriesRow in "" "series" {
         method: String,
         config: String,
-        fold: usize,
+        fold: FoldId,
         groups: Vec<u32>,
         scores: Vec<f64>,
         wrong: Vec<bool>,
@@ -168,7 +168,7 @@ impl SeriesRow {
 table! {
     MetricRow in "tables/" "metrics" {
         /// The fold; null for the folds pooled.
-        fold: Option<usize>,
+        fold: Option<FoldId>,
         /// An uncertainty method, `classifier` (member 0), `ensemble`, `calibrated`, `conformal`, `bundle`, `drift`, or a baseline: `length`, `sentence_count`.
         method: String,
         /// As in `scores`; `default` for the classifiers and baselines.
@@ -192,7 +192,7 @@ table! {
 
 impl MetricRow {
     /// A row with no figure yet, for a method that has one configuration.
-    pub fn blank(method: &str, fold: Option<usize>) -> Self {
+    pub fn blank(method: &str, fold: Option<FoldId>) -> Self {
         let method = method.into();
         let config = "default".into();
         let metric = String::new();
@@ -207,7 +207,7 @@ impl MetricRow {
 table! {
     ChoiceRow in "tables/" "choices" {
         /// The fold.
-        fold: usize,
+        fold: FoldId,
         /// `chosen` or `hybrid`.
         method: String,
         /// The score that did best on the fold's validation rows.
@@ -224,9 +224,9 @@ table! {
 table! {
     PredictionSetRow in "tables/" "prediction_sets" {
         /// A test text.
-        id: usize,
+        id: TextId,
         /// The fold.
-        fold: usize,
+        fold: FoldId,
         /// The single model's probabilities, after temperature scaling if the fold has a temperature.
         probs: Vec<f64>,
         /// For each class, whether it is in the conformal set.
@@ -267,7 +267,7 @@ table! {
 table! {
     ConfusionRow in "tables/" "confusion" {
         /// The fold; null for the folds pooled.
-        fold: Option<usize>,
+        fold: Option<FoldId>,
         /// `classifier` (member 0) or `ensemble`.
         method: String,
         /// The true class.
@@ -286,7 +286,7 @@ table! {
         /// The uncertainty method.
         method: String,
         /// The fold.
-        fold: usize,
+        fold: FoldId,
         /// The configuration that stands for the method in this fold.
         config: String,
         /// The metric's value for it in this fold; null where undefined.

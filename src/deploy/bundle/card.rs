@@ -4,6 +4,7 @@ use anyhow::Result;
 use minijinja::{Environment, context};
 
 use super::{Bundle, Decision, Judgement};
+use crate::artifacts::FoldId;
 use crate::maths::stats::{MetricValue, wilson};
 use crate::report::{Grid, line, percent};
 
@@ -66,7 +67,7 @@ impl Tally {
 
 pub struct Card {
     pub corpus: String,
-    pub fold: usize,
+    pub fold: FoldId,
     /// Training, validation and calibration texts.
     pub rows: [usize; 3],
     pub target_error: f64,

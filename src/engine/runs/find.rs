@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::manifest::FILE;
+use super::manifest::{FILE, RunStatus};
 use super::record::Run;
 use crate::support::error::{bad_input, require, suggest};
 use crate::support::files;
@@ -27,7 +27,7 @@ pub fn find(out: Option<&Path>, which: Which) -> Result<Vec<PathBuf>> {
             return Ok(vec![out.join("runs").join(id)]);
         }
         Which::Latest => runs = Vec::from_iter(out.join("latest").canonicalize()),
-        Which::All => runs.retain(|run| Run::open(run).is_ok_and(|run| run.status == "succeeded")),
+        Which::All => runs.retain(|run| Run::open(run).is_ok_and(|run| run.status == RunStatus::Succeeded)),
     }
     require!(
         !runs.is_empty(),
@@ -55,7 +55,7 @@ pub fn pair(out: Option<&Path>, a: Option<&str>, b: Option<&str>) -> Result<(Opt
     let mut runs = finished(&out)?;
     let newest = Run::open(&runs.pop().ok_or_else(|| bad_input!("no run has ended in {}", out.display()))?)?;
     let mut earlier = runs.iter().rev().filter_map(|run| Run::open(run).ok());
-    Ok((a.or_else(|| earlier.find(|run| run.status == "succeeded")), newest))
+    Ok((a.or_else(|| earlier.find(|run| run.status == RunStatus::Succeeded)), newest))
 }
 
 /// Oldest first. The manifest is written last, so a run that is under way has none.

@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::manifest::FILE;
+use super::manifest::{FILE, RunStatus};
 use super::record::Run;
 use super::started;
 use super::users::StoreUsers;
@@ -104,7 +104,7 @@ fn runs_of(out: &Path) -> Result<Vec<PathBuf>> {
 
 /// Whether every task of the whole pipeline gave its artifact.
 fn is_complete(run: &Path) -> bool {
-    Run::open(run).is_ok_and(|run| matches!(run.status.as_str(), "succeeded" | "gated"))
+    Run::open(run).is_ok_and(|run| matches!(run.status, RunStatus::Succeeded | RunStatus::Gated))
 }
 
 fn expired(out: &Path, keep: usize, spared_from: SystemTime) -> Result<Vec<PathBuf>> {

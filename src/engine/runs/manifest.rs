@@ -1,9 +1,11 @@
 //! `manifest.json`: what a run was asked, what it read, and what it ran on.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 
 use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::RunFolder;
@@ -12,13 +14,30 @@ use crate::engine::{Hardware, Outcome, Plan, PlannedStage, Store};
 pub const FILE: &str = "manifest.json";
 pub const FORMAT: u64 = 1;
 
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RunStatus {
+    Succeeded,
+    /// Only some stages were asked for.
+    Partial,
+    /// Every task finished, and a gate tripped.
+    Gated,
+    Interrupted,
+    Failed,
+}
+
+impl fmt::Display for RunStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
 pub struct Invocation<'a> {
     pub name: &'a str,
     pub pipeline: &'a Path,
     pub overrides: &'a [String],
     pub hardware: &'a Hardware,
-    /// `succeeded`, `partial` (only some stages were asked for), `gated`, `interrupted` or `failed`.
-    pub status: &'static str,
+    pub status: RunStatus,
     /// What the gates found.
     pub tripped: &'a [String],
 }

@@ -18,7 +18,7 @@ pub use diff::{Change, changes};
 pub use find::{Which, find, named, output_folder, pair};
 pub use gates::tripped_gates;
 pub use gc::{Retention, collect_garbage};
-pub use manifest::Invocation;
+pub use manifest::{Invocation, RunStatus};
 pub use record::Run;
 
 use crate::engine::{Outcome, Plan, Store};
@@ -87,7 +87,7 @@ impl RunFolder {
             &manifest::build(self, invocation, plan, outcomes, store),
         )?;
         files::remove(&self.dir.join(LIVE))?;
-        if invocation.status == "succeeded" { self.make_latest() } else { Ok(()) }
+        if invocation.status == RunStatus::Succeeded { self.make_latest() } else { Ok(()) }
     }
 
     /// Moves `latest` here, by one rename.

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::manifest::{FILE, FORMAT};
+use super::manifest::{FILE, FORMAT, RunStatus};
 use crate::input::table::{Format, Table};
 use crate::support::device::Device;
 use crate::support::error::{bad_input, require};
@@ -20,7 +20,7 @@ pub struct Run {
     pub dir: PathBuf,
     #[serde(rename = "run")]
     pub id: String,
-    pub status: String,
+    pub status: RunStatus,
     pub pipeline: Pipeline,
     pub store: PathBuf,
     pub versions: BTreeMap<String, Value>,

@@ -11,8 +11,8 @@ use super::draws::{Draw, Draws};
 use super::example_index::{ExampleIndex, Place};
 use super::records::RecordFile;
 use super::vector;
-use crate::artifacts::Role;
 use crate::artifacts::tables::{ExampleRow, LatentRow, PredictionRow, SampleRow, Vector};
+use crate::artifacts::{FoldId, Role, TextId};
 use crate::input::table::Format;
 use crate::maths::stats::argmax;
 use crate::support::error::{bad_input, require, suggest};
@@ -159,12 +159,12 @@ impl<'a> Experiment<'a> {
     }
 
     /// A place as an id, a fold from 0, and a role.
-    fn number(&self, Place { entry, fold, role }: Place) -> (usize, usize, Role) {
-        (self.ids[entry], self.folds.partition_point(|&other| other < fold), role)
+    fn number(&self, Place { entry, fold, role }: Place) -> (TextId, FoldId, Role) {
+        (TextId(self.ids[entry]), FoldId(self.folds.partition_point(|&other| other < fold)), role)
     }
 
     /// Every text's role in each fold that it is in.
-    pub fn roles(&self) -> BTreeSet<(usize, usize, Role)> {
+    pub fn roles(&self) -> BTreeSet<(TextId, FoldId, Role)> {
         self.example_index
             .roles
             .iter()
@@ -234,7 +234,7 @@ fn examples(
         let label_index = known.label.as_ref().map(position).transpose()?;
         let ties = [known.group.as_deref(), known.text.as_deref(), Some(source_id)];
         let row = ExampleRow {
-            id,
+            id: TextId(id),
             corpus: known
                 .corpus
                 .clone()

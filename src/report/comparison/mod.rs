@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use self::sheet::read_methods;
+use crate::artifacts::FoldId;
 use crate::artifacts::tables::{ComparisonRow, MetricRow, SelectionRow};
 use crate::maths::stats::{holm, mean_sd, wilcoxon};
 
@@ -34,7 +35,7 @@ impl Picked {
     }
 }
 
-type ByFold = BTreeMap<usize, Option<f64>>;
+type ByFold = BTreeMap<FoldId, Option<f64>>;
 
 /// Picks by the mean over folds. Ties, and a lack of figures, go to the first configuration.
 pub fn pick(
@@ -49,7 +50,7 @@ pub fn pick(
         configs.entry(&row.config).or_default().extend(row.fold.map(|fold| (fold, row.value)));
     }
     let pick_method = |(method, configs): (&str, IndexMap<&str, ByFold>)| {
-        let pick_fold = |&fold: &usize| {
+        let pick_fold = |&fold: &FoldId| {
             let merit = |values: &ByFold| {
                 let judging =
                     values.iter().filter(|(other, _)| selection == Selection::SameFolds || **other != fold);
@@ -68,7 +69,7 @@ pub fn pick(
                 value,
             })
         };
-        let folds: std::collections::BTreeSet<&usize> = configs.values().flat_map(ByFold::keys).collect();
+        let folds: std::collections::BTreeSet<&FoldId> = configs.values().flat_map(ByFold::keys).collect();
         Picked { name: method.into(), folds: folds.into_iter().filter_map(pick_fold).collect() }
     };
     methods.into_iter().map(pick_method).collect()
@@ -87,7 +88,7 @@ fn shared_folds<'a>(
     a: &'a Picked,
     b: &'a Picked,
 ) -> impl Iterator<Item = (&'a SelectionRow, &'a SelectionRow)> {
-    let b: BTreeMap<usize, &SelectionRow> =
+    let b: BTreeMap<FoldId, &SelectionRow> =
         b.folds.iter().filter(|row| row.value.is_some()).map(|row| (row.fold, row)).collect();
     a.folds.iter().filter(|row| row.value.is_some()).filter_map(move |a| Some((a, *b.get(&a.fold)?)))
 }
@@ -141,7 +142,7 @@ mod tests {
             config: config.into(),
             metric: "auroc".into(),
             value: Some(value),
-            ..MetricRow::blank("mcd", Some(fold))
+            ..MetricRow::blank("mcd", Some(FoldId(fold)))
         };
         let rows: Vec<_> = values
             .iter()

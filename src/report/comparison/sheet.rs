@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::Picked;
+use crate::artifacts::FoldId;
 use crate::artifacts::tables::SelectionRow;
 use crate::input::table::{Format, Row, Table};
 use crate::support::error::{bad_input, require};
@@ -49,7 +50,7 @@ pub fn read_methods(path: &Path, format: &Format) -> Result<Vec<Picked>> {
             Ok(SelectionRow {
                 metric: String::new(),
                 method: name.clone(),
-                fold,
+                fold: FoldId(fold),
                 config: String::new(),
                 value,
             })

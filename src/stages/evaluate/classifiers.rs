@@ -6,14 +6,14 @@ use anyhow::Result;
 
 use super::Texts;
 use crate::artifacts::tables::{ConfusionRow, MetricRow, Writer};
-use crate::artifacts::{MetricWriter, Predictions, Role};
+use crate::artifacts::{FoldId, MetricWriter, Predictions, Role, TextId};
 use crate::engine::Task;
 use crate::input::corpus::{Cue, cue_hits};
 use crate::maths::stats::{confusion, judge_classifier};
 use crate::maths::uncertainty::mean_probs;
 
 /// Each fold's test texts, in the order of their ids.
-pub type Tested = BTreeMap<usize, Vec<usize>>;
+pub type Tested = BTreeMap<FoldId, Vec<TextId>>;
 
 /// Judges the single model and the ensemble.
 pub fn judge(
@@ -23,7 +23,7 @@ pub fn judge(
     ece_bins: usize,
     metrics: &mut MetricWriter,
 ) -> Result<Tested> {
-    let mut folds: BTreeMap<usize, BTreeMap<usize, Vec<Vec<f64>>>> = BTreeMap::new();
+    let mut folds: BTreeMap<FoldId, BTreeMap<TextId, Vec<Vec<f64>>>> = BTreeMap::new();
     for predictions in task.all::<Predictions>()? {
         for row in predictions.rows_in(&[Role::Test])? {
             let row = row?;
@@ -38,7 +38,7 @@ pub fn judge(
             let chosen = folds.iter().filter(|(index, _)| fold.is_none_or(|fold| fold == **index));
             let (probs, labels): (Vec<_>, Vec<_>) = chosen
                 .flat_map(|(_, predicted)| predicted)
-                .filter_map(|(&id, members)| Some((mean_probs(&members[..n]), texts.all.get(id)?.label?)))
+                .filter_map(|(&id, members)| Some((mean_probs(&members[..n]), texts.all.get(id.0)?.label?)))
                 .unzip();
             let mut figures = judge_classifier(&probs, &labels, classes.len(), ece_bins);
             figures.push(("texts", Ok(labels.len() as f64)));
@@ -57,7 +57,8 @@ pub fn judge(
 }
 
 pub fn judge_cues(texts: &Texts, tested: &Tested, metrics: &mut MetricWriter) -> Result<()> {
-    let labelled = texts.all.iter().enumerate().filter_map(|(id, text)| Some((id, text.cues?, text.label?)));
+    let labelled =
+        texts.all.iter().enumerate().filter_map(|(id, text)| Some((TextId(id), text.cues?, text.label?)));
     for (index, cue) in Cue::ALL.into_iter().enumerate() {
         let mut pooled = (0, 0);
         for (&fold, ids) in tested {

@@ -4,13 +4,13 @@ use anyhow::Result;
 
 use super::Texts;
 use super::classifiers::Tested;
-use crate::artifacts::MetricWriter;
 use crate::artifacts::tables::MetricRow;
+use crate::artifacts::{FoldId, MetricWriter, TextId};
 use crate::maths::stats::{auroc, fpr_at_95_tpr, unit_ranks};
 
 /// One fold's scores.
 pub struct Contrast<'a> {
-    pub fold: usize,
+    pub fold: FoldId,
     pub test: &'a [f64],
     /// For each out-of-domain corpus.
     pub outside: &'a [Vec<f64>],
@@ -19,7 +19,7 @@ pub struct Contrast<'a> {
 /// `row` names the score. The out-of-domain texts are the positives.
 pub fn judge(row: &MetricRow, folds: &[Contrast], texts: &Texts, metrics: &mut MetricWriter) -> Result<()> {
     for (domain, name) in texts.domains.iter().enumerate() {
-        let mut add = |fold: Option<usize>, scores: &[f64], is_outside: &[bool]| {
+        let mut add = |fold: Option<FoldId>, scores: &[f64], is_outside: &[bool]| {
             let figures = [auroc, fpr_at_95_tpr].map(|measure| {
                 measure(scores, is_outside).map_err(|_| "the corpus's texts did not get this score")
             });
@@ -43,8 +43,9 @@ pub fn judge(row: &MetricRow, folds: &[Contrast], texts: &Texts, metrics: &mut M
 /// What length alone achieves. Which way it points depends on the corpus, so both are measured.
 pub fn judge_length(texts: &Texts, tested: &Tested, metrics: &mut MetricWriter) -> Result<()> {
     for (config, sign) in [("longer", 1.0), ("shorter", -1.0)] {
-        let score = |id: usize| Some(sign * texts.all[id].cues?[0] as f64);
-        let of_domain = |domain| (0..texts.all.len()).filter(move |&id| texts.all[id].domain == Some(domain));
+        let score = |id: TextId| Some(sign * texts.all[id].cues?[0] as f64);
+        let of_domain =
+            |domain| (0..texts.all.len()).map(TextId).filter(move |&id| texts.all[id].domain == Some(domain));
         let outside: Vec<Vec<f64>> =
             (0..texts.domains.len()).map(|domain| of_domain(domain).filter_map(score).collect()).collect();
         let tests: Vec<Vec<f64>> =

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::ExampleRow;
 use crate::artifacts::{
-    Ancestor, Artifact, Evaluation, Examples, MetricWriter, OodTexts, Predictions, Scores,
+    Ancestor, Artifact, Evaluation, Examples, MetricWriter, OodTexts, Predictions, Scores, TextId,
 };
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::Cue;
@@ -75,8 +75,11 @@ impl Texts {
         Ok(texts)
     }
 
-    fn get(&self, id: usize) -> Result<&Text> {
-        require!(id < self.all.len(), "out-of-domain texts were scored, so add their `ood` stage to `reads`");
+    fn get(&self, id: TextId) -> Result<&Text> {
+        require!(
+            id.0 < self.all.len(),
+            "out-of-domain texts were scored, so add their `ood` stage to `reads`"
+        );
         Ok(&self.all[id])
     }
 }

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::domains::{self, Contrast};
 use super::{Evaluate, Texts};
 use crate::artifacts::tables::{MetricRow, SeriesRow, Writer};
-use crate::artifacts::{MetricWriter, Role, ScoredConfig, Scores};
+use crate::artifacts::{FoldId, MetricWriter, Role, ScoredConfig, Scores, TextId};
 use crate::engine::Task;
 use crate::maths::stats::{Separation, judge_score, undefined_score};
 use crate::support::error::require;
@@ -54,7 +54,7 @@ pub fn judge(settings: &Evaluate, task: &Task, texts: &Texts, metrics: &mut Metr
 }
 
 fn read(scores: &Scores, texts: &Texts) -> Result<Vec<Scored>> {
-    type Rows = (Vec<(usize, f64, bool)>, Vec<Vec<f64>>);
+    type Rows = (Vec<(TextId, f64, bool)>, Vec<Vec<f64>>);
     let empty = || (Vec::new(), vec![Vec::new(); texts.domains.len()]);
     let mut configs: HashMap<String, Rows> = HashMap::new();
     for row in scores.rows_in(&[Role::Test, Role::Ood])? {
@@ -85,8 +85,8 @@ fn judge_config(
     let ScoredConfig { method, config, rate, n, reduction, .. } = folds[0].described.clone();
     let row = MetricRow { config, rate, n, reduction, ..MetricRow::blank(&method, None) };
     let how = Separation { bins: settings.bins, draws: settings.draws };
-    let mut judge = |fold: Option<usize>, described: &ScoredConfig, scores: &[f64], wrong: &[bool]| {
-        let seed = Seed::new(settings.seed).at("fold", fold.unwrap_or(usize::MAX));
+    let mut judge = |fold: Option<FoldId>, described: &ScoredConfig, scores: &[f64], wrong: &[bool]| {
+        let seed = Seed::new(settings.seed).at("fold", fold.map_or(usize::MAX, |fold| fold.0));
         let mut figures = match &described.reason {
             Some(reason) if scores.is_empty() => undefined_score(reason),
             _ => judge_score(scores, wrong, &how, seed),

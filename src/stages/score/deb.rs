@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Method, check_sizes, usual_reductions};
-use crate::artifacts::{Ancestor, Fold, Predictions, ScoreConfig, ScoreWriter};
+use crate::artifacts::{Ancestor, Fold, Predictions, ScoreConfig, ScoreWriter, TextId};
 use crate::engine::{Port, Setup, Task};
 use crate::maths::stats::argmax;
 use crate::maths::uncertainty::{Reduction, check_list, mean_probs};
@@ -51,7 +51,7 @@ impl Method for Deb {
 
     fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
         let labels = task.one::<Fold>()?.labels;
-        let mut texts: BTreeMap<usize, Vec<Vec<f64>>> = BTreeMap::new();
+        let mut texts: BTreeMap<TextId, Vec<Vec<f64>>> = BTreeMap::new();
         for predictions in task.all::<Predictions>()? {
             for row in predictions.rows()? {
                 let row = row?;
@@ -74,7 +74,7 @@ impl Method for Deb {
                     id,
                     config,
                     score,
-                    (self.against == Against::Ensemble).then(|| Some(&argmax(&mean)) == labels.get(id)),
+                    (self.against == Against::Ensemble).then(|| Some(&argmax(&mean)) == labels.get(id.0)),
                 )?;
             }
         }

@@ -93,7 +93,7 @@ impl Stage for Score {
 
     fn run(&self, task: &Task) -> Result<()> {
         let (name, method) = self.method();
-        let mut writer = ScoreWriter::new(task.dir, name, task.index("fold")?, &task.all()?)?;
+        let mut writer = ScoreWriter::new(task.dir, name, task.fold()?, &task.all()?)?;
         method.score(task, &mut writer)?;
         writer.finish()
     }

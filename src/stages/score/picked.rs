@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Method;
 use crate::artifacts::tables::{self, ChoiceRow};
-use crate::artifacts::{Role, ScoreConfig, ScoreWriter, Scores};
+use crate::artifacts::{Role, ScoreConfig, ScoreWriter, Scores, TextId};
 use crate::engine::{Port, Task};
 use crate::maths::stats::auroc;
 use crate::maths::uncertainty::{self, Fit, entropy};
@@ -18,7 +18,7 @@ const PORT: Port = Port::many::<Scores>().gathering(&["bins", "bandwidth", "laye
 /// One configuration of another score, on the validation rows.
 #[derive(Default)]
 struct Validation {
-    ids: Vec<usize>,
+    ids: Vec<TextId>,
     scores: Vec<f64>,
     wrong: Vec<bool>,
 }
@@ -71,7 +71,7 @@ fn score_with_best(
     try_out: impl Fn(&[f64], &Validation) -> Fit<Trial>,
 ) -> Result<()> {
     let confidence =
-        |writer: &ScoreWriter, id: usize| writer.single.get(&id).map_or(0.0, |row| entropy(&row.probs));
+        |writer: &ScoreWriter, id: TextId| writer.single.get(&id).map_or(0.0, |row| entropy(&row.probs));
     let mut best = None;
     let mut offered = false;
     let mut reason = "there are no scored validation rows to choose on";

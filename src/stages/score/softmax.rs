@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Method;
-use crate::artifacts::{ScoreConfig, ScoreWriter};
+use crate::artifacts::{ScoreConfig, ScoreWriter, TextId};
 use crate::engine::{Setup, Task};
 use crate::maths::uncertainty::entropy;
 
@@ -21,7 +21,7 @@ impl Method for Softmax {
 
     fn score(&self, _: &Task, writer: &mut ScoreWriter) -> Result<()> {
         let config = ScoreConfig::one_pass("default".into());
-        let scores: Vec<(usize, f64)> =
+        let scores: Vec<(TextId, f64)> =
             writer.single.values().map(|row| (row.id, entropy(&row.probs))).collect();
         scores.into_iter().try_for_each(|(id, score)| writer.add(id, &config, score, None))
     }

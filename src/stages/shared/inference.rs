@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::artifacts::{Fold, Input, OodTexts, Role, Tokens, peek};
+use crate::artifacts::{Fold, Input, OodTexts, Role, TextId, Tokens, peek};
 use crate::engine::{Port, Task};
 use crate::model::onnx::{BertGraph, Dropout, Output, Pooling, Precision};
 use crate::model::{Activations, Classifier, Model, ModelFormat, Text};
@@ -50,7 +50,7 @@ impl<'a> Inference<'a> {
             ));
         }
         let fold = task.one::<Fold>()?;
-        let has_role = |id: usize| fold.roles.get(id).is_some_and(|role| roles.contains(role));
+        let has_role = |id: TextId| fold.roles.get(id.0).is_some_and(|role| roles.contains(role));
         let mut texts = task.one::<Tokens>()?.texts(has_role)?;
         if let Some(ood) = task.optional::<OodTexts>()? {
             texts.extend(ood.texts()?);
@@ -107,13 +107,13 @@ impl<'a> Inference<'a> {
         &self,
         mut model: Model,
         passes: usize,
-        mut take: impl FnMut(usize, Role, &[f32]) -> Result<()>,
+        mut take: impl FnMut(TextId, Role, &[f32]) -> Result<()>,
     ) -> Result<()> {
         let mut done = 0;
         model.each(&self.texts, passes, |text, output| {
             done += 1;
             self.task.progress(done, self.texts.len());
-            take(text.id, self.fold.roles.get(text.id).copied().unwrap_or(Role::Ood), output)
+            take(TextId(text.id), self.fold.roles.get(text.id).copied().unwrap_or(Role::Ood), output)
         })
     }
 }
