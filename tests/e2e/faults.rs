@@ -17,7 +17,7 @@ pub static UNDISTURBED: LazyLock<Value> = LazyLock::new(|| {
     project.digests(&project.run("--jobs 1"))
 });
 
-fn workers(parent: &Child) -> Vec<u32> {
+pub fn workers(parent: &Child) -> Vec<u32> {
     let threads = std::fs::read_dir(format!("/proc/{}/task", parent.id())).unwrap().flatten();
     let lists: Vec<String> =
         threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();

@@ -20,9 +20,13 @@ pub const EVERY_METHOD: &str =
 pub struct Project(tempfile::TempDir);
 
 impl Project {
+    pub fn empty() -> Self {
+        Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap())
+    }
+
     /// As `duda init` leaves it.
     pub fn shipped() -> Self {
-        let project = Self(tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap());
+        let project = Self::empty();
         project.duda("init .").assert().success();
         project
     }

@@ -1,0 +1,95 @@
+//! A study that the first release wrote still opens whole.
+
+use std::process::Command;
+
+use serde_json::{Value, json};
+
+use crate::project::{Project, test_data};
+
+/// None without the test data, beside which the archive lies.
+fn study() -> Option<Project> {
+    let archive = test_data("../released/format-1.tar.gz")?;
+    let project = Project::empty();
+    let mut unpack = Command::new("tar");
+    unpack.args(["-xzf", &archive, "--strip-components=2", "-C"]).arg(project.path(""));
+    assert!(unpack.status().unwrap().success());
+    Some(project)
+}
+
+fn stdout(project: &Project, args: &str, last: &str) -> String {
+    String::from_utf8(project.duda(args).arg(last).assert().success().get_output().stdout.clone()).unwrap()
+}
+
+fn pooled_aurocs(project: &Project) -> Vec<String> {
+    let sql = "select method, metric, value from metrics where metric = 'auroc' and fold is null";
+    sorted_lines(&stdout(project, "query --out out/quickstart --format csv", sql))
+}
+
+fn sorted_lines(text: &str) -> Vec<String> {
+    let mut lines: Vec<String> = text.lines().map(String::from).collect();
+    lines.sort();
+    lines
+}
+
+#[test]
+fn its_runs_are_queried_compared_and_run_again() {
+    let Some(project) = study() else { return };
+    assert_eq!(project.json("verify --out out/quickstart")["damaged"], json!([]));
+    let expected = sorted_lines(&project.read("expected/auroc.csv"));
+    assert_eq!(pooled_aurocs(&project), expected);
+    assert_eq!(project.json("diff latest latest --out out/quickstart")["changes"], json!([]));
+    let collected = project.json("gc --out out/quickstart");
+    assert_eq!((&collected["artifacts"], &collected["missing"]), (&json!([]), &json!([])));
+
+    assert_eq!(project.json("run pipelines/quickstart.yaml")["failed"], 0);
+    // Results repeat to the bit only on one kind of processor, so the figures need only be close.
+    let changes = project.json("diff --out out/quickstart")["changes"].take();
+    for change in changes.as_array().unwrap().iter().filter(|change| change["kind"] == "metric") {
+        let is_accuracy = change["name"].as_str().unwrap().starts_with("accuracy of classifier");
+        let gap = change["a"].as_f64().zip(change["b"].as_f64()).map(|(a, b)| (a - b).abs());
+        assert!(!is_accuracy || gap < Some(0.02), "{change}");
+    }
+    assert_eq!(pooled_aurocs(&project).len(), expected.len());
+
+    for pipeline in std::fs::read_dir(project.path("pipelines")).unwrap().map(|entry| entry.unwrap().path()) {
+        if pipeline.extension().is_some_and(|extension| extension == "yaml") {
+            project.duda("dag").arg(pipeline).assert().success();
+        }
+    }
+    project.json(&project.own_tables(json!({})).replace("--out out", "--out out/tables"));
+    project.checkpoint("masked", "masked", 0);
+    project.json("run pipelines/lexical.yaml --set model.name=masked --set embeddings.name=tiny");
+}
+
+#[test]
+fn its_bundle_decides_as_it_did() {
+    let Some(project) = study() else { return };
+    let found =
+        stdout(&project, "predict data/notice.txt --format jsonl --model", "out/quickstart/latest/bundle");
+    let parse =
+        |text: &str| text.lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<Value>>();
+    let expected = parse(&project.read("expected/predict.jsonl"));
+    assert_eq!(parse(&found).len(), expected.len());
+    for (found, expected) in parse(&found).iter().zip(&expected) {
+        for (key, value) in expected.as_object().unwrap() {
+            match value.as_f64() {
+                Some(number) => {
+                    assert!((found[key].as_f64().unwrap() - number).abs() < 1e-4, "{key}: {found}")
+                }
+                None => assert_eq!(found[key], *value),
+            }
+        }
+    }
+}
+
+#[test]
+fn its_chat_reply_is_not_asked_for_again() {
+    let Some(project) = study() else { return };
+    let replies = || stdout(&project, "query --out out/chat", "select request, reply from replies");
+    let before = replies();
+    // With no budget, a request that is not in the store stops the run before anything is sent.
+    let run = project.json("run chat/chat.yaml --force generate --set generate.budget.requests=0");
+    assert!(run["ran"].as_u64() > Some(0));
+    assert_eq!(replies(), before);
+    assert!(before.lines().count() > 1);
+}
