@@ -1,4 +1,4 @@
-"""Prints a query's rows as JSON, with each table of a run as a view. Usage: query.py RUN SQL"""
+"""Prints each query's rows as a line of JSON, with a run's tables as views. Usage: query.py RUN SQL..."""
 
 import json
 import sys
@@ -8,4 +8,5 @@ import duckdb
 
 for table in Path(sys.argv[1], "tables").iterdir():
     duckdb.read_parquet(f"{table}/*.parquet").create_view(table.name)
-print(json.dumps(duckdb.sql(sys.argv[2]).fetchall()))
+for query in sys.argv[2:]:
+    print(json.dumps(duckdb.sql(query).fetchall()))
