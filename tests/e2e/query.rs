@@ -7,7 +7,9 @@ use crate::project::{Project, assert_refused};
 /// Equal, but for the last digits of numbers, which depend on the order of a sum.
 fn is_close(found: &Value, expected: &Value) -> bool {
     match (found, expected) {
-        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_close(a, b)),
+        (Value::Array(a), Value::Array(b)) => {
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| is_close(a, b))
+        }
         (Value::Number(a), Value::Number(b)) => {
             a.as_f64().zip(b.as_f64()).is_some_and(|(a, b)| (a - b).abs() <= 1e-9 * b.abs().max(1.0))
         }
@@ -19,7 +21,8 @@ fn is_close(found: &Value, expected: &Value) -> bool {
 fn everyday_queries_give_the_answers_of_duckdb() {
     let project = Project::tiny();
     let run = project.run("");
-    let queries: Vec<&str> = include_str!("queries.sql").lines().filter(|line| !line.starts_with("--")).collect();
+    let queries: Vec<&str> =
+        include_str!("queries.sql").lines().filter(|line| !line.starts_with("--")).collect();
     let answers = project.python("query.py", &[&[run["run"].as_str().unwrap()], &queries[..]].concat());
     assert_eq!(answers.lines().count(), queries.len());
     for (sql, expected) in queries.iter().zip(answers.lines()) {
@@ -72,7 +75,10 @@ fn it_answers_as_duckdb_does_over_one_run_or_all() {
         ("select * from metric", ["no table `metric`", "did you mean `metrics`"]),
         ("select valeu from metrics", ["valeu", "`metric`, `value`"]),
         ("select m.valeu from metrics m", ["valeu", "`metric`, `value`"]),
-        ("select id from scores join examples on scores.id = examples.id", ["several tables have a column `id`", "table's name"]),
+        (
+            "select id from scores join examples on scores.id = examples.id",
+            ["several tables have a column `id`", "table's name"],
+        ),
         ("select method, score from scores group by method", ["`score` must be in `group by`", "avg"]),
         ("select (select id from examples)", ["gave several rows", "`in`"]),
         ("selct 1", ["cannot be run", "selct"]),

@@ -16,32 +16,48 @@ pub type Aliases = [(String, ast::Expr)];
 
 /// Shows `visit` each part of an expression, outermost first, and lets it replace the part.
 /// The inside of a subquery is another query's, and is left out.
-pub fn walk(expression: &mut ast::Expr, visit: impl FnMut(&mut ast::Expr) -> Result<()>) -> Result<()> {
-    struct Walker<F> {
-        visit: F,
-        subqueries: usize,
+pub fn walk(expression: &mut ast::Expr, mut visit: impl FnMut(&mut ast::Expr) -> Result<()>) -> Result<()> {
+    Walker { visit: &mut visit, subqueries: 0, enters_subqueries: false }.run(expression)
+}
+
+/// The same, for every expression anywhere in a query.
+pub fn walk_query(query: &ast::Query, mut visit: impl FnMut(&mut ast::Expr) -> Result<()>) -> Result<()> {
+    let mut whole = ast::Expr::Subquery(query.clone().into());
+    Walker { visit: &mut visit, subqueries: 0, enters_subqueries: true }.run(&mut whole)
+}
+
+/// It is not generic, because each type of visitor compiles a walk over all of SQL's grammar.
+struct Walker<'a> {
+    visit: &'a mut dyn FnMut(&mut ast::Expr) -> Result<()>,
+    /// How many it is inside.
+    subqueries: usize,
+    enters_subqueries: bool,
+}
+
+impl Walker<'_> {
+    fn run(mut self, expression: &mut ast::Expr) -> Result<()> {
+        expression.visit(&mut self).break_value().map_or(Ok(()), Err)
+    }
+}
+
+impl VisitorMut for Walker<'_> {
+    type Break = anyhow::Error;
+
+    fn pre_visit_query(&mut self, _: &mut ast::Query) -> ControlFlow<Self::Break> {
+        self.subqueries += 1;
+        ControlFlow::Continue(())
     }
 
-    impl<F: FnMut(&mut ast::Expr) -> Result<()>> VisitorMut for Walker<F> {
-        type Break = anyhow::Error;
-
-        fn pre_visit_query(&mut self, _: &mut ast::Query) -> ControlFlow<Self::Break> {
-            self.subqueries += 1;
-            ControlFlow::Continue(())
-        }
-
-        fn post_visit_query(&mut self, _: &mut ast::Query) -> ControlFlow<Self::Break> {
-            self.subqueries -= 1;
-            ControlFlow::Continue(())
-        }
-
-        fn pre_visit_expr(&mut self, part: &mut ast::Expr) -> ControlFlow<Self::Break> {
-            let visited = if self.subqueries == 0 { (self.visit)(part) } else { Ok(()) };
-            visited.map_or_else(ControlFlow::Break, ControlFlow::Continue)
-        }
+    fn post_visit_query(&mut self, _: &mut ast::Query) -> ControlFlow<Self::Break> {
+        self.subqueries -= 1;
+        ControlFlow::Continue(())
     }
 
-    expression.visit(&mut Walker { visit, subqueries: 0 }).break_value().map_or(Ok(()), Err)
+    fn pre_visit_expr(&mut self, part: &mut ast::Expr) -> ControlFlow<Self::Break> {
+        let is_shown = self.enters_subqueries || self.subqueries == 0;
+        let visited = if is_shown { (self.visit)(part) } else { Ok(()) };
+        visited.map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    }
 }
 
 /// The slots that a bound expression reads.

@@ -2,18 +2,33 @@
 
 use std::fs::File;
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use arrow_array::ffi::{FFI_ArrowArray, FFI_ArrowSchema, to_ffi};
 use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
-use arrow_schema::DataType;
+use arrow_schema::{DataType, Field, FieldRef, Fields, Schema};
 use parquet::arrow::ProjectionMask;
-use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
 use polars::prelude::{Column, DataFrame, Series};
 use polars_arrow::ffi::{ArrowArray, ArrowSchema, import_array_from_c, import_field_from_c};
 
 fn open(path: &Path) -> Result<ParquetRecordBatchReaderBuilder<File>> {
-    let open = || anyhow::Ok(ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?);
+    let open = || {
+        let file = File::open(path)?;
+        let stored = ArrowReaderMetadata::load(&file, ArrowReaderOptions::new())?;
+        // Polars keeps text as views, and would convert it far more slowly than Parquet's reader makes them.
+        let as_view = |field: &FieldRef| match field.data_type() {
+            DataType::Utf8 => Arc::new(Field::clone(field).with_data_type(DataType::Utf8View)),
+            _ => field.clone(),
+        };
+        let schema = Schema::new(stored.schema().fields().iter().map(as_view).collect::<Fields>());
+        let options = ArrowReaderOptions::new().with_schema(Arc::new(schema));
+        let metadata = ArrowReaderMetadata::try_new(stored.metadata().clone(), options)?;
+        anyhow::Ok(ParquetRecordBatchReaderBuilder::new_with_metadata(file, metadata))
+    };
     open().with_context(|| format!("cannot read {}", path.display()))
 }
 
@@ -38,11 +53,6 @@ pub fn frame(path: &Path, wanted: impl Fn(&str) -> bool) -> Result<DataFrame> {
 
 /// Shares the array's memory through Arrow's C data interface.
 fn column(name: &str, array: &ArrayRef) -> Result<Column> {
-    // Polars keeps text as views, and would convert it more slowly.
-    let array = match array.data_type() {
-        DataType::Utf8 => arrow_cast::cast(array, &DataType::Utf8View)?,
-        _ => array.clone(),
-    };
     let (array, schema) = to_ffi(&array.to_data())?;
     // SAFETY: each pair of types is one struct of the C data interface, and Arrow has just filled both.
     let array = unsafe {

@@ -1,12 +1,10 @@
 //! Subqueries inside expressions. Each becomes a column of the outer rows.
 
-use std::ops::ControlFlow;
-
 use anyhow::{Result, bail, ensure};
 use polars::prelude::*;
-use sqlparser::ast::{self, Query, SetExpr, visit_expressions};
+use sqlparser::ast::{self, Query, SetExpr};
 
-use super::expression::column_name;
+use super::expression::{column_name, walk_query};
 use super::relation::{Field, Relation, Slot};
 use super::statement::{LeftToPolars, Planner};
 
@@ -90,12 +88,12 @@ impl Planner<'_> {
         let result = match &*query.body {
             SetExpr::Select(select) if query.with.is_none() => {
                 let inner = self.from(select)?;
-                read = outer_fields(query, &inner, rows);
+                read = outer_fields(query, &inner, rows)?;
                 if read.is_empty() {
                     self.query(query)?
                 } else {
                     ensure!(
-                        query.limit_clause.is_none() && query.fetch.is_none() && !has_window(query),
+                        query.limit_clause.is_none() && query.fetch.is_none() && !has_window(query)?,
                         "a subquery that reads the outer query's columns cannot have `limit` or `over`; use a join"
                     );
                     let outer = combinations(rows, &read, &inner);
@@ -113,9 +111,9 @@ impl Planner<'_> {
 }
 
 /// The outer query's fields that a subquery names, and its own tables lack.
-fn outer_fields(query: &Query, inner: &Relation, outer: &Relation) -> Vec<Field> {
+fn outer_fields(query: &Query, inner: &Relation, outer: &Relation) -> Result<Vec<Field>> {
     let mut found: Vec<Field> = Vec::new();
-    let _ = visit_expressions(query, |part| {
+    walk_query(query, |part| {
         if let Some(name) = column_name(part)
             && matches!(inner.find(name), Ok(None))
             && let Ok(Some(field)) = outer.find(name)
@@ -123,17 +121,18 @@ fn outer_fields(query: &Query, inner: &Relation, outer: &Relation) -> Vec<Field>
         {
             found.push(field.clone());
         }
-        ControlFlow::<()>::Continue(())
-    });
-    found
+        Ok(())
+    })?;
+    Ok(found)
 }
 
-fn has_window(query: &Query) -> bool {
-    let stop_at_window = |part: &ast::Expr| match part {
-        ast::Expr::Function(function) if function.over.is_some() => ControlFlow::Break(()),
-        _ => ControlFlow::Continue(()),
-    };
-    visit_expressions(query, stop_at_window).is_break()
+fn has_window(query: &Query) -> Result<bool> {
+    let mut found = false;
+    walk_query(query, |part| {
+        found |= matches!(part, ast::Expr::Function(function) if function.over.is_some());
+        Ok(())
+    })?;
+    Ok(found)
 }
 
 /// The distinct combinations of some outer fields, in slots of their own.
