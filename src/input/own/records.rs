@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use arrow_array::cast::AsArray;
-use arrow_array::types::Float64Type;
+use arrow_array::types::{Float32Type, Float64Type};
 use arrow_array::{Array, ArrayRef};
 use arrow_cast::cast;
 use arrow_schema::DataType;
@@ -175,11 +175,17 @@ enum Part {
 
 impl Part {
     fn of(array: &ArrayRef) -> Result<Self> {
+        // Arrow's casts are built without optimisation, so the usual types of number are read as they are.
+        let readable =
+            |kind: &DataType| if *kind == DataType::Float32 { DataType::Float32 } else { DataType::Float64 };
         Ok(match array.data_type() {
+            DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) => {
+                Self::Lists(cast(array, &DataType::new_list(readable(item.data_type()), true))?)
+            }
             kind if kind.is_nested() => {
                 Self::Lists(cast(array, &DataType::new_list(DataType::Float64, true))?)
             }
-            kind if kind.is_numeric() => Self::Numbers(cast(array, &DataType::Float64)?),
+            kind if kind.is_numeric() => Self::Numbers(cast(array, &readable(kind))?),
             _ => Self::Texts(table::parquet::texts(array, true)?),
         })
     }
@@ -192,7 +198,11 @@ impl Part {
             Self::Numbers(numbers) => numbers.slice(row, 1),
             Self::Texts(cells) => return layout.parse(&cells[row], values),
         };
-        values.extend(numbers.as_primitive::<Float64Type>().iter().map(|value| value.unwrap_or(f64::NAN)));
+        match numbers.as_primitive_opt::<Float32Type>() {
+            Some(singles) => values.extend(singles.iter().map(|value| value.map_or(f64::NAN, f64::from))),
+            None => values
+                .extend(numbers.as_primitive::<Float64Type>().iter().map(|value| value.unwrap_or(f64::NAN))),
+        }
         Ok(())
     }
 }
