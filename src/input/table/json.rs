@@ -14,7 +14,7 @@ pub fn read(text: &str, wanted: &[&str]) -> Result<Table> {
         let objects: Vec<Object> = serde_json::from_str(text).map_err(|cause| {
             bad_input!("it is no array of JSON objects ({cause}). Write one object for each row")
         })?;
-        return table((1..).zip(objects).map(Ok), wanted);
+        return table((1..).zip(objects).map(Ok), "row", wanted);
     }
     let parse = |(number, line): (usize, &str)| {
         let object = serde_json::from_str(line).map_err(|e| {
@@ -24,10 +24,15 @@ pub fn read(text: &str, wanted: &[&str]) -> Result<Table> {
         })?;
         Ok((number, object))
     };
-    table((1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).map(parse), wanted)
+    table((1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).map(parse), "line", wanted)
 }
 
-fn table(objects: impl Iterator<Item = Result<(usize, Object)>>, wanted: &[&str]) -> Result<Table> {
+/// `unit` is what the objects' numbers count: lines or rows.
+fn table(
+    objects: impl Iterator<Item = Result<(usize, Object)>>,
+    unit: &str,
+    wanted: &[&str],
+) -> Result<Table> {
     let mut keys: Vec<String> = Vec::new();
     let mut rows = Vec::new();
     for numbered in objects {
@@ -44,7 +49,7 @@ fn table(objects: impl Iterator<Item = Result<(usize, Object)>>, wanted: &[&str]
             });
             require!(
                 !(value.is_array() || value.is_object()) || wanted.iter().all(|w| loose(w) != loose(key)),
-                "row {number}: `{key}` holds a list or an object. Give it one text or number"
+                "{unit} {number}: `{key}` holds a list or an object. Give it one text or number"
             );
             cells[column] = match value {
                 Value::Null => String::new(),

@@ -132,6 +132,7 @@ fn what_would_be_misread_is_refused() {
         ("a.csv", " \n", &["empty"]),
         ("a.jsonl", "{\"text\":\"a\",\"label\":1}\n{\"text\":\n", &["line 2"]),
         ("a.jsonl", "{\"text\":\"a\",\"label\":[1]}", &["line 1", "`label` holds a list"]),
+        ("a.json", "[{\"text\":\"a\",\"label\":[1]}]", &["row 1", "`label` holds a list"]),
         ("a.ndjson", "{\"text\":\"a\"}", &["no column is named `label`"]),
         ("a.xlsx", "text,label", &["XLSX"]),
         ("a.parquet", "text,label", &["Parquet"]),
