@@ -76,6 +76,11 @@ fn offline_a_cached_hub_model_is_used_without_a_pin() {
             .env("HF_ENDPOINT", closed_address());
         command
     };
+    // The tokenizer's settings are optional, but the cache must say that the model has none.
+    assert_refused(&mut offline("run p.yaml"), &["tokenizer_config.json", "HF_HUB_OFFLINE"]);
+    let absent = format!("{cached}/.no_exist/{commit}");
+    std::fs::create_dir_all(project.path(&absent)).unwrap();
+    project.write(&format!("{absent}/tokenizer_config.json"), "");
     offline("run p.yaml").assert().success();
     assert!(project.read("p.lock").contains(&commit));
     assert_refused(

@@ -11,7 +11,7 @@ fn study() -> Option<Project> {
     let archive = test_data("../released/format-1.tar.gz")?;
     let project = Project::empty();
     let mut unpack = Command::new("tar");
-    unpack.args(["-xzf", &archive, "--strip-components=2", "-C"]).arg(project.path(""));
+    unpack.args(["-xzf", &archive, "--strip-components=1", "-C"]).arg(project.path(""));
     assert!(unpack.status().unwrap().success());
     Some(project)
 }
