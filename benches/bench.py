@@ -10,10 +10,11 @@ from common_stages import SERVED, Json, common_stages
 from harness import Bench, arguments, gigabytes, peers, query
 from operating import cached, predict
 from printing import print_header, print_row
+from queries import queries
 from races import Race
 from scipy.stats import spearmanr
 
-PARTS = ["dropout", "training", "kde", "scale", "cached", "predict"]
+PARTS = ["dropout", "training", "kde", "scale", "cached", "predict", "queries"]
 
 
 def kde(bench: Bench, width: int, threads: int) -> None:
@@ -91,6 +92,8 @@ def main() -> None:
             cached(bench)
         if "predict" in options.parts:
             predict(bench, options.bundle)
+        if "queries" in options.parts:
+            queries(bench)
 
 
 if __name__ == "__main__":
