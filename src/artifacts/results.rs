@@ -10,6 +10,17 @@ use super::tables::{
 };
 use super::{Ancestor, Artifact, Input, OF_OUTPUTS};
 
+/// The ancestors of an evaluation, and of what is computed from one.
+const OF_EVALUATION: &[Ancestor] = &[
+    Ancestor::Corpus,
+    Ancestor::Split,
+    Ancestor::Checkpoint,
+    Ancestor::Tokenizer,
+    Ancestor::Models,
+    Ancestor::OutOfDomain,
+    Ancestor::Evaluation,
+];
+
 pub struct Calibration {
     dir: PathBuf,
 }
@@ -39,15 +50,7 @@ pub struct Evaluation {
 
 impl Artifact for Evaluation {
     const PORT: &str = "metrics";
-    const ANCESTORS: &[Ancestor] = &[
-        Ancestor::Corpus,
-        Ancestor::Split,
-        Ancestor::Checkpoint,
-        Ancestor::Tokenizer,
-        Ancestor::Models,
-        Ancestor::OutOfDomain,
-        Ancestor::Evaluation,
-    ];
+    const ANCESTORS: &[Ancestor] = OF_EVALUATION;
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })
@@ -98,15 +101,7 @@ pub struct Comparisons {
 
 impl Artifact for Comparisons {
     const PORT: &str = "comparisons";
-    const ANCESTORS: &[Ancestor] = &[
-        Ancestor::Corpus,
-        Ancestor::Split,
-        Ancestor::Checkpoint,
-        Ancestor::Tokenizer,
-        Ancestor::Models,
-        Ancestor::OutOfDomain,
-        Ancestor::Evaluation,
-    ];
+    const ANCESTORS: &[Ancestor] = OF_EVALUATION;
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })
