@@ -13,7 +13,7 @@ FOLDS = 10
 QUERIES = {
     "count": "select count(*) from folds where role = 'test'",
     "group": "select fold, role, count(*), avg(id) from folds group by fold, role",
-    "join": "select label, role, count(*) from folds join examples using (id) group by label, role",
+    "join": "select label, fold, count(*) from folds join examples using (id) group by label, fold",
     "sort": "select id, fold from folds order by role desc, id desc, fold limit 10",
     "window": "select max(n) from (select row_number() over (partition by role order by id) as n from folds)",
     "subquery": "select count(*) from folds where id in (select id from examples where text like '%ción%')",
