@@ -1,5 +1,6 @@
 //! One kind of work tried on one GPU, in a process of its own: a driver's crash then ends only the trial.
 
+use std::io::Write;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
@@ -68,7 +69,8 @@ pub fn serve(work: Work, depth: Depth) -> Result<()> {
 }
 
 fn answer(answer: Result<Card, String>) -> ! {
-    println!("{}", serde_json::json!(answer));
+    // The parent reports a trial that gave no answer.
+    let _ = writeln!(std::io::stdout(), "{}", serde_json::json!(answer));
     // Exit handlers would tear the libraries down under the threads that still use them.
     signal_hook::low_level::exit(0)
 }

@@ -66,7 +66,7 @@ impl<R: Read> Lines<R> {
 
     fn read_more(&mut self) -> Result<()> {
         self.text.drain(..self.taken);
-        self.searched = self.searched - self.taken;
+        self.searched -= self.taken;
         self.taken = 0;
         require!(
             self.text.len() as u64 <= MOST_FILE_BYTES / 8,

@@ -12,7 +12,9 @@ use super::statement::{LeftToPolars, Planner};
 use super::window;
 
 /// The `as` names of a `select`, with their bound expressions.
-pub type Aliases = [(String, ast::Expr)];
+pub type Aliases = [Alias];
+/// A name that `as` gives, and its expression.
+pub type Alias = (String, ast::Expr);
 
 /// Shows `visit` each part of an expression, outermost first, and lets it replace the part.
 /// The inside of a subquery is another query's, and is left out.

@@ -7,7 +7,7 @@ use sqlparser::ast::{
     self, Distinct, GroupByExpr, OrderByExpr, Select, SelectItem, SelectItemQualifiedWildcardKind,
 };
 
-use super::expression::{Aliases, bind, column_name, find_alias};
+use super::expression::{Alias, Aliases, bind, column_name, find_alias};
 use super::group::{Grouping, has_aggregate};
 use super::relation::{Field, Relation, Slot, same_name};
 use super::statement::{LeftToPolars, Planner, sort};
@@ -160,7 +160,7 @@ fn is_standard(select: &Select) -> bool {
         && select.sort_by.is_empty()
 }
 
-fn outputs(select: &Select, rows: &Relation) -> Result<(Vec<Output>, Vec<(String, ast::Expr)>)> {
+fn outputs(select: &Select, rows: &Relation) -> Result<(Vec<Output>, Vec<Alias>)> {
     let mut outputs = Vec::new();
     let mut aliases = Vec::new();
     // The outputs that the query does not name, with their text.

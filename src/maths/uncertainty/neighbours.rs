@@ -60,7 +60,7 @@ impl Neighbours {
         training(&mut |latent, _| {
             units.extend(unit(latent));
             width = latent.len();
-            rows = rows + 1;
+            rows += 1;
         })?;
         Ok(if k <= rows {
             Ok(Self { units, width, k })
