@@ -4,7 +4,7 @@ use burn_tensor::Tensor;
 use burn_tensor::backend::Backend;
 
 use super::Matrix;
-use super::flat::{State, Update};
+use super::flat::{FlatState, Update};
 use crate::model::training::Arithmetic;
 
 /// Each method is one launch on a GPU, and adds in a fixed order. A `_slope` method gives the
@@ -30,5 +30,5 @@ pub trait Kernels: Backend {
 
     /// Partial sums that add up to the sum of the squares.
     fn squares(x: Tensor<Self, 1>) -> Tensor<Self, 1>;
-    fn adamw(state: &mut State<Self>, gradient: Tensor<Self, 1>, update: Update);
+    fn adamw(state: &mut FlatState<Self>, gradient: Tensor<Self, 1>, update: Update);
 }

@@ -17,7 +17,7 @@ use cubek::std::InputBinding;
 
 use super::Matrix;
 use super::backend::Kernels;
-use super::flat::{State, Update};
+use super::flat::{FlatState, Update};
 use super::kernels::{self, WARP};
 use super::ops::{primitive, tensor};
 use crate::model::cuda::{driver, libraries};
@@ -225,7 +225,7 @@ impl Kernels for Cuda {
     }
 
     /// The kernel writes into the state's own buffers.
-    fn adamw(state: &mut State<Self>, gradient: Tensor<Self, 1>, update: Update) {
+    fn adamw(state: &mut FlatState<Self>, gradient: Tensor<Self, 1>, update: Update) {
         let [size] = gradient.dims();
         let client = primitive(gradient.clone()).client;
         let [values, first, second] =

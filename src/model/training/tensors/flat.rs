@@ -14,7 +14,7 @@ use crate::model::{Array, Parameters};
 const ALIGNMENT: usize = 128;
 
 /// The values, and AdamW's two moments.
-pub struct OptimizerState<B: Kernels> {
+pub struct FlatState<B: Kernels> {
     pub values: Tensor<B, 1>,
     pub first: Tensor<B, 1>,
     pub second: Tensor<B, 1>,
@@ -81,18 +81,15 @@ impl Layout {
 
 pub struct Flat<B: Kernels> {
     layout: Layout,
-    state: OptimizerState<B>,
+    state: FlatState<B>,
     steps: i32,
 }
 
 impl<B: Kernels> Flat<B> {
     pub fn new(parameters: &Parameters) -> Self {
         let layout = Layout::of(parameters);
-        let state = OptimizerState {
-            values: layout.flatten(parameters),
-            first: layout.zeros(),
-            second: layout.zeros(),
-        };
+        let state =
+            FlatState { values: layout.flatten(parameters), first: layout.zeros(), second: layout.zeros() };
         Self { layout, state, steps: 0 }
     }
 
@@ -132,7 +129,7 @@ impl<B: Kernels> Flat<B> {
     }
 
     pub fn part(&self, part: Part) -> Result<Parameters> {
-        let OptimizerState { values: own, first, second } = &self.state;
+        let FlatState { values: own, first, second } = &self.state;
         let flat = values([own, first, second][part as usize].clone())?;
         let array = |place: &Place| Array {
             shape: place.shape.clone(),
@@ -143,7 +140,7 @@ impl<B: Kernels> Flat<B> {
 
     pub fn restore(&mut self, parts: &[Parameters; 3], steps: usize) {
         let [values, first, second] = parts.each_ref().map(|part| self.layout.flatten(part));
-        self.state = OptimizerState { values, first, second };
+        self.state = FlatState { values, first, second };
         self.steps = steps as i32;
     }
 }

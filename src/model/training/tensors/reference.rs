@@ -7,7 +7,7 @@ use burn_tensor::{DType, Tensor, activation};
 
 use super::Matrix;
 use super::backend::Kernels;
-use super::flat::{State, Update};
+use super::flat::{FlatState, Update};
 use crate::model::training::{Arithmetic, BETA_1, BETA_2, EPSILON};
 
 /// The centred rows, and their standard deviations.
@@ -59,7 +59,7 @@ impl Kernels for Flex {
         x.square()
     }
 
-    fn adamw(state: &mut State<Self>, gradient: Tensor<Self, 1>, update: Update) {
+    fn adamw(state: &mut FlatState<Self>, gradient: Tensor<Self, 1>, update: Update) {
         let gradient = gradient * update.clip;
         let keep = gradient.ones_like().slice_fill(0..update.decayed, update.keep);
         state.first = state.first.clone() * BETA_1 + gradient.clone() * (1.0 - BETA_1);
