@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Ancestor, Artifact, Input};
+use super::{Ancestor, Artifact, Input, Latents};
 use crate::support::files;
 
 const FILE: &str = "density.json";
@@ -32,15 +32,7 @@ pub struct FittedDensity<D> {
 
 impl Artifact for Density {
     const PORT: &str = "density";
-    const ANCESTORS: &[Ancestor] = &[
-        Ancestor::Corpus,
-        Ancestor::Split,
-        Ancestor::Checkpoint,
-        Ancestor::Tokenizer,
-        Ancestor::Models,
-        Ancestor::OutOfDomain,
-        Ancestor::Extraction,
-    ];
+    const ANCESTORS: &[Ancestor] = Latents::ANCESTORS;
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { path: input.dir.join(FILE) })

@@ -62,6 +62,14 @@ const OF_OUTPUTS: &[Ancestor] = &[
     Ancestor::OutOfDomain,
 ];
 
+/// [`OF_OUTPUTS`], and then one ancestor more.
+const fn of_outputs_and(last: Ancestor) -> [Ancestor; OF_OUTPUTS.len() + 1] {
+    let mut ancestors = [last; OF_OUTPUTS.len() + 1];
+    let (shared, _) = ancestors.split_at_mut(OF_OUTPUTS.len());
+    shared.copy_from_slice(OF_OUTPUTS);
+    ancestors
+}
+
 /// A task's place in its stage's matrix.
 pub type Axes = IndexMap<String, Value>;
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::tables::{self, LatentRow, PredictionRow, SampleRow, Table};
-use super::{Ancestor, Artifact, Axes, FoldId, Input, OF_OUTPUTS, Role, TextId, axis_index};
+use super::{Ancestor, Artifact, Axes, FoldId, Input, OF_OUTPUTS, Role, TextId, axis_index, of_outputs_and};
 use crate::maths::uncertainty::Labelled;
 
 /// An artifact that is one table, written by a [`tables::Writer`]. A task with nothing to give writes no file.
@@ -40,15 +40,7 @@ impl Artifact for Samples {
 
 impl Artifact for Latents {
     const PORT: &str = "latents";
-    const ANCESTORS: &[Ancestor] = &[
-        Ancestor::Corpus,
-        Ancestor::Split,
-        Ancestor::Checkpoint,
-        Ancestor::Tokenizer,
-        Ancestor::Models,
-        Ancestor::OutOfDomain,
-        Ancestor::Extraction,
-    ];
+    const ANCESTORS: &[Ancestor] = &of_outputs_and(Ancestor::Extraction);
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self::of(input))

@@ -8,18 +8,7 @@ use anyhow::Result;
 use super::tables::{
     self, ChoiceRow, ComparisonRow, ConfusionRow, MetricRow, ReliabilityRow, RiskRow, SelectionRow, SeriesRow,
 };
-use super::{Ancestor, Artifact, Input, OF_OUTPUTS};
-
-/// The ancestors of an evaluation, and of what is computed from one.
-const OF_EVALUATION: &[Ancestor] = &[
-    Ancestor::Corpus,
-    Ancestor::Split,
-    Ancestor::Checkpoint,
-    Ancestor::Tokenizer,
-    Ancestor::Models,
-    Ancestor::OutOfDomain,
-    Ancestor::Evaluation,
-];
+use super::{Ancestor, Artifact, Input, OF_OUTPUTS, of_outputs_and};
 
 pub struct Calibration {
     dir: PathBuf,
@@ -50,7 +39,7 @@ pub struct Evaluation {
 
 impl Artifact for Evaluation {
     const PORT: &str = "metrics";
-    const ANCESTORS: &[Ancestor] = OF_EVALUATION;
+    const ANCESTORS: &[Ancestor] = &of_outputs_and(Ancestor::Evaluation);
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })
@@ -101,7 +90,7 @@ pub struct Comparisons {
 
 impl Artifact for Comparisons {
     const PORT: &str = "comparisons";
-    const ANCESTORS: &[Ancestor] = OF_EVALUATION;
+    const ANCESTORS: &[Ancestor] = Evaluation::ANCESTORS;
 
     fn open(input: &Input) -> Result<Self> {
         Ok(Self { dir: input.dir.clone() })
