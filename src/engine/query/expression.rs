@@ -11,9 +11,7 @@ use super::relation::{Relation, Slot, same_name};
 use super::statement::{LeftToPolars, Planner};
 use super::window;
 
-/// The `as` names of a `select`, with their bound expressions.
-pub type Aliases = [Alias];
-/// A name that `as` gives, and its expression.
+/// A name that `as` gives, and its bound expression.
 pub type Alias = (String, ast::Expr);
 
 /// Shows `visit` each part of an expression, outermost first, and lets it replace the part.
@@ -81,7 +79,7 @@ pub fn column_name(expression: &ast::Expr) -> Option<&[Ident]> {
     }
 }
 
-pub fn find_alias(aliases: &Aliases, name: &str) -> Option<ast::Expr> {
+pub fn find_alias(aliases: &[Alias], name: &str) -> Option<ast::Expr> {
     aliases.iter().find(|(alias, _)| same_name(alias, name)).map(|(_, expression)| expression.clone())
 }
 
@@ -100,7 +98,7 @@ pub fn arguments(function: &mut ast::Function) -> Vec<&mut ast::Expr> {
 }
 
 /// Puts a slot in place of each column's name. A name that no column has may be an alias.
-pub fn bind(expression: &ast::Expr, rows: &Relation, aliases: &Aliases) -> Result<ast::Expr> {
+pub fn bind(expression: &ast::Expr, rows: &Relation, aliases: &[Alias]) -> Result<ast::Expr> {
     let mut bound = expression.clone();
     walk(&mut bound, |part| {
         if let ast::Expr::Function(function) = part {

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use polars::prelude::*;
 use sqlparser::ast;
 
-use super::expression::{Aliases, arguments, find_alias, function_name, translate, walk};
+use super::expression::{Alias, arguments, find_alias, function_name, translate, walk};
 use super::relation::{Field, Relation, Slot};
 use super::statement::Planner;
 
@@ -50,7 +50,7 @@ impl<'a> Grouping<'a> {
     }
 
     /// Puts slots of the groups in place of the keys and aggregates in a bound expression.
-    pub fn rewrite(&mut self, expression: &mut ast::Expr, aliases: &Aliases) -> Result<()> {
+    pub fn rewrite(&mut self, expression: &mut ast::Expr, aliases: &[Alias]) -> Result<()> {
         walk(expression, |part| {
             if let Some((_, slot)) =
                 self.keys.iter().find(|(key, slot)| key == part || Slot::of(part).as_ref() == Some(slot))

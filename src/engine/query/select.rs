@@ -7,7 +7,7 @@ use sqlparser::ast::{
     self, Distinct, GroupByExpr, OrderByExpr, Select, SelectItem, SelectItemQualifiedWildcardKind,
 };
 
-use super::expression::{Alias, Aliases, bind, column_name, find_alias};
+use super::expression::{Alias, bind, column_name, find_alias};
 use super::group::{Grouping, has_aggregate};
 use super::relation::{Field, Relation, Slot, same_name};
 use super::statement::{LeftToPolars, Planner, sort};
@@ -220,7 +220,7 @@ fn bind_order(
     order: &[OrderByExpr],
     rows: &Relation,
     outputs: &[Output],
-    aliases: &Aliases,
+    aliases: &[Alias],
 ) -> Result<Vec<OrderByExpr>> {
     if let [key] = order
         && key.expr.to_string().eq_ignore_ascii_case("all")
@@ -237,7 +237,7 @@ fn bind_order(
 }
 
 /// A key may also be an output's number, from 1, or its name.
-fn bind_key(key: &ast::Expr, rows: &Relation, outputs: &[Output], aliases: &Aliases) -> Result<ast::Expr> {
+fn bind_key(key: &ast::Expr, rows: &Relation, outputs: &[Output], aliases: &[Alias]) -> Result<ast::Expr> {
     if let Ok(number) = key.to_string().parse::<usize>() {
         let output = number.checked_sub(1).and_then(|index| outputs.get(index));
         return Ok(output.with_context(|| format!("`select` has no column {number}"))?.expression.clone());
