@@ -1,7 +1,7 @@
 """Times `duda query` beside DuckDB, over a table of a million rows."""
 
 import subprocess
-import time
+import timeit
 from collections.abc import Callable
 from functools import partial
 
@@ -21,12 +21,7 @@ QUERIES = {
 
 
 def best_of_three(work: Callable[[], object]) -> float:
-    seconds = []
-    for _ in range(3):
-        started = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - started)
-    return min(seconds)
+    return min(timeit.repeat(work, number=1, repeat=3))
 
 
 def queries(bench: Bench) -> None:
