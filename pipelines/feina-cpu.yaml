@@ -23,6 +23,7 @@ stages:
   split:
     reads: [corpus]
     folds: 10
+    stable: true
     calibration: 0.05
 
   tokenize:

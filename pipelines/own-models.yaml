@@ -11,6 +11,7 @@ stages:
   split:
     reads: [corpus]
     folds: 3
+    stable: true
 
   tokenizer:
     name: ../models/fold-0/member-0

@@ -17,6 +17,7 @@ stages:
   split:
     reads: [corpus]
     folds: 5
+    stable: true
     calibration: 0.05
 
   tokenize:

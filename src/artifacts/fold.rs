@@ -1,6 +1,6 @@
 //! One fold of a split: the role that each text has in it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::Result;
@@ -35,6 +35,15 @@ impl Fold {
     pub fn write(&self, dir: &Path, rows: impl IntoIterator<Item = FoldRow>) -> Result<()> {
         tables::write(dir, rows)?;
         files::write(&dir.join(Self::FILE), serde_json::to_vec(self)?)
+    }
+
+    /// The classes that have no text in a role.
+    pub fn classes_without(&self, role: Role) -> Vec<&String> {
+        let texts = self.labels.iter().zip(&self.roles);
+        let present: HashSet<usize> =
+            texts.filter(|(_, own)| **own == role).map(|(&label, _)| label).collect();
+        let classes = self.classes.iter().enumerate();
+        classes.filter(|(label, _)| !present.contains(label)).map(|(_, class)| class).collect()
     }
 
     /// A warning for the user if, among these texts, two of one group have different roles.

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::artifacts::tables::{ExampleRow, FoldRow, Table};
 use crate::artifacts::{Ancestor, Artifact, Examples, Facts, Fold, FoldId, Role, TextId};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::input::corpus::{roles, test_folds};
+use crate::input::corpus::{GroupSeeds, roles, test_folds};
 use crate::input::table::position;
-use crate::support::error::{bad_input, require, suggest};
+use crate::support::error::{bad_input, require, some_of, suggest};
 use crate::support::random::{SEED, Seed};
 
 /// Deals the corpus into grouped, stratified, seeded folds. It has one task a fold, and so gives
@@ -25,6 +25,8 @@ pub struct Split {
     calibration: f64,
     /// Keep pairs, repeated texts and the corpus's groups together. Off, test texts leak into training.
     grouped: bool,
+    /// If true, a group's fold and roles depend only on its own texts and the seed, so they stay as the corpus grows. Sizes and classes are then even only on average.
+    stable: Option<bool>,
     /// A corpus column that gives each row's test fold, from 0: for models trained on your own folds.
     fold_column: Option<String>,
     /// A corpus column of `train`, `validation`, `calibration` and `test`: for one split of your own.
@@ -40,6 +42,7 @@ impl Default for Split {
             validation: 0.1,
             calibration: 0.0,
             grouped: true,
+            stable: None,
             fold_column: None,
             role_column: None,
             seed: SEED,
@@ -88,43 +91,51 @@ impl Stage for Split {
     fn run(&self, task: &Task) -> Result<()> {
         let examples = task.one::<Examples>()?;
         let fold = task.fold()?;
+        let mut texts = Vec::new();
         let mut labels = Vec::new();
         let mut true_groups = Vec::new();
         let mut rows = Vec::new();
         for example in examples.rows()? {
             let example = example?;
+            texts.push(example.text);
             labels.extend(example.label_index);
             true_groups.push(example.group);
             rows.push(example.source_row);
         }
         let groups = if self.grouped { true_groups.clone() } else { (0..labels.len()).collect() };
         let seed = Seed::new(self.seed);
+        let stable = (self.stable == Some(true)).then(|| GroupSeeds::of(&texts, &groups, seed));
 
         let roles = if let Some(column) = &self.role_column {
+            if stable.is_some() {
+                task.note("`split.stable` has no effect, since `role_column` gives every role.");
+            }
             let wanted = "`train`, `validation`, `calibration` or `test`";
             parse_column(&examples, "role_column", column, &rows, wanted, |cell| {
                 Role::parse(&cell.to_lowercase()).filter(|&role| role != Role::Ood)
             })?
         } else {
-            let folds = match &self.fold_column {
-                None => test_folds(&labels, &groups, self.folds, seed.named("folds"))?,
-                Some(column) => {
-                    let wanted =
-                        format!("a fold from 0 to {}, since `folds` is {}", self.folds - 1, self.folds);
-                    parse_column(&examples, "fold_column", column, &rows, &wanted, |cell| {
-                        cell.parse().ok().filter(|&fold| fold < self.folds)
-                    })?
-                }
+            let folds = match (&self.fold_column, &stable) {
+                (Some(column), _) => self.given_folds(&examples, column, &rows)?,
+                (None, Some(stable)) => stable.test_folds(self.folds),
+                (None, None) => test_folds(&labels, &groups, self.folds, seed.named("folds"))?,
             };
             let is_test: Vec<bool> = folds.iter().map(|&test| FoldId(test) == fold).collect();
-            roles(&labels, &groups, &is_test, self.validation, self.calibration, seed.at("fold", fold.0))?
+            let Self { validation, calibration, .. } = *self;
+            match &stable {
+                Some(stable) => stable.roles(fold.0, &is_test, validation, calibration),
+                None => roles(&labels, &groups, &is_test, validation, calibration, seed.at("fold", fold.0))?,
+            }
         };
-        require!(
-            roles.contains(&Role::Test),
-            "fold {fold} has no test row; check the column that assigns them"
-        );
 
         let split = Fold { classes: examples.classes()?, labels, groups, roles };
+        if stable.is_some() && self.role_column.is_none() {
+            self.check_draw(task, &split, fold)?;
+        }
+        require!(
+            split.roles.contains(&Role::Test),
+            "fold {fold} has no test row; check the column that assigns them"
+        );
         if let Some(warning) = split.leak_warning(&true_groups, (0..true_groups.len()).map(TextId)) {
             task.note(warning);
         }
@@ -132,6 +143,45 @@ impl Stage for Split {
             task.dir,
             split.roles.iter().enumerate().map(|(id, &role)| FoldRow { id: TextId(id), fold, role }),
         )
+    }
+}
+
+impl Split {
+    fn given_folds(&self, examples: &Examples, column: &str, rows: &[usize]) -> Result<Vec<usize>> {
+        let wanted = format!("a fold from 0 to {}, since `folds` is {}", self.folds - 1, self.folds);
+        parse_column(examples, "fold_column", column, rows, &wanted, |cell| {
+            cell.parse().ok().filter(|&fold| fold < self.folds)
+        })
+    }
+
+    /// Stable groups are drawn one by one, so chance may leave a role without a class, or empty.
+    fn check_draw(&self, task: &Task, split: &Fold, fold: FoldId) -> Result<()> {
+        let roles = [
+            (Role::Train, true),
+            (Role::Validation, self.validation > 0.0),
+            (Role::Calibration, self.calibration > 0.0),
+            (Role::Test, true),
+        ];
+        let mut gaps = Vec::new();
+        for (role, _) in roles.into_iter().filter(|&(_, is_wanted)| is_wanted) {
+            let missing = split.classes_without(role);
+            let is_needed = role == Role::Train || (role == Role::Test && self.fold_column.is_none());
+            require!(
+                !is_needed || missing.len() < split.classes.len(),
+                "fold {fold} drew no `{}` row, since the corpus has too few groups for stable folds. Add rows, \
+                 lower `folds`, or set `stable: false`",
+                role.name()
+            );
+            if !missing.is_empty() {
+                let effect =
+                    if role == Role::Train { ", which its model therefore cannot learn" } else { "" };
+                gaps.push(format!("no `{}` text of {}{effect}", role.name(), some_of(&missing)));
+            }
+        }
+        if !gaps.is_empty() {
+            task.note(format!("Fold {fold} has {}.", gaps.join("; ")));
+        }
+        Ok(())
     }
 }
 

@@ -80,6 +80,16 @@ pub fn suggest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>)
     }
 }
 
+/// The first few names for a message, and how many more there are.
+pub fn some_of(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 5;
+    let shown: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    match names.len() - shown.len() {
+        0 => format!("`{}`", shown.join("`, `")),
+        more => format!("`{}` and {more} more", shown.join("`, `")),
+    }
+}
+
 /// Neither ONNX Runtime nor burn has an error code for it. These are the words of ONNX Runtime's
 /// arena, of CUDA, of cuBLAS and of burn's allocator.
 pub fn is_out_of_memory(message: &str) -> bool {

@@ -1,12 +1,13 @@
 //! From a user's file to labelled, grouped examples, their folds, and what gives their labels away.
 //!
-//! `examples` cleans and groups the texts, `split` deals the groups into folds and roles, and
+//! `examples` cleans and groups the texts, `split` or `stable` deals the groups into folds and roles, and
 //! `audit` and `cue` look for shortcuts.
 
 mod audit;
 mod cue;
 mod examples;
 mod split;
+mod stable;
 #[cfg(test)]
 mod tests;
 mod unlabelled;
@@ -14,4 +15,5 @@ mod unlabelled;
 pub use cue::{Cue, cross_validated, cue_hits};
 pub use examples::{Columns, Corpus, CorpusSettings, Example, without_point};
 pub use split::{roles, test_folds};
+pub use stable::GroupSeeds;
 pub use unlabelled::unlabelled_texts;
