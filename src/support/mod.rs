@@ -1,5 +1,6 @@
 //! What every other folder may use: errors, files, HTTP, seeds and the names of devices.
 
+pub mod components;
 pub mod device;
 pub mod error;
 pub mod files;

@@ -1,15 +1,15 @@
 //! A table's rows as cleaned, labelled examples, in groups that no split may separate.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::Result;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 
 use crate::artifacts::RowCounts;
 use crate::input::table::{Format, Table};
 use crate::input::text::{clean, loose};
+use crate::support::components::components;
 use crate::support::error::{bad_input, require};
 
 /// The classes of a corpus of pairs.
@@ -195,7 +195,7 @@ fn assign_classes(examples: &mut [Example], labels: &[String]) -> Vec<String> {
     classes.into_values().map(String::from).collect()
 }
 
-/// Sets each example's group to its connected component, found by union-find.
+/// Examples that share a text, a pair or a value of the `group` column get one group.
 fn assign_groups(examples: &mut [Example], values: &[String]) {
     #[derive(PartialEq, Eq, Hash)]
     enum Tie<'a> {
@@ -203,26 +203,11 @@ fn assign_groups(examples: &mut [Example], values: &[String]) {
         Pair(usize),
         Value(&'a str),
     }
-    fn root(parents: &mut [usize], mut i: usize) -> usize {
-        while parents[i] != i {
-            parents[i] = parents[parents[i]];
-            i = parents[i];
-        }
-        i
-    }
-    let mut parents: Vec<usize> = (0..examples.len()).collect();
-    let mut first_with = HashMap::new();
-    for (i, (example, value)) in examples.iter().zip(values).enumerate() {
+    let groups = components(examples.iter().zip(values).map(|(example, value)| {
         let value = (!value.is_empty()).then_some(Tie::Value(value));
-        for tie in [Some(Tie::Text(&example.text)), example.pair.map(Tie::Pair), value].into_iter().flatten()
-        {
-            let theirs = root(&mut parents, *first_with.entry(tie).or_insert(i));
-            let ours = root(&mut parents, i);
-            parents[ours] = theirs;
-        }
-    }
-    let mut roots = IndexSet::new();
-    for (i, example) in examples.iter_mut().enumerate() {
-        example.group = roots.insert_full(root(&mut parents, i)).0;
+        [Some(Tie::Text(&example.text)), example.pair.map(Tie::Pair), value].into_iter().flatten()
+    }));
+    for (example, group) in examples.iter_mut().zip(groups) {
+        example.group = group;
     }
 }
