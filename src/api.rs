@@ -67,7 +67,7 @@ fn check_latents(latents: &[impl AsRef<[f32]>], width: usize) -> Result<()> {
 pub struct Metrics(BTreeMap<&'static str, MetricValue>);
 
 impl Metrics {
-    /// How well a score finds a classifier's errors: `auroc`, `aupr`, `aurc`, `emd`, `js_distance`,
+    /// How well a score finds a classifier's errors: `auroc`, `aupr`, `aurc`, `augrc`, `emd`, `js_distance`,
     /// `js_divergence` and `js_floor`, with the `evaluate` stage's default settings.
     ///
     /// ```

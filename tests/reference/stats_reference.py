@@ -1,6 +1,7 @@
 """Writes stats_reference.json, the values that the tests in src/maths/stats compare with."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from scipy import optimize, special, stats
 from scipy.spatial.distance import jensenshannon
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
+from sklearn.isotonic import IsotonicRegression
 
 Case = dict[str, Any]
 Floats = NDArray[np.float64]
@@ -46,6 +48,12 @@ def risk_coverage_area(scores: Floats, wrong: Flags) -> float:
     return float(np.mean(np.cumsum(losses) / np.arange(1, len(scores) + 1)))
 
 
+def generalised_risk_area(scores: Floats, wrong: Flags) -> float:
+    """The curve of Traub et al. (2024), with a point at each distinct score."""
+    kept = [scores <= threshold for threshold in [-np.inf, *np.unique(scores)]]
+    return float(np.trapezoid([np.mean(wrong & rows) for rows in kept], [rows.mean() for rows in kept]))
+
+
 def score_case(rng: np.random.Generator, errors: int, shift: float, decimals: int) -> Case:
     wrong = rng.permutation(np.arange(120) < errors)
     scores = np.round(rng.normal(shift * wrong), decimals)
@@ -62,6 +70,7 @@ def score_case(rng: np.random.Generator, errors: int, shift: float, decimals: in
             "emd": stats.wasserstein_distance(scaled[wrong], scaled[~wrong]),
             "aupr": metrics.average_precision_score(wrong, scores),
             "aurc": risk_coverage_area(scores, wrong),
+            "augrc": generalised_risk_area(scores, wrong),
         },
     }
 
@@ -102,9 +111,10 @@ def wilcoxon_case(rng: np.random.Generator, pairs: int, decimals: int, method: A
     a = np.round(rng.normal(0.6, 0.2, pairs), decimals)
     b = np.round(rng.normal(0.5, 0.2, pairs), decimals)
     b[:zeros] = a[:zeros]
-    differences = (a - b)[a != b]
+    # SciPy's manual advises this rounding, without which subtraction breaks ties.
+    differences = np.round(a - b, decimals)[a != b]
     signed = np.sign(differences) * stats.rankdata(np.abs(differences))
-    result = stats.wilcoxon(a, b, method=method)
+    result = stats.wilcoxon(differences, method=method)
     return {
         "a": a,
         "b": b,
@@ -178,6 +188,88 @@ def detection_case(rng: np.random.Generator, outsiders: int, decimals: int) -> C
     return {"scores": scores, "outside": outside, "auroc": auroc, "fpr95": fpr[np.argmax(tpr >= 0.95)]}
 
 
+def gain_case(rng: np.random.Generator) -> Case:
+    wrong = np.arange(240) < 60
+    shared = rng.normal(size=240)
+    a, b = (np.round(shift * wrong + shared + rng.normal(size=240), 2) for shift in (2.0, 1.5))
+
+    def difference(errors: Floats, others: Floats) -> float:
+        rows = np.concatenate([errors, others]).astype(int)
+        return float(metrics.roc_auc_score(wrong[rows], a[rows]) - metrics.roc_auc_score(wrong[rows], b[rows]))
+
+    rows = np.arange(240.0)
+    kinds = rows[wrong], rows[~wrong]
+    spread = stats.bootstrap(kinds, difference, vectorized=False, method="percentile", rng=rng)
+    return {
+        "fold": {"groups": np.arange(240), "a": a, "a_wrong": wrong, "b": b, "b_wrong": wrong},
+        "difference": difference(*kinds),
+        "variance": spread.standard_error**2,
+    }
+
+
+def isotonic_case(rng: np.random.Generator) -> Case:
+    scores = np.round(rng.random(80), 2)
+    correct = rng.random(80) > 0.7 * scores
+    queries = np.linspace(-0.1, 1.1, 150)
+    fitted = IsotonicRegression(increasing=False, out_of_bounds="clip").fit(scores, correct)
+    return {"scores": scores, "correct": correct, "queries": queries, "chances": fitted.predict(queries)}
+
+
+def paired_case(rng: np.random.Generator) -> Case:
+    """Twelve groups, so that SciPy can try every way to swap the two classifiers within them."""
+    groups = np.repeat(np.arange(12), rng.integers(1, 6, size=12))
+    labels = rng.integers(3, size=len(groups))
+    both = np.array([np.where(rng.random(len(groups)) < p, labels, (labels + 1) % 3) for p in (0.8, 0.6)])
+    case: Case = {"rows": list(zip(groups, labels, both.T, strict=True))}
+    scorers = {"accuracy": metrics.accuracy_score, "f1": partial(metrics.f1_score, average="macro")}
+    for name, scorer in scorers.items():
+
+        def difference(first: Floats, second: Floats, scorer: Any = scorer) -> float:
+            a, b = (both[side.astype(int)[groups], np.arange(len(groups))] for side in (first, second))
+            return float(scorer(labels, b) - scorer(labels, a))
+
+        sides = np.zeros(12), np.ones(12)
+        test = stats.permutation_test(sides, difference, permutation_type="samples", n_resamples=np.inf)
+        case[name] = [test.statistic, test.pvalue]
+    return case
+
+
+def free_case(rng: np.random.Generator) -> Case:
+    """Six classes, with logits a third as large as they should be."""
+    labels = rng.integers(6, size=120)
+    logits = 2 * rng.normal(2 * np.eye(6)[labels])
+    raw = special.softmax(logits / 3, axis=1)
+
+    def loss(temperature: float) -> float:
+        return float(metrics.log_loss(labels, special.softmax(np.log(raw) / temperature, axis=1)))
+
+    best = optimize.minimize_scalar(loss, bounds=(0.05, 10), method="bounded", options={"xatol": 1e-9}).x
+    scores = {}
+    for prefix, probs in (("", raw), ("scaled_", special.softmax(np.log(raw) / best, axis=1))):
+        second, top = np.sort(probs)[:, -2:].T
+        scores[f"{prefix}margin"] = 1 - (top - second)
+        scores[f"{prefix}max_probability"] = 1 - top
+        scores[f"{prefix}entropy"] = stats.entropy(probs, base=2, axis=1)
+    wrong = raw.argmax(axis=1) != labels
+    aurocs = {name: metrics.roc_auc_score(wrong, values) for name, values in scores.items()}
+    return {
+        "probs": raw,
+        "labels": labels,
+        "first": {name: values[0] for name, values in scores.items()},
+        "best": max(aurocs, key=lambda name: aurocs[name]),
+        "auroc": max(aurocs.values()),
+    }
+
+
+def mcnemar_case(fixed: int, broken: int) -> list[float]:
+    return [fixed, broken, stats.binomtest(fixed, fixed + broken).pvalue]
+
+
+def fisher_case(first: tuple[int, int], second: tuple[int, int]) -> list[Any]:
+    table = [[hits, rows - hits] for hits, rows in (first, second)]
+    return [first, second, stats.fisher_exact(table, alternative="greater").pvalue]
+
+
 def main() -> None:
     rng = np.random.default_rng(1)
     exhaustive = stats.PermutationMethod(n_resamples=np.inf, batch=4096)
@@ -221,6 +313,17 @@ def main() -> None:
         "bootstrap": bootstrap_case(rng),
         "calibration": calibration_case(rng),
         "detection": [detection_case(rng, 60, 4), detection_case(rng, 47, 0)],
+        "gain": gain_case(rng),
+        "isotonic": isotonic_case(rng),
+        "paired": paired_case(rng),
+        "free": free_case(rng),
+        "mcnemar": [mcnemar_case(*counts) for counts in [(0, 5), (7, 7), (30, 12), (3, 4), (9000, 9400)]],
+        "fisher": [
+            fisher_case((42, 300), (1, 140)),
+            fisher_case((0, 50), (3, 100)),
+            fisher_case((20, 20), (0, 7)),
+            fisher_case((1100, 100_000), (14, 1400)),
+        ],
     }
     text = json.dumps(reference, default=lambda a: a.tolist(), allow_nan=False)
     Path(__file__).with_suffix(".json").write_text(text + "\n")

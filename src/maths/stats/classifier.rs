@@ -31,17 +31,18 @@ pub fn judge_classifier(
     ece_bins: usize,
 ) -> Vec<(&'static str, MetricValue)> {
     let figures = check(probs, labels, classes).map(|()| {
-        let counts = confusion(probs, labels, classes);
-        let correct: usize = (0..classes).map(|class| counts[class][class]).sum();
-        let [precision, recall, f1] =
-            if classes == 2 { of_class(&counts, 1) } else { macro_averages(&counts) };
+        let predicted = probs.iter().map(|probs| argmax(probs));
+        let counts = ClassCounts::of(classes, labels.iter().copied().zip(predicted));
+        let correct: usize = counts.iter().map(|class| class.hits).sum();
+        let [precision, recall, f1] = overall_figures(&counts);
+        let losses = probs.iter().zip(labels).map(|(probs, &label)| log_loss(probs[label]));
         [
             Ok(correct as f64 / labels.len() as f64),
             precision,
             recall,
             f1,
             calibration_error(probs, labels, ece_bins),
-            Ok(log_loss(probs, labels)),
+            Ok(losses.sum::<f64>() / labels.len() as f64),
             Ok(brier(probs, labels, classes)),
         ]
     });
@@ -62,25 +63,48 @@ fn check(probs: &[Vec<f64>], labels: &[usize], classes: usize) -> Result<(), &'s
     }
 }
 
-/// Precision, recall and F1 of one class against the rest.
-fn of_class(counts: &[Vec<usize>], class: usize) -> [MetricValue; 3] {
-    let hits = counts[class][class];
-    let predicted: usize = counts.iter().map(|row| row[class]).sum();
-    let actual: usize = counts[class].iter().sum();
-    let ratio =
-        |part: usize, whole: usize, reason| (whole > 0).then(|| part as f64 / whole as f64).ok_or(reason);
-    [
-        ratio(hits, predicted, "the positive class is never predicted"),
-        ratio(hits, actual, "no row has the positive class"),
-        ratio(2 * hits, predicted + actual, "the positive class is in no label and no prediction"),
-    ]
+/// How often one class is the label, the prediction, and both.
+#[derive(Clone, Copy, Default)]
+pub struct ClassCounts {
+    pub actual: usize,
+    pub predicted: usize,
+    pub hits: usize,
 }
 
-/// Means over the classes that occur in a label or a prediction. As in scikit-learn, an undefined
-/// term counts as 0: leaving it out would reward a model for never predicting a hard class.
-fn macro_averages(counts: &[Vec<usize>]) -> [MetricValue; 3] {
+impl ClassCounts {
+    /// For each class, from each text's label and predicted class.
+    pub fn of(classes: usize, texts: impl Iterator<Item = (usize, usize)>) -> Vec<Self> {
+        let mut counts = vec![Self::default(); classes];
+        for (label, predicted) in texts {
+            counts[label].actual += 1;
+            counts[label].hits += usize::from(predicted == label);
+            counts[predicted].predicted += 1;
+        }
+        counts
+    }
+
+    /// Precision, recall and F1 of this class against the rest.
+    pub(super) fn figures(self) -> [MetricValue; 3] {
+        let Self { actual, predicted, hits } = self;
+        let ratio =
+            |part: usize, whole: usize, reason| (whole > 0).then(|| part as f64 / whole as f64).ok_or(reason);
+        [
+            ratio(hits, predicted, "the positive class is never predicted"),
+            ratio(hits, actual, "no row has the positive class"),
+            ratio(2 * hits, predicted + actual, "the positive class is in no label and no prediction"),
+        ]
+    }
+}
+
+/// The figures of the second of two classes, or else their means over the classes that occur in a label or
+/// a prediction. As in scikit-learn, an undefined term then counts as 0: leaving it out would reward a model
+/// for never predicting a hard class.
+pub(super) fn overall_figures(counts: &[ClassCounts]) -> [MetricValue; 3] {
+    if let [_, positive] = counts {
+        return positive.figures();
+    }
     let occurring: Vec<[MetricValue; 3]> =
-        (0..counts.len()).map(|class| of_class(counts, class)).filter(|[_, _, f1]| f1.is_ok()).collect();
+        counts.iter().map(|class| class.figures()).filter(|[_, _, f1]| f1.is_ok()).collect();
     std::array::from_fn(|figure| {
         Ok(occurring.iter().map(|class| class[figure].unwrap_or(0.0)).sum::<f64>() / occurring.len() as f64)
     })
@@ -95,11 +119,9 @@ fn calibration_error(probs: &[Vec<f64>], labels: &[usize], count: usize) -> Metr
     Ok(reliability(probs, labels, count).iter().map(gap).sum::<f64>() / labels.len() as f64)
 }
 
-/// The mean of −ln p(label), clipped as in scikit-learn so that one sure mistake stays finite.
-fn log_loss(probs: &[Vec<f64>], labels: &[usize]) -> f64 {
-    let loss =
-        |(probs, &label): (&Vec<f64>, &usize)| -probs[label].clamp(f64::EPSILON, 1.0 - f64::EPSILON).ln();
-    probs.iter().zip(labels).map(loss).sum::<f64>() / labels.len() as f64
+/// −ln of the label's probability, clipped as in scikit-learn so that one sure mistake stays finite.
+pub fn log_loss(probability: f64) -> f64 {
+    -probability.clamp(f64::EPSILON, 1.0 - f64::EPSILON).ln()
 }
 
 /// The mean of Σ (p − one-hot label)². Two classes count each miss twice, so their sum is halved.

@@ -21,11 +21,21 @@ pub fn threshold_for_error(scores: &[f64], wrong: &[bool], target: f64) -> Optio
     threshold
 }
 
+/// The share of the rows that their own [`threshold_for_error`] decides.
+pub fn decided_share(scores: &[f64], wrong: &[bool], target: f64) -> f64 {
+    let decided = |most: f64| scores.iter().filter(|&&score| score <= most).count();
+    threshold_for_error(scores, wrong, target).map_or(0.0, |most| decided(most) as f64 / scores.len() as f64)
+}
+
 /// Wilson's 95% interval for a share.
 pub fn wilson(hits: usize, rows: usize) -> (f64, f64) {
+    wilson_of_share(hits as f64 / rows as f64, rows as f64)
+}
+
+/// The same, where the rows need not be a whole number.
+pub fn wilson_of_share(share: f64, rows: f64) -> (f64, f64) {
     const Z: f64 = 1.959_963_984_540_054;
-    let hits = hits as f64;
-    let rows = rows as f64;
+    let hits = share * rows;
     let reach = Z * (hits * (rows - hits) / rows + Z * Z / 4.0).sqrt();
     [-reach, reach].map(|reach| ((hits + Z * Z / 2.0 + reach) / (rows + Z * Z)).clamp(0.0, 1.0)).into()
 }
@@ -58,6 +68,7 @@ mod tests {
         let wrong = [false, false, false, true, false, false, false, false, true];
         let found = [0.1, 0.25, 0.29, 0.3].map(|target| threshold_for_error(&scores, &wrong, target));
         assert_eq!(found, [None, Some(7.0), Some(7.0), Some(8.0)]);
+        assert_eq!([0.1, 0.25].map(|target| decided_share(&scores, &wrong, target)), [0.0, 7.0 / 9.0]);
     }
 
     /// SciPy: `mannwhitneyu(…, alternative="greater", method="asymptotic")`, and `binomtest(7, 50).proportion_ci(method="wilson")`.

@@ -18,9 +18,10 @@ impl Separation {
     pub const USUAL: Self = Self { bins: 20, draws: 100 };
 }
 
-const NAMES: [&str; 7] = ["js_distance", "js_divergence", "js_floor", "auroc", "emd", "aupr", "aurc"];
+const NAMES: [&str; 8] =
+    ["js_distance", "js_divergence", "js_floor", "auroc", "emd", "aupr", "aurc", "augrc"];
 
-/// `js_distance`, `js_divergence`, `js_floor`, `auroc`, `emd`, `aupr` and `aurc`, in that order.
+/// `js_distance`, `js_divergence`, `js_floor`, `auroc`, `emd`, `aupr`, `aurc` and `augrc`, in that order.
 ///
 /// Wrong predictions are the positives. With only one kind there is nothing to separate, and every
 /// figure is undefined.
@@ -86,7 +87,7 @@ fn figures(
     wrong: &[bool],
     how: &Separation,
     seed: Seed,
-) -> Result<[MetricValue; 7], &'static str> {
+) -> Result<[MetricValue; 8], &'static str> {
     check(scores, wrong)?;
     let (low, high) = extent(scores).ok_or("there are no predictions")?;
     let levels = levels(scores, wrong);
@@ -111,6 +112,7 @@ fn figures(
         Ok(earth_movers(&levels, total, high - low)),
         Ok(average_precision(&levels, total)),
         Ok(risks_by_level(&levels).iter().sum::<f64>() / total.all()),
+        Ok(generalised_risk_area(&levels, total)),
     ])
 }
 
@@ -187,6 +189,17 @@ fn earth_movers(levels: &[Level], total: Counts, range: f64) -> f64 {
         distance += gap * (pair[1].score - pair[0].score) / range;
     }
     distance
+}
+
+/// The area under the share of all texts that is kept and wrong, against the share kept (Traub et al., 2024).
+fn generalised_risk_area(levels: &[Level], total: Counts) -> f64 {
+    let mut kept_wrong = 0.0;
+    let mut area = 0.0;
+    for Level { counts, .. } in levels {
+        area += counts.all() * (kept_wrong + counts.wrong / 2.0);
+        kept_wrong += counts.wrong;
+    }
+    area / total.all().powi(2)
 }
 
 /// Σ Δrecall · precision over falling thresholds, with no interpolation, as in scikit-learn.
@@ -275,7 +288,7 @@ mod tests {
     fn a_constant_score_is_chance() {
         let figures = judge_score(&[3.0; 4], &[true, false, false, false], &HOW, Seed::new(1));
         let values: Vec<f64> = figures.iter().map(|(_, figure)| figure.unwrap()).collect();
-        assert_eq!(values, [0.0, 0.0, 0.0, 0.5, 0.0, 0.25, 0.25]);
+        assert_eq!(values, [0.0, 0.0, 0.0, 0.5, 0.0, 0.25, 0.25, 0.125]);
     }
 
     #[test]
@@ -288,7 +301,7 @@ mod tests {
             (&[0.1], &[true, false], "the scores and the predictions differ in number"),
         ];
         for (scores, wrong, reason) in cases {
-            assert_eq!(judge(scores, wrong).into_values().collect::<Vec<_>>(), [Err(reason); 7]);
+            assert_eq!(judge(scores, wrong).into_values().collect::<Vec<_>>(), [Err(reason); 8]);
         }
         for how in [Separation { bins: 0, ..HOW }, Separation { draws: 0, ..HOW }] {
             let figures = judge_score(&[0.1, 0.2], &[false, true], &how, Seed::new(1));
@@ -297,20 +310,20 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(repeatable())]
+        #![proptest_config(repeatable())]
 
-            #[test]
-            fn figures_are_bounded_and_negation_mirrors_auroc(
-                mut rows in prop::collection::vec((-5..5, any::<bool>()), 0..40),
-            ) {
-                rows.extend([(0, true), (1, false)]);
-                let (scores, wrong): (Vec<f64>, Vec<bool>) = rows.iter().map(|&(s, w)| (f64::from(s), w)).unzip();
-                let negated: Vec<f64> = scores.iter().map(|score| -score).collect();
-    let plain = judge(&scores, &wrong);
-    let mirrored = judge(&negated, &wrong);
-                prop_assert!(plain.values().all(|figure| (0.0..=1.0 + 1e-12).contains(&figure.unwrap())));
-                assert_close("auroc", plain["auroc"].unwrap(), 1.0 - mirrored["auroc"].unwrap(), 1e-12);
-                assert_close("emd", plain["emd"].unwrap(), mirrored["emd"].unwrap(), 1e-12);
-            }
+        #[test]
+        fn figures_are_bounded_and_negation_mirrors_auroc(
+            mut rows in prop::collection::vec((-5..5, any::<bool>()), 0..40),
+        ) {
+            rows.extend([(0, true), (1, false)]);
+            let (scores, wrong): (Vec<f64>, Vec<bool>) = rows.iter().map(|&(s, w)| (f64::from(s), w)).unzip();
+            let negated: Vec<f64> = scores.iter().map(|score| -score).collect();
+            let plain = judge(&scores, &wrong);
+            let mirrored = judge(&negated, &wrong);
+            prop_assert!(plain.values().all(|figure| (0.0..=1.0 + 1e-12).contains(&figure.unwrap())));
+            assert_close("auroc", plain["auroc"].unwrap(), 1.0 - mirrored["auroc"].unwrap(), 1e-12);
+            assert_close("emd", plain["emd"].unwrap(), mirrored["emd"].unwrap(), 1e-12);
         }
+    }
 }

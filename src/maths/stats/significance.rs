@@ -23,8 +23,8 @@ pub struct Wilcoxon {
     pub effect: f64,
 }
 
-/// Drops zero differences and averages tied ranks. As in SciPy, differences tie only when they are
-/// the same `f64`: 0.3 − 0.2 and 0.2 − 0.1 do not.
+/// Drops zero differences and averages tied ranks. Differences tie when they are equal as decimals, so
+/// 0.3 − 0.2 and 0.2 − 0.1 do.
 pub fn wilcoxon(a: &[f64], b: &[f64]) -> Result<Wilcoxon, &'static str> {
     if a.len() != b.len() {
         return Err("the two lists differ in length");
@@ -32,14 +32,14 @@ pub fn wilcoxon(a: &[f64], b: &[f64]) -> Result<Wilcoxon, &'static str> {
     if a.is_empty() {
         return Err("there are no pairs");
     }
-    let differences: Vec<f64> = a.iter().zip(b).map(|(a, b)| a - b).filter(|&d| d != 0.0).collect();
+    if a.iter().zip(b).any(|(a, b)| !(a - b).is_finite()) {
+        return Err("a value is not a finite number");
+    }
+    let differences = nonzero_differences(a, b);
     if differences.is_empty() {
         return Err("every difference is zero");
     }
     let difference = differences.iter().sum::<f64>() / a.len() as f64;
-    if !difference.is_finite() {
-        return Err("a value is not a finite number");
-    }
 
     let ranks = ranks(&differences.iter().map(|d| d.abs()).collect::<Vec<_>>());
     let mut positive = 0.0;
@@ -58,6 +58,17 @@ pub fn wilcoxon(a: &[f64], b: &[f64]) -> Result<Wilcoxon, &'static str> {
         difference,
         effect: (positive - negative) / (positive + negative),
     })
+}
+
+/// From the smallest to the largest. Those that differ in size only by rounding are given the same size.
+fn nonzero_differences(a: &[f64], b: &[f64]) -> Vec<f64> {
+    // Each value is off its decimal by half a unit in the last place, and arithmetic may add a few more.
+    let with_rounding = |(a, b): (&f64, &f64)| (a - b, 8.0 * f64::EPSILON * a.abs().max(b.abs()));
+    let mut sorted: Vec<(f64, f64)> = a.iter().zip(b).map(with_rounding).collect();
+    sorted.retain(|(difference, rounding)| difference.abs() > *rounding);
+    sorted.sort_by(|one, other| one.0.abs().total_cmp(&other.0.abs()));
+    let ties = sorted.chunk_by(|one, next| next.0.abs() - one.0.abs() <= one.1 + next.1);
+    ties.flat_map(|tie| tie.iter().map(|(difference, _)| tie[0].0.copysign(*difference))).collect()
 }
 
 /// P(W+ ≤ w) over all 2ⁿ choices of sign, by counting the subsets of the ranks with each sum.
@@ -149,6 +160,7 @@ mod tests {
     fn an_impossible_test_gives_its_reason() {
         assert_eq!(wilcoxon(&[], &[]), Err("there are no pairs"));
         assert_eq!(wilcoxon(&[1.0, 2.0], &[1.0, 2.0]), Err("every difference is zero"));
+        assert_eq!(wilcoxon(&[0.1 + 0.2], &[0.3]), Err("every difference is zero"));
         assert_eq!(wilcoxon(&[1.0, 2.0], &[1.0]), Err("the two lists differ in length"));
         assert_eq!(wilcoxon(&[1.0, f64::NAN], &[0.0, 2.0]), Err("a value is not a finite number"));
     }
@@ -162,6 +174,19 @@ mod tests {
 
     proptest! {
         #![proptest_config(repeatable())]
+
+        #[test]
+        fn the_unit_of_the_values_changes_nothing(
+            pairs in prop::collection::vec((40..50, 40..50), 1..12),
+            unit in prop_oneof![Just(100.0), Just(1e9), Just(3.0), Just(0.07)],
+        ) {
+            let test = |unit: f64| {
+                let (a, b): (Vec<f64>, Vec<f64>) =
+                    pairs.iter().map(|&(a, b)| (f64::from(a) / unit, f64::from(b) / unit)).unzip();
+                wilcoxon(&a, &b).map(|test| (test.n, test.w, test.p_value))
+            };
+            prop_assert_eq!(test(unit), test(1.0));
+        }
 
         #[test]
         fn the_exact_p_is_the_share_of_sign_choices_at_least_as_extreme(

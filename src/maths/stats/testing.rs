@@ -1,9 +1,12 @@
-//! What the tests of the maths share: reference values, a tolerance and repeatable properties.
+//! What the tests of the maths share: reference values, a tolerance, repeatable properties and simulations.
 
 use proptest::strategy::Strategy;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+
+use crate::support::random::{Rng, Seed};
 
 /// One section of what `tests/reference/stats_reference.py` writes.
 pub fn reference<T: DeserializeOwned>(name: &str) -> T {
@@ -34,4 +37,19 @@ pub fn seeded<S: Strategy>(values: S, check: impl Fn(S::Value)) {
         Ok(())
     });
     checked.unwrap();
+}
+
+/// `make bench` sets this to the number of runs of each full simulation.
+pub fn full_runs() -> Option<usize> {
+    std::env::var("DUDA_SIMULATED_RUNS").ok().map(|runs| runs.parse().unwrap())
+}
+
+/// The share of seeded runs in which something happens. It prints a row for `make bench`.
+pub fn simulated_share(name: &str, small_runs: usize, happens: impl Fn(&mut Rng) -> bool + Sync) -> f64 {
+    let runs = full_runs().unwrap_or(small_runs);
+    let seed = Seed::new(1).named(name);
+    let count = (0..runs).into_par_iter().filter(|&run| happens(&mut seed.at("run", run).rng())).count();
+    let share = count as f64 / runs as f64;
+    eprintln!("| {name} | {runs} | {:.1}% |", 100.0 * share);
+    share
 }

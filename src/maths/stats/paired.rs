@@ -1,0 +1,189 @@
+//! Whether one classifier is better than another, on the texts that both were tested on.
+
+use std::collections::BTreeMap;
+
+use rand::RngExt;
+
+use super::classifier::{ClassCounts, overall_figures};
+use super::{MetricValue, bootstrap, mcnemar};
+use crate::support::random::Seed;
+
+/// A bootstrap over fewer groups is far too narrow.
+const FEWEST_GROUPS: usize = 10;
+
+/// What one classifier said of a text.
+#[derive(Clone, Copy)]
+pub struct Answer {
+    pub predicted: usize,
+    /// −ln of the probability that it gave to the label.
+    pub loss: f64,
+}
+
+#[derive(Clone, Copy)]
+pub struct PairedText {
+    pub group: usize,
+    pub label: usize,
+    pub answers: [Answer; 2],
+}
+
+/// With no class, precision, recall and F1 are as in [`judge_classifier`](super::judge_classifier).
+#[derive(Clone, Copy, PartialEq)]
+pub enum Figure {
+    Accuracy,
+    Precision(Option<usize>),
+    Recall(Option<usize>),
+    F1(Option<usize>),
+    Nll,
+}
+
+impl Figure {
+    /// Its value over some labels, each with its answer.
+    pub fn of(self, classes: usize, answers: impl Iterator<Item = (usize, Answer)>) -> MetricValue {
+        let mut loss = 0.0;
+        let answers = answers.inspect(|(_, answer)| loss += answer.loss);
+        let counts = ClassCounts::of(classes, answers.map(|(label, answer)| (label, answer.predicted)));
+        let texts = counts.iter().map(|class| class.actual).sum::<usize>() as f64;
+        if texts == 0.0 {
+            return Err("there are no texts");
+        }
+        let of_class =
+            |class: Option<usize>| class.map_or_else(|| overall_figures(&counts), |c| counts[c].figures());
+        match self {
+            Self::Accuracy => Ok(counts.iter().map(|class| class.hits).sum::<usize>() as f64 / texts),
+            Self::Precision(class) => of_class(class)[0],
+            Self::Recall(class) => of_class(class)[1],
+            Self::F1(class) => of_class(class)[2],
+            Self::Nll => Ok(loss / texts),
+        }
+    }
+}
+
+/// A figure under two classifiers. The interval and the p-value are of the second less the first.
+pub struct Change {
+    pub values: [f64; 2],
+    /// At 95%.
+    pub interval: Result<(f64, f64), &'static str>,
+    /// Two-sided.
+    pub p_value: MetricValue,
+}
+
+/// The interval comes from drawing groups again. The p-value is McNemar's exact one for a share of right
+/// answers where every group is one text, and otherwise comes from swapping the classifiers within groups.
+pub fn paired_change(
+    texts: &[PairedText],
+    classes: usize,
+    figure: Figure,
+    resamples: usize,
+    seed: Seed,
+) -> Result<Change, &'static str> {
+    let value = |side: usize| figure.of(classes, texts.iter().map(|text| (text.label, text.answers[side])));
+    let values = [value(0)?, value(1)?];
+    let mut by_group: BTreeMap<usize, Vec<PairedText>> = BTreeMap::new();
+    for text in texts {
+        by_group.entry(text.group).or_default().push(*text);
+    }
+    let groups: Vec<Vec<PairedText>> = by_group.into_values().collect();
+    // Each group that is drawn comes with whether its classifiers are swapped.
+    let difference = |drawn: &[(usize, bool)]| -> MetricValue {
+        let value = |side: usize| {
+            let answers = drawn.iter().flat_map(|&(group, is_swapped)| {
+                groups[group]
+                    .iter()
+                    .map(move |text| (text.label, text.answers[side ^ usize::from(is_swapped)]))
+            });
+            figure.of(classes, answers)
+        };
+        Ok(value(1)? - value(0)?)
+    };
+
+    let redrawn = |drawn: &[usize]| difference(&Vec::from_iter(drawn.iter().map(|&group| (group, false))));
+    let interval = (groups.len() >= FEWEST_GROUPS)
+        .then(|| bootstrap(groups.len(), resamples, seed.named("interval"), redrawn))
+        .flatten()
+        .map(|resampled| resampled.interval(0.05))
+        .ok_or("the texts form too few groups for an interval");
+
+    let is_share = matches!(figure, Figure::Accuracy | Figure::Recall(Some(_)));
+    let p_value = if is_share && groups.len() == texts.len() {
+        let right_only_in = |side: usize| {
+            let is_right = |text: &PairedText, side: usize| text.answers[side].predicted == text.label;
+            texts.iter().filter(|text| is_right(text, side) && !is_right(text, 1 - side)).count()
+        };
+        mcnemar(right_only_in(1), right_only_in(0))
+    } else {
+        let mut rng = seed.named("swaps").rng();
+        let swapped =
+            |_| difference(&Vec::from_iter((0..groups.len()).map(|group| (group, rng.random())))).ok();
+        let by_chance: Vec<f64> = (0..resamples).filter_map(swapped).collect();
+        // The margin keeps rounding from hiding a tie.
+        let least = (values[1] - values[0]).abs() - 1e-12;
+        let as_large = by_chance.iter().filter(|difference| difference.abs() >= least).count();
+        (as_large + 1) as f64 / (by_chance.len() + 1) as f64
+    };
+    Ok(Change { values, interval, p_value: Ok(p_value) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::maths::stats::testing::{assert_close, reference, simulated_share};
+    use crate::support::random::Rng;
+
+    fn text(group: usize, label: usize, predicted: [usize; 2]) -> PairedText {
+        PairedText { group, label, answers: predicted.map(|predicted| Answer { predicted, loss: 0.0 }) }
+    }
+
+    #[test]
+    fn grouped_tests_match_scipys_permutation_test() {
+        #[derive(serde::Deserialize)]
+        struct Case {
+            rows: Vec<(usize, usize, [usize; 2])>,
+            accuracy: (f64, f64),
+            f1: (f64, f64),
+        }
+        let case: Case = reference("paired");
+        let texts: Vec<_> = case.rows.iter().map(|&(group, label, both)| text(group, label, both)).collect();
+        for (figure, (difference, p)) in [(Figure::Accuracy, case.accuracy), (Figure::F1(None), case.f1)] {
+            let change = paired_change(&texts, 3, figure, 20_000, Seed::new(1)).unwrap();
+            assert_close("the difference", change.values[1] - change.values[0], difference, 1e-12);
+            assert_close("p", change.p_value.unwrap(), p, 0.01);
+        }
+    }
+
+    /// Two classifiers, each right on a text with its own chance. A group is copies of one text.
+    fn drawn(rng: &mut Rng, chances: [f64; 2], groups: usize, copies: usize) -> Vec<PairedText> {
+        let group = |group| {
+            let label = rng.random_range(0..3);
+            let mut answer = |chance| if rng.random_bool(chance) { label } else { (label + 1) % 3 };
+            vec![text(group, label, chances.map(&mut answer)); copies]
+        };
+        (0..groups).flat_map(group).collect()
+    }
+
+    fn is_worse(texts: &[PairedText], figure: Figure) -> bool {
+        let change = paired_change(texts, 3, figure, 199, Seed::new(1));
+        change.is_ok_and(|change| change.values[1] < change.values[0] && change.p_value.unwrap() < 0.05)
+    }
+
+    #[test]
+    fn simulated_equal_classifiers_are_seldom_called_worse_and_a_true_drop_is() {
+        let figures = [
+            ("accuracy", Figure::Accuracy),
+            ("f1", Figure::F1(None)),
+            ("recall of a class", Figure::Recall(Some(0))),
+        ];
+        for (name, figure) in figures {
+            for (groups, copies) in [(20, 1), (300, 1), (60, 5)] {
+                let name = format!("equal classifier called worse: {name}, {groups} groups of {copies}");
+                let share = simulated_share(&name, 300, |rng| {
+                    is_worse(&drawn(rng, [0.8; 2], groups, copies), figure)
+                });
+                assert!(share <= 0.05, "{name}: {share}");
+            }
+        }
+        let found = simulated_share("drop from 85% to 70% found: 300 texts", 50, |rng| {
+            is_worse(&drawn(rng, [0.85, 0.7], 300, 1), Figure::Accuracy)
+        });
+        assert!(found > 0.9, "{found}");
+    }
+}
