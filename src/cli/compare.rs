@@ -6,8 +6,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{FormatArgs, print, print_json, print_table};
-use crate::report::comparison::{all_pairs, read_methods, test_family};
+use crate::report::comparison::{all_pairs, read_sheet, test_family};
 use crate::report::{figure, p_value};
+use crate::support::log::log;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,8 +22,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let methods = read_methods(&args.file, &args.format.into())?;
-    let tests = test_family("pairs", "", all_pairs(&methods));
+    let sheet = read_sheet(&args.file, &args.format.into())?;
+    for column in &sheet.passed_over {
+        log(format!("note: the column `{column}` holds no number, so it is passed over"));
+    }
+    let tests = test_family("pairs", "", all_pairs(&sheet.methods));
     if args.json {
         let tests = tests.iter().map(|test| {
             json!({

@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use self::sheet::read_methods;
+pub use self::sheet::read_sheet;
 use crate::artifacts::FoldId;
 use crate::artifacts::tables::{ComparisonRow, MetricRow, SelectionRow};
 use crate::maths::stats::{holm, mean_sd, wilcoxon};

@@ -10,15 +10,31 @@ use crate::artifacts::FoldId;
 use crate::artifacts::tables::SelectionRow;
 use crate::input::table::{Format, Row, Table};
 use crate::support::error::{bad_input, require};
+use crate::support::patterns::patterns;
+
+patterns! {
+    FIGURE = r"^[-−+]?[\d.,]*\d\.?([eE][-+]?\d+)?\s*(%|±.*)?$";
+}
+
+pub struct Sheet {
+    pub methods: Vec<Picked>,
+    /// The columns that hold no number, such as one of remarks.
+    pub passed_over: Vec<String>,
+}
 
 /// An empty cell leaves that fold out of that method's tests.
-pub fn read_methods(path: &Path, format: &Format) -> Result<Vec<Picked>> {
+pub fn read_sheet(path: &Path, format: &Format) -> Result<Sheet> {
     let file = path.display();
     let table = Table::read(path, format, &["fold"])?;
     let fold = table.column("fold").ok_or_else(|| bad_input!("{file}: the `fold` column is empty"))?;
-    let methods: Vec<usize> = (0..table.columns.len()).filter(|&column| column != fold).collect();
-    require!(methods.len() >= 2, "{file}: it needs a column for each of at least two methods beside `fold`");
     require!(!table.rows.is_empty(), "{file}: it has no rows; give one for each fold");
+    let has_figure = |&column: &usize| table.rows.iter().any(|row| is_figure(&row.cells[column]));
+    let (methods, others): (Vec<usize>, Vec<usize>) =
+        (0..table.columns.len()).filter(|&column| column != fold).partition(has_figure);
+    require!(
+        methods.len() >= 2,
+        "{file}: it needs a column of numbers for each of at least two methods beside `fold`"
+    );
     let mut seen = HashMap::new();
     for Row { number, cells } in &table.rows {
         let name = cells[fold].trim();
@@ -60,7 +76,16 @@ pub fn read_methods(path: &Path, format: &Format) -> Result<Vec<Picked>> {
             folds: table.rows.iter().enumerate().map(value).collect::<Result<_>>()?,
         })
     };
-    methods.iter().map(method).collect()
+    Ok(Sheet {
+        methods: methods.iter().map(method).collect::<Result<_>>()?,
+        passed_over: others.into_iter().map(|column| table.columns[column].clone()).collect(),
+    })
+}
+
+/// Whether a cell is meant as a figure. One that cannot be read, such as `61%` or `0.6 ± 0.1`, is then
+/// refused and not passed over. A date or a time is no figure.
+fn is_figure(cell: &str) -> bool {
+    FIGURE.is_match(cell.trim())
 }
 
 /// `1,234` is ambiguous, while `0,234` and `1,23` are not.
