@@ -1,6 +1,7 @@
 //! What stages hand each other. Each kind of artifact is one type, which alone knows its files.
 
 mod audit;
+mod conclusion;
 mod density;
 mod examples;
 mod facts;
@@ -26,6 +27,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use audit::{Audit, Leak, RowCounts};
+pub use conclusion::Conclusion;
 pub use density::{Density, Estimator, FittedDensity};
 pub use examples::Examples;
 pub use facts::Facts;
@@ -35,7 +37,7 @@ pub use lineage::{Ancestor, Fingerprint, Fingerprints, Lineage, Origin};
 pub use metric_writer::MetricWriter;
 pub use models::{BundleFolder, MaskedCheckpoint, TrainedMember};
 pub use ood::OodTexts;
-pub use outputs::{Latents, Predictions, Rows, Samples, single_model};
+pub use outputs::{Latents, Predictions, Rows, Samples, choose_free_score, single_model};
 pub use own_tables::OwnTables;
 pub use results::{Calibration, Comparisons, Evaluation};
 pub use role::Role;

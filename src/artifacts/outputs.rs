@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::tables::{self, LatentRow, PredictionRow, SampleRow, Table};
 use super::{Ancestor, Artifact, Axes, FoldId, Input, OF_OUTPUTS, Role, TextId, axis_index, of_outputs_and};
-use crate::maths::uncertainty::Labelled;
+use crate::maths::uncertainty::{FreeChoice, FreeScore, Labelled};
 
 /// An artifact that is one table, written by a [`tables::Writer`]. A task with nothing to give writes no file.
 pub struct Rows<T> {
@@ -83,6 +83,15 @@ pub fn single_model(all: &[Predictions], fold: FoldId) -> Result<Vec<PredictionR
         }
     }
     Ok(rows)
+}
+
+/// The free score that the validation rows choose, among one model's predictions in one fold.
+pub fn choose_free_score<'a>(predictions: impl Iterator<Item = &'a PredictionRow> + Clone) -> FreeChoice {
+    let classes = predictions.clone().next().map_or(0, |row| row.probs.len());
+    let validation = predictions.filter(|row| row.role == Role::Validation);
+    let (probs, labels): (Vec<_>, Vec<_>) =
+        validation.filter_map(|row| Some((row.probs.clone(), row.true_index?))).unzip();
+    FreeScore::choose(&probs, &labels, classes)
 }
 
 impl Latents {

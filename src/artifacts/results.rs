@@ -66,6 +66,23 @@ impl Evaluation {
         tables::read(&self.dir)
     }
 
+    /// Shows each configuration's scores, a row for each fold, holding one configuration at a time.
+    pub fn each_series(&self, mut visit: impl FnMut(Vec<SeriesRow>)) -> Result<()> {
+        let mut folds: Vec<SeriesRow> = Vec::new();
+        for row in tables::stream::<SeriesRow>(&self.dir)? {
+            let row = row?;
+            if folds.first().is_some_and(|first| (&first.method, &first.config) != (&row.method, &row.config))
+            {
+                visit(std::mem::take(&mut folds));
+            }
+            folds.push(row);
+        }
+        if !folds.is_empty() {
+            visit(folds);
+        }
+        Ok(())
+    }
+
     /// The scores that stand for each method in each fold, when AUROC picks its configuration.
     pub fn picked_series<'a>(
         &self,

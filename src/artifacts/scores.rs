@@ -65,6 +65,13 @@ pub struct ScoredConfig {
     pub reason: Option<String>,
 }
 
+impl ScoredConfig {
+    pub fn row(&self, id: TextId, role: Role, score: f64, correct: Option<bool>) -> ScoreRow {
+        let Self { method, config, fold, rate, n, reduction, .. } = self.clone();
+        ScoreRow { id, fold, role, method, config, rate, n, reduction, score, correct }
+    }
+}
+
 pub struct ScoreWriter {
     pub method: &'static str,
     fold: FoldId,
@@ -107,9 +114,7 @@ impl ScoreWriter {
         if !self.configs.contains_key(&config.label) {
             self.list(config, None);
         }
-        let ScoredConfig { method, config, fold, rate, n, reduction, .. } =
-            self.configs[&config.label].clone();
-        self.rows.push(ScoreRow { id, fold, role, method, config, rate, n, reduction, score, correct })
+        self.rows.push(self.configs[&config.label].row(id, role, score, correct))
     }
 
     /// Records that a configuration has no scores in this fold. Its metrics will be null, with the reason.

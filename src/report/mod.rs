@@ -4,6 +4,7 @@
 
 mod audit;
 mod chart;
+mod classes;
 pub mod comparison;
 mod figures;
 mod grid;
@@ -17,6 +18,7 @@ use indexmap::IndexMap;
 use minijinja::{Environment, context};
 
 pub use self::audit::audit_lines;
+pub use self::classes::class_warnings;
 pub use self::grid::{Grid, line};
 use crate::artifacts::tables::{
     ChoiceRow, ComparisonRow, ConfusionRow, ExampleRow, MetricRow, PredictionRow, ReliabilityRow, RiskRow,
@@ -54,7 +56,7 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
     let mut tables = IndexMap::from([
         ("verdict", vec![verdict::table(findings)]),
         ("one_pass", vec![verdict::one_pass(findings)]),
-        ("abstention", vec![sections::abstention(findings)]),
+        ("abstention", vec![sections::abstention(findings), sections::decided(findings)]),
         ("calibration", sections::calibration(findings)),
         ("domains", sections::domains(findings)),
         ("by_fold", vec![thesis::by_fold(findings)]),

@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 
 use indexmap::{IndexMap, IndexSet};
 
+use super::comparison::evidence::series_of;
 use super::grid::{Grid, line};
 use super::{ReportData, audit_lines, figure, percent};
 use crate::artifacts::FoldId;
-use crate::artifacts::tables::MetricRow;
+use crate::artifacts::tables::{MetricRow, SeriesRow};
 use crate::input::corpus::Cue;
-use crate::maths::stats::{extent, mean_sd};
+use crate::maths::stats::{decided_share, extent, mean_sd};
 
 pub fn classifier(findings: &ReportData) -> Vec<Grid> {
     let metrics = ["accuracy", "precision", "recall", "f1", "ece", "nll", "brier"];
@@ -58,6 +59,23 @@ pub fn abstention(findings: &ReportData) -> Grid {
         "abstention",
         "The error rate among the surest texts",
         header,
+        findings.methods().into_iter().map(row),
+    )
+}
+
+pub fn decided(findings: &ReportData) -> Grid {
+    let targets = [0.01, 0.02, 0.05, 0.1, 0.2];
+    let row = |method: &str| {
+        let (ranks, wrong) = SeriesRow::pooled(series_of(method, &findings.series).into_iter());
+        line(
+            method,
+            targets.map(|target| percent((!ranks.is_empty()).then(|| decided_share(&ranks, &wrong, target)))),
+        )
+    };
+    Grid::new(
+        "decided",
+        "The share of test texts that can be decided at each error rate, with the threshold set in hindsight",
+        line("Score", targets.map(|target| format!("{:.0}% error", 100.0 * target))),
         findings.methods().into_iter().map(row),
     )
 }

@@ -120,14 +120,23 @@ pub fn pooled(findings: &ReportData) -> Grid {
     for row in findings.metrics.iter().filter(|row| row.fold.is_none()) {
         configs.entry((&row.method, &row.config)).or_default().insert(&row.metric, row.value);
     }
-    let metrics = ["auroc", "js_distance", "js_floor", "js_divergence", "emd", "aupr", "aurc"];
+    let metrics = ["auroc", "js_distance", "js_floor", "js_divergence", "emd", "aupr", "aurc", "augrc"];
     let scores = configs.iter().filter(|(_, values)| values.contains_key("auroc"));
     let rows = scores.map(|((method, config), values)| {
         let inverted = if values["auroc"].is_some_and(|auroc| auroc < 0.5) { " (inverted)" } else { "" };
         let figures = metrics.map(|metric| figure(values.get(metric).copied().flatten()));
         line(format!("{method}: {}{inverted}", config.replace(',', ", ")), figures)
     });
-    let header =
-        ["Configuration", "AUROC", "JS distance", "JS floor", "JS divergence", "EMD", "AUPR", "AURC"];
+    let header = [
+        "Configuration",
+        "AUROC",
+        "JS distance",
+        "JS floor",
+        "JS divergence",
+        "EMD",
+        "AUPR",
+        "AURC",
+        "AUGRC",
+    ];
     Grid::new("pooled", "The folds pooled, with scores ranked within each fold", header, rows)
 }

@@ -1,12 +1,15 @@
-//! The verdict: what the tests against `softmax` do and do not show, in plain words.
+//! The verdict: what the tests against the free baseline do and do not show, in plain words.
 
+use indexmap::IndexSet;
 use serde::Serialize;
 
+use super::comparison::evidence::{LEVEL, over_guessing, series_of};
 use super::grid::{Grid, line};
-use super::{ReportData, figure, p_value, percent};
+use super::{ReportData, class_warnings, figure, p_value, percent};
+use crate::artifacts::Conclusion;
 use crate::artifacts::tables::ComparisonRow;
-
-const LEVEL: f64 = 0.05;
+use crate::maths::stats::{ClassCounts, FEWEST_ERRORS, FEWEST_FOLDS, Gain};
+use crate::maths::uncertainty::{FREE, baseline};
 
 #[derive(Serialize)]
 pub struct Verdict {
@@ -14,58 +17,22 @@ pub struct Verdict {
     details: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-enum Conclusion {
-    Better,
-    Worse,
-    /// The folds are too few to test, but the corrected interval lies above zero.
-    LikelyBetter,
-    LikelyWorse,
-    /// Too few folds for the test to reach the level, whatever the data.
-    Underpowered,
-    NotShown,
-    Untested,
-}
-
-/// `family` is the number of tests that Holm's correction covers.
-fn read(test: &ComparisonRow, family: usize) -> Conclusion {
-    let above = test.low_corrected.is_some_and(|low| low > 0.0);
-    let below = test.high_corrected.is_some_and(|high| high < 0.0);
-    match (test.p_holm, test.p_smallest) {
-        (Some(p), _) if p < LEVEL && test.effect > Some(0.0) => Conclusion::Better,
-        (Some(p), _) if p < LEVEL => Conclusion::Worse,
-        (_, Some(smallest)) if smallest * (family as f64) < LEVEL => Conclusion::NotShown,
-        (_, Some(_)) if above => Conclusion::LikelyBetter,
-        (_, Some(_)) if below => Conclusion::LikelyWorse,
-        (_, Some(_)) => Conclusion::Underpowered,
-        _ => Conclusion::Untested,
-    }
-}
-
-fn readings<'a>(findings: &'a ReportData, family: &str) -> Vec<(&'a ComparisonRow, Conclusion)> {
-    let tests = findings.comparisons.iter().filter(|row| row.family == family);
-    let size = tests.clone().filter(|test| test.p_value.is_some()).count();
-    tests.map(|test| (test, read(test, size))).collect()
-}
-
-fn in_words(test: &ComparisonRow, reading: Conclusion) -> String {
-    let other = &test.b;
-    match reading {
-        Conclusion::Better => format!("better than {other}"),
-        Conclusion::Worse => format!("worse than {other}"),
-        Conclusion::LikelyBetter => format!("likely better than {other}"),
-        Conclusion::LikelyWorse => format!("likely worse than {other}"),
-        Conclusion::Underpowered => "too few folds to tell".into(),
-        Conclusion::NotShown if test.low > Some(0.0) => {
+fn in_words(test: &ComparisonRow) -> String {
+    match (test.conclusion, test.reason.as_deref()) {
+        (Some(Conclusion::Better), _) => format!("better than {}", test.b),
+        (Some(Conclusion::Worse), _) => format!("worse than {}", test.b),
+        (Some(Conclusion::TooFewErrors), _) => "too few errors to tell".into(),
+        (Some(Conclusion::NotShown), Some(reason)) => reason.into(),
+        (Some(Conclusion::NotShown), None) if test.low > Some(0.0) => {
             "not significant, though the interval favours it".into()
         }
-        Conclusion::NotShown => "no difference shown".into(),
-        Conclusion::Untested => format!("not tested: {}", test.reason.as_deref().unwrap_or("no data")),
+        (Some(Conclusion::NotShown), None) => "no difference shown".into(),
+        (None, reason) => format!("not tested: {}", reason.unwrap_or("no data")),
     }
 }
 
-fn interval(low: Option<f64>, high: Option<f64>) -> String {
-    if low.is_some() { format!("{} to {}", figure(low), figure(high)) } else { figure(None) }
+fn interval(test: &ComparisonRow) -> String {
+    if test.low.is_some() { format!("{} to {}", figure(test.low), figure(test.high)) } else { figure(None) }
 }
 
 impl ReportData {
@@ -80,80 +47,143 @@ impl ReportData {
     fn passes(&self, method: &str) -> f64 {
         self.spread(method, "auroc", "forward_passes").0.unwrap_or(1.0)
     }
+
+    fn baseline(&self) -> &'static str {
+        baseline(self.methods().into_iter())
+    }
+
+    /// The largest gain first.
+    fn tests(&self, family: &str) -> Vec<&ComparisonRow> {
+        let mut tests: Vec<&ComparisonRow> =
+            self.comparisons.iter().filter(|row| row.family == family).collect();
+        tests.sort_by(|a, b| b.difference.unwrap_or(0.0).total_cmp(&a.difference.unwrap_or(0.0)));
+        tests
+    }
+
+    fn concluded(&self, conclusion: Conclusion) -> Vec<&ComparisonRow> {
+        self.tests("verdict").into_iter().filter(|test| test.conclusion == Some(conclusion)).collect()
+    }
+
+    fn class_counts(&self) -> Vec<ClassCounts> {
+        let index = |class: &String| self.audit.labels.get_index_of(class).unwrap_or_default();
+        let rows = self.confusion.iter().filter(|row| row.fold.is_none() && row.method == "classifier");
+        let texts =
+            rows.flat_map(|row| std::iter::repeat_n((index(&row.label), index(&row.predicted)), row.count));
+        ClassCounts::of(self.audit.labels.len(), texts)
+    }
 }
 
 pub fn of(findings: &ReportData) -> Verdict {
-    let tests = readings(findings, "verdict");
-    let better = tests.iter().filter(|(test, reading)| {
-        matches!(reading, Conclusion::Better | Conclusion::LikelyBetter) && !findings.is_inverted(&test.a)
-    });
-    let mut better: Vec<(&ComparisonRow, Conclusion)> = better.copied().collect();
-    better.sort_by(|a, b| b.0.difference.unwrap_or(0.0).total_cmp(&a.0.difference.unwrap_or(0.0)));
-    let too_few = [Conclusion::Underpowered, Conclusion::LikelyBetter, Conclusion::LikelyWorse];
-    let smallest = tests.iter().filter(|(_, reading)| too_few.contains(reading));
-    let smallest = smallest.filter_map(|(test, _)| test.p_smallest).reduce(f64::min);
+    let baseline = findings.baseline();
+    let free = figure(findings.auroc(baseline));
+    let series = series_of(baseline, &findings.series);
+    let better = findings.concluded(Conclusion::Better);
+    let classes: Vec<String> = findings.audit.labels.keys().cloned().collect();
+    let mut details = class_warnings(&classes, &findings.class_counts());
 
-    let free = findings.auroc("softmax");
-    let mut details = Vec::new();
-    let headline = match (better.first(), free, figure(free)) {
-        (Some(&(best, reading)), _, free) => {
-            details.extend(grounds(findings, best, reading, &better));
-            let method = &best.a;
+    let headline = match (better.first(), over_guessing(&series)) {
+        (Some(best), _) => {
+            details.extend(grounds(findings, best, &better[1..]));
             let auroc = figure(findings.auroc(&best.a));
-            format!(
-                "Use {method}: it finds errors better than the free softmax score (AUROC {auroc} against {free})."
-            )
+            let name = if baseline == FREE { "best free score" } else { "free softmax score" };
+            format!("Use {}: it finds errors better than the {name} (AUROC {auroc} against {free}).", best.a)
         }
-        (None, None, _) => "No score can be judged: no fold has both right and wrong predictions.".into(),
-        (None, Some(value), free) if value <= 0.5 => format!(
-            "No score is shown to find this classifier's errors: softmax has an AUROC of {free}, and none is shown to beat it."
-        ),
-        (None, _, free) if smallest.is_some() => {
-            format!(
-                "Use softmax for now (AUROC {free}): it is free, and no score is shown to be better on so few folds."
-            )
-        }
-        (None, _, free) => {
-            format!(
-                "Use softmax (AUROC {free}): it is free, and no other score is shown to find errors better."
-            )
-        }
+        (None, Err(reason)) => format!("No score can be judged: {reason}."),
+        (None, Ok(gain)) => match too_few_errors(findings, &gain) {
+            Some(errors) => {
+                details.push(format!(
+                    "That takes about {:.1} times as many test texts. Texts of one group count once, and so do \
+                     repeats. Where right answers are scarcer than errors, they are counted instead.",
+                    FEWEST_ERRORS as f64 / errors.max(1) as f64
+                ));
+                format!(
+                    "Too little to tell: a verdict needs {FEWEST_ERRORS} independent errors, and the test texts \
+                     have {errors}. Use {baseline} for now, since it costs nothing."
+                )
+            }
+            None if gain.p_better() >= LEVEL => format!(
+                "No score is shown to find this classifier's errors: {baseline} has an AUROC of {free}, and none is shown to beat it."
+            ),
+            None => {
+                details.extend(nearest_miss(findings));
+                format!(
+                    "Use {baseline} (AUROC {free}): it costs nothing, and no other score is shown to find errors better."
+                )
+            }
+        },
     };
-    if let Some(smallest) = smallest {
-        let family = tests.iter().filter(|(test, _)| test.p_value.is_some()).count();
-        details.push(format!(
-            "With these folds the smallest attainable p is {} ({} after Holm's correction), so a lack of significance does not mean that the scores are alike.",
-            p_value(Some(smallest)),
-            p_value(Some((smallest * family as f64).min(1.0)))
-        ));
-    }
-    details.extend(the_rest(findings, &tests));
-    details.extend(in_practice(findings, better.first().map_or("softmax", |(best, _)| &best.a)));
+    details.extend((baseline == FREE).then(|| what_is_free(findings)));
+    details.extend(the_rest(findings));
+    details.extend(in_practice(findings, better.first().map_or(baseline, |best| &best.a)));
     Verdict { headline, details }
 }
 
-/// How sure the winner is, and what it costs.
-fn grounds(
-    findings: &ReportData,
-    best: &ComparisonRow,
-    reading: Conclusion,
-    better: &[(&ComparisonRow, Conclusion)],
-) -> Vec<String> {
-    let method = &best.a;
-    let gain = figure(best.difference);
-    let passes = findings.passes(&best.a);
-    let sureness = match reading {
-        Conclusion::Better => format!(
-            "The gain is {gain}, with a 95% interval of {} and p = {} over {} folds, corrected for the number of scores.",
-            interval(best.low, best.high),
-            p_value(best.p_holm),
-            best.n
-        ),
-        _ => format!(
-            "This is provisional. The gain is {gain}, with a 95% interval of {} once corrected for the number of scores, but the folds are too few to show that it survives retraining.",
-            interval(best.low_corrected, best.high_corrected)
-        ),
+/// The independent errors, if they are too few to judge any score.
+fn too_few_errors(findings: &ReportData, of_baseline: &Gain) -> Option<usize> {
+    let most = findings.tests("verdict").iter().filter_map(|test| test.errors).max();
+    Some(most.unwrap_or(of_baseline.whole_errors())).filter(|&errors| errors < FEWEST_ERRORS)
+}
+
+fn what_is_free(findings: &ReportData) -> String {
+    let chosen = findings.choices.iter().filter(|row| row.method == FREE);
+    let chosen: IndexSet<&str> = chosen.map(|row| row.chosen_method.as_str()).collect();
+    let choice = match Vec::from_iter(chosen).join(", ") {
+        none if none.is_empty() => "No validation rows could choose, so it is the margin".into(),
+        names => format!("The validation rows chose {names}"),
     };
+    format!(
+        "The score named free is the best that the probabilities give for nothing: the gap between the top two \
+         (margin), the largest, or the entropy, each as it is or scaled by a temperature. {choice}."
+    )
+}
+
+/// What the gain buys, in texts that need no person.
+fn texts_decided(test: &ComparisonRow) -> String {
+    let [target, of_a, of_b] = [test.target_error, test.decided_a, test.decided_b].map(percent);
+    format!(
+        "At an error rate of {target}, {} decides {of_a} of the test texts, and {} {of_b}.",
+        test.a, test.b
+    )
+}
+
+/// The score that is nearest to a recommendation, and how much more evidence it would take.
+fn nearest_miss(findings: &ReportData) -> Option<String> {
+    let open = findings.concluded(Conclusion::NotShown);
+    let (test, needed) =
+        open.iter().filter_map(|test| Some((test, test.errors_needed?))).min_by_key(|(_, needed)| *needed)?;
+    let errors = test.errors?;
+    let times = needed as f64 / errors as f64;
+    let more = match times {
+        ..100.0 => format!("about {needed}, so {times:.1} times as many test texts"),
+        _ => "over a hundred times as many".into(),
+    };
+    Some(format!(
+        "{} leads by {}, which {errors} independent errors cannot tell from chance. If the lead is real, showing \
+         it takes {more}. {}",
+        test.a,
+        figure(test.difference),
+        texts_decided(test)
+    ))
+}
+
+/// How sure the winner is, and what it costs.
+fn grounds(findings: &ReportData, best: &ComparisonRow, others: &[&ComparisonRow]) -> Vec<String> {
+    let method = &best.a;
+    let passes = findings.passes(method);
+    let mut sureness = format!(
+        "The gain is {}, with a 95% interval of {}. It rests on {} independent errors, and p = {}, corrected for \
+         all the scores that were tried.",
+        figure(best.difference),
+        interval(best),
+        best.errors.unwrap_or_default(),
+        p_value(best.p_better)
+    );
+    if findings.values(method, "auroc", "auroc").len() < FEWEST_FOLDS {
+        sureness += &format!(
+            " That holds for the models tested. For a model trained again it is provisional, since showing that \
+             takes {FEWEST_FOLDS} folds."
+        );
+    }
     let cost = match method.as_str() {
         "deb" => format!(
             "It costs {passes:.0} trained models, and a pass through each for every text. It is judged on its own ensemble's errors, unless set otherwise."
@@ -161,53 +191,51 @@ fn grounds(
         _ if passes > 1.0 => format!("It costs {passes:.0} passes through the model for every text."),
         _ => "It costs no pass through the model beyond the prediction's own.".into(),
     };
-    let others = better[1..].iter().map(|(test, _)| {
+    let other = |test: &&ComparisonRow| {
         format!(
-            "{} ({}, {:.0}× the passes of softmax)",
+            "{} ({}, {:.0}× the passes)",
             test.a,
             figure(findings.auroc(&test.a)),
             findings.passes(&test.a)
         )
+    };
+    let others = (!others.is_empty()).then(|| {
+        let listed = Vec::from_iter(others.iter().map(other)).join(", ");
+        format!("Also better than {}, and not tested here against {method}: {listed}.", best.b)
     });
-    let others = (better.len() > 1).then(|| {
-        format!(
-            "Also better than softmax, and not tested here against {method}: {}.",
-            Vec::from_iter(others).join(", ")
-        )
-    });
-    [sureness, cost].into_iter().chain(others).collect()
+    [sureness, texts_decided(best), cost].into_iter().chain(others).collect()
 }
 
 /// The scores that are inverted, worse or no better.
-fn the_rest(findings: &ReportData, tests: &[(&ComparisonRow, Conclusion)]) -> Vec<String> {
-    let with = |wanted: &[Conclusion]| -> Vec<&str> {
-        let found =
-            tests.iter().filter(|(test, reading)| wanted.contains(reading) && !findings.is_inverted(&test.a));
-        found.map(|(test, _)| test.a.as_str()).filter(|method| findings.auroc(method).is_some()).collect()
+fn the_rest(findings: &ReportData) -> Vec<String> {
+    let baseline = findings.baseline();
+    let with = |conclusion: Conclusion| -> Vec<&str> {
+        let methods = findings.concluded(conclusion).into_iter().map(|test| test.a.as_str());
+        methods
+            .filter(|method| conclusion == Conclusion::TooFewErrors || !findings.is_inverted(method))
+            .collect()
     };
-    let inverted = findings.methods().into_iter().filter(|method| findings.is_inverted(method)).collect();
-    let misleads = |method: &&str| {
-        !findings.is_inverted(method)
-            && findings.spread(method, "js_distance", "auroc").0.is_some_and(|auroc| auroc < 0.5)
-    };
+    let unjudged = with(Conclusion::TooFewErrors);
+    let mut judged = findings.methods();
+    judged.retain(|method| !unjudged.contains(method) && (unjudged.is_empty() || *method != baseline));
+    let (inverted, mut misleading): (Vec<&str>, Vec<&str>) =
+        judged.into_iter().partition(|method| findings.is_inverted(method));
+    misleading
+        .retain(|method| findings.spread(method, "js_distance", "auroc").0.is_some_and(|auroc| auroc < 0.5));
     let lists = [
         (
-            "Inverted",
+            "Inverted".into(),
             inverted,
             " With an AUROC below 0.5, the errors get the surer scores, which Jensen-Shannon distance cannot show.",
         ),
         (
-            "Inverted in the configuration that Jensen-Shannon distance picks",
-            findings.methods().into_iter().filter(misleads).collect(),
+            "Inverted in the configuration that Jensen-Shannon distance picks".into(),
+            misleading,
             " The table below has the one that AUROC picks.",
         ),
-        ("Worse than softmax", with(&[Conclusion::Worse]), ""),
-        ("Likely worse than softmax, by the interval alone", with(&[Conclusion::LikelyWorse]), ""),
-        (
-            "Not shown to be better than softmax",
-            with(&[Conclusion::NotShown, Conclusion::Underpowered, Conclusion::Untested]),
-            "",
-        ),
+        (format!("Worse than {baseline}"), with(Conclusion::Worse), ""),
+        (format!("Not shown to be better than {baseline}"), with(Conclusion::NotShown), ""),
+        ("Too few errors to judge".into(), unjudged, ""),
     ];
     let lists = lists.into_iter().filter(|(_, methods, _)| !methods.is_empty());
     lists.map(|(title, methods, why)| format!("{title}: {}.{why}", methods.join(", "))).collect()
@@ -236,20 +264,20 @@ fn in_practice(findings: &ReportData, method: &str) -> Vec<String> {
     lines
 }
 
-const TEST_HEADER: [&str; 4] = ["95% interval", "p (Holm)", "Smallest p", "Reading"];
+const TEST_HEADER: [&str; 4] = ["95% interval", "Errors", "p", "Reading"];
 
-fn test_cells(test: &ComparisonRow, reading: Conclusion) -> [String; 5] {
-    let [holm, smallest] = [test.p_holm, test.p_smallest].map(p_value);
-    [figure(test.difference), interval(test.low, test.high), holm, smallest, in_words(test, reading)]
+fn test_cells(test: &ComparisonRow) -> [String; 5] {
+    let errors = test.errors.map_or(figure(None), |errors| errors.to_string());
+    [figure(test.difference), interval(test), errors, p_value(test.p_better), in_words(test)]
 }
 
 pub fn table(findings: &ReportData) -> Grid {
-    let tests = readings(findings, "verdict");
+    let tests = findings.tests("verdict");
     let mut methods = findings.methods();
     methods.sort_by(|a, b| findings.auroc(b).unwrap_or(-1.0).total_cmp(&findings.auroc(a).unwrap_or(-1.0)));
     let row = |method: &str| {
-        let mut tested = match tests.iter().find(|(test, _)| test.a == method) {
-            Some(&(test, reading)) => test_cells(test, reading),
+        let mut tested = match tests.iter().find(|test| test.a == method) {
+            Some(test) => test_cells(test),
             None => [figure(None), figure(None), figure(None), figure(None), "the free baseline".into()],
         };
         if findings.is_inverted(method) {
@@ -259,51 +287,16 @@ pub fn table(findings: &ReportData) -> Grid {
         line(method, figures.into_iter().chain([format!("{:.0}", findings.passes(method))]).chain(tested))
     };
     let header = ["Score", "AUROC", "JS distance", "Passes", "Gain"].into_iter().chain(TEST_HEADER);
-    let caption = "Means over the folds, with each method's configuration picked by AUROC. The gain is in AUROC, over softmax";
+    let caption = format!(
+        "Means over the folds, with each method's configuration picked by AUROC. The gain is in AUROC, over {}",
+        findings.baseline()
+    );
     Grid::new("verdict", caption, header, methods.into_iter().map(row))
 }
 
 pub fn one_pass(findings: &ReportData) -> Grid {
-    let tests = readings(findings, "one_pass").into_iter();
-    let rows = tests
-        .map(|(test, reading)| line(format!("{} against {}", test.a, test.b), test_cells(test, reading)));
+    let tests = findings.tests("one_pass").into_iter();
+    let rows = tests.map(|test| line(format!("{} against {}", test.a, test.b), test_cells(test)));
     let header = ["Pair", "Difference in AUROC"].into_iter().chain(TEST_HEADER);
     Grid::new("one_pass", "Scores picked on validation rows, against the costly ones", header, rows)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::artifacts::tables::SelectionRow;
-    use crate::report::comparison::{Picked, test_family};
-
-    fn reading(gains: &[f64], family: usize) -> Conclusion {
-        let method = |values: &[f64]| {
-            let row = |(fold, &value)| SelectionRow {
-                metric: "".into(),
-                method: "".into(),
-                fold: crate::artifacts::FoldId(fold),
-                config: "".into(),
-                value: Some(value),
-            };
-            Picked { name: String::new(), folds: values.iter().enumerate().map(row).collect() }
-        };
-        let a = method(gains);
-        let b = method(&vec![0.0; gains.len()]);
-        read(&test_family("", "", vec![(&a, &b); family])[0], family)
-    }
-
-    #[test]
-    fn unattainable_significance_is_never_read_as_no_difference() {
-        let gains: Vec<f64> = (1..=10).map(f64::from).collect();
-        assert_eq!(reading(&gains, 4), Conclusion::Better);
-        assert_eq!(reading(&gains.iter().map(|gain| -gain).collect::<Vec<_>>(), 4), Conclusion::Worse);
-        assert_eq!(reading(&gains[..6], 1), Conclusion::Better);
-        assert_eq!(reading(&gains[..6], 4), Conclusion::Underpowered);
-        assert_eq!(
-            reading(&[1.0, -2.0, 3.0, -4.0, 5.0, -6.0, 7.0, -8.0, 9.0, -10.0], 4),
-            Conclusion::NotShown
-        );
-        assert_eq!(reading(&[0.0; 10], 4), Conclusion::Untested);
-    }
 }

@@ -5,16 +5,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{self, ComparisonRow, RiskRow, SeriesRow};
-use crate::artifacts::{Artifact, Comparisons, Evaluation};
+use crate::artifacts::{Artifact, Comparisons, Conclusion, Evaluation};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::maths::stats::{PairedFold, bootstrap_auroc_difference, risks};
-use crate::maths::uncertainty::BASELINE;
+use crate::maths::stats::{bootstrap_auroc_difference, decided_share, risks};
+use crate::maths::uncertainty::{FREE, baseline};
+use crate::report::comparison::evidence::{Family, Series, paired, series_of};
 use crate::report::comparison::{self, Picked, Selection};
 use crate::stages::shared::spelled;
 use crate::support::error::require;
 use crate::support::random::{SEED, Seed};
 
-/// Picks each method's configuration, tests all pairs of methods, tests each against `softmax`, and
+/// Round error rates, of which one is taken if `target_error` is not given.
+const USUAL_TARGETS: [f64; 8] = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2];
+
+/// Picks each method's configuration, tests all pairs of methods, tests each against the free baseline, and
 /// traces the risk-coverage curves.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -23,6 +27,8 @@ pub struct Compare {
     metrics: Vec<Metric>,
     /// Which folds pick the configuration that a fold is tested with.
     selection: Selection,
+    /// The error rate at which the verdict gives the share of texts decided. Unless given, a round rate of at most half the classifier's.
+    target_error: Option<f64>,
     /// Bootstrap resamples behind the verdict's intervals.
     resamples: usize,
     /// Seeds the bootstrap.
@@ -38,17 +44,24 @@ enum Metric {
     Emd,
     Aupr,
     Aurc,
+    Augrc,
 }
 
 impl Default for Compare {
     fn default() -> Self {
-        Self { metrics: Vec::new(), selection: Selection::OtherFolds, resamples: 2000, seed: SEED }
+        Self {
+            metrics: Vec::new(),
+            selection: Selection::OtherFolds,
+            target_error: None,
+            resamples: 2000,
+            seed: SEED,
+        }
     }
 }
 
 impl Stage for Compare {
     const KIND: &str = "compare";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const PROVIDES: &[&str] = &[Comparisons::PORT];
 
     fn ports(&self) -> Vec<Port> {
@@ -57,6 +70,10 @@ impl Stage for Compare {
 
     fn prepare(&mut self, _: &mut Setup) -> Result<()> {
         require!((100..=1_000_000).contains(&self.resamples), "`resamples` must be from 100 to 1000000");
+        require!(
+            self.target_error.is_none_or(|share| 0.0 < share && share < 1.0),
+            "`target_error` is a share, above 0 and below 1"
+        );
         self.metrics.extend([Metric::JsDistance, Metric::Auroc]);
         self.metrics.sort();
         self.metrics.dedup();
@@ -66,26 +83,24 @@ impl Stage for Compare {
     fn run(&self, task: &Task) -> Result<()> {
         let evaluation = task.one::<Evaluation>()?;
         let metrics = evaluation.metrics()?;
+        let folds = || metrics.iter().filter_map(|row| row.fold);
+        let takes_first = self.selection == Selection::OtherFolds && folds().min() == folds().max();
         if self.selection == Selection::SameFolds {
             task.note("Each method's configuration was picked on the folds that it is tested on, which favours the methods with most configurations.");
-        } else if metrics.iter().filter_map(|row| row.fold).min()
-            == metrics.iter().filter_map(|row| row.fold).max()
-        {
+        } else if takes_first {
             task.note("With one fold there is no other to pick a configuration on, so each method stands for its first.");
         }
         let mut selections = Vec::new();
         let mut comparisons = Vec::new();
         for &metric in &self.metrics {
             let name = spelled(&metric);
-            let methods = comparison::pick(&metrics, &name, metric != Metric::Aurc, self.selection);
+            let higher_is_better = !matches!(metric, Metric::Aurc | Metric::Augrc);
+            let methods = comparison::pick(&metrics, &name, higher_is_better, self.selection);
             comparisons.extend(comparison::test_family("pairs", &name, comparison::all_pairs(&methods)));
             if metric == Metric::Auroc {
                 let series = evaluation.picked_series(methods.iter().flat_map(|method| &method.folds))?;
-                comparisons
-                    .extend(self.family("verdict", &methods, &series, |a, b| a != BASELINE && b == BASELINE));
-                comparisons.extend(self.family("one_pass", &methods, &series, |a, b| {
-                    ["chosen", "hybrid"].contains(&a) && ["mcd", "deb"].contains(&b)
-                }));
+                comparisons.extend(self.verdict(&evaluation, &methods, &series, takes_first)?);
+                comparisons.extend(self.one_pass(&methods, &series));
                 tables::write(task.dir, methods.iter().flat_map(|method| risk_curve(method, &series)))?;
             }
             selections.extend(methods.into_iter().flat_map(|method| method.folds));
@@ -96,43 +111,101 @@ impl Stage for Compare {
 }
 
 impl Compare {
-    /// Tests on AUROC, with bootstrap intervals, of the pairs of methods that `is_pair` accepts.
-    fn family(
+    /// Each method against the free baseline.
+    fn verdict(
+        &self,
+        evaluation: &Evaluation,
+        methods: &[Picked],
+        picked: &[SeriesRow],
+        takes_first: bool,
+    ) -> Result<Vec<ComparisonRow>> {
+        let baseline = baseline(methods.iter().map(|method| method.name.as_str()));
+        let of_baseline = series_of(baseline, picked);
+        let mut family = Family::default();
+        let mut free_scores = Vec::new();
+        // A configuration that is lucky in all folds is picked in each, so every one that could be picked counts.
+        evaluation.each_series(|folds| {
+            if folds[0].method == FREE && folds[0].config != "default" {
+                free_scores.push(folds);
+            } else if folds[0].method != baseline && (!takes_first || picked.contains(&folds[0])) {
+                family.enter(&Vec::from_iter(&folds), &of_baseline);
+            }
+        })?;
+        let rivals: Vec<_> =
+            free_scores.iter().map(|folds| (folds[0].config.as_str(), Vec::from_iter(folds))).collect();
+        let pairs = pairs(methods, |a, b| a != baseline && b == baseline);
+        Ok(self.test("verdict", &family, pairs, picked, &rivals))
+    }
+
+    fn one_pass(&self, methods: &[Picked], picked: &[SeriesRow]) -> Vec<ComparisonRow> {
+        let pairs = pairs(methods, |a, b| ["chosen", "hybrid"].contains(&a) && ["mcd", "deb"].contains(&b));
+        let mut family = Family::default();
+        for (a, b) in &pairs {
+            family.enter(&series_of(&a.name, picked), &series_of(&b.name, picked));
+        }
+        self.test("one_pass", &family, pairs, picked, &[])
+    }
+
+    /// Tests on AUROC, over the folds and over the texts.
+    fn test(
         &self,
         name: &str,
-        methods: &[Picked],
-        series: &[SeriesRow],
-        is_pair: impl Fn(&str, &str) -> bool,
+        family: &Family,
+        pairs: Vec<(&Picked, &Picked)>,
+        picked: &[SeriesRow],
+        rivals: &[(&str, Vec<&SeriesRow>)],
     ) -> Vec<ComparisonRow> {
-        let pairs = methods.iter().flat_map(|a| methods.iter().map(move |b| (a, b)));
-        let pairs: Vec<_> = pairs.filter(|(a, b)| is_pair(&a.name, &b.name)).collect();
-        let mut rows = comparison::test_family(name, "auroc", pairs.clone());
+        let mut rows = comparison::test_family(name, "auroc", pairs);
         let tested = rows.iter().filter(|row| row.difference.is_some()).count().max(1);
-        for (row, (a, b)) in rows.iter_mut().zip(pairs) {
-            let paired = series.iter().filter(|found| found.method == a.name).filter_map(|of_a| {
-                let of_b = series.iter().find(|found| found.fold == of_a.fold && found.method == b.name)?;
-                Some(PairedFold {
-                    groups: of_a.groups.iter().map(|&group| group as usize).collect(),
-                    a: of_a.scores.clone(),
-                    a_wrong: of_a.wrong.clone(),
-                    b: of_b.scores.clone(),
-                    b_wrong: of_b.wrong.clone(),
-                })
-            });
-            let seed = Seed::new(self.seed);
+        for row in &mut rows {
+            let a = series_of(&row.a, picked);
+            let b = series_of(&row.b, picked);
+            let evidence = match family.weigh(&a, &b, rivals) {
+                Ok(evidence) => evidence,
+                Err(reason) => {
+                    row.reason = Some(reason.into());
+                    continue;
+                }
+            };
+            row.conclusion = Some(evidence.conclusion);
+            row.p_better = evidence.p_better;
+            row.errors = Some(evidence.errors);
+            row.errors_needed = evidence.errors_needed;
+            row.reason = evidence.reason.or(row.reason.take());
+            if evidence.conclusion == Conclusion::TooFewErrors {
+                continue;
+            }
             let resampled =
-                bootstrap_auroc_difference(&paired.collect::<Vec<_>>(), self.resamples, seed).ok();
+                bootstrap_auroc_difference(&paired(&a, &b), self.resamples, Seed::new(self.seed)).ok();
             let interval = |left_out: f64| resampled.as_ref().map(|found| found.interval(left_out)).unzip();
             (row.low, row.high) = interval(0.05);
             (row.low_corrected, row.high_corrected) = interval(0.05 / tested as f64);
+
+            let target = self.target_error.unwrap_or_else(|| usual_target(&b));
+            row.target_error = Some(target);
+            [row.decided_a, row.decided_b] = [a, b].map(|series| {
+                let (ranks, wrong) = SeriesRow::pooled(series.into_iter());
+                Some(decided_share(&ranks, &wrong, target))
+            });
         }
         rows
     }
 }
 
+fn pairs(methods: &[Picked], is_pair: impl Fn(&str, &str) -> bool) -> Vec<(&Picked, &Picked)> {
+    let all = methods.iter().flat_map(|a| methods.iter().map(move |b| (a, b)));
+    all.filter(|(a, b)| is_pair(&a.name, &b.name)).collect()
+}
+
+fn usual_target(series: &Series) -> f64 {
+    let wrong = series.iter().flat_map(|fold| &fold.wrong);
+    let error = wrong.clone().filter(|&&wrong| wrong).count() as f64 / wrong.count() as f64;
+    USUAL_TARGETS.into_iter().rfind(|&target| target <= error / 2.0).unwrap_or(USUAL_TARGETS[0])
+}
+
 /// The error rate as the least sure texts are set aside, a hundredth at a time.
 fn risk_curve(method: &Picked, series: &[SeriesRow]) -> Vec<RiskRow> {
-    let (ranks, wrong) = SeriesRow::pooled(series.iter().filter(|found| found.method == method.name));
+    let (ranks, wrong) = SeriesRow::pooled(series_of(&method.name, series).into_iter());
     let risks = risks(&ranks, &wrong);
     let point = |hundredths: usize| {
         let risk = risks[(risks.len() * hundredths).div_ceil(100).checked_sub(1)?];

@@ -31,7 +31,7 @@ impl Default for Infer {
 
 impl Stage for Infer {
     const KIND: &str = "infer";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[Predictions::PORT];
     const HEAVY: bool = true;
 
@@ -58,8 +58,9 @@ impl Stage for Infer {
             let probs = inference.classifier.probabilities(output)?;
             let class = argmax(&probs);
             let predicted = inference.fold.classes[class].clone();
-            let correct = inference.fold.labels.get(id.0).map(|&label| label == class);
-            writer.push(PredictionRow { id, fold, role, member, probs, predicted, correct })
+            let true_index = inference.fold.labels.get(id.0).copied();
+            let correct = true_index.map(|label| label == class);
+            writer.push(PredictionRow { id, fold, role, member, probs, predicted, correct, true_index })
         })?;
         writer.finish()
     }

@@ -55,7 +55,7 @@ impl Tables {
 
 impl Stage for Tables {
     const KIND: &str = "tables";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[Examples::PORT, OwnTables::PORT];
 
     /// A file that cannot be read counts as one fold here. The task then says what is wrong with it.

@@ -38,7 +38,7 @@ impl Default for Report {
 
 impl Stage for Report {
     const KIND: &str = "report";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const PROVIDES: &[&str] = &[];
 
     fn ports(&self) -> Vec<Port> {

@@ -83,7 +83,8 @@ pub fn suggest<S: AsRef<str>>(unknown: &str, known: impl IntoIterator<Item = S>)
 /// The first few names for a message, and how many more there are.
 pub fn some_of(names: &[impl AsRef<str>]) -> String {
     const SHOWN: usize = 5;
-    let shown: Vec<&str> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    // In Markdown, a backtick of the name's own would let the rest of it out of its quotes.
+    let shown: Vec<String> = names.iter().take(SHOWN).map(|name| name.as_ref().replace('`', "'")).collect();
     match names.len() - shown.len() {
         0 => format!("`{}`", shown.join("`, `")),
         more => format!("`{}` and {more} more", shown.join("`, `")),

@@ -12,7 +12,7 @@ use arrow_array::{
 };
 use arrow_schema::{DataType, Field};
 
-use crate::artifacts::{FoldId, Role, TextId};
+use crate::artifacts::{Conclusion, FoldId, Role, TextId};
 
 const WRONG_TYPE: &str = "the column has another type";
 
@@ -70,6 +70,12 @@ cell!(
     "boolean",
     |cells| cells.map(Option::<&bool>::copied).collect::<BooleanArray>(),
     |column, row| column.as_boolean_opt()?.value(row)
+);
+cell!(
+    Conclusion,
+    "string",
+    |cells| cells.map(|cell| cell.map(|conclusion| conclusion.name())).collect::<StringArray>(),
+    |column, row| Conclusion::parse(column.as_string_opt::<i32>()?.value(row))?
 );
 cell!(String, "string", |cells| cells.collect::<StringArray>(), |column, row| column
     .as_string_opt::<i32>()?

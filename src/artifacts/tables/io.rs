@@ -78,13 +78,22 @@ macro_rules! table {
             }
 
             fn from_batch(batch: &arrow_array::RecordBatch) -> anyhow::Result<Vec<Self>> {
-                $(let $field = batch.column(batch.schema().index_of(stringify!($field))?);)*
-                (0..batch.num_rows()).map(|row| Ok(Self { $($field: Cell::read($field, row)?),* })).collect()
+                $(let $field = super::io::column::<$type>(batch, stringify!($field))?;)*
+                (0..batch.num_rows()).map(|row| Ok(Self { $($field: Cell::read(&$field, row)?),* })).collect()
             }
         }
     };
 }
 pub(super) use table;
+
+/// A column that may be null reads as all null from a file of an earlier release, which lacks it.
+pub(super) fn column<T: Cell>(batch: &RecordBatch, name: &str) -> Result<ArrayRef> {
+    match batch.column_by_name(name) {
+        Some(column) => Ok(column.clone()),
+        None if T::NULLABLE => Ok(T::array(std::iter::repeat_n(None, batch.num_rows()))),
+        None => anyhow::bail!("it has no column `{name}`"),
+    }
+}
 
 /// One Parquet file, which takes its schema from its first batch.
 pub struct Sink {
@@ -224,12 +233,12 @@ fn open(path: &Path) -> Result<ParquetRecordBatchReader> {
 
 /// An artifact's rows, holding one batch at a time. An artifact without the table has none.
 pub fn stream<T: Table>(dir: &Path) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
-    rows(dir, None)
+    stream_file(&dir.join(T::FILE), None)
 }
 
 /// Only the rows of some roles. The others are skipped, not decoded.
 pub fn stream_in<T: Table>(dir: &Path, roles: &[Role]) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
-    rows(dir, Some(roles.into()))
+    stream_file(&dir.join(T::FILE), Some(roles.into()))
 }
 
 pub fn column_names(path: &Path) -> Result<Vec<String>> {
@@ -246,11 +255,14 @@ pub fn text_column(path: &Path, index: usize) -> Result<Vec<String>> {
     Ok(cells)
 }
 
-fn rows<T: Table>(dir: &Path, keep: Option<Vec<Role>>) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
-    let path = dir.join(T::FILE);
+/// One file's rows: all, or those of the roles to keep.
+pub fn stream_file<T: Table>(
+    path: &Path,
+    keep: Option<Vec<Role>>,
+) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
     let unreadable = format!("cannot read {}", path.display());
     let open = || {
-        let mut reader = ParquetRecordBatchReaderBuilder::try_new(File::open(&path)?)?;
+        let mut reader = ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?;
         if let Some(keep) = keep {
             let column = ProjectionMask::columns(reader.parquet_schema(), ["role"]);
             let kept = ArrowPredicateFn::new(column, move |roles| {

@@ -2,7 +2,7 @@
 
 use super::io::table;
 use super::{Cell, Column, Table, Vector};
-use crate::artifacts::{FoldId, Role, TextId};
+use crate::artifacts::{Conclusion, FoldId, Role, TextId};
 use crate::maths::stats::unit_ranks;
 
 table! {
@@ -78,6 +78,8 @@ table! {
         predicted: String,
         /// Whether that is the label; null for an out-of-domain text.
         correct: Option<bool>,
+        /// The label's position in `probs`; null for an out-of-domain text.
+        true_index: Option<usize>,
     }
 }
 
@@ -208,13 +210,13 @@ table! {
     ChoiceRow in "tables/" "choices" {
         /// The fold.
         fold: FoldId,
-        /// `chosen` or `hybrid`.
+        /// `chosen`, `hybrid` or `free`.
         method: String,
         /// The score that did best on the fold's validation rows.
         chosen_method: String,
         /// Its configuration.
         chosen_config: String,
-        /// Its share of the mix with `softmax`; 1 for `chosen`.
+        /// Its share of the mix with the free baseline; 1 for `chosen` and `free`.
         weight: f64,
         /// The AUROC that it was picked for. As the best of several, it is optimistic.
         validation_auroc: f64,
@@ -296,7 +298,7 @@ table! {
 
 table! {
     ComparisonRow in "tables/" "comparisons" {
-        /// `pairs` (all pairs), `verdict` (each against `softmax`) or `one_pass` (`chosen` and `hybrid` against `mcd` and `deb`).
+        /// `pairs` (all pairs), `verdict` (each against the free baseline: `softmax` with two classes, `free` with more) or `one_pass` (`chosen` and `hybrid` against `mcd` and `deb`).
         family: String,
         /// The metric whose per-fold values are compared.
         metric: String,
@@ -314,7 +316,7 @@ table! {
         difference: Option<f64>,
         /// Wilcoxon's statistic: the smaller sum of signed ranks.
         w: Option<f64>,
-        /// Two-sided.
+        /// Of Wilcoxon's test over the folds, two-sided.
         p_value: Option<f64>,
         /// After Holm's correction over the family and metric.
         p_holm: Option<f64>,
@@ -322,7 +324,7 @@ table! {
         p_smallest: Option<f64>,
         /// The rank-biserial correlation.
         effect: Option<f64>,
-        /// The low end of a 95% bootstrap interval of `difference`; null in the family `pairs`.
+        /// The low end of a 95% bootstrap interval of `difference`; null in the family `pairs`, and with too few errors.
         low: Option<f64>,
         /// Its high end.
         high: Option<f64>,
@@ -330,8 +332,22 @@ table! {
         low_corrected: Option<f64>,
         /// Its high end.
         high_corrected: Option<f64>,
-        /// Why the test is null.
+        /// Why a test or an interval is null, or what `a` lacks to be `better`.
         reason: Option<String>,
+        /// What the test texts show of `a`: `better`, `worse`, `not_shown` or `too_few_errors`. This column and the rest are null in the family `pairs`.
+        conclusion: Option<Conclusion>,
+        /// The one-sided p-value behind `better`, corrected for all the scores and configurations tried.
+        p_better: Option<f64>,
+        /// What the errors are worth as independent ones.
+        errors: Option<usize>,
+        /// About how many a verdict would take; null if there is one, or if `a` does not lead.
+        errors_needed: Option<usize>,
+        /// The error rate at which the next two are measured.
+        target_error: Option<f64>,
+        /// The largest share of the test texts that `a` decides within that rate.
+        decided_a: Option<f64>,
+        /// The same for `b`.
+        decided_b: Option<f64>,
     }
 }
 

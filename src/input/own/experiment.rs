@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::Result;
-use indexmap::IndexSet;
 
 use super::classes::Classes;
 use super::draws::{Draw, Draws};
@@ -15,6 +14,7 @@ use crate::artifacts::tables::{ExampleRow, LatentRow, PredictionRow, SampleRow, 
 use crate::artifacts::{FoldId, Role, TextId};
 use crate::input::table::Format;
 use crate::maths::stats::argmax;
+use crate::support::components::components;
 use crate::support::error::{bad_input, require, suggest};
 
 /// Each has a file open while the latents are dealt out.
@@ -176,10 +176,11 @@ impl<'a> Experiment<'a> {
         self.predictions.0.iter().map(|draw| {
             let (id, fold, role) = self.number(draw.place);
             let class = argmax(&draw.probs);
-            let correct = self.examples[id].0.label_index.map(|label| label == class);
+            let true_index = self.examples[id].0.label_index;
+            let correct = true_index.map(|label| label == class);
             let probs = draw.probs.clone();
             let predicted = self.classes.names[class].clone();
-            PredictionRow { id, fold, role, member: draw.index, probs, predicted, correct }
+            PredictionRow { id, fold, role, member: draw.index, probs, predicted, correct, true_index }
         })
     }
 
@@ -205,13 +206,16 @@ impl<'a> Experiment<'a> {
     }
 }
 
-/// A text with no `group` is in one of its own, or with those that have the same text.
+/// Texts that have the same `group` or the same `text` are in one group.
 fn examples(
     example_index: &ExampleIndex,
     order: &[usize],
     classes: &Classes,
 ) -> Result<Vec<(ExampleRow, String)>> {
-    let mut groups = IndexSet::new();
+    let groups = components(order.iter().map(|&entry| {
+        let known = &example_index.entries[entry];
+        [("group", &known.group), ("text", &known.text)].into_iter().filter(|(_, value)| value.is_some())
+    }));
     let example = |(id, &entry): (usize, &usize)| {
         let known = &example_index.entries[entry];
         let source_id = example_index.id(entry);
@@ -232,7 +236,6 @@ fn examples(
             classes.position(label).ok_or_else(unknown)
         };
         let label_index = known.label.as_ref().map(position).transpose()?;
-        let ties = [known.group.as_deref(), known.text.as_deref(), Some(source_id)];
         let row = ExampleRow {
             id: TextId(id),
             corpus: known
@@ -242,7 +245,7 @@ fn examples(
             text: known.text.clone().unwrap_or_default(),
             label: label_index.map(|label| classes.names[label].clone()),
             label_index,
-            group: groups.insert_full(ties.into_iter().enumerate().find(|(_, tie)| tie.is_some())).0,
+            group: groups[id],
             pair: None,
             source_row: known.row,
         };

@@ -4,6 +4,7 @@
 mod covariance;
 mod definition;
 mod density;
+mod free;
 mod histogram_density;
 mod hybrid;
 mod kernel_density;
@@ -20,6 +21,7 @@ mod rows;
 mod testing;
 
 pub use definition::{Definition, check_list};
+pub use free::{FreeChoice, FreeScore};
 pub use histogram_density::{FdeHist, HistogramDensity, Lookup};
 pub use hybrid::{Hybrid, Ranking};
 pub use kernel_density::{Bandwidth, FdeKde, KernelDensity};
@@ -30,5 +32,12 @@ pub use moments::{BLOCK_ROWS, Fit, Labelled, LatentScore, Moments};
 pub use probability::{entropy, mean_probs, softmax};
 pub use reduction::Reduction;
 
-/// The free score, against which the others are judged.
-pub const BASELINE: &str = "softmax";
+/// The entropy of the single prediction. With two classes it is the baseline that the others must beat.
+pub const SOFTMAX: &str = "softmax";
+/// With more classes, the baseline is the best [`FreeScore`], under this name.
+pub const FREE: &str = "free";
+
+/// The baseline among the methods of a run.
+pub fn baseline<'a>(mut methods: impl Iterator<Item = &'a str>) -> &'static str {
+    if methods.any(|method| method == FREE) { FREE } else { SOFTMAX }
+}

@@ -1,6 +1,9 @@
 //! Comparing methods over folds: which configuration stands for each, and Wilcoxon tests between them.
 
+pub mod evidence;
 mod sheet;
+#[cfg(test)]
+mod simulation;
 
 use std::collections::BTreeMap;
 
@@ -120,6 +123,13 @@ pub fn test_family(family: &str, metric: &str, pairs: Vec<(&Picked, &Picked)>) -
             low_corrected: None,
             high_corrected: None,
             reason: outcome.as_ref().err().map(|reason| reason.to_string()),
+            conclusion: None,
+            p_better: None,
+            errors: None,
+            errors_needed: None,
+            target_error: None,
+            decided_a: None,
+            decided_b: None,
         }
     };
     let mut rows: Vec<ComparisonRow> = pairs.into_iter().map(test_pair).collect();

@@ -2,6 +2,7 @@
 
 mod classifiers;
 mod domains;
+mod free;
 mod scores;
 
 use anyhow::Result;
@@ -15,12 +16,13 @@ use crate::artifacts::{
 };
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::Cue;
-use crate::maths::uncertainty::BASELINE;
+use crate::maths::uncertainty::SOFTMAX;
 use crate::stages::shared::check_count;
 use crate::support::error::require;
 use crate::support::random::SEED;
 
-/// Measures the classifier and every score on the test rows, for each fold and for the folds pooled.
+/// Measures the classifier and every score on the test rows, for each fold and for the folds pooled. With
+/// more than two classes it adds the score `free`, the best that the probabilities give for nothing.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Evaluate {
@@ -86,7 +88,7 @@ impl Texts {
 
 impl Stage for Evaluate {
     const KIND: &str = "evaluate";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const PROVIDES: &[&str] = &[Evaluation::PORT];
 
     fn ports(&self) -> Vec<Port> {
@@ -105,7 +107,7 @@ impl Stage for Evaluate {
         }
         require!(
             setup.facts.has_baseline,
-            "every score is judged against the free one, so add a `score` stage with `method: {BASELINE}` to `reads`"
+            "every score is judged against the free one, so add a `score` stage with `method: {SOFTMAX}` to `reads`"
         );
         // What it measures depends on all that it reads, so no other task stands in for it.
         setup.originate(Ancestor::Evaluation, &(setup.stage, setup.axes))
@@ -118,9 +120,11 @@ impl Stage for Evaluate {
         let tested = classifiers::judge(task, &classes, &texts, self.ece_bins, &mut metrics)?;
         classifiers::judge_cues(&texts, &tested, &mut metrics)?;
         domains::judge_length(&texts, &tested, &mut metrics)?;
-        scores::judge(self, task, &texts, &mut metrics)?;
-        let choices = task.all::<Scores>()?.iter().map(Scores::choices).collect::<Result<Vec<_>>>()?;
-        Evaluation::write_choices(task.dir, choices.concat())?;
+        let mut choices = scores::judge(self, task, &texts, &mut metrics)?;
+        for scores in task.all::<Scores>()? {
+            choices.extend(scores.choices()?);
+        }
+        Evaluation::write_choices(task.dir, choices)?;
         metrics.finish()
     }
 }

@@ -6,11 +6,12 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use super::domains::{self, Contrast};
-use super::{Evaluate, Texts};
-use crate::artifacts::tables::{MetricRow, SeriesRow, Writer};
-use crate::artifacts::{FoldId, MetricWriter, Role, ScoredConfig, Scores, TextId};
+use super::{Evaluate, Texts, free};
+use crate::artifacts::tables::{self, ChoiceRow, MetricRow, ScoreRow, SeriesRow, Writer};
+use crate::artifacts::{FoldId, MetricWriter, Role, ScoredConfig, Scores, TextId, single_model};
 use crate::engine::Task;
 use crate::maths::stats::{Separation, judge_score, undefined_score};
+use crate::maths::uncertainty::SOFTMAX;
 use crate::support::error::require;
 use crate::support::random::Seed;
 
@@ -22,7 +23,13 @@ struct Scored {
     outside: Vec<Vec<f64>>,
 }
 
-pub fn judge(settings: &Evaluate, task: &Task, texts: &Texts, metrics: &mut MetricWriter) -> Result<()> {
+/// It returns what the validation rows chose for `free`.
+pub fn judge(
+    settings: &Evaluate,
+    task: &Task,
+    texts: &Texts,
+    metrics: &mut MetricWriter,
+) -> Result<Vec<ChoiceRow>> {
     // One method's scores are held at a time.
     let mut methods: IndexMap<String, Vec<Scores>> = IndexMap::new();
     for scores in task.all::<Scores>()? {
@@ -31,10 +38,11 @@ pub fn judge(settings: &Evaluate, task: &Task, texts: &Texts, metrics: &mut Metr
         }
     }
     let mut kept = Writer::new(task.dir);
+    let mut scored_folds = Vec::new();
     for (method, all) in methods {
         let mut configs: IndexMap<String, Vec<Scored>> = IndexMap::new();
         for scores in all {
-            for scored in read(&scores, texts)? {
+            for scored in read(scores.rows_in(&[Role::Test, Role::Ood])?, scores.configs()?, texts)? {
                 let ScoredConfig { config, fold, .. } = &scored.described;
                 let folds = configs.entry(config.clone()).or_default();
                 require!(
@@ -45,19 +53,62 @@ pub fn judge(settings: &Evaluate, task: &Task, texts: &Texts, metrics: &mut Metr
             }
         }
         for folds in configs.into_values() {
+            if method == SOFTMAX {
+                scored_folds.extend(folds.iter().map(|scored| scored.described.fold));
+            }
             judge_config(settings, &folds, texts, metrics)?;
             let defined = folds.into_iter().filter(|scored| scored.described.reason.is_none());
             defined.into_iter().try_for_each(|scored| kept.push(scored.series))?;
         }
     }
-    kept.finish()
+    let choices = judge_free(settings, task, &scored_folds, texts, metrics, &mut kept)?;
+    kept.finish()?;
+    Ok(choices)
 }
 
-fn read(scores: &Scores, texts: &Texts) -> Result<Vec<Scored>> {
+/// No stage makes `free`, so that every pipeline has it. Its rows and choices join the run's tables from here.
+fn judge_free(
+    settings: &Evaluate,
+    task: &Task,
+    folds: &[FoldId],
+    texts: &Texts,
+    metrics: &mut MetricWriter,
+    kept: &mut Writer<SeriesRow>,
+) -> Result<Vec<ChoiceRow>> {
+    let predictions = task.all()?;
+    let mut rows = Writer::new(task.dir);
+    let mut scored = Vec::new();
+    let mut choices = Vec::new();
+    let mut candidates = Vec::new();
+    for &fold in folds {
+        let Some(free) = free::score(fold, single_model(&predictions, fold)?, texts)? else { continue };
+        let judged = free.rows.iter().filter(|row| matches!(row.role, Role::Test | Role::Ood));
+        scored.extend(read(judged.cloned().map(Ok), vec![free.described], texts)?);
+        free.rows.into_iter().try_for_each(|row| rows.push(row))?;
+        choices.extend(free.choice);
+        candidates.extend(free.candidates);
+    }
+    if !scored.is_empty() {
+        rows.finish()?;
+        tables::write(task.dir, choices.clone())?;
+        judge_config(settings, &scored, texts, metrics)?;
+        candidates.sort_by(|a, b| a.config.cmp(&b.config));
+        let series = scored.into_iter().map(|scored| scored.series);
+        series.chain(candidates).try_for_each(|series| kept.push(series))?;
+    }
+    Ok(choices)
+}
+
+/// `rows` are those of the test texts and of other domains.
+fn read(
+    rows: impl Iterator<Item = Result<ScoreRow>>,
+    described: Vec<ScoredConfig>,
+    texts: &Texts,
+) -> Result<Vec<Scored>> {
     type Rows = (Vec<(TextId, f64, bool)>, Vec<Vec<f64>>);
     let empty = || (Vec::new(), vec![Vec::new(); texts.domains.len()]);
     let mut configs: HashMap<String, Rows> = HashMap::new();
-    for row in scores.rows_in(&[Role::Test, Role::Ood])? {
+    for row in rows {
         let row = row?;
         let (test, outside) = configs.entry(row.config).or_insert_with(empty);
         match texts.get(row.id)?.domain {
@@ -73,7 +124,7 @@ fn read(scores: &Scores, texts: &Texts) -> Result<Vec<Scored>> {
         let ScoredConfig { method, config, fold, .. } = described.clone();
         Scored { described, series: SeriesRow { method, config, fold, groups, scores, wrong }, outside }
     };
-    Ok(scores.configs()?.into_iter().map(scored).collect())
+    Ok(described.into_iter().map(scored).collect())
 }
 
 fn judge_config(

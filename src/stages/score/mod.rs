@@ -42,14 +42,14 @@ macro_rules! declare_stage {
             )*
             /// Of the scores that it reads, the one that does best on the fold's validation rows.
             Chosen(picked::Chosen),
-            /// A mix of the ranks of `softmax` and of one score that it reads. The validation rows pick the score and its weight.
+            /// A mix of the ranks of the free baseline and of one score that it reads. The validation rows pick the score and its weight.
             Hybrid(picked::Hybrid),
         }
 
         impl Score {
             fn method(&self) -> (&'static str, &dyn Method) {
                 match self {
-                    Self::Softmax(method) => (BASELINE, method),
+                    Self::Softmax(method) => (SOFTMAX, method),
                     Self::Mcd(method) => ("mcd", method),
                     Self::Deb(method) => ("deb", method),
                     Self::FdeHist(method) => ("fde_hist", method),
@@ -80,7 +80,7 @@ trait Method {
 
 impl Stage for Score {
     const KIND: &str = "score";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const PROVIDES: &[&str] = &[Scores::PORT];
 
     fn ports(&self) -> Vec<Port> {

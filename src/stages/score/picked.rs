@@ -7,10 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Method;
 use crate::artifacts::tables::{self, ChoiceRow};
-use crate::artifacts::{Role, ScoreConfig, ScoreWriter, Scores, TextId};
+use crate::artifacts::{Role, ScoreConfig, ScoreWriter, Scores, TextId, choose_free_score};
 use crate::engine::{Port, Task};
 use crate::maths::stats::auroc;
-use crate::maths::uncertainty::{self, Fit, entropy};
+use crate::maths::uncertainty::{self, Fit};
 
 /// The axes that are part of a score's `config`.
 const PORT: Port = Port::many::<Scores>().gathering(&["bins", "bandwidth", "layer", "pooling"]);
@@ -24,7 +24,7 @@ struct Validation {
 }
 
 /// What a candidate would give: its AUROC on the validation rows, its weight, and the final score
-/// of a prediction's entropy and the candidate's score.
+/// of a prediction's free score and the candidate's score.
 struct Trial {
     auroc: f64,
     weight: f64,
@@ -70,8 +70,9 @@ fn score_with_best(
     writer: &mut ScoreWriter,
     try_out: impl Fn(&[f64], &Validation) -> Fit<Trial>,
 ) -> Result<()> {
+    let free = choose_free_score(writer.single.values()).best;
     let confidence =
-        |writer: &ScoreWriter, id: TextId| writer.single.get(&id).map_or(0.0, |row| entropy(&row.probs));
+        |writer: &ScoreWriter, id: TextId| writer.single.get(&id).map_or(0.0, |row| free.of(&row.probs));
     let mut best = None;
     let mut offered = false;
     let mut reason = "there are no scored validation rows to choose on";
