@@ -9,19 +9,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{self, DecisionRow, ExampleRow, LatentRow, MetricRow};
 use crate::artifacts::{
-    Artifact, BundleFolder, Examples, Fold, Latents, MetricWriter, Predictions, Role, Tokens, single_model,
+    Artifact, BundleFolder, Examples, Fold, Latents, MetricWriter, Predictions, Role, Tokens,
+    choose_free_score, single_model,
 };
 use crate::deploy::bundle::card::{Card, Tally};
-use crate::deploy::bundle::manifest::{CARD, FORMAT, Manifest, Reference, SCORING};
+use crate::deploy::bundle::manifest::{CARD, Manifest, Reference, SCORING};
 use crate::deploy::bundle::scoring::{Scoring, Validation};
+use crate::deploy::bundle::thresholds::{Known, Targets};
 use crate::deploy::bundle::{Bundle, Judgement};
 use crate::deploy::prose;
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::maths::stats::{fit_temperature, threshold_for_error};
+use crate::maths::stats::{ClassCounts, fit_temperature};
 use crate::maths::uncertainty::Method;
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::onnx::Precision;
 use crate::model::{Classifier, Latent};
+use crate::report::class_warnings;
 use crate::stages::shared::{runtime_options, use_runtime};
 use crate::support::error::{bad_input, require, suggest};
 use crate::support::files;
@@ -32,11 +35,13 @@ use crate::support::files;
 pub struct BundleStage {
     /// The error rate to allow among the texts that are decided without a person.
     target_error: f64,
+    /// The probability, such as 0.9, that the true error rate is within `target_error`. Without it, the target is met only on average.
+    confidence: Option<f64>,
     /// The classes whose texts get the decision `simplify`; `complex` if there is such a class.
     simplify: Option<Vec<String>>,
     /// The share of held-out texts that must count as in domain.
     domain_share: f64,
-    /// The scores on latents that may be mixed with the entropy. The validation rows pick one, and its weight.
+    /// The scores on latents that may be mixed with the free baseline. The validation rows pick one, and its weight.
     candidates: Vec<Method>,
 }
 
@@ -51,13 +56,13 @@ impl Default for BundleStage {
             Method::Gmm { components: 16 },
             Method::Knn { k: 10 },
         ];
-        Self { target_error: 0.12, simplify: None, domain_share: 0.99, candidates }
+        Self { target_error: 0.12, confidence: None, simplify: None, domain_share: 0.99, candidates }
     }
 }
 
 impl Stage for BundleStage {
     const KIND: &str = "bundle";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[BundleFolder::PORT];
     const HEAVY: bool = true;
 
@@ -81,6 +86,12 @@ impl Stage for BundleStage {
         for (key, share) in [("target_error", self.target_error), ("domain_share", self.domain_share)] {
             require!(0.0 < share && share <= 1.0, "`{key}` is {share}; it is a share, above 0 and at most 1");
         }
+        if let Some(confidence) = self.confidence {
+            require!(
+                (0.5..1.0).contains(&confidence),
+                "`confidence` is {confidence}; it is a probability such as 0.9, from 0.5 to below 1"
+            );
+        }
         self.candidates
             .iter()
             .try_for_each(|method| method.check())
@@ -98,20 +109,30 @@ impl Stage for BundleStage {
         let mut examples: Vec<ExampleRow> = task.one::<Examples>()?.rows()?.collect::<Result<_>>()?;
         examples.retain(|row| fold.roles[row.id] != Role::Train);
         let mut judgements = bundle.judge(&examples.iter().map(|row| &row.text).collect::<Vec<_>>())?;
-        let known: Vec<(Role, &String)> =
-            examples.iter().map(|row| (fold.roles[row.id], &fold.classes[fold.labels[row.id]])).collect();
-        self.fit_thresholds(&mut bundle.manifest, &mut judgements, &known);
+        let know = |row: &ExampleRow| Known {
+            role: fold.roles[row.id],
+            label: &fold.classes[fold.labels[row.id]],
+            group: row.group,
+        };
+        let known: Vec<Known> = examples.iter().map(know).collect();
+        let targets = Targets {
+            error: self.target_error,
+            confidence: self.confidence,
+            domain_share: self.domain_share,
+        };
+        let price = targets.fit(&mut bundle.manifest, &mut judgements, &known);
         bundle.manifest.write(&dir)?;
 
-        let is_test = |row: &usize| known[*row].0 == Role::Test;
+        let is_test = |row: &usize| known[*row].role == Role::Test;
         let split = |row: usize| {
             prose::sentences(&examples[row].text).into_iter().map(move |sentence| (sentence, row))
         };
         let (sentences, sources): (Vec<String>, Vec<usize>) =
             (0..known.len()).filter(is_test).flat_map(split).unzip();
         let sentences =
-            Tally::of(bundle.judge(&sentences)?.iter().zip(sources.iter().map(|&row| known[row].1)));
-        let texts = Tally::of((0..known.len()).filter(is_test).map(|row| (&judgements[row], known[row].1)));
+            Tally::of(bundle.judge(&sentences)?.iter().zip(sources.iter().map(|&row| known[row].label)));
+        let texts =
+            Tally::of((0..known.len()).filter(is_test).map(|row| (&judgements[row], known[row].label)));
         let mut metrics = MetricWriter::new(task.dir);
         for (config, tally) in [("texts", &texts), ("sentences", &sentences)] {
             metrics.add(
@@ -121,22 +142,29 @@ impl Stage for BundleStage {
         }
         metrics.finish()?;
 
+        let position = |found: &Judgement| fold.classes.iter().position(|class| *class == found.label);
+        let answers = examples.iter().zip(&judgements);
+        let answers = answers.filter_map(|(row, found)| Some((fold.labels[row.id], position(found)?)));
         let card = Card {
             corpus: examples.first().map(|row| row.corpus.clone()).unwrap_or_default(),
             fold: index,
             rows: [Role::Train, Role::Validation, Role::Calibration]
                 .map(|role| fold.roles.iter().filter(|&&own| own == role).count()),
-            target_error: self.target_error,
-            domain_share: self.domain_share,
+            targets,
+            price,
+            warnings: class_warnings(&fold.classes, &ClassCounts::of(fold.classes.len(), answers)),
             texts,
             sentences,
             notes: task.notes(),
         };
         files::write(&dir.join(CARD), card.render(&bundle)?)?;
+        card.warnings
+            .iter()
+            .for_each(|warning| task.note(format!("In the bundle of fold {index}: {warning}")));
         if bundle.manifest.threshold.is_none() {
             task.note("The bundle has no threshold, so it sends every text to review. Its card says why.");
         }
-        let row = |((example, judgement), (role, label)): ((&ExampleRow, Judgement), (Role, &String))| {
+        let row = |((example, judgement), Known { role, label, .. }): ((&ExampleRow, Judgement), Known)| {
             let Judgement {
                 label: predicted,
                 probability,
@@ -175,6 +203,7 @@ impl BundleStage {
         task.one::<TextTokenizer>()?.save(dir)?;
 
         let mut predictions = single_model(&task.all()?, task.fold()?)?;
+        let free = choose_free_score(predictions.iter()).best;
         predictions.retain(|row| row.role == Role::Validation);
         let latents = task.optional::<Latents>()?;
         // An imported graph may have no latents, and then there is no first row.
@@ -195,7 +224,7 @@ impl BundleStage {
             latents.iter().try_for_each(|latents| latents.training(|id| fold.labels[id])(visit))
         };
         let width = first.as_ref().map_or(0, |row| row.latent.0.len());
-        let scoring = Scoring::fit(&training, width, &self.candidates, &validation)?;
+        let scoring = Scoring::fit(&training, width, &self.candidates, free, &validation)?;
         files::write(&dir.join(SCORING), serde_json::to_vec(&scoring)?)?;
 
         let latent = |row: LatentRow| {
@@ -204,7 +233,7 @@ impl BundleStage {
         let labels: Vec<usize> = predictions.iter().map(|row| fold.labels[row.id]).collect();
         let hashed = |name: String| Ok((name.clone(), files::hash(&dir.join(name))?));
         let manifest = Manifest {
-            format: FORMAT,
+            format: scoring.format(),
             classes: fold.classes.clone(),
             simplify: self.hard_classes(&fold.classes)?,
             max_tokens: task.one::<Tokens>()?.audit()?.max_tokens,
@@ -234,29 +263,5 @@ impl BundleStage {
             );
         }
         Ok(named.clone())
-    }
-
-    /// Fits both thresholds without the test rows, and decides every row by them.
-    fn fit_thresholds(
-        &self,
-        manifest: &mut Manifest,
-        judgements: &mut [Judgement],
-        known: &[(Role, &String)],
-    ) {
-        let held_out = judgements.iter().zip(known).filter(|(_, (role, _))| *role != Role::Test);
-        manifest.reference = Reference::of(held_out.map(|(judgement, _)| judgement));
-        let mut distances = manifest.reference.distance.clone();
-        distances.sort_by(f64::total_cmp);
-        let within = (self.domain_share * distances.len() as f64).ceil() as usize;
-        manifest.domain_threshold = distances[..within].last().copied().filter(|_| self.domain_share < 1.0);
-        judgements.iter_mut().for_each(|judgement| manifest.decide(judgement));
-
-        let open = judgements.iter().zip(known).filter(|(found, (role, _))| {
-            *role == Role::Calibration && !found.out_of_domain && !found.too_long
-        });
-        let (scores, wrong): (Vec<f64>, Vec<bool>) =
-            open.map(|(found, (_, label))| (found.uncertainty, found.label != **label)).unzip();
-        manifest.threshold = threshold_for_error(&scores, &wrong, self.target_error);
-        judgements.iter_mut().for_each(|judgement| manifest.decide(judgement));
     }
 }

@@ -9,14 +9,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::MetricRow;
 use crate::artifacts::{BundleFolder, MetricWriter};
+use crate::deploy::bundle::drift::{Limits, estimate_accuracy};
 use crate::deploy::bundle::manifest::{Manifest, Reference};
 use crate::deploy::bundle::{Bundle, Decision, Judgement};
 use crate::deploy::predict::Passages;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::table::Format;
-use crate::maths::stats::mann_whitney;
 use crate::maths::uncertainty::Ranking;
 use crate::model::onnx::Precision;
+use crate::report::percent;
 use crate::stages::shared::{runtime_options, use_runtime};
 use crate::support::error::require;
 use crate::support::{files, spreadsheet};
@@ -24,8 +25,9 @@ use crate::support::{files, spreadsheet};
 /// With fewer, the test's normal approximation is poor and it finds only gross drift.
 const FEWEST_TEXTS: usize = 20;
 
-/// Says whether a new batch is less certain than a bundle's held-out texts, or further from its training
-/// texts, and writes the texts most worth labelling to `to_label.csv`.
+/// Says whether a new batch is less certain than a bundle's held-out texts, further from its training texts,
+/// or more often out of domain. If not, it estimates the batch's accuracy. It writes the texts most worth
+/// labelling to `to_label.csv`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Drift {
@@ -35,10 +37,12 @@ pub struct Drift {
     text: Option<String>,
     /// A bundle's folder, if the stage reads no `bundle` stage.
     model: Option<PathBuf>,
-    /// The chance of a false alarm to allow, shared between the two tests.
+    /// The chance of a false alarm to allow, shared between the three tests.
     alpha: f64,
     /// The least AUROC of the batch against the reference that matters, however large the batch.
     least_auroc: f64,
+    /// The least rise in the share of out-of-domain texts that matters, however large the batch.
+    least_excess: f64,
     /// How many texts to export.
     to_label: usize,
     /// As in the `corpus` stage.
@@ -58,6 +62,7 @@ impl Default for Drift {
             model: None,
             alpha: 0.01,
             least_auroc: 0.6,
+            least_excess: 0.02,
             to_label: 100,
             encoding: None,
             separator: None,
@@ -68,7 +73,7 @@ impl Default for Drift {
 
 impl Stage for Drift {
     const KIND: &str = "drift";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[];
     const HEAVY: bool = true;
 
@@ -86,6 +91,11 @@ impl Stage for Drift {
             (0.5..=1.0).contains(&self.least_auroc),
             "`least_auroc` is {}; it must be from 0.5 to 1",
             self.least_auroc
+        );
+        require!(
+            (0.0..=1.0).contains(&self.least_excess),
+            "`least_excess` is {}; it must be from 0 to 1",
+            self.least_excess
         );
         setup.file("path", &mut self.path)?;
         if let Some(model) = &mut self.model {
@@ -121,30 +131,30 @@ impl Stage for Drift {
         };
         let mut bundle = Bundle::open_on(&dir, runtime_options(task))?;
         let judgements = bundle.judge(&lines.keys().collect::<Vec<_>>())?;
-        self.test(task, &judgements, &bundle.manifest.reference)?;
+        self.test(task, &judgements, &bundle.manifest)?;
         self.export(task, &lines, &judgements, &bundle.manifest.reference)
     }
 }
 
 impl Drift {
-    fn test(&self, task: &Task, judgements: &[Judgement], reference: &Reference) -> Result<()> {
+    fn test(&self, task: &Task, judgements: &[Judgement], manifest: &Manifest) -> Result<()> {
         require!(
-            !reference.uncertainty.is_empty(),
+            !manifest.reference.uncertainty.is_empty(),
             "the bundle has no held-out texts to compare with. Make it with `split.validation` above 0"
         );
-        let batch = Reference::of(judgements.iter());
+        let Self { alpha, least_auroc, least_excess, .. } = *self;
         let mut metrics = MetricWriter::new(task.dir);
         let mut signs = Vec::new();
-        for (signal, meaning, new, known) in [
-            ("uncertainty", "less certain", &batch.uncertainty, &reference.uncertainty),
-            ("distance", "further from the training texts", &batch.distance, &reference.distance),
-        ] {
-            let tested = mann_whitney(new, known);
-            let figures = [("auroc", tested.map(|(auroc, _)| auroc)), ("p_value", tested.map(|(_, p)| p))];
-            metrics.add(&MetricRow { config: signal.into(), ..MetricRow::blank("drift", None) }, figures)?;
-            let tripped = tested.ok().filter(|&(auroc, p)| p < self.alpha / 2.0 && auroc >= self.least_auroc);
-            signs.extend(tripped.map(|(auroc, _)| format!("{meaning} (AUROC {auroc:.2})")));
+        for signal in (Limits { alpha, least_auroc, least_excess }).test(judgements, manifest) {
+            let row = MetricRow { config: signal.name.into(), ..MetricRow::blank("drift", None) };
+            metrics.add(&row, signal.figures)?;
+            signs.extend(signal.sign);
         }
+        let uncertainty: Vec<f64> = judgements.iter().map(|judgement| judgement.uncertainty).collect();
+        let accuracy = match signs.is_empty() {
+            true => estimate_accuracy(&uncertainty, &manifest.reference),
+            false => Err("the batch has drifted, so the held-out texts do not speak for it"),
+        };
         let share = |holds: fn(&&Judgement) -> bool| {
             Ok(judgements.iter().filter(holds).count() as f64 / judgements.len() as f64)
         };
@@ -152,14 +162,23 @@ impl Drift {
             ("drifted", Ok(f64::from(!signs.is_empty()))),
             ("review", share(|judgement| judgement.decision == Decision::Review)),
             ("out_of_domain", share(|judgement| judgement.out_of_domain)),
+            ("estimated_accuracy", accuracy.map(|[estimate, _, _]| estimate)),
+            ("estimated_accuracy_low", accuracy.map(|[_, low, _]| low)),
+            ("estimated_accuracy_high", accuracy.map(|[_, _, high]| high)),
         ];
         metrics.add(&MetricRow::blank("drift", None), figures)?;
         task.note(match signs.is_empty() {
             true => format!("No drift was found in {} texts.", judgements.len()),
             false => format!(
-                "Drift: the batch is {} than the bundle's held-out texts. Label to_label.csv and retrain.",
+                "Drift: beside the bundle's held-out texts, the batch {}. Label to_label.csv and retrain.",
                 signs.join(" and ")
             ),
+        });
+        task.note(match accuracy.map(|figures| figures.map(Some).map(percent)) {
+            Ok([estimate, low, high]) => format!(
+                "The batch's accuracy is estimated at {estimate} ({low} to {high}), if its texts are labelled as the held-out ones were."
+            ),
+            Err(reason) => format!("The batch's accuracy is not estimated: {reason}."),
         });
         metrics.finish()
     }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use minijinja::{Environment, context};
 
+use super::thresholds::{Price, Targets};
 use super::{Bundle, Decision, Judgement};
 use crate::artifacts::FoldId;
 use crate::maths::stats::{MetricValue, wilson};
@@ -70,8 +71,11 @@ pub struct Card {
     pub fold: FoldId,
     /// Training, validation and calibration texts.
     pub rows: [usize; 3],
-    pub target_error: f64,
-    pub domain_share: f64,
+    pub targets: Targets,
+    /// If the error rate is promised.
+    pub price: Option<Price>,
+    /// What the accuracy hides.
+    pub warnings: Vec<String>,
     pub texts: Tally,
     pub sentences: Tally,
     pub notes: Vec<String>,
@@ -95,11 +99,16 @@ impl Card {
             manifest => bundle.manifest,
             mix => bundle.scoring.mix.as_ref().map(|mix| (mix.weight, mix.auroc)),
             partner => bundle.scoring.partner.as_ref().map(|(method, _)| method),
+            free => bundle.scoring.free.unwrap_or_default().describe(),
+            warnings => self.warnings,
+            confidence => percent(self.targets.confidence),
+            price => self.price,
+            decided_without => percent(self.price.as_ref().map(|price| price.decided_without)),
             rows => self.rows,
-            target => percent(Some(self.target_error)),
-            domain_share => percent(Some(self.domain_share)),
-            texts_miss => self.texts.misses(self.target_error),
-            sentences_miss => self.sentences.misses(self.target_error),
+            target => percent(Some(self.targets.error)),
+            domain_share => percent(Some(self.targets.domain_share)),
+            texts_miss => self.texts.misses(self.targets.error),
+            sentences_miss => self.sentences.misses(self.targets.error),
             notes => self.notes,
             version => env!("CARGO_PKG_VERSION"),
         };

@@ -12,7 +12,8 @@ use crate::model::Latent;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 
-pub const FORMAT: u64 = 1;
+/// Format 2 adds `free` to the scoring. A bundle that does not need it is written in format 1.
+pub const FORMAT: u64 = 2;
 const MANIFEST: &str = "bundle.json";
 pub const SCORING: &str = "scoring.json";
 pub const CARD: &str = "README.md";
@@ -41,12 +42,16 @@ pub struct Manifest {
 pub struct Reference {
     pub uncertainty: Vec<f64>,
     pub distance: Vec<f64>,
+    /// Whether each was predicted right. Older bundles lack it.
+    #[serde(default)]
+    pub correct: Vec<bool>,
 }
 
 impl Reference {
     pub fn of<'a>(judgements: impl Iterator<Item = &'a Judgement> + Clone) -> Self {
         let uncertainty = judgements.clone().map(|judgement| judgement.uncertainty).collect();
-        Self { uncertainty, distance: judgements.filter_map(|judgement| judgement.distance).collect() }
+        let distance = judgements.filter_map(|judgement| judgement.distance).collect();
+        Self { uncertainty, distance, correct: Vec::new() }
     }
 }
 

@@ -1,10 +1,13 @@
 //! A bundle: one folder with all that it takes to judge new texts.
 //!
-//! `manifest` is its format, `scoring` its fitted uncertainty, and `card` what it was measured to do.
+//! `manifest` is its format, `scoring` its fitted uncertainty, `thresholds` where it stops deciding, `card` what
+//! it was measured to do, and `drift` whether that still holds for a new batch.
 
 pub(crate) mod card;
+pub(crate) mod drift;
 pub(crate) mod manifest;
 pub(crate) mod scoring;
+pub(crate) mod thresholds;
 
 use std::path::Path;
 

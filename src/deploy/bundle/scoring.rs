@@ -3,15 +3,18 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use crate::maths::uncertainty::{Fitted, Hybrid, Labelled, LatentScore, Method, entropy};
+use crate::maths::uncertainty::{Fitted, FreeScore, Hybrid, Labelled, LatentScore, Method};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Scoring {
     /// The values in a latent.
     width: usize,
-    /// Without it, the uncertainty is the entropy as a share of the greatest possible.
+    /// The score on the probabilities; the entropy if there is none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub free: Option<FreeScore>,
+    /// Without it, the uncertainty is the free score as a share of the greatest possible.
     pub mix: Option<Hybrid>,
-    /// What the entropy is mixed with, if its weight is not 0.
+    /// What the free score is mixed with, if its weight is not 0.
     pub partner: Option<(Method, Fitted)>,
     domain: Option<Fitted>,
 }
@@ -31,11 +34,16 @@ impl Scoring {
         training: &impl Labelled,
         width: usize,
         candidates: &[Method],
+        free: FreeScore,
         rows: &Validation,
     ) -> Result<Self> {
-        let entropies: Vec<f64> = rows.probs.iter().map(|probs| entropy(probs)).collect();
-        let mut best =
-            Self { width, mix: Hybrid::fit(&entropies, &entropies, &rows.wrong).ok(), ..Self::default() };
+        let doubts: Vec<f64> = rows.probs.iter().map(|probs| free.of(probs)).collect();
+        let mut best = Self {
+            width,
+            free: Some(free).filter(|free| *free != FreeScore::default()),
+            mix: Hybrid::fit(&doubts, &doubts, &rows.wrong).ok(),
+            ..Self::default()
+        };
         if width == 0 {
             return Ok(best);
         }
@@ -43,7 +51,7 @@ impl Scoring {
         for &method in candidates {
             let Some(to_beat) = best.mix.as_ref().map(|mix| mix.auroc) else { break };
             let Ok(fitted) = method.fit(training)? else { continue };
-            let mix = Hybrid::fit(&entropies, &fitted.scores(&rows.latents), &rows.wrong);
+            let mix = Hybrid::fit(&doubts, &fitted.scores(&rows.latents), &rows.wrong);
             if let Some(mix) = mix.ok().filter(|mix| mix.auroc > to_beat) {
                 best.mix = Some(mix);
                 best.partner = Some((method, fitted));
@@ -52,15 +60,21 @@ impl Scoring {
         Ok(best)
     }
 
+    /// The oldest format of a bundle that holds it.
+    pub fn format(&self) -> u64 {
+        if self.free.is_some() { 2 } else { 1 }
+    }
+
     /// Each text's uncertainty, and its distance from the training texts.
     pub fn measure(&self, probs: &[Vec<f64>], latents: &[f32]) -> Vec<(f64, Option<f64>)> {
         let scores = |fitted: Option<&Fitted>| fitted.map_or(Vec::new(), |fitted| fitted.scores(latents));
         let partner = scores(self.partner.as_ref().map(|(_, fitted)| fitted));
         let distances = scores(self.domain.as_ref());
+        let free = self.free.unwrap_or_default();
         let measure = |(row, probs): (usize, &Vec<f64>)| {
             let uncertainty = match &self.mix {
-                Some(mix) => mix.score(entropy(probs), partner.get(row).copied().unwrap_or(0.0)),
-                None => entropy(probs) / (probs.len() as f64).log2(),
+                Some(mix) => mix.score(free.of(probs), partner.get(row).copied().unwrap_or(0.0)),
+                None => free.share_of(probs),
             };
             (uncertainty, distances.get(row).copied())
         };
