@@ -7,9 +7,10 @@ use serde_json::json;
 
 use super::{print, print_json, print_table};
 use crate::cli::launch::{Launch, RunRequest};
-use crate::engine::runs::{self, Invocation, RunFolder, RunStatus};
+use crate::engine::runs::{Invocation, RunFolder, RunStatus};
 use crate::engine::{Estimate, History, Outcome, forecast, interrupt};
 use crate::gpu;
+use crate::report::nights;
 use crate::support::error::Stop;
 use crate::support::log::log;
 
@@ -51,7 +52,7 @@ pub fn run(Args { request, dry_run, json }: Args) -> Result<()> {
         false => RunStatus::Failed,
         true if plan.stages.len() < document.stages.len() => RunStatus::Partial,
         true => {
-            tripped = runs::tripped_gates(&document.gates, &folder.dir, &out.join("latest"))?;
+            tripped = nights::tripped_gates(&document.gates, &folder.dir, &out.join("latest"))?;
             if tripped.is_empty() { RunStatus::Succeeded } else { RunStatus::Gated }
         }
     };

@@ -9,6 +9,7 @@ pub mod comparison;
 mod figures;
 mod grid;
 pub mod lexical;
+pub mod nights;
 mod sections;
 mod thesis;
 mod verdict;

@@ -2,7 +2,6 @@
 
 mod diff;
 mod find;
-mod gates;
 mod gather;
 mod gc;
 mod manifest;
@@ -16,10 +15,9 @@ use anyhow::{Context, Result};
 
 pub use diff::{Change, changes};
 pub use find::{Which, find, named, output_folder, pair};
-pub use gates::tripped_gates;
 pub use gc::{Retention, collect_garbage};
 pub use manifest::{Invocation, RunStatus};
-pub use record::Run;
+pub use record::{Run, Subject, describe, figures};
 
 use crate::engine::{Outcome, Plan, Store};
 use crate::support::error::require;

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::record::{Subject, describe, figures};
 use crate::engine::pipeline::Gate;
+use crate::engine::runs::{Subject, describe, figures};
 use crate::support::error::suggest;
 
 /// A sentence for each fault. `last_good` need not exist.

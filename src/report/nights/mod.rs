@@ -1,0 +1,5 @@
+//! One run beside another.
+
+mod gates;
+
+pub use gates::tripped_gates;
