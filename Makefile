@@ -40,9 +40,7 @@ lexical: build ## Propose simpler words offline for the sample items; WORDS=FILE
 	'$(DUDA)' run pipelines/lexical.yaml $(if $(WORDS),--set 'words.path=$(WORDS)') $(ARGS)
 
 nightly: build ## Run PIPELINE, say what changed, and keep the newest KEEP runs
-	@'$(DUDA)' run '$(PIPELINE)' --out '$(OUT)' --keep-going $(ARGS); code=$$?; \
-	  '$(DUDA)' diff --out '$(OUT)' && '$(DUDA)' gc --out '$(OUT)' --keep '$(KEEP)'; upkeep=$$?; \
-	  exit $$((code ? code : upkeep))
+	@'$(DUDA)' nightly '$(PIPELINE)' --out '$(OUT)' --keep '$(KEEP)' $(ARGS)
 
 test: ## Run the tests; ARGS=--include-ignored adds those on large checkpoints and in Chromium
 	cargo test $(CARGO_FLAGS) -- $(ARGS)

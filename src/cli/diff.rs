@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::Value;
 
-use super::{print, print_json, print_table};
+use super::{paired, print, print_json, print_table};
 use crate::engine::describe_value;
-use crate::engine::runs::{self, Change};
+use crate::engine::runs::{self, Change, Run};
+use crate::report::nights::PairedRuns;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,7 +20,7 @@ pub struct Args {
     /// A pipeline's output folder [default: the only folder in `out`]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
-    /// List every metric that changed, not only the main ones
+    /// List every metric and text that changed, not only the main ones
     #[arg(long)]
     all: bool,
     /// Print every change as JSON
@@ -26,7 +28,7 @@ pub struct Args {
     json: bool,
 }
 
-const MAIN_METRICS: [&str; 9] = [
+const MAIN_METRICS: [&str; 10] = [
     "accuracy",
     "auroc",
     "js_distance",
@@ -35,17 +37,49 @@ const MAIN_METRICS: [&str; 9] = [
     "decided",
     "decided_error",
     "drifted",
+    "estimated_accuracy",
     "acc@1",
 ];
 
 pub fn run(args: &Args) -> Result<()> {
-    let (a, b) = runs::pair(args.out.as_deref(), args.a.as_deref(), args.b.as_deref())?;
-    let changes = a.as_ref().map(|a| runs::changes(a, &b)).transpose()?.unwrap_or_default();
-    if args.json {
-        return print_json(&json!({"a": a.map(|a| a.id), "b": b.id, "changes": changes}));
+    let difference = Difference::of(runs::pair(args.out.as_deref(), args.a.as_deref(), args.b.as_deref())?)?;
+    if args.json { print_json(&difference) } else { difference.print(args.all) }
+}
+
+#[derive(Serialize)]
+pub struct Difference {
+    a: Option<String>,
+    b: String,
+    #[serde(flatten)]
+    texts: PairedRuns,
+    changes: Vec<Change>,
+    #[serde(skip)]
+    heading: String,
+}
+
+impl Difference {
+    pub fn of((a, b): (Option<Run>, Run)) -> Result<Self> {
+        let Some(a) = a else {
+            let heading = format!("{} ({}) has no good run before it", b.id, b.status);
+            return Ok(Self { a: None, b: b.id, texts: PairedRuns::default(), changes: Vec::new(), heading });
+        };
+        Ok(Self {
+            texts: PairedRuns::of(&a, &b)?,
+            changes: runs::changes(&a, &b)?,
+            heading: format!("from {} ({}) to {} ({})", a.id, a.status, b.id, b.status),
+            a: Some(a.id),
+            b: b.id,
+        })
     }
-    let Some(a) = a else { return print(format!("{} ({}) has no good run before it", b.id, b.status)) };
-    print(format!("from {} ({}) to {} ({})", a.id, a.status, b.id, b.status))?;
+
+    pub fn print(&self, all: bool) -> Result<()> {
+        paired::print_runs(&self.texts, all)?;
+        print(&self.heading)?;
+        if self.a.is_some() { print_changes(&self.changes, all) } else { Ok(()) }
+    }
+}
+
+fn print_changes(changes: &[Change], all: bool) -> Result<()> {
     let show = |value: &Value| match value {
         Value::Null => "–".into(),
         Value::String(hash) if hash.len() >= 40 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
@@ -64,8 +98,7 @@ pub fn run(args: &Args) -> Result<()> {
         change.kind != "metric"
             || MAIN_METRICS.iter().any(|metric| change.name.split(' ').next() == Some(metric))
     };
-    let rows: Vec<Vec<String>> =
-        changes.iter().filter(|change| args.all || is_main(change)).map(row).collect();
+    let rows: Vec<Vec<String>> = changes.iter().filter(|change| all || is_main(change)).map(row).collect();
     if !rows.is_empty() {
         print_table(&rows)?;
     }

@@ -1,17 +1,19 @@
 //! `duda gc`.
 
+use std::path::Path;
+
 use anyhow::Result;
-use serde_json::json;
 
 use super::{StoreArgs, print, print_json};
-use crate::engine::runs::{Retention, collect_garbage};
+use crate::engine::Store;
+use crate::engine::runs::{GcReport, Retention, collect_garbage};
 use crate::support::log::log;
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     place: StoreArgs,
-    /// Keep this many of the newest runs, and `latest`
+    /// Keep this many of the newest runs, and `latest`, and those that a gate pins
     #[arg(long, value_name = "N", default_value_t = 10)]
     keep: usize,
     /// Also keep whatever was made in this many days
@@ -30,12 +32,14 @@ pub struct Args {
 
 pub fn run(Args { place, keep, days, forget, dry_run, json }: &Args) -> Result<()> {
     let (out, store) = place.find()?;
-    let report = collect_garbage(
-        out.as_deref(),
-        &store,
-        Retention { runs: *keep, days: *days, forget_missing: *forget },
-        *dry_run,
-    )?;
+    let retention = Retention { runs: *keep, days: *days, forget_missing: *forget };
+    let report = collect(out.as_deref(), &store, retention, *dry_run)?;
+    if *json { print_json(&report) } else { print_report(&report, *dry_run) }
+}
+
+/// It says why, if the artifacts had to stay.
+pub fn collect(out: Option<&Path>, store: &Store, retention: Retention, dry_run: bool) -> Result<GcReport> {
+    let report = collect_garbage(out, store, retention, dry_run)?;
     if report.is_busy {
         log("a run is using the store, so its artifacts stay until the next `duda gc`");
     }
@@ -45,13 +49,14 @@ pub fn run(Args { place, keep, days, forget, dry_run, json }: &Args) -> Result<(
              its pipeline once from there. Then add --forget"
         ));
     }
-    if *json {
-        return print_json(&json!(report));
-    }
-    if *dry_run {
+    Ok(report)
+}
+
+pub fn print_report(report: &GcReport, dry_run: bool) -> Result<()> {
+    if dry_run {
         report.runs.iter().chain(&report.artifacts).try_for_each(print)?;
     }
-    let verb = if *dry_run { "would remove" } else { "removed" };
+    let verb = if dry_run { "would remove" } else { "removed" };
     let size = indicatif::HumanBytes(report.bytes);
     print(format!(
         "{verb} {} runs and {} artifacts, which hold {size}",

@@ -10,6 +10,8 @@ mod health;
 mod init;
 mod inspect;
 mod launch;
+mod nightly;
+mod paired;
 mod predict;
 mod query;
 mod run;
@@ -52,6 +54,8 @@ enum Command {
     Init(init::Args),
     /// Run a pipeline, reusing every task whose inputs have not changed
     Run(run::Args),
+    /// Run a pipeline, say what changed since the last good run, and remove old runs
+    Nightly(nightly::Args),
     /// Decide for each sentence or row: keep, simplify or review
     Predict(predict::Args),
     /// Propose simpler words for the sentences that a bundle finds hard
@@ -66,7 +70,7 @@ enum Command {
     TsarScore(tsar_score::Args),
     /// Run SQL over a run's tables
     Query(query::Args),
-    /// Show the settings, inputs and metrics that differ between two runs
+    /// Say whether a run is better or worse than another, and what differs between them
     Diff(diff::Args),
     /// Check a store's hashes, and that a run reproduces
     Verify(verify::Args),
@@ -147,6 +151,7 @@ pub fn main() -> ExitCode {
     let done = match Cli::parse_from(std::env::args_os().map(with_home)).command {
         Command::Init(args) => init::run(&args),
         Command::Run(args) => run::run(args),
+        Command::Nightly(args) => nightly::run(args),
         Command::Predict(args) => predict::run(args),
         Command::Simplify(args) => simplify::run(&args),
         Command::Diff(args) => diff::run(&args),

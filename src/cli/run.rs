@@ -1,16 +1,16 @@
 //! `duda run`.
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{print, print_json, print_table};
 use crate::cli::launch::{Launch, RunRequest};
 use crate::engine::runs::{Invocation, RunFolder, RunStatus};
 use crate::engine::{Estimate, History, Outcome, forecast, interrupt};
 use crate::gpu;
-use crate::report::nights;
+use crate::report::nights::Gates;
 use crate::support::error::Stop;
 use crate::support::log::log;
 
@@ -28,13 +28,32 @@ pub struct Args {
 
 pub fn run(Args { request, dry_run, json }: Args) -> Result<()> {
     let launch = request.prepare(dry_run)?;
-    for notice in gpu::notices(&launch.hardware) {
-        log(notice);
-    }
     if dry_run {
+        log_notices(&launch);
+        Gates::of(&launch.document, &launch.out)?;
         return print_forecast(&launch, json);
     }
-    let Launch { request, document, plan, hardware, out, store } = &launch;
+    let finished = execute(&launch)?;
+    if json { print_json(&finished.json()) } else { finished.print() }?;
+    finished.check(&launch)
+}
+
+fn log_notices(launch: &Launch) {
+    gpu::notices(&launch.hardware).into_iter().for_each(log);
+}
+
+/// A run whose folder is written, however it ended.
+pub struct Finished {
+    pub run: PathBuf,
+    outcomes: Vec<Outcome>,
+    /// What the gates found.
+    tripped: Vec<String>,
+}
+
+pub fn execute(launch: &Launch) -> Result<Finished> {
+    log_notices(launch);
+    let Launch { request, document, plan, hardware, out, store } = launch;
+    let gates = Gates::of(document, out)?;
     log(format!("{}: {} tasks on {}", document.name, plan.tasks.len(), hardware.describe()));
     // It is held until the manifest names the artifacts, so that `duda gc` cannot take them first.
     let _lease = store.lease()?;
@@ -46,49 +65,61 @@ pub fn run(Args { request, dry_run, json }: Args) -> Result<()> {
 
     History::record(out, plan, &outcomes)?;
     folder.gather(plan, &outcomes, store)?;
-    let mut tripped = Vec::new();
-    let status = match outcomes.iter().all(|outcome| outcome.artifact().is_some()) {
-        false if interrupt::check().is_err() => RunStatus::Interrupted,
-        false => RunStatus::Failed,
-        true if plan.stages.len() < document.stages.len() => RunStatus::Partial,
-        true => {
-            tripped = nights::tripped_gates(&document.gates, &folder.dir, &out.join("latest"))?;
-            if tripped.is_empty() { RunStatus::Succeeded } else { RunStatus::Gated }
-        }
+    let ungated = Invocation {
+        name: &document.name,
+        pipeline: &request.pipeline,
+        overrides: &request.overrides,
+        hardware,
+        status: match outcomes.iter().all(|outcome| outcome.artifact().is_some()) {
+            false if interrupt::check().is_err() => RunStatus::Interrupted,
+            false => RunStatus::Failed,
+            true if plan.stages.len() < document.stages.len() => RunStatus::Partial,
+            true => RunStatus::Succeeded,
+        },
+        tripped: &[],
+        pinned: &gates.pinned(),
     };
-    let name = &document.name;
-    let pipeline = &request.pipeline;
-    let overrides = &request.overrides;
-    folder.finish(
-        &Invocation { name, pipeline, overrides, hardware, status, tripped: &tripped },
-        plan,
-        &outcomes,
-        store,
-    )?;
-    summarise(&outcomes, &folder.dir, &tripped, json)?;
-    launch.check(&outcomes)?;
-    if tripped.is_empty() { Ok(()) } else { Err(Stop::Gate(tripped).into()) }
+    let tripped = match ungated.status {
+        RunStatus::Succeeded => gates.tripped(&folder.preview(&ungated, plan, &outcomes, store)?, out)?,
+        _ => Vec::new(),
+    };
+    let status = if tripped.is_empty() { ungated.status } else { RunStatus::Gated };
+    folder.finish(&Invocation { status, tripped: &tripped, ..ungated }, plan, &outcomes, store)?;
+    Ok(Finished { run: folder.dir, outcomes, tripped })
 }
 
-fn summarise(outcomes: &[Outcome], run: &Path, gates: &[String], json: bool) -> Result<()> {
-    let count = |is: fn(&Outcome) -> bool| outcomes.iter().filter(|outcome| is(outcome)).count();
-    let ran = count(|outcome| matches!(outcome, Outcome::Ran(_)));
-    let cached = count(|outcome| matches!(outcome, Outcome::Cached(_)));
-    let failed = count(|outcome| matches!(outcome, Outcome::Failed(_)));
-    let not_run = count(|outcome| matches!(outcome, Outcome::NotRun));
-    let report = Some(run.join("report.html")).filter(|path| path.exists());
-    if json {
-        let run = run.to_string_lossy();
-        let report = report.as_deref().map(Path::to_string_lossy);
-        return print_json(&json!({
-            "ran": ran, "cached": cached, "failed": failed, "not_run": not_run, "run": run, "report": report, "gates": gates,
-        }));
+impl Finished {
+    /// The tasks that ran, were cached, failed, and were not run.
+    fn counts(&self) -> [usize; 4] {
+        ["ran", "cached", "failed", "not_run"]
+            .map(|status| self.outcomes.iter().filter(|outcome| outcome.status() == status).count())
     }
-    let left = if not_run > 0 { format!(", {not_run} not run") } else { String::new() };
-    print(format!(
-        "{ran} ran, {cached} cached, {failed} failed{left}\n{}",
-        report.as_deref().unwrap_or(run).display()
-    ))
+
+    fn report(&self) -> Option<PathBuf> {
+        Some(self.run.join("report.html")).filter(|path| path.exists())
+    }
+
+    pub fn json(&self) -> Value {
+        let [ran, cached, failed, not_run] = self.counts();
+        let run = self.run.to_string_lossy();
+        let report = self.report().map(|path| path.to_string_lossy().into_owned());
+        json!({
+            "ran": ran, "cached": cached, "failed": failed, "not_run": not_run, "run": run, "report": report, "gates": self.tripped,
+        })
+    }
+
+    pub fn print(&self) -> Result<()> {
+        let [ran, cached, failed, not_run] = self.counts();
+        let left = if not_run > 0 { format!(", {not_run} not run") } else { String::new() };
+        let place = self.report().unwrap_or_else(|| self.run.clone());
+        print(format!("{ran} ran, {cached} cached, {failed} failed{left}\n{}", place.display()))
+    }
+
+    /// The interruption, the first failure or the tripped gates, as an error.
+    pub fn check(self, launch: &Launch) -> Result<()> {
+        launch.check(&self.outcomes)?;
+        if self.tripped.is_empty() { Ok(()) } else { Err(Stop::Gate(self.tripped).into()) }
+    }
 }
 
 fn print_forecast(Launch { request, plan, out, store, .. }: &Launch, json: bool) -> Result<()> {

@@ -54,8 +54,13 @@ impl Plan {
     /// A name for a task that is safe in a path and sorts in the stage's order.
     pub fn file_stem(&self, task: usize) -> String {
         let stage = self.stage_of(task);
-        format!("{}-{:05}", stage.name, task - stage.tasks.start)
+        file_stem(&stage.name, task - stage.tasks.start)
     }
+}
+
+/// `index` counts the stage's tasks.
+pub fn file_stem(stage: &str, index: usize) -> String {
+    format!("{stage}-{index:05}")
 }
 
 /// A setting's value as a person would write it.

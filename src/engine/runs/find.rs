@@ -52,10 +52,17 @@ pub fn pair(out: Option<&Path>, a: Option<&str>, b: Option<&str>) -> Result<(Opt
         return Ok((a, named(out, b)?));
     }
     let out = output_folder(out)?;
-    let mut runs = finished(&out)?;
-    let newest = Run::open(&runs.pop().ok_or_else(|| bad_input!("no run has ended in {}", out.display()))?)?;
-    let mut earlier = runs.iter().rev().filter_map(|run| Run::open(run).ok());
-    Ok((a.or_else(|| earlier.find(|run| run.status == RunStatus::Succeeded)), newest))
+    let newest = finished(&out)?.pop().ok_or_else(|| bad_input!("no run has ended in {}", out.display()))?;
+    let (last_good, newest) = since_last_good(&out, &newest)?;
+    Ok((a.or(last_good), newest))
+}
+
+/// The last good run before one of this output folder's runs, and that run.
+pub fn since_last_good(out: &Path, run: &Path) -> Result<(Option<Run>, Run)> {
+    let earlier = finished(out)?.into_iter().rev().filter(|other| other.file_name() < run.file_name());
+    let last_good =
+        earlier.filter_map(|other| Run::open(&other).ok()).find(|other| other.status == RunStatus::Succeeded);
+    Ok((last_good, Run::open(run)?))
 }
 
 /// Oldest first. The manifest is written last, so a run that is under way has none.

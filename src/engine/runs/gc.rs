@@ -34,7 +34,8 @@ pub struct GcReport {
     pub missing: Vec<String>,
 }
 
-/// Only runs of `out` are removed. Those of the store's other pipelines keep their artifacts.
+/// Only runs of `out` are removed. Those of the store's other pipelines keep their artifacts. A run
+/// stays while a gate of a run that stays is pinned to it.
 pub fn collect_garbage(
     out: Option<&Path>,
     store: &Store,
@@ -44,9 +45,14 @@ pub fn collect_garbage(
     let exclusive = store.try_exclusive_lock()?;
     let age = Duration::from_secs(86_400 * u64::from(retention.days));
     let mut spared_from = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
-    let old = out.map(|out| expired(out, retention.runs, spared_from)).transpose()?.unwrap_or_default();
+    let mut old = out.map(|out| expired(out, retention.runs, spared_from)).transpose()?.unwrap_or_default();
 
     let users = StoreUsers::find(store, out)?;
+    for out in &users.found {
+        let kept: Vec<Run> =
+            runs_of(out)?.iter().filter(|run| !old.contains(run)).flat_map(|run| Run::open(run)).collect();
+        old.retain(|run| !kept.iter().flat_map(|kept| &kept.pinned).any(|pinned| run.ends_with(pinned)));
+    }
     let mut used = HashSet::new();
     for out in &users.found {
         let runs = runs_of(out)?;

@@ -1,6 +1,6 @@
 //! `manifest.json`: what a run was asked, what it read, and what it ran on.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::Path;
 
@@ -40,6 +40,8 @@ pub struct Invocation<'a> {
     pub status: RunStatus,
     /// What the gates found.
     pub tripped: &'a [String],
+    /// The ids of the runs that the gates are pinned to.
+    pub pinned: &'a BTreeSet<String>,
 }
 
 pub fn build(
@@ -77,6 +79,7 @@ pub fn build(
         "run": run.id,
         "status": invocation.status,
         "gates": invocation.tripped,
+        "pinned": invocation.pinned,
         "started": run.started.to_string(),
         "finished": jiff::Timestamp::now().to_string(),
         "pipeline": {"name": invocation.name, "path": invocation.pipeline.to_string_lossy(), "set": invocation.overrides, "folder": folder},

@@ -5,6 +5,7 @@ mod find;
 mod gather;
 mod gc;
 mod manifest;
+mod parts;
 mod record;
 mod users;
 
@@ -14,9 +15,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 pub use diff::{Change, changes};
-pub use find::{Which, find, named, output_folder, pair};
-pub use gc::{Retention, collect_garbage};
+pub use find::{Which, find, named, output_folder, pair, since_last_good};
+pub use gc::{GcReport, Retention, collect_garbage};
 pub use manifest::{Invocation, RunStatus};
+pub use parts::Part;
 pub use record::{Run, Subject, describe, figures};
 
 use crate::engine::{Outcome, Plan, Store};
@@ -70,6 +72,17 @@ impl RunFolder {
                 }
             }
         }
+    }
+
+    /// The run as it will be read once it is finished.
+    pub fn preview(
+        &self,
+        invocation: &Invocation,
+        plan: &Plan,
+        outcomes: &[Outcome],
+        store: &Store,
+    ) -> Result<Run> {
+        Run::of(&self.dir, manifest::build(self, invocation, plan, outcomes, store))
     }
 
     /// Writes the manifest, which makes the folder a run, and moves `latest` to one that succeeded.

@@ -28,6 +28,9 @@ pub struct Run {
     pub inputs: Vec<Input>,
     pub stages: IndexMap<String, Value>,
     pub tasks: Vec<Task>,
+    /// The ids of the runs that its gates were pinned to.
+    #[serde(default)]
+    pub pinned: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -62,21 +65,25 @@ pub struct Task {
 
 impl Run {
     pub fn open(dir: &Path) -> Result<Self> {
-        let path = dir.join(FILE);
-        let damaged = |cause: &dyn std::fmt::Display| {
-            bad_input!("{} is no run's manifest ({cause}). Restore it, or delete that run", path.display())
-        };
-        let json: Value = files::read_json(&path).map_err(|error| damaged(&error.root_cause()))?;
+        let json = files::read_json(&dir.join(FILE)).map_err(|error| damaged(dir, &error.root_cause()))?;
+        Self::of(dir, json)
+    }
+
+    pub(super) fn of(dir: &Path, manifest: Value) -> Result<Self> {
         require!(
-            json["format"].as_u64().is_none_or(|format| format <= FORMAT),
+            manifest["format"].as_u64().is_none_or(|format| format <= FORMAT),
             "{} is from a newer duda; upgrade this one",
-            path.display()
+            dir.join(FILE).display()
         );
         Ok(Self {
             dir: dir.canonicalize()?,
-            ..serde_json::from_value(json).map_err(|error| damaged(&error))?
+            ..serde_json::from_value(manifest).map_err(|error| damaged(dir, &error))?
         })
     }
+}
+
+fn damaged(dir: &Path, cause: &dyn std::fmt::Display) -> anyhow::Error {
+    bad_input!("{} is no run's manifest ({cause}). Restore it, or delete that run", dir.join(FILE).display())
 }
 
 /// What a figure is of: its row's columns that are not null, such as `metric`, `method` and `config`.

@@ -1,59 +1,195 @@
-//! Holds a run's metrics to the pipeline's gates.
+//! Holds a run to the pipeline's gates.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
-use crate::engine::pipeline::Gate;
-use crate::engine::runs::{Subject, describe, figures};
+use super::paired::{PairedFigure, RESAMPLES, figure_named};
+use super::shared::Shared;
+use super::tested::{TestText, Tested};
+use crate::engine::pipeline::{Document, Gate};
+use crate::engine::runs::{self, Run, Subject, describe, figures};
+use crate::input::text::loose;
+use crate::maths::stats::Answer;
+use crate::report::p_value;
 use crate::support::error::suggest;
+use crate::support::files;
 
-/// A sentence for each fault. `last_good` need not exist.
-pub fn tripped_gates(gates: &[Gate], run: &Path, last_good: &Path) -> Result<Vec<String>> {
-    if gates.is_empty() {
-        return Ok(Vec::new());
-    }
-    let now = figures(run)?;
-    let before = figures(last_good)?;
-    let mut tripped = Vec::new();
-    for gate in gates {
-        let wanted: Subject =
-            gate.subject().filter_map(|(key, value)| Some((key.into(), value?.clone()))).collect();
-        let matched: Vec<_> = now
-            .iter()
-            .filter(|(subject, _)| wanted.iter().all(|(key, value)| subject.get(key) == Some(value)))
-            .collect();
-        // A gate on nothing would pass for ever.
-        if matched.is_empty() {
-            let names: std::collections::BTreeSet<_> =
-                now.keys().filter_map(|subject| subject.get("metric")).collect();
-            let hint = if names.contains(&gate.metric) {
-                "check the gate's other keys".into()
-            } else {
-                suggest(&gate.metric, names)
+type Figures = BTreeMap<Subject, Option<f64>>;
+
+/// Each gate, with the run that it is pinned to.
+pub struct Gates<'a>(Vec<(&'a Gate, Option<Run>)>);
+
+impl<'a> Gates<'a> {
+    /// Finds the pinned runs, so that a missing one is refused before any work.
+    pub fn of(document: &'a Document, out: &Path) -> Result<Self> {
+        let find = |name: &String| {
+            let found = match name.contains('/') {
+                true => Run::open(&files::parent(&document.path).join(files::expand_home(name.as_ref()))),
+                false => runs::named(Some(out), name),
             };
-            tripped.push(format!("the run has no {}; {hint}", describe(&wanted).trim_end_matches(" of ")));
+            found.with_context(|| format!("{}: `gates`: `against`", document.path.display()))
+        };
+        let pinned = |gate: &'a Gate| Ok((gate, gate.against.as_ref().map(find).transpose()?));
+        document.gates.iter().map(pinned).collect::<Result<_>>().map(Self)
+    }
+
+    /// The ids of the pinned runs.
+    pub fn pinned(&self) -> BTreeSet<String> {
+        self.0.iter().filter_map(|(_, run)| Some(run.as_ref()?.id.clone())).collect()
+    }
+
+    /// A sentence for each fault.
+    pub fn tripped(&self, run: &Run, out: &Path) -> Result<Vec<String>> {
+        if self.0.is_empty() {
+            return Ok(Vec::new());
         }
-        for (subject, value) in matched {
-            let faults = value.map_or(vec!["is undefined".into()], |value| {
-                faults(gate, value, before.get(subject).copied().flatten())
+        let latest = out.join("latest");
+        let last_good = latest.exists().then(|| Run::open(&latest)).transpose()?;
+        let mut tripped = Vec::new();
+        for (gate, pinned) in &self.0 {
+            let before = pinned.as_ref().or(last_good.as_ref());
+            let now = figures_for(gate, run)?;
+            let earlier = before.map(|before| figures_for(gate, before)).transpose()?.unwrap_or_default();
+            let faults = bounds(gate, &now, &earlier);
+            tripped.extend(match before.zip(gate.significance) {
+                Some((before, level)) if faults.is_empty() => significant_losses(gate, level, before, run)?,
+                _ => faults,
             });
-            tripped.extend(faults.into_iter().map(|fault| format!("{} {fault}", describe(subject))));
+        }
+        Ok(tripped)
+    }
+}
+
+/// The figures among which a gate finds its own: a class's come from the predictions, and the rest from the metrics.
+fn figures_for(gate: &Gate, run: &Run) -> Result<Figures> {
+    if gate.class().is_none() {
+        return figures(&run.dir);
+    }
+    let classifiers = Tested::all(run)?;
+    let mut found = Figures::new();
+    for tested in &classifiers {
+        let index = |class: &String| tested.classes.iter().position(|own| own == class).unwrap_or_default();
+        let answer = |text: &TestText| {
+            (index(&text.label), Answer { predicted: index(&text.predicted), loss: text.loss })
+        };
+        let answers: Vec<(usize, Answer)> = tested.texts.iter().map(answer).collect();
+        for (index, class) in tested.classes.iter().enumerate() {
+            let mut subject = gate.subject();
+            if loose(&subject["class"]) != loose(class) {
+                subject.insert("class".into(), class.clone());
+            }
+            subject.extend((classifiers.len() > 1).then(|| ("stage".into(), tested.name.clone())));
+            let figure = figure_named(&gate.metric, Some(index));
+            found.insert(
+                subject,
+                figure.and_then(|figure| figure.of(tested.classes.len(), answers.iter().copied()).ok()),
+            );
         }
     }
-    Ok(tripped)
+    Ok(found)
+}
+
+/// The faults that the two runs' own figures show.
+fn bounds(gate: &Gate, now: &Figures, before: &Figures) -> Vec<String> {
+    let wanted = gate.subject();
+    let is_wanted = |subject: &Subject| wanted.iter().all(|(key, value)| subject.get(key) == Some(value));
+    // A gate on nothing would pass for ever.
+    if !now.keys().any(is_wanted) {
+        let key = if wanted.contains_key("class") { "class" } else { "metric" };
+        let names: BTreeSet<_> = now.keys().filter_map(|subject| subject.get(key)).collect();
+        let hint = match names.contains(&wanted[key]) {
+            true => "check the gate's other keys".into(),
+            false => suggest(&wanted[key], names),
+        };
+        return vec![format!("the run has no {}; {hint}", describe(&wanted).trim_end_matches(" of "))];
+    }
+    let mut tripped = Vec::new();
+    for (subject, value) in now.iter().filter(|(subject, _)| is_wanted(subject)) {
+        let before = before.get(subject).copied().flatten();
+        let faults = value.map_or(vec!["is undefined".into()], |value| faults(gate, value, before));
+        tripped.extend(faults.into_iter().map(|fault| format!("{} {fault}", describe(subject))));
+    }
+    tripped
 }
 
 fn faults(gate: &Gate, value: f64, before: Option<f64>) -> Vec<String> {
-    let moved = |most: Option<f64>, sign: f64, verb: &str| {
-        let (most, before) = most.zip(before).filter(|(most, before)| sign * (value - before) > *most)?;
-        Some(format!("{verb} from {before:.4} to {value:.4}, by more than {most}"))
-    };
-    let faults = [
+    let mut faults = vec![
         gate.at_least.filter(|least| value < *least).map(|least| format!("is {value:.4}, below {least}")),
         gate.at_most.filter(|most| value > *most).map(|most| format!("is {value:.4}, above {most}")),
-        moved(gate.largest_drop, -1.0, "fell"),
-        moved(gate.largest_rise, 1.0, "rose"),
     ];
+    // With `significance`, a change is measured on the texts that both runs tested.
+    if gate.significance.is_none() {
+        faults.push(match before {
+            Some(before) => too_far(gate, before, value)
+                .map(|most| format!("{}, by more than {most}", movement(before, value))),
+            None => gate.against.as_ref().map(|pinned| format!("has no value in the pinned run {pinned}")),
+        });
+    }
     faults.into_iter().flatten().collect()
+}
+
+/// The bound that a change passes, if any.
+fn too_far(gate: &Gate, before: f64, value: f64) -> Option<f64> {
+    let bound = if value < before { gate.largest_drop } else { gate.largest_rise };
+    bound.filter(|most| (value - before).abs() > *most)
+}
+
+fn movement(before: f64, value: f64) -> String {
+    format!("{} from {before:.4} to {value:.4}", if value < before { "fell" } else { "rose" })
+}
+
+fn significant_losses(gate: &Gate, level: f64, before: &Run, now: &Run) -> Result<Vec<String>> {
+    let earlier = Tested::all(before)?;
+    let later = Tested::all(now)?;
+    let (classifiers, _) = Shared::all(&earlier, &later);
+    // Each figure that the gate covers takes a share of the level, and the resamples must be able to reach it.
+    let resamples = RESAMPLES.max((10.0 * classifiers.len() as f64 / level) as usize);
+    let mut found: Vec<(Subject, PairedFigure)> = Vec::new();
+    for shared in &classifiers {
+        let mut subject = gate.subject();
+        subject.extend((classifiers.len() > 1).then(|| ("stage".into(), shared.sides[1].name.clone())));
+        if gate.metric != "auroc" {
+            let class = gate.class().and_then(|class| shared.class(&class));
+            found.push((subject, shared.of_classifier(&gate.metric, class, resamples)));
+            continue;
+        }
+        for (config, figure) in shared.of_score(&subject["method"])? {
+            let mut subject = subject.clone();
+            if *subject.entry("config".into()).or_insert(config.clone()) == config {
+                found.push((subject, figure));
+            }
+        }
+    }
+
+    let untestable = |subject: &Subject, reason: &str| {
+        format!(
+            "{} cannot be tested against {}: {reason}. Pin another run with `against`, or run once without the gate",
+            describe(subject),
+            before.id
+        )
+    };
+    if found.is_empty() {
+        return Ok(vec![untestable(&gate.subject(), "the runs do not both have it")]);
+    }
+    let each_level = level / found.len() as f64;
+    let fault = |(subject, figure): &(Subject, PairedFigure)| {
+        let (Some(a), Some(b), Some(_)) = (figure.a, figure.b, figure.p_value) else {
+            return Some(untestable(subject, figure.reason.unwrap_or_default()));
+        };
+        let has_size = gate.largest_drop.or(gate.largest_rise).is_some();
+        let is_loss =
+            figure.is_worse(each_level) == Some(true) && (!has_size || too_far(gate, a, b).is_some());
+        is_loss.then(|| {
+            let p = p_value(figure.p_value);
+            format!(
+                "{} {} on {} shared test texts, with p = {p}",
+                describe(subject),
+                movement(a, b),
+                figure.n
+            )
+        })
+    };
+    Ok(found.iter().filter_map(fault).collect())
 }

@@ -1,5 +1,13 @@
 //! One run beside another.
+//!
+//! `tested` reads what a run's classifiers said, `shared` matches two runs' texts, `paired` measures the
+//! change on them, and `gates` holds a run to its pipeline's bounds.
 
 mod gates;
+mod paired;
+mod shared;
+mod tested;
 
-pub use gates::tripped_gates;
+pub use gates::Gates;
+pub use paired::{PairedFigure, PairedRuns};
+pub use shared::ChangedText;

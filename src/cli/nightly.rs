@@ -1,0 +1,49 @@
+//! `duda nightly`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::diff::Difference;
+use super::launch::RunRequest;
+use super::{gc, print_json, run};
+use crate::engine::interrupt;
+use crate::engine::runs::{self, Retention};
+use crate::support::log::log;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    request: RunRequest,
+    /// Keep this many of the newest runs, and `latest`, and those that a gate pins
+    #[arg(long, value_name = "N", default_value_t = 10)]
+    keep: usize,
+    /// Print the results of `run`, `diff` and `gc` as one JSON object
+    #[arg(long)]
+    json: bool,
+}
+
+/// The exit code is the run's, or else that of the first step after it that failed.
+pub fn run(Args { request, keep, json }: Args) -> Result<()> {
+    let launch = RunRequest { keep_going: true, ..request }.prepare(false)?;
+    let finished = run::execute(&launch)?;
+    if interrupt::check().is_err() {
+        return finished.check(&launch);
+    }
+    let difference = runs::since_last_good(&launch.out, &finished.run).and_then(Difference::of);
+    let retention = Retention { runs: keep, days: 0, forget_missing: false };
+    let collected = gc::collect(Some(&std::path::absolute(&launch.out)?), &launch.store, retention, false);
+    if json {
+        print_json(
+            &json!({"run": finished.json(), "diff": difference.as_ref().ok(), "gc": collected.as_ref().ok()}),
+        )?;
+    } else {
+        finished.print()?;
+        difference.iter().try_for_each(|difference| difference.print(false))?;
+        collected.iter().try_for_each(|report| gc::print_report(report, false))?;
+    }
+    let steps = [finished.check(&launch), difference.map(drop), collected.map(drop)];
+    let mut errors = steps.into_iter().filter_map(Result::err);
+    let first = errors.next();
+    errors.for_each(|error| log(format!("error: {error:#}")));
+    first.map_or(Ok(()), Err)
+}

@@ -1,0 +1,89 @@
+//! The opening of `duda diff`: what changed on the texts that both runs tested.
+
+use anyhow::Result;
+
+use super::{print, print_table};
+use crate::report::nights::{ChangedText, PairedFigure, PairedRuns};
+use crate::report::{figure, p_value, percent};
+
+const LEVEL: f64 = 0.05;
+/// Of the fixed texts, and of the broken ones.
+const FIRST_TEXTS: usize = 5;
+
+pub fn print_runs(runs: &PairedRuns, all: bool) -> Result<()> {
+    let accuracies: Vec<&PairedFigure> = runs.paired.iter().filter(|row| row.metric == "accuracy").collect();
+    for &accuracy in &accuracies {
+        let classifier = &accuracy.classifier;
+        let prefix = if accuracies.len() > 1 { format!("{classifier}: ") } else { String::new() };
+        print(prefix + &headline(accuracy))?;
+        if accuracy.n == 0 {
+            continue;
+        }
+        let header = ["metric", "before", "after", "change", "95% interval", "p"].map(String::from).to_vec();
+        let rows = runs.paired.iter().filter(|row| row.classifier == *classifier).map(cells);
+        print("")?;
+        print_table(&Vec::from_iter([header].into_iter().chain(rows)))?;
+        for (title, texts) in [("broken", &runs.broken), ("fixed", &runs.fixed)] {
+            print_texts(
+                title,
+                &Vec::from_iter(texts.iter().filter(|text| text.classifier == *classifier)),
+                all,
+            )?;
+        }
+        print("")?;
+    }
+    if accuracies.iter().any(|accuracy| accuracy.n > 0) {
+        print("The intervals and tests cover the choice of test texts, and not retraining.")?;
+    }
+    runs.notes.iter().try_for_each(|note| print(printable(note)))?;
+    if accuracies.is_empty() && runs.notes.is_empty() { Ok(()) } else { print("") }
+}
+
+fn headline(accuracy: &PairedFigure) -> String {
+    if let Some(reason) = accuracy.reason.filter(|_| accuracy.p_value.is_none()) {
+        return format!("Not comparable: {reason}.");
+    }
+    let reading = match accuracy.is_worse(LEVEL) {
+        Some(true) => "Worse",
+        Some(false) => "Better",
+        None => "Within noise",
+    };
+    let [before, after] = [accuracy.a, accuracy.b].map(percent);
+    format!(
+        "{reading}: accuracy went from {before} to {after} on the {} texts that both runs tested (p = {}).",
+        accuracy.n,
+        p_value(accuracy.p_value)
+    )
+}
+
+fn cells(row: &PairedFigure) -> Vec<String> {
+    let name = if row.method == "classifier" {
+        row.metric.clone()
+    } else {
+        format!("{} of {}", row.metric, row.method)
+    };
+    let interval =
+        if row.low.is_some() { format!("{} to {}", figure(row.low), figure(row.high)) } else { figure(None) };
+    let reason = row.reason.unwrap_or_default().into();
+    vec![name, figure(row.a), figure(row.b), figure(row.difference), interval, p_value(row.p_value), reason]
+}
+
+fn print_texts(title: &str, texts: &[&ChangedText], all: bool) -> Result<()> {
+    if texts.is_empty() {
+        return print(format!("\n0 {title}"));
+    }
+    let shown = if all { texts.len() } else { texts.len().min(FIRST_TEXTS) };
+    let rest = if shown < texts.len() {
+        format!(", of which these are {shown}; --all lists the rest")
+    } else {
+        String::new()
+    };
+    print(format!("\n{} {title}{rest}", texts.len()))?;
+    let row = |text: &&ChangedText| [&text.a, "→", &text.b, &text.text].map(printable).to_vec();
+    print_table(&Vec::from_iter(texts[..shown].iter().map(row)))
+}
+
+/// A text's control characters must not reach the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}

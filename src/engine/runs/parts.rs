@@ -1,0 +1,63 @@
+//! The files of a run's table, each with the task that wrote it.
+
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+
+use super::record::Run;
+use crate::engine::plan::file_stem;
+
+pub struct Part {
+    pub path: PathBuf,
+    pub stage: String,
+    /// The task's axes apart from its fold and member, such as `learning_rate=0.001`.
+    pub variant: Vec<String>,
+}
+
+impl Part {
+    /// The stage and the variant, as in a task's name.
+    pub fn name(&self) -> String {
+        match self.variant.join(",") {
+            none if none.is_empty() => self.stage.clone(),
+            axes => format!("{}[{axes}]", self.stage),
+        }
+    }
+}
+
+impl Run {
+    pub fn parts(&self, table: &str) -> Vec<Part> {
+        let mut counts: HashMap<&str, usize> = HashMap::new();
+        let mut parts = Vec::new();
+        for task in &self.tasks {
+            let name = task.task.strip_suffix(']').unwrap_or(&task.task);
+            let (stage, axes) = name.split_once('[').unwrap_or((name, ""));
+            let index = counts.entry(stage).or_default();
+            let path =
+                self.dir.join("tables").join(table).join(format!("{}.parquet", file_stem(stage, *index)));
+            *index += 1;
+            if path.exists() {
+                let is_own = |axis: &&str| !axis.starts_with("fold=") && !axis.starts_with("member=");
+                let variant = axes.split_terminator(',').filter(is_own).map(String::from).collect();
+                parts.push(Part { path, stage: stage.into(), variant });
+            }
+        }
+        parts
+    }
+
+    /// Whether one part was made from another, in any fold and member.
+    pub fn descends(&self, later: &Part, earlier: &Part) -> bool {
+        let mut open = vec![later.stage.as_str()];
+        let mut ancestors = HashSet::new();
+        while let Some(stage) = open.pop() {
+            let reads = self.stages.get(stage).and_then(|stage| stage["reads"].as_array());
+            open.extend(
+                reads
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|read| read.as_str())
+                    .filter(|read| ancestors.insert(*read)),
+            );
+        }
+        ancestors.contains(earlier.stage.as_str())
+            && earlier.variant.iter().all(|axis| later.variant.contains(axis))
+    }
+}

@@ -1,0 +1,161 @@
+//! Whether a run is better, worse or within noise of another, on the texts that both tested.
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::shared::{ChangedText, Shared};
+use super::tested::{Ranked, TestText, Tested};
+use crate::engine::runs::Run;
+use crate::maths::stats::{Change, Figure, Gain, PairedFold, PairedText, auroc, paired_change};
+use crate::maths::uncertainty::{FREE, SOFTMAX};
+use crate::support::random::{SEED, Seed};
+
+pub const RESAMPLES: usize = 1999;
+const NO_TEXTS: &str = "the runs share no test text";
+
+/// One figure in two runs. Its fields are a public contract.
+#[derive(Serialize)]
+pub struct PairedFigure {
+    pub metric: String,
+    /// `classifier`, or an uncertainty method.
+    pub method: String,
+    /// The later run's stage of predictions, with any axes of its own.
+    pub classifier: String,
+    pub n: usize,
+    pub a: Option<f64>,
+    pub b: Option<f64>,
+    /// b − a.
+    pub difference: Option<f64>,
+    pub low: Option<f64>,
+    pub high: Option<f64>,
+    pub p_value: Option<f64>,
+    /// Why any of them is null.
+    pub reason: Option<&'static str>,
+}
+
+impl PairedFigure {
+    /// Whether the later run is the worse, if the difference is significant at this level.
+    pub fn is_worse(&self, level: f64) -> Option<bool> {
+        let difference = self.difference.filter(|_| self.p_value.is_some_and(|p| p < level))?;
+        Some(if self.metric == "nll" { difference > 0.0 } else { difference < 0.0 })
+    }
+}
+
+/// The classifier's metrics that can be paired. A class narrows precision, recall or F1 to itself.
+pub fn figure_named(metric: &str, class: Option<usize>) -> Option<Figure> {
+    Some(match metric {
+        "accuracy" => Figure::Accuracy,
+        "precision" => Figure::Precision(class),
+        "recall" => Figure::Recall(class),
+        "f1" => Figure::F1(class),
+        "nll" => Figure::Nll,
+        _ => return None,
+    })
+}
+
+impl Shared<'_> {
+    pub fn of_classifier(&self, metric: &str, class: Option<usize>, resamples: usize) -> PairedFigure {
+        let figure = figure_named(metric, class);
+        let counts =
+            |text: &&PairedText| !matches!(figure, Some(Figure::Recall(Some(class))) if class != text.label);
+        let texts: Vec<PairedText> = self.texts.iter().filter(counts).copied().collect();
+        let change = match figure {
+            None => Err("the metric cannot be paired"),
+            Some(_) if texts.is_empty() => Err(NO_TEXTS),
+            Some(figure) => paired_change(&texts, self.class_count(), figure, resamples, Seed::new(SEED)),
+        };
+        self.figure(metric, "classifier", texts.len(), change)
+    }
+
+    /// The AUROC of each configuration of a score that both runs have.
+    pub fn of_score(&self, method: &str) -> Result<Vec<(String, PairedFigure)>> {
+        let earlier = self.sides[0].scores(method)?;
+        let later = self.sides[1].scores(method)?;
+        let figure = |(config, b): (String, Ranked)| {
+            let fold = self.scored([earlier.get(&config)?, &b]);
+            Some((config, self.figure("auroc", method, fold.groups.len(), auroc_change(fold))))
+        };
+        Ok(later.into_iter().filter_map(figure).collect())
+    }
+
+    /// The later run is the fold's `a`, since a gain is `a` less `b`.
+    fn scored(&self, ranked: [&Ranked; 2]) -> PairedFold {
+        let row = |(pair, text): (&[&TestText; 2], &PairedText)| {
+            let [earlier, later] =
+                [0, 1].map(|side| ranked[side].get(&(pair[side].fold, pair[side].id)).copied());
+            Some((text.group, later?, earlier?))
+        };
+        let (groups, (a, a_wrong), (b, b_wrong)) =
+            self.pairs.iter().zip(&self.texts).filter_map(row).collect();
+        PairedFold { groups, a, a_wrong, b, b_wrong }
+    }
+
+    fn figure(
+        &self,
+        metric: &str,
+        method: &str,
+        n: usize,
+        change: Result<Change, &'static str>,
+    ) -> PairedFigure {
+        let found = change.as_ref().ok();
+        let (low, high) = found.and_then(|change| change.interval.ok()).unzip();
+        PairedFigure {
+            metric: metric.into(),
+            method: method.into(),
+            classifier: self.sides[1].name.clone(),
+            n,
+            a: found.map(|change| change.values[0]),
+            b: found.map(|change| change.values[1]),
+            difference: found.map(|change| change.values[1] - change.values[0]),
+            low,
+            high,
+            p_value: found.and_then(|change| change.p_value.ok()),
+            reason: change.and_then(|change| change.interval.and(change.p_value)).err(),
+        }
+    }
+}
+
+fn auroc_change(fold: PairedFold) -> Result<Change, &'static str> {
+    if fold.groups.is_empty() {
+        return Err(NO_TEXTS);
+    }
+    let values = [auroc(&fold.b, &fold.b_wrong)?, auroc(&fold.a, &fold.a_wrong)?];
+    let gain = Gain::of(&[fold])?;
+    let gain =
+        gain.has_enough_errors().then_some(&gain).ok_or("there are too few independent errors to test");
+    Ok(Change { values, interval: gain.map(Gain::interval), p_value: gain.map(Gain::p_two_sided) })
+}
+
+/// All that `duda diff` says of the texts. Its fields are a public contract.
+#[derive(Default, Serialize)]
+pub struct PairedRuns {
+    pub paired: Vec<PairedFigure>,
+    pub fixed: Vec<ChangedText>,
+    pub broken: Vec<ChangedText>,
+    pub notes: Vec<String>,
+}
+
+impl PairedRuns {
+    pub fn of(a: &Run, b: &Run) -> Result<Self> {
+        let earlier = Tested::all(a)?;
+        let later = Tested::all(b)?;
+        let (classifiers, notes) = Shared::all(&earlier, &later);
+        let mut runs = Self { notes, ..Self::default() };
+        for shared in classifiers {
+            runs.paired.extend(
+                ["accuracy", "f1", "nll"].map(|metric| shared.of_classifier(metric, None, RESAMPLES)),
+            );
+            let mut baseline = shared.of_score(FREE)?;
+            if baseline.is_empty() {
+                baseline = shared.of_score(SOFTMAX)?;
+            }
+            runs.paired.extend(baseline.into_iter().map(|(_, figure)| figure));
+            runs.fixed.extend(shared.right_only_in(1));
+            runs.broken.extend(shared.right_only_in(0));
+            let fresh: Vec<String> =
+                shared.notes.into_iter().filter(|note| !runs.notes.contains(note)).collect();
+            runs.notes.extend(fresh);
+        }
+        Ok(runs)
+    }
+}

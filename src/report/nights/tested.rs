@@ -1,0 +1,122 @@
+//! What a finished run's single models said of their test texts.
+
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+use indexmap::IndexMap;
+
+use crate::artifacts::tables::{self, ExampleRow, PredictionRow, ScoreRow, Table};
+use crate::artifacts::{FoldId, Role, TextId};
+use crate::engine::runs::{Part, Run};
+use crate::maths::stats::{argmax, log_loss, unit_ranks};
+use crate::support::error::bad_input;
+
+pub struct TestText {
+    pub id: TextId,
+    pub fold: FoldId,
+    /// Empty in a user's tables that have no texts.
+    pub text: String,
+    /// The id that the user's file gives it, if any.
+    pub source_id: Option<String>,
+    pub group: usize,
+    pub label: String,
+    pub predicted: String,
+    pub loss: f64,
+}
+
+/// One classifier of a run, over all its folds. A run has several if a `matrix` or a second stage makes them.
+pub struct Tested<'a> {
+    pub run: &'a Run,
+    /// Its predictions.
+    parts: Vec<Part>,
+    pub name: String,
+    pub classes: Vec<String>,
+    /// By id, and then by fold.
+    pub texts: Vec<TestText>,
+}
+
+/// For each test text, its score's rank within its fold, and whether the prediction that it faces is wrong.
+pub type Ranked = HashMap<(FoldId, TextId), (f64, bool)>;
+
+impl<'a> Tested<'a> {
+    pub fn all(run: &'a Run) -> Result<Vec<Self>> {
+        let mut classifiers: IndexMap<String, Vec<Part>> = IndexMap::new();
+        for part in run.parts(PredictionRow::NAME) {
+            classifiers.entry(part.name()).or_default().push(part);
+        }
+        let mut all: Vec<Self> = classifiers
+            .into_iter()
+            .map(|(name, parts)| Self::read(run, name, parts))
+            .collect::<Result<_>>()?;
+        all.retain(|tested| !tested.texts.is_empty());
+        Ok(all)
+    }
+
+    fn read(run: &'a Run, name: String, parts: Vec<Part>) -> Result<Self> {
+        let damaged = || {
+            bad_input!("{} lacks the texts that `{name}` predicted. Restore its tables", run.dir.display())
+        };
+        // The corpus comes before any out-of-domain texts.
+        let mut corpora = run.parts(ExampleRow::NAME).into_iter();
+        let corpus = corpora.find(|corpus| run.descends(&parts[0], corpus)).ok_or_else(damaged)?.path;
+        let examples: Vec<ExampleRow> = tables::stream_file(&corpus, None)?.collect::<Result<_>>()?;
+        let id_column = tables::column_names(&corpus)?.iter().position(|column| column == "source_id");
+        let source_ids = id_column.map(|column| tables::text_column(&corpus, column)).transpose()?;
+
+        let mut classes: BTreeMap<usize, String> =
+            examples.iter().filter_map(|row| row.label_index.zip(row.label.clone())).collect();
+        let mut texts = Vec::new();
+        for part in &parts {
+            for row in tables::stream_file::<PredictionRow>(&part.path, Some(vec![Role::Test]))? {
+                let PredictionRow { id, fold, member, probs, predicted, .. } = row?;
+                if member != 0 {
+                    continue;
+                }
+                let example = examples.get(id.0).ok_or_else(damaged)?;
+                let probability =
+                    example.label_index.and_then(|label| probs.get(label)).ok_or_else(damaged)?;
+                // A user's tables may predict a class that labels no text.
+                classes.entry(argmax(&probs)).or_insert_with(|| predicted.clone());
+                texts.push(TestText {
+                    id,
+                    fold,
+                    text: example.text.clone(),
+                    source_id: source_ids.as_ref().map(|ids| ids[id].clone()),
+                    group: example.group,
+                    label: example.label.clone().unwrap_or_default(),
+                    predicted,
+                    loss: log_loss(*probability),
+                });
+            }
+        }
+        texts.sort_by_key(|text| (text.id, text.fold));
+        Ok(Self { run, parts, name, classes: classes.into_values().collect(), texts })
+    }
+
+    /// Each configuration of one of its uncertainty scores.
+    pub fn scores(&self, method: &str) -> Result<IndexMap<String, Ranked>> {
+        let mut folds: IndexMap<(String, FoldId), Vec<ScoreRow>> = IndexMap::new();
+        for part in
+            self.run.parts(ScoreRow::NAME).iter().filter(|part| self.run.descends(part, &self.parts[0]))
+        {
+            for row in tables::stream_file::<ScoreRow>(&part.path, Some(vec![Role::Test]))? {
+                let row = row?;
+                // A file holds one method.
+                if row.method != method {
+                    break;
+                }
+                folds.entry((row.config.clone(), row.fold)).or_default().push(row);
+            }
+        }
+        let mut configs: IndexMap<String, Ranked> = IndexMap::new();
+        for ((config, fold), rows) in folds {
+            let ranks = unit_ranks(&Vec::from_iter(rows.iter().map(|row| row.score)));
+            let ranked = rows
+                .iter()
+                .zip(ranks)
+                .map(|(row, rank)| ((fold, row.id), (rank, row.correct == Some(false))));
+            configs.entry(config).or_default().extend(ranked);
+        }
+        Ok(configs)
+    }
+}
