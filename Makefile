@@ -59,7 +59,7 @@ schemas: build ## Regenerate schemas/, docs/stages.md and docs/tables.md from th
 	'$(DUDA)' schema stages > docs/stages.md
 	'$(DUDA)' schema columns > docs/tables.md
 
-bench: build $(PEERS)/ready ## Time duda against PyTorch and SciPy; FEINA=FILE gives the texts
+bench: build $(PEERS)/ready ## Time duda against PyTorch and SciPy, and simulate its statistics; FEINA=FILE gives the texts
 	$(PEERS)/bin/python benches/bench.py $(BENCH_FLAGS)
 
 # PYTHON serves if it has the packages. Otherwise they are installed, but not for a machine with no GPU.

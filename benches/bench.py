@@ -1,4 +1,7 @@
-"""Times duda beside PyTorch and SciPy, and prints Markdown tables. Run it on an idle machine."""
+"""Times duda beside PyTorch and SciPy, checks its statistics, and prints Markdown tables.
+
+Run it on an idle machine.
+"""
 
 import os
 import shutil
@@ -7,14 +10,16 @@ from pathlib import Path
 
 import numpy as np
 from common_stages import SERVED, Json, common_stages
+from estimates import estimates
 from harness import Bench, arguments, gigabytes, peers, query
 from operating import cached, predict
 from printing import print_header, print_row
 from queries import queries
 from races import Race
 from scipy.stats import spearmanr
+from simulations import simulations
 
-PARTS = ["dropout", "training", "kde", "scale", "cached", "predict", "queries"]
+PARTS = ["dropout", "training", "kde", "scale", "cached", "predict", "queries", "simulations", "estimates"]
 
 
 def kde(bench: Bench, width: int, threads: int) -> None:
@@ -67,6 +72,7 @@ def main() -> None:
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--threads", type=int, default=2, help="the cores that every side is held to")
     parser.add_argument("--bundle", type=Path, help="for `predict`; without it, the quickstart makes one")
+    parser.add_argument("--runs", type=Path, nargs="+", help="for `estimates`: finished runs with bundles")
     options = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     threads = len(os.sched_getaffinity(0))
@@ -94,6 +100,10 @@ def main() -> None:
             predict(bench, options.bundle)
         if "queries" in options.parts:
             queries(bench)
+        if "simulations" in options.parts:
+            simulations(bench)
+        if "estimates" in options.parts:
+            estimates(bench, options.runs or [Path(bench.quickstart({}, "bundle").result["run"])])
 
 
 if __name__ == "__main__":

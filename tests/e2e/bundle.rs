@@ -12,6 +12,10 @@ use crate::project::{Project, assert_refused};
 #[path = "../../examples/judge.rs"]
 mod example;
 
+const EASY: &str = "--set corpus.path=easy.jsonl --set corpus.text=text --set corpus.label=label --set corpus.limit=null \
+    --set split.calibration=0.2 --set split.validation=0.2 --set finetune.learning_rate=0.003 --set finetune.epochs=12 \
+    --set finetune.patience=12 --set bundle.target_error=0.1 --set tokenize.max_tokens=64";
+
 /// One run. The tests write files of their own beside it.
 static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {
     let project = Project::tiny();
@@ -24,11 +28,7 @@ static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {
         format!("{}\n", json!({"text": text, "label": label}))
     };
     project.write("easy.jsonl", pairs.lines().skip(1).enumerate().map(row).collect::<String>());
-    let result = project.run(
-        "--set corpus.path=easy.jsonl --set corpus.text=text --set corpus.label=label --set corpus.limit=null \
-         --set split.calibration=0.2 --set split.validation=0.2 --set finetune.learning_rate=0.003 --set finetune.epochs=12 \
-         --set finetune.patience=12 --set bundle.target_error=0.1 --set tokenize.max_tokens=64",
-    );
+    let result = project.run(EASY);
     copy(&project, "moved");
     // Everything is hard and nothing is in doubt for this one, so that `simplify` has work whatever the model says.
     copy(&project, "eager");
@@ -118,6 +118,28 @@ fn the_card_has_the_test_figures_and_says_when_no_threshold_reaches_the_target()
 }
 
 #[test]
+fn a_promise_is_stricter_than_the_average_and_says_how_many_rows_it_lacks() {
+    let (project, average) = &*RUN;
+    let promised = |target: f64| {
+        let result = project.run(&format!("bundle {EASY} --set bundle.confidence=0.9 --set bundle.target_error={target}"));
+        let card = project.read(&format!("{}/bundle/README.md", result["run"].as_str().unwrap()));
+        (result, card)
+    };
+    let decided = |result: &Value| {
+        project.query(result, "select avg((decision <> 'review')::int) from decisions")[0][0].as_f64().unwrap()
+    };
+    let (result, card) = promised(0.1);
+    assert!(card.contains("With a confidence of 90.0%"), "{card}");
+    assert!(0.0 < decided(&result) && decided(&result) < decided(average));
+    // ln 0.1 / ln 0.99 is 229.1.
+    let (result, card) = promised(0.01);
+    assert!(card.contains("at least 230 independent") && card.contains("calibration texts are needed"), "{card}");
+    assert_eq!(decided(&result), 0.0);
+    let percent = "run pipelines/quickstart.yaml --dry-run --set bundle.confidence=90";
+    assert_refused(&mut project.duda(percent), &["`confidence` is 90"]);
+}
+
+#[test]
 fn prose_keeps_its_offsets_in_every_format_and_long_text_is_flagged() {
     let project = &RUN.0;
     let source = format!("=¿Vino la Dra. Ruiz? Sí.\r\n\r\n{}", "El banco cobra ".repeat(40));
@@ -196,8 +218,8 @@ fn a_damaged_incomplete_or_newer_bundle_is_refused() {
     refused(&["trained.safetensors is damaged"]);
     std::fs::remove_file(project.path("broken/tokenizer.json")).unwrap();
     refused(&["lacks broken/tokenizer.json"]);
-    project.edit("broken/bundle.json", "\"format\": 1", "\"format\": 2");
-    refused(&["format 2", "Upgrade"]);
+    project.edit("broken/bundle.json", "\"format\": 1", "\"format\": 3");
+    refused(&["format 3", "Upgrade"]);
     project.write("broken/bundle.json", "{\"form");
     refused(&["bundle.json is damaged"]);
 }
@@ -209,18 +231,29 @@ fn drift_trips_on_other_texts_only_and_its_export_is_a_corpus_once_labelled() {
         format!("run pipelines/drift.yaml --out drift --set drift.model=moved --set drift.path={file}")
     };
     test_texts("same.jsonl");
-    project.json(&run("same.jsonl"));
+    let figure = |result: &Value, config: &str, metric: &str| {
+        let sql = format!("select value from metrics where config = '{config}' and metric = '{metric}'");
+        project.query(result, &sql)[0][0].as_f64()
+    };
+    let estimate = figure(&project.json(&run("same.jsonl")), "default", "estimated_accuracy").unwrap();
+    assert!((estimate - figure(&RUN.1, "texts", "accuracy").unwrap()).abs() < 0.06, "{estimate}");
     project.write("other.txt", (0..40).map(|n| format!("Xq{n} zzz wk.\n")).collect::<String>());
     let tripped: Value = serde_json::from_slice(
         &project.duda(&run("other.txt")).arg("--json").assert().code(3).get_output().stdout,
     )
     .unwrap();
+    assert_eq!(figure(&tripped, "default", "estimated_accuracy"), None);
     let export = project.read(&format!("{}/to_label.csv", tripped["run"].as_str().unwrap()));
     project.write("labelled.csv", export.replacen(".,,", ".,complex,", 5).replacen(".,,", ".,simple,", 7));
     assert_eq!(
         project.json("inspect labelled.csv --text text --label label")["labels"],
         json!({"complex": 5, "simple": 7})
     );
+
+    let strangers = (0..30).map(|n| format!("{}\n", json!({"text": format!("Xq{n} zzz wk.")})));
+    project.write("mixed.jsonl", project.read("same.jsonl") + &String::from_iter(strangers));
+    let mixed = project.duda(&run("mixed.jsonl")).arg("--set=drift.least_auroc=1").assert().code(3);
+    assert!(String::from_utf8_lossy(&mixed.get_output().stderr).contains("has more texts out of domain"));
 }
 
 const HARD: &str = "Maximiliano Valdemoro abonará <img src=x> cuatrocientos dividendos extraordinarios en dirección@correos.example puntualmente.";

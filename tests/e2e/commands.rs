@@ -45,6 +45,24 @@ fn compare_gives_the_thesis_tests_however_the_table_was_saved() {
     assert_refused(&mut project.duda("compare table.csv"), &["table.csv", "row 4", "`fde_hist`", "high"]);
 }
 
+/// SciPy gives W = 3 and p = 0.09375 for the percentages.
+#[test]
+fn compare_keeps_decimal_ties_and_passes_over_remarks() {
+    let project = Project::shipped();
+    let percents = [(61, 56), (48, 47), (81, 82), (81, 81), (65, 63), (76, 76), (59, 58), (50, 50), (75, 74), (73, 72)];
+    for (before, remark) in [("", "2026-12-01"), ("0.", ""), ("0,", "Bien. Ver nota 3")] {
+        let row = |(fold, (a, b))| format!("{fold};{before}{a};{remark};{before}{b}\n");
+        let rows = String::from_iter(percents.into_iter().enumerate().map(row));
+        project.write("table.csv", format!("fold;a;remarks;b\n{rows}"));
+        let output = project.duda("compare table.csv --json").assert().success().get_output().clone();
+        let tests: serde_json::Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(json!([tests[0]["w"], tests[0]["p_value"], tests[1]]), json!([3.0, 0.09375, null]));
+        assert!(remark.is_empty() || String::from_utf8(output.stderr).unwrap().contains("`remarks`"));
+    }
+    project.write("table.csv", "fold,a,b,c\n0,0.5,0.6,70%\n");
+    assert_refused(&mut project.duda("compare table.csv"), &["`c` is `70%`"]);
+}
+
 #[test]
 fn inspect_counts_the_sample_pairs() {
     let audit = Project::shipped().json("inspect data/pairs.csv --complex complex --simple simple");

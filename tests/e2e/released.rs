@@ -43,7 +43,9 @@ fn its_runs_are_queried_compared_and_run_again() {
 
     assert_eq!(project.json("run pipelines/quickstart.yaml")["failed"], 0);
     // Results repeat to the bit only on one kind of processor, so the figures need only be close.
-    let changes = project.json("diff --out out/quickstart")["changes"].take();
+    let mut diff = project.json("diff --out out/quickstart");
+    assert!(diff["paired"][0]["n"].as_u64() > Some(0) && diff["notes"] == json!([]), "{diff}");
+    let changes = diff["changes"].take();
     for change in changes.as_array().unwrap().iter().filter(|change| change["kind"] == "metric") {
         let is_accuracy = change["name"].as_str().unwrap().starts_with("accuracy of classifier");
         let gap = change["a"].as_f64().zip(change["b"].as_f64()).map(|(a, b)| (a - b).abs());
@@ -80,6 +82,15 @@ fn its_bundle_decides_as_it_did() {
             }
         }
     }
+}
+
+#[test]
+fn its_bundle_still_tests_for_drift_and_says_why_it_estimates_no_accuracy() {
+    let Some(project) = study() else { return };
+    project.write("drift.yaml", "stages: {drift: {path: data/pairs.csv, text: simple, model: out/quickstart/latest/bundle, least_auroc: 1, least_excess: 1}}");
+    let result = project.json("run drift.yaml");
+    let reason = "select reason like '%run its pipeline again' from metrics where metric = 'estimated_accuracy'";
+    assert_eq!(project.query(&result, reason), json!([[true]]));
 }
 
 #[test]

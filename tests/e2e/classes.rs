@@ -1,0 +1,29 @@
+//! Bundles of more than two classes, one of which is too rare to learn.
+
+use serde_json::{Value, json};
+
+use crate::project::Project;
+
+#[test]
+fn the_card_opens_with_a_class_that_is_never_predicted_and_the_bundle_starts_from_the_free_score() {
+    let project = Project::tiny();
+    let row = |n: usize| {
+        let label = if n % 100 == 0 { "rare" } else { ["a", "b", "c"][n % 3] };
+        format!("{}cuenta {n},{label}\n", ["el ", "no ", "que "][n % 3].repeat(n % 4))
+    };
+    project.write("many.csv", format!("text,label\n{}", String::from_iter((0..900).map(row))));
+    let result = project.run(
+        "bundle hybrid --set corpus.path=many.csv --set corpus.text=text --set corpus.label=label \
+         --set corpus.limit=null --set split.matrix.fold=[0] --set finetune.matrix.member=1 \
+         --set finetune.learning_rate=0.003",
+    );
+    let read = |name: &str| project.read(&format!("{}/bundle/{name}", result["run"].as_str().unwrap()));
+    let card = read("README.md");
+    assert!(card.starts_with("# Model card\n\n**The classifier never predicts `rare`"), "{card}");
+
+    let [manifest, scoring] = ["bundle.json", "scoring.json"].map(|name| serde_json::from_str::<Value>(&read(name)).unwrap());
+    assert!(manifest["format"] == 2 && scoring["free"]["measure"].is_string(), "{}", scoring["free"]);
+    let as_hybrid = "select count(*) > 200, median(abs(score - uncertainty)) < 1e-3 from decisions \
+                     join scores using (id, fold) where method = 'hybrid'";
+    assert_eq!(project.query(&result, as_hybrid), json!([[true, true]]));
+}

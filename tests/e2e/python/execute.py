@@ -1,0 +1,7 @@
+"""Has DuckDB run one statement. Usage: execute.py SQL"""
+
+import sys
+
+import duckdb
+
+duckdb.execute(sys.argv[1])
