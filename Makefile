@@ -60,7 +60,7 @@ schemas: build ## Regenerate schemas/, docs/stages.md and docs/tables.md from th
 	'$(DUDA)' schema columns > docs/tables.md
 
 bench: build $(PEERS)/ready ## Time duda against PyTorch and SciPy, and simulate its statistics; FEINA=FILE gives the texts
-	$(PEERS)/bin/python benches/bench.py $(BENCH_FLAGS)
+	$(PEERS)/bin/python benches/bench.py --features '$(FEATURES)' $(BENCH_FLAGS)
 
 # PYTHON serves if it has the packages. Otherwise they are installed, but not for a machine with no GPU.
 gpu-check: build ## Compare CUDA with the CPU, with itself, and with PyTorch's speed on the same GPU

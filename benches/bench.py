@@ -73,6 +73,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2, help="the cores that every side is held to")
     parser.add_argument("--bundle", type=Path, help="for `predict`; without it, the quickstart makes one")
     parser.add_argument("--runs", type=Path, nargs="+", help="for `estimates`: finished runs with bundles")
+    parser.add_argument("--features", default="", help="for `simulations`: those that duda was built with")
     options = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     threads = len(os.sched_getaffinity(0))
@@ -101,7 +102,7 @@ def main() -> None:
         if "queries" in options.parts:
             queries(bench)
         if "simulations" in options.parts:
-            simulations(bench)
+            simulations(bench, options.features)
         if "estimates" in options.parts:
             estimates(bench, options.runs or [Path(bench.quickstart({}, "bundle").result["run"])])
 

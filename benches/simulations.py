@@ -11,9 +11,10 @@ RUNS = 1000
 RUNS_OF_THE_BINARY = 20
 
 
-def simulations(bench: Bench) -> None:
+def simulations(bench: Bench, features: str) -> None:
     """The unit tests hold the simulations, and print a row for each setting."""
-    command = ["cargo", "test", "--release", "--locked", "--lib", "simulated", "--", "--nocapture"]
+    command = ["cargo", "test", "--release", "--locked", f"--features={features}", "--lib"]
+    command += ["simulated", "--", "--nocapture"]
     environment = os.environ | {"DUDA_SIMULATED_RUNS": str(RUNS)}
     tests = subprocess.run(command, cwd=HERE.parent, env=environment, capture_output=True, text=True)
     print_header("Simulations", "what happens", "runs", "share")

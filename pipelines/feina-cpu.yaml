@@ -112,7 +112,7 @@ stages:
   bundle:
     reads: [corpus, model, tokenize, split, export, infer, extract]
     matrix: {fold: [0], member: [0], layer: [12], pooling: [cls]}
-    target_error: 0.12
+    target_error: 0.12   # Met on average. Add `confidence: 0.9` to make it a promise.
 
   report:
     title: Uncertainty scores on FEINA

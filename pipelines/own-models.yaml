@@ -70,7 +70,7 @@ stages:
   bundle:
     reads: [corpus, tokenizer, tokenize, split, import, infer, extract]
     matrix: {fold: [0], member: [0]}
-    target_error: 0.12
+    target_error: 0.12   # Met on average. Add `confidence: 0.9` to make it a promise.
 
   report:
     reads: [corpus, tokenize, infer, extract, calibrate, evaluate, compare]

@@ -13,17 +13,18 @@ use crate::support::log::log;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    request: RunRequest,
+    run: run::Args,
     /// Keep this many of the newest runs, and `latest`, and those that a gate pins
     #[arg(long, value_name = "N", default_value_t = 10)]
     keep: usize,
-    /// Print the results of `run`, `diff` and `gc` as one JSON object
-    #[arg(long)]
-    json: bool,
 }
 
 /// The exit code is the run's, or else that of the first step after it that failed.
-pub fn run(Args { request, keep, json }: Args) -> Result<()> {
+pub fn run(Args { run: args, keep }: Args) -> Result<()> {
+    if args.dry_run {
+        return run::run(args);
+    }
+    let run::Args { request, json, .. } = args;
     let launch = RunRequest { keep_going: true, ..request }.prepare(false)?;
     let finished = run::execute(&launch)?;
     if interrupt::check().is_err() {

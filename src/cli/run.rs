@@ -17,13 +17,13 @@ use crate::support::log::log;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    request: RunRequest,
+    pub request: RunRequest,
     /// Say what would run and why, and change nothing
     #[arg(long)]
-    dry_run: bool,
+    pub dry_run: bool,
     /// Print the result as JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 pub fn run(Args { request, dry_run, json }: Args) -> Result<()> {

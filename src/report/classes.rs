@@ -15,9 +15,7 @@ pub fn class_warnings(classes: &[String], counts: &[ClassCounts]) -> Vec<String>
     };
     let mut warnings = Vec::new();
     if let Some((names, _, texts)) = those(|class| class.actual > 0 && class.predicted == 0) {
-        warnings.push(format!(
-            "The classifier never predicts {names}: of {texts} such held-out texts, it finds none."
-        ));
+        warnings.push(format!("The classifier never predicts {names}: it finds 0 of {texts} such texts."));
     }
     let is_mostly_missed = |class: &ClassCounts| {
         class.predicted > 0 && class.actual > 0 && wilson(class.hits, class.actual).1 < 0.5
@@ -55,7 +53,7 @@ mod tests {
         assert_eq!(
             warnings(&[((0, 0), 99), ((1, 0), 1)]),
             [
-                "The classifier never predicts `b`: of 1 such held-out texts, it finds none.",
+                "The classifier never predicts `b`: it finds 0 of 1 such texts.",
                 "Its accuracy is no better than always answering `a`, which is right on 99.0%.",
                 "No held-out text is of `c`, so the figures say nothing of them."
             ]

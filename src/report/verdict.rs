@@ -26,6 +26,9 @@ fn in_words(test: &ComparisonRow) -> String {
         (Some(Conclusion::NotShown), None) if test.low > Some(0.0) => {
             "not significant, though the interval favours it".into()
         }
+        (Some(Conclusion::NotShown), None) if test.high.is_some_and(|high| high < 0.0) => {
+            "not significant, though the interval is against it".into()
+        }
         (Some(Conclusion::NotShown), None) => "no difference shown".into(),
         (None, reason) => format!("not tested: {}", reason.unwrap_or("no data")),
     }

@@ -121,19 +121,25 @@ fn the_card_has_the_test_figures_and_says_when_no_threshold_reaches_the_target()
 fn a_promise_is_stricter_than_the_average_and_says_how_many_rows_it_lacks() {
     let (project, average) = &*RUN;
     let promised = |target: f64| {
-        let result = project.run(&format!("bundle {EASY} --set bundle.confidence=0.9 --set bundle.target_error={target}"));
+        let result = project
+            .run(&format!("bundle {EASY} --set bundle.confidence=0.9 --set bundle.target_error={target}"));
         let card = project.read(&format!("{}/bundle/README.md", result["run"].as_str().unwrap()));
         (result, card)
     };
     let decided = |result: &Value| {
-        project.query(result, "select avg((decision <> 'review')::int) from decisions")[0][0].as_f64().unwrap()
+        project.query(result, "select avg((decision <> 'review')::int) from decisions")[0][0]
+            .as_f64()
+            .unwrap()
     };
     let (result, card) = promised(0.1);
     assert!(card.contains("With a confidence of 90.0%"), "{card}");
     assert!(0.0 < decided(&result) && decided(&result) < decided(average));
     // ln 0.1 / ln 0.99 is 229.1.
     let (result, card) = promised(0.01);
-    assert!(card.contains("at least 230 independent") && card.contains("calibration texts are needed"), "{card}");
+    assert!(
+        card.contains("at least 230 independent") && card.contains("calibration texts are needed"),
+        "{card}"
+    );
     assert_eq!(decided(&result), 0.0);
     let percent = "run pipelines/quickstart.yaml --dry-run --set bundle.confidence=90";
     assert_refused(&mut project.duda(percent), &["`confidence` is 90"]);

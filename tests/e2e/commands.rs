@@ -49,7 +49,8 @@ fn compare_gives_the_thesis_tests_however_the_table_was_saved() {
 #[test]
 fn compare_keeps_decimal_ties_and_passes_over_remarks() {
     let project = Project::shipped();
-    let percents = [(61, 56), (48, 47), (81, 82), (81, 81), (65, 63), (76, 76), (59, 58), (50, 50), (75, 74), (73, 72)];
+    let percents =
+        [(61, 56), (48, 47), (81, 82), (81, 81), (65, 63), (76, 76), (59, 58), (50, 50), (75, 74), (73, 72)];
     for (before, remark) in [("", "2026-12-01"), ("0.", ""), ("0,", "Bien. Ver nota 3")] {
         let row = |(fold, (a, b))| format!("{fold};{before}{a};{remark};{before}{b}\n");
         let rows = String::from_iter(percents.into_iter().enumerate().map(row));

@@ -66,7 +66,10 @@ fn stable_roles_have_their_shares_keep_groups_whole_and_follow_the_seed() {
     assert_eq!(project.query(&result, leaks), json!([[0]]));
     let tested = "select count(*), count(distinct id) from folds where role = 'test'";
     assert_eq!(project.query(&result, tested), json!([[1200, 1200]]));
-    assert_ne!(project.digest(&result, "folds"), project.digest(&project.run("split --set split.seed=1"), "folds"));
+    assert_ne!(
+        project.digest(&result, "folds"),
+        project.digest(&project.run("split --set split.seed=1"), "folds")
+    );
 }
 
 #[test]

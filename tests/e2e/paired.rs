@@ -102,7 +102,10 @@ fn copies_of_a_text_are_no_evidence() {
     Night { texts: 0..6, copies: 50, ..night(|text| text < 2) }.run(&project);
     let diff = project.json("diff");
     assert!((accuracy(&diff)["p_value"].as_f64().unwrap() - 0.5).abs() < 0.05, "{diff}");
-    assert!(accuracy(&diff)["low"].is_null() && accuracy(&diff)["reason"].as_str().unwrap().contains("few groups"));
+    assert!(
+        accuracy(&diff)["low"].is_null()
+            && accuracy(&diff)["reason"].as_str().unwrap().contains("few groups")
+    );
 }
 
 #[test]
@@ -125,7 +128,10 @@ fn what_cannot_be_compared_is_left_out_and_named() {
     night(|_| false).run(&project);
     set_gates(&project, "[{metric: accuracy, significance: 0.05}]");
     let tripped = Night { texts: 400..500, ..night(|_| false) }.run(&project);
-    assert!(tripped[0].contains("cannot be tested") && tripped[0].contains("share no test text"), "{tripped:?}");
+    assert!(
+        tripped[0].contains("cannot be tested") && tripped[0].contains("share no test text"),
+        "{tripped:?}"
+    );
     let diff = project.json("diff");
     let figures = ["n", "a", "difference", "p_value", "reason"].map(|key| &accuracy(&diff)[key]);
     assert_eq!(json!(figures), json!([0, null, null, null, "the runs share no test text"]));
@@ -145,7 +151,10 @@ fn a_gate_can_ask_for_significance_and_watch_one_class() {
         ["accuracy of classifier fell from 0.8875 to 0.8000 on 400 shared test texts, with p = 5.8e-11"]
     );
     let tripped = night(|text| (20..45).contains(&text) || text % 20 == 0).run(&project);
-    assert!(tripped[0].starts_with("recall of classifier (class=Rare) fell from 0.9000 to 0.0000 on 20"), "{tripped:?}");
+    assert!(
+        tripped[0].starts_with("recall of classifier (class=Rare) fell from 0.9000 to 0.0000 on 20"),
+        "{tripped:?}"
+    );
     assert_eq!(tripped[1..], ["recall of classifier (class=rare) is 0.0000, below 0.3"]);
 
     set_gates(&project, "[{metric: accuracy, significance: 0.05, largest_drop: 0.1}]");

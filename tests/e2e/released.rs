@@ -89,7 +89,8 @@ fn its_bundle_still_tests_for_drift_and_says_why_it_estimates_no_accuracy() {
     let Some(project) = study() else { return };
     project.write("drift.yaml", "stages: {drift: {path: data/pairs.csv, text: simple, model: out/quickstart/latest/bundle, least_auroc: 1, least_excess: 1}}");
     let result = project.json("run drift.yaml");
-    let reason = "select reason like '%run its pipeline again' from metrics where metric = 'estimated_accuracy'";
+    let reason =
+        "select reason like '%run its pipeline again' from metrics where metric = 'estimated_accuracy'";
     assert_eq!(project.query(&result, reason), json!([[true]]));
 }
 

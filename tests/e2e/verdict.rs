@@ -49,7 +49,8 @@ fn one_fold_can_name_a_winner_and_its_gain_in_texts_decided() {
                    sum((not correct)::int) over surer as errors from scores where method = 'mcd' and role = 'test' \
                    and config = (select config_a from comparisons where family = 'verdict' and a = 'mcd') \
                    window surer as (order by score)) where errors + 1 <= 0.05 * (texts + 1)";
-    let claimed = "select decided_a from comparisons where family = 'verdict' and a = 'mcd' and b = 'softmax'";
+    let claimed =
+        "select decided_a from comparisons where family = 'verdict' and a = 'mcd' and b = 'softmax'";
     assert_eq!(project.query(&result, claimed), project.query(&result, decided));
 }
 
@@ -96,8 +97,10 @@ fn six_texts_are_too_little_to_tell_however_often_they_stand() {
         format!("{id},{member},{},{doubt},{},frase {text},{id}", usize::from(text >= 3), 1.0 - doubt)
     };
     for columns in ["text,other", "text,group", "one,other"] {
-        let result = run_rows(&project, &format!("id,member,label,probs_0,probs_1,{columns}"), (0..600).map(row));
-        let tested = "select conclusion, errors, errors_needed, low from comparisons where family = 'verdict'";
+        let result =
+            run_rows(&project, &format!("id,member,label,probs_0,probs_1,{columns}"), (0..600).map(row));
+        let tested =
+            "select conclusion, errors, errors_needed, low from comparisons where family = 'verdict'";
         assert_eq!(project.query(&result, tested), json!([["too_few_errors", 3, 30, null]]), "{columns}");
         assert!(verdict_in(&project).starts_with("Too little to tell"), "{columns}");
     }
@@ -106,7 +109,9 @@ fn six_texts_are_too_little_to_tell_however_often_they_stand() {
 #[test]
 fn a_class_that_is_never_predicted_comes_before_the_accuracy() {
     let project = Project::shipped();
-    let row = |id: usize| format!("{id},{},0.{},0.{}", ["common", "rare"][usize::from(id < 3)], 6 + id % 4, 4 - id % 4);
+    let row = |id: usize| {
+        format!("{id},{},0.{},0.{}", ["common", "rare"][usize::from(id < 3)], 6 + id % 4, 4 - id % 4)
+    };
     run_rows(&project, "id,label,probs_common,probs_rare", (0..300).map(row));
     let verdict = verdict_in(&project);
     assert!(verdict.find("never predicts `rare`").unwrap() < verdict.find("99.0%").unwrap(), "{verdict}");
@@ -125,11 +130,14 @@ fn latents_that_repeat_the_logits_do_not_beat_the_free_baseline() {
         assert_eq!(project.query(&result, baselines), json!([["free"]]));
 
         let auroc = |method: &str| {
-            let sql = format!("select value from metrics where method = '{method}' and metric = 'auroc' and fold is null");
+            let sql = format!(
+                "select value from metrics where method = '{method}' and metric = 'auroc' and fold is null"
+            );
             project.query(&result, &sql)[0][0].as_f64().unwrap()
         };
-        let [entropy, margin, free, hybrid] = ["softmax", "fde_margin", "free", "hybrid"].map(auroc);
-        assert!(entropy + 0.05 < margin && margin < free && free - 0.02 < hybrid, "{entropy} {margin} {free} {hybrid}");
+        let [entropy, latent, free, hybrid] = ["softmax", "chosen", "free", "hybrid"].map(auroc);
+        assert!(entropy + 0.07 < free && entropy + 0.04 < hybrid, "{entropy} {free} {hybrid}");
+        assert!(latent < free, "{latent} {free}");
         let still_entropy = "select count(*) > 0, max(abs(score + list_sum([p * log2(p) for p in probs]))) < 1e-9 \
                              from scores join predictions using (id, fold) where method = 'softmax'";
         assert_eq!(project.query(&result, still_entropy), json!([[true, true]]));

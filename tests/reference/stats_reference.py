@@ -195,7 +195,9 @@ def gain_case(rng: np.random.Generator) -> Case:
 
     def difference(errors: Floats, others: Floats) -> float:
         rows = np.concatenate([errors, others]).astype(int)
-        return float(metrics.roc_auc_score(wrong[rows], a[rows]) - metrics.roc_auc_score(wrong[rows], b[rows]))
+        return float(
+            metrics.roc_auc_score(wrong[rows], a[rows]) - metrics.roc_auc_score(wrong[rows], b[rows])
+        )
 
     rows = np.arange(240.0)
     kinds = rows[wrong], rows[~wrong]

@@ -76,11 +76,16 @@ impl ClassCounts {
     pub fn of(classes: usize, texts: impl Iterator<Item = (usize, usize)>) -> Vec<Self> {
         let mut counts = vec![Self::default(); classes];
         for (label, predicted) in texts {
-            counts[label].actual += 1;
-            counts[label].hits += usize::from(predicted == label);
-            counts[predicted].predicted += 1;
+            Self::add(&mut counts, label, predicted, 1);
         }
         counts
+    }
+
+    /// Counts one text some number of times.
+    pub(super) fn add(counts: &mut [Self], label: usize, predicted: usize, times: usize) {
+        counts[label].actual += times;
+        counts[label].hits += times * usize::from(predicted == label);
+        counts[predicted].predicted += times;
     }
 
     /// Precision, recall and F1 of this class against the rest.

@@ -138,9 +138,11 @@ impl Gain {
         // One further error, which a score ranks at chance, could move the gain by this much.
         let unseen = (0.5 / self.errors).powi(2);
         let of_texts = self.within * self.errors / degrees + unseen;
-        let of_folds = (self.between - of_texts).max(0.0);
+        // The folds' gains vary by chance too, so only what lies a standard deviation beyond that counts.
+        let fold_degrees = (self.folds as f64 - 1.0).max(1.0);
+        let of_folds = (self.between - of_texts * (1.0 + (2.0 / fold_degrees).sqrt())).max(0.0);
         let variance = of_texts + of_folds;
-        let noise = of_texts.powi(2) / degrees + of_folds.powi(2) / (self.folds as f64 - 1.0).max(1.0);
+        let noise = of_texts.powi(2) / degrees + of_folds.powi(2) / fold_degrees;
         (variance.sqrt(), variance.powi(2) / noise)
     }
 

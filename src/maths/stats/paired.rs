@@ -1,8 +1,8 @@
 //! Whether one classifier is better than another, on the texts that both were tested on.
 
-use std::collections::BTreeMap;
-
+use indexmap::IndexSet;
 use rand::RngExt;
+use rayon::prelude::*;
 
 use super::classifier::{ClassCounts, overall_figures};
 use super::{MetricValue, bootstrap, mcnemar};
@@ -37,11 +37,14 @@ pub enum Figure {
 }
 
 impl Figure {
-    /// Its value over some labels, each with its answer.
-    pub fn of(self, classes: usize, answers: impl Iterator<Item = (usize, Answer)>) -> MetricValue {
+    /// Its value over some labels, each with its answer and the times that it counts.
+    pub fn of(self, classes: usize, answers: impl Iterator<Item = (usize, Answer, usize)>) -> MetricValue {
+        let mut counts = vec![ClassCounts::default(); classes];
         let mut loss = 0.0;
-        let answers = answers.inspect(|(_, answer)| loss += answer.loss);
-        let counts = ClassCounts::of(classes, answers.map(|(label, answer)| (label, answer.predicted)));
+        for (label, answer, times) in answers {
+            ClassCounts::add(&mut counts, label, answer.predicted, times);
+            loss += times as f64 * answer.loss;
+        }
         let texts = counts.iter().map(|class| class.actual).sum::<usize>() as f64;
         if texts == 0.0 {
             return Err("there are no texts");
@@ -76,27 +79,26 @@ pub fn paired_change(
     resamples: usize,
     seed: Seed,
 ) -> Result<Change, &'static str> {
-    let value = |side: usize| figure.of(classes, texts.iter().map(|text| (text.label, text.answers[side])));
-    let values = [value(0)?, value(1)?];
-    let mut by_group: BTreeMap<usize, Vec<PairedText>> = BTreeMap::new();
-    for text in texts {
-        by_group.entry(text.group).or_default().push(*text);
-    }
-    let groups: Vec<Vec<PairedText>> = by_group.into_values().collect();
-    // Each group that is drawn comes with whether its classifiers are swapped.
-    let difference = |drawn: &[(usize, bool)]| -> MetricValue {
-        let value = |side: usize| {
-            let answers = drawn.iter().flat_map(|&(group, is_swapped)| {
-                groups[group]
-                    .iter()
-                    .map(move |text| (text.label, text.answers[side ^ usize::from(is_swapped)]))
-            });
-            figure.of(classes, answers)
+    let mut groups = IndexSet::new();
+    let group_of: Vec<usize> = texts.iter().map(|text| groups.insert_full(text.group).0).collect();
+    let once = vec![1; groups.len()];
+    let unswapped = vec![false; groups.len()];
+    // A resample is how often each group counts, and whether its classifiers are swapped.
+    let value = |side: usize, times: &[usize], swapped: &[bool]| {
+        let answer = |(text, &group): (&PairedText, &usize)| {
+            (text.label, text.answers[side ^ usize::from(swapped[group])], times[group])
         };
-        Ok(value(1)? - value(0)?)
+        figure.of(classes, texts.iter().zip(&group_of).map(answer))
     };
+    let difference =
+        |times: &[usize], swapped: &[bool]| Ok(value(1, times, swapped)? - value(0, times, swapped)?);
+    let values = [value(0, &once, &unswapped)?, value(1, &once, &unswapped)?];
 
-    let redrawn = |drawn: &[usize]| difference(&Vec::from_iter(drawn.iter().map(|&group| (group, false))));
+    let redrawn = |drawn: &[usize]| {
+        let mut times = vec![0; groups.len()];
+        drawn.iter().for_each(|&group| times[group] += 1);
+        difference(&times, &unswapped)
+    };
     let interval = (groups.len() >= FEWEST_GROUPS)
         .then(|| bootstrap(groups.len(), resamples, seed.named("interval"), redrawn))
         .flatten()
@@ -111,10 +113,11 @@ pub fn paired_change(
         };
         mcnemar(right_only_in(1), right_only_in(0))
     } else {
-        let mut rng = seed.named("swaps").rng();
-        let swapped =
-            |_| difference(&Vec::from_iter((0..groups.len()).map(|group| (group, rng.random())))).ok();
-        let by_chance: Vec<f64> = (0..resamples).filter_map(swapped).collect();
+        let swapped = |resample| {
+            let swaps = seed.at("swaps", resample).rng().random_iter().take(groups.len());
+            difference(&once, &Vec::from_iter(swaps)).ok()
+        };
+        let by_chance: Vec<f64> = (0..resamples).into_par_iter().filter_map(swapped).collect();
         // The margin keeps rounding from hiding a tie.
         let least = (values[1] - values[0]).abs() - 1e-12;
         let as_large = by_chance.iter().filter(|difference| difference.abs() >= least).count();

@@ -1,14 +1,14 @@
 //! A threshold whose error rate is within a target with a stated confidence: Learn-then-Test
 //! (Angelopoulos et al., 2021), with thresholds tested in a fixed order.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use statrs::distribution::{ContinuousCDF, Normal};
 
-use super::{binomial_at_most, effective_count};
+use super::binomial_at_most;
 
 /// The thresholds are 1/STEPS, 2/STEPS … 1.
-const STEPS: usize = 200;
+const STEPS: usize = 100;
 /// The chance that the texts which [`Promise::texts_needed`] asks for do give a threshold.
 const POWER: f64 = 0.8;
 
@@ -33,7 +33,7 @@ struct Decided {
     threshold: f64,
     texts: f64,
     errors: f64,
-    /// What they are worth as independent texts, if those of a group are always wrong together.
+    /// Kish's effective size: what they are worth as independent texts, if a group is always wrong together.
     independent: f64,
 }
 
@@ -43,16 +43,20 @@ impl Decided {
         let mut rows = rows.to_vec();
         rows.sort_by(|a, b| a.score.total_cmp(&b.score));
         let mut rows = rows.into_iter().peekable();
-        let mut sizes: BTreeMap<usize, f64> = BTreeMap::new();
+        let mut sizes: HashMap<usize, f64> = HashMap::new();
+        let mut squared_sizes = 0.0_f64;
+        let mut texts = 0.0;
         let mut errors = 0.0;
         let at = |step: usize| {
             let threshold = step as f64 / STEPS as f64;
             while let Some(row) = rows.next_if(|row| row.score <= threshold) {
-                *sizes.entry(row.group).or_default() += 1.0;
+                let size = sizes.entry(row.group).or_default();
+                squared_sizes += 2.0 * *size + 1.0;
+                *size += 1.0;
+                texts += 1.0;
                 errors += f64::from(row.wrong);
             }
-            let texts = sizes.values().sum();
-            Self { threshold, texts, errors, independent: effective_count(sizes.values().copied()) }
+            Self { threshold, texts, errors, independent: texts * texts / squared_sizes.max(1.0) }
         };
         (1..=STEPS).map(at).collect()
     }
@@ -196,14 +200,15 @@ mod tests {
 
     #[test]
     fn simulated_promises_still_decide_and_the_plain_threshold_promises_nothing() {
-        let world = World { floor: 0.02, slope: 0.4, groups: 500, largest_group: 1 };
+        let world = World { floor: 0.02, slope: 0.4, groups: 2000, largest_group: 1 };
         for has_validation in [true, false] {
-            let name = format!("promise decides half of what it could: validation {has_validation}");
+            let name =
+                format!("promise decides half of what it could: 2000 rows, validation {has_validation}");
             let useful = simulated_share(&name, 200, |rng| {
                 let validation = if has_validation { world.draw(rng) } else { Vec::new() };
                 PROMISE.threshold(&validation, &world.draw(rng)) >= Some(0.25)
             });
-            assert!(useful > 0.65, "{useful}");
+            assert!(useful > if has_validation { 0.95 } else { 0.7 }, "{useful}");
         }
         let missed = simulated_share("target missed with no promise", 200, |rng| {
             let (scores, wrong): (Vec<f64>, Vec<bool>) =

@@ -81,32 +81,32 @@ impl Family {
                 )),
             });
         }
-        let mut hardest = (None, gain.clone());
-        let others = rivals.iter().map(|(name, rival)| (*name, Gain::without_copies(&paired(a, rival))));
-        for (name, other) in others.chain([("guessing", over_guessing(a))]) {
-            let other = other?;
-            if other.p_better() > hardest.1.p_better() {
-                hardest = (Some(name), other);
+        let p_better = |gain: &Gain| self.contenders.corrected(gain.p_better());
+        let mut least_gain = gain.clone();
+        let mut unbeaten = None;
+        if p_better(&gain) < LEVEL {
+            let others = rivals.iter().map(|(name, rival)| (*name, Gain::without_copies(&paired(a, rival))));
+            for (name, other) in others.chain([("guessing", over_guessing(a))]) {
+                let other = other?;
+                if other.p_better() > least_gain.p_better() {
+                    unbeaten = (p_better(&other) >= LEVEL).then_some(name);
+                    least_gain = other;
+                }
             }
         }
-        let (rival, least_gain) = hardest;
-        let p_better = self.contenders.corrected(least_gain.p_better());
         let is_worse = gain.difference < 0.0 && gain.p_two_sided() * (self.size.max(1) as f64) < LEVEL;
-        let conclusion = match p_better < LEVEL {
+        let conclusion = match p_better(&least_gain) < LEVEL {
             true => Conclusion::Better,
             false if is_worse => Conclusion::Worse,
             false => Conclusion::NotShown,
         };
-        let is_open = conclusion == Conclusion::NotShown;
-        let beats_b = self.contenders.corrected(gain.p_better()) < LEVEL;
+        let errors_needed = self.contenders.errors_needed(&least_gain, LEVEL);
         Ok(Evidence {
             conclusion,
             errors,
-            p_better: Some(p_better),
-            errors_needed: self.contenders.errors_needed(&least_gain, LEVEL).filter(|_| is_open),
-            reason: rival
-                .filter(|_| is_open && beats_b)
-                .map(|rival| format!("it is not shown to beat {rival}")),
+            p_better: Some(p_better(&least_gain)),
+            errors_needed: errors_needed.filter(|_| conclusion == Conclusion::NotShown),
+            reason: unbeaten.map(|rival| format!("it is not shown to beat {rival}")),
         })
     }
 }

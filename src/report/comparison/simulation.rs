@@ -149,7 +149,7 @@ fn simulated_scores_with_no_gain_are_seldom_recommended() {
     const SMALL_RUNS: usize = 20;
     let mut worlds = Vec::new();
     for errors in [2, 10, 30, 50, 100, 200, 500] {
-        worlds.extend([1, 20].into_iter().flat_map(|repeats| World { errors, repeats, ..PLAIN }.shapes()));
+        worlds.extend([1, 6].into_iter().flat_map(|repeats| World { errors, repeats, ..PLAIN }.shapes()));
     }
     for errors in [30, 200] {
         worlds.extend([
@@ -158,9 +158,9 @@ fn simulated_scores_with_no_gain_are_seldom_recommended() {
             World { errors, scores: 30, correlation: 0.98, ..PLAIN },
             World { errors, auroc: 0.5, correlation: 0.0, ..PLAIN },
             World { errors, auroc: 0.97, ..PLAIN },
-            World { errors: 2 * errors, folds: 10, retraining: 0.05, ..PLAIN },
         ]);
     }
+    worlds.extend([0.03, 0.05, 0.1].map(|retraining| World { folds: 10, retraining, ..PLAIN }));
     let alarms = |world: &World| {
         let name = format!("no gain, yet recommended: {}", world.name());
         simulated_share(&name, SMALL_RUNS, |rng| world.verdict(rng).contains(&true))

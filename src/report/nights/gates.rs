@@ -72,9 +72,9 @@ fn figures_for(gate: &Gate, run: &Run) -> Result<Figures> {
     for tested in &classifiers {
         let index = |class: &String| tested.classes.iter().position(|own| own == class).unwrap_or_default();
         let answer = |text: &TestText| {
-            (index(&text.label), Answer { predicted: index(&text.predicted), loss: text.loss })
+            (index(&text.label), Answer { predicted: index(&text.predicted), loss: text.loss }, 1)
         };
-        let answers: Vec<(usize, Answer)> = tested.texts.iter().map(answer).collect();
+        let answers: Vec<(usize, Answer, usize)> = tested.texts.iter().map(answer).collect();
         for (index, class) in tested.classes.iter().enumerate() {
             let mut subject = gate.subject();
             if loose(&subject["class"]) != loose(class) {

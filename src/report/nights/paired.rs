@@ -1,6 +1,7 @@
 //! Whether a run is better, worse or within noise of another, on the texts that both tested.
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::Serialize;
 
 use super::shared::{ChangedText, Shared};
@@ -142,8 +143,10 @@ impl PairedRuns {
         let (classifiers, notes) = Shared::all(&earlier, &later);
         let mut runs = Self { notes, ..Self::default() };
         for shared in classifiers {
-            runs.paired.extend(
-                ["accuracy", "f1", "nll"].map(|metric| shared.of_classifier(metric, None, RESAMPLES)),
+            runs.paired.par_extend(
+                ["accuracy", "f1", "nll"]
+                    .into_par_iter()
+                    .map(|metric| shared.of_classifier(metric, None, RESAMPLES)),
             );
             let mut baseline = shared.of_score(FREE)?;
             if baseline.is_empty() {
