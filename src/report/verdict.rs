@@ -8,7 +8,7 @@ use super::grid::{Grid, line};
 use super::{ReportData, class_warnings, figure, p_value, percent};
 use crate::artifacts::Conclusion;
 use crate::artifacts::tables::ComparisonRow;
-use crate::maths::stats::{ClassCounts, FEWEST_ERRORS, FEWEST_FOLDS, Gain};
+use crate::maths::stats::{ClassCounts, FEWEST_ERRORS, Gain};
 use crate::maths::uncertainty::{FREE, baseline};
 
 #[derive(Serialize)]
@@ -95,13 +95,14 @@ pub fn of(findings: &ReportData) -> Verdict {
         (None, Ok(gain)) => match too_few_errors(findings, &gain) {
             Some(errors) => {
                 details.push(format!(
-                    "That takes about {:.1} times as many test texts. Texts of one group count once, and so do \
-                     repeats. Where right answers are scarcer than errors, they are counted instead.",
+                    "A verdict takes about {:.1} times as many test texts. Errors count for less where they share \
+                     a group, repeat a text or fall unevenly among the folds. Where right answers are scarcer than \
+                     errors, they are counted instead.",
                     FEWEST_ERRORS as f64 / errors.max(1) as f64
                 ));
                 format!(
-                    "Too little to tell: a verdict needs {FEWEST_ERRORS} independent errors, and the test texts \
-                     have {errors}. Use {baseline} for now, since it costs nothing."
+                    "Too little to tell: a verdict needs {FEWEST_ERRORS} independent errors, and those on the test texts \
+                     are worth {errors}. Use {baseline} for now, since it costs nothing."
                 )
             }
             None if gain.p_better() >= LEVEL => format!(
@@ -181,12 +182,12 @@ fn grounds(findings: &ReportData, best: &ComparisonRow, others: &[&ComparisonRow
         best.errors.unwrap_or_default(),
         p_value(best.p_better)
     );
-    if findings.values(method, "auroc", "auroc").len() < FEWEST_FOLDS {
-        sureness += &format!(
-            " That holds for the models tested. For a model trained again it is provisional, since showing that \
-             takes {FEWEST_FOLDS} folds."
-        );
-    }
+    sureness += &match best.p_holm.filter(|&p| p < LEVEL) {
+        Some(p) => format!(" Wilcoxon's test over {} folds agrees, with a corrected p of {}.", best.n, p_value(Some(p))),
+        None => " That holds for the models tested. For a model trained again it is provisional, since the folds are \
+                 too few or too uneven for Wilcoxon's test to confirm it."
+            .into(),
+    };
     let cost = match method.as_str() {
         "deb" => format!(
             "It costs {passes:.0} trained models, and a pass through each for every text. It is judged on its own ensemble's errors, unless set otherwise."

@@ -8,7 +8,7 @@ use crate::project::Project;
 fn the_card_opens_with_a_class_that_is_never_predicted_and_the_bundle_starts_from_the_free_score() {
     let project = Project::tiny();
     let row = |n: usize| {
-        let label = if n % 100 == 0 { "rare" } else { ["a", "b", "c"][n % 3] };
+        let label = if n.is_multiple_of(100) { "rare" } else { ["a", "b", "c"][n % 3] };
         format!("{}cuenta {n},{label}\n", ["el ", "no ", "que "][n % 3].repeat(n % 4))
     };
     project.write("many.csv", format!("text,label\n{}", String::from_iter((0..900).map(row))));

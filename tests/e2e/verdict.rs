@@ -82,7 +82,7 @@ fn two_errors_are_too_little_to_tell_whatever_the_noise() {
         });
         run_rows(&project, "id,member,label,probs_0,probs_1", rows);
         let verdict = verdict_in(&project);
-        assert!(verdict.starts_with("Too little to tell") && verdict.contains("have 2."), "{verdict}");
+        assert!(verdict.starts_with("Too little to tell") && verdict.contains("worth 2."), "{verdict}");
     }
 }
 

@@ -24,7 +24,7 @@ pub struct Targets {
 pub struct Price {
     /// The independent calibration texts that must be decided, if none is wrong.
     pub fewest: usize,
-    /// About how many calibration texts would do; none if no number would.
+    /// About how many calibration texts would do; none if the held-out texts cannot say.
     pub needed: Option<usize>,
     /// The share of the test texts that a threshold with no promise decides.
     pub decided_without: f64,

@@ -4,15 +4,15 @@
 
 use std::collections::HashSet;
 
-use statrs::distribution::{ContinuousCDF, StudentsT};
+use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
 
 use super::separation::check;
 use super::{PairedFold, effective_count, mean_sd, ranks};
 
 /// With fewer independent errors, the test below raises too many false alarms in simulations.
 pub const FEWEST_ERRORS: usize = 30;
-/// With fewer folds, their spread says too little of what retraining would change.
-pub const FEWEST_FOLDS: usize = 5;
+/// With fewer folds, their spread says too little to stand in for that of the texts.
+const FEWEST_FOLDS: usize = 5;
 
 /// The mean over folds of AUROC(a) − AUROC(b).
 #[derive(Clone, Debug)]
@@ -100,7 +100,7 @@ impl Gain {
             difference,
             errors,
             within: influence.iter().map(|value| value * value).sum(),
-            between: spread.filter(|_| usable.len() >= FEWEST_FOLDS).map_or(0.0, |sd| sd * sd / count),
+            between: spread.map_or(0.0, |sd| sd * sd / count),
             folds: usable.len(),
             influence,
         })
@@ -132,18 +132,20 @@ impl Gain {
         self.whole_errors() >= FEWEST_ERRORS
     }
 
-    /// The standard error, and its degrees of freedom by Satterthwaite's rule.
+    /// The standard error, and its degrees of freedom. They are the texts', unless the folds' gains differ
+    /// by more than the texts explain. Then a few lucky models could carry the mean, so they are the folds'.
     fn spread(&self) -> (f64, f64) {
         let degrees = (self.errors - 1.0).max(1.0);
         // One further error, which a score ranks at chance, could move the gain by this much.
         let unseen = (0.5 / self.errors).powi(2);
         let of_texts = self.within * self.errors / degrees + unseen;
-        // The folds' gains vary by chance too, so only what lies a standard deviation beyond that counts.
-        let fold_degrees = (self.folds as f64 - 1.0).max(1.0);
-        let of_folds = (self.between - of_texts * (1.0 + (2.0 / fold_degrees).sqrt())).max(0.0);
-        let variance = of_texts + of_folds;
-        let noise = of_texts.powi(2) / degrees + of_folds.powi(2) / fold_degrees;
-        (variance.sqrt(), variance.powi(2) / noise)
+        let fold_degrees = self.folds as f64 - 1.0;
+        let folds_differ =
+            |by_chance: ChiSquared| by_chance.sf(fold_degrees * self.between / of_texts) < 0.05;
+        match self.folds >= FEWEST_FOLDS && ChiSquared::new(fold_degrees).is_ok_and(folds_differ) {
+            true => (self.between.sqrt(), fold_degrees),
+            false => (of_texts.sqrt(), degrees),
+        }
     }
 
     fn distribution(&self) -> StudentsT {

@@ -26,7 +26,7 @@ pub use classifier::{ClassCounts, argmax, confusion, judge_classifier, log_loss}
 pub use contenders::Contenders;
 pub use counts::fisher_greater;
 use counts::{binomial_at_most, effective_count, mcnemar};
-pub use gain::{FEWEST_ERRORS, FEWEST_FOLDS, Gain};
+pub use gain::{FEWEST_ERRORS, Gain};
 pub(crate) use histogram::Bins;
 pub use histogram::histogram;
 pub use isotonic::ChanceOfRight;

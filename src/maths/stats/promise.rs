@@ -109,14 +109,15 @@ impl Promise {
         possible.reduce(|best, step| if promise(step) > promise(best) { step } else { best })
     }
 
-    /// About how many calibration texts a threshold would take. None if even the surest held-out texts are
-    /// wrong as often as the target allows.
+    /// About how many calibration texts a threshold would take. None if the held-out texts do not suggest that
+    /// even the surest are within the target.
     pub fn texts_needed(self, validation: &[HeldOut], calibration: &[HeldOut]) -> Option<usize> {
         let all = [validation, calibration].concat();
         let [sure, lucky] = [self.confidence, POWER].map(|chance| Normal::standard().inverse_cdf(chance));
         let spread = |rate: f64| (rate * (1.0 - rate)).sqrt();
         let needed = |step: Decided| {
-            let rate = step.error_rate();
+            // Half an error keeps a few flawless texts from passing for a rate of 0.
+            let rate = (step.errors + 0.5) / (step.texts + 1.0);
             let gap = self.target - rate;
             let independent = ((sure * spread(self.target) + lucky * spread(rate)) / gap).powi(2);
             let independent = independent.max(self.fewest_texts() as f64);
@@ -155,7 +156,9 @@ mod tests {
         assert_eq!([passes(18, 1, 0), passes(19, 1, 0)], [false, true]);
         assert_eq!([passes(53, 1, 3), passes(54, 1, 3)], [false, true]);
         assert_eq!([passes(180, 10, 0), passes(190, 10, 0)], [false, true]);
-        assert_eq!(PROMISE.texts_needed(&[], &flawless(50, 10)), Some(190));
+        let needed = |group_size| PROMISE.texts_needed(&[], &flawless(5000, group_size));
+        assert_eq!([needed(1), needed(10)], [Some(19), Some(190)]);
+        assert_eq!(PROMISE.texts_needed(&[], &flawless(3, 1)), None);
         assert_eq!(Promise { target: 1.0, ..PROMISE }.threshold(&[], &flawless(1, 1)), Some(1.0));
     }
 
@@ -180,8 +183,9 @@ mod tests {
             (0..self.groups).flat_map(group).collect()
         }
 
+        /// A true error that equals the target is no miss, however it is rounded.
         fn misses(self, threshold: Option<f64>) -> bool {
-            threshold.is_some_and(|most| self.floor + self.slope * most / 2.0 > PROMISE.target)
+            threshold.is_some_and(|most| self.floor + self.slope * most / 2.0 > PROMISE.target + 1e-9)
         }
     }
 
