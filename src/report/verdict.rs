@@ -96,8 +96,7 @@ pub fn of(findings: &ReportData) -> Verdict {
             Some(errors) => {
                 details.push(format!(
                     "A verdict takes about {:.1} times as many test texts. Errors count for less where they share \
-                     a group, repeat a text or fall unevenly among the folds. Where right answers are scarcer than \
-                     errors, they are counted instead.",
+                     a group or repeat a text. Where right answers are scarcer than errors, they are counted instead.",
                     FEWEST_ERRORS as f64 / errors.max(1) as f64
                 ));
                 format!(

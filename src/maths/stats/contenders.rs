@@ -8,6 +8,8 @@ use super::Gain;
 
 /// A score that is this many standard errors behind could not have won by chance.
 const OUT_OF_REACH: f64 = -3.0;
+/// Simulations reach the bound itself, so it is raised by this factor against the test's approximations.
+const RESERVE: f64 = 1.4;
 /// The chance that the errors which [`Contenders::errors_needed`] asks for do show the gain.
 const POWER: f64 = 0.8;
 
@@ -30,7 +32,7 @@ impl Contenders {
     /// A bound on the chance that any contender with no true gain reaches this one-sided p.
     ///
     /// It is Bonferroni's, except that a contender which is like the one before it counts for less (the
-    /// length heuristic of Efron, 1997). The first counts twice, as a reserve for the test's approximations.
+    /// length heuristic of Efron, 1997). It is never below the two-sided p.
     pub fn corrected(&self, p: f64) -> f64 {
         if p >= 0.5 {
             return 1.0;
@@ -38,7 +40,7 @@ impl Contenders {
         let z = Normal::standard().inverse_cdf(p);
         let per_radian = (-z * z / 2.0).exp() / TAU;
         let others: f64 = self.angles.iter().map(|angle| (angle * per_radian).min(p)).sum();
-        (2.0 * p + others).min(1.0)
+        (RESERVE * (p + others)).max(2.0 * p).min(1.0)
     }
 
     /// About how many independent errors would show this gain at the level, if it is true.
@@ -60,10 +62,12 @@ mod tests {
     #[test]
     fn a_close_neighbour_costs_what_the_joint_tail_says_and_a_stranger_what_bonferroni_does() {
         let p = Normal::standard().sf(2.5);
-        let corrected =
-            |correlation: f64| Contenders { last: None, angles: vec![correlation.acos()] }.corrected(p);
-        assert_close("a neighbour", corrected(0.95) - p, 0.008373, 1e-4);
-        assert_eq!([1.0, 0.0].map(corrected), [2.0 * p, 3.0 * p]);
+        let corrected = |correlation: f64, others: usize| {
+            Contenders { last: None, angles: vec![correlation.acos(); others] }.corrected(p)
+        };
+        assert_close("two neighbours", corrected(0.95, 2) / RESERVE, p + 2.0 * (0.008373 - p), 2e-4);
+        assert_close("two strangers", corrected(0.0, 2) / RESERVE, 3.0 * p, 1e-12);
+        assert_eq!(corrected(1.0, 2), 2.0 * p);
         assert_eq!([0.0, 0.7].map(|p| Contenders::default().corrected(p)), [0.0, 1.0]);
     }
 }

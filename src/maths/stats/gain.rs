@@ -9,15 +9,19 @@ use statrs::distribution::{ChiSquared, ContinuousCDF, StudentsT};
 use super::separation::check;
 use super::{PairedFold, effective_count, mean_sd, ranks};
 
-/// With fewer independent errors, the test below raises too many false alarms in simulations.
+/// The test below leans on the normal law, and the simulations hold it to its level from this many
+/// independent errors on.
 pub const FEWEST_ERRORS: usize = 30;
 /// With fewer folds, their spread says too little to stand in for that of the texts.
 const FEWEST_FOLDS: usize = 5;
 
-/// The mean over folds of AUROC(a) − AUROC(b).
+/// The mean over folds of AUROC(a) − AUROC(b). Each fold weighs as its errors do, so one with a single
+/// error cannot sway it.
 #[derive(Clone, Debug)]
 pub struct Gain {
     pub difference: f64,
+    /// The same with all folds weighing alike, as the tables give it.
+    pub plain_difference: f64,
     /// What the errors are worth as independent ones. If correct predictions are scarcer, it counts those.
     pub errors: f64,
     /// The part of the variance that comes from the choice of test texts.
@@ -75,21 +79,27 @@ impl Gain {
             usable.extend(both.map(|(a, b)| (&fold.groups, [a, b])));
         }
         let gains: Vec<f64> = usable.iter().map(|(_, [a, b])| a.auroc - b.auroc).collect();
-        let (difference, spread) = mean_sd(&gains);
-        let difference = difference.ok_or("no fold has both wrong and correct predictions")?;
+        let plain_difference = mean_sd(&gains).0.ok_or("no fold has both wrong and correct predictions")?;
+        let sizes = usable.iter().map(|(_, [_, b])| b.counts[0].min(b.counts[1]));
+        let total: f64 = sizes.clone().sum();
+        let fold_weights: Vec<f64> = sizes.map(|size| size / total).collect();
+        let mean = |values: &[f64]| {
+            values.iter().zip(&fold_weights).map(|(value, weight)| value * weight).sum::<f64>()
+        };
+        let difference = mean(&gains);
+        let squares: Vec<f64> = gains.iter().map(|gain| (gain - difference).powi(2)).collect();
 
-        let count = usable.len() as f64;
         let groups = folds.iter().flat_map(|fold| &fold.groups).max().map_or(0, |last| last + 1);
         let mut influence = vec![0.0; groups];
         let mut errors = f64::INFINITY;
         for (side, sign) in [1.0, -1.0].into_iter().enumerate() {
             // The centre is that of all folds, since a fold with one error has no spread of its own.
-            let centre = usable.iter().map(|(_, sides)| sides[side].auroc).sum::<f64>() / count;
+            let centre = mean(&Vec::from_iter(usable.iter().map(|(_, sides)| sides[side].auroc)));
             let mut weights = [vec![0.0; groups], vec![0.0; groups]];
-            for (groups, sides) in &usable {
+            for ((groups, sides), fold_weight) in usable.iter().zip(&fold_weights) {
                 let Placements { auroc, shares, wrong, counts } = &sides[side];
                 for ((&group, share), &wrong) in groups.iter().zip(shares).zip(*wrong) {
-                    let weight = 1.0 / (count * counts[usize::from(wrong)]);
+                    let weight = fold_weight / counts[usize::from(wrong)];
                     influence[group] += sign * weight * (share - if wrong { centre } else { *auroc });
                     weights[usize::from(wrong)][group] += weight;
                 }
@@ -98,9 +108,10 @@ impl Gain {
         }
         Ok(Self {
             difference,
+            plain_difference,
             errors,
             within: influence.iter().map(|value| value * value).sum(),
-            between: spread.map_or(0.0, |sd| sd * sd / count),
+            between: mean(&squares) / (usable.len() - 1).max(1) as f64,
             folds: usable.len(),
             influence,
         })
@@ -141,7 +152,7 @@ impl Gain {
         let of_texts = self.within * self.errors / degrees + unseen;
         let fold_degrees = self.folds as f64 - 1.0;
         let folds_differ =
-            |by_chance: ChiSquared| by_chance.sf(fold_degrees * self.between / of_texts) < 0.05;
+            |by_chance: ChiSquared| by_chance.sf(fold_degrees * self.between / of_texts) < 0.01;
         match self.folds >= FEWEST_FOLDS && ChiSquared::new(fold_degrees).is_ok_and(folds_differ) {
             true => (self.between.sqrt(), fold_degrees),
             false => (of_texts.sqrt(), degrees),
@@ -223,6 +234,24 @@ mod tests {
             assert_eq!(gain.whole_errors(), expected.whole_errors());
             assert_close("p", gain.p_better(), expected.p_better(), 1e-9);
         }
+    }
+
+    #[test]
+    fn a_fold_with_one_error_counts_as_one_error() {
+        let large = reference::<Case>("gain").fold;
+        let wrong = vec![true, false, false];
+        let small = PairedFold {
+            groups: vec![1000, 1001, 1002],
+            a: vec![0.0, 1.0, 2.0],
+            a_wrong: wrong.clone(),
+            b: vec![2.0, 1.0, 0.0],
+            b_wrong: wrong,
+        };
+        let alone = Gain::of(std::slice::from_ref(&large)).unwrap().difference;
+        let gain = Gain::of(&[large, small]).unwrap();
+        assert_eq!(gain.whole_errors(), 61);
+        assert_close("weighed", gain.difference, (60.0 * alone - 1.0) / 61.0, 1e-12);
+        assert_close("plain", gain.plain_difference, (alone - 1.0) / 2.0, 1e-12);
     }
 
     #[test]

@@ -94,8 +94,9 @@ impl Family {
                 }
             }
         }
-        let is_worse = gain.difference < 0.0 && gain.p_two_sided() * (self.size.max(1) as f64) < LEVEL;
-        let conclusion = match p_better(&least_gain) < LEVEL {
+        let is_worse = gain.difference.max(gain.plain_difference) < 0.0
+            && gain.p_two_sided() * (self.size.max(1) as f64) < LEVEL;
+        let conclusion = match p_better(&least_gain) < LEVEL && gain.plain_difference > 0.0 {
             true => Conclusion::Better,
             false if is_worse => Conclusion::Worse,
             false => Conclusion::NotShown,
@@ -105,7 +106,8 @@ impl Family {
             conclusion,
             errors,
             p_better: Some(p_better(&least_gain)),
-            errors_needed: errors_needed.filter(|_| conclusion == Conclusion::NotShown),
+            errors_needed: errors_needed
+                .filter(|_| conclusion == Conclusion::NotShown && gain.plain_difference > 0.0),
             reason: unbeaten.map(|rival| format!("it is not shown to beat {rival}")),
         })
     }

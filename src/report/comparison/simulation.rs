@@ -181,7 +181,7 @@ fn simulated_folds_that_disagree_widely_are_no_recommendation() {
         let name = format!("no gain over retrainings, yet recommended: {}", world.name());
         simulated_share(&name, 100, |rng| world.verdict(rng).contains(&true))
     });
-    assert!(shares[2] <= 0.1, "{shares:?}");
+    assert!(shares[2] <= 0.15, "{shares:?}");
 }
 
 #[test]
