@@ -1,5 +1,6 @@
 //! Holds a run to the pipeline's gates.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -47,14 +48,18 @@ impl<'a> Gates<'a> {
         }
         let latest = out.join("latest");
         let last_good = latest.exists().then(|| Run::open(&latest)).transpose()?;
+        let with_texts = self.0.iter().any(|(gate, _)| gate.class().is_some() || gate.significance.is_some());
+        let read = |run| Measured::read(run, with_texts);
+        let now = read(run)?;
+        let last_good = last_good.as_ref().map(read).transpose()?;
         let mut tripped = Vec::new();
         for (gate, pinned) in &self.0 {
+            let pinned = pinned.as_ref().map(read).transpose()?;
             let before = pinned.as_ref().or(last_good.as_ref());
-            let now = figures_for(gate, run)?;
-            let earlier = before.map(|before| figures_for(gate, before)).transpose()?.unwrap_or_default();
-            let faults = bounds(gate, &now, &earlier);
+            let earlier = before.map(|before| before.figures_for(gate)).unwrap_or_default();
+            let faults = bounds(gate, &now.figures_for(gate), &earlier);
             tripped.extend(match before.zip(gate.significance) {
-                Some((before, level)) if faults.is_empty() => significant_losses(gate, level, before, run)?,
+                Some((before, level)) if faults.is_empty() => significant_losses(gate, level, before, &now)?,
                 _ => faults,
             });
         }
@@ -62,33 +67,47 @@ impl<'a> Gates<'a> {
     }
 }
 
-/// The figures among which a gate finds its own: a class's come from the predictions, and the rest from the metrics.
-fn figures_for(gate: &Gate, run: &Run) -> Result<Figures> {
-    if gate.class().is_none() {
-        return figures(&run.dir);
+/// What the gates read of a run.
+struct Measured<'a> {
+    run: &'a Run,
+    metrics: Figures,
+    /// Empty unless a gate needs the texts.
+    classifiers: Vec<Tested<'a>>,
+}
+
+impl<'a> Measured<'a> {
+    fn read(run: &'a Run, with_texts: bool) -> Result<Self> {
+        let classifiers = if with_texts { Tested::all(run)? } else { Vec::new() };
+        Ok(Self { run, metrics: figures(&run.dir)?, classifiers })
     }
-    let classifiers = Tested::all(run)?;
-    let mut found = Figures::new();
-    for tested in &classifiers {
-        let index = |class: &String| tested.classes.iter().position(|own| own == class).unwrap_or_default();
-        let answer = |text: &TestText| {
-            (index(&text.label), Answer { predicted: index(&text.predicted), loss: text.loss }, 1)
-        };
-        let answers: Vec<(usize, Answer, usize)> = tested.texts.iter().map(answer).collect();
-        for (index, class) in tested.classes.iter().enumerate() {
-            let mut subject = gate.subject();
-            if loose(&subject["class"]) != loose(class) {
-                subject.insert("class".into(), class.clone());
+
+    /// The figures among which a gate finds its own: a class's come from the predictions, and the rest from the metrics.
+    fn figures_for(&self, gate: &Gate) -> Cow<'_, Figures> {
+        let Some(wanted) = gate.class() else { return Cow::Borrowed(&self.metrics) };
+        let mut found = Figures::new();
+        for tested in &self.classifiers {
+            for (index, class) in tested.classes.iter().enumerate() {
+                let mut subject = gate.subject();
+                subject.extend((self.classifiers.len() > 1).then(|| ("stage".into(), tested.name.clone())));
+                if loose(class) == loose(&wanted) {
+                    found.insert(subject, class_figure(tested, &gate.metric, index));
+                } else {
+                    // The other classes are there only to be suggested for a misspelt one.
+                    subject.insert("class".into(), class.clone());
+                    found.insert(subject, None);
+                }
             }
-            subject.extend((classifiers.len() > 1).then(|| ("stage".into(), tested.name.clone())));
-            let figure = figure_named(&gate.metric, Some(index));
-            found.insert(
-                subject,
-                figure.and_then(|figure| figure.of(tested.classes.len(), answers.iter().copied()).ok()),
-            );
         }
+        Cow::Owned(found)
     }
-    Ok(found)
+}
+
+fn class_figure(tested: &Tested, metric: &str, class: usize) -> Option<f64> {
+    let index = |name: &String| tested.classes.iter().position(|own| own == name).unwrap_or_default();
+    let answer = |text: &TestText| {
+        (index(&text.label), Answer { predicted: index(&text.predicted), loss: text.loss }, 1)
+    };
+    figure_named(metric, Some(class))?.of(tested.classes.len(), tested.texts.iter().map(answer)).ok()
 }
 
 /// The faults that the two runs' own figures show.
@@ -140,10 +159,8 @@ fn movement(before: f64, value: f64) -> String {
     format!("{} from {before:.4} to {value:.4}", if value < before { "fell" } else { "rose" })
 }
 
-fn significant_losses(gate: &Gate, level: f64, before: &Run, now: &Run) -> Result<Vec<String>> {
-    let earlier = Tested::all(before)?;
-    let later = Tested::all(now)?;
-    let (classifiers, _) = Shared::all(&earlier, &later);
+fn significant_losses(gate: &Gate, level: f64, before: &Measured, now: &Measured) -> Result<Vec<String>> {
+    let (classifiers, _) = Shared::all(&before.classifiers, &now.classifiers);
     // Each figure that the gate covers takes a share of the level, and the resamples must be able to reach it.
     let resamples = RESAMPLES.max((10.0 * classifiers.len() as f64 / level) as usize);
     let mut found: Vec<(Subject, PairedFigure)> = Vec::new();
@@ -167,7 +184,7 @@ fn significant_losses(gate: &Gate, level: f64, before: &Run, now: &Run) -> Resul
         format!(
             "{} cannot be tested against {}: {reason}. Pin another run with `against`, or run once without the gate",
             describe(subject),
-            before.id
+            before.run.id
         )
     };
     if found.is_empty() {
