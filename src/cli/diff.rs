@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{paired, print, print_json, print_table};
+use super::{paired, print, print_json, print_table, printable};
 use crate::engine::describe_value;
 use crate::engine::runs::{self, Change, Run};
 use crate::report::nights::PairedRuns;
@@ -85,7 +85,7 @@ fn print_changes(changes: &[Change], all: bool) -> Result<()> {
         Value::String(hash) if hash.len() >= 40 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
             hash[..10].into()
         }
-        _ => describe_value(value).replace(char::is_control, " "),
+        _ => printable(&describe_value(value)),
     };
     let row = |Change { kind, name, a, b }: &Change| {
         let figure = |value: &Value| value.as_f64().filter(|_| *kind == "metric");

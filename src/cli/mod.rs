@@ -202,6 +202,11 @@ fn print(text: impl AsRef<str>) -> Result<()> {
     written.or_else(|error| if is_closed_pipe(&error) { Ok(()) } else { Err(error) })
 }
 
+/// A text's control characters must not reach the terminal.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
 fn print_json(value: &impl serde::Serialize) -> Result<()> {
     print(serde_json::to_string_pretty(value)?)
 }

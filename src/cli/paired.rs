@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::{print, print_table};
+use super::{print, print_table, printable};
 use crate::report::nights::{ChangedText, PairedFigure, PairedRuns};
-use crate::report::{figure, p_value, percent};
+use crate::report::{figure, interval, p_value, percent};
 
 const LEVEL: f64 = 0.05;
 /// Of the fixed texts, and of the broken ones.
@@ -62,8 +62,7 @@ fn cells(row: &PairedFigure) -> Vec<String> {
     } else {
         format!("{} of {}", row.metric, row.method)
     };
-    let interval =
-        if row.low.is_some() { format!("{} to {}", figure(row.low), figure(row.high)) } else { figure(None) };
+    let interval = interval(row.low, row.high);
     let reason = row.reason.unwrap_or_default().into();
     vec![name, figure(row.a), figure(row.b), figure(row.difference), interval, p_value(row.p_value), reason]
 }
@@ -81,9 +80,4 @@ fn print_texts(title: &str, texts: &[&ChangedText], all: bool) -> Result<()> {
     print(format!("\n{} {title}{rest}", texts.len()))?;
     let row = |text: &&ChangedText| [&text.a, "→", &text.b, &text.text].map(printable).to_vec();
     print_table(&Vec::from_iter(texts[..shown].iter().map(row)))
-}
-
-/// A text's control characters must not reach the terminal.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }

@@ -161,6 +161,10 @@ pub fn figure(value: Option<f64>) -> String {
     value.map_or(UNDEFINED.into(), |value| format!("{value:.3}").replace("-0.000", "0.000").replace('-', "−"))
 }
 
+pub fn interval(low: Option<f64>, high: Option<f64>) -> String {
+    if low.is_some() { format!("{} to {}", figure(low), figure(high)) } else { figure(None) }
+}
+
 pub fn p_value(p: Option<f64>) -> String {
     p.map_or(UNDEFINED.into(), |p| if p < 1e-4 { format!("{p:.1e}") } else { format!("{p:.4}") })
 }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::comparison::evidence::{LEVEL, over_guessing, series_of};
 use super::grid::{Grid, line};
-use super::{ReportData, class_warnings, figure, p_value, percent};
+use super::{ReportData, class_warnings, figure, interval, p_value, percent};
 use crate::artifacts::Conclusion;
 use crate::artifacts::tables::ComparisonRow;
 use crate::maths::stats::{ClassCounts, FEWEST_ERRORS, Gain};
@@ -32,10 +32,6 @@ fn in_words(test: &ComparisonRow) -> String {
         (Some(Conclusion::NotShown), None) => "no difference shown".into(),
         (None, reason) => format!("not tested: {}", reason.unwrap_or("no data")),
     }
-}
-
-fn interval(test: &ComparisonRow) -> String {
-    if test.low.is_some() { format!("{} to {}", figure(test.low), figure(test.high)) } else { figure(None) }
 }
 
 impl ReportData {
@@ -177,7 +173,7 @@ fn grounds(findings: &ReportData, best: &ComparisonRow, others: &[&ComparisonRow
         "The gain is {}, with a 95% interval of {}. It rests on {} independent errors, and p = {}, corrected for \
          all the scores that were tried.",
         figure(best.difference),
-        interval(best),
+        interval(best.low, best.high),
         best.errors.unwrap_or_default(),
         p_value(best.p_better)
     );
@@ -271,7 +267,7 @@ const TEST_HEADER: [&str; 4] = ["95% interval", "Errors", "p", "Reading"];
 
 fn test_cells(test: &ComparisonRow) -> [String; 5] {
     let errors = test.errors.map_or(figure(None), |errors| errors.to_string());
-    [figure(test.difference), interval(test), errors, p_value(test.p_better), in_words(test)]
+    [figure(test.difference), interval(test.low, test.high), errors, p_value(test.p_better), in_words(test)]
 }
 
 pub fn table(findings: &ReportData) -> Grid {

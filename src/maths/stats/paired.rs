@@ -26,6 +26,13 @@ pub struct PairedText {
     pub answers: [Answer; 2],
 }
 
+impl PairedText {
+    /// Whether this classifier got it right and the other wrong.
+    pub fn is_right_only_in(&self, side: usize) -> bool {
+        self.answers[side].predicted == self.label && self.answers[1 - side].predicted != self.label
+    }
+}
+
 /// With no class, precision, recall and F1 are as in [`judge_classifier`](super::judge_classifier).
 #[derive(Clone, Copy, PartialEq)]
 pub enum Figure {
@@ -107,10 +114,7 @@ pub fn paired_change(
 
     let is_share = matches!(figure, Figure::Accuracy | Figure::Recall(Some(_)));
     let p_value = if is_share && groups.len() == texts.len() {
-        let right_only_in = |side: usize| {
-            let is_right = |text: &PairedText, side: usize| text.answers[side].predicted == text.label;
-            texts.iter().filter(|text| is_right(text, side) && !is_right(text, 1 - side)).count()
-        };
+        let right_only_in = |side: usize| texts.iter().filter(|text| text.is_right_only_in(side)).count();
         mcnemar(right_only_in(1), right_only_in(0))
     } else {
         let swapped = |resample| {

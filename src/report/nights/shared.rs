@@ -136,20 +136,13 @@ impl<'a> Shared<'a> {
 
     /// The texts that only this side got right: 0 is the earlier run, and 1 the later.
     pub fn right_only_in(&self, side: usize) -> impl Iterator<Item = ChangedText> {
-        let is_right = |text: &PairedText, side: usize| text.answers[side].predicted == text.label;
         let pairs = self.pairs.iter().zip(&self.texts);
-        pairs.filter(move |(_, text)| is_right(text, side) && !is_right(text, 1 - side)).map(|([a, b], _)| {
-            ChangedText {
-                classifier: self.sides[1].name.clone(),
-                text: if b.text.is_empty() {
-                    b.source_id.clone().unwrap_or_default()
-                } else {
-                    b.text.clone()
-                },
-                label: b.label.clone(),
-                a: a.predicted.clone(),
-                b: b.predicted.clone(),
-            }
+        pairs.filter(move |(_, text)| text.is_right_only_in(side)).map(|([a, b], _)| ChangedText {
+            classifier: self.sides[1].name.clone(),
+            text: if b.text.is_empty() { b.source_id.clone().unwrap_or_default() } else { b.text.clone() },
+            label: b.label.clone(),
+            a: a.predicted.clone(),
+            b: b.predicted.clone(),
         })
     }
 }
