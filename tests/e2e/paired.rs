@@ -174,6 +174,15 @@ fn a_gate_can_ask_for_significance_and_watch_one_class() {
 }
 
 #[test]
+fn a_negative_largest_drop_demands_a_rise() {
+    let project = Project::shipped();
+    night(|text| text < 40).run(&project);
+    set_gates(&project, "[{metric: accuracy, method: classifier, largest_drop: -0.02}]");
+    assert_eq!(night(|text| text < 36).run(&project).len(), 1);
+    assert!(night(|text| text < 20).run(&project).is_empty());
+}
+
+#[test]
 fn nightly_holds_small_steps_to_a_pinned_run_keeps_it_and_exits_with_the_runs_code() {
     let project = Project::shipped();
     night(|text| text < 40).write(&project);

@@ -149,10 +149,10 @@ fn faults(gate: &Gate, value: f64, before: Option<f64>) -> Vec<String> {
     faults.into_iter().flatten().collect()
 }
 
-/// The bound that a change passes, if any.
+/// The bound that a change passes, if any. A negative bound demands a change the other way.
 fn too_far(gate: &Gate, before: f64, value: f64) -> Option<f64> {
-    let bound = if value < before { gate.largest_drop } else { gate.largest_rise };
-    bound.filter(|most| (value - before).abs() > *most)
+    let drop = gate.largest_drop.filter(|most| before - value > *most);
+    drop.or(gate.largest_rise.filter(|most| value - before > *most))
 }
 
 fn movement(before: f64, value: f64) -> String {
