@@ -183,6 +183,22 @@ fn a_negative_largest_drop_demands_a_rise() {
 }
 
 #[test]
+fn each_gate_is_held_to_its_own_earlier_run() {
+    let project = Project::shipped();
+    night(|text| text < 40).write(&project);
+    let first = run(&project)["run"].as_str().unwrap().to_owned();
+    let id = first.rsplit('/').next().unwrap();
+    night(|text| text < 44).run(&project);
+    let gate = "metric: accuracy, method: classifier, largest_drop: 0";
+    set_gates(&project, &format!("[{{{gate}, against: {id}}}, {{{gate}}}, {{{gate}, against: {id}}}]"));
+    let tripped = night(|text| text < 48).run(&project);
+    assert_eq!(tripped.len(), 3, "{tripped:?}");
+    for (fault, before) in tripped.iter().zip(["0.9000", "0.8900", "0.9000"]) {
+        assert!(fault.contains(&format!("fell from {before} to 0.8800")), "{fault}");
+    }
+}
+
+#[test]
 fn nightly_holds_small_steps_to_a_pinned_run_keeps_it_and_exits_with_the_runs_code() {
     let project = Project::shipped();
     night(|text| text < 40).write(&project);

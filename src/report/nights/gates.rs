@@ -49,13 +49,15 @@ impl<'a> Gates<'a> {
         let latest = out.join("latest");
         let last_good = latest.exists().then(|| Run::open(&latest)).transpose()?;
         let with_texts = self.0.iter().any(|(gate, _)| gate.class().is_some() || gate.significance.is_some());
-        let read = |run| Measured::read(run, with_texts);
-        let now = read(run)?;
-        let last_good = last_good.as_ref().map(read).transpose()?;
+        let now = Measured::read(run, with_texts)?;
+        let mut earlier_runs = BTreeMap::new();
         let mut tripped = Vec::new();
         for (gate, pinned) in &self.0 {
-            let pinned = pinned.as_ref().map(read).transpose()?;
-            let before = pinned.as_ref().or(last_good.as_ref());
+            let against = pinned.as_ref().or(last_good.as_ref());
+            if let Some(unread) = against.filter(|run| !earlier_runs.contains_key(&run.dir)) {
+                earlier_runs.insert(unread.dir.clone(), Measured::read(unread, with_texts)?);
+            }
+            let before = against.map(|run| &earlier_runs[&run.dir]);
             let earlier = before.map(|before| before.figures_for(gate)).unwrap_or_default();
             let faults = bounds(gate, &now.figures_for(gate), &earlier);
             tripped.extend(match before.zip(gate.significance) {
