@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::Checkpoint;
-use super::onnx::{BertGraph, Output, Precision};
+use super::onnx::{EncoderGraph, Output, Precision};
 use super::runtime::RuntimeOptions;
 use super::{Model, Text};
 use crate::support::files;
@@ -61,8 +61,8 @@ impl Activations {
     ) -> Result<()> {
         let output = Output::Tokens { layer: layers };
         let graph =
-            BertGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };
-        let mut model = Model::bert(&graph, None, options)?;
+            EncoderGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };
+        let mut model = Model::encoder(&graph, None, options)?;
         let mut done = 0;
         Self::write(dir, layers, |append| {
             model.each(texts, 1, |_, values| {

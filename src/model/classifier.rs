@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Weights;
 use super::checkpoint::{Checkpoint, Config};
-use super::onnx::{BertGraph, Output, Precision};
+use super::onnx::{EncoderGraph, Output, Precision};
 use crate::maths::uncertainty::softmax;
 use crate::support::error::require;
 use crate::support::files;
@@ -25,7 +25,8 @@ pub struct Classifier {
 #[serde(rename_all = "snake_case")]
 pub enum ModelFormat {
     /// Weights that duda can write any graph over.
-    Bert {
+    #[serde(rename = "bert")]
+    Encoder {
         config: Config,
         /// The digest of the frozen activations that it was trained on, if it was.
         frozen: Option<String>,
@@ -46,8 +47,8 @@ impl Classifier {
 
     /// Completes a folder that already holds the weights, or the user's graph.
     pub fn save(&self) -> Result<()> {
-        if let ModelFormat::Bert { config, .. } = &self.form {
-            let graph = BertGraph {
+        if let ModelFormat::Encoder { config, .. } = &self.form {
+            let graph = EncoderGraph {
                 config,
                 weights: &self.weights()?,
                 frozen: None,

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::checkpoint::{Checkpoint, TextTokenizer};
-use super::onnx::{BertGraph, Output, Pooling, Precision};
+use super::onnx::{EncoderGraph, Output, Pooling, Precision};
 use super::runtime::RuntimeOptions;
 use super::{Model, Text};
 
@@ -22,9 +22,10 @@ pub fn embed(dir: &Path, texts: &[&str], options: RuntimeOptions) -> Result<Vec<
         },
     )?;
     let output = Output::Latent { layer: config.layers, pooling: Pooling::Mean };
-    let graph = BertGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };
+    let graph =
+        EncoderGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };
     let mut vectors = Vec::new();
-    Model::bert(&graph, None, options)?.each(&encoded, 1, |_, mean| {
+    Model::encoder(&graph, None, options)?.each(&encoded, 1, |_, mean| {
         let length = mean.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
         vectors.push(mean.iter().map(|value| value / length).collect());
         Ok(())

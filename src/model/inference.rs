@@ -6,7 +6,7 @@ use super::batches::Budget;
 use super::checkpoint::Config;
 use super::masks::{Draws, POOL_ROWS};
 use super::onnx::foreign::{self, ForeignGraph, GraphOutput};
-use super::onnx::{BertGraph, Dropout, PASSES_PER_BLOCK, Pooling, Site, Sites, int8_range};
+use super::onnx::{Dropout, EncoderGraph, PASSES_PER_BLOCK, Pooling, Site, Sites, int8_range};
 use super::runtime::{Feed, RuntimeOptions, Session};
 use super::{Activations, Classifier};
 use crate::support::device::Device;
@@ -35,7 +35,7 @@ pub struct Model {
 }
 
 enum Graph {
-    Bert { sites: Vec<Site>, activations: Option<Activations>, vocabulary: usize, max_tokens: usize },
+    Encoder { sites: Vec<Site>, activations: Option<Activations>, vocabulary: usize, max_tokens: usize },
     Foreign { inputs: Vec<GraphOutput>, dropout_nodes: usize, pooling: Pooling },
 }
 
@@ -48,8 +48,8 @@ impl Model {
     }
 
     /// `activations` are those that the graph starts from, if it starts above frozen layers.
-    pub fn bert(
-        graph: &BertGraph,
+    pub fn encoder(
+        graph: &EncoderGraph,
         activations: Option<Activations>,
         options: RuntimeOptions,
     ) -> Result<Self> {
@@ -58,7 +58,7 @@ impl Model {
         let max_tokens = graph.config.max_tokens();
         Ok(Self {
             session: Session::open(&encoded, &graph.weights.dir, options)?,
-            graph: Graph::Bert { sites, activations, vocabulary, max_tokens },
+            graph: Graph::Encoder { sites, activations, vocabulary, max_tokens },
             output: graph.output.name().into(),
             dropout: graph.dropout,
             budget: match options.device {
@@ -132,7 +132,7 @@ impl Model {
         let copies = self.copies();
 
         let values = match &self.graph {
-            Graph::Bert { sites, activations, vocabulary, max_tokens } => {
+            Graph::Encoder { sites, activations, vocabulary, max_tokens } => {
                 let mut feeds = vec![match activations {
                     Some(activations) => {
                         let values = activations.gather(batch.iter().map(|text| text.id))?;

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use tokenizers::Tokenizer;
 
 use super::checkpoint::{Checkpoint, TextTokenizer};
-use super::onnx::{BertGraph, Output, Precision};
+use super::onnx::{EncoderGraph, Output, Precision};
 use super::runtime::RuntimeOptions;
 use super::{Model, Text};
 use crate::support::error::bad_input;
@@ -53,8 +53,8 @@ impl MaskedLanguageModel {
         let mask = special(["[MASK]", "<mask>"])?;
         let output = Output::Masked { separator: special(["[SEP]", "</s>"])? };
         let Checkpoint { config, weights } = &checkpoint;
-        let model = Model::bert(
-            &BertGraph { config, weights, frozen: None, dropout: None, output, precision },
+        let model = Model::encoder(
+            &EncoderGraph { config, weights, frozen: None, dropout: None, output, precision },
             None,
             options,
         )?;

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::onnx::{BertGraph, Output, Pooling, Precision};
+use super::onnx::{EncoderGraph, Output, Pooling, Precision};
 use super::runtime::RuntimeOptions;
 use super::{Classifier, Model, ModelFormat, Text};
 
@@ -23,7 +23,7 @@ pub struct Reader {
 impl Reader {
     pub fn open(classifier: Classifier, latent: Option<Latent>, options: RuntimeOptions) -> Result<Self> {
         let models: Result<Vec<Model>> = match &classifier.form {
-            ModelFormat::Bert { config, .. } => {
+            ModelFormat::Encoder { config, .. } => {
                 let outputs = match latent
                     .map(|latent| (latent.layer.unwrap_or(config.layers), latent.pooling))
                 {
@@ -32,7 +32,7 @@ impl Reader {
                     Some((layer, pooling)) => vec![Output::Logits, Output::Latent { layer, pooling }],
                 };
                 let weights = &classifier.weights()?;
-                let graph = |output| BertGraph {
+                let graph = |output| EncoderGraph {
                     config,
                     weights,
                     frozen: None,
@@ -40,7 +40,7 @@ impl Reader {
                     output,
                     precision: Precision::F32,
                 };
-                outputs.into_iter().map(|output| Model::bert(&graph(output), None, options)).collect()
+                outputs.into_iter().map(|output| Model::encoder(&graph(output), None, options)).collect()
             }
             ModelFormat::Onnx { logits, latent: output, .. } => {
                 let outputs = [(logits, Pooling::Cls)]

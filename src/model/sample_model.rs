@@ -5,7 +5,7 @@ use rand::RngExt;
 use tempfile::TempDir;
 
 use super::checkpoint::{Checkpoint, Config, Parameter};
-use super::onnx::{BertGraph, Output, Precision};
+use super::onnx::{EncoderGraph, Output, Precision};
 use super::{Array, Parameters, Text, Weights};
 use crate::support::random::Seed;
 
@@ -59,9 +59,9 @@ impl SampleModel {
         Ok(Self { checkpoint: Checkpoint { config, weights }, texts, dir })
     }
 
-    pub fn graph(&self, output: Output) -> BertGraph<'_> {
+    pub fn graph(&self, output: Output) -> EncoderGraph<'_> {
         let Checkpoint { config, weights } = &self.checkpoint;
-        BertGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 }
+        EncoderGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 }
     }
 }
 

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::checkpoint::{Checkpoint, Head, ModelFiles, hub};
-use super::onnx::{BertGraph, Output};
+use super::onnx::{EncoderGraph, Output};
 use super::runtime::RuntimeOptions;
 pub use super::sample_model::SampleModel;
 use super::training::initial_parameters;
@@ -66,7 +66,7 @@ impl SampleModel {
     /// The texts' activations below the top two layers.
     pub fn freeze(&self) -> Activations {
         let layer = self.checkpoint.config.layers - 2;
-        let mut model = Model::bert(&self.graph(Output::Tokens { layer }), None, ENGINE).unwrap();
+        let mut model = Model::encoder(&self.graph(Output::Tokens { layer }), None, ENGINE).unwrap();
         Activations::write(self.dir.path(), layer, |append| {
             model.each(&self.texts, 1, |_, values| append(values))
         })
@@ -77,7 +77,7 @@ impl SampleModel {
 
 /// Each text's output, one after another.
 pub fn outputs(
-    graph: &BertGraph,
+    graph: &EncoderGraph,
     activations: Option<Activations>,
     texts: &[Text],
     passes: usize,
@@ -87,7 +87,7 @@ pub fn outputs(
         all.extend(values);
         Ok(())
     };
-    Model::bert(graph, activations, ENGINE).unwrap().each(texts, passes, take).unwrap();
+    Model::encoder(graph, activations, ENGINE).unwrap().each(texts, passes, take).unwrap();
     all
 }
 

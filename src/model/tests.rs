@@ -1,7 +1,7 @@
 //! Graphs in ONNX Runtime: against Transformers on published checkpoints, and against themselves.
 
 use super::checkpoint::{Checkpoint, Head, ModelFiles, TextTokenizer, hub};
-use super::onnx::{BertGraph, Dropout, Output, Pooling, Precision, Sites};
+use super::onnx::{Dropout, EncoderGraph, Output, Pooling, Precision, Sites};
 use super::testing::{ENGINE, Published, REFERENCE, SampleModel, assert_all_close, outputs};
 use super::{Cloze, MaskedLanguageModel};
 use crate::maths::stats::testing::section;
@@ -97,8 +97,8 @@ fn betos_vocabulary_gives_the_ids_of_transformers() {
     assert_eq!(token_ids(&std::path::Path::new(&data).join("beto")), expected);
 }
 
-fn sampling(sample_model: &SampleModel, sites: Sites, rate: f64) -> BertGraph<'_> {
-    BertGraph {
+fn sampling(sample_model: &SampleModel, sites: Sites, rate: f64) -> EncoderGraph<'_> {
+    EncoderGraph {
         dropout: Some(Dropout { sites, rate, seed: Seed::new(1) }),
         ..sample_model.graph(Output::Logits)
     }
@@ -116,7 +116,7 @@ fn a_text_scores_the_same_alone_or_in_a_batch() {
     ];
     for (graph, passes) in graphs {
         for precision in [Precision::F32, Precision::Int8] {
-            let graph = &BertGraph { precision, ..graph };
+            let graph = &EncoderGraph { precision, ..graph };
             let alone: Vec<f32> =
                 sample_model.texts.chunks(1).flat_map(|text| outputs(graph, None, text, passes)).collect();
             assert_eq!(outputs(graph, None, &sample_model.texts, passes), alone);
@@ -152,7 +152,7 @@ fn passes_at_rate_zero_are_the_plain_prediction() {
 fn starting_from_frozen_activations_changes_nothing() {
     let sample_model = SampleModel::tiny();
     let whole = outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
-    let top = BertGraph { frozen: Some(1), ..sample_model.graph(Output::Logits) };
+    let top = EncoderGraph { frozen: Some(1), ..sample_model.graph(Output::Logits) };
     assert_all_close(
         "a logit",
         &outputs(&top, Some(sample_model.freeze()), &sample_model.texts, 1),
@@ -169,7 +169,7 @@ fn lower_precisions_stay_close_to_f32_under_the_same_masks() {
     {
         let exact = outputs(&graph, None, &sample_model.texts, passes);
         for (precision, tolerance) in [(Precision::Int8, 0.1), (Precision::F16, 0.005)] {
-            let found = outputs(&BertGraph { precision, ..graph }, None, &sample_model.texts, passes);
+            let found = outputs(&EncoderGraph { precision, ..graph }, None, &sample_model.texts, passes);
             assert_all_close("a logit", &found, &exact, tolerance);
             assert_ne!(found, exact);
         }
@@ -186,7 +186,7 @@ fn either_int8_range_runs_on_this_processor_and_the_wider_is_closer() {
             let options =
                 super::runtime::RuntimeOptions { int8_range: Some(range), ..super::testing::ENGINE };
             let mut model =
-                super::Model::bert(&BertGraph { precision: Precision::Int8, ..graph }, None, options)
+                super::Model::encoder(&EncoderGraph { precision: Precision::Int8, ..graph }, None, options)
                     .unwrap();
             let mut found = Vec::new();
             let keep = |_: &super::Text, values: &[f32]| {

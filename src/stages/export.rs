@@ -28,7 +28,7 @@ impl Stage for Export {
         let member = task.one::<TrainedMember>()?;
         let form = member.format()?;
         files::link(&member.weights_file(), &task.dir.join(Classifier::TRAINED))?;
-        if matches!(form, ModelFormat::Bert { frozen: Some(_), .. }) {
+        if matches!(form, ModelFormat::Encoder { frozen: Some(_), .. }) {
             files::link(
                 &task.input::<Checkpoint>()?.dir.join(Checkpoint::WEIGHTS),
                 &task.dir.join(Checkpoint::WEIGHTS),

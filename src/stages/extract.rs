@@ -75,9 +75,9 @@ impl Stage for Extract {
             "latents",
         )?;
         let (model, layer) = match &inference.classifier.form {
-            ModelFormat::Bert { config, .. } => {
+            ModelFormat::Encoder { config, .. } => {
                 let layer = self.layer(config.layers)?;
-                (inference.bert_model(Output::Latent { layer, pooling }, None)?, Some(layer))
+                (inference.encoder_model(Output::Latent { layer, pooling }, None)?, Some(layer))
             }
             ModelFormat::Onnx { latent: Some(output), .. } => {
                 require!(

@@ -251,7 +251,7 @@ impl Stage for Finetune {
             |done, total| task.progress(done, total),
         )?;
 
-        let form = ModelFormat::Bert {
+        let form = ModelFormat::Encoder {
             config: checkpoint.config.clone(),
             frozen: frozen_input.map(|input| input.digest.clone()),
         };

@@ -155,7 +155,7 @@ impl Stage for Import {
                 classes.len()
             );
             let published = config.labels.clone();
-            (ModelFormat::Bert { config, frozen: None }, published)
+            (ModelFormat::Encoder { config, frozen: None }, published)
         } else {
             let graph = ForeignGraph::read(&self.path)?;
             let data =

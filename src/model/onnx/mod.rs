@@ -1,13 +1,13 @@
 //! ONNX graphs: written for BERT, and adapted when a user brings one.
 
-mod bert;
 mod builder;
 mod dense;
+mod encoder;
 pub mod foreign;
 mod proto;
 
-pub use bert::{BertGraph, Dropout, Output, PASSES_PER_BLOCK, Pooling, Site, Sites};
 pub use dense::{Precision, int8_range};
+pub use encoder::{Dropout, EncoderGraph, Output, PASSES_PER_BLOCK, Pooling, Site, Sites};
 
 /// The least graph that needs a device's matrix library: `square` is the 2 × 2 matrix `x` times itself.
 pub fn squaring_graph() -> Vec<u8> {

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 
 use super::RuntimeOptions;
 use crate::model::Model;
-use crate::model::onnx::{BertGraph, Dropout, Output, PASSES_PER_BLOCK, Pooling, Precision, Sites};
+use crate::model::onnx::{Dropout, EncoderGraph, Output, PASSES_PER_BLOCK, Pooling, Precision, Sites};
 use crate::model::sample_model::{SampleModel, relative_error};
 use crate::support::device::Device;
 use crate::support::random::Seed;
@@ -14,17 +14,17 @@ pub fn try_gpu() -> Result<()> {
     let logits = sample_model.graph(Output::Logits);
     let dropout = |sites| Some(Dropout { sites, rate: 0.1, seed: Seed::new(0) });
     let graphs = [
-        (BertGraph { ..logits }, 1e-3),
-        (BertGraph { dropout: dropout(Sites::All), ..logits }, 1e-3),
-        (BertGraph { dropout: dropout(Sites::Head), ..logits }, 1e-3),
-        (BertGraph { precision: Precision::F16, ..logits }, 5e-2),
+        (EncoderGraph { ..logits }, 1e-3),
+        (EncoderGraph { dropout: dropout(Sites::All), ..logits }, 1e-3),
+        (EncoderGraph { dropout: dropout(Sites::Head), ..logits }, 1e-3),
+        (EncoderGraph { precision: Precision::F16, ..logits }, 5e-2),
         (sample_model.graph(Output::Latent { layer: 2, pooling: Pooling::Mean }), 1e-3),
     ];
     for (graph, tolerance) in graphs {
         let passes = if graph.dropout.is_some() { PASSES_PER_BLOCK } else { 1 };
         let outputs = |device| {
             let mut all = Vec::new();
-            Model::bert(&graph, None, RuntimeOptions::new(device, 1))?.each(
+            Model::encoder(&graph, None, RuntimeOptions::new(device, 1))?.each(
                 &sample_model.texts,
                 passes,
                 |_, values| {

@@ -187,7 +187,7 @@ fn training_stops_after_its_patience_and_keeps_the_best_epoch() {
     let dir = tempfile::tempdir().unwrap();
     crate::model::Weights::save(&parameters, &dir.path().join("kept")).unwrap();
     let weights = &crate::model::Weights::open(dir.path(), &["kept"]).unwrap();
-    let graph = crate::model::onnx::BertGraph { weights, ..sample_model.graph(Output::Logits) };
+    let graph = crate::model::onnx::EncoderGraph { weights, ..sample_model.graph(Output::Logits) };
     let loss = cross_entropy(&outputs(&graph, None, &sample_model.texts[8..], 1), &LABELS[8..]).0;
     assert_close("the kept weights' loss", loss, epochs[best].validation_loss.unwrap(), 1e-4);
 }

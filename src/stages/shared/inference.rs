@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use crate::artifacts::{Fold, Input, OodTexts, Role, TextId, Tokens, peek};
 use crate::engine::{Port, Task};
-use crate::model::onnx::{BertGraph, Dropout, Output, Pooling, Precision};
+use crate::model::onnx::{Dropout, EncoderGraph, Output, Pooling, Precision};
 use crate::model::{Activations, Classifier, Model, ModelFormat, Text};
 use crate::stages::shared::{runtime_options, spelled};
 use crate::support::error::require;
@@ -14,7 +14,7 @@ pub const PORTS: [Port; 4] =
 
 /// None for a user's graph, whose needs are unknown.
 pub fn gpu_memory(inputs: &[Input]) -> Option<u64> {
-    let ModelFormat::Bert { config, .. } = peek::<Classifier>(inputs)?.form else { return None };
+    let ModelFormat::Encoder { config, .. } = peek::<Classifier>(inputs)?.form else { return None };
     Some(Model::gpu_memory(&config))
 }
 
@@ -40,7 +40,7 @@ impl<'a> Inference<'a> {
         let classifier = task.one::<Classifier>()?;
         if precision != Precision::F32 {
             require!(
-                matches!(classifier.form, ModelFormat::Bert { .. }),
+                matches!(classifier.form, ModelFormat::Encoder { .. }),
                 "an imported ONNX graph runs as it was saved; remove `precision`, or import the checkpoint"
             );
             let precision = spelled(&precision);
@@ -60,7 +60,7 @@ impl<'a> Inference<'a> {
 
     pub fn logits_model(&self, dropout: Option<Dropout>) -> Result<Model> {
         match &self.classifier.form {
-            ModelFormat::Bert { .. } => self.bert_model(Output::Logits, dropout),
+            ModelFormat::Encoder { .. } => self.encoder_model(Output::Logits, dropout),
             ModelFormat::Onnx { logits, .. } => {
                 Model::foreign(&self.classifier, logits, Pooling::Cls, dropout, runtime_options(self.task))
             }
@@ -69,8 +69,8 @@ impl<'a> Inference<'a> {
 
     /// Starts from the frozen activations if the task reads the very ones that the member was
     /// trained on, and nothing below them is asked for or random.
-    pub fn bert_model(&self, output: Output, dropout: Option<Dropout>) -> Result<Model> {
-        let ModelFormat::Bert { config, frozen } = &self.classifier.form else {
+    pub fn encoder_model(&self, output: Output, dropout: Option<Dropout>) -> Result<Model> {
+        let ModelFormat::Encoder { config, frozen } = &self.classifier.form else {
             anyhow::bail!("the classifier has no weights")
         };
         let depth = if let Output::Latent { layer, .. } = output { layer } else { config.layers };
@@ -79,7 +79,7 @@ impl<'a> Inference<'a> {
             None => None,
         };
         let weights = self.classifier.weights()?;
-        let graph = BertGraph {
+        let graph = EncoderGraph {
             config,
             weights: &weights,
             frozen: activations.as_ref().map(Activations::layers),
@@ -87,7 +87,7 @@ impl<'a> Inference<'a> {
             output,
             precision: self.precision,
         };
-        Model::bert(&graph, activations, runtime_options(self.task))
+        Model::encoder(&graph, activations, runtime_options(self.task))
     }
 
     /// The activations with this digest, if the task reads them for all its texts.

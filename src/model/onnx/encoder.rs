@@ -90,7 +90,7 @@ pub struct Site {
     pub cls_only: bool,
 }
 
-pub struct BertGraph<'a> {
+pub struct EncoderGraph<'a> {
     pub config: &'a Config,
     pub weights: &'a Weights,
     /// Start from `activations`, the output of this many frozen layers, and not from `input_ids`.
@@ -101,7 +101,7 @@ pub struct BertGraph<'a> {
     pub precision: Precision,
 }
 
-impl BertGraph<'_> {
+impl EncoderGraph<'_> {
     /// The encoded model, and its dropout sites in the order of their draws.
     pub fn write(&self) -> Result<(Vec<u8>, Vec<Site>)> {
         self.write_with(int8_range())
@@ -121,7 +121,7 @@ impl BertGraph<'_> {
 }
 
 struct Writer<'a> {
-    spec: &'a BertGraph<'a>,
+    spec: &'a EncoderGraph<'a>,
     b: Builder,
     /// The batch's dimensions, each as a list of one.
     texts: String,
@@ -135,7 +135,7 @@ struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
-    fn new(spec: &'a BertGraph, int8_range: u8) -> Self {
+    fn new(spec: &'a EncoderGraph, int8_range: u8) -> Self {
         let config = spec.config;
         let mut b = Builder::default();
         let input = match spec.frozen {
@@ -163,7 +163,7 @@ impl<'a> Writer<'a> {
     }
 
     fn network(&mut self) -> Result<()> {
-        let BertGraph { config, output, frozen, .. } = *self.spec;
+        let EncoderGraph { config, output, frozen, .. } = *self.spec;
         let width = config.width as i64;
         let (depth, cls_only) = match output {
             Output::Logits | Output::LogitsAndLatent | Output::Portable => (config.layers, true),
