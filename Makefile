@@ -47,6 +47,7 @@ test: ## Run the tests; ARGS=--include-ignored adds those on large checkpoints a
 
 lint: $(LINTERS)/ready ## Check the format, the lints and Python's types
 	cargo fmt --check
+	rustfmt --check --edition 2024 src/model/families/*.rs
 	cargo clippy --release --locked --all-targets -- -D warnings
 	cargo clippy --release --locked --all-targets --features cuda -- -D warnings
 	$(LINTERS)/bin/ruff check

@@ -5,7 +5,8 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::checkpoint::{Checkpoint, TextTokenizer};
-use super::onnx::{EncoderGraph, Output, Pooling, Precision};
+use super::encoder::Pooling;
+use super::onnx::{EncoderGraph, Output, Precision};
 use super::runtime::RuntimeOptions;
 use super::{Model, Text};
 

@@ -4,9 +4,11 @@ use anyhow::{Context, Result};
 
 use super::batches::Budget;
 use super::checkpoint::Config;
+use super::encoder::Encoder;
+use super::encoder::Pooling;
 use super::masks::{Draws, POOL_ROWS};
 use super::onnx::foreign::{self, ForeignGraph, GraphOutput};
-use super::onnx::{Dropout, EncoderGraph, PASSES_PER_BLOCK, Pooling, Site, Sites, int8_range};
+use super::onnx::{Dropout, EncoderGraph, PASSES_PER_BLOCK, Site, Sites, int8_range};
 use super::runtime::{Feed, RuntimeOptions, Session};
 use super::{Activations, Classifier};
 use crate::support::device::Device;
@@ -41,10 +43,11 @@ enum Graph {
 
 impl Model {
     /// An upper estimate of the bytes that a model takes on a GPU, with its context and libraries.
-    pub fn gpu_memory(config: &Config) -> u64 {
-        let per_token = 8 * config.width + 2 * config.feed_forward + 4 * config.heads * config.max_tokens();
+    pub fn gpu_memory(config: &Config, longest: usize) -> Option<u64> {
+        let parameters = Encoder::classifier(config, None, 2).ok()?.size();
+        let per_token = 8 * config.width + 3 * config.feed_forward + 4 * config.heads * longest;
         // ONNX Runtime's arena grows by doubling.
-        (1 << 30) + 2 * 4 * (config.size(0, true) + GPU_TOKENS * per_token) as u64
+        Some((1 << 30) + 2 * 4 * (parameters + GPU_TOKENS * per_token) as u64)
     }
 
     /// `activations` are those that the graph starts from, if it starts above frozen layers.

@@ -9,7 +9,8 @@ use faer::{Mat, MatRef};
 use rayon::prelude::*;
 use tokenizers::Tokenizer;
 
-use super::checkpoint::{Checkpoint, TextTokenizer};
+use super::checkpoint::{Checkpoint, DECODER_BIAS, DECODER_WEIGHT, TextTokenizer};
+use super::encoder::{Encoder, Wanted};
 use super::onnx::{EncoderGraph, Output, Precision};
 use super::runtime::RuntimeOptions;
 use super::{Model, Text};
@@ -41,7 +42,7 @@ impl MaskedLanguageModel {
     /// `dir` holds a checkpoint that was converted with its head, and its tokenizer.
     pub fn open(dir: &Path, precision: Precision, options: RuntimeOptions) -> Result<Self> {
         let checkpoint = Checkpoint::open(dir)?;
-        let mut tokenizer = TextTokenizer::read(dir)?.0;
+        let mut tokenizer = TextTokenizer::read(dir)?.tokenizer;
         // A `[MASK]` in a user's sentence is text.
         tokenizer.set_encode_special_tokens(true);
         let special = |names: [&str; 2]| {
@@ -150,9 +151,9 @@ impl MaskedLanguageModel {
 /// The log-softmax of each vector's logits. It is done here because ONNX Runtime would copy the
 /// decoder, which is most of a multilingual model.
 fn decode(Checkpoint { config, weights }: &Checkpoint, vectors: &[f32]) -> Result<Vec<Vec<f32>>> {
-    let decoder =
-        weights.get("head.decoder.weight").or_else(|_| weights.get("embeddings.word_embeddings.weight"))?;
-    let bias = weights.get("head.decoder.bias")?.values;
+    let words = Encoder::new(config, None, &[Wanted::Masked])?.words().context("there are no embeddings")?;
+    let decoder = weights.get(DECODER_WEIGHT).or_else(|_| weights.get(words))?;
+    let bias = weights.get(DECODER_BIAS)?.values;
     let matrix =
         |values| MatRef::from_row_major_slice(values, <[f32]>::len(values) / config.width, config.width);
     let parts: Vec<Mat<f32>> = decoder

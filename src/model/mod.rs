@@ -1,4 +1,4 @@
-//! BERT-family classifiers: reading checkpoints, training them, and running them as ONNX graphs.
+//! Transformer encoders: reading checkpoints, training them, and running them as ONNX graphs.
 //!
 //! Only `training` knows burn, and only `runtime` knows ort.
 
@@ -8,6 +8,8 @@ pub mod checkpoint;
 mod classifier;
 pub mod cuda;
 mod embedding;
+pub mod encoder;
+mod families;
 mod inference;
 mod masked;
 mod masks;

@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::onnx::{EncoderGraph, Output, Pooling, Precision};
+use super::encoder::Pooling;
+use super::onnx::{EncoderGraph, Output, Precision};
 use super::runtime::RuntimeOptions;
 use super::{Classifier, Model, ModelFormat, Text};
 

@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use rand::RngExt;
+use serde_json::json;
 use tempfile::TempDir;
 
-use super::checkpoint::{Checkpoint, Config, Parameter};
+use super::checkpoint::{Checkpoint, Config};
+use super::encoder::{Encoder, Parameter};
 use super::onnx::{EncoderGraph, Output, Precision};
 use super::{Array, Parameters, Text, Weights};
 use crate::support::random::Seed;
@@ -18,34 +20,27 @@ pub struct SampleModel {
 }
 
 impl SampleModel {
-    /// Three random layers, and twelve texts of which several share a length.
+    /// Three random layers of RoBERTa's form.
     pub fn random() -> Result<Self> {
-        let config = Config {
-            vocabulary: 50,
-            width: 32,
-            layers: 3,
-            heads: 4,
-            feed_forward: 40,
-            positions: 24,
-            first_position: 2,
-            token_types: 2,
-            epsilon: 1e-12,
-            hidden_dropout: 0.1,
-            attention_dropout: 0.2,
-            classifier_dropout: 0.3,
-            initializer_range: 0.02,
-            labels: Vec::new(),
-        };
+        Self::of(Config::parse(&json!({
+            "model_type": "roberta",
+            "vocab_size": 50,
+            "hidden_size": 32,
+            "num_hidden_layers": 3,
+            "num_attention_heads": 4,
+            "intermediate_size": 40,
+            "max_position_embeddings": 24,
+            "attention_probs_dropout_prob": 0.2,
+            "classifier_dropout": 0.3,
+        }))?)
+    }
+
+    /// Random weights, and twelve texts of which several share a length.
+    pub fn of(config: Config) -> Result<Self> {
         let mut rng = Seed::new(5).rng();
-        let wanted = [
-            config.embedding_parameters(),
-            config.layer_parameters(0..config.layers),
-            config.pooler_parameters().into(),
-            config.classifier_parameters(2).into(),
-        ];
         let mut parameters = Parameters::new();
-        for Parameter { name, shape } in wanted.into_iter().flatten() {
-            let centre = f32::from(name.ends_with("LayerNorm.weight"));
+        for Parameter { name, shape, .. } in Encoder::classifier(&config, None, 2)?.parameters {
+            let centre = f32::from(shape.len() == 1 && name.ends_with(".weight"));
             let values = (0..shape.iter().product()).map(|_| centre + rng.random_range(-0.3..0.3)).collect();
             parameters.insert(name, Array { shape, values });
         }

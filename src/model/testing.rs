@@ -1,8 +1,10 @@
 //! What the model's tests share: a tiny random classifier, and published ones with Transformers' outputs.
 
 use serde::Deserialize;
+use serde_json::json;
 
-use super::checkpoint::{Checkpoint, Head, ModelFiles, hub};
+use super::checkpoint::{Checkpoint, Config, Head, ModelFiles, hub};
+use super::encoder::{Encoder, Parameter};
 use super::onnx::{EncoderGraph, Output};
 use super::runtime::RuntimeOptions;
 pub use super::sample_model::SampleModel;
@@ -21,12 +23,14 @@ const HEAD: &str = "head.safetensors";
 pub struct Published {
     name: String,
     commit: String,
+    pub max_tokens: usize,
     pub ids: Vec<Vec<u32>>,
     pub logits: Vec<f32>,
     pub last_cls: Vec<f32>,
-    pub sixth_mean: Vec<f32>,
+    pub middle_mean: Vec<f32>,
     pub all_layers_losses: Vec<f64>,
     pub top_layers_losses: Vec<f64>,
+    pub weighted_losses: Vec<f64>,
 }
 
 impl Published {
@@ -41,12 +45,17 @@ impl Published {
     /// The checkpoint under the head that the reference script gives it.
     pub fn sample_model(&self) -> SampleModel {
         let dir = tempfile::tempdir().unwrap();
-        let config = Checkpoint::convert(&self.folder(), dir.path(), Head::Dropped).unwrap().config;
-        let weight = (0..2 * config.width).map(|cell| (0.05 * (0.37 * cell as f64 + 1.0).sin()) as f32);
-        let head = Parameters::from([
-            ("classifier.weight".into(), Array { shape: vec![2, config.width], values: weight.collect() }),
-            ("classifier.bias".into(), Array { shape: vec![2], values: vec![0.0; 2] }),
-        ]);
+        let Checkpoint { config, weights } =
+            Checkpoint::convert(&self.folder(), dir.path(), Head::Dropped).unwrap();
+        let mut head = Parameters::new();
+        for Parameter { name, shape, .. } in Encoder::classifier(&config, None, 2).unwrap().parameters {
+            let scale = if shape.len() == 1 { 0.0 } else { 0.05 };
+            let values = (0..shape.iter().product())
+                .map(|cell: usize| (scale * (0.37 * cell as f64 + 1.0).sin()) as f32);
+            if !weights.has(&name) {
+                head.insert(name, Array { shape, values: values.collect() });
+            }
+        }
         Weights::save(&head, &dir.path().join(HEAD)).unwrap();
         let weights = Weights::open(dir.path(), &[Checkpoint::WEIGHTS, HEAD]).unwrap();
         let texts = self.ids.iter().cloned().enumerate().map(|(id, tokens)| Text { id, tokens }).collect();
@@ -57,6 +66,25 @@ impl Published {
 impl SampleModel {
     pub fn tiny() -> Self {
         Self::random().unwrap()
+    }
+
+    /// One of each family, and of ModernBERT's two poolings. Its window is shorter than most of the texts.
+    pub fn of_each_family() -> [Self; 4] {
+        let distilbert = json!({
+            "model_type": "distilbert", "vocab_size": 50, "dim": 32, "n_layers": 3, "n_heads": 4,
+            "hidden_dim": 40, "max_position_embeddings": 24,
+        });
+        let modernbert = |pooling: &str, has_biases: bool| {
+            json!({
+                "model_type": "modernbert", "vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 3,
+                "num_attention_heads": 4, "intermediate_size": 40, "max_position_embeddings": 24,
+                "local_attention": 6, "classifier_pooling": pooling, "norm_bias": has_biases,
+                "mlp_bias": has_biases, "classifier_bias": has_biases, "embedding_dropout": 0.1,
+                "attention_dropout": 0.2, "mlp_dropout": 0.15, "classifier_dropout": 0.3,
+            })
+        };
+        let random = |json| Self::of(Config::parse(&json).unwrap()).unwrap();
+        [Self::tiny(), random(distilbert), random(modernbert("mean", false)), random(modernbert("cls", true))]
     }
 
     pub fn parameters(&self, frozen: Option<usize>) -> Parameters {

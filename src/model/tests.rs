@@ -1,56 +1,70 @@
 //! Graphs in ONNX Runtime: against Transformers on published checkpoints, and against themselves.
 
 use super::checkpoint::{Checkpoint, Head, ModelFiles, TextTokenizer, hub};
-use super::onnx::{Dropout, EncoderGraph, Output, Pooling, Precision, Sites};
+use super::encoder::Pooling;
+use super::onnx::{Dropout, EncoderGraph, Output, Precision, Sites};
 use super::testing::{ENGINE, Published, REFERENCE, SampleModel, assert_all_close, outputs};
 use super::{Cloze, MaskedLanguageModel};
 use crate::maths::stats::testing::section;
 use crate::support::random::Seed;
 
-fn token_ids(folder: &std::path::Path) -> Vec<Vec<u32>> {
+fn token_ids(folder: &std::path::Path, max_tokens: usize) -> Vec<Vec<u32>> {
     let texts: Vec<String> = section(REFERENCE, "texts");
     let mut found = Vec::new();
     let take = |ids: &[u32]| {
         found.push(ids.to_vec());
         Ok(())
     };
-    TextTokenizer::read(folder).unwrap().encode(texts.into_iter().map(Ok), 40, take).unwrap();
+    TextTokenizer::read(folder).unwrap().encode(texts.into_iter().map(Ok), max_tokens, take).unwrap();
     found
 }
 
-fn agrees_with_transformers(key: &str) {
+fn agrees_with_transformers(key: &str, tolerance: f64) {
     let published = Published::named(key);
-    assert_eq!(token_ids(&published.folder()), published.ids);
+    assert_eq!(token_ids(&published.folder(), published.max_tokens), published.ids);
     let sample_model = published.sample_model();
+    let layers = sample_model.checkpoint.config.layers;
     let cases = [
         ("a logit", Output::Logits, &published.logits),
-        ("a [CLS] latent", Output::Latent { layer: 12, pooling: Pooling::Cls }, &published.last_cls),
-        ("a mean latent", Output::Latent { layer: 6, pooling: Pooling::Mean }, &published.sixth_mean),
+        ("a [CLS] latent", Output::Latent { layer: layers, pooling: Pooling::Cls }, &published.last_cls),
+        (
+            "a mean latent",
+            Output::Latent { layer: layers / 2, pooling: Pooling::Mean },
+            &published.middle_mean,
+        ),
     ];
     for (what, output, expected) in cases {
         assert_all_close(
             what,
             &outputs(&sample_model.graph(output), None, &sample_model.texts, 1),
             expected,
-            1e-4,
+            tolerance,
         );
     }
 }
 
 #[test]
 fn minilm_agrees_with_transformers() {
-    agrees_with_transformers("minilm");
+    agrees_with_transformers("minilm", 1e-4);
 }
 
 #[test]
 #[ignore = "downloads 1.8 GB"]
 fn multilingual_bert_and_xlm_roberta_agree_with_transformers() {
-    agrees_with_transformers("mbert");
-    agrees_with_transformers("xlmr");
+    agrees_with_transformers("mbert", 1e-4);
+    agrees_with_transformers("xlmr", 1e-4);
 }
 
 #[test]
-#[ignore = "downloads 1.8 GB"]
+#[ignore = "downloads 0.9 GB"]
+fn distilbert_and_modernbert_agree_with_transformers_also_past_the_local_window() {
+    agrees_with_transformers("distilbert", 1e-4);
+    assert!(Published::named("modernbert").ids.iter().any(|ids| ids.len() > 129));
+    agrees_with_transformers("modernbert", 1e-3);
+}
+
+#[test]
+#[ignore = "downloads 2.7 GB"]
 fn masked_words_agree_with_transformers() {
     #[derive(serde::Deserialize)]
     struct Case {
@@ -94,84 +108,92 @@ fn betos_vocabulary_gives_the_ids_of_transformers() {
         return eprintln!("skipped: DUDA_TEST_DATA is not set");
     };
     let expected: Vec<Vec<u32>> = section(REFERENCE, "beto_ids");
-    assert_eq!(token_ids(&std::path::Path::new(&data).join("beto")), expected);
+    assert_eq!(token_ids(&std::path::Path::new(&data).join("beto"), 40), expected);
 }
 
 fn sampling(sample_model: &SampleModel, sites: Sites, rate: f64) -> EncoderGraph<'_> {
     EncoderGraph {
-        dropout: Some(Dropout { sites, rate, seed: Seed::new(1) }),
+        dropout: Some(Dropout { sites, rate, seed: Seed::new(1), longest: 22 }),
         ..sample_model.graph(Output::Logits)
     }
 }
 
 #[test]
 fn a_text_scores_the_same_alone_or_in_a_batch() {
-    let sample_model = SampleModel::tiny();
-    let latent = sample_model.graph(Output::Latent { layer: 3, pooling: Pooling::Pooler });
-    let graphs = [
-        (sample_model.graph(Output::Logits), 1),
-        (latent, 1),
-        (sampling(&sample_model, Sites::All, 0.2), 20),
-        (sampling(&sample_model, Sites::Head, 0.2), 20),
-    ];
-    for (graph, passes) in graphs {
-        for precision in [Precision::F32, Precision::Int8] {
-            let graph = &EncoderGraph { precision, ..graph };
-            let alone: Vec<f32> =
-                sample_model.texts.chunks(1).flat_map(|text| outputs(graph, None, text, passes)).collect();
-            assert_eq!(outputs(graph, None, &sample_model.texts, passes), alone);
+    for sample_model in SampleModel::of_each_family() {
+        let latent = sample_model.graph(Output::Latent { layer: 3, pooling: Pooling::Pooler });
+        let graphs = [
+            (sample_model.graph(Output::Logits), 1),
+            (latent, 1),
+            (sampling(&sample_model, Sites::All, 0.2), 20),
+            (sampling(&sample_model, Sites::Head, 0.2), 20),
+        ];
+        for (graph, passes) in graphs {
+            for precision in [Precision::F32, Precision::Int8] {
+                let graph = &EncoderGraph { precision, ..graph };
+                let alone: Vec<f32> = sample_model
+                    .texts
+                    .chunks(1)
+                    .flat_map(|text| outputs(graph, None, text, passes))
+                    .collect();
+                assert_eq!(outputs(graph, None, &sample_model.texts, passes), alone);
+            }
         }
     }
 }
 
 #[test]
 fn passes_differ_and_more_passes_extend_fewer() {
-    let sample_model = SampleModel::tiny();
-    for sites in [Sites::All, Sites::Head] {
-        let passes =
-            |count| outputs(&sampling(&sample_model, sites, 0.3), None, &sample_model.texts[..1], count);
-        let many = passes(30);
-        let distinct: std::collections::HashSet<u32> = many.iter().map(|logit| logit.to_bits()).collect();
-        assert_eq!(distinct.len(), 60);
-        assert_eq!(passes(10), many[..20]);
+    for sample_model in SampleModel::of_each_family() {
+        for sites in [Sites::All, Sites::Head] {
+            let passes =
+                |count| outputs(&sampling(&sample_model, sites, 0.3), None, &sample_model.texts[..1], count);
+            let many = passes(30);
+            let distinct: std::collections::HashSet<u32> = many.iter().map(|logit| logit.to_bits()).collect();
+            assert_eq!(distinct.len(), 60);
+            assert_eq!(passes(10), many[..20]);
+        }
     }
 }
 
 #[test]
 fn passes_at_rate_zero_are_the_plain_prediction() {
-    let sample_model = SampleModel::tiny();
-    let plain = outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
-    let expected: Vec<f32> = plain.chunks(2).flat_map(|logits| logits.repeat(10)).collect();
-    for sites in [Sites::All, Sites::Head] {
-        let found = outputs(&sampling(&sample_model, sites, 0.0), None, &sample_model.texts, 10);
-        assert_all_close("a logit", &found, &expected, 1e-5);
+    for sample_model in SampleModel::of_each_family() {
+        let plain = outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
+        let expected: Vec<f32> = plain.chunks(2).flat_map(|logits| logits.repeat(10)).collect();
+        for sites in [Sites::All, Sites::Head] {
+            let found = outputs(&sampling(&sample_model, sites, 0.0), None, &sample_model.texts, 10);
+            assert_all_close("a logit", &found, &expected, 1e-5);
+        }
     }
 }
 
 #[test]
 fn starting_from_frozen_activations_changes_nothing() {
-    let sample_model = SampleModel::tiny();
-    let whole = outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
-    let top = EncoderGraph { frozen: Some(1), ..sample_model.graph(Output::Logits) };
-    assert_all_close(
-        "a logit",
-        &outputs(&top, Some(sample_model.freeze()), &sample_model.texts, 1),
-        &whole,
-        1e-6,
-    );
+    for sample_model in SampleModel::of_each_family() {
+        let whole = outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
+        let top = EncoderGraph { frozen: Some(1), ..sample_model.graph(Output::Logits) };
+        assert_all_close(
+            "a logit",
+            &outputs(&top, Some(sample_model.freeze()), &sample_model.texts, 1),
+            &whole,
+            1e-6,
+        );
+    }
 }
 
 #[test]
 fn lower_precisions_stay_close_to_f32_under_the_same_masks() {
-    let sample_model = SampleModel::tiny();
-    for (graph, passes) in
-        [(sample_model.graph(Output::Logits), 1), (sampling(&sample_model, Sites::All, 0.1), 10)]
-    {
-        let exact = outputs(&graph, None, &sample_model.texts, passes);
-        for (precision, tolerance) in [(Precision::Int8, 0.1), (Precision::F16, 0.005)] {
-            let found = outputs(&EncoderGraph { precision, ..graph }, None, &sample_model.texts, passes);
-            assert_all_close("a logit", &found, &exact, tolerance);
-            assert_ne!(found, exact);
+    for sample_model in SampleModel::of_each_family() {
+        for (graph, passes) in
+            [(sample_model.graph(Output::Logits), 1), (sampling(&sample_model, Sites::All, 0.1), 10)]
+        {
+            let exact = outputs(&graph, None, &sample_model.texts, passes);
+            for (precision, tolerance) in [(Precision::Int8, 0.1), (Precision::F16, 0.005)] {
+                let found = outputs(&EncoderGraph { precision, ..graph }, None, &sample_model.texts, passes);
+                assert_all_close("a logit", &found, &exact, tolerance);
+                assert_ne!(found, exact);
+            }
         }
     }
 }

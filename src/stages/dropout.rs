@@ -91,8 +91,9 @@ impl Stage for MonteCarlo {
             }
         }
         let Self { rate, passes, sites, .. } = *self;
-        let dropout =
-            Dropout { sites, rate, seed: Seed::new(self.seed).at("fold", fold.0).at("member", member) };
+        let seed = Seed::new(self.seed).at("fold", fold.0).at("member", member);
+        let longest = inference.texts.iter().map(|text| text.tokens.len()).max().unwrap_or(1);
+        let dropout = Dropout { sites, rate, seed, longest };
         let mut writer = Writer::new(task.dir);
         let sites = spelled(&sites);
         inference.each(inference.logits_model(Some(dropout))?, passes, |id, role, output| {

@@ -12,6 +12,7 @@ use crate::gpu;
 use crate::input::corpus::roles;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::cuda::libraries;
+use crate::model::encoder::Encoder;
 use crate::model::training::{Arithmetic, Hyperparameters, TrainingJob, initial_parameters, train};
 use crate::model::{Activations, ModelFormat};
 use crate::support::device::{Device, Work};
@@ -195,8 +196,9 @@ impl Stage for Finetune {
         let frozen = peek::<Activations>(inputs);
         let first_layer = frozen.as_ref().map_or(0, Activations::layers);
         // The values, two moments, and up to three copies of the gradient.
-        let parameters = 6 * config.size(first_layer, frozen.is_none());
-        let per_token = 20 * config.width + 3 * config.feed_forward + 4 * config.heads * config.max_tokens();
+        let parameters = 6 * Encoder::classifier(&config, frozen.map(|_| first_layer), 2).ok()?.size();
+        let longest = peek::<Tokens>(inputs)?.audit().ok()?.max_tokens.min(config.max_tokens());
+        let per_token = 20 * config.width + 3 * config.feed_forward + 4 * config.heads * longest;
         let activations = GPU_TOKENS * per_token * (config.layers.saturating_sub(first_layer) + 1);
         // Four bytes a number, half as much again for the allocator's pages, and the context.
         Some(6 * (parameters + activations) as u64 + (1 << 30))
@@ -236,6 +238,7 @@ impl Stage for Finetune {
             config: &checkpoint.config,
             texts: &texts,
             labels: &fold.labels,
+            class_weights: None,
             frozen: frozen.as_ref(),
             train: rows,
             validation,

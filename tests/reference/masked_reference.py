@@ -9,7 +9,12 @@ import transformers
 from huggingface_hub import model_info
 from transformers import AutoModelForMaskedLM, AutoTokenizer
 
-NAMES = ["google-bert/bert-base-multilingual-cased", "FacebookAI/xlm-roberta-base"]
+NAMES = [
+    "google-bert/bert-base-multilingual-cased",
+    "FacebookAI/xlm-roberta-base",
+    "distilbert/distilbert-base-uncased",
+    "answerdotai/ModernBERT-base",
+]
 SENTENCE, WORD = "El médico le recetó un fármaco para la fiebre.", "fármaco"
 
 

@@ -19,15 +19,20 @@ CHECKPOINTS = {
     "minilm": "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     "mbert": "google-bert/bert-base-multilingual-cased",
     "xlmr": "FacebookAI/xlm-roberta-base",
+    "distilbert": "distilbert/distilbert-base-uncased",
+    "modernbert": "answerdotai/ModernBERT-base",
 }
 TEXTS = [
     "El niño comió pan.",
     "¿Cuándo vence la amortización anticipada del préstamo hipotecario, señor Íñiguez?",
     "La ONU pagó 1.250,75 € (un 3 %) por «el pingüino» 🐧 de 北京.",
-    "Aunque la cláusula, que nadie había leído, obligaba al arrendatario a sufragar las obras, " * 4,
+    "Aunque la cláusula, que nadie había leído, obligaba al arrendatario a sufragar las obras, " * 6,
 ]
 LABELS = [0, 1, 0, 1]
 MAX_TOKENS = 40
+# More than the 128 tokens of ModernBERT's local window.
+MODERN_MAX_TOKENS = 160
+CLASS_WEIGHTS = [0.25, 3.0]
 STEPS = 4
 LEARNING_RATE = 2e-5
 TOP_LAYERS = 2
@@ -35,35 +40,36 @@ TOP_LAYERS = 2
 
 def classifier(name: str, commit: str) -> Any:
     """The checkpoint without dropout, under a head that a formula gives."""
-    model = AutoModelForSequenceClassification.from_pretrained(
-        name, revision=commit, num_labels=2, hidden_dropout_prob=0.0, attention_probs_dropout_prob=0.0
-    )
+    model = AutoModelForSequenceClassification.from_pretrained(name, revision=commit, num_labels=2).eval()
     head = model.classifier
     if hasattr(head, "out_proj"):
         # RoBERTa's head has a dense layer of its own, which duda starts from the pooler.
         head.dense.load_state_dict(AutoModel.from_pretrained(name, revision=commit).pooler.dense.state_dict())
         head = head.out_proj
-    cells = torch.arange(head.weight.numel(), dtype=torch.float64)
-    head.weight.data = (0.05 * torch.sin(0.37 * cells + 1)).float().reshape(head.weight.shape)
-    head.bias.data.zero_()
+    for dense in [head, getattr(model, "pre_classifier", head)]:
+        cells = torch.arange(dense.weight.numel(), dtype=torch.float64)
+        dense.weight.data = (0.05 * torch.sin(0.37 * cells + 1)).float().reshape(dense.weight.shape)
+        dense.bias.data.zero_()
     return model
 
 
-def losses(model: Any, batch: Any, top_layers: int | None) -> list[float]:
+def losses(model: Any, batch: Any, top_layers: int | None, weights: list[float] | None = None) -> list[float]:
     """Each step's loss, with the optimiser and the schedule of the Transformers trainer."""
     if top_layers is not None:
+        layers = next(module for module in model.modules() if isinstance(module, torch.nn.ModuleList))
         model.base_model.embeddings.requires_grad_(False)
-        model.base_model.encoder.layer[:-top_layers].requires_grad_(False)
+        layers[:-top_layers].requires_grad_(False)
     trained = [(name, tensor) for name, tensor in model.named_parameters() if tensor.requires_grad]
     groups = [
-        {"params": [tensor], "weight_decay": 0.0 if "bias" in name or "LayerNorm" in name else 0.01}
+        {"params": [tensor], "weight_decay": 0.0 if "bias" in name or "norm" in name.lower() else 0.01}
         for name, tensor in trained
     ]
+    criterion = torch.nn.CrossEntropyLoss(torch.tensor(weights) if weights else None)
     optimizer = torch.optim.AdamW(groups, lr=LEARNING_RATE)
     schedule = transformers.get_linear_schedule_with_warmup(optimizer, 0, STEPS)
     found = []
     for _ in range(STEPS):
-        loss = model(**batch, labels=torch.tensor(LABELS)).loss
+        loss = criterion(model(**batch).logits, torch.tensor(LABELS))
         loss.backward()
         torch.nn.utils.clip_grad_norm_([tensor for _, tensor in trained], 1.0)
         optimizer.step()
@@ -80,19 +86,23 @@ def rounded(values: torch.Tensor) -> list[float]:
 def case(name: str) -> Case:
     commit = str(model_info(name).sha)
     tokenizer = AutoTokenizer.from_pretrained(name, revision=commit)
-    batch = tokenizer(TEXTS, truncation=True, max_length=MAX_TOKENS, padding=True, return_tensors="pt")
+    max_tokens = MODERN_MAX_TOKENS if name == CHECKPOINTS["modernbert"] else MAX_TOKENS
+    batch = tokenizer(TEXTS, truncation=True, max_length=max_tokens, padding=True, return_tensors="pt")
     with torch.inference_mode():
         output = classifier(name, commit)(**batch, output_hidden_states=True)
+    middle = output.hidden_states[len(output.hidden_states) // 2]
     mask = batch["attention_mask"][..., None]
     return {
         "name": name,
         "commit": commit,
-        "ids": tokenizer(TEXTS, truncation=True, max_length=MAX_TOKENS)["input_ids"],
+        "max_tokens": max_tokens,
+        "ids": tokenizer(TEXTS, truncation=True, max_length=max_tokens)["input_ids"],
         "logits": rounded(output.logits),
         "last_cls": rounded(output.hidden_states[-1][:, 0]),
-        "sixth_mean": rounded((output.hidden_states[6] * mask).sum(1) / mask.sum(1)),
+        "middle_mean": rounded((middle * mask).sum(1) / mask.sum(1)),
         "all_layers_losses": losses(classifier(name, commit), batch, None),
         "top_layers_losses": losses(classifier(name, commit), batch, TOP_LAYERS),
+        "weighted_losses": losses(classifier(name, commit), batch, TOP_LAYERS, CLASS_WEIGHTS),
     }
 
 

@@ -1,18 +1,28 @@
 //! Reads published weights, whatever their file format, float type and naming.
 
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use safetensors::{Dtype, SafeTensors};
 
 use super::view::{Float, View};
-use super::{Config, Parameter, pytorch};
+use super::{Config, pytorch, shards};
+use crate::model::encoder::{CLASSIFIER_BIAS, Encoder, Parameter, Pooling, Slice, Wanted};
 use crate::model::weights::map;
 use crate::model::{Array, Parameters};
 use crate::support::error::{bad_input, require};
 
-pub const WEIGHT_FILES: [&str; 2] = ["model.safetensors", "pytorch_model.bin"];
+/// In the order in which Transformers looks for them. An index lists the files of a sharded checkpoint.
+pub const WEIGHT_FILES: [&str; 4] = [
+    "model.safetensors",
+    "model.safetensors.index.json",
+    "pytorch_model.bin",
+    "pytorch_model.bin.index.json",
+];
+/// The decoder of masked words. Without a weight of its own, it uses the word embeddings.
+pub const DECODER_WEIGHT: &str = "head.decoder.weight";
+pub const DECODER_BIAS: &str = "head.decoder.bias";
 
 /// What the checkpoint must hold above its encoder.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,6 +34,12 @@ pub enum Head {
     Masked,
 }
 
+/// A published checkpoint's tensors, by their family's own names, each with its file.
+struct Tensors<'a> {
+    path: &'a Path,
+    views: HashMap<String, (&'a Path, View<'a>)>,
+}
+
 pub fn read_parameters(folder: &Path, config: &Config, head: Head) -> Result<Parameters> {
     let Some(path) = WEIGHT_FILES.iter().map(|name| folder.join(name)).find(|path| path.is_file()) else {
         return Err(bad_input!(
@@ -32,71 +48,91 @@ pub fn read_parameters(folder: &Path, config: &Config, head: Head) -> Result<Par
             WEIGHT_FILES.join("` or `")
         ));
     };
-    let damaged = |error: &dyn std::fmt::Display| {
-        bad_input!("{} cannot be read as weights ({error}); fetch or save it again", path.display())
-    };
-    let bytes = map(&path)?;
-    let views = if path.ends_with(WEIGHT_FILES[0]) { safetensors(&bytes) } else { pytorch::tensors(&bytes) };
-    let views = views.map_err(|error| damaged(&error))?.into_iter();
-    let tensors: HashMap<String, View> = views.map(|(name, view)| (canonical(&name), view)).collect();
-
-    let mut wanted = config.embedding_parameters();
-    wanted.extend(config.layer_parameters(0..config.layers));
-    if head == Head::Required || tensors.contains_key("pooler.dense.weight") {
-        wanted.extend(config.pooler_parameters());
+    let mut files: Vec<PathBuf> = shards::of(&path)?.iter().map(|name| folder.join(name)).collect();
+    if files.is_empty() {
+        files.push(path.clone());
     }
-    if head == Head::Required {
-        let Some(bias) = tensors.get("classifier.bias") else {
-            return Err(bad_input!(
-                "{} has no classifier: give a checkpoint fine-tuned for sequence classification, or \
-                 train this one with the `checkpoint` and `finetune` stages",
-                path.display()
-            ));
-        };
-        wanted.extend(config.classifier_parameters(bias.shape.first().copied().unwrap_or(0)));
+    let mapped: Vec<_> = files.iter().map(|file| map(file)).collect::<Result<_>>()?;
+    let family = config.family()?;
+    let mut tensors = Tensors { path: &path, views: HashMap::new() };
+    for (file, bytes) in files.iter().zip(&mapped) {
+        let is_safetensors = file.extension().is_some_and(|extension| extension == "safetensors");
+        let views = if is_safetensors { safetensors(bytes) } else { pytorch::tensors(bytes) };
+        for (name, view) in views.map_err(|error| damaged(file, &error))? {
+            tensors.views.insert(family.own_name(&modernised(&name)), (file, view));
+        }
     }
-    if head == Head::Masked {
-        require!(
-            tensors.contains_key("head.dense.weight"),
-            "{} cannot predict masked words: give a pre-trained model such as BETO, not one saved after fine-tuning",
-            path.display()
-        );
-        wanted.extend(config.masked_head_parameters());
-        // Unless the decoder has weights of its own, they are the word embeddings.
-        wanted.retain(|parameter| {
-            parameter.name != "head.decoder.weight" || tensors.contains_key(&parameter.name)
-        });
-    }
-    let read = |Parameter { name, shape }| {
-        let place = path.display();
-        let tensor = tensors
-            .get(&name)
-            .ok_or_else(|| bad_input!("{place} lacks `{name}`, which config.json implies"))?;
-        require!(
-            tensor.shape == shape,
-            "{place}: `{name}` has the shape {:?}, but config.json implies {shape:?}; the two files must be of one model",
-            tensor.shape
-        );
-        let values = tensor.values().map_err(|error| damaged(&format!("`{name}`: {error}")))?;
-        Ok((name, Array { shape, values }))
-    };
-    wanted.into_iter().map(read).collect()
+    let wanted = tensors.wanted(config, head)?;
+    wanted.iter().map(|parameter| Ok((parameter.name.clone(), tensors.read(parameter)?))).collect()
 }
 
-/// The name in Transformers' `BertModel`. RoBERTa's head is a pooler and a linear layer by other names.
-fn canonical(name: &str) -> String {
-    let name = ["module.", "bert.", "roberta."]
-        .iter()
-        .fold(name, |name, prefix| name.strip_prefix(prefix).unwrap_or(name));
-    name.replace("LayerNorm.gamma", "LayerNorm.weight")
+impl Tensors<'_> {
+    fn wanted(&self, config: &Config, head: Head) -> Result<Vec<Parameter>> {
+        let place = self.path.display();
+        let parameters = |wanted| anyhow::Ok(Encoder::new(config, None, &[wanted])?.parameters);
+        let last = |pooling| Wanted::Latent { layer: config.layers, pooling };
+        let is_present = |parameter: &Parameter| self.views.contains_key(&parameter.name);
+        let mut wanted = parameters(last(Pooling::Cls))?;
+        let above = |output| anyhow::Ok(parameters(output)?.split_off(wanted.len()));
+        let mut more: Vec<Parameter> = above(last(Pooling::Pooler))?.into_iter().filter(is_present).collect();
+        if head == Head::Required {
+            let Some((_, bias)) = self.views.get(CLASSIFIER_BIAS) else {
+                return Err(bad_input!(
+                    "{place} has no classifier: give a checkpoint fine-tuned for sequence classification, or \
+                     train this one with the `checkpoint` and `finetune` stages"
+                ));
+            };
+            more = above(Wanted::Logits { classes: bias.shape.first().copied().unwrap_or(0) })?;
+        }
+        if head == Head::Masked {
+            require!(
+                self.views.contains_key(DECODER_BIAS),
+                "{place} cannot predict masked words: give a pre-trained model such as BETO, not one saved after fine-tuning"
+            );
+            let decoder = [
+                (DECODER_WEIGHT, vec![config.vocabulary, config.width]),
+                (DECODER_BIAS, vec![config.vocabulary]),
+            ];
+            let decoder = decoder.map(|(name, shape)| Parameter { name: name.into(), shape, slice: None });
+            more.extend(above(Wanted::Masked)?);
+            more.extend(decoder.into_iter().filter(is_present));
+        }
+        wanted.extend(more);
+        Ok(wanted)
+    }
+
+    fn read(&self, Parameter { name, shape, slice }: &Parameter) -> Result<Array> {
+        let whole = Slice { of: name.clone(), index: 0, count: 1 };
+        let Slice { of: name, index, count } = slice.as_ref().unwrap_or(&whole);
+        let (file, tensor) = self
+            .views
+            .get(name)
+            .ok_or_else(|| bad_input!("{} lacks `{name}`, which config.json implies", self.path.display()))?;
+        let mut stacked = shape.clone();
+        stacked[0] = shape[0].saturating_mul(*count);
+        require!(
+            tensor.shape == stacked,
+            "{}: `{name}` has the shape {:?}, but config.json implies {stacked:?}; the two files must be of one model",
+            file.display(),
+            tensor.shape
+        );
+        let mut values = tensor.values().map_err(|error| damaged(file, &format!("`{name}`: {error}")))?;
+        let size = values.len() / count;
+        values.drain(..index * size);
+        values.truncate(size);
+        Ok(Array { shape: shape.clone(), values })
+    }
+}
+
+fn damaged(file: &Path, cause: &dyn std::fmt::Display) -> anyhow::Error {
+    bad_input!("{} cannot be read as weights ({cause}); fetch or save it again", file.display())
+}
+
+/// The name without what `DataParallel` adds, and with PyTorch's words for a norm's parameters.
+fn modernised(name: &str) -> String {
+    name.trim_start_matches("module.")
+        .replace("LayerNorm.gamma", "LayerNorm.weight")
         .replace("LayerNorm.beta", "LayerNorm.bias")
-        .replace("cls.predictions.transform.", "head.")
-        .replace("cls.predictions.", "head.")
-        .replace("lm_head.layer_norm.", "head.LayerNorm.")
-        .replace("lm_head.", "head.")
-        .replace("head.bias", "head.decoder.bias")
-        .replace("classifier.dense.", "pooler.dense.")
-        .replace("classifier.out_proj.", "classifier.")
 }
 
 fn safetensors(bytes: &[u8]) -> Result<Vec<(String, View<'_>)>> {

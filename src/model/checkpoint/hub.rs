@@ -9,7 +9,7 @@ use reqwest::{StatusCode, Url};
 use serde::Deserialize;
 use tempfile::NamedTempFile;
 
-use super::ModelFiles;
+use super::{ModelFiles, shards};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 use crate::support::http::{self, Unavailable};
@@ -55,9 +55,11 @@ pub fn fetch(name: &str, commit: &str, needs: ModelFiles) -> Result<PathBuf> {
     let snapshot = model_dir(name)?.join("snapshots").join(commit);
     let markers = model_dir(name)?.join(".no_exist").join(commit);
     let mut absent = Vec::new();
+    let mut found = Vec::new();
     'groups: for (alternatives, is_required) in needs.files() {
         for &file in alternatives {
             if snapshot.join(file).is_file() {
+                found.push(file);
                 continue 'groups;
             }
             if markers.join(file).exists() {
@@ -73,6 +75,7 @@ pub fn fetch(name: &str, commit: &str, needs: ModelFiles) -> Result<PathBuf> {
             match get(name.split('/').chain(["resolve", commit, file]))? {
                 Ok(download) => {
                     files::keep(download, &snapshot.join(file))?;
+                    found.push(file);
                     continue 'groups;
                 }
                 Err(fault) if fault.status == Some(StatusCode::NOT_FOUND) => absent.push(file),
@@ -80,6 +83,16 @@ pub fn fetch(name: &str, commit: &str, needs: ModelFiles) -> Result<PathBuf> {
             }
         }
         require!(!is_required, "the hub model `{name}` has no `{}`", alternatives.join("` or `"));
+    }
+    for file in found {
+        for shard in shards::of(&snapshot.join(file))?.iter().filter(|shard| !snapshot.join(shard).is_file())
+        {
+            if is_offline() {
+                return Err(not_cached(name, shard));
+            }
+            let download = get(name.split('/').chain(["resolve", commit, shard]))?;
+            files::keep(download.map_err(|fault| unreachable(name, &fault.cause))?, &snapshot.join(shard))?;
+        }
     }
     // Only now is it known that the commit exists, and so that these answers were about the files.
     absent.into_iter().try_for_each(|file| files::write(&markers.join(file), ""))?;

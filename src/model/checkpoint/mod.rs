@@ -5,16 +5,18 @@ mod convert;
 pub mod hub;
 mod pickle;
 mod pytorch;
+mod shards;
 mod source;
 mod tokenizer;
+mod tokenizer_settings;
 mod view;
 
 use std::path::Path;
 
 use anyhow::Result;
 
-pub use config::{Config, Parameter};
-pub use convert::Head;
+pub use config::{CONFIG_FILE, Config, classifier_labels};
+pub use convert::{DECODER_BIAS, DECODER_WEIGHT, Head};
 pub use source::{ModelFiles, ModelLocation, fetch_tokenizer};
 pub use tokenizer::{TextTokenizer, TokenAudit};
 

@@ -5,13 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::convert::WEIGHT_FILES;
-use super::tokenizer::{SETTINGS_FILE, VOCABULARY_FILES};
-use super::{TextTokenizer, hub};
-use crate::support::error::require;
+use super::tokenizer::VOCABULARY_FILES;
+use super::tokenizer_settings::SETTINGS_FILE;
+use super::{CONFIG_FILE, TextTokenizer, hub, shards};
+use crate::support::error::{bad_input, require};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ModelFiles {
     Tokenizer,
+    Config,
     Weights,
     Everything,
 }
@@ -20,9 +22,10 @@ impl ModelFiles {
     /// Of each group, the first file that exists is used. The flag says whether one must.
     pub(super) fn files(self) -> Vec<(&'static [&'static str], bool)> {
         let tokenizer: [(&[&str], bool); 2] = [(&VOCABULARY_FILES, true), (&[SETTINGS_FILE], false)];
-        let weights: [(&[&str], bool); 2] = [(&["config.json"], true), (&WEIGHT_FILES, true)];
+        let weights: [(&[&str], bool); 2] = [(&[CONFIG_FILE], true), (&WEIGHT_FILES, true)];
         match self {
             Self::Tokenizer => tokenizer.into(),
+            Self::Config => weights[..1].into(),
             Self::Weights => weights.into(),
             Self::Everything => [tokenizer, weights].concat(),
         }
@@ -61,10 +64,18 @@ impl ModelLocation {
         let mut hasher = blake3::Hasher::new();
         'groups: for (names, required) in needs.files() {
             for name in names {
-                if let Some(hash) = hash(&folder.join(name))? {
-                    hasher.update(format!("{name} {hash}\n").as_bytes());
-                    continue 'groups;
+                let Some(own) = hash(&folder.join(name))? else { continue };
+                hasher.update(format!("{name} {own}\n").as_bytes());
+                for shard in shards::of(&folder.join(name))? {
+                    let missing = || {
+                        bad_input!(
+                            "{} lacks `{shard}`, which `{name}` lists. Copy it there",
+                            folder.display()
+                        )
+                    };
+                    hasher.update(hash(&folder.join(&shard))?.ok_or_else(missing)?.as_bytes());
                 }
+                continue 'groups;
             }
             require!(!required, "{} has no `{}`", folder.display(), names.join("` or `"));
         }

@@ -5,22 +5,25 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tokenizers::models::wordpiece::WordPiece;
 use tokenizers::normalizers::BertNormalizer;
 use tokenizers::pre_tokenizers::bert::BertPreTokenizer;
 use tokenizers::processors::bert::BertProcessing;
-use tokenizers::{AddedToken, Model, Tokenizer, TruncationParams};
+use tokenizers::{AddedToken, Model, Tokenizer, TruncationDirection, TruncationParams};
 
+use super::tokenizer_settings::Settings;
 use crate::model::Text;
 use crate::support::error::bad_input;
 use crate::support::files;
 
-pub const VOCABULARY_FILES: [&str; 2] = ["tokenizer.json", "vocab.txt"];
-pub const SETTINGS_FILE: &str = "tokenizer_config.json";
+pub const VOCABULARY_FILES: [&str; 2] = [TextTokenizer::FILE, "vocab.txt"];
 
 #[derive(Clone)]
-pub struct TextTokenizer(pub(in crate::model) Tokenizer);
+pub struct TextTokenizer {
+    pub(in crate::model) tokenizer: Tokenizer,
+    /// The end that a long text loses.
+    direction: TruncationDirection,
+}
 
 /// What the tokenizer did to a corpus.
 #[derive(Default, Serialize, Deserialize)]
@@ -35,15 +38,27 @@ pub struct TokenAudit {
 }
 
 impl TextTokenizer {
+    pub const FILE: &str = "tokenizer.json";
+
     pub fn read(folder: &Path) -> Result<Self> {
         let [json, text] = VOCABULARY_FILES.map(|name| folder.join(name));
-        let (path, read) =
-            if json.is_file() { (&json, Tokenizer::from_file(&json)) } else { (&text, word_pieces(&text)) };
-        let mut tokenizer =
-            read.map_err(|error| bad_input!("cannot read the tokenizer {}: {error}", path.display()))?;
-        // A published file may carry the padding and the length limit of its last use.
-        tokenizer.with_padding(None).with_truncation(None).map_err(|error| anyhow!(error))?;
-        Ok(Self(tokenizer))
+        let settings = Settings::read(folder)?;
+        let path = if json.is_file() { &json } else { &text };
+        let read = || {
+            let mut tokenizer = if json.is_file() {
+                Tokenizer::from_file(&json)?
+            } else {
+                word_pieces(&text, settings.as_ref())?
+            };
+            settings.iter().try_for_each(|settings| settings.apply(&mut tokenizer))?;
+            let own_direction = tokenizer.get_truncation().map(|truncation| truncation.direction);
+            let direction =
+                settings.as_ref().and_then(Settings::direction).or(own_direction).unwrap_or_default();
+            // A published file may carry the padding and the length limit of its last use.
+            tokenizer.with_padding(None).with_truncation(None)?;
+            tokenizers::Result::Ok(Self { tokenizer, direction })
+        };
+        read().map_err(|error| bad_input!("cannot read the tokenizer {}: {error}", path.display()))
     }
 
     pub fn is_in(folder: &Path) -> bool {
@@ -54,16 +69,18 @@ impl TextTokenizer {
     /// one hash, whichever files it was saved in.
     pub fn fingerprint(&self) -> Result<blake3::Hash> {
         const PROBE: &str = "¿Cuándo llegó EL Niño? It's 3,14 km² (más o menos): pingüino, 東京.";
-        let vocabulary = BTreeMap::from_iter(self.0.get_vocab(true));
-        let probe = self.0.encode_fast(PROBE, true).map_err(|error| anyhow!(error))?;
+        let vocabulary = BTreeMap::from_iter(self.tokenizer.get_vocab(true));
+        let probe = self.tokenizer.encode_fast(PROBE, true).map_err(|error| anyhow!(error))?;
         Ok(blake3::hash(&serde_json::to_vec(&(vocabulary, probe.get_ids()))?))
     }
 
     pub fn save(&self, folder: &Path) -> Result<()> {
-        files::write(
-            &folder.join(VOCABULARY_FILES[0]),
-            self.0.to_string(false).map_err(|error| anyhow!(error))?,
-        )
+        let mut tokenizer = self.tokenizer.clone();
+        if self.direction == TruncationDirection::Left {
+            let truncation = TruncationParams { direction: self.direction, ..Default::default() };
+            tokenizer.with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
+        }
+        files::write(&folder.join(Self::FILE), tokenizer.to_string(false).map_err(|error| anyhow!(error))?)
     }
 
     /// Hands each text's ids to `take`, in order: special tokens included, cut to `max_tokens`.
@@ -73,7 +90,7 @@ impl TextTokenizer {
         max_tokens: usize,
         mut take: impl FnMut(&[u32]) -> Result<()>,
     ) -> Result<TokenAudit> {
-        let unknown = ["[UNK]", "<unk>"].iter().find_map(|token| self.0.token_to_id(token));
+        let unknown = ["[UNK]", "<unk>"].iter().find_map(|token| self.tokenizer.token_to_id(token));
         let mut audit = TokenAudit { max_tokens, ..Default::default() };
         let mut texts = texts.into_iter().peekable();
         while texts.peek().is_some() {
@@ -92,9 +109,10 @@ impl TextTokenizer {
 
     /// The texts' ids, numbered from 0, and whether each lost its end.
     pub fn encode_batch(&mut self, texts: Vec<String>, max_tokens: usize) -> Result<(Vec<Text>, Vec<bool>)> {
-        let truncation = TruncationParams { max_length: max_tokens, ..Default::default() };
-        self.0.with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
-        let encodings = self.0.encode_batch_fast(texts, true).map_err(|error| anyhow!(error))?;
+        let truncation =
+            TruncationParams { max_length: max_tokens, direction: self.direction, ..Default::default() };
+        self.tokenizer.with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
+        let encodings = self.tokenizer.encode_batch_fast(texts, true).map_err(|error| anyhow!(error))?;
         let parts = encodings.iter().enumerate();
         Ok(parts
             .map(|(id, own)| (Text { id, tokens: own.get_ids().into() }, !own.get_overflowing().is_empty()))
@@ -103,14 +121,12 @@ impl TextTokenizer {
 
     /// How many pieces a word takes in the middle of a sentence.
     pub fn pieces(&self, word: &str) -> Result<usize> {
-        Ok(self.0.encode_fast(format!(" {word}"), false).map_err(|error| anyhow!(error))?.len())
+        Ok(self.tokenizer.encode_fast(format!(" {word}"), false).map_err(|error| anyhow!(error))?.len())
     }
 }
 
 /// BERT's tokenizer around a vocabulary. The special tokens' ids are looked up: BETO's are not BERT's.
-fn word_pieces(vocabulary: &Path) -> tokenizers::Result<Tokenizer> {
-    let settings = vocabulary.with_file_name(SETTINGS_FILE);
-    let settings: Value = if settings.exists() { files::read_json(&settings)? } else { Value::Null };
+fn word_pieces(vocabulary: &Path, settings: Option<&Settings>) -> tokenizers::Result<Tokenizer> {
     let model = WordPiece::builder().vocab(WordPiece::read_bytes(&std::fs::read(vocabulary)?)?).build()?;
     let special = |token: &str| {
         let id = model.token_to_id(token).ok_or_else(|| format!("it has no {token} token"))?;
@@ -122,17 +138,13 @@ fn word_pieces(vocabulary: &Path) -> tokenizers::Result<Tokenizer> {
         ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"].into_iter().filter(|token| special(token).is_ok());
     let specials: Vec<AddedToken> = specials.map(|token| AddedToken::from(token, true)).collect();
 
-    // Transformers lower-cases when it is not told otherwise, which would ruin a cased model.
+    // With no file of settings, Transformers would lower-case, and so ruin a cased model.
     let cased = model
         .get_vocab()
         .keys()
         .any(|token| !token.starts_with('[') && token.contains(|c: char| c.is_ascii_uppercase()));
-    let normalizer = BertNormalizer::new(
-        true,
-        settings["tokenize_chinese_chars"].as_bool().unwrap_or(true),
-        settings["strip_accents"].as_bool(),
-        settings["do_lower_case"].as_bool().unwrap_or(!cased),
-    );
+    let normalizer =
+        settings.map_or(BertNormalizer::new(true, true, None, !cased), Settings::bert_normalizer);
     let mut tokenizer = Tokenizer::new(model);
     tokenizer.with_normalizer(Some(normalizer))?;
     tokenizer.with_pre_tokenizer(Some(BertPreTokenizer)).with_post_processor(Some(processor));

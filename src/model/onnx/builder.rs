@@ -121,6 +121,10 @@ impl Builder {
         name
     }
 
+    pub fn cast(&mut self, value: &str, data_type: i32) -> String {
+        self.op_with("Cast", &[value], &[Attr::Int("to", data_type.into())])
+    }
+
     pub fn reshape(&mut self, value: &str, shape: &[i64]) -> String {
         let shape = self.ints(shape);
         self.op("Reshape", &[value, &shape])

@@ -32,27 +32,27 @@ pub fn int8_range() -> u8 {
 pub struct Dense<'a> {
     /// `[outputs, inputs]`.
     pub weight: Stored<'a>,
-    pub bias: Stored<'a>,
+    pub bias: Option<Stored<'a>>,
 }
 
 impl Dense<'_> {
     pub fn f32(&self, b: &mut Builder, x: &str) -> String {
         let weight = b.external(&self.weight);
-        let bias = b.external(&self.bias);
+        let bias = self.bias(b);
         b.op_with("Gemm", &[x, &weight, &bias], &[Attr::Int("transB", 1)])
     }
 
     pub fn f16(&self, b: &mut Builder, x: &str) -> String {
-        let [x, weight, bias] = [x.to_owned(), b.external(&self.weight), b.external(&self.bias)]
-            .map(|value| b.op_with("Cast", &[&value], &[Attr::Int("to", FLOAT16.into())]));
+        let [x, weight, bias] =
+            [x.to_owned(), b.external(&self.weight), self.bias(b)].map(|value| b.cast(&value, FLOAT16));
         let product = b.op_with("Gemm", &[&x, &weight, &bias], &[Attr::Int("transB", 1)]);
-        b.op_with("Cast", &[&product], &[Attr::Int("to", FLOAT.into())])
+        b.cast(&product, FLOAT)
     }
 
     /// One scale for all of `x`. This is the fastest, but a row's result depends on the other rows.
     pub fn int8_by_batch(&self, b: &mut Builder, x: &str, range: u8) -> String {
         let [weight, scales, centre] = self.quantised(b, range);
-        let bias = b.external(&self.bias);
+        let bias = self.bias(b);
         b.op("com.microsoft.DynamicQuantizeMatMul", &[x, &weight, &scales, &centre, &bias])
     }
 
@@ -71,12 +71,21 @@ impl Dense<'_> {
         let x = b.op_with("QuantizeLinear", &[x, &steps, &zeros], &[Attr::Int("axis", 0)]);
 
         let [weight, scales, centre] = self.quantised(b, range);
-        let bias = b.external(&self.bias);
+        let bias = self.bias(b);
         let product =
             b.op("com.microsoft.MatMulIntegerToFloat", &[&x, &weight, &one, &scales, &zero, &centre]);
         let steps = b.op("Unsqueeze", &[&steps, &columns]);
         let product = b.op("Mul", &[&product, &steps]);
         b.op("Add", &[&product, &bias])
+    }
+
+    /// A layer without a bias adds zeros.
+    fn bias(&self, b: &mut Builder) -> String {
+        let outputs = self.weight.shape[0];
+        match &self.bias {
+            Some(bias) => b.external(bias),
+            None => b.floats(&[outputs], &vec![0.0; outputs]),
+        }
     }
 
     /// The weights as `[inputs, outputs]`, a symmetric scale for each output, and any zero point.

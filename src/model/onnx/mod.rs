@@ -1,13 +1,14 @@
-//! ONNX graphs: written for BERT, and adapted when a user brings one.
+//! ONNX graphs: written for an encoder, and adapted when a user brings one.
 
 mod builder;
 mod dense;
 mod encoder;
 pub mod foreign;
 mod proto;
+mod writer;
 
 pub use dense::{Precision, int8_range};
-pub use encoder::{Dropout, EncoderGraph, Output, PASSES_PER_BLOCK, Pooling, Site, Sites};
+pub use encoder::{Dropout, EncoderGraph, Output, PASSES_PER_BLOCK, Site, Sites};
 
 /// The least graph that needs a device's matrix library: `square` is the 2 × 2 matrix `x` times itself.
 pub fn squaring_graph() -> Vec<u8> {

@@ -4,7 +4,8 @@ use anyhow::{Result, ensure};
 
 use super::RuntimeOptions;
 use crate::model::Model;
-use crate::model::onnx::{Dropout, EncoderGraph, Output, PASSES_PER_BLOCK, Pooling, Precision, Sites};
+use crate::model::encoder::Pooling;
+use crate::model::onnx::{Dropout, EncoderGraph, Output, PASSES_PER_BLOCK, Precision, Sites};
 use crate::model::sample_model::{SampleModel, relative_error};
 use crate::support::device::Device;
 use crate::support::random::Seed;
@@ -12,7 +13,8 @@ use crate::support::random::Seed;
 pub fn try_gpu() -> Result<()> {
     let sample_model = SampleModel::random()?;
     let logits = sample_model.graph(Output::Logits);
-    let dropout = |sites| Some(Dropout { sites, rate: 0.1, seed: Seed::new(0) });
+    let longest = sample_model.checkpoint.config.max_tokens();
+    let dropout = |sites| Some(Dropout { sites, rate: 0.1, seed: Seed::new(0), longest });
     let graphs = [
         (EncoderGraph { ..logits }, 1e-3),
         (EncoderGraph { dropout: dropout(Sites::All), ..logits }, 1e-3),

@@ -9,8 +9,9 @@ use rand_distr::{Distribution, Normal};
 use serde::{Deserialize, Serialize};
 
 use super::resume::{self, Part, TrainingState};
-use super::{Batch, Hyperparameters, Input, MaskPools, Network, Trainer, cross_entropy, trainer};
-use crate::model::checkpoint::{Checkpoint, Config, Parameter};
+use super::{Batch, Hyperparameters, Input, Network, Target, Trainer, cross_entropy, total_weight, trainer};
+use crate::model::checkpoint::{Checkpoint, Config};
+use crate::model::encoder::{CLASSIFIER_BIAS, Encoder, Parameter};
 use crate::model::masks::Draws;
 use crate::model::{Activations, Array, Parameters, Text};
 use crate::support::device::Device;
@@ -18,7 +19,6 @@ use crate::support::error::require;
 use crate::support::log::log;
 use crate::support::random::Seed;
 
-const WORDS: &str = "embeddings.word_embeddings.weight";
 const VALIDATION_BATCH: usize = 16;
 
 /// What one member learns from.
@@ -27,6 +27,8 @@ pub struct TrainingJob<'a> {
     /// The whole corpus, by id.
     pub texts: &'a [Text],
     pub labels: &'a [usize],
+    /// How much each class counts in the loss, if not all alike.
+    pub class_weights: Option<Vec<f64>>,
     /// If given, only the layers above these are trained.
     pub frozen: Option<&'a Activations>,
     /// Ids. With bagging, some come more than once.
@@ -49,8 +51,7 @@ pub struct Trained {
     pub best: usize,
 }
 
-/// The checkpoint's parameters above `frozen` layers, and a seeded head: a classifier, and a pooler
-/// if the checkpoint has none.
+/// The checkpoint's parameters above `frozen` layers, and seeded ones for what it lacks of the head.
 pub fn initial_parameters(
     checkpoint: &Checkpoint,
     frozen: Option<usize>,
@@ -58,15 +59,14 @@ pub fn initial_parameters(
     seed: Seed,
 ) -> Result<Parameters> {
     let Checkpoint { config, weights } = checkpoint;
-    let mut wanted = if frozen.is_none() { config.embedding_parameters() } else { Vec::new() };
-    wanted.extend(config.layer_parameters(frozen.unwrap_or(0)..config.layers));
-    wanted.extend(config.pooler_parameters().into_iter().chain(config.classifier_parameters(classes)));
+    let wanted = Encoder::classifier(config, frozen, classes)?.parameters;
     let normal = Normal::new(0.0, config.initializer_range as f32)?;
-    let start = |Parameter { name, shape }| {
+    let start = |Parameter { name, shape, .. }| {
         let size = shape.iter().product();
         let values = match weights.has(&name) {
             true => weights.get(&name)?.values.to_vec(),
             false if name.ends_with(".bias") => vec![0.0; size],
+            false if shape.len() == 1 => vec![1.0; size],
             false => normal.sample_iter(seed.named(&name).rng()).take(size).collect(),
         };
         Ok((name, Array { shape, values }))
@@ -105,17 +105,11 @@ pub(super) fn train_with(
     used().try_for_each(|text| text.check(config.vocabulary, config.max_tokens()))?;
     let words: Vec<u32> =
         used().flat_map(|text| text.tokens.iter().copied()).collect::<BTreeSet<_>>().into_iter().collect();
-    let vocabulary = parameters.get_mut(WORDS).map(|table| keep_rows(table, &words));
+    let classes = parameters.get(CLASSIFIER_BIAS).context("there is no classifier")?.values.len();
+    let encoder = Encoder::classifier(config, job.frozen.map(Activations::layers), classes)?;
+    let vocabulary = encoder.words().map(|name| (name, keep_rows(&mut parameters[name], &words)));
     let longest = used().map(|text| text.tokens.len()).max().context("there is nothing to train on")?;
-    let network = Network {
-        config: config.clone(),
-        first_layer: job.frozen.map_or(0, Activations::layers),
-        masks: MaskPools::new(config, hyperparameters.dropout, longest, seed.named("masks")),
-        weight_decay: hyperparameters.weight_decay,
-        max_gradient_norm: hyperparameters.max_gradient_norm,
-        gpu_tokens: hyperparameters.gpu_tokens,
-        arithmetic: hyperparameters.arithmetic,
-    };
+    let network = Network::new(config, encoder, hyperparameters, longest, seed.named("masks"));
     let saved = job.resume.and_then(|dir| resume::load(dir, &parameters));
     let mut trainer = make(network, parameters)?;
     let mut state = TrainingState { epochs: Vec::new(), step: 0, decay: 1.0, best_decay: 1.0, best: 0 };
@@ -134,12 +128,12 @@ pub(super) fn train_with(
         order.shuffle(&mut seed.named("order").rng());
         let mut train_loss = 0.0;
         for (index, ids) in order.chunks(hyperparameters.batch_size).enumerate() {
-            let (batch, labels) = job.batch(ids, &words)?;
+            let (batch, targets) = job.batch(ids, &words)?;
             let draws = Draws::new(
                 (0..ids.len()).map(|text| seed.at("text", index * hyperparameters.batch_size + text)),
             );
             let rate = hyperparameters.rate_at(state.step, steps);
-            let loss = trainer.learn(&batch, &labels, draws, rate)?;
+            let loss = trainer.learn(&batch, &targets, draws, rate)?;
             require!(loss.is_finite(), "training diverged in epoch {}; lower `learning_rate`", epoch + 1);
             train_loss += loss * ids.len() as f64 / order.len() as f64;
             state.decay *= 1.0 - rate * hyperparameters.weight_decay;
@@ -172,14 +166,14 @@ pub(super) fn train_with(
     }
 
     anyhow::ensure!(!best.is_empty(), "no epoch was run");
-    if let Some(vocabulary) = vocabulary {
-        best[WORDS] = restore_rows(vocabulary, state.best_decay, &words, &best[WORDS]);
+    if let Some((name, whole)) = vocabulary {
+        best[name] = restore_rows(whole, state.best_decay, &words, &best[name]);
     }
     Ok(Trained { parameters: best, epochs: state.epochs, best: state.best })
 }
 
 impl TrainingJob<'_> {
-    fn batch(&self, ids: &[usize], words: &[u32]) -> Result<(Batch, Vec<usize>)> {
+    fn batch(&self, ids: &[usize], words: &[u32]) -> Result<(Batch, Vec<Target>)> {
         let texts = || ids.iter().map(|&id| &self.texts[id].tokens);
         let input = match self.frozen {
             Some(frozen) => Input::Activations(frozen.gather(ids.iter().copied())?),
@@ -187,19 +181,21 @@ impl TrainingJob<'_> {
                 texts().flatten().map(|token| words.partition_point(|word| word < token)).collect(),
             ),
         };
-        Ok((
-            Batch { lengths: texts().map(Vec::len).collect(), input },
-            ids.iter().map(|&id| self.labels[id]).collect(),
-        ))
+        Ok((Batch { lengths: texts().map(Vec::len).collect(), input }, self.targets(ids)))
+    }
+
+    fn targets(&self, ids: &[usize]) -> Vec<Target> {
+        let weight = |class: usize| self.class_weights.as_ref().map_or(1.0, |weights| weights[class]);
+        ids.iter().map(|&id| self.labels[id]).map(|class| Target { class, weight: weight(class) }).collect()
     }
 
     fn validation_loss(&self, trainer: &dyn Trainer, words: &[u32]) -> Result<Option<f64>> {
         let mut total = 0.0;
         for ids in self.validation.chunks(VALIDATION_BATCH) {
-            let (batch, labels) = self.batch(ids, words)?;
-            total += cross_entropy(&trainer.logits(&batch)?, &labels).0 * ids.len() as f64;
+            let (batch, targets) = self.batch(ids, words)?;
+            total += cross_entropy(&trainer.logits(&batch)?, &targets).0 * total_weight(&targets);
         }
-        Ok((!self.validation.is_empty()).then(|| total / self.validation.len() as f64))
+        Ok((!self.validation.is_empty()).then(|| total / total_weight(&self.targets(&self.validation))))
     }
 }
 

@@ -6,6 +6,7 @@
 mod cpu;
 mod epochs;
 mod hyperparameters;
+mod loss;
 mod resume;
 #[cfg(feature = "cuda")]
 mod tensors;
@@ -14,14 +15,18 @@ mod tests;
 mod trial;
 
 use anyhow::Result;
+use indexmap::IndexMap;
 
 pub use epochs::{TrainingJob, initial_parameters, train};
 pub use hyperparameters::{Arithmetic, Hyperparameters};
+pub use loss::balanced_weights;
 pub use trial::try_gpu;
 
+use self::loss::{Target, cross_entropy, total_weight};
 use self::resume::{OptimizerState, Part};
 use super::Parameters;
 use super::checkpoint::Config;
+use super::encoder::{Encoder, Operation};
 use super::masks::{self, Draws};
 use crate::support::device::Device;
 use crate::support::random::Seed;
@@ -45,12 +50,12 @@ pub enum Input {
     Activations(Vec<f32>),
 }
 
-/// The trainable part of a classifier: the layers from `first_layer` up, and the embeddings if
-/// the parameters include them.
+/// The trainable part of a classifier, and how it is trained.
 pub struct Network {
     pub config: Config,
-    pub first_layer: usize,
-    pub masks: MaskPools,
+    pub encoder: Encoder,
+    /// By the names of the dropout sites.
+    pub masks: IndexMap<&'static str, MaskPool>,
     pub weight_decay: f64,
     pub max_gradient_norm: f64,
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
@@ -59,29 +64,48 @@ pub struct Network {
     pub arithmetic: Arithmetic,
 }
 
-pub struct MaskPools {
-    pub hidden: Vec<f32>,
-    /// `longest` columns wide.
-    pub attention: Vec<f32>,
-    pub longest: usize,
-    pub classifier: Vec<f32>,
+pub struct MaskPool {
+    pub width: usize,
+    pub factors: Vec<f32>,
 }
 
-impl MaskPools {
-    fn new(config: &Config, dropout: Option<f64>, longest: usize, seed: Seed) -> Self {
-        let pool = |name: &str, width, rate| masks::pool(width, dropout.unwrap_or(rate), seed.named(name));
+impl Network {
+    /// `longest` is the most tokens that a text will have, and `seed` that of the masks.
+    fn new(
+        config: &Config,
+        encoder: Encoder,
+        settings: &Hyperparameters,
+        longest: usize,
+        seed: Seed,
+    ) -> Self {
+        let mut masks = IndexMap::new();
+        for step in &encoder.steps {
+            let (site, width) = match step.operation {
+                Operation::Dropout(site) => (site, step.width),
+                Operation::Attention { dropout, .. } => (dropout, longest),
+                _ => continue,
+            };
+            masks.entry(site.name).or_insert_with(|| {
+                let rate = settings.dropout.unwrap_or(site.rate);
+                MaskPool { width, factors: masks::pool(width, rate, seed.named(site.name)) }
+            });
+        }
+        let Hyperparameters { weight_decay, max_gradient_norm, gpu_tokens, arithmetic, .. } = *settings;
         Self {
-            hidden: pool("hidden", config.width, config.hidden_dropout),
-            attention: pool("attention", longest, config.attention_dropout),
-            longest,
-            classifier: pool("classifier", config.width, config.classifier_dropout),
+            config: config.clone(),
+            encoder,
+            masks,
+            weight_decay,
+            max_gradient_norm,
+            gpu_tokens,
+            arithmetic,
         }
     }
 }
 
 pub trait Trainer {
     /// One step of AdamW on the batch's mean cross-entropy, which it returns.
-    fn learn(&mut self, batch: &Batch, labels: &[usize], draws: Draws, learning_rate: f64) -> Result<f64>;
+    fn learn(&mut self, batch: &Batch, targets: &[Target], draws: Draws, learning_rate: f64) -> Result<f64>;
 
     /// Without dropout.
     fn logits(&self, batch: &Batch) -> Result<Vec<f32>>;
@@ -94,7 +118,7 @@ pub trait Trainer {
 
 fn trainer(network: Network, parameters: Parameters, device: Device) -> Result<Box<dyn Trainer>> {
     match device {
-        Device::Cpu => Ok(Box::new(cpu::CpuTrainer::new(network, parameters)?)),
+        Device::Cpu => Ok(Box::new(cpu::CpuTrainer::new(network, parameters))),
         #[cfg(feature = "cuda")]
         Device::Cuda => {
             tensors::cuda::start(network.arithmetic)?;
@@ -105,27 +129,12 @@ fn trainer(network: Network, parameters: Parameters, device: Device) -> Result<B
     }
 }
 
-/// Biases and layer norms are not decayed.
-fn is_decayed(name: &str) -> bool {
-    !name.ends_with(".bias") && !name.contains("LayerNorm")
+/// Biases and layer norms, which are the vectors among the parameters, are not decayed.
+fn is_decayed(shape: &[usize]) -> bool {
+    shape.len() > 1
 }
 
 /// What a step's gradient is multiplied by, as in PyTorch's `clip_grad_norm_`.
 fn clipping(norm: f64, max_norm: f64) -> f64 {
     (max_norm / (norm + 1e-6)).min(1.0)
-}
-
-/// The mean cross-entropy of rows of logits, and its gradient.
-fn cross_entropy(logits: &[f32], labels: &[usize]) -> (f64, Vec<f32>) {
-    let mut loss = 0.0;
-    let mut gradient = Vec::with_capacity(logits.len());
-    for (row, &label) in logits.chunks(logits.len() / labels.len()).zip(labels) {
-        let top = f64::from(row.iter().copied().fold(f32::MIN, f32::max));
-        let log_sum = top + row.iter().map(|&logit| (f64::from(logit) - top).exp()).sum::<f64>().ln();
-        loss += log_sum - f64::from(row[label]);
-        let slope =
-            |(class, &logit): (usize, &f32)| (f64::from(logit) - log_sum).exp() - f64::from(class == label);
-        gradient.extend(row.iter().enumerate().map(|cell| (slope(cell) / labels.len() as f64) as f32));
-    }
-    (loss / labels.len() as f64, gradient)
 }

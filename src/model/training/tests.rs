@@ -9,7 +9,7 @@ use crate::model::onnx::Output;
 use crate::model::testing::{Published, SampleModel, assert_all_close, outputs};
 
 type Make = fn(Network, Parameters) -> Result<Box<dyn Trainer>>;
-const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuTrainer::new(network, parameters)?));
+const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuTrainer::new(network, parameters)));
 #[cfg(feature = "cuda")]
 const BURN: Make =
     |network, parameters| Ok(Box::new(tensors::BurnTrainer::<burn_flex::Flex>::new(network, parameters)));
@@ -21,6 +21,7 @@ const TRAINERS: &[Make] = &[
 ];
 
 const LABELS: [usize; 12] = [0, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 1];
+const CLASS_WEIGHTS: [f64; 2] = [0.25, 3.0];
 /// The hyperparameters of `tests/reference/model_reference.py`.
 const HYPERPARAMETERS: Hyperparameters = Hyperparameters {
     epochs: 4,
@@ -40,13 +41,14 @@ const HYPERPARAMETERS: Hyperparameters = Hyperparameters {
 fn fit(
     sample_model: &SampleModel,
     frozen: Option<&Activations>,
+    class_weights: Option<Vec<f64>>,
     train: usize,
     hyperparameters: &Hyperparameters,
     make: Make,
 ) -> Trained {
     let parameters = sample_model.parameters(frozen.map(Activations::layers));
     train_with(
-        &TrainingJob { frozen, ..job(sample_model, train) },
+        &TrainingJob { frozen, class_weights, ..job(sample_model, train) },
         hyperparameters,
         parameters,
         Seed::new(7),
@@ -61,6 +63,7 @@ fn job(sample_model: &SampleModel, train: usize) -> TrainingJob<'_> {
         config: &sample_model.checkpoint.config,
         texts: &sample_model.texts,
         labels: &LABELS,
+        class_weights: None,
         frozen: None,
         train: (0..train).collect(),
         validation: (train..sample_model.texts.len()).collect(),
@@ -94,17 +97,9 @@ fn both_trainers_go_on_from_a_saved_epoch_to_the_same_bits() {
 }
 
 fn logits(sample_model: &SampleModel, make: Make) -> Vec<f32> {
-    let config = sample_model.checkpoint.config.clone();
-    let masks = MaskPools::new(&config, None, config.max_tokens(), Seed::new(0));
-    let network = Network {
-        config,
-        first_layer: 0,
-        masks,
-        weight_decay: 0.0,
-        max_gradient_norm: 1.0,
-        gpu_tokens: 40,
-        arithmetic: Arithmetic::F32,
-    };
+    let config = &sample_model.checkpoint.config;
+    let encoder = Encoder::classifier(config, None, 2).unwrap();
+    let network = Network::new(config, encoder, &HYPERPARAMETERS, 160, Seed::new(0));
     let texts = || sample_model.texts.iter().map(|text| &text.tokens);
     let batch = Batch {
         lengths: texts().map(Vec::len).collect(),
@@ -118,10 +113,12 @@ fn follows_pytorch(key: &str) {
     let sample_model = published.sample_model();
     assert_all_close("a logit", &logits(&sample_model, BY_HAND), &published.logits, 1e-4);
     let frozen = sample_model.freeze();
-    for (frozen, losses) in
-        [(None, &published.all_layers_losses), (Some(&frozen), &published.top_layers_losses)]
-    {
-        let epochs = fit(&sample_model, frozen, 4, &HYPERPARAMETERS, BY_HAND).epochs;
+    for (frozen, weights, losses) in [
+        (None, None, &published.all_layers_losses),
+        (Some(&frozen), None, &published.top_layers_losses),
+        (Some(&frozen), Some(CLASS_WEIGHTS.into()), &published.weighted_losses),
+    ] {
+        let epochs = fit(&sample_model, frozen, weights, 4, &HYPERPARAMETERS, BY_HAND).epochs;
         assert_eq!(epochs.len(), losses.len());
         for (epoch, &expected) in epochs.iter().zip(losses) {
             assert_close("a step's loss", epoch.train_loss, expected, 1e-4);
@@ -142,36 +139,55 @@ fn multilingual_bert_and_xlm_roberta_follow_pytorch() {
 }
 
 #[test]
+#[ignore = "downloads 0.9 GB"]
+fn distilbert_and_modernbert_follow_pytorch() {
+    follows_pytorch("distilbert");
+    follows_pytorch("modernbert");
+}
+
+#[test]
 fn both_trainers_give_the_logits_of_onnx_runtime() {
-    let sample_model = SampleModel::tiny();
-    let expected = outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
-    for &make in TRAINERS {
-        assert_all_close("a logit", &logits(&sample_model, make), &expected, 1e-5);
+    for sample_model in SampleModel::of_each_family() {
+        let expected = outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
+        for &make in TRAINERS {
+            assert_all_close("a logit", &logits(&sample_model, make), &expected, 1e-5);
+        }
     }
 }
 
 #[test]
 #[cfg(feature = "cuda")]
 fn gradients_by_hand_match_automatic_ones_with_dropout_on() {
-    let sample_model = SampleModel::tiny();
-    let hyperparameters = Hyperparameters {
-        learning_rate: 1e-3,
-        warmup: 0.2,
-        dropout: None,
-        weight_decay: 0.1,
-        ..HYPERPARAMETERS
-    };
-    for frozen in [None, Some(&sample_model.freeze())] {
-        let [by_hand, burn] =
-            [BY_HAND, BURN].map(|make| fit(&sample_model, frozen, 10, &hyperparameters, make));
-        assert_eq!(by_hand.epochs.len(), 4);
-        for (a, b) in by_hand.epochs.iter().zip(&burn.epochs) {
-            assert_close("a training loss", a.train_loss, b.train_loss, 1e-5);
-            assert_close("a validation loss", a.validation_loss.unwrap(), b.validation_loss.unwrap(), 1e-5);
-        }
-        // Softmax ignores the keys' bias, so its gradient is rounding noise, which AdamW magnifies.
-        for (name, array) in by_hand.parameters.iter().filter(|(name, _)| !name.ends_with("key.bias")) {
-            assert_all_close(name, &array.values, &burn.parameters[name].values, 5e-5);
+    for sample_model in SampleModel::of_each_family() {
+        let hyperparameters = Hyperparameters {
+            learning_rate: 1e-3,
+            warmup: 0.2,
+            dropout: None,
+            weight_decay: 0.1,
+            ..HYPERPARAMETERS
+        };
+        for (frozen, weights) in [(None, None), (Some(&sample_model.freeze()), Some(CLASS_WEIGHTS.to_vec()))]
+        {
+            let [by_hand, burn] = [BY_HAND, BURN]
+                .map(|make| fit(&sample_model, frozen, weights.clone(), 10, &hyperparameters, make));
+            assert_eq!(by_hand.epochs.len(), 4);
+            for (a, b) in by_hand.epochs.iter().zip(&burn.epochs) {
+                assert_close("a training loss", a.train_loss, b.train_loss, 1e-5);
+                assert_close(
+                    "a validation loss",
+                    a.validation_loss.unwrap(),
+                    b.validation_loss.unwrap(),
+                    1e-5,
+                );
+            }
+            // Softmax ignores the keys' bias, so its gradient is rounding noise, which AdamW magnifies.
+            for (name, array) in by_hand
+                .parameters
+                .iter()
+                .filter(|(name, _)| !name.ends_with("key.bias") && !name.ends_with("k_lin.bias"))
+            {
+                assert_all_close(name, &array.values, &burn.parameters[name].values, 5e-5);
+            }
         }
     }
 }
@@ -180,7 +196,7 @@ fn gradients_by_hand_match_automatic_ones_with_dropout_on() {
 fn training_stops_after_its_patience_and_keeps_the_best_epoch() {
     let sample_model = SampleModel::tiny();
     let hyperparameters = Hyperparameters { epochs: 50, learning_rate: 1e-2, patience: 2, ..HYPERPARAMETERS };
-    let Trained { epochs, best, parameters } = fit(&sample_model, None, 8, &hyperparameters, BY_HAND);
+    let Trained { epochs, best, parameters } = fit(&sample_model, None, None, 8, &hyperparameters, BY_HAND);
     assert_eq!(epochs.len(), best + 3);
     assert!(epochs.iter().all(|epoch| epoch.validation_loss >= epochs[best].validation_loss));
 
@@ -188,7 +204,8 @@ fn training_stops_after_its_patience_and_keeps_the_best_epoch() {
     crate::model::Weights::save(&parameters, &dir.path().join("kept")).unwrap();
     let weights = &crate::model::Weights::open(dir.path(), &["kept"]).unwrap();
     let graph = crate::model::onnx::EncoderGraph { weights, ..sample_model.graph(Output::Logits) };
-    let loss = cross_entropy(&outputs(&graph, None, &sample_model.texts[8..], 1), &LABELS[8..]).0;
+    let targets: Vec<Target> = LABELS[8..].iter().map(|&class| Target { class, weight: 1.0 }).collect();
+    let loss = cross_entropy(&outputs(&graph, None, &sample_model.texts[8..], 1), &targets).0;
     assert_close("the kept weights' loss", loss, epochs[best].validation_loss.unwrap(), 1e-4);
 }
 
@@ -198,7 +215,7 @@ fn the_number_of_threads_changes_no_bit() {
     let hyperparameters = Hyperparameters { learning_rate: 1e-3, dropout: None, ..HYPERPARAMETERS };
     let [one, three] = [1, 3].map(|threads| {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-        pool.install(|| fit(&sample_model, None, 10, &hyperparameters, BY_HAND).parameters)
+        pool.install(|| fit(&sample_model, None, None, 10, &hyperparameters, BY_HAND).parameters)
     });
     assert!(one == three);
 }

@@ -3,7 +3,8 @@
 use anyhow::{Result, ensure};
 
 use super::resume::Part;
-use super::{Arithmetic, Batch, Input, MaskPools, Network, initial_parameters, trainer};
+use super::{Arithmetic, Batch, Hyperparameters, Input, Network, Target, initial_parameters, trainer};
+use crate::model::encoder::Encoder;
 use crate::model::masks::Draws;
 use crate::model::sample_model::{SampleModel, relative_error};
 use crate::support::device::{Card, Device};
@@ -30,19 +31,23 @@ pub fn try_gpu(card: Card) -> Result<()> {
 
 /// AdamW's first moment after one step, which is a share of the clipped gradient, and how each value moved.
 fn step(sample_model: &SampleModel, device: Device, arithmetic: Arithmetic) -> Result<(Vec<f32>, Vec<f32>)> {
-    let config = sample_model.checkpoint.config.clone();
+    let config = &sample_model.checkpoint.config;
     let seed = Seed::new(0);
-    let masks = MaskPools::new(&config, None, config.max_tokens(), seed);
-    let network = Network {
-        config,
-        first_layer: 0,
-        masks,
+    let settings = Hyperparameters {
+        epochs: 1,
+        batch_size: 4,
+        learning_rate: 1e-3,
+        warmup: 0.0,
         weight_decay: 0.1,
         max_gradient_norm: 1.0,
+        patience: 1,
+        dropout: None,
         gpu_tokens: 4096,
         arithmetic,
     };
-    let texts = &sample_model.texts[..4];
+    let network =
+        Network::new(config, Encoder::classifier(config, None, 2)?, &settings, config.max_tokens(), seed);
+    let texts = &sample_model.texts[..settings.batch_size];
     let batch = Batch {
         lengths: texts.iter().map(|text| text.tokens.len()).collect(),
         input: Input::Tokens(
@@ -53,9 +58,9 @@ fn step(sample_model: &SampleModel, device: Device, arithmetic: Arithmetic) -> R
     let mut trainer = trainer(network, start.clone(), device)?;
     trainer.learn(
         &batch,
-        &[0, 1, 1, 1],
+        &[0, 1, 1, 1].map(|class| Target { class, weight: 1.0 }),
         Draws::new((0..texts.len()).map(|text| seed.at("text", text))),
-        1e-3,
+        settings.learning_rate,
     )?;
 
     let gradient = trainer.part(Part::First)?.into_values().flat_map(|array| array.values);

@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use crate::artifacts::{Fold, Input, OodTexts, Role, TextId, Tokens, peek};
 use crate::engine::{Port, Task};
-use crate::model::onnx::{Dropout, EncoderGraph, Output, Pooling, Precision};
+use crate::model::encoder::Pooling;
+use crate::model::onnx::{Dropout, EncoderGraph, Output, Precision};
 use crate::model::{Activations, Classifier, Model, ModelFormat, Text};
 use crate::stages::shared::{runtime_options, spelled};
 use crate::support::error::require;
@@ -15,7 +16,7 @@ pub const PORTS: [Port; 4] =
 /// None for a user's graph, whose needs are unknown.
 pub fn gpu_memory(inputs: &[Input]) -> Option<u64> {
     let ModelFormat::Encoder { config, .. } = peek::<Classifier>(inputs)?.form else { return None };
-    Some(Model::gpu_memory(&config))
+    Model::gpu_memory(&config, peek::<Tokens>(inputs)?.audit().ok()?.max_tokens.min(config.max_tokens()))
 }
 
 pub fn check_roles(roles: &mut Vec<Role>) -> Result<()> {

@@ -2,57 +2,54 @@
 
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::Pass;
 use super::kernels::add;
-use super::modules::{Norm, Standardised};
-use super::optimizer::Layout;
 use crate::model::checkpoint::Config;
+use crate::model::encoder::Tables;
+use crate::model::training::Input;
 
 pub struct Embeddings {
-    /// The tables of words, positions and token types.
-    tables: [Range<usize>; 3],
-    norm: Norm,
-}
-
-pub struct Tape {
-    /// For each token, where its row of each table starts.
-    rows: Vec<[usize; 3]>,
-    standardised: Standardised,
-    mask_rows: Vec<i64>,
+    width: usize,
+    tokens: usize,
+    /// Each table, and every token's row in it.
+    lookups: Vec<(Range<usize>, Vec<usize>)>,
 }
 
 impl Embeddings {
-    pub fn new(layout: &Layout, config: &Config) -> Result<Self> {
-        let table = |name: &str| layout.span(&format!("embeddings.{name}_embeddings.weight"));
-        let tables = [table("word")?, table("position")?, table("token_type")?];
-        Ok(Self { tables, norm: Norm::new(layout, "embeddings.LayerNorm", config.epsilon)? })
-    }
-
-    pub fn forward(&self, pass: &mut Pass, tokens: &[usize]) -> (Vec<f32>, Tape) {
+    pub fn new(pass: Pass, tables: &Tables) -> Result<Self> {
         let Config { width, first_position, .. } = pass.network.config;
-        let [words, places, types] = self.tables.clone().map(|table| table.start);
-        let positions = pass.lengths.iter().flat_map(|length| first_position..first_position + length);
-        let starts =
-            |(token, position): (&usize, usize)| [words + token * width, places + position * width, types];
-        let rows: Vec<[usize; 3]> = tokens.iter().zip(positions).map(starts).collect();
-        let [mut x, places, types] = [0, 1, 2].map(|table| {
-            rows.iter().flat_map(|row| &pass.values[row[table]..][..width]).copied().collect::<Vec<f32>>()
-        });
-        add(&mut x, &types);
-        let (mut out, standardised) = self.norm.forward(pass.values, x, &places);
-        let mask_rows = pass.draw(1, false);
-        pass.drop_hidden(&mut out, &mask_rows);
-        (out, Tape { rows, standardised, mask_rows })
+        let Input::Tokens(tokens) = &pass.batch.input else { bail!("the batch has no tokens") };
+        let positions = pass.batch.lengths.iter().flat_map(|length| first_position..first_position + length);
+        let all = [
+            (Some(tables.words), tokens.clone()),
+            (tables.token_types, vec![0; tokens.len()]),
+            (tables.positions, positions.collect()),
+        ];
+        let present = all.into_iter().filter_map(|(name, rows)| Some((name?, rows)));
+        let lookups =
+            present.map(|(name, rows)| Ok((pass.layout.span(name)?, rows))).collect::<Result<_>>()?;
+        Ok(Self { width, tokens: tokens.len(), lookups })
     }
 
-    pub fn backward(&self, pass: &Pass, gradients: &mut [f32], tape: &Tape, mut d: Vec<f32>) {
-        pass.drop_hidden(&mut d, &tape.mask_rows);
-        self.norm.backward(pass.values, gradients, &tape.standardised, &mut d);
-        self.tables.iter().for_each(|table| gradients[table.clone()].fill(0.0));
-        for (starts, d) in tape.rows.iter().zip(d.chunks(pass.network.config.width)) {
-            starts.iter().for_each(|&start| add(&mut gradients[start..], d));
+    pub fn forward(&self, values: &[f32]) -> Vec<f32> {
+        let mut x = vec![0.0; self.tokens * self.width];
+        for (table, rows) in &self.lookups {
+            for (x, row) in x.chunks_mut(self.width).zip(rows) {
+                add(x, &values[table.start + row * self.width..]);
+            }
+        }
+        x
+    }
+
+    pub fn backward(&self, gradients: &mut [f32], d: &[f32]) {
+        for (table, rows) in &self.lookups {
+            let d_table = &mut gradients[table.clone()];
+            d_table.fill(0.0);
+            for (d, row) in d.chunks(self.width).zip(rows) {
+                add(&mut d_table[row * self.width..], d);
+            }
         }
     }
 }

@@ -2,6 +2,8 @@
 
 use rayon::prelude::*;
 
+use crate::model::encoder::Activation;
+
 /// Sums are kept in this many lanes, whatever the vector width, so their rounding is fixed.
 const LANES: usize = 16;
 /// Elements that one thread takes at a time.
@@ -56,8 +58,23 @@ pub fn exp(x: f32) -> f32 {
     series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
+/// Applies an activation in place, and returns its slopes.
+pub fn activate(activation: Activation, values: &mut [f32]) -> Vec<f32> {
+    match activation {
+        Activation::Gelu => gelu(values),
+        Activation::Relu => {
+            values.iter_mut().for_each(|value| *value = value.max(0.0));
+            values.iter().map(|&value| f32::from(value > 0.0)).collect()
+        }
+        Activation::Tanh => {
+            values.iter_mut().for_each(|value| *value = value.tanh());
+            values.iter().map(|tanh| 1.0 - tanh * tanh).collect()
+        }
+    }
+}
+
 /// Replaces x by GELU(x) = x·Φ(x), and returns its slopes, Φ(x) + x·φ(x).
-pub fn gelu(values: &mut [f32]) -> Vec<f32> {
+fn gelu(values: &mut [f32]) -> Vec<f32> {
     let mut slopes = vec![0.0; values.len()];
     values.par_chunks_mut(CHUNK).zip(slopes.par_chunks_mut(CHUNK)).for_each(|(values, slopes)| {
         vectorised(

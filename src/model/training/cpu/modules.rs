@@ -7,23 +7,28 @@ use anyhow::Result;
 use super::kernels::{add, sum, vectorised};
 use super::matrix::{Matrix, Write};
 use super::optimizer::Layout;
+use crate::model::encoder::Module;
 
-/// A module's weight and bias.
+/// Where a module's weight and bias lie.
 struct Pair {
     weight: Range<usize>,
-    bias: Range<usize>,
+    bias: Option<Range<usize>>,
 }
 
 impl Pair {
-    fn new(layout: &Layout, name: &str) -> Result<Self> {
-        Ok(Self {
-            weight: layout.span(&format!("{name}.weight"))?,
-            bias: layout.span(&format!("{name}.bias"))?,
-        })
+    fn new(layout: &Layout, module: &Module) -> Result<Self> {
+        let bias = module.bias.as_deref().map(|name| layout.span(name)).transpose()?;
+        Ok(Self { weight: layout.span(&module.weight)?, bias })
+    }
+
+    /// Zeros, for a module without one.
+    fn bias(&self, values: &[f32], width: usize) -> Vec<f32> {
+        self.bias.clone().map_or_else(|| vec![0.0; width], |span| values[span].into())
     }
 
     fn bias_gradient(&self, gradients: &mut [f32], d_out: &[f32]) {
-        let d_bias = &mut gradients[self.bias.clone()];
+        let Some(span) = self.bias.clone() else { return };
+        let d_bias = &mut gradients[span];
         d_bias.fill(0.0);
         vectorised(
             #[inline(always)]
@@ -39,9 +44,9 @@ pub struct Dense {
 }
 
 impl Dense {
-    pub fn new(layout: &Layout, name: &str) -> Result<Self> {
-        let pair = Pair::new(layout, name)?;
-        Ok(Self { inputs: pair.weight.len() / pair.bias.len(), outputs: pair.bias.len(), pair })
+    pub fn new(layout: &Layout, module: &Module, outputs: usize) -> Result<Self> {
+        let pair = Pair::new(layout, module)?;
+        Ok(Self { inputs: pair.weight.len() / outputs, outputs, pair })
     }
 
     fn weight<'a>(&self, values: &'a [f32]) -> Matrix<'a> {
@@ -49,7 +54,7 @@ impl Dense {
     }
 
     pub fn forward(&self, values: &[f32], x: &[f32]) -> Vec<f32> {
-        let mut out = values[self.pair.bias.clone()].repeat(x.len() / self.inputs);
+        let mut out = self.pair.bias(values, self.outputs).repeat(x.len() / self.inputs);
         Matrix::new(x, self.inputs).times_into(
             self.weight(values).transposed(),
             1.0,
@@ -88,24 +93,20 @@ pub struct Standardised {
 }
 
 impl Norm {
-    pub fn new(layout: &Layout, name: &str, epsilon: f64) -> Result<Self> {
-        Ok(Self { pair: Pair::new(layout, name)?, epsilon: epsilon as f32 })
+    pub fn new(layout: &Layout, module: &Module, epsilon: f64) -> Result<Self> {
+        Ok(Self { pair: Pair::new(layout, module)?, epsilon: epsilon as f32 })
     }
 
-    /// Normalises `x + skip`.
-    pub fn forward(&self, values: &[f32], mut x: Vec<f32>, skip: &[f32]) -> (Vec<f32>, Standardised) {
+    pub fn forward(&self, values: &[f32], mut x: Vec<f32>) -> (Vec<f32>, Standardised) {
         let gain = &values[self.pair.weight.clone()];
-        let bias = &values[self.pair.bias.clone()];
         let width = gain.len();
+        let bias = &self.pair.bias(values, width);
         let mut out = vec![0.0; x.len()];
         let mut scales = Vec::new();
         vectorised(
             #[inline(always)]
             || {
-                for ((row, skip), out) in
-                    x.chunks_mut(width).zip(skip.chunks(width)).zip(out.chunks_mut(width))
-                {
-                    add(row, skip);
+                for (row, out) in x.chunks_mut(width).zip(out.chunks_mut(width)) {
                     let mean = sum(row, row, |value, _| value) / width as f32;
                     let variance = sum(row, row, |value, _| (value - mean) * (value - mean)) / width as f32;
                     let scale = (variance + self.epsilon).sqrt().recip();

@@ -63,8 +63,8 @@ impl AdamW {
         let stride = (rate / (1.0 - BETA_1.powi(self.steps))) as f32;
         let unbias = (1.0 - BETA_2.powi(self.steps)).sqrt().recip() as f32;
 
-        for (name, (_, span)) in &layout.0 {
-            let keep = if is_decayed(name) { (1.0 - rate * self.weight_decay) as f32 } else { 1.0 };
+        for (shape, span) in layout.0.values() {
+            let keep = if is_decayed(shape) { (1.0 - rate * self.weight_decay) as f32 } else { 1.0 };
             let chunks = (
                 values[span.clone()].par_chunks_mut(CHUNK),
                 gradients[span.clone()].par_chunks(CHUNK),

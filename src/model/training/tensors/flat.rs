@@ -50,13 +50,12 @@ struct Layout {
 impl Layout {
     fn of(parameters: &Parameters) -> Self {
         let room = |array: &Array| array.values.len().next_multiple_of(ALIGNMENT);
-        let decayed =
-            parameters.iter().filter(|(name, _)| is_decayed(name)).map(|(_, array)| room(array)).sum();
+        let decayed = parameters.values().filter(|array| is_decayed(&array.shape)).map(room).sum();
         let mut next_decayed = 0;
         let mut next_other = decayed;
         let mut places = IndexMap::new();
         for (name, array) in parameters {
-            let next = if is_decayed(name) { &mut next_decayed } else { &mut next_other };
+            let next = if is_decayed(&array.shape) { &mut next_decayed } else { &mut next_other };
             places.insert(
                 name.clone(),
                 Place { shape: array.shape.clone(), start: *next, size: array.values.len() },

@@ -12,22 +12,24 @@ mod reference;
 use anyhow::{Context, Result, anyhow};
 use burn_tensor::backend::Backend;
 use burn_tensor::{Tensor, TensorData};
+use indexmap::IndexMap;
 
 use self::backend::Kernels;
 use self::flat::Flat;
 use self::pass::Pass;
-use super::{Batch, Input, Network, OptimizerState, Part, Trainer, cross_entropy};
+use super::{
+    Batch, Input, MaskPool, Network, OptimizerState, Part, Target, Trainer, cross_entropy, total_weight,
+};
 use crate::model::Parameters;
 use crate::model::batches::Budget;
-use crate::model::masks::{Draws, POOL_ROWS};
+use crate::model::masks::Draws;
 
 type Matrix<B> = Tensor<B, 2>;
 
 pub struct BurnTrainer<B: Kernels> {
     network: Network,
     flat: Flat<B>,
-    /// The hidden, attention and classifier pools.
-    pools: [Matrix<B>; 3],
+    pools: IndexMap<&'static str, Matrix<B>>,
 }
 
 /// The least of 16, 24, 32, 48, 64, 96… that holds a text. Kernels are compiled for their shapes.
@@ -68,14 +70,14 @@ impl Batch {
 
 impl<B: Kernels> BurnTrainer<B> {
     pub fn new(network: Network, parameters: Parameters) -> Self {
-        let masks = &network.masks;
-        let mut attention = Vec::new();
-        for row in masks.attention.chunks(masks.longest) {
-            attention
-                .extend(row.iter().copied().chain(std::iter::repeat(0.0)).take(padded_length(masks.longest)));
-        }
-        let pools = [&masks.hidden, &attention, &masks.classifier]
-            .map(|pool| matrix(pool.clone(), pool.len() / POOL_ROWS));
+        // A pool of attention masks must be as wide as the padded texts.
+        let pad = |(&name, pool): (&&'static str, &MaskPool)| {
+            let width = padded_length(pool.width);
+            let rows = pool.factors.chunks(pool.width);
+            let rows = rows.flat_map(|row| row.iter().copied().chain(std::iter::repeat(0.0)).take(width));
+            (name, matrix(rows.collect(), width))
+        };
+        let pools = network.masks.iter().map(pad).collect();
         Self { network, flat: Flat::new(&parameters), pools }
     }
 
@@ -89,8 +91,8 @@ impl<B: Kernels> BurnTrainer<B> {
         Pass {
             network: &self.network,
             parameters: self.flat.views().map(|(name, view)| (name, lift(view))).collect(),
-            pools: self.pools.clone().map(Tensor::from_inner),
-            lengths: &batch.lengths,
+            pools: self.pools.iter().map(|(&name, pool)| (name, Tensor::from_inner(pool.clone()))).collect(),
+            batch,
             longest: padded_lengths(batch).into_iter().max().unwrap_or(0),
             draws,
         }
@@ -98,16 +100,16 @@ impl<B: Kernels> BurnTrainer<B> {
 }
 
 impl<B: Kernels> Trainer for BurnTrainer<B> {
-    fn learn(&mut self, batch: &Batch, labels: &[usize], draws: Draws, rate: f64) -> Result<f64> {
+    fn learn(&mut self, batch: &Batch, targets: &[Target], draws: Draws, rate: f64) -> Result<f64> {
         let mut loss = 0.0;
         let mut total: Option<Tensor<B, 1>> = None;
         self.budget().run(&padded_lengths(batch), |texts| {
             let piece = batch.select(texts);
-            let share = texts.len() as f64 / labels.len() as f64;
-            let labels: Vec<usize> = texts.iter().map(|&text| labels[text]).collect();
+            let own: Vec<Target> = texts.iter().map(|&text| targets[text]).collect();
+            let share = total_weight(&own) / total_weight(targets);
             let mut pass = self.pass(&piece, Some(draws.select(texts)));
-            let logits = pass.logits(&piece.input);
-            let (mean, d_logits) = cross_entropy(&values(logits.clone())?, &labels);
+            let logits = pass.logits()?;
+            let (mean, d_logits) = cross_entropy(&values(logits.clone())?, &own);
             let classes = logits.dims()[1];
             // Each cell starts with a gradient of 1, so no sum is needed, and burn's would use atomics.
             let all = (logits * matrix(d_logits, classes) * share).backward();
@@ -126,7 +128,7 @@ impl<B: Kernels> Trainer for BurnTrainer<B> {
         let mut rows = vec![Vec::new(); batch.lengths.len()];
         self.budget().run(&padded_lengths(batch), |texts| {
             let piece = batch.select(texts);
-            let logits = values(self.pass(&piece, None).logits(&piece.input))?;
+            let logits = values(self.pass(&piece, None).logits()?)?;
             texts
                 .iter()
                 .zip(logits.chunks(logits.len() / texts.len()))

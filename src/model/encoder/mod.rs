@@ -1,0 +1,124 @@
+//! An encoder as a list of steps, each one of a few operations.
+//!
+//! A family writes its steps into a `blueprint`, and `trim` keeps those that a task needs. The ONNX writer
+//! and both trainers carry out the operations, and know no family.
+
+mod blueprint;
+mod operation;
+mod trim;
+
+use std::collections::HashSet;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+pub use blueprint::{Bias, Blueprint, Heads};
+pub use operation::{
+    Activation, DropoutSite, Module, Operation, Parameter, Rows, Slice, Step, Tables, Value,
+};
+
+use super::checkpoint::Config;
+
+/// The final dense layer has this name in every family.
+pub const CLASSIFIER: &str = "classifier";
+pub const CLASSIFIER_BIAS: &str = "classifier.bias";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Pooling {
+    /// The `[CLS]` token's vector.
+    #[default]
+    Cls,
+    /// The mean over the tokens.
+    Mean,
+    /// The pooler's output, which follows the last layer.
+    Pooler,
+}
+
+/// A value that can be asked of an encoder. A `layer` counts from 0, the embeddings.
+#[derive(Clone, Copy)]
+pub enum Wanted {
+    Logits {
+        classes: usize,
+    },
+    /// One vector a text.
+    Latent {
+        layer: usize,
+        pooling: Pooling,
+    },
+    /// One vector a token, as the next layer reads it.
+    Tokens {
+        layer: usize,
+    },
+    /// One vector a token, ready for the decoder of masked words.
+    Masked,
+}
+
+#[derive(Clone)]
+pub struct Encoder {
+    /// Each step comes after its inputs.
+    pub steps: Vec<Step>,
+    /// One for each value that was wanted.
+    pub outputs: Vec<Value>,
+    /// Those that the steps read.
+    pub parameters: Vec<Parameter>,
+}
+
+impl Encoder {
+    /// With `frozen`, it starts from the output of that many layers, and not from token ids.
+    pub fn new(config: &Config, frozen: Option<usize>, wanted: &[Wanted]) -> Result<Self> {
+        let mut net = Blueprint::new(config);
+        let heads = config.family()?.describe(config, &mut net)?;
+        let outputs: Vec<Value> = wanted.iter().map(|wanted| wanted.find(config, &mut net, &heads)).collect();
+        if let Some(layers) = frozen {
+            let start = &mut net.steps[net.layers[layers]];
+            start.operation = Operation::Frozen;
+            start.inputs.clear();
+        }
+        let (steps, outputs) = trim::trim(net.steps, &outputs);
+        let used: HashSet<&str> = steps.iter().flat_map(|step| step.operation.parameters()).collect();
+        let parameters =
+            net.parameters.into_values().filter(|own| used.contains(own.name.as_str())).collect();
+        Ok(Self { steps, outputs, parameters })
+    }
+
+    /// What training learns: everything from the frozen layers up to the logits.
+    pub fn classifier(config: &Config, frozen: Option<usize>, classes: usize) -> Result<Self> {
+        Self::new(config, frozen, &[Wanted::Logits { classes }])
+    }
+
+    /// The name of the table of words, unless the embeddings are frozen.
+    pub fn words(&self) -> Option<&'static str> {
+        self.steps.iter().find_map(|step| match &step.operation {
+            Operation::Embed(tables) => Some(tables.words),
+            _ => None,
+        })
+    }
+
+    /// How many numbers its parameters hold.
+    pub fn size(&self) -> usize {
+        self.parameters.iter().map(|parameter| parameter.shape.iter().product::<usize>()).sum()
+    }
+}
+
+impl Wanted {
+    fn find(self, config: &Config, net: &mut Blueprint, heads: &Heads) -> Value {
+        match self {
+            Self::Logits { classes } => {
+                let dropped = net.dropout(heads.pooled, DropoutSite::CLASSIFIER, config.classifier_dropout);
+                net.dense(CLASSIFIER, dropped, classes, Bias(true))
+            }
+            Self::Latent { layer, pooling } => {
+                let tokens = if layer == config.layers { heads.last } else { net.layers[layer] };
+                match pooling {
+                    Pooling::Cls => net.first(tokens),
+                    Pooling::Mean => net.mean(tokens),
+                    Pooling::Pooler => heads.pooled,
+                }
+            }
+            Self::Tokens { layer } => net.layers[layer],
+            Self::Masked => heads.masked,
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! The operations that every encoder is made of.
+
+/// The result of a step, by the step's place in its list.
+pub type Value = usize;
+
+/// An operation on earlier values. Its own value is a matrix of `width` columns.
+#[derive(Clone)]
+pub struct Step {
+    pub operation: Operation,
+    pub inputs: Vec<Value>,
+    pub rows: Rows,
+    pub width: usize,
+}
+
+/// What a value has one row for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Rows {
+    Tokens,
+    Texts,
+}
+
+#[derive(Clone)]
+pub enum Operation {
+    /// The sum of each token's rows in the tables.
+    Embed(Tables),
+    /// The output of the frozen layers, which was computed earlier.
+    Frozen,
+    /// `x · weightᵀ + bias`. Only the layers' dense steps may be rounded to a lower precision.
+    Dense {
+        module: Module,
+        in_head: bool,
+    },
+    /// Layer normalisation.
+    Norm(Module),
+    /// Multi-head attention over queries, keys and values. With a `reach`, a token sees only that many
+    /// tokens on either side.
+    Attention {
+        reach: Option<usize>,
+        dropout: DropoutSite,
+    },
+    /// Rotary positions: in each head, column `i` of the first half and of the second are turned as a
+    /// pair, by the token's position times `frequencies[i]`.
+    Rotate {
+        frequencies: Vec<f32>,
+    },
+    Activate(Activation),
+    Dropout(DropoutSite),
+    Add,
+    Multiply,
+    /// Each text's first token.
+    First,
+    /// The mean of each text's tokens.
+    Mean,
+}
+
+/// The names of the embedding tables. Every token has type 0, and positions start at the config's first.
+#[derive(Clone)]
+pub struct Tables {
+    pub words: &'static str,
+    pub positions: Option<&'static str>,
+    pub token_types: Option<&'static str>,
+}
+
+/// The names of a weight and its bias.
+#[derive(Clone)]
+pub struct Module {
+    pub weight: String,
+    pub bias: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Activation {
+    Gelu,
+    Relu,
+    Tanh,
+}
+
+/// Sites of one name share a pool of masks in training, so they must have one width and rate.
+#[derive(Clone, Copy)]
+pub struct DropoutSite {
+    pub name: &'static str,
+    pub rate: f64,
+}
+
+impl DropoutSite {
+    /// The name of the site just before the classifier.
+    pub const CLASSIFIER: &str = "classifier";
+}
+
+#[derive(Clone)]
+pub struct Parameter {
+    pub name: String,
+    pub shape: Vec<usize>,
+    /// Set if a published checkpoint stacks it with others in one tensor.
+    pub slice: Option<Slice>,
+}
+
+/// One of `count` equal blocks of rows.
+#[derive(Clone)]
+pub struct Slice {
+    pub of: String,
+    pub index: usize,
+    pub count: usize,
+}
+
+impl Operation {
+    /// The names of the parameters that it reads.
+    pub fn parameters(&self) -> Vec<&str> {
+        let names = match self {
+            Self::Embed(tables) => [Some(tables.words), tables.positions, tables.token_types],
+            Self::Dense { module, .. } | Self::Norm(module) => {
+                [Some(module.weight.as_str()), module.bias.as_deref(), None]
+            }
+            _ => [None; 3],
+        };
+        names.into_iter().flatten().collect()
+    }
+}

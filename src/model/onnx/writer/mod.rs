@@ -1,0 +1,145 @@
+//! The encoder's operations as ONNX nodes. Every value is `[rows, width]`.
+
+mod attention;
+mod dropout;
+mod embeddings;
+
+use std::collections::HashMap;
+
+use anyhow::Result;
+
+use super::builder::{Attr, Builder, Dim};
+use super::dense::Dense;
+use super::proto::{FLOAT, INT64};
+use super::{EncoderGraph, Output, Precision, Site};
+use crate::model::encoder::{Activation, Module, Operation, Rows, Step};
+
+const TEXTS: Dim = Dim::Named("texts");
+const TOKENS: Dim = Dim::Named("tokens");
+
+pub struct Writer<'a> {
+    spec: &'a EncoderGraph<'a>,
+    pub b: Builder,
+    pub sites: Vec<Site>,
+    /// The batch's dimensions, each as a list of one.
+    texts: String,
+    tokens: String,
+    /// 1 for a token and 0 for padding, if batches may be padded.
+    presence: Option<String>,
+    /// The values that several steps read, by what they are.
+    shared: HashMap<String, String>,
+    int8_range: u8,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(spec: &'a EncoderGraph, int8_range: u8) -> Self {
+        let mut b = Builder::default();
+        let input = match spec.frozen {
+            Some(_) => b.input("activations", FLOAT, &[TEXTS, TOKENS, Dim::Fixed(spec.config.width)]),
+            None => b.input("input_ids", INT64, &[TEXTS, TOKENS]),
+        };
+        let [texts, tokens] =
+            [0, 1].map(|n| b.op_with("Shape", &[&input], &[Attr::Int("start", n), Attr::Int("end", n + 1)]));
+        let presence = (spec.output == Output::Portable).then(|| {
+            let mask = b.input("attention_mask", INT64, &[TEXTS, TOKENS]);
+            b.cast(&mask, FLOAT)
+        });
+        Self { spec, b, sites: Vec::new(), texts, tokens, presence, shared: HashMap::new(), int8_range }
+    }
+
+    /// The name of each step's value.
+    pub fn steps(&mut self, steps: &[Step]) -> Result<Vec<String>> {
+        let mut values: Vec<String> = Vec::new();
+        for step in steps {
+            let inputs: Vec<&str> = step.inputs.iter().map(|&input| values[input].as_str()).collect();
+            let value = self.step(step, &inputs)?;
+            values.push(value);
+        }
+        Ok(values)
+    }
+
+    fn step(&mut self, step: &Step, inputs: &[&str]) -> Result<String> {
+        let x = inputs.first().copied().unwrap_or_default();
+        let width = step.width as i64;
+        Ok(match &step.operation {
+            Operation::Embed(tables) => self.embed(tables)?,
+            Operation::Frozen => self.b.reshape("activations", &[-1, width]),
+            Operation::Dense { module, in_head } => self.dense(module, *in_head, x)?,
+            Operation::Norm(module) => self.norm(module, x)?,
+            Operation::Attention { reach, .. } => {
+                self.attention([x, inputs[1], inputs[2]], step.rows, *reach)
+            }
+            Operation::Rotate { frequencies } => self.rotate(x, step.rows, frequencies),
+            Operation::Activate(Activation::Gelu) => self.b.op("Gelu", inputs),
+            Operation::Activate(Activation::Relu) => self.b.op("Relu", inputs),
+            Operation::Activate(Activation::Tanh) => self.b.op("Tanh", inputs),
+            Operation::Dropout(site) => self.drop_values(x, step, site),
+            Operation::Add => self.b.op("Add", inputs),
+            Operation::Multiply => self.b.op("Mul", inputs),
+            Operation::First => {
+                let by_text = self.by_text(x, Rows::Tokens, &[width]);
+                let first = self.b.int(0);
+                self.b.op_with("Gather", &[&by_text, &first], &[Attr::Int("axis", 1)])
+            }
+            Operation::Mean => self.mean(x, width),
+        })
+    }
+
+    fn dense(&mut self, module: &Module, in_head: bool, x: &str) -> Result<String> {
+        let weights = self.spec.weights;
+        let bias = module.bias.as_deref().map(|name| weights.get(name)).transpose()?;
+        let dense = Dense { weight: weights.get(&module.weight)?, bias };
+        let b = &mut self.b;
+        Ok(match if in_head { Precision::F32 } else { self.spec.precision } {
+            Precision::F32 => dense.f32(b, x),
+            Precision::F16 => dense.f16(b, x),
+            Precision::Int8 if self.spec.shares_scales() => dense.int8_by_batch(b, x, self.int8_range),
+            Precision::Int8 => dense.int8_by_row(b, x, self.int8_range),
+        })
+    }
+
+    fn norm(&mut self, module: &Module, x: &str) -> Result<String> {
+        let gain = self.weight(&module.weight)?;
+        let bias = module.bias.as_deref().map(|name| self.weight(name)).transpose()?;
+        let inputs: Vec<&str> = [x, &gain].into_iter().chain(bias.as_deref()).collect();
+        let epsilon = Attr::Float("epsilon", self.spec.config.epsilon as f32);
+        Ok(self.b.op_with("LayerNormalization", &inputs, &[epsilon]))
+    }
+
+    /// On a GPU, `ReduceMean` needs cuDNN and `ReduceSum` does not.
+    fn mean(&mut self, x: &str, width: i64) -> String {
+        let mut by_text = self.by_text(x, Rows::Tokens, &[width]);
+        let axis = self.b.ints(&[1]);
+        let count = match &self.presence {
+            Some(presence) => {
+                let factors = self.b.reshape(presence, &[0, 0, 1]);
+                by_text = self.b.op("Mul", &[&by_text, &factors]);
+                self.b.op("ReduceSum", &[presence, &axis])
+            }
+            None => self.b.cast(&self.tokens, FLOAT),
+        };
+        let sum = self.b.op_with("ReduceSum", &[&by_text, &axis], &[Attr::Int("keepdims", 0)]);
+        self.b.op("Div", &[&sum, &count])
+    }
+
+    /// Reshapes rows to `[texts, tokens, rest…]`.
+    fn by_text(&mut self, x: &str, rows: Rows, rest: &[i64]) -> String {
+        let tokens = if rows == Rows::Texts { self.b.ints(&[1]) } else { self.tokens.clone() };
+        let rest = self.b.ints(rest);
+        let shape = self.b.op_with("Concat", &[&self.texts, &tokens, &rest], &[Attr::Int("axis", 0)]);
+        self.b.op("Reshape", &[x, &shape])
+    }
+
+    fn weight(&mut self, name: &str) -> Result<String> {
+        Ok(self.b.external(&self.spec.weights.get(name)?))
+    }
+
+    /// Writes a value the first time that it is asked for under this description.
+    fn once(&mut self, description: String, write: impl FnOnce(&mut Self) -> String) -> String {
+        if !self.shared.contains_key(&description) {
+            let value = write(self);
+            self.shared.insert(description.clone(), value);
+        }
+        self.shared[&description].clone()
+    }
+}
