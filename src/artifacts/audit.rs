@@ -36,4 +36,10 @@ pub struct RowCounts {
     pub rows: usize,
     pub identical_sides: usize,
     pub empty: usize,
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub unlabelled: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }

@@ -8,11 +8,15 @@ pub struct Facts {
     pub texts: Option<usize>,
     pub groups: Option<usize>,
     pub folds: Option<usize>,
+    /// Whether the corpus's files say which rows are for training and which for testing.
+    pub has_roles: bool,
     /// The encoder's layers.
     pub layers: Option<usize>,
     /// How many of them are trained, if the others are frozen.
     pub top_layers: Option<usize>,
     pub max_tokens: Option<usize>,
+    /// Whether training weighs the classes.
+    pub weighs_classes: bool,
     pub members: Option<usize>,
     /// Dropout passes a text.
     pub passes: Option<usize>,
@@ -28,9 +32,11 @@ impl Facts {
             texts: self.texts.max(other.texts),
             groups: self.groups.max(other.groups),
             folds: self.folds.max(other.folds),
+            has_roles: self.has_roles || other.has_roles,
             layers: self.layers.max(other.layers),
             top_layers: self.top_layers.max(other.top_layers),
             max_tokens: self.max_tokens.max(other.max_tokens),
+            weighs_classes: self.weighs_classes || other.weighs_classes,
             members: self.members.max(other.members),
             passes: self.passes.max(other.passes),
             estimator: self.estimator.or(other.estimator),

@@ -8,10 +8,11 @@ use serde::Serialize;
 
 use super::{FormatArgs, print_json, print_table};
 use crate::artifacts::Audit;
-use crate::input::corpus::{Cue, cross_validated};
+use crate::input::corpus::{CorpusFile, Cue, cross_validated};
 use crate::model::checkpoint::{TokenAudit, fetch_tokenizer};
 use crate::report::audit_lines;
 use crate::stages::CorpusStage;
+use crate::support::log::log;
 use crate::support::random::{SEED, Seed};
 
 #[derive(clap::Args)]
@@ -82,7 +83,8 @@ pub fn run(args: Args) -> Result<()> {
         sheet,
         ..Default::default()
     };
-    let corpus = settings.read(&args.file)?;
+    let corpus = settings.read(&[CorpusFile { path: args.file, role: None }])?;
+    corpus.unlabelled_warning().into_iter().for_each(|warning| log(format!("warning: {warning}")));
     let texts = corpus.examples.iter().map(|example| Ok(example.text.clone()));
     let tokens =
         args.model.map(|name| fetch_tokenizer(&name)?.encode(texts, args.max_tokens as usize, |_| Ok(())));

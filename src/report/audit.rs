@@ -7,6 +7,7 @@ use crate::artifacts::Audit;
 use crate::model::checkpoint::TokenAudit;
 
 const LEAKS_SHOWN: usize = 12;
+const CLASSES_SHOWN: usize = 20;
 
 /// Lines of a name and a finding. `cues` has the accuracy of each shortcut alone.
 pub fn audit_lines(
@@ -15,13 +16,24 @@ pub fn audit_lines(
     cues: &IndexMap<&str, Option<f64>>,
 ) -> Vec<Vec<String>> {
     let by_label = |counts: &IndexMap<String, usize>| {
-        counts.iter().map(|(label, count)| format!("{count} {label}")).collect::<Vec<_>>().join(", ")
+        let mut counts: Vec<(&String, &usize)> = counts.iter().collect();
+        let more = counts.len().saturating_sub(CLASSES_SHOWN);
+        if more > 0 {
+            counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+        }
+        let shown = counts.iter().take(CLASSES_SHOWN).map(|(label, count)| format!("{count} {label}"));
+        let rest =
+            (more > 0).then(|| format!("and {more} more classes, down to {}", counts[counts.len() - 1].1));
+        shown.chain(rest).collect::<Vec<_>>().join(", ")
     };
     let mut lines = Vec::new();
     let mut add = |name: &str, finding: String| lines.push(vec![name.to_owned(), finding]);
     add("Rows read", audit.row_counts.rows.to_string());
     add("Dropped: identical sides", audit.row_counts.identical_sides.to_string());
     add("Dropped: an empty cell", audit.row_counts.empty.to_string());
+    if audit.row_counts.unlabelled > 0 {
+        add("Dropped: unlabelled", audit.row_counts.unlabelled.to_string());
+    }
     add("Texts", format!("{} ({})", audit.texts, by_label(&audit.labels)));
     add("Groups", audit.groups.to_string());
     if audit.without_text > 0 {

@@ -1,13 +1,13 @@
 //! A table's rows as cleaned, labelled examples, in groups that no split may separate.
 
 use std::cmp::Reverse;
-use std::path::Path;
 
 use anyhow::Result;
 use indexmap::IndexMap;
 
+use super::files::{CorpusFile, read_joined};
 use crate::artifacts::RowCounts;
-use crate::input::table::{Format, Table};
+use crate::input::table::Format;
 use crate::input::text::{clean, loose};
 use crate::support::components::components;
 use crate::support::error::{bad_input, require};
@@ -29,10 +29,12 @@ pub struct CorpusSettings {
     pub columns: Columns,
     /// A column whose rows stay together when they share a value.
     pub group: Option<String>,
-    /// Reads only the first data rows.
+    /// Reads only the first data rows of each file.
     pub limit: Option<usize>,
     /// Keeps the pairs whose two sides are the same text.
     pub keep_identical: bool,
+    /// The labels that mark a row as having none.
+    pub unlabelled: Option<Vec<String>>,
     pub format: Format,
 }
 
@@ -61,16 +63,23 @@ pub struct Corpus {
 }
 
 impl Corpus {
-    pub fn read(path: &Path, reading: &CorpusSettings) -> Result<Corpus> {
-        let file = path.display();
+    #[cfg(test)]
+    pub fn read(path: &std::path::Path, reading: &CorpusSettings) -> Result<Corpus> {
+        Self::read_all(&[CorpusFile { path: path.into(), role: None }], reading)
+    }
+
+    pub fn read_all(files: &[CorpusFile], reading: &CorpusSettings) -> Result<Corpus> {
+        let places: Vec<String> = files.iter().map(|file| file.path.display().to_string()).collect();
+        let file = places.join(", ");
         let (first, second, is_pairs) = match &reading.columns {
             Columns::Pairs { complex, simple } => (complex, simple, true),
             Columns::Labelled { text, label } => (text, label, false),
         };
         let mut wanted = vec![first.as_str(), second.as_str()];
         wanted.extend(reading.group.as_deref());
-        let mut table = Table::read(path, &reading.format, &wanted)?;
-        table.rows.truncate(reading.limit.unwrap_or(usize::MAX));
+        let (table, sources) = read_joined(files, reading, &wanted)?;
+        let unlabelled = reading.unlabelled.iter().flatten();
+        let unlabelled: Vec<String> = unlabelled.map(|label| loose(&without_point(clean(label)))).collect();
 
         let column = |name: &str| {
             table.column(name).ok_or_else(|| bad_input!("{file}: `{name}` is empty. Name another column"))
@@ -86,7 +95,8 @@ impl Corpus {
         let mut examples = Vec::new();
         let mut labels = Vec::new();
         let mut group_values = Vec::new();
-        for row in &table.rows {
+        let mut example_files = Vec::new();
+        for (row, source) in table.rows.iter().zip(sources) {
             let [left, right] = used.map(|i| clean(&row.cells[i]));
             let pair = is_pairs.then_some(examples.len() / 2);
             let example = |text, label| Example {
@@ -99,6 +109,8 @@ impl Corpus {
             };
             if left.is_empty() || right.is_empty() {
                 row_counts.empty += 1;
+            } else if unlabelled.contains(&loose(&without_point(right.clone()))) {
+                row_counts.unlabelled += 1;
             } else if !is_pairs {
                 examples.push(example(left, 0));
                 labels.push(without_point(right));
@@ -107,15 +119,16 @@ impl Corpus {
             } else {
                 examples.extend([example(left, 1), example(right, 0)]);
             }
+            example_files.resize(examples.len(), source);
             group_values.resize(examples.len(), group.map(|i| clean(&row.cells[i])).unwrap_or_default());
         }
 
         let hint = if reading.limit.is_some() { ", or raise `limit`" } else { "" };
-        let RowCounts { rows, identical_sides, empty } = row_counts;
+        let RowCounts { rows, identical_sides, empty, unlabelled } = row_counts;
         require!(
             !examples.is_empty(),
-            "{file}: no example is left of {rows} rows ({empty} with an empty cell, {identical_sides} with \
-             identical sides). Fill in `{first}` and `{second}`{hint}"
+            "{file}: no example is left of {rows} rows ({empty} with an empty cell, {unlabelled} \
+             unlabelled, {identical_sides} with identical sides). Fill in `{first}` and `{second}`{hint}"
         );
         let classes =
             if is_pairs { SIDES.map(String::from).into() } else { assign_classes(&mut examples, &labels) };
@@ -126,12 +139,13 @@ impl Corpus {
             classes[0]
         );
         if let Some(marker) = missing_marker(&classes)
-            && let Some(example) = examples.iter().find(|example| example.label == marker)
+            && let Some(found) = examples.iter().position(|example| example.label == marker)
         {
             return Err(bad_input!(
-                "{file}: row {}: `{second}` is `{}`, while other labels are numbers. Empty the cell to drop \
+                "{}: row {}: `{second}` is `{}`, while other labels are numbers. Empty the cell to drop \
                  the row, or give the class a number",
-                example.row,
+                places[example_files[found]],
+                examples[found].row,
                 classes[marker]
             ));
         }
@@ -148,6 +162,20 @@ impl Corpus {
             }
         }
         hasher.finalize().to_hex().to_string()
+    }
+
+    /// Hugging Face data sets and scikit-learn write −1 for no label, and PyTorch −100. Beside 1 alone, −1 is
+    /// the usual name of the negative class.
+    pub fn unlabelled_warning(&self) -> Option<String> {
+        let class = self.classes.iter().position(|name| ["-1", "-100"].contains(&name.as_str()))?;
+        let name = &self.classes[class];
+        let count = self.examples.iter().filter(|example| example.label == class).count();
+        (self.classes != ["-1", "1"]).then(|| {
+            format!(
+                "{count} rows have the label {name}, which is taken as a class but may mean unlabelled. To leave \
+                 them out, set `unlabelled: [{name}]` in the `corpus` stage. If it is a class, set `unlabelled: []`."
+            )
+        })
     }
 
     pub fn groups(&self) -> usize {

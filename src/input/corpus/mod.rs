@@ -1,11 +1,12 @@
 //! From a user's file to labelled, grouped examples, their folds, and what gives their labels away.
 //!
-//! `examples` cleans and groups the texts, `split` or `stable` deals the groups into folds and roles, and
+//! `files` joins the files, `examples` cleans and groups the texts, `split` or `stable` deals the groups into folds and roles, and
 //! `audit` and `cue` look for shortcuts.
 
 mod audit;
 mod cue;
 mod examples;
+mod files;
 mod split;
 mod stable;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod unlabelled;
 
 pub use cue::{Cue, cross_validated, cue_hits};
 pub use examples::{Columns, Corpus, CorpusSettings, Example, without_point};
+pub use files::{CorpusFile, ROLE_COLUMN, short_names};
 pub use split::{roles, test_folds};
 pub use stable::GroupSeeds;
 pub use unlabelled::unlabelled_texts;

@@ -51,6 +51,26 @@ impl Classes {
         Ok(Self { names: distinct.into_values().cloned().collect(), assumed: true })
     }
 
+    /// Numbers among which there is no 0 may count from 1. They are refused if the predictions fit that better.
+    /// `answers` has each text's label, and the position of its greatest probability.
+    pub fn check_counted_from_zero<'a>(
+        &self,
+        answers: impl Iterator<Item = (&'a String, usize)>,
+    ) -> Result<()> {
+        if self.names.iter().enumerate().any(|(index, name)| name.parse() != Ok(index)) {
+            return Ok(());
+        }
+        let answers: Vec<(usize, usize)> =
+            answers.filter_map(|(label, top)| Some((label.parse().ok()?, top))).collect();
+        let right = |first: usize| answers.iter().filter(|&&(label, top)| label == top + first).count();
+        require!(
+            answers.iter().any(|&(label, _)| label == 0) || right(1) <= right(0),
+            "no `label` is 0, and the predictions fit labels that count from 1. List the classes in the order \
+             of `probs` with `classes`, such as [1, 2, 3]"
+        );
+        Ok(())
+    }
+
     /// A label is a class's name, or else its position.
     pub fn position(&self, label: &str) -> Option<usize> {
         let key = loose(label);

@@ -130,6 +130,14 @@ impl<'a> Experiment<'a> {
         }
         let classes = Classes::find(files.classes, &layout.suffixes, labels, length.unwrap_or(0))
             .map_err(|cause| cause.context(main.display().to_string()))?;
+        if files.classes.is_none() {
+            let answer = |draw: &Draw| {
+                Some((example_index.entries[draw.place.entry].label.as_ref()?, argmax(&draw.probs)))
+            };
+            classes
+                .check_counted_from_zero(predictions.0.iter().filter_map(answer))
+                .map_err(|cause| cause.context(main.display().to_string()))?;
+        }
         let check_covers = |file: &Path, what: &str, has: &dyn Fn(&Place) -> bool| match tested
             .iter()
             .find(|place| !has(place))

@@ -1,6 +1,8 @@
 //! The `corpus` stage.
 
-use std::path::{Path, PathBuf};
+mod paths;
+
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -8,20 +10,21 @@ use arrow_array::{ArrayRef, StringArray};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::paths::{CorpusPaths, Files};
 use crate::artifacts::tables::{self, ExampleRow};
-use crate::artifacts::{Ancestor, Artifact, Audit, Examples, TextId};
-use crate::engine::{Setup, Stage, Task};
-use crate::input::corpus::{Columns, Corpus, CorpusSettings, Example};
+use crate::artifacts::{Ancestor, Artifact, Audit, Examples, Facts, TextId};
+use crate::engine::{Locate, Setup, Stage, Task};
+use crate::input::corpus::{Columns, Corpus, CorpusFile, CorpusSettings, Example, short_names};
 use crate::input::table::Format;
-use crate::stages::shared::fetched;
-use crate::support::error::bad_input;
+use crate::stages::shared::{Label, fetched, spelled};
+use crate::support::error::{bad_input, require};
 
 /// Reads pairs or labelled texts, cleans and groups them, and audits them.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CorpusStage {
-    /// A CSV, TSV, XLSX, JSON, JSON Lines or Parquet file, or a folder of Parquet files.
-    pub path: Option<PathBuf>,
+    /// A CSV, TSV, XLSX, JSON, JSON Lines or Parquet file, or a folder of Parquet files. Or a list of such files, or a map from `train`, `validation`, `calibration` and `test` to them.
+    pub path: Option<CorpusPaths>,
     /// Where to download the file from, in place of `path`.
     pub url: Option<String>,
     /// The SHA-256 of the file at `url`.
@@ -36,10 +39,12 @@ pub struct CorpusStage {
     pub label: Option<String>,
     /// A column whose rows stay in one role when they share a value, such as a document's id.
     pub group: Option<String>,
-    /// Read only the first rows of the file.
+    /// Read only the first rows of each file.
     pub limit: Option<usize>,
     /// Keep the pairs whose two sides are the same text.
     pub keep_identical: bool,
+    /// The labels, such as `[-1]`, that mark a row as having none. Those rows are left out.
+    pub unlabelled: Option<Vec<Label>>,
     /// The `corpus` column of the `examples` table; `corpus` unless given.
     pub name: Option<String>,
     /// The text's encoding, such as `windows-1252`, if it is not UTF-8 and has no byte order mark.
@@ -51,7 +56,7 @@ pub struct CorpusStage {
 }
 
 impl CorpusStage {
-    pub fn read(&self, path: &Path) -> Result<Corpus> {
+    pub fn read(&self, files: &[CorpusFile]) -> Result<Corpus> {
         let columns = match (self.complex.clone(), self.simple.clone(), self.text.clone(), self.label.clone())
         {
             (None, None, Some(text), Some(label)) => Columns::Labelled { text, label },
@@ -74,21 +79,61 @@ impl CorpusStage {
         let group = self.group.clone();
         let limit = self.limit;
         let keep_identical = self.keep_identical;
-        Corpus::read(path, &CorpusSettings { columns, group, limit, keep_identical, format })
+        require!(
+            self.unlabelled.is_none() || matches!(columns, Columns::Labelled { .. }),
+            "`unlabelled` is for labelled texts, and this is a corpus of pairs. Remove it"
+        );
+        let unlabelled = self.unlabelled.as_ref().map(|labels| labels.iter().map(spelled).collect());
+        Corpus::read_all(files, &CorpusSettings { columns, group, limit, keep_identical, unlabelled, format })
+    }
+
+    /// Puts the files' content in the key. There are none if a dry run would have to download one.
+    fn resolve(&mut self, setup: &mut Setup) -> Result<Vec<CorpusFile>> {
+        let mut one: Option<PathBuf> = match &mut self.path {
+            None => None,
+            Some(CorpusPaths::Files(Files::One(path))) => Some(path.clone()),
+            Some(several) => {
+                require!(
+                    self.url.is_none() && self.sha256.is_none(),
+                    "give either `path`, or `url` and `sha256`"
+                );
+                let hashes = several.each_mut().into_iter().map(|path| setup.hashed("path", path));
+                let hashes: Vec<String> = hashes.collect::<Result<_>>()?;
+                let files = several.files()?;
+                let places: Vec<String> = files.iter().map(|file| file.path.display().to_string()).collect();
+                if let Some(twice) = (1..places.len()).find(|&last| places[..last].contains(&places[last])) {
+                    return Err(bad_input!("`path` names {} twice. Name each file once", places[twice]));
+                }
+                let roles: Vec<_> = files.iter().map(|file| file.role).collect();
+                let content = blake3::hash(&serde_json::to_vec(&(hashes, roles, short_names(&files)))?);
+                setup.source("path", places.join(", "), content.to_string());
+                return Ok(files);
+            }
+        };
+        let found = fetched(setup, &mut one, &mut self.url, &mut self.sha256)?;
+        self.path = one.map(|path| CorpusPaths::Files(Files::One(path)));
+        Ok(found.into_iter().map(|path| CorpusFile { path, role: None }).collect())
     }
 }
 
 impl Stage for CorpusStage {
     const KIND: &str = "corpus";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const PROVIDES: &[&str] = &[Examples::PORT];
 
+    fn survey(&self, _: &Locate) -> Facts {
+        Facts { has_roles: matches!(self.path, Some(CorpusPaths::ByRole(_))), ..Facts::default() }
+    }
+
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        let path = fetched(setup, &mut self.path, &mut self.url, &mut self.sha256)?;
+        let files = self.resolve(setup)?;
+        setup.facts.has_roles = files.iter().any(|file| file.role.is_some());
         setup.originate(Ancestor::Corpus, self)?;
-        let Some(path) = path else { return Ok(()) };
+        if files.is_empty() {
+            return Ok(());
+        }
         // Reading it now refuses a bad corpus, or more folds than it allows, before any work.
-        let corpus = self.read(&path)?;
+        let corpus = self.read(&files)?;
         setup.facts.groups = Some(corpus.groups());
         setup.facts.texts = Some(corpus.examples.len());
         Ok(())
@@ -96,7 +141,12 @@ impl Stage for CorpusStage {
 
     fn run(&self, task: &Task) -> Result<()> {
         let Some(path) = &self.path else { anyhow::bail!("the corpus has no path") };
-        let corpus = self.read(path)?;
+        let corpus = self.read(&path.files()?)?;
+        corpus
+            .unlabelled_warning()
+            .filter(|_| self.unlabelled.is_none())
+            .into_iter()
+            .for_each(|warning| task.note(warning));
         let row = |(id, example): (usize, &Example)| ExampleRow {
             id: TextId(id),
             corpus: self.name.clone().unwrap_or_else(|| "corpus".into()),

@@ -7,7 +7,7 @@ mod settings;
 use anyhow::Result;
 
 pub use self::runtime::{runtime_options, use_runtime};
-pub use self::settings::{check_count, fetched, spelled};
+pub use self::settings::{Label, check_count, fetched, spelled};
 use crate::artifacts::Latents;
 use crate::engine::Task;
 

@@ -3,14 +3,24 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use crate::engine::Setup;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 use crate::support::http::download;
 
+/// A class's name, which YAML reads as a number if it is one.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Label {
+    Name(String),
+    Number(i64),
+}
+
 /// A setting's value as the YAML spells it.
-pub fn spelled(value: &impl serde::Serialize) -> String {
+pub fn spelled(value: &impl Serialize) -> String {
     crate::engine::describe_value(&serde_json::to_value(value).unwrap_or_default())
 }
 

@@ -1,5 +1,9 @@
 //! The `split` stage.
 
+mod given;
+
+use std::collections::HashSet;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -7,10 +11,12 @@ use serde::{Deserialize, Serialize};
 use crate::artifacts::tables::{ExampleRow, FoldRow, Table};
 use crate::artifacts::{Ancestor, Artifact, Examples, Facts, Fold, FoldId, Role, TextId};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::input::corpus::{GroupSeeds, roles, test_folds};
+use crate::input::corpus::{GroupSeeds, ROLE_COLUMN, roles, test_folds};
 use crate::input::table::position;
 use crate::support::error::{bad_input, require, some_of, suggest};
 use crate::support::random::{SEED, Seed};
+
+const GIVEN_BY: &str = "source of the roles";
 
 /// Deals the corpus into grouped, stratified, seeded folds. It has one task a fold, and so gives
 /// the `fold` axis to the stages after it.
@@ -19,9 +25,9 @@ use crate::support::random::{SEED, Seed};
 pub struct Split {
     /// How many folds. Each text is a test text in one of them.
     folds: usize,
-    /// The share of a fold's other groups that serves early stopping.
-    validation: f64,
-    /// The share that is set aside for thresholds.
+    /// The share of a fold's other groups that serves early stopping; 0.1 unless given, or 0 with `role_column`. Where the corpus gives the roles, it is drawn from the training rows.
+    validation: Option<f64>,
+    /// The share that is set aside for thresholds, drawn in the same way.
     calibration: f64,
     /// Keep pairs, repeated texts and the corpus's groups together. Off, test texts leak into training.
     grouped: bool,
@@ -38,8 +44,8 @@ pub struct Split {
 impl Default for Split {
     fn default() -> Self {
         Self {
-            folds: 10,
-            validation: 0.1,
+            folds: Self::FOLDS,
+            validation: None,
             calibration: 0.0,
             grouped: true,
             stable: None,
@@ -52,19 +58,31 @@ impl Default for Split {
 
 impl Stage for Split {
     const KIND: &str = "split";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[Fold::PORT];
 
     fn ports(&self) -> Vec<Port> {
         vec![Port::one::<Examples>()]
     }
 
-    fn axis(&self, _: &Facts) -> Option<(&'static str, usize)> {
-        Some(("fold", if self.role_column.is_some() { 1 } else { self.folds.max(1) }))
+    fn axis(&self, surveyed: &Facts) -> Option<(&'static str, usize)> {
+        Some(("fold", if self.role_column.is_some() || surveyed.has_roles { 1 } else { self.folds.max(1) }))
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        let Self { folds, validation, calibration, .. } = *self;
+        let Self { folds, calibration, .. } = *self;
+        let has_roles = setup.facts.has_roles;
+        if self.role_column.is_none() && !has_roles {
+            self.validation.get_or_insert(Self::VALIDATION);
+        }
+        let validation = self.validation.unwrap_or(if has_roles { Self::VALIDATION } else { 0.0 });
+        require!(
+            !has_roles || (self.fold_column.is_none() && self.role_column.is_none()),
+            "the corpus's `path` already gives each file a role. Remove `fold_column` and `role_column`, or give a list of files"
+        );
+        if has_roles {
+            setup.environment.insert(GIVEN_BY, "the files".into());
+        }
         require!(
             self.fold_column.is_none() || self.role_column.is_none(),
             "give `fold_column` or `role_column`, not both"
@@ -73,7 +91,7 @@ impl Stage for Split {
             validation >= 0.0 && calibration >= 0.0 && validation + calibration < 1.0,
             "`validation` and `calibration` are shares, and must add up to less than 1"
         );
-        if self.role_column.is_none() {
+        if self.role_column.is_none() && !has_roles {
             require!(
                 folds >= 2,
                 "`folds` must be at least 2. To run one fold only, add `matrix: {{fold: [0]}}`"
@@ -106,9 +124,11 @@ impl Stage for Split {
         let seed = Seed::new(self.seed);
         let stable = (self.stable == Some(true)).then(|| GroupSeeds::of(&texts, &groups, seed));
 
-        let roles = if let Some(column) = &self.role_column {
-            if stable.is_some() {
-                task.note("`split.stable` has no effect, since `role_column` gives every role.");
+        let role_column = self.role_column.as_deref().or(task.environment(GIVEN_BY).and(Some(ROLE_COLUMN)));
+
+        let roles = if let Some(column) = role_column {
+            if ![1, Self::FOLDS].contains(&self.folds) {
+                task.note("`split.folds` has no effect, since the corpus gives one split of its own.");
             }
             let wanted = "`train`, `validation`, `calibration` or `test`";
             parse_column(&examples, "role_column", column, &rows, wanted, |cell| {
@@ -121,22 +141,29 @@ impl Stage for Split {
                 (None, None) => test_folds(&labels, &groups, self.folds, seed.named("folds"))?,
             };
             let is_test: Vec<bool> = folds.iter().map(|&test| FoldId(test) == fold).collect();
-            let Self { validation, calibration, .. } = *self;
+            let validation = self.validation.unwrap_or(Self::VALIDATION);
+            let calibration = self.calibration;
             match &stable {
                 Some(stable) => stable.roles(fold.0, &is_test, validation, calibration),
                 None => roles(&labels, &groups, &is_test, validation, calibration, seed.at("fold", fold.0))?,
             }
         };
 
-        let split = Fold { classes: examples.classes()?, labels, groups, roles };
-        if stable.is_some() && self.role_column.is_none() {
+        let mut split = Fold { classes: examples.classes()?, labels, groups, roles };
+        if role_column.is_some() {
+            self.draw_missing(task, &mut split, stable.as_ref())?;
+            given::test_warnings(&split, &texts).into_iter().for_each(|warning| task.note(warning));
+        } else if stable.is_some() {
             self.check_draw(task, &split, fold)?;
         }
         require!(
             split.roles.contains(&Role::Test),
             "fold {fold} has no test row; check the column that assigns them"
         );
-        if let Some(warning) = split.leak_warning(&true_groups, (0..true_groups.len()).map(TextId)) {
+        // Repeated texts in a given split have been counted already.
+        let mut seen = HashSet::new();
+        let ids = (0..texts.len()).filter(|&id| role_column.is_none() || seen.insert(&texts[id]));
+        if let Some(warning) = split.leak_warning(&true_groups, ids.map(TextId)) {
             task.note(warning);
         }
         split.write(
@@ -147,6 +174,9 @@ impl Stage for Split {
 }
 
 impl Split {
+    const FOLDS: usize = 10;
+    const VALIDATION: f64 = 0.1;
+
     fn given_folds(&self, examples: &Examples, column: &str, rows: &[usize]) -> Result<Vec<usize>> {
         let wanted = format!("a fold from 0 to {}, since `folds` is {}", self.folds - 1, self.folds);
         parse_column(examples, "fold_column", column, rows, &wanted, |cell| {
@@ -158,7 +188,7 @@ impl Split {
     fn check_draw(&self, task: &Task, split: &Fold, fold: FoldId) -> Result<()> {
         let roles = [
             (Role::Train, true),
-            (Role::Validation, self.validation > 0.0),
+            (Role::Validation, self.validation != Some(0.0)),
             (Role::Calibration, self.calibration > 0.0),
             (Role::Test, true),
         ];

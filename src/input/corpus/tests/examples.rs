@@ -21,7 +21,7 @@ fn pairs_give_their_complex_then_their_simple_text() {
         ]
     );
     assert_eq!(corpus.extra_columns, ["id"]);
-    assert_eq!(corpus.row_counts, RowCounts { rows: 4, identical_sides: 1, empty: 1 });
+    assert_eq!(corpus.row_counts, RowCounts { rows: 4, identical_sides: 1, empty: 1, unlabelled: 0 });
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn feina_shows_its_known_flaws() {
     assert_eq!(corpus.digest(), csv.digest());
 
     let audit = Audit::of(&corpus);
-    assert_eq!(audit.row_counts, RowCounts { rows: 5313, identical_sides: 31, empty: 0 });
+    assert_eq!(audit.row_counts, RowCounts { rows: 5313, identical_sides: 31, empty: 0, unlabelled: 0 });
     let leaks: Vec<&str> = audit.leaks.iter().map(|leak| leak.character.as_str()).collect();
     for character in ["U+0093", "U+0094", "U+0096", "(", ")", ";"] {
         assert!(leaks.contains(&character), "{character} is not in {leaks:?}");

@@ -25,7 +25,14 @@ fn write(name: &str, content: impl AsRef<[u8]>) -> (TempDir, PathBuf) {
 }
 
 fn reading(columns: Columns) -> CorpusSettings {
-    CorpusSettings { columns, group: None, limit: None, keep_identical: false, format: Format::default() }
+    CorpusSettings {
+        columns,
+        group: None,
+        limit: None,
+        keep_identical: false,
+        unlabelled: None,
+        format: Format::default(),
+    }
 }
 
 fn pairs(complex: &str, simple: &str) -> CorpusSettings {

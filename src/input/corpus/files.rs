@@ -1,0 +1,78 @@
+//! The files of a corpus, joined into one table.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::CorpusSettings;
+use crate::artifacts::Role;
+use crate::input::table::{Row, Table, position};
+use crate::support::error::require;
+
+/// The columns that are added to a corpus of several files: each row's file, and the role of that file.
+pub const FILE_COLUMN: &str = "from_file";
+pub const ROLE_COLUMN: &str = "given_role";
+
+pub struct CorpusFile {
+    pub path: PathBuf,
+    pub role: Option<Role>,
+}
+
+/// Each file's path below the folder that holds them all.
+pub fn short_names(files: &[CorpusFile]) -> Vec<String> {
+    let holds_all = |folder: &&Path| files.iter().all(|file| file.path.starts_with(folder));
+    let folder = files.iter().take(1).flat_map(|file| file.path.ancestors().skip(1)).find(holds_all);
+    let below =
+        |path: &Path| folder.and_then(|folder| path.strip_prefix(folder).ok()).unwrap_or(path).to_owned();
+    files.iter().map(|file| below(&file.path).display().to_string()).collect()
+}
+
+/// All the rows, and the file of each. Columns are matched by name, and are empty where a file lacks them.
+pub fn read_joined(
+    files: &[CorpusFile],
+    reading: &CorpusSettings,
+    wanted: &[&str],
+) -> Result<(Table, Vec<usize>)> {
+    let mut joined = Table { columns: Vec::new(), rows: Vec::new() };
+    let mut sources = Vec::new();
+    for (index, (file, name)) in files.iter().zip(short_names(files)).enumerate() {
+        let mut table = Table::read(&file.path, &reading.format, wanted)?;
+        table.rows.truncate(reading.limit.unwrap_or(usize::MAX));
+        let added =
+            [(FILE_COLUMN, (files.len() > 1).then_some(&*name)), (ROLE_COLUMN, file.role.map(Role::name))];
+        for (column, cell) in added.into_iter().filter_map(|(column, cell)| Some((column, cell?))) {
+            require!(
+                table.column(column).is_none(),
+                "{}: duda adds the column `{column}` to a corpus of several files. Rename yours",
+                file.path.display()
+            );
+            table.columns.push(column.into());
+            table.rows.iter_mut().for_each(|row| row.cells.push(cell.into()));
+        }
+        sources.resize(sources.len() + table.rows.len(), index);
+        append(&mut joined, table);
+    }
+    Ok((joined, sources))
+}
+
+fn append(joined: &mut Table, table: Table) {
+    let mut places: Vec<usize> = Vec::new();
+    let known = joined.columns.len();
+    for name in &table.columns {
+        // Of two names that differ only in case, the exact one takes the column.
+        let is_free = |&place: &usize| {
+            joined.columns[place] == *name || !table.columns.contains(&joined.columns[place])
+        };
+        let place =
+            position(&joined.columns[..known], name).filter(is_free).filter(|place| !places.contains(place));
+        places.push(place.unwrap_or(joined.columns.len()));
+        joined.columns.extend(place.is_none().then(|| name.clone()));
+    }
+    let width = joined.columns.len();
+    joined.rows.iter_mut().for_each(|row| row.cells.resize(width, String::new()));
+    for row in table.rows {
+        let mut cells = vec![String::new(); width];
+        places.iter().zip(row.cells).for_each(|(&place, cell)| cells[place] = cell);
+        joined.rows.push(Row { number: row.number, cells });
+    }
+}

@@ -1,0 +1,97 @@
+//! The one split whose roles the corpus gives.
+
+use std::collections::{HashMap, HashSet};
+
+use anyhow::Result;
+
+use super::Split;
+use crate::artifacts::{Fold, Role};
+use crate::engine::Task;
+use crate::input::corpus::{GroupSeeds, roles};
+use crate::support::error::some_of;
+use crate::support::random::Seed;
+
+impl Split {
+    /// Draws from the training rows each held-out role that has a share, and no rows of its own.
+    pub(super) fn draw_missing(
+        &self,
+        task: &Task,
+        split: &mut Fold,
+        stable: Option<&GroupSeeds>,
+    ) -> Result<()> {
+        let share = |role: Role, share: Option<f64>| {
+            let is_given = split.roles.contains(&role);
+            if is_given && share.is_some_and(|share| share > 0.0) {
+                task.note(format!(
+                    "`split.{0}` has no effect, since the corpus gives the `{0}` rows.",
+                    role.name()
+                ));
+            }
+            // A `role_column` is taken as it is, unless a share is asked for.
+            let usual = (role == Role::Validation && self.role_column.is_none()).then_some(Self::VALIDATION);
+            share.or(usual).filter(|_| !is_given).unwrap_or(0.0)
+        };
+        let validation = share(Role::Validation, self.validation);
+        let calibration = share(Role::Calibration, Some(self.calibration));
+        let train: Vec<usize> = (0..split.roles.len()).filter(|&id| split.roles[id] == Role::Train).collect();
+        if validation + calibration == 0.0 || train.is_empty() {
+            if stable.is_some() {
+                task.note("`split.stable` has no effect, since the corpus gives every role.");
+            }
+            return Ok(());
+        }
+        let of_train = |values: &[usize]| train.iter().map(|&id| values[id]).collect::<Vec<_>>();
+        let drawn = match stable {
+            Some(stable) => {
+                let all = stable.roles(0, &vec![false; split.roles.len()], validation, calibration);
+                train.iter().map(|&id| all[id]).collect()
+            }
+            None => {
+                let is_test = vec![false; train.len()];
+                let seed = Seed::new(self.seed).at("fold", 0);
+                roles(
+                    &of_train(&split.labels),
+                    &of_train(&split.groups),
+                    &is_test,
+                    validation,
+                    calibration,
+                    seed,
+                )?
+            }
+        };
+        train.into_iter().zip(drawn).for_each(|(id, role)| split.roles[id] = role);
+        Ok(())
+    }
+}
+
+/// What makes the test rows too easy, or impossible.
+pub fn test_warnings(split: &Fold, texts: &[String]) -> Vec<String> {
+    let in_role = |role: Role| (0..texts.len()).filter(move |&id| split.roles[id] == role);
+    let seen: HashSet<&String> =
+        (0..texts.len()).filter(|&id| split.roles[id] != Role::Test).map(|id| &texts[id]).collect();
+    let tested = in_role(Role::Test).count();
+    let repeated = in_role(Role::Test).filter(|&id| seen.contains(&texts[id])).count();
+    let mut warnings = Vec::new();
+    if repeated > 0 {
+        warnings.push(format!(
+            "{repeated} of {tested} test texts also stand among the training, validation or calibration rows. \
+             They are still tested, so the figures are optimistic."
+        ));
+    }
+
+    let trained: HashSet<usize> = in_role(Role::Train).map(|id| split.labels[id]).collect();
+    let mut untrained: HashMap<usize, usize> = HashMap::new();
+    for label in in_role(Role::Test).map(|id| split.labels[id]).filter(|label| !trained.contains(label)) {
+        *untrained.entry(label).or_default() += 1;
+    }
+    if !trained.is_empty() && !untrained.is_empty() {
+        let classes = split.classes.iter().enumerate().filter(|(label, _)| untrained.contains_key(label));
+        warnings.push(format!(
+            "{} of {tested} test texts are of a class that no training row has: {}. A model trained here cannot \
+             learn such a class, so they count as errors.",
+            untrained.values().sum::<usize>(),
+            some_of(&classes.map(|(_, name)| name).collect::<Vec<_>>())
+        ));
+    }
+    warnings
+}
