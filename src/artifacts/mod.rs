@@ -35,7 +35,7 @@ pub use fold::Fold;
 pub use ids::{FoldId, TextId};
 pub use lineage::{Ancestor, Fingerprint, Fingerprints, Lineage, Origin};
 pub use metric_writer::MetricWriter;
-pub use models::{BundleFolder, MaskedCheckpoint, TrainedMember};
+pub use models::{BundleFolder, FinalModel, MaskedCheckpoint, TrainedMember};
 pub use ood::OodTexts;
 pub use outputs::{Latents, Predictions, Rows, Samples, choose_free_score, single_model};
 pub use own_tables::OwnTables;

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use serde::{Deserialize, Serialize};
 
 use super::tables::{self, TrainingRow};
-use super::{Ancestor, Artifact, Input};
+use super::{Ancestor, Artifact, Fold, Input};
 use crate::model::checkpoint::{Checkpoint, TextTokenizer};
 use crate::model::{Activations, Classifier, ModelFormat, Parameters, Weights};
 use crate::support::files;
@@ -101,6 +102,42 @@ impl TrainedMember {
 
     pub fn epochs(&self) -> Result<Vec<TrainingRow>> {
         tables::read(&self.dir)
+    }
+}
+
+/// A model that was trained on the test rows too, so that only the folds' models could be measured.
+#[derive(Serialize, Deserialize)]
+pub struct FinalModel {
+    /// The role that each text had for it.
+    pub fold: Fold,
+    /// The test accuracy of each fold's single model.
+    pub accuracies: Vec<f64>,
+    #[serde(skip)]
+    pub classifier: PathBuf,
+}
+
+impl Artifact for FinalModel {
+    const PORT: &str = "final_model";
+    const ANCESTORS: &[Ancestor] = Classifier::ANCESTORS;
+
+    fn open(input: &Input) -> Result<Self> {
+        Ok(Self {
+            classifier: Self::classifier_in(&input.dir),
+            ..files::read_json(&input.dir.join(Self::FILE))?
+        })
+    }
+}
+
+impl FinalModel {
+    const FILE: &str = "final.json";
+
+    pub fn classifier_in(dir: &Path) -> PathBuf {
+        dir.join("classifier")
+    }
+
+    pub fn write(dir: &Path, fold: Fold, accuracies: Vec<f64>) -> Result<()> {
+        let model = Self { fold, accuracies, classifier: Self::classifier_in(dir) };
+        files::write(&dir.join(Self::FILE), serde_json::to_vec(&model)?)
     }
 }
 

@@ -6,7 +6,6 @@ use super::print;
 use crate::cli::launch::RunRequest;
 use crate::engine::{DeviceChoice, Executor, Hardware};
 use crate::model::runtime;
-use crate::stages::DOWNLOADING_KINDS;
 use crate::support::device::{Device, Work};
 
 pub fn run(request: RunRequest) -> Result<()> {
@@ -27,7 +26,12 @@ pub fn run(request: RunRequest) -> Result<()> {
         // A run takes the CPU when its GPU does not work.
         runtime::install(Device::Cpu)?;
     }
-    let stages = whole.plan.stages.iter().filter(|stage| DOWNLOADING_KINDS.contains(&stage.kind.name));
+    // The stages that fetch a model are those that name one.
+    let stages = whole
+        .plan
+        .stages
+        .iter()
+        .filter(|stage| whole.plan.tasks[stage.tasks.start].sources.contains_key("name"));
     let stages: Vec<String> = stages.map(|stage| stage.name.clone()).collect();
     if !stages.is_empty() {
         let models =

@@ -32,6 +32,9 @@ pub struct Document {
     /// A table's column of texts [default: text]
     #[arg(long, value_name = "COLUMN")]
     text: Option<String>,
+    /// Judge each line as one text, and not as prose
+    #[arg(long, conflicts_with = "text")]
+    lines: bool,
     /// Where models run. `auto` takes a GPU if there is one, which is slow to start
     #[arg(long, value_enum, default_value = "cpu")]
     pub device: DeviceChoice,
@@ -42,7 +45,11 @@ pub struct Document {
 impl Document {
     /// `others` are further files that the command reads, and must not replace.
     pub fn open(&self, others: &[&Option<PathBuf>]) -> Result<(Passages, Destination, Bundle)> {
-        let passages = Passages::open(&self.file, self.text.as_deref(), &self.reading.clone().into())?;
+        let format = self.reading.clone().into();
+        let passages = match self.lines {
+            true => Passages::lines(&self.file, &format)?,
+            false => Passages::open(&self.file, self.text.as_deref(), &format)?,
+        };
         Manifest::read(&self.model)?;
         let mut inputs = files::entries(&self.model)?;
         inputs.extend(others.iter().copied().flatten().chain([&self.file]).cloned());
@@ -91,12 +98,26 @@ pub struct Args {
     /// The output's format [default: table, or as --output says]
     #[arg(long, value_enum)]
     format: Option<Layout>,
+    /// Add the N likeliest classes, with their probabilities
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    top: Option<u16>,
 }
 
-pub fn run(Args { document, format }: Args) -> Result<()> {
+pub fn run(Args { document, format, top }: Args) -> Result<()> {
     let layout = document.format(format, Layout::Table)?;
     let (passages, destination, mut bundle) = document.open(&[])?;
-    let mut output = Output::new(layout, destination, &passages.columns)?;
+    if passages.is_prose && bundle.manifest.simplify.is_empty() {
+        log(
+            "warning: the input is read as prose, and judged a sentence at a time. For one text a line, add --lines",
+        );
+    }
+    let classes = bundle.manifest.classes.len();
+    let top = usize::from(top.unwrap_or(0));
+    if top > classes {
+        log(format!("warning: --top is {top}, and the bundle has only {classes} classes"));
+    }
+    bundle.top = top.min(classes);
+    let mut output = Output::new(layout, destination, &passages.columns, &bundle)?;
     judge_in_batches(&mut bundle, passages.rows, |batch| output.write(&batch))?;
     output.finish()
 }

@@ -47,6 +47,8 @@ pub struct Setup<'a> {
     pub context: &'a mut RunContext,
     pub stage: &'a str,
     pub axes: &'a Axes,
+    /// Each model of the stage's sweep, by its values on the swept axes. Empty without a sweep.
+    pub sweep: &'a [Axes],
     pub facts: Facts,
     /// What the task's inputs descend from, and then what its own artifact does.
     pub lineage: Lineage,

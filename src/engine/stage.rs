@@ -18,6 +18,12 @@ pub trait Stage: Serialize + DeserializeOwned + JsonSchema + 'static {
     const VERSION: u32;
     /// The [`Artifact::PORT`] of each artifact that its folder can be opened as.
     const PROVIDES: &'static [&'static str];
+    /// Those of them that it leaves to another stage that is read beside it.
+    const YIELDS: &'static [&'static str] = &[];
+    /// Whether its settings change the model and not the rows, so that a matrix over them is a sweep.
+    const SHAPES_MODEL: bool = false;
+    /// Whether it compares a sweep's models, and so gets [`Port::RIVALS`].
+    const CHOOSES: bool = false;
     /// Heavy tasks share out the cores. Light ones run first, on one thread.
     const HEAVY: bool = false;
 
@@ -69,6 +75,10 @@ pub struct Port {
 }
 
 impl Port {
+    /// The single model's predictions at every point of a sweep. The planner adds it, and `reads` does not.
+    pub const RIVALS: Self =
+        Self { name: "rivals", count: Count::Many, gathers: &[], ancestors: &[], mixed: None };
+
     const fn of<A: Artifact>(count: Count) -> Self {
         Self { name: A::PORT, count, gathers: &[], ancestors: A::ANCESTORS, mixed: None }
     }
@@ -152,6 +162,9 @@ pub struct Kind {
     pub name: &'static str,
     pub version: u32,
     pub provides: &'static [&'static str],
+    pub yields: &'static [&'static str],
+    pub shapes_model: bool,
+    pub chooses: bool,
     pub heavy: bool,
     pub parse: fn(Value) -> Result<Box<dyn AnyStage>>,
     pub schema: fn(&mut SchemaGenerator) -> Schema,
@@ -163,6 +176,9 @@ impl Kind {
             name: S::KIND,
             version: S::VERSION,
             provides: S::PROVIDES,
+            yields: S::YIELDS,
+            shapes_model: S::SHAPES_MODEL,
+            chooses: S::CHOOSES,
             heavy: S::HEAVY,
             parse: parse::<S>,
             schema: S::json_schema,

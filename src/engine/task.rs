@@ -6,10 +6,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::ArtifactRecord;
 use super::worker::{Event, Job};
+use super::{ArtifactRecord, Port};
 use crate::artifacts::{Artifact, FoldId, Input, axis_index};
 use crate::support::device::Device;
+use crate::support::files;
+
+/// The file that marks an artifact as being of a model that lost a sweep.
+pub(super) const RUNNER_UP: &str = "runner-up";
 
 pub struct Task<'a> {
     /// The folder to fill. `tables/` and `publish/` in it become part of the run.
@@ -63,6 +67,16 @@ impl<'a> Task<'a> {
         self.job.inputs.iter().filter(|input| input.port == A::PORT)
     }
 
+    /// The predictions of every model of a sweep.
+    pub fn rivals(&self) -> impl Iterator<Item = &'a Input> + use<'a> {
+        self.job.inputs.iter().filter(|input| input.port == Port::RIVALS.name)
+    }
+
+    /// Leaves the top of the run to the pages of the sweep's winner.
+    pub fn concede(&self) -> Result<()> {
+        files::write(&self.dir.join(RUNNER_UP), "")
+    }
+
     pub fn input<A: Artifact>(&self) -> Result<&'a Input> {
         self.inputs::<A>().next().with_context(|| format!("the task has no `{}` input", A::PORT))
     }
@@ -95,7 +109,8 @@ impl<'a> Task<'a> {
 
     /// Repeats the inputs' notes, so that they reach the report.
     pub(super) fn inherit_notes(&self) {
-        self.job.inputs.iter().flat_map(|input| &input.notes).for_each(|note| self.note(note));
+        let own = self.job.inputs.iter().filter(|input| input.port != Port::RIVALS.name);
+        own.flat_map(|input| &input.notes).for_each(|note| self.note(note));
     }
 
     pub fn progress(&self, done: usize, total: usize) {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Weights;
 use super::checkpoint::{Checkpoint, Config};
+use super::encoder::CLASSIFIER_BIAS;
 use super::onnx::{EncoderGraph, Output, Precision};
 use crate::maths::uncertainty::softmax;
 use crate::support::error::require;
@@ -31,7 +32,7 @@ pub enum ModelFormat {
         /// The digest of the frozen activations that it was trained on, if it was.
         frozen: Option<String>,
     },
-    /// A user's graph, with the names of its outputs.
+    /// A user's graph, with the names of its tensors.
     Onnx { logits: String, probabilities: bool, latent: Option<String> },
 }
 
@@ -43,6 +44,15 @@ impl Classifier {
 
     pub fn open(dir: &Path) -> Result<Self> {
         Ok(Self { dir: dir.to_owned(), ..files::read_json(&dir.join(Self::RECORD))? })
+    }
+
+    /// Completes a folder that holds [`Self::TRAINED`]. `checkpoint` is the folder of any frozen layers.
+    pub fn complete_trained(dir: &Path, form: ModelFormat, checkpoint: &Path) -> Result<()> {
+        if matches!(form, ModelFormat::Encoder { frozen: Some(_), .. }) {
+            files::link(&checkpoint.join(Checkpoint::WEIGHTS), &dir.join(Checkpoint::WEIGHTS))?;
+        }
+        let classes = Weights::open(dir, &[Self::TRAINED])?.get(CLASSIFIER_BIAS)?.values.len();
+        Self { form, outputs: (0..classes).collect(), dir: dir.into() }.save()
     }
 
     /// Completes a folder that already holds the weights, or the user's graph.

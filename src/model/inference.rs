@@ -81,9 +81,9 @@ impl Model {
         options: RuntimeOptions,
     ) -> Result<Self> {
         let graph = ForeignGraph::read(&classifier.dir.join(Classifier::GRAPH))?;
-        let session = Session::open(&graph.rewrite(dropout), &classifier.dir, options)?;
+        let session = Session::open(&graph.rewrite(output, dropout), &classifier.dir, options)?;
         let graph = Graph::Foreign { dropout_nodes: graph.dropout_nodes(), inputs: graph.inputs, pooling };
-        Ok(Self { session, graph, output: output.into(), dropout, budget: 0 })
+        Ok(Self { session, graph, output: foreign::OUTPUT.into(), dropout, budget: 0 })
     }
 
     /// Hands each text's output to `take`, in the order of `texts`. With dropout, that is the

@@ -66,6 +66,20 @@ impl Weights {
         note: Option<String>,
         path: &Path,
     ) -> Result<()> {
+        Self::write(arrays, note.map(|note| (NOTE.into(), note)), path)
+    }
+
+    /// With the mark that Transformers looks for.
+    pub fn publish(parameters: &Parameters, path: &Path) -> Result<()> {
+        let arrays = parameters.iter().map(|(name, array)| (name.clone(), array));
+        Self::write(arrays, Some(("format".into(), "pt".into())), path)
+    }
+
+    fn write<'a>(
+        arrays: impl Iterator<Item = (String, &'a Array)>,
+        metadata: Option<(String, String)>,
+        path: &Path,
+    ) -> Result<()> {
         let mut views = Vec::new();
         for (name, array) in arrays {
             views.push((
@@ -73,7 +87,7 @@ impl Weights {
                 TensorView::new(Dtype::F32, array.shape.clone(), bytemuck::cast_slice(&array.values))?,
             ));
         }
-        safetensors::serialize_to_file(views, note.map(|note| [(NOTE.into(), note)].into()), path)
+        safetensors::serialize_to_file(views, metadata.map(|entry| [entry].into()), path)
             .with_context(|| format!("cannot write {}", path.display()))
     }
 

@@ -11,6 +11,7 @@ mod grid;
 pub mod lexical;
 pub mod nights;
 mod sections;
+pub mod sweep;
 mod thesis;
 mod verdict;
 
@@ -33,6 +34,7 @@ use crate::model::checkpoint::TokenAudit;
 pub struct ReportData {
     pub title: String,
     pub notes: Vec<String>,
+    pub sweep: Option<sweep::Sweep>,
     pub audit: Audit,
     pub tokens: Option<TokenAudit>,
     /// One list of epochs for each fold and member.
@@ -56,6 +58,7 @@ pub struct ReportData {
 pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
     let mut tables = IndexMap::from([
         ("verdict", vec![verdict::table(findings)]),
+        ("sweep", findings.sweep.iter().map(sweep::Sweep::table).collect()),
         ("one_pass", vec![verdict::one_pass(findings)]),
         ("abstention", vec![sections::abstention(findings), sections::decided(findings)]),
         ("calibration", sections::calibration(findings)),
@@ -85,6 +88,7 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         context! {
             title => findings.title,
             notes => findings.notes,
+            sweep => findings.sweep.as_ref().map(sweep::Sweep::remarks).unwrap_or_default(),
             verdict => verdict::of(findings),
             undefined => sections::undefined(findings),
             tables,

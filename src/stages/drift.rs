@@ -19,7 +19,7 @@ use crate::maths::uncertainty::Ranking;
 use crate::model::onnx::Precision;
 use crate::report::percent;
 use crate::stages::shared::{runtime_options, use_runtime};
-use crate::support::error::require;
+use crate::support::error::{bad_input, require};
 use crate::support::{files, spreadsheet};
 
 /// With fewer, the test's normal approximation is poor and it finds only gross drift.
@@ -35,6 +35,8 @@ pub struct Drift {
     path: PathBuf,
     /// A table's column of texts; `text` unless given.
     text: Option<String>,
+    /// If true, each line of the file is one text, and is not read as prose.
+    lines: Option<bool>,
     /// A bundle's folder, if the stage reads no `bundle` stage.
     model: Option<PathBuf>,
     /// The chance of a false alarm to allow, shared between the three tests.
@@ -59,6 +61,7 @@ impl Default for Drift {
         Self {
             path,
             text: None,
+            lines: None,
             model: None,
             alpha: 0.01,
             least_auroc: 0.6,
@@ -116,7 +119,12 @@ impl Stage for Drift {
         };
         // A repeated text is no further evidence.
         let mut lines = IndexMap::new();
-        for passage in Passages::open(&self.path, self.text.as_deref(), &format)?.rows {
+        let passages = match (self.lines == Some(true), &self.text) {
+            (true, Some(_)) => return Err(bad_input!("`text` names a table's column, so leave out `lines`")),
+            (true, None) => Passages::lines(&self.path, &format)?,
+            (false, text) => Passages::open(&self.path, text.as_deref(), &format)?,
+        };
+        for passage in passages.rows {
             passage.map(|passage| *lines.entry(passage.text).or_insert(passage.line))?;
         }
         let count = lines.len();

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::{Artifact, TrainedMember};
 use crate::engine::{Port, Stage, Task};
+use crate::model::Classifier;
 use crate::model::checkpoint::Checkpoint;
-use crate::model::{Classifier, ModelFormat, Weights};
 use crate::support::files;
 
 /// Writes a trained member as `model.onnx`, beside links to the weights that it points into.
@@ -26,15 +26,7 @@ impl Stage for Export {
 
     fn run(&self, task: &Task) -> Result<()> {
         let member = task.one::<TrainedMember>()?;
-        let form = member.format()?;
         files::link(&member.weights_file(), &task.dir.join(Classifier::TRAINED))?;
-        if matches!(form, ModelFormat::Encoder { frozen: Some(_), .. }) {
-            files::link(
-                &task.input::<Checkpoint>()?.dir.join(Checkpoint::WEIGHTS),
-                &task.dir.join(Checkpoint::WEIGHTS),
-            )?;
-        }
-        let classes = Weights::open(task.dir, &[Classifier::TRAINED])?.get("classifier.bias")?.values.len();
-        Classifier { form, outputs: (0..classes).collect(), dir: task.dir.into() }.save()
+        Classifier::complete_trained(task.dir, member.format()?, &task.input::<Checkpoint>()?.dir)
     }
 }

@@ -55,7 +55,7 @@ impl Stage for Extract {
         );
         setup.facts.layers.map(|layers| self.layer(layers)).transpose()?;
         if self.pooling == Pooling::Mean {
-            setup.environment.insert("mean", "a sum over the count".into());
+            setup.environment.insert("mean", "a product over the count".into());
         }
         setup.originate(Ancestor::Extraction, self)?;
         use_runtime(setup, self.precision)
@@ -83,13 +83,13 @@ impl Stage for Extract {
             ModelFormat::Onnx { latent: Some(output), .. } => {
                 require!(
                     self.layer.is_none() && pooling != Pooling::Pooler,
-                    "an ONNX graph's latent is one of its outputs: name it with `latent` in the `import` stage, \
+                    "an ONNX graph's latent is one of its tensors: name it with `latent` in the `import` stage, \
                      and leave out `layer` and `pooling: pooler`"
                 );
                 (Model::foreign(&inference.classifier, output, pooling, None, runtime_options(task))?, None)
             }
             ModelFormat::Onnx { latent: None, .. } => {
-                task.note("The scores on latents are left out: the imported graph has no latent output. Export one, and name it with `latent`.");
+                task.note("The scores on latents are left out: no latent was found in the imported graph.");
                 return Ok(());
             }
         };

@@ -1,5 +1,7 @@
 //! The `freeze` stage.
 
+use std::rc::Rc;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,6 +11,7 @@ use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::Activations;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::onnx::Precision;
+use crate::stages::shared::recipe::FrozenBelow;
 use crate::stages::shared::{runtime_options, use_runtime};
 use crate::support::error::require;
 
@@ -43,6 +46,7 @@ impl Stage for Freeze {
     const VERSION: u32 = 1;
     const PROVIDES: &[&str] = &[Activations::PORT];
     const HEAVY: bool = true;
+    const SHAPES_MODEL: bool = true;
 
     fn ports(&self) -> Vec<Port> {
         vec![Port::one::<Checkpoint>(), Port::one::<Tokens>()]
@@ -51,6 +55,7 @@ impl Stage for Freeze {
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         self.check(setup.facts.layers.unwrap_or(usize::MAX))?;
         setup.facts.top_layers = Some(self.top_layers);
+        setup.preview = Some(Rc::new(FrozenBelow(self.top_layers)));
         use_runtime(setup, Precision::F32)
     }
 

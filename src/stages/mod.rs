@@ -20,13 +20,14 @@ mod infer;
 mod lexical;
 mod ood;
 mod own_tables;
+mod refit;
 mod report;
 mod score;
 mod shared;
 mod split;
 mod tokenize;
 
-use crate::engine::{Kind, Stage};
+use crate::engine::Kind;
 
 pub use corpus::CorpusStage;
 
@@ -52,6 +53,7 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<evaluate::Evaluate>(),
     Kind::of::<compare::Compare>(),
     Kind::of::<report::Report>(),
+    Kind::of::<refit::Refit>(),
     Kind::of::<bundle::BundleStage>(),
     Kind::of::<drift::Drift>(),
     Kind::of::<lexical::Items>(),
@@ -66,7 +68,3 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<lexical::Tsar>(),
     Kind::of::<lexical::LexicalReport>(),
 ];
-
-/// The kinds whose tasks fetch a model.
-pub const DOWNLOADING_KINDS: [&str; 3] =
-    [checkpoint::CheckpointStage::KIND, checkpoint::MaskedModel::KIND, checkpoint::TokenizerStage::KIND];

@@ -60,8 +60,15 @@ impl Stage for Ood {
 
     fn ports(&self) -> Vec<Port> {
         let frozen = [Port::optional::<Checkpoint>(), Port::optional::<Activations>()];
-        [&[Port::one::<Examples>(), Port::one::<TextTokenizer>(), Port::one::<Tokens>()], &frozen[..]]
-            .concat()
+        [
+            &[
+                Port::one::<Examples>(),
+                Port::one::<TextTokenizer>().gathering(&["fold", "member"]),
+                Port::one::<Tokens>(),
+            ],
+            &frozen[..],
+        ]
+        .concat()
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {

@@ -11,10 +11,11 @@ use crate::artifacts::{
     Ancestor, Calibration, Comparisons, Evaluation, Examples, Latents, Predictions, Role, TextId, Tokens,
     TrainedMember, single_model,
 };
-use crate::engine::{Port, Stage, Task};
+use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::stats::argmax;
 use crate::maths::uncertainty::{Moments, Projection};
 use crate::report::{ReportData, render};
+use crate::stages::shared::sweep;
 use crate::support::files;
 
 const MOST_POINTS: usize = 1500;
@@ -38,8 +39,9 @@ impl Default for Report {
 
 impl Stage for Report {
     const KIND: &str = "report";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const PROVIDES: &[&str] = &[];
+    const CHOOSES: bool = true;
 
     fn ports(&self) -> Vec<Port> {
         vec![
@@ -56,7 +58,12 @@ impl Stage for Report {
         ]
     }
 
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        sweep::declare(setup)
+    }
+
     fn run(&self, task: &Task) -> Result<()> {
+        let sweep = sweep::choose(task)?;
         let evaluation = task.one::<Evaluation>()?;
         let comparisons = task.one::<Comparisons>()?;
         let selections = comparisons.selections()?;
@@ -69,6 +76,7 @@ impl Stage for Report {
         let data = ReportData {
             title: self.title.clone(),
             notes: task.notes(),
+            sweep,
             audit: task.one::<Examples>()?.audit()?,
             tokens: task.optional::<Tokens>()?.map(|tokens| tokens.audit()).transpose()?,
             training: task

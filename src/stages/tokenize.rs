@@ -27,13 +27,18 @@ impl Stage for Tokenize {
     const KIND: &str = "tokenize";
     const VERSION: u32 = 1;
     const PROVIDES: &[&str] = &[Tokens::PORT];
+    const SHAPES_MODEL: bool = true;
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one::<Examples>(), Port::one::<TextTokenizer>()]
+        vec![Port::one::<Examples>(), Port::one::<TextTokenizer>().gathering(&["fold", "member"])]
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         require!(self.max_tokens >= 3, "`max_tokens` must be at least 3: two special tokens and a word");
+        require!(
+            setup.lineage.get(Ancestor::Tokenizer).is_some(),
+            "the imported model has no tokenizer beside it. Save one there, or add a `tokenizer` stage to `reads`"
+        );
         setup.facts.max_tokens = Some(self.max_tokens);
         setup.originate(Ancestor::Tokenization, self)
     }

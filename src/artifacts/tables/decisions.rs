@@ -42,5 +42,6 @@ table! {
         out_of_domain: bool,
         too_long: bool,
         decision: String,
+        reason: Option<String>,
     }
 }

@@ -7,7 +7,13 @@ use super::thresholds::{Price, Targets};
 use super::{Bundle, Decision, Judgement};
 use crate::artifacts::FoldId;
 use crate::maths::stats::{MetricValue, wilson};
+use crate::report::sweep::Sweep;
 use crate::report::{Grid, line, percent};
+use crate::support::error::some_of;
+
+const CLASSES_SHOWN: usize = 10;
+const HEADER: [&str; 6] =
+    ["test rows", "count", "accuracy", "decided", "error among those (95% interval)", "out of domain"];
 
 /// Counts over texts whose label is known.
 #[derive(Default)]
@@ -78,24 +84,34 @@ pub struct Card {
     pub warnings: Vec<String>,
     pub texts: Tally,
     pub sentences: Tally,
+    pub by_class: Vec<Tally>,
+    /// Each fold's test accuracy, if the bundle holds a final model. The tallies are then of the fold's model.
+    pub fold_accuracies: Vec<f64>,
+    pub sweep: Option<Sweep>,
     pub notes: Vec<String>,
 }
 
 impl Card {
     pub fn render(&self, bundle: &Bundle) -> Result<String> {
-        let header = [
-            "test rows",
-            "count",
-            "accuracy",
-            "decided",
-            "error among those (95% interval)",
-            "out of domain",
-        ];
-        let rows = [self.texts.row("whole texts"), self.sentences.row("single sentences")];
+        let classes = &bundle.manifest.classes;
+        let is_prose = !bundle.manifest.simplify.is_empty();
+        let rows = [self.texts.row("whole texts")]
+            .into_iter()
+            .chain(is_prose.then(|| self.sentences.row("single sentences")));
+        let whose = if self.fold_accuracies.is_empty() {
+            "this bundle"
+        } else {
+            "that fold's own bundle, which is measured here"
+        };
         let caption =
-            format!("Fold {} of \"{}\". Its test rows chose nothing in this bundle.", self.fold, self.corpus);
+            format!("Fold {} of \"{}\". Its test rows chose nothing in {whose}.", self.fold, self.corpus);
         let context = context! {
-            table => Grid::new("card", caption, header, rows).markdown(),
+            table => Grid::new("card", caption, HEADER, rows).markdown(),
+            is_prose,
+            classes => some_of(classes),
+            class_table => self.weakest_classes(classes).markdown(),
+            estimate => self.estimate(),
+            sweep => self.sweep.as_ref().map(|sweep| (sweep.remarks(), sweep.table().markdown())),
             manifest => bundle.manifest,
             mix => bundle.scoring.mix.as_ref().map(|mix| (mix.weight, mix.auroc)),
             partner => bundle.scoring.partner.as_ref().map(|(method, _)| method),
@@ -108,12 +124,44 @@ impl Card {
             target => percent(Some(self.targets.error)),
             domain_share => percent(Some(self.targets.domain_share)),
             texts_miss => self.texts.misses(self.targets.error),
-            sentences_miss => self.sentences.misses(self.targets.error),
+            sentences_miss => is_prose && self.sentences.misses(self.targets.error),
             notes => self.notes,
             version => env!("CARGO_PKG_VERSION"),
         };
         let mut environment = Environment::new();
         environment.set_trim_blocks(true);
         Ok(environment.render_str(include_str!("card.md"), context)? + "\n")
+    }
+
+    fn weakest_classes(&self, classes: &[String]) -> Grid {
+        let mut tested: Vec<(&String, &Tally)> =
+            classes.iter().zip(&self.by_class).filter(|(_, own)| own.texts > 0).collect();
+        tested.sort_by(|(_, a), (_, b)| (b.wrong * a.texts).cmp(&(a.wrong * b.texts)));
+        let caption = match tested.len() {
+            count if count > CLASSES_SHOWN => {
+                format!("The {CLASSES_SHOWN} of {count} tested classes that are missed most.")
+            }
+            _ => "The test texts of each class, the most missed first.".into(),
+        };
+        Grid::new(
+            "classes",
+            caption,
+            HEADER,
+            tested.iter().take(CLASSES_SHOWN).map(|(name, tally)| tally.row(name)),
+        )
+    }
+
+    /// The folds' accuracies, in words.
+    fn estimate(&self) -> Option<String> {
+        let folds = self.fold_accuracies.len();
+        let least = self.fold_accuracies.iter().copied().reduce(f64::min)?;
+        let most = self.fold_accuracies.iter().copied().reduce(f64::max)?;
+        let mean = self.fold_accuracies.iter().sum::<f64>() / folds as f64;
+        let [mean, least, most] = [mean, least, most].map(|share| percent(Some(share)));
+        Some(if folds == 1 {
+            format!("{mean} on one fold")
+        } else {
+            format!("{mean} over {folds} folds ({least} to {most})")
+        })
     }
 }

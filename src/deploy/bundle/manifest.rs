@@ -7,13 +7,16 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::scoring::Scoring;
 use super::{Decision, Judgement};
-use crate::model::Latent;
+use crate::model::checkpoint::TextTokenizer;
+use crate::model::onnx::foreign::ForeignGraph;
+use crate::model::{Classifier, Latent, ModelFormat};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 
-/// Format 2 adds `free` to the scoring. A bundle that does not need it is written in format 1.
-pub const FORMAT: u64 = 2;
+/// The newest format. A bundle is written in its [`oldest_format`].
+pub const FORMAT: u64 = 3;
 const MANIFEST: &str = "bundle.json";
 pub const SCORING: &str = "scoring.json";
 pub const CARD: &str = "README.md";
@@ -45,6 +48,24 @@ pub struct Reference {
     /// Whether each was predicted right. Older bundles lack it.
     #[serde(default)]
     pub correct: Vec<bool>,
+}
+
+/// Format 2 adds `free` to the scoring. Format 3 adds the families other than BERT's, a latent from inside
+/// a graph, and a tokenizer that cuts a text's start.
+pub fn oldest_format(classifier: &Classifier, tokenizer: &TextTokenizer, scoring: &Scoring) -> Result<u64> {
+    let has_newer_model = match &classifier.form {
+        ModelFormat::Encoder { config, .. } => config.published.is_some(),
+        ModelFormat::Onnx { latent: None, .. } => false,
+        ModelFormat::Onnx { latent: Some(latent), .. } => {
+            let graph = ForeignGraph::read(&classifier.dir.join(Classifier::GRAPH))?;
+            graph.outputs.iter().all(|output| output.name != *latent)
+        }
+    };
+    Ok(match scoring.free {
+        _ if has_newer_model || tokenizer.cuts_start() => 3,
+        Some(_) => 2,
+        None => 1,
+    })
 }
 
 impl Reference {
@@ -102,12 +123,18 @@ impl Manifest {
         Ok(())
     }
 
-    /// Sets the flag and the decision, from the rest of a judgement.
+    /// Sets the flag, the decision and its reason, from the rest of a judgement.
     pub fn decide(&self, judgement: &mut Judgement) {
         judgement.out_of_domain =
             judgement.distance.zip(self.domain_threshold).is_some_and(|(found, most)| found > most);
-        let is_sure = self.threshold.is_some_and(|most| judgement.uncertainty <= most);
-        judgement.decision = if !is_sure || judgement.out_of_domain || judgement.too_long {
+        judgement.reason = match self.threshold {
+            _ if judgement.too_long => Some("too_long"),
+            _ if judgement.out_of_domain => Some("out_of_domain"),
+            Some(most) if judgement.uncertainty <= most => None,
+            Some(_) => Some("uncertain"),
+            None => Some("no_threshold"),
+        };
+        judgement.decision = if judgement.reason.is_some() {
             Decision::Review
         } else if self.simplify.contains(&judgement.label) {
             Decision::Simplify

@@ -33,6 +33,8 @@ use crate::support::files;
 pub struct Bundle {
     pub(crate) manifest: Manifest,
     pub(crate) tokenizer: TextTokenizer,
+    /// How many classes a judgement lists.
+    pub(crate) top: usize,
     scoring: Scoring,
     reader: Reader,
 }
@@ -41,7 +43,7 @@ pub struct Bundle {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Decision {
-    /// The model is sure that it needs no change.
+    /// The model is sure of the label, which is not one to simplify.
     Keep,
     /// The model is sure that it is hard.
     Simplify,
@@ -75,6 +77,11 @@ pub struct Judgement {
     pub too_long: bool,
     /// What to do with it.
     pub decision: Decision,
+    /// Why it goes to review, if it does: `too_long`, `out_of_domain`, `uncertain` or `no_threshold`.
+    pub reason: Option<&'static str>,
+    /// The likeliest classes with their probabilities, as many as [`Bundle::top`].
+    #[serde(skip)]
+    pub(crate) likeliest: Vec<(String, f64)>,
     /// The squared Mahalanobis distance behind `out_of_domain`, if the model has latents.
     #[serde(skip)]
     pub(crate) distance: Option<f64>,
@@ -99,7 +106,7 @@ impl Bundle {
             let scoring = files::read_json(&dir.join(SCORING)).map_err(|error| bad_input!("{error:#}"))?;
             let reader = Reader::open(Classifier::open(dir)?, manifest.latent, engine)?;
             let tokenizer = tokenizer.join().map_err(|_| anyhow!("the tokenizer could not be loaded"))??;
-            Ok(Self { manifest, tokenizer, scoring, reader })
+            Ok(Self { manifest, tokenizer, top: 0, scoring, reader })
         })
     }
 
@@ -113,13 +120,16 @@ impl Bundle {
             let measured = self.scoring.measure(&probs, &latents);
             for ((probs, too_long), (uncertainty, distance)) in probs.iter().zip(too_long).zip(measured) {
                 let class = argmax(probs);
+                let calibrated = at_temperature(probs, self.manifest.temperature.unwrap_or(1.0));
                 let mut judgement = Judgement {
                     label: self.manifest.classes.get(class).cloned().unwrap_or_default(),
-                    probability: at_temperature(probs, self.manifest.temperature.unwrap_or(1.0))[class],
+                    probability: calibrated[class],
                     uncertainty,
                     out_of_domain: false,
                     too_long,
                     decision: Decision::Review,
+                    reason: None,
+                    likeliest: self.likeliest(&calibrated),
                     distance,
                 };
                 self.manifest.decide(&mut judgement);
@@ -127,5 +137,15 @@ impl Bundle {
             }
         }
         Ok(judgements)
+    }
+
+    fn likeliest(&self, probs: &[f64]) -> Vec<(String, f64)> {
+        if self.top == 0 {
+            return Vec::new();
+        }
+        let mut classes: Vec<(&String, f64)> =
+            self.manifest.classes.iter().zip(probs.iter().copied()).collect();
+        classes.sort_by(|a, b| b.1.total_cmp(&a.1));
+        classes.into_iter().take(self.top).map(|(class, probability)| (class.clone(), probability)).collect()
     }
 }

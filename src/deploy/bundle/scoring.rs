@@ -60,11 +60,6 @@ impl Scoring {
         Ok(best)
     }
 
-    /// The oldest format of a bundle that holds it.
-    pub fn format(&self) -> u64 {
-        if self.free.is_some() { 2 } else { 1 }
-    }
-
     /// Each text's uncertainty, and its distance from the training texts.
     pub fn measure(&self, probs: &[Vec<f64>], latents: &[f32]) -> Vec<(f64, Option<f64>)> {
         let scores = |fitted: Option<&Fitted>| fitted.map_or(Vec::new(), |fitted| fitted.scores(latents));

@@ -3,6 +3,7 @@
 mod destination;
 mod output;
 mod passages;
+mod screen;
 
 use anyhow::Result;
 

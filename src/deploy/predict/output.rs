@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow_array::{ArrayRef, StringArray};
+use arrow_array::{ArrayRef, Float64Array, StringArray};
 use serde_json::{Map, Value};
 
+use super::screen::Screen;
 use super::{Destination, Passage};
 use crate::artifacts::tables::{JudgedRow, Sink, Table, free_names};
-use crate::deploy::bundle::Judgement;
+use crate::deploy::bundle::{Bundle, Judgement};
 use crate::support::error::require;
 use crate::support::spreadsheet;
 
@@ -28,15 +29,21 @@ pub struct Output {
     parquet: Option<Sink>,
     /// The names of the input's other columns.
     others: Vec<String>,
+    /// How many of the likeliest classes are listed.
+    top: usize,
+    screen: Screen,
     is_empty: bool,
 }
 
 impl Output {
-    pub fn new(layout: Layout, destination: Destination, others: &[String]) -> Result<Self> {
+    pub fn new(layout: Layout, destination: Destination, others: &[String], bundle: &Bundle) -> Result<Self> {
         let parquet =
             destination.partial().filter(|_| layout == Layout::Parquet).map(|path| Sink::new(path.into()));
         require!(layout != Layout::Parquet || parquet.is_some(), "Parquet needs a file; give --output");
-        Ok(Self { layout, destination, parquet, others: free_names::<JudgedRow>(others), is_empty: true })
+        let top = bundle.top;
+        let names: Vec<String> = (1..=top).flat_map(top_columns).chain(others.iter().cloned()).collect();
+        let others = free_names::<JudgedRow>(&names).split_off(2 * top);
+        Ok(Self { layout, destination, parquet, others, top, screen: Screen::of(bundle), is_empty: true })
     }
 
     pub fn write(&mut self, batch: &[(Passage, Judgement)]) -> Result<()> {
@@ -44,22 +51,12 @@ impl Output {
         let mut text = String::new();
         match self.layout {
             Layout::Table => {
-                let header = [
-                    "line",
-                    "start",
-                    "end",
-                    "decision",
-                    "label",
-                    "probability",
-                    "uncertainty",
-                    "flag",
-                    "text",
-                ];
-                text.extend(is_first.then(|| aligned(header.map(String::from))));
-                text.extend(batch.iter().map(|(passage, judgement)| aligned(summary(passage, judgement))));
+                text.extend(is_first.then(|| self.screen.header()));
+                text.extend(batch.iter().map(|(passage, judgement)| self.screen.row(passage, judgement)));
             }
             Layout::Csv => {
                 let names = JudgedRow::columns().into_iter().map(|column| column.name.into());
+                let names = names.chain((1..=self.top).flat_map(top_columns));
                 let header = names.chain(self.others.iter().map(|name| spreadsheet::as_text(name))).collect();
                 let rows = batch.iter().map(|(passage, judgement)| {
                     let own = record(passage, judgement, &[])
@@ -83,8 +80,9 @@ impl Output {
 
     fn write_parquet(&mut self, batch: &[(Passage, Judgement)]) -> Result<()> {
         let row = |(passage, judgement): &(Passage, Judgement)| {
-            let Judgement { label, probability, uncertainty, out_of_domain, too_long, decision, .. } =
-                judgement.clone();
+            let Judgement {
+                label, probability, uncertainty, out_of_domain, too_long, decision, reason, ..
+            } = judgement.clone();
             let &Passage { line, start, end, .. } = passage;
             let text = passage.text.clone();
             let decision = decision.to_string();
@@ -99,6 +97,7 @@ impl Output {
                 out_of_domain,
                 too_long,
                 decision,
+                reason: reason.map(String::from),
             }
         };
         let column = |(index, name): (usize, &String)| {
@@ -106,7 +105,14 @@ impl Output {
             (name.clone(), Arc::new(cells.collect::<StringArray>()) as ArrayRef)
         };
         let rows = batch.iter().map(row).collect::<Vec<_>>();
-        let others = self.others.iter().enumerate().map(column).collect();
+        let ranked = |rank: usize| {
+            let classes = || batch.iter().map(|(_, judgement)| &judgement.likeliest[rank - 1]);
+            let names: ArrayRef = Arc::new(classes().map(|(name, _)| Some(name)).collect::<StringArray>());
+            let shares: ArrayRef = Arc::new(classes().map(|&(_, share)| share).collect::<Float64Array>());
+            top_columns(rank).into_iter().zip([names, shares])
+        };
+        let others =
+            (1..=self.top).flat_map(ranked).chain(self.others.iter().enumerate().map(column)).collect();
         self.parquet.as_mut().map_or(Ok(()), |sink| sink.write_rows(&rows, others))
     }
 
@@ -120,7 +126,7 @@ impl Output {
     }
 }
 
-/// The columns of [`JudgedRow`], and the row's other cells under these names.
+/// The columns of [`JudgedRow`], any likeliest classes, and the row's other cells under these names.
 pub fn record(passage: &Passage, judgement: &Judgement, others: &[String]) -> Map<String, Value> {
     let Passage { line, start, end, text, .. } = passage;
     let parts = [
@@ -128,32 +134,13 @@ pub fn record(passage: &Passage, judgement: &Judgement, others: &[String]) -> Ma
         serde_json::json!(judgement),
     ];
     let others = others.iter().cloned().zip(passage.cells.iter().map(|cell| cell.as_str().into()));
-    parts.iter().filter_map(Value::as_object).flat_map(Map::clone).chain(others).collect()
+    let ranked = judgement.likeliest.iter().zip(1..).flat_map(|((class, probability), rank)| {
+        top_columns(rank).into_iter().zip([class.as_str().into(), (*probability).into()])
+    });
+    parts.iter().filter_map(Value::as_object).flat_map(Map::clone).chain(ranked).chain(others).collect()
 }
 
-fn summary(passage: &Passage, judgement: &Judgement) -> [String; 9] {
-    let flag = match judgement {
-        Judgement { too_long: true, .. } => "too_long",
-        Judgement { out_of_domain: true, .. } => "out_of_domain",
-        _ => "",
-    };
-    [
-        passage.line.to_string(),
-        passage.start.to_string(),
-        passage.end.to_string(),
-        judgement.decision.to_string(),
-        judgement.label.clone(),
-        format!("{:.3}", judgement.probability),
-        format!("{:.3}", judgement.uncertainty),
-        flag.into(),
-        // A document's control characters must not reach the terminal.
-        passage.text.replace(char::is_control, "\u{fffd}"),
-    ]
-}
-
-/// The widths are fixed, since rows are written before later ones are read.
-fn aligned([line, start, end, decision, label, probability, uncertainty, flag, text]: [String; 9]) -> String {
-    format!(
-        "{line:>4} {start:>6} {end:>6}  {decision:8}  {label:8}  {probability:>11}  {uncertainty:>11}  {flag:13}  {text}\n"
-    )
+/// The two columns of the class at a rank, from 1: its name and its probability.
+fn top_columns(rank: usize) -> [String; 2] {
+    [format!("top_{rank}"), format!("top_{rank}_probability")]
 }

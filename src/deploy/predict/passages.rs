@@ -1,4 +1,4 @@
-//! The texts to judge: the sentences of prose, or the rows of a table.
+//! The texts to judge: the sentences of prose, the lines of a file, or the rows of a table.
 
 use std::io::Read;
 use std::path::Path;
@@ -9,7 +9,10 @@ use crate::deploy::prose::{Lines, Prose, Sentence};
 use crate::input::table::{Format, Row, Table, read_text};
 use crate::input::text::clean;
 use crate::support::error::{bad_input, require};
+use crate::support::files;
 use crate::support::log::log;
+
+const TABLES: [&str; 7] = ["csv", "tsv", "xlsx", "json", "jsonl", "ndjson", "parquet"];
 
 pub struct Passage {
     /// The line or row, from 1.
@@ -25,6 +28,8 @@ pub struct Passage {
 pub struct Passages {
     /// The names of a table's other columns.
     pub columns: Vec<String>,
+    /// Whether lines were joined and split into sentences.
+    pub is_prose: bool,
     pub rows: Box<dyn Iterator<Item = Result<Passage>>>,
 }
 
@@ -39,16 +44,50 @@ impl Passages {
         let is_markdown = matches!(&*extension, "md" | "markdown");
         let is_plain = column.is_none() && matches!(&*extension, "txt" | "") && !path.is_dir();
         if is_markdown || is_plain {
-            let place = path.display().to_string();
-            let file = std::fs::File::open(path)
-                .map_err(|error| bad_input!("{place}: cannot be read: {error}. Check the path"))?;
-            return Self::prose(file, place, format, is_markdown);
+            return Self::prose(open(path)?, path.display().to_string(), format, is_markdown);
         }
         let is_small = path.metadata().is_ok_and(|file| file.len() < 1024);
         if is_small && read_text(path, format).is_ok_and(|text| text.trim().is_empty()) {
-            return Ok(Self { columns: Vec::new(), rows: Box::new(std::iter::empty()) });
+            return Ok(Self { columns: Vec::new(), is_prose: false, rows: Box::new(std::iter::empty()) });
         }
         Self::table(path, column.unwrap_or("text"), format)
+    }
+
+    /// Each line that is not blank is one text, whatever its case and marks.
+    pub fn lines(path: &Path, format: &Format) -> Result<Self> {
+        let place = if path == "-" { "standard input".into() } else { path.display().to_string() };
+        require!(
+            !path.is_dir() && !TABLES.iter().any(|extension| files::has_extension(path, extension)),
+            "{place} is a table, whose rows are already judged one by one. Leave out `lines`"
+        );
+        let source: Box<dyn Read> =
+            if path == "-" { Box::new(std::io::stdin()) } else { Box::new(open(path)?) };
+        let mut lines = Lines::new(source, format)?;
+        let mut offset = 0;
+        let mut next = move || {
+            while let Some((line, raw)) =
+                lines.next_line().map_err(|cause| bad_input!("{place}: {cause:#}"))?
+            {
+                let start = offset + raw.chars().take_while(|c| c.is_whitespace()).count();
+                offset += raw.chars().count();
+                let text = clean(&raw);
+                if !text.is_empty() {
+                    return Ok(Some(Passage {
+                        line,
+                        start,
+                        end: start + raw.trim().chars().count(),
+                        text,
+                        cells: Vec::new(),
+                    }));
+                }
+            }
+            Ok(None)
+        };
+        Ok(Self {
+            columns: Vec::new(),
+            is_prose: false,
+            rows: Box::new(std::iter::from_fn(move || next().transpose())),
+        })
     }
 
     fn prose(source: impl Read + 'static, place: String, format: &Format, is_markdown: bool) -> Result<Self> {
@@ -57,7 +96,7 @@ impl Passages {
                 sentence.map_err(|cause| bad_input!("{place}: {cause:#}"))?;
             Ok(Passage { line, start, end, text, cells: Vec::new() })
         });
-        Ok(Self { columns: Vec::new(), rows: Box::new(rows) })
+        Ok(Self { columns: Vec::new(), is_prose: true, rows: Box::new(rows) })
     }
 
     fn table(path: &Path, name: &str, format: &Format) -> Result<Self> {
@@ -79,6 +118,11 @@ impl Passages {
             let cell = cells.remove(column);
             Ok(Passage { line: number, start: 0, end: cell.chars().count(), text: clean(&cell), cells })
         };
-        Ok(Self { columns: table.columns, rows: Box::new(rows.into_iter().map(passage)) })
+        Ok(Self { columns: table.columns, is_prose: false, rows: Box::new(rows.into_iter().map(passage)) })
     }
+}
+
+fn open(path: &Path) -> Result<std::fs::File> {
+    std::fs::File::open(path)
+        .map_err(|error| bad_input!("{}: cannot be read: {error}. Check the path", path.display()))
 }

@@ -72,15 +72,24 @@ impl Planner<'_> {
         for (port, read) in &wired.links {
             let source =
                 self.plan.stages.iter().find(|stage| stage.name == *read).context("stages out of order")?;
-            let shared = wired.matrix.keys().filter(|axis| source.matrix.contains_key(*axis)).collect();
+            let is_rival = port.name == Port::RIVALS.name;
+            let spans = |axis: &String| is_rival && wired.swept.contains_key(axis);
+            let shared = wired
+                .matrix
+                .keys()
+                .filter(|axis| source.matrix.contains_key(*axis) && !spans(axis))
+                .collect();
             let mut feed = Feed { port, stage: read, shared, tasks: HashMap::new() };
-            for task in source.tasks.clone() {
+            let is_single =
+                |task: &usize| self.plan.tasks[*task].axes.get("member").is_none_or(|member| member == 0);
+            for task in source.tasks.clone().filter(|task| !is_rival || is_single(task)) {
                 feed.tasks.entry(feed.place(&self.plan.tasks[task].axes)).or_default().push(task);
             }
             feeds.push(feed);
         }
 
         context.hardware.offer(wired.text.policy.slurm.gpus);
+        let sweep = if wired.swept.is_empty() { Vec::new() } else { matrix::points(&wired.swept) };
         let first = self.plan.tasks.len();
         for axes in matrix::points(&wired.matrix) {
             let mut inputs = Vec::new();
@@ -103,6 +112,7 @@ impl Planner<'_> {
                 context,
                 stage: name,
                 axes: &axes,
+                sweep: &sweep,
                 facts,
                 lineage,
                 previews: inputs.iter().filter_map(|link| self.previews[link.task].clone()).collect(),

@@ -11,6 +11,7 @@ mod matrix;
 mod pins;
 mod reference;
 mod schema;
+mod sweeps;
 mod wiring;
 mod yaml;
 

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::document::{Document, StageText};
 use super::matrix::{self, INDICES, MOST_TASKS, Matrix};
+use super::sweeps;
 use crate::artifacts::{Axes, Facts};
 use crate::engine::{AnyStage, Count, Kind, Port};
 use crate::support::error::{bad_input, require};
@@ -20,6 +21,8 @@ pub struct Wired<'a> {
     pub setting_axes: Vec<String>,
     /// Each port, with a stage that feeds it.
     pub links: Vec<(Port, &'a str)>,
+    /// The axes over which it sweeps models.
+    pub swept: Matrix,
     surveyed: Facts,
 }
 
@@ -99,7 +102,7 @@ fn wire_stage<'a>(
     document: &Document,
     text: &'a StageText,
     kinds: &'static [Kind],
-    earlier: &Wiring,
+    earlier: &Wiring<'a>,
 ) -> Result<Wired<'a>> {
     let kind = Kind::find(kinds, &text.kind)?;
     let own = matrix::parse(&text.matrix)?;
@@ -148,14 +151,21 @@ fn wire_stage<'a>(
         }
         matrix.insert(axis, values);
     }
-    Ok(Wired {
+    let mut wired = Wired {
+        swept: Matrix::new(),
         text,
         kind,
         matrix,
         setting_axes,
         links,
         surveyed: stage.survey(&|key, path| document.locate(text, key, path)),
-    })
+    };
+    wired.swept = sweeps::swept_axes(&wired, earlier);
+    if kind.chooses && !wired.swept.is_empty() {
+        let rivals = sweeps::predicting_stage(&wired, earlier);
+        wired.links.extend(rivals.map(|read| (Port::RIVALS, read)));
+    }
+    Ok(wired)
 }
 
 fn plug<'a>(
@@ -171,7 +181,14 @@ fn plug<'a>(
         // The order of `reads` must not reach the key or the result.
         feeding.sort_by_key(|read| earlier.get_index_of(read));
         feeding.dedup();
-        let providers = kinds.iter().filter(|kind| kind.provides.contains(&port.name)).map(|kind| kind.name);
+        let insists = |read: &&str| !earlier[read].kind.yields.contains(&port.name);
+        if feeding.iter().any(insists) {
+            feeding.retain(insists);
+        }
+        let providers = kinds
+            .iter()
+            .filter(|kind| kind.provides.contains(&port.name) && !kind.yields.contains(&port.name))
+            .map(|kind| kind.name);
         require!(
             !feeding.is_empty() || port.count == Count::Optional,
             "it needs `{}`: add a stage of kind `{}` to its `reads`",

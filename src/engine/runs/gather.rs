@@ -12,6 +12,7 @@ use serde_json::Value;
 
 use super::RunFolder;
 use crate::artifacts::tables::{self, TaskRow};
+use crate::engine::task::RUNNER_UP;
 use crate::engine::{Outcome, Plan, Store, describe_value};
 use crate::support::files;
 
@@ -40,10 +41,16 @@ impl RunFolder {
         for (table, parts) in tables {
             self.add_table(plan, table, &parts)?;
         }
+        let has_lost =
+            |task: usize| outcomes[task].artifact().is_some_and(|own| own.files.contains_key(RUNNER_UP));
         for (name, parts) in pages {
-            files::link(&parts[0].1, &self.dir.join(name))?;
-            for (task, path) in parts.iter().filter(|_| parts.len() > 1) {
-                files::link(path, &self.dir.join(plan.file_stem(*task)).join(name))?;
+            if let Some((_, path)) = parts.iter().find(|(task, _)| !has_lost(*task)) {
+                files::link(path, &self.dir.join(name))?;
+            }
+            for (task, path) in &parts {
+                if parts.len() > 1 || plan.stage_of(*task).tasks.len() > 1 {
+                    files::link(path, &self.dir.join(plan.file_stem(*task)).join(name))?;
+                }
             }
         }
         let rows: Vec<TaskRow> =

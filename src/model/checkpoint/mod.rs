@@ -16,9 +16,10 @@ use std::path::Path;
 use anyhow::Result;
 
 pub use config::{CONFIG_FILE, Config, classifier_labels};
-pub use convert::{DECODER_BIAS, DECODER_WEIGHT, Head};
+pub use convert::{DECODER_BIAS, DECODER_WEIGHT, Head, WEIGHT_FILES};
 pub use source::{ModelFiles, ModelLocation, fetch_tokenizer};
 pub use tokenizer::{TextTokenizer, TokenAudit};
+pub use tokenizer_settings::SETTINGS_FILE;
 
 use super::Weights;
 use crate::support::files;

@@ -74,9 +74,19 @@ impl TextTokenizer {
         Ok(blake3::hash(&serde_json::to_vec(&(vocabulary, probe.get_ids()))?))
     }
 
+    /// Whether a long text loses its start, and not its end.
+    pub fn cuts_start(&self) -> bool {
+        self.direction == TruncationDirection::Left
+    }
+
+    /// The first of these tokens that it has, and the token's id.
+    pub fn first_known<'a>(&self, tokens: &[&'a str]) -> Option<(&'a str, u32)> {
+        tokens.iter().find_map(|&token| Some((token, self.tokenizer.token_to_id(token)?)))
+    }
+
     pub fn save(&self, folder: &Path) -> Result<()> {
         let mut tokenizer = self.tokenizer.clone();
-        if self.direction == TruncationDirection::Left {
+        if self.cuts_start() {
             let truncation = TruncationParams { direction: self.direction, ..Default::default() };
             tokenizer.with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
         }
@@ -90,7 +100,7 @@ impl TextTokenizer {
         max_tokens: usize,
         mut take: impl FnMut(&[u32]) -> Result<()>,
     ) -> Result<TokenAudit> {
-        let unknown = ["[UNK]", "<unk>"].iter().find_map(|token| self.tokenizer.token_to_id(token));
+        let unknown = self.first_known(&["[UNK]", "<unk>"]).map(|(_, id)| id);
         let mut audit = TokenAudit { max_tokens, ..Default::default() };
         let mut texts = texts.into_iter().peekable();
         while texts.peek().is_some() {

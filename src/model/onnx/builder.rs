@@ -131,22 +131,28 @@ impl Builder {
     }
 
     pub fn input(&mut self, name: &str, data_type: i32, shape: &[Dim]) -> String {
-        self.graph.input.push(value_info(name, data_type, shape));
+        self.graph.input.push(value_info(name, data_type, Some(shape)));
         name.into()
     }
 
     pub fn output(&mut self, name: &str, value: &str, shape: &[Dim]) {
         self.op_into("Identity", &[value], &[], name);
-        self.graph.output.push(value_info(name, proto::FLOAT, shape));
+        self.graph.output.push(value_info(name, proto::FLOAT, Some(shape)));
+    }
+
+    /// An f32 output of any shape, from a value of any type.
+    pub fn cast_output(&mut self, name: &str, value: &str) {
+        self.op_into("Cast", &[value], &[Attr::Int("to", proto::FLOAT.into())], name);
+        self.graph.output.push(value_info(name, proto::FLOAT, None));
     }
 }
 
-fn value_info(name: &str, elem_type: i32, shape: &[Dim]) -> prost::bytes::Bytes {
+fn value_info(name: &str, elem_type: i32, shape: Option<&[Dim]>) -> prost::bytes::Bytes {
     let dimension = |dim: &Dim| match *dim {
         Dim::Fixed(size) => Dimension { dim_value: Some(size as i64), dim_param: None },
         Dim::Named(name) => Dimension { dim_value: None, dim_param: Some(name.into()) },
     };
-    let shape = proto::Shape { dim: shape.iter().map(dimension).collect() };
+    let shape = shape.map(|shape| proto::Shape { dim: shape.iter().map(dimension).collect() });
     let tensor_type = proto::TensorType { elem_type, shape };
     encoded(&proto::ValueInfo { name: name.into(), r#type: proto::Type { tensor_type } })
 }

@@ -9,7 +9,8 @@ use prost::bytes::Bytes;
 
 use super::Dropout;
 use super::builder::{Builder, Dim};
-use super::proto::{self, INT64, Model, Tensor, ValueInfo};
+use super::proto::{self, FLOAT16, INT64, Model, Tensor, ValueInfo};
+use super::tensors::Tensors;
 use crate::model::masks::{self, POOL_ROWS};
 use crate::model::weights::map;
 use crate::support::error::{bad_input, require};
@@ -20,10 +21,14 @@ const POOL_WIDTH: usize = 256;
 
 /// The input that takes, for each `Dropout` node, where its mask starts in the pool.
 pub const OFFSETS: &str = "duda/offsets";
+/// The output that gives the tensor that was asked for, in f32.
+pub const OUTPUT: &str = "duda/output";
 pub const POOL_SIZE: usize = POOL_ROWS * POOL_WIDTH;
 
 pub struct ForeignGraph {
     model: Model,
+    /// Whether any weight is in half precision.
+    has_halves: bool,
     pub inputs: Vec<GraphOutput>,
     pub outputs: Vec<GraphOutput>,
     /// The files beside it that hold its weights.
@@ -79,16 +84,21 @@ impl ForeignGraph {
                 file.display()
             );
         }
-        Ok(Self { model, inputs, outputs, data_files })
+        let has_halves = constants.iter().any(|tensor| tensor.data_type == FLOAT16);
+        Ok(Self { model, has_halves, inputs, outputs, data_files })
+    }
+
+    pub fn tensors(&self) -> Tensors<'_> {
+        Tensors::new(&self.model.graph.node, self.inputs.iter().map(|input| input.name.as_str()))
     }
 
     pub fn dropout_nodes(&self) -> usize {
         self.model.graph.node.iter().filter(|node| node.op_type == "Dropout").count()
     }
 
-    /// The model with every `Dropout` node off or, given a rate, multiplying by a stretch of a
+    /// The model that gives `tensor`, with every `Dropout` node off or, given a rate, multiplying by a stretch of a
     /// seeded pool. The nodes themselves draw in the order of calls, and the optimiser drops them.
-    pub fn rewrite(&self, dropout: Option<Dropout>) -> Vec<u8> {
+    pub fn rewrite(&self, tensor: &str, dropout: Option<Dropout>) -> Vec<u8> {
         let mut b = Builder::editing(proto::Graph { node: Vec::new(), ..self.model.graph.clone() });
         let pool = dropout.map(|dropout| {
             b.input(OFFSETS, INT64, &[Dim::Fixed(self.dropout_nodes())]);
@@ -114,11 +124,21 @@ impl ForeignGraph {
             let places = b.op("Mod", &[&places, &size]);
             let mask = b.op("Gather", &[pool, &places]);
             let mask = b.op("Reshape", &[&mask, &shape]);
+            let mask = match self.has_halves {
+                false => mask,
+                true if self.model.opset_import.iter().any(has_cast_like) => b.op("CastLike", &[&mask, x]),
+                true => b.cast(&mask, FLOAT16),
+            };
             b.op_into("Mul", &[x, &mask], &[], y);
             site += 1;
         }
+        b.cast_output(OUTPUT, tensor);
         Model { graph: b.graph, ..self.model.clone() }.encode_to_vec()
     }
+}
+
+fn has_cast_like(opset: &proto::Opset) -> bool {
+    opset.domain.is_empty() && opset.version >= 15
 }
 
 fn outlet(info: ValueInfo) -> GraphOutput {
@@ -127,6 +147,6 @@ fn outlet(info: ValueInfo) -> GraphOutput {
     GraphOutput {
         name: info.name,
         is_int32: tensor.elem_type == INT32,
-        shape: tensor.shape.dim.iter().map(size).collect(),
+        shape: tensor.shape.unwrap_or_default().dim.iter().map(size).collect(),
     }
 }

@@ -5,6 +5,7 @@ mod dense;
 mod encoder;
 pub mod foreign;
 mod proto;
+mod tensors;
 mod writer;
 
 pub use dense::{Precision, int8_range};

@@ -122,8 +122,8 @@ pub struct Type {
 pub struct TensorType {
     #[prost(int32, tag = "1")]
     pub elem_type: i32,
-    #[prost(message, required, tag = "2")]
-    pub shape: Shape,
+    #[prost(message, optional, tag = "2")]
+    pub shape: Option<Shape>,
 }
 
 #[derive(Clone, PartialEq, Message)]

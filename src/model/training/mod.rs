@@ -17,7 +17,7 @@ mod trial;
 use anyhow::Result;
 use indexmap::IndexMap;
 
-pub use epochs::{TrainingJob, initial_parameters, train};
+pub use epochs::{Trained, TrainingJob, initial_parameters, train};
 pub use hyperparameters::{Arithmetic, Hyperparameters};
 pub use loss::balanced_weights;
 pub use trial::try_gpu;

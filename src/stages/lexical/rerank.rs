@@ -55,7 +55,7 @@ type Feature = Vec<Vec<f64>>;
 
 impl Stage for Rerank {
     const KIND: &str = "rerank";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[Substitutes::PORT];
     const HEAVY: bool = true;
 

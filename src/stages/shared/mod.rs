@@ -1,11 +1,15 @@
 //! Code that several stages need. It is no stage itself.
 
 pub mod inference;
+mod published;
+pub mod recipe;
 mod runtime;
 mod settings;
+pub mod sweep;
 
 use anyhow::Result;
 
+pub use self::published::Published;
 pub use self::runtime::{runtime_options, use_runtime};
 pub use self::settings::{Label, check_count, fetched, spelled};
 use crate::artifacts::Latents;

@@ -106,20 +106,17 @@ impl<'a> Writer<'a> {
         Ok(self.b.op_with("LayerNormalization", &inputs, &[epsilon]))
     }
 
-    /// On a GPU, `ReduceMean` needs cuDNN and `ReduceSum` does not.
+    /// A product adds in one order whatever the batch, which ONNX Runtime's reductions do not.
     fn mean(&mut self, x: &str, width: i64) -> String {
-        let mut by_text = self.by_text(x, Rows::Tokens, &[width]);
-        let axis = self.b.ints(&[1]);
-        let count = match &self.presence {
-            Some(presence) => {
-                let factors = self.b.reshape(presence, &[0, 0, 1]);
-                by_text = self.b.op("Mul", &[&by_text, &factors]);
-                self.b.op("ReduceSum", &[presence, &axis])
-            }
-            None => self.b.cast(&self.tokens, FLOAT),
-        };
-        let sum = self.b.op_with("ReduceSum", &[&by_text, &axis], &[Attr::Int("keepdims", 0)]);
-        self.b.op("Div", &[&sum, &count])
+        let by_text = self.by_text(x, Rows::Tokens, &[width]);
+        let one = self.b.floats(&[1, 1], &[1.0]);
+        let ones = self.b.op("Expand", &[&one, &self.tokens]);
+        let factors = self.presence.as_ref().map_or(ones, |presence| self.b.reshape(presence, &[0, 1, -1]));
+        let last_axis = self.b.ints(&[-1]);
+        let count = self.b.op("ReduceSum", &[&factors, &last_axis]);
+        let sum = self.b.op("MatMul", &[&factors, &by_text]);
+        let mean = self.b.op("Div", &[&sum, &count]);
+        self.b.reshape(&mean, &[-1, width])
     }
 
     /// Reshapes rows to `[texts, tokens, rest…]`.

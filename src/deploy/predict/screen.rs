@@ -1,0 +1,64 @@
+//! Judged passages as a table for a terminal. Its widths are fixed, since rows are written before later ones are read.
+
+use super::Passage;
+use crate::deploy::bundle::{Bundle, Judgement};
+
+const WIDEST_LABEL: usize = 32;
+
+pub struct Screen {
+    /// Whether the bundle decides `keep` or `simplify`. Any other's answer is its label, unless there is a reason.
+    has_decisions: bool,
+    label_width: usize,
+}
+
+impl Screen {
+    pub fn of(bundle: &Bundle) -> Self {
+        let longest = bundle.manifest.classes.iter().map(|class| class.chars().count()).max().unwrap_or(0);
+        Self {
+            has_decisions: !bundle.manifest.simplify.is_empty(),
+            label_width: longest.clamp(8, WIDEST_LABEL),
+        }
+    }
+
+    pub fn header(&self) -> String {
+        let reason = if self.has_decisions { "reason" } else { "review reason" };
+        let names =
+            ["line", "start", "end", "decision", "label", "probability", "uncertainty", reason, "text"];
+        self.aligned(names.map(String::from))
+    }
+
+    /// Any likeliest classes follow on lines of their own, from the second on.
+    pub fn row(&self, passage: &Passage, judgement: &Judgement) -> String {
+        let mut lines = self.aligned([
+            passage.line.to_string(),
+            passage.start.to_string(),
+            passage.end.to_string(),
+            judgement.decision.to_string(),
+            judgement.label.clone(),
+            format!("{:.3}", judgement.probability),
+            format!("{:.3}", judgement.uncertainty),
+            judgement.reason.unwrap_or_default().into(),
+            passage.text.clone(),
+        ]);
+        for (class, probability) in judgement.likeliest.iter().skip(1) {
+            let mut cells: [String; 9] = Default::default();
+            cells[4] = class.clone();
+            cells[5] = format!("{probability:.3}");
+            lines += &self.aligned(cells);
+        }
+        lines
+    }
+
+    fn aligned(
+        &self,
+        [line, start, end, decision, label, probability, uncertainty, reason, text]: [String; 9],
+    ) -> String {
+        let decision = if self.has_decisions { format!("{decision:8}  ") } else { String::new() };
+        let width = self.label_width;
+        let row = format!(
+            "{line:>4} {start:>6} {end:>6}  {decision}{label:width$}  {probability:>11}  {uncertainty:>11}  {reason:13}  {text}"
+        );
+        // A document's control characters must not reach the terminal.
+        row.trim_end().replace(char::is_control, "\u{fffd}") + "\n"
+    }
+}

@@ -1,0 +1,114 @@
+//! What a bundle is fitted to: a classifier, its fold, and its outputs on the training and validation rows.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use crate::artifacts::tables::LatentRow;
+use crate::artifacts::{FinalModel, Fold, Latents, Role, Tokens, single_model};
+use crate::deploy::bundle::scoring::Validation;
+use crate::engine::Task;
+use crate::maths::stats::argmax;
+use crate::model::{Classifier, Latent, Reader, Text};
+use crate::stages::shared::runtime_options;
+use crate::support::files;
+
+pub struct Material {
+    /// The classifier's folder, and its files.
+    pub dir: PathBuf,
+    pub files: Vec<String>,
+    pub fold: Fold,
+    pub latent: Option<Latent>,
+    /// The values in a latent; 0 without one.
+    pub width: usize,
+    pub validation: Validation,
+    /// The validation rows' classes.
+    pub labels: Vec<usize>,
+    training: Training,
+}
+
+enum Training {
+    Stored(Option<Latents>),
+    /// The latents one after another, and their classes.
+    Computed(Vec<f32>, Vec<usize>),
+}
+
+impl Material {
+    /// The single model of the task's fold, whose outputs earlier stages have stored.
+    pub fn of_fold(task: &Task) -> Result<Self> {
+        let fold = task.one::<Fold>()?;
+        let mut predictions = single_model(&task.all()?, task.fold()?)?;
+        predictions.retain(|row| row.role == Role::Validation);
+        let latents = task.optional::<Latents>()?;
+        // An imported graph may have no latents, and then there is no first row.
+        let first = latents.as_ref().map(Latents::first_training_row).transpose()?.flatten();
+        let mut held = BTreeMap::new();
+        if let Some(latents) = &latents {
+            for row in latents.rows_in(&[Role::Validation])? {
+                let row = row?;
+                held.insert(row.id, row.latent.0);
+            }
+        }
+        let latent = |row: LatentRow| {
+            anyhow::Ok(Latent { layer: row.layer, pooling: serde_json::from_value(row.pooling.into())? })
+        };
+        Ok(Self {
+            dir: task.input::<Classifier>()?.dir.clone(),
+            files: task.input_files::<Classifier>()?,
+            width: first.as_ref().map_or(0, |row| row.latent.0.len()),
+            latent: first.map(latent).transpose().context("the latents name no pooling")?,
+            validation: Validation {
+                probs: predictions.iter().map(|row| row.probs.clone()).collect(),
+                wrong: predictions.iter().map(|row| row.correct == Some(false)).collect(),
+                latents: predictions.iter().filter_map(|row| held.get(&row.id)).flatten().copied().collect(),
+            },
+            labels: predictions.iter().map(|row| fold.labels[row.id]).collect(),
+            training: Training::Stored(latents),
+            fold,
+        })
+    }
+
+    /// A final model, which is run here, for the same kind of latent as the fold's model has.
+    pub fn of_final(task: &Task, model: FinalModel, fold_model: &Self) -> Result<Self> {
+        let FinalModel { fold, classifier, .. } = model;
+        let Self { latent, width, .. } = *fold_model;
+        let mut reader = Reader::open(Classifier::open(&classifier)?, latent, runtime_options(task))?;
+        let mut read = |role: Option<Role>| {
+            let texts = task.one::<Tokens>()?.texts(|id| Some(fold.roles[id]) == role)?;
+            let labels: Vec<usize> = texts.iter().map(|text| fold.labels[text.id]).collect();
+            let texts: Vec<Text> =
+                texts.into_iter().enumerate().map(|(id, text)| Text { id, ..text }).collect();
+            anyhow::Ok((reader.read(&texts)?, labels))
+        };
+        let ((_, training), classes) = read(latent.and(Some(Role::Train)))?;
+        let ((probs, latents), labels) = read(Some(Role::Validation))?;
+        let wrong = probs.iter().zip(&labels).map(|(probs, &label)| argmax(probs) != label).collect();
+        Ok(Self {
+            files: files::walk(&classifier)?,
+            dir: classifier,
+            fold,
+            latent,
+            width,
+            validation: Validation { probs, wrong, latents },
+            labels,
+            training: Training::Computed(training, classes),
+        })
+    }
+
+    /// Hands `visit` each training latent and its class.
+    pub fn each_training(&self, visit: &mut dyn FnMut(&[f32], usize)) -> Result<()> {
+        match &self.training {
+            Training::Stored(latents) => {
+                latents.iter().try_for_each(|latents| latents.training(|id| self.fold.labels[id])(visit))
+            }
+            Training::Computed(latents, classes) => {
+                latents
+                    .chunks(self.width.max(1))
+                    .zip(classes)
+                    .for_each(|(latent, &class)| visit(latent, class));
+                Ok(())
+            }
+        }
+    }
+}

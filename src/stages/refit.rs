@@ -1,0 +1,98 @@
+//! The `refit` stage.
+
+use std::collections::HashSet;
+
+use anyhow::{Context, Result};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::artifacts::{
+    Artifact, FinalModel, Fold, Input, Predictions, Role, Tokens, TrainedMember, axis_index, single_model,
+};
+use crate::engine::{Port, Setup, Stage, Task};
+use crate::model::checkpoint::Checkpoint;
+use crate::model::{Activations, Classifier, Weights};
+use crate::stages::shared::recipe::{self, FrozenBelow, Planned, Recipe};
+use crate::support::error::require;
+use crate::support::files;
+
+const RECIPE: &str = "training settings";
+
+/// Trains a final model with the settings of `finetune`, on every row but the first fold's validation and
+/// calibration rows. A `bundle` stage that reads this ships it.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Refit {}
+
+impl Stage for Refit {
+    const KIND: &str = "refit";
+    const VERSION: u32 = 1;
+    const PROVIDES: &[&str] = &[FinalModel::PORT];
+    const HEAVY: bool = true;
+
+    fn ports(&self) -> Vec<Port> {
+        vec![
+            Port::one::<Checkpoint>(),
+            Port::one::<Tokens>(),
+            Port::one::<Fold>().gathering(&["fold"]),
+            Port::optional::<Activations>(),
+            Port::one::<TrainedMember>().gathering(&["fold", "member"]),
+            Port::one::<Predictions>().gathering(&["fold", "member"]),
+        ]
+    }
+
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        let Planned { mut recipe, top_layers } =
+            *setup.previews().next().context("`finetune` gave no settings")?;
+        require!(
+            setup.previews().next().map(|&FrozenBelow(top)| top) == top_layers,
+            "it must read the same `freeze` stage as `finetune`, or none if that reads none"
+        );
+        recipe.place(setup)?;
+        setup.environment.insert(RECIPE, serde_json::to_string(&recipe)?);
+        Ok(())
+    }
+
+    fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
+        recipe::gpu_memory(inputs)
+    }
+
+    fn run(&self, task: &Task) -> Result<()> {
+        let recipe: Recipe =
+            serde_json::from_str(task.environment(RECIPE).context("there are no settings")?)?;
+        let fold = without_test_rows(task.one::<Fold>()?);
+        let (trained, form) = recipe.train(task, &fold, 0, recipe.seed().named("refit"))?;
+        let dir = FinalModel::classifier_in(task.dir);
+        files::create_dir(&dir)?;
+        Weights::save(&trained.parameters, &dir.join(Classifier::TRAINED))?;
+        Classifier::complete_trained(&dir, form, &task.input::<Checkpoint>()?.dir)?;
+
+        let predictions = task.all::<Predictions>()?;
+        let mut accuracies = Vec::new();
+        for input in task
+            .inputs::<Predictions>()
+            .filter(|input| axis_index(&input.axes, "member").is_ok_and(|n| n == 0))
+        {
+            let mut rows = single_model(&predictions, Predictions::of(input).fold()?)?;
+            rows.retain(|row| row.role == Role::Test);
+            accuracies
+                .push(rows.iter().filter(|row| row.correct == Some(true)).count() as f64 / rows.len() as f64);
+        }
+        FinalModel::write(task.dir, fold, accuracies)
+    }
+}
+
+/// Test rows become training rows, but for those in a group with a row that sets thresholds.
+fn without_test_rows(mut fold: Fold) -> Fold {
+    let rows = fold.groups.iter().zip(&fold.roles);
+    let held_out: HashSet<usize> = rows
+        .filter(|(_, role)| matches!(role, Role::Validation | Role::Calibration))
+        .map(|(&group, _)| group)
+        .collect();
+    for (role, group) in fold.roles.iter_mut().zip(&fold.groups) {
+        if *role == Role::Test && !held_out.contains(group) {
+            *role = Role::Train;
+        }
+    }
+    fold
+}

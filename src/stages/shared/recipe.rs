@@ -1,0 +1,281 @@
+//! How a classifier is trained: the settings of `finetune`, which `refit` follows too.
+
+use anyhow::Result;
+use rand::seq::IndexedRandom;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::artifacts::{Fold, Input, Role, Tokens, peek};
+use crate::engine::{Placement, RunContext, Setup, Task};
+use crate::gpu;
+use crate::input::corpus::roles;
+use crate::model::checkpoint::Checkpoint;
+use crate::model::cuda::libraries;
+use crate::model::encoder::Encoder;
+use crate::model::training::{
+    Arithmetic, Hyperparameters, Trained, TrainingJob, balanced_weights, initial_parameters, train,
+};
+use crate::model::{Activations, ModelFormat};
+use crate::support::device::{Device, Work};
+use crate::support::error::require;
+use crate::support::random::{SEED, Seed};
+
+const GPU_TOKENS: usize = 4096;
+
+/// What `finetune` tells `refit` while the pipeline is checked.
+#[derive(Clone, Copy)]
+pub struct Planned {
+    pub recipe: Recipe,
+    pub top_layers: Option<usize>,
+}
+
+/// What `freeze` tells it: how many layers are left to train.
+pub struct FrozenBelow(pub usize);
+
+#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recipe {
+    /// The most passes over the training rows.
+    epochs: usize,
+    /// Texts a step.
+    batch_size: usize,
+    /// AdamW's rate, which decays linearly to 0.
+    learning_rate: f64,
+    /// The share of the steps over which the rate first rises from 0.
+    warmup: f64,
+    /// Biases and layer norms are not decayed.
+    weight_decay: f64,
+    /// The whole gradient is scaled down to this norm.
+    max_gradient_norm: f64,
+    /// Stop after this many epochs without a better validation loss. The best epoch is kept.
+    patience: usize,
+    /// The dropout rate in training; the checkpoint's own unless given.
+    dropout: Option<f64>,
+    /// How much each class counts in the loss; all alike unless given.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    class_weights: Option<ClassWeights>,
+    /// How the rows of members after the first differ from the fold's.
+    resample: Resample,
+    /// Seeds each member's head, order and dropout.
+    seed: u64,
+    /// The arithmetic of matrix products. Unless given, `tf32` on a GPU that has it, and else `f32`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    precision: Option<Arithmetic>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Resample {
+    /// Every member has the fold's own rows.
+    None,
+    /// Each member divides the training and validation groups anew.
+    Split,
+    /// Each member draws its training rows with replacement.
+    Bagging,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum ClassWeights {
+    /// Every text counts alike.
+    None,
+    /// A text counts inversely to the size of its class, so a rare class counts as much as a common one.
+    Balanced,
+}
+
+impl Default for Recipe {
+    fn default() -> Self {
+        Self {
+            epochs: 6,
+            batch_size: 8,
+            learning_rate: 3.42e-5,
+            warmup: 0.0,
+            weight_decay: 0.4,
+            max_gradient_norm: 1.0,
+            patience: 2,
+            dropout: None,
+            class_weights: None,
+            resample: Resample::None,
+            seed: SEED,
+            precision: None,
+        }
+    }
+}
+
+impl Recipe {
+    fn hyperparameters(&self, memory_failures: u32) -> Result<Hyperparameters> {
+        let Self {
+            epochs,
+            batch_size,
+            learning_rate,
+            warmup,
+            weight_decay,
+            max_gradient_norm,
+            patience,
+            dropout,
+            ..
+        } = *self;
+        for (key, count) in [("epochs", epochs), ("batch_size", batch_size), ("patience", patience)] {
+            require!((1..=1_000_000).contains(&count), "`{key}` is {count}; it must be from 1 to 1000000");
+        }
+        for (key, share) in
+            [("learning_rate", learning_rate), ("warmup", warmup), ("dropout", dropout.unwrap_or(0.0))]
+        {
+            require!((0.0..1.0).contains(&share), "`{key}` is {share}; it must be at least 0 and below 1");
+        }
+        require!(weight_decay >= 0.0, "`weight_decay` must not be negative");
+        require!(max_gradient_norm > 0.0, "`max_gradient_norm` must be above 0");
+        Ok(Hyperparameters {
+            epochs,
+            batch_size,
+            learning_rate,
+            warmup,
+            weight_decay,
+            max_gradient_norm,
+            patience,
+            dropout,
+            gpu_tokens: GPU_TOKENS >> memory_failures,
+            arithmetic: self.precision.unwrap_or(Arithmetic::F32),
+        })
+    }
+
+    /// Settles the arithmetic, so that the key holds it, and keeps the GPUs that have it.
+    fn choose_arithmetic(&mut self, placement: &mut Placement) -> Result<()> {
+        let has_tf32 = placement.cards.values().all(|&card| Arithmetic::Tf32.runs_on(card));
+        let arithmetic =
+            *self.precision.get_or_insert(if has_tf32 { Arithmetic::Tf32 } else { Arithmetic::F32 });
+        let is_remote = placement.cards.is_empty();
+        placement.cards.retain(|_, card| arithmetic.runs_on(*card));
+        require!(
+            is_remote || !placement.cards.is_empty(),
+            "`precision: {}` needs a GPU of compute capability 8.0 or more. Use `f32`",
+            arithmetic.name()
+        );
+        Ok(())
+    }
+
+    /// The ids to train and to validate on. Member 0 is also the single model, so it keeps the fold's.
+    fn rows(&self, fold: &Fold, member: usize, seed: Seed) -> Result<(Vec<usize>, Vec<usize>)> {
+        let ids = |roles: &[Role], role| (0..roles.len()).filter(|&id| roles[id] == role).collect::<Vec<_>>();
+        let train = ids(&fold.roles, Role::Train);
+        let validation = ids(&fold.roles, Role::Validation);
+        require!(!train.is_empty(), "the fold has no training row");
+        Ok(match self.resample {
+            Resample::Split if member > 0 => {
+                let aside: Vec<bool> =
+                    fold.roles.iter().map(|role| !matches!(role, Role::Train | Role::Validation)).collect();
+                let share = validation.len() as f64 / (train.len() + validation.len()) as f64;
+                let roles = roles(&fold.labels, &fold.groups, &aside, share, 0.0, seed)?;
+                (ids(&roles, Role::Train), ids(&roles, Role::Validation))
+            }
+            Resample::Bagging if member > 0 => {
+                let mut rng = seed.rng();
+                (train.iter().filter_map(|_| train.choose(&mut rng).copied()).collect(), validation)
+            }
+            _ => (train, validation),
+        })
+    }
+
+    /// Checks the settings, and chooses the device and the arithmetic.
+    pub fn place(&mut self, setup: &mut Setup) -> Result<()> {
+        setup.facts.weighs_classes = self.class_weights == Some(ClassWeights::Balanced);
+        self.hyperparameters(0)?;
+        let RunContext { hardware, dry_run, .. } = &mut *setup.context;
+        let mut placement = gpu::place(hardware, Work::Training, *dry_run)?;
+        if placement.device == Device::Cuda {
+            self.choose_arithmetic(&mut placement)?;
+            setup.environment.insert("CUDA libraries", libraries::version(Work::Training));
+        } else if let Some(rounded) = self.precision.take().filter(|&own| own != Arithmetic::F32) {
+            let setting = format!("precision: {}", rounded.name());
+            return Err(gpu::needed_for(&setting, hardware, Work::Training, "`f32`"));
+        }
+        setup.run_on(placement);
+        Ok(())
+    }
+
+    /// Member 0, which stands for its stage, is the same whatever `resample` is.
+    pub fn of_single_model(self) -> Self {
+        Self { resample: Resample::None, ..self }
+    }
+
+    pub fn seed(&self) -> Seed {
+        Seed::new(self.seed)
+    }
+
+    /// Trains on the task's checkpoint, tokens and any frozen activations.
+    pub fn train(
+        &self,
+        task: &Task,
+        fold: &Fold,
+        member: usize,
+        seed: Seed,
+    ) -> Result<(Trained, ModelFormat)> {
+        let checkpoint = task.one::<Checkpoint>()?;
+        let frozen_input = task.inputs::<Activations>().next();
+        let frozen = task.optional::<Activations>()?;
+        let frozen_layers = frozen.as_ref().map(Activations::layers);
+        let layers = checkpoint.config.layers;
+        if let Some(below) = frozen_layers.filter(|&below| below > 0) {
+            task.note(format!(
+                "Only the top {} of {layers} layers were trained. The members share the rest, so the \
+                 ensemble is less diverse than one of fully trained models.",
+                layers - below
+            ));
+        }
+
+        if let Some(arithmetic) = self.precision {
+            task.note(format!(
+                "The classifiers were trained on a GPU, with matrix products in {} and weights in f32.",
+                arithmetic.name()
+            ));
+        }
+        if task.memory_failures > 0 {
+            task.note("The GPU ran out of memory, so training took smaller pieces. Another run may differ slightly.");
+        }
+
+        let texts = task.one::<Tokens>()?.texts(|_| true)?;
+        let (rows, validation) = self.rows(fold, member, seed.named("rows"))?;
+        let class_weights = (self.class_weights == Some(ClassWeights::Balanced)).then(|| {
+            task.note("Training weighed the classes alike, so the probabilities overstate the rare ones.");
+            balanced_weights(rows.iter().map(|&id| fold.labels[id]), fold.classes.len())
+        });
+        let job = TrainingJob {
+            config: &checkpoint.config,
+            texts: &texts,
+            labels: &fold.labels,
+            class_weights,
+            frozen: frozen.as_ref(),
+            train: rows,
+            validation,
+            resume: Some(&task.resume),
+        };
+        let start = initial_parameters(&checkpoint, frozen_layers, fold.classes.len(), seed.named("head"))?;
+        let trained = train(
+            &job,
+            &self.hyperparameters(task.memory_failures)?,
+            start,
+            seed,
+            task.device,
+            |done, total| task.progress(done, total),
+        )?;
+
+        let form = ModelFormat::Encoder {
+            config: checkpoint.config.clone(),
+            frozen: frozen_input.map(|input| input.digest.clone()),
+        };
+        Ok((trained, form))
+    }
+}
+
+pub fn gpu_memory(inputs: &[Input]) -> Option<u64> {
+    let config = peek::<Checkpoint>(inputs)?.config;
+    let frozen = peek::<Activations>(inputs);
+    let first_layer = frozen.as_ref().map_or(0, Activations::layers);
+    // The values, two moments, and up to three copies of the gradient.
+    let parameters = 6 * Encoder::classifier(&config, frozen.map(|_| first_layer), 2).ok()?.size();
+    let longest = peek::<Tokens>(inputs)?.audit().ok()?.max_tokens.min(config.max_tokens());
+    let per_token = 20 * config.width + 3 * config.feed_forward + 4 * config.heads * longest;
+    let activations = GPU_TOKENS * per_token * (config.layers.saturating_sub(first_layer) + 1);
+    // Four bytes a number, half as much again for the allocator's pages, and the context.
+    Some(6 * (parameters + activations) as u64 + (1 << 30))
+}

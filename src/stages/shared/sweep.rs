@@ -1,0 +1,86 @@
+//! Compares the models of a sweep, for the stages whose pages only the winner puts at the top of a run.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::artifacts::{Axes, FoldId, Predictions, Role};
+use crate::engine::{Setup, Task, describe_value};
+use crate::maths::stats::{argmax, log_loss};
+use crate::report::sweep::{Answers, Criterion, Sweep, best};
+
+const SWEEP: &str = "sweep";
+
+/// What the task's key holds of the sweep, since its pages name the models.
+#[derive(Serialize, Deserialize)]
+struct Declared {
+    models: Vec<Axes>,
+    own: usize,
+    criterion: Criterion,
+}
+
+fn is_at(model: &Axes, axes: &Axes) -> bool {
+    model.iter().all(|(axis, value)| axes.get(axis) == Some(value))
+}
+
+pub fn declare(setup: &mut Setup) -> Result<()> {
+    if let Some(own) = setup.sweep.iter().position(|model| is_at(model, setup.axes)) {
+        let criterion = if setup.facts.weighs_classes { Criterion::MacroF1 } else { Criterion::Accuracy };
+        let declared = Declared { models: setup.sweep.to_vec(), own, criterion };
+        setup.environment.insert(SWEEP, serde_json::to_string(&declared)?);
+    }
+    Ok(())
+}
+
+/// Chooses on the validation rows of the task's first fold, and notes the outcome. None without a sweep.
+pub fn choose(task: &Task) -> Result<Option<Sweep>> {
+    let Some(declared) = task.environment(SWEEP) else { return Ok(None) };
+    let Declared { models, own, criterion } = serde_json::from_str(declared)?;
+    let mut folds: BTreeMap<FoldId, Vec<Predictions>> = BTreeMap::new();
+    for (index, model) in models.iter().enumerate() {
+        for input in task.rivals().filter(|input| is_at(model, &input.axes)) {
+            let predictions = Predictions::of(input);
+            let rivals = folds.entry(predictions.fold()?).or_default();
+            rivals.extend((rivals.len() == index).then_some(predictions));
+        }
+    }
+    let mut first = None;
+    let mut right = 0;
+    let mut tested = 0;
+    for (&fold, rivals) in &folds {
+        let validation: Vec<Answers> =
+            rivals.iter().map(|own| answers(own, Role::Validation)).collect::<Result<_>>()?;
+        if folds.len() > 1 {
+            let test = answers(&rivals[best(&validation, criterion, None)], Role::Test)?;
+            right += test.right();
+            tested += test.texts.len();
+        }
+        first.get_or_insert((fold, validation));
+    }
+    let Some((fold, validation)) = first else { return Ok(None) };
+    let name = |model: &Axes| {
+        let parts = model.iter().map(|(axis, value)| format!("{axis}={}", describe_value(value)));
+        parts.collect::<Vec<_>>().join(", ").replace('`', "'")
+    };
+    let nested_accuracy = (tested > 0).then(|| right as f64 / tested as f64);
+    let sweep =
+        Sweep { names: models.iter().map(name).collect(), fold, validation, criterion, own, nested_accuracy };
+    task.note(sweep.outcome());
+    if !sweep.is_won() {
+        task.concede()?;
+    }
+    Ok(Some(sweep))
+}
+
+fn answers(predictions: &Predictions, role: Role) -> Result<Answers> {
+    let mut answers = Answers::default();
+    for row in predictions.rows_in(&[role])? {
+        let row = row?;
+        let Some(label) = row.true_index else { continue };
+        answers.classes = row.probs.len();
+        answers.texts.push((label, argmax(&row.probs)));
+        answers.loss += log_loss(row.probs[label]);
+    }
+    Ok(answers)
+}
