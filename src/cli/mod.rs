@@ -4,6 +4,7 @@ mod compare;
 mod dag;
 mod diff;
 mod doctor;
+mod export;
 mod fetch;
 mod gc;
 mod health;
@@ -56,8 +57,10 @@ enum Command {
     Run(run::Args),
     /// Run a pipeline, say what changed since the last good run, and remove old runs
     Nightly(nightly::Args),
-    /// Decide for each sentence or row: keep, simplify or review
+    /// Classify each sentence, line or row, or send it to review
     Predict(predict::Args),
+    /// Write a bundle's classifier as a folder that Transformers opens
+    Export(export::Args),
     /// Propose simpler words for the sentences that a bundle finds hard
     Simplify(simplify::Args),
     /// Show a pipeline's stages, what each reads, and its tasks
@@ -153,6 +156,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::run(args),
         Command::Nightly(args) => nightly::run(args),
         Command::Predict(args) => predict::run(args),
+        Command::Export(args) => export::run(&args),
         Command::Simplify(args) => simplify::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Verify(args) => verify::run(&args),

@@ -4,6 +4,7 @@
 //! `simplify` offers substitutes for the hard words.
 
 pub mod bundle;
+pub mod export;
 pub mod predict;
 pub mod prose;
 pub mod simplify;

@@ -1,0 +1,21 @@
+//! `duda export`.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::print;
+use crate::deploy::export::export;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A run's `bundle` folder
+    bundle: PathBuf,
+    /// The folder to write. It must be new or empty
+    folder: PathBuf,
+}
+
+pub fn run(Args { bundle, folder }: &Args) -> Result<()> {
+    export(bundle, folder)?;
+    print(folder.display().to_string())
+}

@@ -1,0 +1,124 @@
+//! A bundle's classifier as a folder that Transformers' `from_pretrained` opens.
+
+use std::path::Path;
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+
+use super::bundle::manifest::{CARD, Manifest};
+use crate::model::checkpoint::{CONFIG_FILE, Config, SETTINGS_FILE, TextTokenizer, WEIGHT_FILES};
+use crate::model::encoder::Encoder;
+use crate::model::{Array, Classifier, ModelFormat, Parameters, Weights};
+use crate::support::error::{bad_input, require};
+use crate::support::files;
+
+/// Each special token's setting, with BERT's and RoBERTa's spellings, and mmBERT's.
+const SPECIAL_TOKENS: [(&str, &[&str]); 5] = [
+    ("pad_token", &["[PAD]", "<pad>"]),
+    ("unk_token", &["[UNK]", "<unk>"]),
+    ("cls_token", &["[CLS]", "<bos>", "<s>"]),
+    ("sep_token", &["[SEP]", "<eos>", "</s>"]),
+    ("mask_token", &["[MASK]", "<mask>"]),
+];
+/// The keys of a pre-trained model's `config.json` that would be wrong for the export.
+const OUTDATED_KEYS: [&str; 5] = ["torch_dtype", "dtype", "num_labels", "tokenizer_class", "auto_map"];
+
+/// The folder appears whole or not at all, and replaces nothing.
+pub fn export(bundle: &Path, to: &Path) -> Result<()> {
+    let manifest = Manifest::read(bundle)?;
+    let place = to.display();
+    let is_free =
+        to.read_dir().map_or(to.symlink_metadata().is_err(), |mut entries| entries.next().is_none());
+    require!(is_free, "{place} is there already, and is not an empty folder. Name a new one");
+    manifest.verify(bundle, |_| true)?;
+    let classifier = Classifier::open(bundle)?;
+    let ModelFormat::Encoder { config, .. } = &classifier.form else {
+        return Err(bad_input!(
+            "the bundle's model was imported as an ONNX graph, which Transformers cannot open. Use its {}",
+            bundle.join(Classifier::GRAPH).display()
+        ));
+    };
+
+    let unwritable =
+        |error: std::io::Error| bad_input!("cannot write {place}: {}. Check its folder", error.kind());
+    files::create_dir(files::parent(to))?;
+    let scratch = tempfile::tempdir_in(files::parent(to)).map_err(unwritable)?;
+    let dir = scratch.path().join("model");
+    let tokenizer = TextTokenizer::read(bundle)?;
+    tokenizer.save(&dir)?;
+    files::write_json(&dir.join(SETTINGS_FILE), &tokenizer_settings(&tokenizer, manifest.max_tokens))?;
+    files::write_json(
+        &dir.join(CONFIG_FILE),
+        &published_config(config, &classifier, &manifest, &tokenizer)?,
+    )?;
+    Weights::publish(&published_parameters(config, &classifier)?, &dir.join(WEIGHT_FILES[0]))?;
+    files::write(&dir.join(CARD), readme(bundle, &manifest))?;
+    std::fs::rename(dir, to).map_err(unwritable)
+}
+
+fn published_parameters(config: &Config, classifier: &Classifier) -> Result<Parameters> {
+    let family = config.family()?;
+    let weights = classifier.weights()?;
+    let mut parameters = Parameters::new();
+    for parameter in Encoder::classifier(config, None, classifier.outputs.len())?.parameters {
+        // The blocks of a stacked tensor are declared in its order.
+        let name = parameter.slice.as_ref().map_or(&parameter.name, |slice| &slice.of);
+        let empty = Array { shape: [&[0], &parameter.shape[1..]].concat(), values: Vec::new() };
+        let array = parameters.entry(family.published_name(config, name)).or_insert(empty);
+        array.shape[0] += parameter.shape[0];
+        array.values.extend(weights.get(&parameter.name)?.values);
+    }
+    Ok(parameters)
+}
+
+fn published_config(
+    config: &Config,
+    classifier: &Classifier,
+    manifest: &Manifest,
+    tokenizer: &TextTokenizer,
+) -> Result<Value> {
+    let family = config.family()?;
+    let mut keys: Map<String, Value> = serde_json::from_value(family.published_config(config))?;
+    keys.retain(|key, _| !OUTDATED_KEYS.contains(&key.as_str()));
+    if let Some((_, id)) = tokenizer.first_known(SPECIAL_TOKENS[0].1) {
+        keys.entry("pad_token_id").or_insert(id.into());
+    }
+    let outputs = || classifier.outputs.iter().zip(&manifest.classes);
+    let mut json = Value::Object(keys);
+    json["architectures"] = json!([family.architecture(config)]);
+    json["problem_type"] = "single_label_classification".into();
+    json["id2label"] = outputs().map(|(output, class)| (output.to_string(), class.clone())).collect();
+    json["label2id"] = outputs().map(|(&output, class)| (class.clone(), output)).collect();
+    Ok(json)
+}
+
+/// The generic class takes `tokenizer.json` as it is, which is how the bundle reads it.
+fn tokenizer_settings(tokenizer: &TextTokenizer, max_tokens: usize) -> Value {
+    let mut settings = json!({
+        "tokenizer_class": "PreTrainedTokenizerFast",
+        "model_max_length": max_tokens,
+        "model_input_names": ["input_ids", "attention_mask"],
+        "truncation_side": if tokenizer.cuts_start() { "left" } else { "right" },
+    });
+    for (setting, spellings) in SPECIAL_TOKENS {
+        if let Some((token, _)) = tokenizer.first_known(spellings) {
+            settings[setting] = token.into();
+        }
+    }
+    settings
+}
+
+fn readme(bundle: &Path, manifest: &Manifest) -> String {
+    let scaling = manifest.temperature.map(|temperature| {
+        format!(
+            " Divide the logits by {temperature:.4} before the softmax to get the bundle's probabilities."
+        )
+    });
+    format!(
+        "# Exported classifier\n\nOpen this folder with `AutoModelForSequenceClassification` and `AutoTokenizer`. It \
+         gives the logits of the bundle that it came from.{}\n\nIt holds no uncertainty score and no threshold, so \
+         it sends no text to review. Of the bundle's card below, only the accuracy holds for it.\n\n{}",
+        scaling.unwrap_or_default(),
+        std::fs::read_to_string(bundle.join(CARD)).unwrap_or_default()
+    )
+}
