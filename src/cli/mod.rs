@@ -51,7 +51,7 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Write the shipped pipelines and sample data into a folder
+    /// Write the shipped pipelines and sample data into a folder, and a pipeline for your own texts
     Init(init::Args),
     /// Run a pipeline, reusing every task whose inputs have not changed
     Run(run::Args),
@@ -152,7 +152,7 @@ impl StoreArgs {
 /// executable, so a program that calls this must do so first thing in its own `main`.
 pub fn main() -> ExitCode {
     let done = match Cli::parse_from(std::env::args_os().map(with_home)).command {
-        Command::Init(args) => init::run(&args),
+        Command::Init(args) => init::run(args),
         Command::Run(args) => run::run(args),
         Command::Nightly(args) => nightly::run(args),
         Command::Predict(args) => predict::run(args),

@@ -8,3 +8,4 @@ pub mod export;
 pub mod predict;
 pub mod prose;
 pub mod simplify;
+pub mod starter;
