@@ -37,6 +37,9 @@ COMPARISONS = [
     Comparison("dropout passes", DROPOUT, 2e-4),
     Comparison("logits", replace(INFER, precision="f16"), 2e-2),
     Comparison("dropout passes", replace(DROPOUT, precision="f16"), 2e-2),
+    Comparison("ModernBERT's training losses", replace(FINETUNE, family="modernbert"), 2e-4),
+    Comparison("ModernBERT's logits", replace(INFER, family="modernbert"), 1e-4),
+    Comparison("ModernBERT's dropout passes", replace(DROPOUT, family="modernbert"), 2e-4),
 ]
 
 

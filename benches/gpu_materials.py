@@ -14,20 +14,21 @@ CLASSES = ["simple", "complex"]
 MEDIAN_WORDS = 40
 MOST_WORDS = 126
 POSITIONS = 512
+# Shorter than most of the texts.
+LOCAL_WINDOW = 32
 # The share of a text's words that are its class's own, which gives training something to learn.
 TELLING_SHARE = 0.25
 TELLING_WORDS = 8
 
 
-def checkpoint(folder: Path, width: int, layers: int) -> str:
-    """A BERT classifier in the layout of Transformers."""
-    path = folder / f"model-{width}-{layers}"
+def checkpoint(folder: Path, family: str, width: int, layers: int) -> str:
+    """A `bert` or `modernbert` classifier in the layout of Transformers."""
+    path = folder / f"{family}-{width}-{layers}"
     if path.exists():
         return str(path)
     path.mkdir()
     config = {
-        "architectures": ["BertForSequenceClassification"],
-        "model_type": "bert",
+        "model_type": family,
         "vocab_size": len(SPECIAL_TOKENS + WORDS),
         "hidden_size": width,
         "intermediate_size": 4 * width,
@@ -39,14 +40,16 @@ def checkpoint(folder: Path, width: int, layers: int) -> str:
         "layer_norm_eps": 1e-12,
         "id2label": dict(enumerate(CLASSES)),
     }
+    if family == "modernbert":
+        config |= {"local_attention": LOCAL_WINDOW, "classifier_pooling": "mean", "mlp_dropout": 0.1}
     (path / "config.json").write_text(json.dumps(config))
     (path / "vocab.txt").write_text("\n".join(SPECIAL_TOKENS + WORDS) + "\n")
     (path / "tokenizer_config.json").write_text(json.dumps({"tokenizer_class": "BertTokenizer"}))
-    save_file(weights(width, layers), path / "model.safetensors", metadata={"format": "pt"})
+    save_file(weights(family, width, layers), path / "model.safetensors", metadata={"format": "pt"})
     return str(path)
 
 
-def weights(width: int, layers: int) -> dict[str, np.ndarray]:
+def weights(family: str, width: int, layers: int) -> dict[str, np.ndarray]:
     """Biases and gains are random too: at 0 and 1, a kernel could ignore them unnoticed."""
     rng = np.random.default_rng(0)
     arrays: dict[str, np.ndarray] = {}
@@ -62,6 +65,22 @@ def weights(width: int, layers: int) -> dict[str, np.ndarray]:
     def norm(name: str) -> None:
         draw(f"{name}.LayerNorm.weight", (width,), mean=1.0)
         draw(f"{name}.LayerNorm.bias", (width,))
+
+    if family == "modernbert":
+        draw("model.embeddings.tok_embeddings.weight", (len(SPECIAL_TOKENS + WORDS), width))
+        norms = ["model.embeddings.norm", "model.final_norm", "head.norm"]
+        for index in range(layers):
+            layer = f"model.layers.{index}"
+            dense(f"{layer}.attn.Wqkv", 3 * width, width, gain=1.2)
+            dense(f"{layer}.attn.Wo", width, width)
+            dense(f"{layer}.mlp.Wi", 8 * width, width)
+            dense(f"{layer}.mlp.Wo", width, 4 * width)
+            norms += [f"{layer}.attn_norm", f"{layer}.mlp_norm"]
+        for name in norms:
+            draw(f"{name}.weight", (width,), mean=1.0)
+        dense("head.dense", width, width)
+        dense("classifier", len(CLASSES), width)
+        return arrays
 
     for table, rows in {"word": len(SPECIAL_TOKENS + WORDS), "position": POSITIONS, "token_type": 2}.items():
         draw(f"bert.embeddings.{table}_embeddings.weight", (rows, width))

@@ -24,6 +24,7 @@ class Work:
     precision: str = "f32"
     # For training on the output of frozen layers.
     top_layers: int | None = None
+    family: str = "bert"
 
 
 @dataclass
@@ -51,7 +52,7 @@ class Runner:
         """The corpus and the checkpoint. A corpus needs a few texts in the role that is not used."""
         train = work.texts if work.stage == "finetune" else 2
         test = 2 if work.stage == "finetune" else work.texts
-        return corpus(self.folder, train, test), checkpoint(self.folder, self.width, work.layers)
+        return corpus(self.folder, train, test), checkpoint(self.folder, work.family, self.width, work.layers)
 
     def stages(self, work: Work, device: str) -> Json:
         stages = common_stages(*self.inputs(work))

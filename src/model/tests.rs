@@ -8,8 +8,8 @@ use super::{Cloze, MaskedLanguageModel};
 use crate::maths::stats::testing::section;
 use crate::support::random::Seed;
 
-fn token_ids(folder: &std::path::Path, max_tokens: usize) -> Vec<Vec<u32>> {
-    let texts: Vec<String> = section(REFERENCE, "texts");
+fn token_ids(reference: &str, folder: &std::path::Path, max_tokens: usize) -> Vec<Vec<u32>> {
+    let texts: Vec<String> = section(reference, "texts");
     let mut found = Vec::new();
     let take = |ids: &[u32]| {
         found.push(ids.to_vec());
@@ -21,7 +21,7 @@ fn token_ids(folder: &std::path::Path, max_tokens: usize) -> Vec<Vec<u32>> {
 
 fn agrees_with_transformers(key: &str, tolerance: f64) {
     let published = Published::named(key);
-    assert_eq!(token_ids(&published.folder(), published.max_tokens), published.ids);
+    assert_eq!(token_ids(REFERENCE, &published.folder(), published.max_tokens), published.ids);
     let sample_model = published.sample_model();
     let layers = sample_model.checkpoint.config.layers;
     let cases = [
@@ -108,7 +108,30 @@ fn betos_vocabulary_gives_the_ids_of_transformers() {
         return eprintln!("skipped: DUDA_TEST_DATA is not set");
     };
     let expected: Vec<Vec<u32>> = section(REFERENCE, "beto_ids");
-    assert_eq!(token_ids(&std::path::Path::new(&data).join("beto"), 40), expected);
+    assert_eq!(token_ids(REFERENCE, &std::path::Path::new(&data).join("beto"), 40), expected);
+}
+
+#[test]
+fn a_tokenizers_settings_count_as_in_transformers_and_survive_saving() {
+    #[derive(serde::Deserialize)]
+    struct Case {
+        name: String,
+        commit: String,
+        settings: serde_json::Value,
+        ids: Vec<Vec<u32>>,
+    }
+    let reference = include_str!("../../tests/reference/tokenizer_reference.json");
+    for Case { name, commit, settings, ids } in section::<Vec<Case>>(reference, "cases") {
+        hub::fetch(&name, &commit, ModelFiles::Config).unwrap();
+        let published = hub::fetch(&name, &commit, ModelFiles::Tokenizer).unwrap();
+        let [changed, saved] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+        for file in ["config.json", "tokenizer.json", "vocab.txt"].iter().filter(|file| published.join(file).exists()) {
+            std::fs::copy(published.join(file), changed.path().join(file)).unwrap();
+        }
+        std::fs::write(changed.path().join("tokenizer_config.json"), settings.to_string()).unwrap();
+        TextTokenizer::read(changed.path()).unwrap().save(saved.path()).unwrap();
+        assert_eq!(token_ids(reference, saved.path(), 32), ids, "{name} with {settings}");
+    }
 }
 
 fn sampling(sample_model: &SampleModel, sites: Sites, rate: f64) -> EncoderGraph<'_> {

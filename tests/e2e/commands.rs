@@ -123,6 +123,8 @@ fn the_schema_takes_the_shipped_pipelines_and_refuses_a_typo() {
         "feina-cpu",
         "lexical",
         "drift",
+        "banking77",
+        "hub-classifier",
         "sixto",
         "unihd",
     ] {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::project::{EVERY_METHOD, Project};
+use crate::project::{EVERY_METHOD, Project, assert_refused};
 
 const RUN: &str = "run pipelines/own-models.yaml --out out --set corpus.limit=60";
 
@@ -32,9 +32,9 @@ fn a_graph_gets_the_methods_that_it_can_support() {
         }
         project.json(&format!("{RUN} --set tokenizer.name=tiny --set import.path={{member}}.onnx"))
     };
-    assert_eq!(project.methods(&run(&[])), "deb softmax");
+    assert_eq!(project.methods(&run(&["squashed"])), "deb softmax");
     let report = project.read("out/latest/report.html");
-    assert!(report.contains("has no Dropout node") && report.contains("has no latent output"));
+    assert!(report.contains("has no Dropout node") && report.contains("class scores are `scores`, `kept`, `latent`"));
 
     let full = run(&["dropout", "latent"]);
     assert_eq!(project.methods(&full), EVERY_METHOD);
@@ -43,4 +43,35 @@ fn a_graph_gets_the_methods_that_it_can_support() {
     let [low, high] = ["0.1", "0.3"]
         .map(|rate| project.query(&full, &spread.replace("RATE", rate))[0][0].as_f64().unwrap());
     assert!(0.0 < low && 2.0 * low < high, "{low} and {high}");
+
+    let found = run(&["dropout"]);
+    assert_eq!(project.digest(&found, "latents"), project.digest(&full, "latents"));
+    let half = run(&["dropout", "half"]);
+    assert_eq!(project.methods(&half), EVERY_METHOD);
+    let mean = |run: &Value| project.query(run, "select avg(probs[1]) from predictions")[0][0].as_f64().unwrap();
+    assert!((mean(&half) - mean(&full)).abs() < 2e-3);
+
+    project.write("config.json", r#"{"id2label": {"0": "COMPLEX", "1": "simple"}}"#);
+    assert!((mean(&run(&[])) + mean(&full) - 1.0).abs() < 1e-6);
+    let refused = |config: &str, phrase: &str| {
+        project.write("config.json", config);
+        let run = format!("{RUN} --set tokenizer.name=tiny --set import.path={{member}}.onnx");
+        assert_refused(&mut project.duda(&run), &[phrase]);
+    };
+    refused(r#"{"id2label": {"0": "complex", "1": "easy"}}"#, "match only some");
+    refused(r#"{"problem_type": "multi_label_classification"}"#, "`problem_type`");
+}
+
+#[test]
+#[ignore = "downloads 0.3 GB"]
+fn a_hub_classifier_goes_from_its_name_to_a_report() {
+    let project = Project::shipped();
+    let things = ["film", "book", "hotel", "meal", "concert", "game"];
+    let verdicts = [("wonderful", "positive"), ("awful", "negative"), ("a delight", "positive"), ("a bore", "negative")];
+    let rows = things.iter().flat_map(|thing| verdicts.map(|(word, label)| format!("The {thing} was {word}.,{label}\n")));
+    project.write("texts.csv", format!("text,label\n{}", String::from_iter(rows)));
+    let result = project.json("run pipelines/hub-classifier.yaml");
+    let accuracy = "select count(*), avg(correct::int) from predictions where role = 'test'";
+    assert_eq!(project.query(&result, accuracy), json!([[24, 1.0]]));
+    assert!(result["report"].is_string());
 }

@@ -1,4 +1,4 @@
-"""Writes a bag-of-words ONNX classifier. Usage: graphs.py FILE SEED [dropout] [latent]"""
+"""Writes a bag-of-words ONNX classifier. Usage: graphs.py FILE SEED [dropout] [latent] [half] [squashed]"""
 
 import sys
 
@@ -16,15 +16,20 @@ def main(path, seed, *features):
         helper.make_node("Gather", ["words", "input_ids"], ["vectors"]),
         helper.make_node("ReduceMean", ["vectors"], ["latent"], axes=[1], keepdims=0),
         helper.make_node("Dropout" if "dropout" in features else "Identity", ["latent"], ["kept"]),
-        helper.make_node("MatMul", ["kept", "head"], ["logits"]),
+        helper.make_node("MatMul", ["kept", "head"], ["scores"]),
+        helper.make_node("Tanh" if "squashed" in features else "Identity", ["scores"], ["logits"]),
     ]
+    kind, dtype = (TensorProto.FLOAT16, "f2") if "half" in features else (TensorProto.FLOAT, "f4")
     outputs = {"logits": 2} | ({"latent": WIDTH} if "latent" in features else {})
     graph = helper.make_graph(
         nodes,
         "bag",
         [helper.make_tensor_value_info("input_ids", TensorProto.INT64, ["texts", "tokens"])],
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, ["texts", n]) for name, n in outputs.items()],
-        [numpy_helper.from_array(rng.normal(size=size).astype("f"), name) for name, size in weights.items()],
+        [helper.make_tensor_value_info(name, kind, ["texts", n]) for name, n in outputs.items()],
+        [
+            numpy_helper.from_array(rng.normal(size=size).astype(dtype), name)
+            for name, size in weights.items()
+        ],
     )
     onnx.save(helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]), path)
 
