@@ -125,7 +125,9 @@ fn a_tokenizers_settings_count_as_in_transformers_and_survive_saving() {
         hub::fetch(&name, &commit, ModelFiles::Config).unwrap();
         let published = hub::fetch(&name, &commit, ModelFiles::Tokenizer).unwrap();
         let [changed, saved] = [(); 2].map(|()| tempfile::tempdir().unwrap());
-        for file in ["config.json", "tokenizer.json", "vocab.txt"].iter().filter(|file| published.join(file).exists()) {
+        for file in
+            ["config.json", "tokenizer.json", "vocab.txt"].iter().filter(|file| published.join(file).exists())
+        {
             std::fs::copy(published.join(file), changed.path().join(file)).unwrap();
         }
         std::fs::write(changed.path().join("tokenizer_config.json"), settings.to_string()).unwrap();

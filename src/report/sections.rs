@@ -25,8 +25,6 @@ pub fn classifier(findings: &ReportData) -> Vec<Grid> {
         "are macro averages".into()
     };
 
-    let counts = findings.confusion.iter().filter(|row| row.fold.is_none() && row.method == "classifier");
-    let counts: Vec<String> = counts.map(|row| row.count.to_string()).collect();
     vec![
         Grid::new(
             "classifier",
@@ -34,16 +32,34 @@ pub fn classifier(findings: &ReportData) -> Vec<Grid> {
             ["Method", "Accuracy", "Precision", "Recall", "F1", "ECE", "NLL", "Brier"],
             rows,
         ),
-        Grid::new(
-            "confusion",
-            "The classifier's confusion matrix",
-            line("True class", classes.iter().map(|class| format!("Predicted {class}"))),
-            classes
-                .iter()
-                .zip(counts.chunks(classes.len()))
-                .map(|(class, counts)| line(class, counts.to_vec())),
-        ),
+        confusion(findings, &classes),
     ]
+}
+
+fn confusion(findings: &ReportData, classes: &[&String]) -> Grid {
+    const MOST_CLASSES: usize = 100;
+    const MISTAKES_SHOWN: usize = 30;
+    let cells = findings.confusion.iter().filter(|row| row.fold.is_none() && row.method == "classifier");
+    if classes.len() > MOST_CLASSES {
+        let mut mistakes: Vec<_> = cells.filter(|row| row.count > 0 && row.label != row.predicted).collect();
+        mistakes.sort_by_key(|row| std::cmp::Reverse(row.count));
+        let rows =
+            mistakes.iter().map(|row| line(&row.label, [row.predicted.clone(), row.count.to_string()]));
+        let caption = "The commonest mistakes. The `confusion` table has them all";
+        return Grid::new(
+            "confusion",
+            caption,
+            ["True class", "Predicted", "Texts"],
+            rows.take(MISTAKES_SHOWN),
+        );
+    }
+    let counts: Vec<String> = cells.map(|row| row.count.to_string()).collect();
+    Grid::new(
+        "confusion",
+        "The classifier's confusion matrix",
+        line("True class", classes.iter().map(|class| format!("Predicted {class}"))),
+        classes.iter().zip(counts.chunks(classes.len())).map(|(class, counts)| line(class, counts.to_vec())),
+    )
 }
 
 pub fn abstention(findings: &ReportData) -> Grid {

@@ -1,4 +1,4 @@
-//! Bundles of more than two classes, one of which is too rare to learn.
+//! More than two classes: one that is too rare to learn, and very many.
 
 use serde_json::{Value, json};
 
@@ -27,4 +27,21 @@ fn the_card_opens_with_a_class_that_is_never_predicted_and_the_bundle_starts_fro
     let as_hybrid = "select count(*) > 200, median(abs(score - uncertainty)) < 1e-3 from decisions \
                      join scores using (id, fold) where method = 'hybrid'";
     assert_eq!(project.query(&result, as_hybrid), json!([[true, true]]));
+}
+
+#[test]
+fn over_a_thousand_classes_make_a_small_report_and_no_row_for_a_mistake_that_was_never_made() {
+    let project = Project::tiny();
+    let row = |n: usize| format!("{}cuenta {n},c{}\n", "el ".repeat(n % 7), n % 1100);
+    project.write("many.csv", format!("text,label\n{}", String::from_iter((0..2200).map(row))));
+    project.duda("init . --from many.csv --model tiny").assert().success();
+    let result = project.json(
+        "run pipelines/my-many.yaml report --set finetune.epochs=1 --set split.matrix.fold=[0] \
+         --set finetune.matrix.learning_rate=[0.003]",
+    );
+    let counted = "select min(count), sum(count) = (select count(*) from folds where role = 'test') \
+                   from confusion where fold is null";
+    assert_eq!(project.query(&result, counted), json!([[1, true]]));
+    let report = project.read(result["report"].as_str().unwrap());
+    assert!(report.contains("The commonest mistakes") && report.len() < 2 << 20, "{}", report.len());
 }

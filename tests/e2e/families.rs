@@ -29,7 +29,8 @@ fn each_family_gets_every_method_and_its_export_gives_the_same_probabilities() {
         let export = format!("export out/latest/bundle exported/{family}");
         project.duda(&export).assert().success();
         assert_refused(&mut project.duda(&export), &["is there already"]);
-        let config: Value = serde_json::from_str(&project.read(&format!("exported/{family}/config.json"))).unwrap();
+        let config: Value =
+            serde_json::from_str(&project.read(&format!("exported/{family}/config.json"))).unwrap();
         assert_eq!(config["id2label"], json!({"0": "simple", "1": "complex"}));
         let imported = project.json(&format!("run import.yaml --set import.name=./exported/{family}"));
         let [trained, imported] = [trained, imported].map(|run| {

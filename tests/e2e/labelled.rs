@@ -12,7 +12,8 @@ const ROLES: &str = "select role, count(*) from folds group by 1 order by 1";
 
 /// Rows of three classes, which the first word gives away.
 pub fn rows(numbers: std::ops::Range<usize>) -> String {
-    let row = |n: usize| format!("{} cuenta {n},{}\n", ["el", "no", "que"][n % 3], ["card", "loan", "fees"][n % 3]);
+    let row =
+        |n: usize| format!("{} cuenta {n},{}\n", ["el", "no", "que"][n % 3], ["card", "loan", "fees"][n % 3]);
     numbers.map(row).collect()
 }
 
@@ -26,7 +27,11 @@ fn with_files() -> Project {
     project.write("p.yaml", SPLIT);
     project.write("train.csv", format!("text,label\n{}", rows(0..200)));
     // Another order of columns, two texts of the training file, and a class that it lacks.
-    let swapped = rows(198..230).lines().map(|row| row.split_once(',').unwrap()).map(|(text, label)| format!("x;{label};{text}\n")).collect::<String>();
+    let swapped = rows(198..230)
+        .lines()
+        .map(|row| row.split_once(',').unwrap())
+        .map(|(text, label)| format!("x;{label};{text}\n"))
+        .collect::<String>();
     project.write("test.csv", format!("note;Label;text\n{swapped}x;tax;otra cosa\n"));
     project
 }
@@ -45,7 +50,10 @@ fn an_official_split_keeps_its_test_rows_and_reports_what_flatters_or_defeats_th
     assert!(notes.contains("1 of 33 test texts are of a class that no training row has: `tax`"), "{notes}");
 
     let listed = project.json("run p.yaml --set corpus.path=[train.csv,test.csv] --set split.stable=true");
-    assert_eq!(project.query(&listed, "select count(distinct fold), count(distinct id) from folds"), json!([[10, 233]]));
+    assert_eq!(
+        project.query(&listed, "select count(distinct fold), count(distinct id) from folds"),
+        json!([[10, 233]])
+    );
     for (args, phrase) in [
         ("run p.yaml --set corpus.path.train=train.csv", "has no `test` file"),
         ("run p.yaml --set corpus.path=[train.csv,./train.csv]", "twice"),
@@ -60,11 +68,17 @@ fn an_official_split_keeps_its_test_rows_and_reports_what_flatters_or_defeats_th
 fn a_role_column_gives_up_training_rows_only_to_a_share_that_is_asked_for() {
     let project = with_files();
     let with_role = |rows: String, role: &str| rows.replace('\n', &format!(",{role}\n"));
-    project.write("c.csv", format!("text,label,part\n{}{}", with_role(rows(0..100), "train"), with_role(rows(100..120), "test")));
+    project.write(
+        "c.csv",
+        format!("text,label,part\n{}{}", with_role(rows(0..100), "train"), with_role(rows(100..120), "test")),
+    );
     let run = "run p.yaml --set corpus.path=c.csv --set split.role_column=part";
     assert_eq!(project.query(&project.json(run), ROLES), json!([["test", 20], ["train", 100]]));
     let drawn = project.json(&format!("{run} --set split.validation=0.1 --set split.calibration=0.1"));
-    assert_eq!(project.query(&drawn, ROLES), json!([["calibration", 10], ["test", 20], ["train", 80], ["validation", 10]]));
+    assert_eq!(
+        project.query(&drawn, ROLES),
+        json!([["calibration", 10], ["test", 20], ["train", 80], ["validation", 10]])
+    );
 }
 
 #[test]
@@ -84,9 +98,12 @@ fn minus_one_is_questioned_until_the_pipeline_says_what_it_means() {
 #[test]
 fn own_labels_that_count_from_one_need_their_classes_listed() {
     let project = Project::shipped();
-    let row = |id: usize| format!("{id},{},\"{}\"\n", id % 2 + 1, ["[0.8, 0.1, 0.1]", "[0.1, 0.8, 0.1]"][id % 2]);
+    let row =
+        |id: usize| format!("{id},{},\"{}\"\n", id % 2 + 1, ["[0.8, 0.1, 0.1]", "[0.1, 0.8, 0.1]"][id % 2]);
     project.write("p.csv", format!("id,label,probs\n{}", String::from_iter((0..12).map(row))));
-    let run = format!("{OWN_TABLES} --set corpus.predictions=p.csv --set corpus.samples=null --set corpus.latents=null");
+    let run = format!(
+        "{OWN_TABLES} --set corpus.predictions=p.csv --set corpus.samples=null --set corpus.latents=null"
+    );
     assert_refused(&mut project.duda(&run), &["count from 1", "`classes`"]);
     let result = project.json(&format!("{run} --set corpus.classes=['1','2','3']"));
     assert_eq!(project.query(&result, "select avg(correct::int) from predictions"), json!([[1.0]]));
@@ -111,12 +128,14 @@ fn init_writes_a_pipeline_whose_bundle_judges_lines_in_the_users_classes() {
 
     project.write("queries.txt", format!("el cuenta 7\r\n\r\n  no cuenta 8\r\n{}", "que ".repeat(200)));
     let predict = |args: &str| {
-        let done = project.duda(&format!("predict queries.txt --model out/latest/bundle {args}")).assert().success();
+        let done =
+            project.duda(&format!("predict queries.txt --model out/latest/bundle {args}")).assert().success();
         String::from_utf8(done.get_output().stdout.clone()).unwrap()
     };
     let lines = predict("--lines --top 2 --format jsonl");
     let rows: Vec<Value> = lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let places: Vec<Value> = rows.iter().map(|row| json!([row["line"], row["start"], row["label"]])).collect();
+    let places: Vec<Value> =
+        rows.iter().map(|row| json!([row["line"], row["start"], row["label"]])).collect();
     assert_eq!(places[..2], [json!([1, 0, "card"]), json!([3, 17, "loan"])]);
     assert_eq!((rows.len(), &rows[2]["reason"]), (3, &json!("too_long")));
     for row in &rows {
@@ -135,13 +154,20 @@ fn init_writes_a_pipeline_whose_bundle_judges_lines_in_the_users_classes() {
 fn balanced_weights_find_a_rare_class_that_plain_training_gives_up() {
     let project = Project::tiny();
     // Every rare text has the word, but so do three times as many common ones.
-    let row = |n: usize| format!("{} cuenta {n},{}\n", if n % 5 == 0 { "no" } else { "el" }, if n % 20 == 0 { "rare" } else { "common" });
+    let row = |n: usize| {
+        format!(
+            "{} cuenta {n},{}\n",
+            if n % 5 == 0 { "no" } else { "el" },
+            if n % 20 == 0 { "rare" } else { "common" }
+        )
+    };
     project.write("c.csv", format!("text,label\n{}", String::from_iter((0..1000).map(row))));
     let result = project.run(
         "infer --set corpus.path=c.csv --set corpus.text=text --set corpus.label=label --set corpus.limit=null \
          --set split.matrix.fold=[0] --set finetune.matrix.member=1 --set finetune.learning_rate=0.003 \
          --set finetune.matrix.class_weights=[none,balanced]",
     );
-    let recall = "select class_weights, avg(correct::int) from predictions where true_index = 1 group by 1 order by 1";
+    let recall =
+        "select class_weights, avg(correct::int) from predictions where true_index = 1 group by 1 order by 1";
     assert_eq!(project.query(&result, recall), json!([["balanced", 1.0], ["none", 0.0]]));
 }

@@ -34,7 +34,10 @@ fn a_graph_gets_the_methods_that_it_can_support() {
     };
     assert_eq!(project.methods(&run(&["squashed"])), "deb softmax");
     let report = project.read("out/latest/report.html");
-    assert!(report.contains("has no Dropout node") && report.contains("class scores are `scores`, `kept`, `latent`"));
+    assert!(
+        report.contains("has no Dropout node")
+            && report.contains("class scores are `scores`, `kept`, `latent`")
+    );
 
     let full = run(&["dropout", "latent"]);
     assert_eq!(project.methods(&full), EVERY_METHOD);
@@ -48,7 +51,8 @@ fn a_graph_gets_the_methods_that_it_can_support() {
     assert_eq!(project.digest(&found, "latents"), project.digest(&full, "latents"));
     let half = run(&["dropout", "half"]);
     assert_eq!(project.methods(&half), EVERY_METHOD);
-    let mean = |run: &Value| project.query(run, "select avg(probs[1]) from predictions")[0][0].as_f64().unwrap();
+    let mean =
+        |run: &Value| project.query(run, "select avg(probs[1]) from predictions")[0][0].as_f64().unwrap();
     assert!((mean(&half) - mean(&full)).abs() < 2e-3);
 
     project.write("config.json", r#"{"id2label": {"0": "COMPLEX", "1": "simple"}}"#);
@@ -67,8 +71,11 @@ fn a_graph_gets_the_methods_that_it_can_support() {
 fn a_hub_classifier_goes_from_its_name_to_a_report() {
     let project = Project::shipped();
     let things = ["film", "book", "hotel", "meal", "concert", "game"];
-    let verdicts = [("wonderful", "positive"), ("awful", "negative"), ("a delight", "positive"), ("a bore", "negative")];
-    let rows = things.iter().flat_map(|thing| verdicts.map(|(word, label)| format!("The {thing} was {word}.,{label}\n")));
+    let verdicts =
+        [("wonderful", "positive"), ("awful", "negative"), ("a delight", "positive"), ("a bore", "negative")];
+    let rows = things
+        .iter()
+        .flat_map(|thing| verdicts.map(|(word, label)| format!("The {thing} was {word}.,{label}\n")));
     project.write("texts.csv", format!("text,label\n{}", String::from_iter(rows)));
     let result = project.json("run pipelines/hub-classifier.yaml");
     let accuracy = "select count(*), avg(correct::int) from predictions where role = 'test'";

@@ -13,7 +13,11 @@ fn the_winner_on_validation_rows_stands_at_the_top_whatever_the_test_rows_say() 
     let project = Project::tiny();
     project.write("train.csv", format!("text,label\n{}", rows(0..300)));
     // Under these labels a model that has learnt gets every test text wrong.
-    let wrong = rows(300..360).replace("card", "x").replace("loan", "card").replace("fees", "loan").replace('x', "fees");
+    let wrong = rows(300..360)
+        .replace("card", "x")
+        .replace("loan", "card")
+        .replace("fees", "loan")
+        .replace('x', "fees");
     project.write("test.csv", format!("text,label\n{wrong}"));
     let result = project.run(&format!(
         "{LABELLED} --set corpus.path=null --set corpus.path.train=train.csv --set corpus.path.test=test.csv \
@@ -41,7 +45,8 @@ fn checkpoints_are_swept_and_splits_are_not() {
     assert!(report.contains("Of 2 models, `name=") && report.contains("If each fold takes its own winner"));
     project.run(&format!("bundle {few} --set split.matrix.seed=[1,2]"));
     let runs = std::fs::read_dir(project.path("out/runs")).unwrap().map(|run| run.unwrap().path());
-    let cards: Vec<String> = runs.map(|run| std::fs::read_to_string(run.join("bundle/README.md")).unwrap()).collect();
+    let cards: Vec<String> =
+        runs.map(|run| std::fs::read_to_string(run.join("bundle/README.md")).unwrap()).collect();
     assert_eq!(cards.iter().filter(|card| card.contains("## The sweep")).count(), 1);
 }
 
@@ -49,21 +54,31 @@ fn checkpoints_are_swept_and_splits_are_not() {
 fn a_final_model_trains_on_the_test_rows_and_its_card_quotes_the_folds() {
     let project = Project::tiny();
     let plain = project.run("bundle");
-    let refit = "  refit: {reads: [model, tokenize, split, freeze, finetune, infer]}\n  bundle:\n    reads: [refit, ";
+    let refit =
+        "  refit: {reads: [model, tokenize, split, freeze, finetune, infer]}\n  bundle:\n    reads: [refit, ";
     project.edit(QUICKSTART, "  bundle:\n    reads: [", refit);
     let result = project.run("bundle");
     assert_eq!(result["ran"], 2);
     assert_eq!(project.digest(&result, "decisions"), project.digest(&plain, "decisions"));
 
-    let read = |run: &Value, name: &str| project.read(&format!("{}/bundle/{name}", run["run"].as_str().unwrap()));
-    let weights = |run| serde_json::from_str::<Value>(&read(run, "bundle.json")).unwrap()["files"]["trained.safetensors"].take();
+    let read =
+        |run: &Value, name: &str| project.read(&format!("{}/bundle/{name}", run["run"].as_str().unwrap()));
+    let weights = |run| {
+        serde_json::from_str::<Value>(&read(run, "bundle.json")).unwrap()["files"]["trained.safetensors"]
+            .take()
+    };
     assert_ne!(weights(&result), weights(&plain));
     let value = |sql: &str| project.query(&result, sql)[0][0].as_f64().unwrap();
     let trained = value("select count(*) from folds where fold = 0 and role in ('train', 'test')");
-    let accuracy = value("select 100 * avg(a) from (select avg(correct::int) a from predictions where member = 0 and role = 'test' group by fold)");
+    let accuracy = value(
+        "select 100 * avg(a) from (select avg(correct::int) a from predictions where member = 0 and role = 'test' group by fold)",
+    );
     let card = read(&result, "README.md");
     assert!(card.contains(&format!("trained on {trained} texts")), "{card}");
-    assert!(card.contains("are an estimate") && card.contains(&format!("{accuracy:.1}% over 3 folds")), "{card}");
+    assert!(
+        card.contains("are an estimate") && card.contains(&format!("{accuracy:.1}% over 3 folds")),
+        "{card}"
+    );
 
     project.edit(QUICKSTART, "split, freeze, finetune, infer]}", "split, finetune, infer]}");
     assert_refused(&mut project.duda(&format!("run {QUICKSTART} --dry-run")), &["the same `freeze` stage"]);

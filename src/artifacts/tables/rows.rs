@@ -276,7 +276,7 @@ table! {
         label: String,
         /// The predicted class.
         predicted: String,
-        /// Test texts.
+        /// Test texts. With over 1,000 classes, the rows where this is 0 are left out.
         count: usize,
     }
 }

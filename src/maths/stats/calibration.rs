@@ -6,14 +6,18 @@ use super::{Bins, MetricValue, argmax};
 const TEMPERATURES: (f64, f64) = (0.01, 100.0);
 
 /// A probability of 0 counts as this, so that one sure mistake does not decide the temperature.
-fn logit(p: f64) -> f64 {
-    p.max(f64::EPSILON).ln()
+fn logits(probs: &[f64]) -> Vec<f64> {
+    probs.iter().map(|p| p.max(f64::EPSILON).ln()).collect()
 }
 
 /// The softmax of the logits divided by the temperature. Log-probabilities serve as the logits.
 pub fn at_temperature(probs: &[f64], temperature: f64) -> Vec<f64> {
-    let top = logit(probs[argmax(probs)]);
-    let weights: Vec<f64> = probs.iter().map(|&p| ((logit(p) - top) / temperature).exp()).collect();
+    scaled_softmax(&logits(probs), temperature)
+}
+
+fn scaled_softmax(logits: &[f64], temperature: f64) -> Vec<f64> {
+    let top = logits[argmax(logits)];
+    let weights: Vec<f64> = logits.iter().map(|logit| ((logit - top) / temperature).exp()).collect();
     let total: f64 = weights.iter().sum();
     weights.into_iter().map(|weight| weight / total).collect()
 }
@@ -26,12 +30,13 @@ pub fn fit_temperature(probs: &[Vec<f64>], labels: &[usize]) -> MetricValue {
     if probs.iter().zip(labels).all(|(probs, &label)| argmax(probs) == label) {
         return Err("no validation prediction is wrong, so no temperature is best");
     }
+    let rows: Vec<Vec<f64>> = probs.iter().map(|probs| logits(probs)).collect();
     let is_too_cold = |temperature: f64| {
-        let slope = |(probs, &label): (&Vec<f64>, &usize)| {
-            let scaled = at_temperature(probs, temperature);
-            scaled.iter().zip(probs).map(|(weight, &p)| weight * logit(p)).sum::<f64>() - logit(probs[label])
+        let slope = |(logits, &label): (&Vec<f64>, &usize)| {
+            let scaled = scaled_softmax(logits, temperature);
+            scaled.iter().zip(logits).map(|(weight, logit)| weight * logit).sum::<f64>() - logits[label]
         };
-        probs.iter().zip(labels).map(slope).sum::<f64>() > 0.0
+        rows.iter().zip(labels).map(slope).sum::<f64>() > 0.0
     };
     let (mut low, mut high) = TEMPERATURES;
     for _ in 0..50 {

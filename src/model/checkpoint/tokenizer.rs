@@ -51,6 +51,7 @@ impl TextTokenizer {
                 word_pieces(&text, settings.as_ref())?
             };
             settings.iter().try_for_each(|settings| settings.apply(&mut tokenizer))?;
+            check_added_tokens(folder, &tokenizer)?;
             let own_direction = tokenizer.get_truncation().map(|truncation| truncation.direction);
             let direction =
                 settings.as_ref().and_then(Settings::direction).or(own_direction).unwrap_or_default();
@@ -132,6 +133,19 @@ impl TextTokenizer {
     /// How many pieces a word takes in the middle of a sentence.
     pub fn pieces(&self, word: &str) -> Result<usize> {
         Ok(self.tokenizer.encode_fast(format!(" {word}"), false).map_err(|error| anyhow!(error))?.len())
+    }
+}
+
+/// Old versions of Transformers kept added tokens in a file of their own, which is not read.
+fn check_added_tokens(folder: &Path, tokenizer: &Tokenizer) -> tokenizers::Result<()> {
+    let added: BTreeMap<String, u32> =
+        files::read_json(&folder.join("added_tokens.json")).unwrap_or_default();
+    match added.keys().find(|token| tokenizer.token_to_id(token).is_none()) {
+        Some(token) => {
+            Err(format!("it lacks `{token}` of added_tokens.json. Save it again with a current Transformers")
+                .into())
+        }
+        None => Ok(()),
     }
 }
 

@@ -12,6 +12,9 @@ use crate::input::corpus::{Cue, cue_hits};
 use crate::maths::stats::{confusion, judge_classifier};
 use crate::maths::uncertainty::mean_probs;
 
+/// With more classes, a confusion matrix is nearly all zeros, which are left out.
+const MOST_DENSE_CLASSES: usize = 1000;
+
 /// Each fold's test texts, in the order of their ids.
 pub type Tested = BTreeMap<FoldId, Vec<TextId>>;
 
@@ -44,7 +47,12 @@ pub fn judge(
             figures.push(("texts", Ok(labels.len() as f64)));
             metrics.add(&MetricRow { n: Some(n), ..MetricRow::blank(method, fold) }, figures)?;
             for (label, row) in classes.iter().zip(confusion(&probs, &labels, classes.len())) {
-                for (predicted, count) in classes.iter().cloned().zip(row) {
+                let cells = classes
+                    .iter()
+                    .zip(row)
+                    .filter(|&(_, count)| count > 0 || classes.len() <= MOST_DENSE_CLASSES);
+                for (predicted, count) in cells {
+                    let predicted = predicted.clone();
                     let method = method.into();
                     let label = label.clone();
                     counts.push(ConfusionRow { fold, method, label, predicted, count })?;

@@ -88,7 +88,7 @@ impl Texts {
 
 impl Stage for Evaluate {
     const KIND: &str = "evaluate";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const PROVIDES: &[&str] = &[Evaluation::PORT];
 
     fn ports(&self) -> Vec<Port> {

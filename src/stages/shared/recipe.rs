@@ -51,7 +51,7 @@ pub struct Recipe {
     patience: usize,
     /// The dropout rate in training; the checkpoint's own unless given.
     dropout: Option<f64>,
-    /// How much each class counts in the loss; all alike unless given.
+    /// `balanced` makes a rare class count as much in the loss as a common one. Unless given, `none`.
     #[serde(skip_serializing_if = "Option::is_none")]
     class_weights: Option<ClassWeights>,
     /// How the rows of members after the first differ from the fold's.
