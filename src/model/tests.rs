@@ -226,6 +226,23 @@ fn lower_precisions_stay_close_to_f32_under_the_same_masks() {
 }
 
 #[test]
+#[ignore = "downloads 0.9 GB"]
+fn int8_passes_of_distilbert_and_modernbert_follow_those_in_f32() {
+    for key in ["distilbert", "modernbert"] {
+        let sample_model = Published::named(key).sample_model();
+        let dropout = Dropout { sites: Sites::All, rate: 0.1, seed: Seed::new(1), longest: 64 };
+        let [exact, rounded] = [Precision::F32, Precision::Int8].map(|precision| {
+            let graph =
+                EncoderGraph { dropout: Some(dropout), precision, ..sample_model.graph(Output::Logits) };
+            outputs(&graph, None, &sample_model.texts[..2], 10)
+        });
+        let error = super::sample_model::relative_error(&rounded, &exact);
+        println!("{key}: int8 is off by {error}");
+        assert!(error < 0.3, "{key}: {error}");
+    }
+}
+
+#[test]
 fn either_int8_range_runs_on_this_processor_and_the_wider_is_closer() {
     let sample_model = SampleModel::tiny();
     let tokens = sample_model.graph(Output::Tokens { layer: 3 });

@@ -157,8 +157,8 @@ fn balanced_weights_find_a_rare_class_that_plain_training_gives_up() {
     let row = |n: usize| {
         format!(
             "{} cuenta {n},{}\n",
-            if n % 5 == 0 { "no" } else { "el" },
-            if n % 20 == 0 { "rare" } else { "common" }
+            if n.is_multiple_of(5) { "no" } else { "el" },
+            if n.is_multiple_of(20) { "rare" } else { "common" }
         )
     };
     project.write("c.csv", format!("text,label\n{}", String::from_iter((0..1000).map(row))));

@@ -176,6 +176,10 @@ impl Family for ModernBert {
         if is_head { own.into() } else { format!("model.{own}") }
     }
 
+    fn has_outliers(&self) -> bool {
+        true
+    }
+
     fn architecture(&self, _: &Config) -> &'static str {
         "ModernBertForSequenceClassification"
     }

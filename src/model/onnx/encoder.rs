@@ -128,6 +128,8 @@ impl EncoderGraph<'_> {
 
     /// Whether int8 scales are shared by a batch, which must then be one text's block of passes.
     pub fn shares_scales(&self) -> bool {
-        self.precision == Precision::Int8 && self.dropout.is_some_and(|dropout| dropout.sites == Sites::All)
+        self.precision == Precision::Int8
+            && self.dropout.is_some_and(|dropout| dropout.sites == Sites::All)
+            && self.config.family().is_ok_and(|family| !family.has_outliers())
     }
 }
