@@ -16,6 +16,7 @@ from operating import cached, predict
 from printing import print_header, print_row
 from queries import queries
 from races import Race
+from regression import regression
 from scipy.stats import spearmanr
 from simulations import simulations
 
@@ -74,12 +75,17 @@ def main() -> None:
     parser.add_argument("--bundle", type=Path, help="for `predict`; without it, the quickstart makes one")
     parser.add_argument("--runs", type=Path, nargs="+", help="for `estimates`: finished runs with bundles")
     parser.add_argument("--features", default="", help="for `simulations`: those that duda was built with")
+    parser.add_argument("--against", type=Path, help="time duda against this earlier binary, and run no part")
     options = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     threads = len(os.sched_getaffinity(0))
 
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
         bench = Bench(options, Path(folder))
+        if options.against:
+            for width in options.widths:
+                regression(bench, options.against, width, threads)
+            return
         cores = [core.result for core in peers("gemm_peer.py", [{}] * threads)]
         peak = sum(core["flops"] for core in cores)
         print(f"{threads} cores, with an f32 peak of {peak / 1e9:.0f} GFLOP/s")

@@ -224,8 +224,8 @@ fn a_damaged_incomplete_or_newer_bundle_is_refused() {
     refused(&["trained.safetensors is damaged"]);
     std::fs::remove_file(project.path("broken/tokenizer.json")).unwrap();
     refused(&["lacks broken/tokenizer.json"]);
-    project.edit("broken/bundle.json", "\"format\": 1", "\"format\": 3");
-    refused(&["format 3", "Upgrade"]);
+    project.edit("broken/bundle.json", "\"format\": 1", "\"format\": 4");
+    refused(&["format 4", "Upgrade"]);
     project.write("broken/bundle.json", "{\"form");
     refused(&["bundle.json is damaged"]);
 }

@@ -31,8 +31,8 @@ fn the_winner_on_validation_rows_stands_at_the_top_whatever_the_test_rows_say() 
         assert!(text.contains("`learning_rate=0.003`, the one that the sweep chose"), "{text}");
     }
     let manifest = |folder: &str| project.read(&format!("out/latest/{folder}/bundle.json"));
-    assert_eq!(manifest("bundle"), manifest("bundle-1/bundle"));
-    assert!(project.read("out/latest/bundle-0/bundle/README.md").contains("which the sweep did not choose"));
+    assert_eq!(manifest("bundle"), manifest("bundle-00001/bundle"));
+    assert!(project.read("out/latest/bundle-00000/bundle/README.md").contains("which the sweep did not choose"));
 }
 
 #[test]
