@@ -77,7 +77,10 @@ impl Attention<'_> {
                 #[inline(always)]
                 || {
                     for (query, row) in weights.chunks_mut(block.keys).enumerate() {
-                        let reach = self.reach.unwrap_or(block.keys);
+                        let Some(reach) = self.reach else {
+                            softmax(row);
+                            continue;
+                        };
                         let start = query.saturating_sub(reach);
                         let end = block.keys.min(query + reach + 1);
                         softmax(&mut row[start..end]);

@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::Pass;
 use super::embeddings::Embeddings;
 use super::forward::{Kept, Tape};
-use super::kernels::{add, multiply};
+use super::kernels::{add_all, multiply_all};
 use super::modules::{Dense, Norm};
 use crate::model::encoder::{Operation, Step};
 
@@ -35,7 +35,7 @@ impl Pass<'_> {
             for (&input, d) in step.inputs.iter().zip(self.inputs_slopes(step, kept, &values, d, gradients)?)
             {
                 match &mut slopes[input] {
-                    Some(sum) => add(sum, &d),
+                    Some(sum) => add_all(sum, &d),
                     none => *none = Some(d),
                 }
             }
@@ -67,15 +67,15 @@ impl Pass<'_> {
             }
             (Operation::Rotate { frequencies }, _) => vec![self.rotate(d, step.rows, frequencies, -1.0)],
             (Operation::Activate(_), Kept::Slopes(slopes)) => {
-                multiply(&mut d, &slopes);
+                multiply_all(&mut d, &slopes);
                 vec![d]
             }
             (Operation::Dropout(site), Kept::MaskRows(rows)) => vec![self.drop_out(d, site, &rows)],
             (Operation::Add, _) => vec![d.clone(), d],
             (Operation::Multiply, _) => {
                 let mut d_left = d.clone();
-                multiply(&mut d_left, &values[step.inputs[1]]);
-                multiply(&mut d, &values[step.inputs[0]]);
+                multiply_all(&mut d_left, &values[step.inputs[1]]);
+                multiply_all(&mut d, &values[step.inputs[0]]);
                 vec![d_left, d]
             }
             (Operation::First, _) => vec![self.first_rows_slope(&d, step.width)],

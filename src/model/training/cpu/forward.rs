@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::Pass;
 use super::attention::Attention;
 use super::embeddings::Embeddings;
-use super::kernels::{activate, add, multiply};
+use super::kernels::{activate, add_all, multiply_all};
 use super::modules::{Dense, Norm, Standardised};
 use crate::model::encoder::{DropoutSite, Operation, Rows, Step, Value};
 use crate::model::masks::{Draws, POOL_ROWS};
@@ -117,12 +117,12 @@ impl Pass<'_> {
             }
             Operation::Add => {
                 let mut x = values.take(inputs[0]);
-                add(&mut x, &values.all[inputs[1]]);
+                add_all(&mut x, &values.all[inputs[1]]);
                 x
             }
             Operation::Multiply => {
                 let mut x = values.all[inputs[0]].clone();
-                multiply(&mut x, &values.all[inputs[1]]);
+                multiply_all(&mut x, &values.all[inputs[1]]);
                 x
             }
             Operation::First => self.first_rows(&values.all[inputs[0]], *width),

@@ -43,6 +43,21 @@ pub fn multiply(to: &mut [f32], by: &[f32]) {
     to.iter_mut().zip(by).for_each(|(to, by)| *to *= by);
 }
 
+/// [`add`] and [`multiply`] for whole values, outside any vectorised loop.
+pub fn add_all(to: &mut [f32], from: &[f32]) {
+    vectorised(
+        #[inline(always)]
+        || add(to, from),
+    );
+}
+
+pub fn multiply_all(to: &mut [f32], by: &[f32]) {
+    vectorised(
+        #[inline(always)]
+        || multiply(to, by),
+    );
+}
+
 /// eˣ for x ≤ 0, to about one part in 10⁷: x = n·ln 2 + r, and a Taylor series in r.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {

@@ -1,5 +1,6 @@
 //! Dense layers and layer norms, forwards and backwards. Each `backward` overwrites its own gradients.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use anyhow::Result;
@@ -22,8 +23,8 @@ impl Pair {
     }
 
     /// Zeros, for a module without one.
-    fn bias(&self, values: &[f32], width: usize) -> Vec<f32> {
-        self.bias.clone().map_or_else(|| vec![0.0; width], |span| values[span].into())
+    fn bias<'a>(&self, values: &'a [f32], width: usize) -> Cow<'a, [f32]> {
+        self.bias.clone().map_or_else(|| vec![0.0; width].into(), |span| values[span].into())
     }
 
     fn bias_gradient(&self, gradients: &mut [f32], d_out: &[f32]) {
@@ -100,7 +101,7 @@ impl Norm {
     pub fn forward(&self, values: &[f32], mut x: Vec<f32>) -> (Vec<f32>, Standardised) {
         let gain = &values[self.pair.weight.clone()];
         let width = gain.len();
-        let bias = &self.pair.bias(values, width);
+        let bias = &*self.pair.bias(values, width);
         let mut out = vec![0.0; x.len()];
         let mut scales = Vec::new();
         vectorised(
