@@ -54,7 +54,9 @@ fn an_official_split_keeps_its_test_rows_and_reports_what_flatters_or_defeats_th
         project.query(&listed, "select count(distinct fold), count(distinct id) from folds"),
         json!([[10, 233]])
     );
+    project.write("none.csv", "text,label\n");
     for (args, phrase) in [
+        ("run p.yaml --set corpus.path=[train.csv,none.csv]", "none.csv: no example is left"),
         ("run p.yaml --set corpus.path.train=train.csv", "has no `test` file"),
         ("run p.yaml --set corpus.path=[train.csv,./train.csv]", "twice"),
         (&format!("{run} --set corpus.path.dev=p.yaml"), "no role `dev`"),

@@ -130,6 +130,12 @@ impl Corpus {
             "{file}: no example is left of {rows} rows ({empty} with an empty cell, {unlabelled} \
              unlabelled, {identical_sides} with identical sides). Fill in `{first}` and `{second}`{hint}"
         );
+        if let Some(barren) = (0..files.len()).find(|file| example_files.binary_search(file).is_err()) {
+            return Err(bad_input!(
+                "{}: no example is left of its rows. Fill in `{first}` and `{second}`, or leave the file out",
+                places[barren]
+            ));
+        }
         let classes =
             if is_pairs { SIDES.map(String::from).into() } else { assign_classes(&mut examples, &labels) };
         require!(
