@@ -66,3 +66,25 @@ fn training_on_cuda_follows_the_cpu_repeats_and_updates_in_two_launches() {
     let mut old_card = workstation.duda("run train.yaml --set finetune.precision=bf16");
     assert_refused(old_card.env("STAND_IN_CAPABILITY", "75"), &["compute capability 8.0"]);
 }
+
+#[test]
+#[ignore = "compiles a hundred kernels"]
+fn modernberts_operations_on_cuda_follow_the_cpu() {
+    let workstation = Workstation::new();
+    let project = &workstation.project;
+    project.python("families.py", &["tiny", "modern", "modernbert"]);
+    project.write("train.yaml", PIPELINE.replace("./tiny", "./modern").replace("member: 2", "member: 1"));
+    let [expected, found] = ["cpu", "cuda"].map(|device| {
+        let run = format!("run train.yaml --json --device {device} --set finetune.precision=f32");
+        let result: Value =
+            serde_json::from_slice(&workstation.duda(&run).assert().success().get_output().stdout).unwrap();
+        assert_eq!(project.query(&result, "select device from tasks where stage = 'finetune'")[0][0], device);
+        let losses =
+            project.query(&result, "select train_loss, validation_loss from training order by epoch");
+        serde_json::from_value::<Vec<[f64; 2]>>(losses).unwrap().concat()
+    });
+    assert!(
+        found.len() == 4 && found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-4),
+        "{found:?} {expected:?}"
+    );
+}

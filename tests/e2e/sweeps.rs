@@ -32,7 +32,9 @@ fn the_winner_on_validation_rows_stands_at_the_top_whatever_the_test_rows_say() 
     }
     let manifest = |folder: &str| project.read(&format!("out/latest/{folder}/bundle.json"));
     assert_eq!(manifest("bundle"), manifest("bundle-00001/bundle"));
-    assert!(project.read("out/latest/bundle-00000/bundle/README.md").contains("which the sweep did not choose"));
+    assert!(
+        project.read("out/latest/bundle-00000/bundle/README.md").contains("which the sweep did not choose")
+    );
 }
 
 #[test]
