@@ -4,6 +4,7 @@ mod attention;
 mod backward;
 mod embeddings;
 mod forward;
+mod heap;
 mod kernels;
 mod matrix;
 mod modules;
@@ -36,6 +37,7 @@ struct Pass<'a> {
 
 impl CpuTrainer {
     pub fn new(network: Network, parameters: Parameters) -> Self {
+        heap::keep_freed_memory();
         let (layout, values) = Layout::flatten(parameters);
         let optimizer = AdamW::new(values.len(), network.weight_decay, network.max_gradient_norm);
         Self { gradients: vec![0.0; values.len()], network, layout, values, optimizer }
