@@ -89,7 +89,7 @@ impl ClassCounts {
     }
 
     /// Precision, recall and F1 of this class against the rest.
-    pub(super) fn figures(self) -> [MetricValue; 3] {
+    pub fn figures(self) -> [MetricValue; 3] {
         let Self { actual, predicted, hits } = self;
         let ratio =
             |part: usize, whole: usize, reason| (whole > 0).then(|| part as f64 / whole as f64).ok_or(reason);

@@ -15,6 +15,7 @@ mod promise;
 mod rank;
 mod selective;
 mod separation;
+mod shares;
 mod significance;
 mod summary;
 #[cfg(test)]
@@ -35,6 +36,7 @@ pub use promise::{HeldOut, Promise};
 pub use rank::{ranks, unit_ranks};
 pub use selective::{decided_share, mann_whitney, threshold_for_error, wilson, wilson_of_share};
 pub use separation::{Separation, auroc, fpr_at_95_tpr, judge_score, risks, undefined_score};
+pub use shares::{FEWEST_IN_SLICE, Outcome, Share, judge_slices};
 pub use significance::{holm, wilcoxon};
 pub(crate) use summary::extent;
 pub use summary::mean_sd;

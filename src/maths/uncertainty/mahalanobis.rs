@@ -71,6 +71,15 @@ impl Mahalanobis {
         let offsets = Mat::from_fn(classes.len(), mean.len(), |class, i| classes[class].mean[i] - mean[i]);
         Ok(Self { mean: mean.clone(), centres: offsets * &whitening, whitening, background })
     }
+
+    /// For each latent, the linear discriminant of each class that has a training row: minus half the squared
+    /// distance to its mean, up to a constant.
+    pub fn class_logits(&self, latents: &[f32]) -> Vec<Vec<f32>> {
+        let products = centred(latents, &self.mean) * &self.whitening * self.centres.transpose();
+        let norms = squared_norms(self.centres.as_ref());
+        let logit = |(product, norm): (&f64, &f64)| (product - norm / 2.0) as f32;
+        products.row_iter().map(|row| row.iter().zip(&norms).map(logit).collect()).collect()
+    }
 }
 
 impl LatentScore for Mahalanobis {
