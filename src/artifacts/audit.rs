@@ -30,6 +30,19 @@ pub struct Leak {
     pub texts: IndexMap<String, usize>,
 }
 
+impl Leak {
+    pub fn is_invisible(&self) -> bool {
+        self.character.starts_with("U+")
+    }
+
+    pub fn mark(&self) -> Option<char> {
+        match self.character.strip_prefix("U+") {
+            Some(code) => char::from_u32(u32::from_str_radix(code, 16).ok()?),
+            None => self.character.chars().next(),
+        }
+    }
+}
+
 /// The rows read, and those dropped by cause.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct RowCounts {

@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use arrow_array::ArrayRef;
 
-use super::tables::{self, ExampleRow, Table};
+use super::tables::{self, CorrectionRow, ExampleRow, Table};
 use super::{Ancestor, Artifact, Audit, Input};
 use crate::support::files;
 
 const AUDIT: &str = "audit.json";
+
+/// The names of the columns that come from the user's file.
+pub struct FurtherColumns(pub Vec<String>);
 
 pub struct Examples {
     dir: PathBuf,
@@ -25,6 +28,9 @@ impl Artifact for Examples {
 }
 
 impl Examples {
+    /// The column of the ids in a user's own tables.
+    pub const SOURCE_ID: &str = "source_id";
+
     /// `others` are further columns, such as those of the user's file.
     pub fn write(
         dir: &Path,
@@ -53,6 +59,27 @@ impl Examples {
     /// The names of [`ExampleRow`]'s columns, and then of the further ones.
     pub fn column_names(&self) -> Result<Vec<String>> {
         tables::column_names(&self.dir.join(ExampleRow::FILE))
+    }
+
+    pub fn further_columns(&self) -> Result<FurtherColumns> {
+        Ok(FurtherColumns(self.column_names()?.split_off(ExampleRow::columns().len())))
+    }
+
+    pub fn column_named(&self, name: &str) -> Result<Option<Vec<String>>> {
+        self.column_names()?.iter().position(|own| own == name).map(|index| self.column(index)).transpose()
+    }
+
+    /// Each text by id, or the user's id where their tables give no text.
+    pub fn texts_or_ids(&self) -> Result<Vec<String>> {
+        let mut texts = self.column_named("text")?.unwrap_or_default();
+        let ids = self.column_named(Self::SOURCE_ID)?.unwrap_or_default();
+        texts.iter_mut().zip(ids).filter(|(text, _)| text.is_empty()).for_each(|(text, id)| *text = id);
+        Ok(texts)
+    }
+
+    /// The labels that a review sheet corrects or confirms.
+    pub fn corrections(&self) -> Result<Vec<CorrectionRow>> {
+        tables::read(&self.dir)
     }
 
     /// One column as text, by id. A null is empty.

@@ -30,6 +30,8 @@ impl Artifact for Fold {
 
 impl Fold {
     pub(super) const FILE: &str = "fold.json";
+    pub const LEAK_WARNING: &str =
+        "The split separates texts of one pair or group, so the figures are optimistic.";
 
     /// `rows` go into the run's `folds` table.
     pub fn write(&self, dir: &Path, rows: impl IntoIterator<Item = FoldRow>) -> Result<()> {
@@ -55,6 +57,6 @@ impl Fold {
         let mut first_roles = HashMap::new();
         let leaks =
             ids.any(|id| *first_roles.entry(groups[id.0]).or_insert(self.roles[id]) != self.roles[id]);
-        leaks.then_some("The split separates texts of one pair or group, so the figures are optimistic.")
+        leaks.then_some(Self::LEAK_WARNING)
     }
 }

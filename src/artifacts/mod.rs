@@ -3,6 +3,7 @@
 mod audit;
 mod conclusion;
 mod density;
+mod diagnoses;
 mod examples;
 mod facts;
 mod fold;
@@ -29,7 +30,8 @@ use serde_json::Value;
 pub use audit::{Audit, Leak, RowCounts};
 pub use conclusion::Conclusion;
 pub use density::{Density, Estimator, FittedDensity};
-pub use examples::Examples;
+pub use diagnoses::{LabelIssues, NearDuplicates, Shortcuts};
+pub use examples::{Examples, FurtherColumns};
 pub use facts::Facts;
 pub use fold::Fold;
 pub use ids::{FoldId, TextId};

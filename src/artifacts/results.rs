@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::tables::{
-    self, ChoiceRow, ComparisonRow, ConfusionRow, MetricRow, ReliabilityRow, RiskRow, SelectionRow, SeriesRow,
+    self, ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, MetricRow, MistakeRow, ReliabilityRow, RiskRow,
+    SelectionRow, SeriesRow, SliceRow,
 };
 use super::{Ancestor, Artifact, Input, OF_OUTPUTS, of_outputs_and};
 
@@ -63,6 +64,19 @@ impl Evaluation {
     }
 
     pub fn confusion(&self) -> Result<Vec<ConfusionRow>> {
+        tables::read(&self.dir)
+    }
+
+    pub fn classes(&self) -> Result<Vec<ClassRow>> {
+        tables::read(&self.dir)
+    }
+
+    pub fn slices(&self) -> Result<Vec<SliceRow>> {
+        tables::read(&self.dir)
+    }
+
+    /// The pairs of a label and another predicted class, the commonest first.
+    pub fn mistakes(&self) -> Result<Vec<MistakeRow>> {
         tables::read(&self.dir)
     }
 

@@ -2,5 +2,6 @@
 
 pub mod corpus;
 pub mod own;
+pub mod review;
 pub mod table;
 pub mod text;

@@ -17,13 +17,16 @@ mod finetune;
 mod freeze;
 mod import;
 mod infer;
+mod label_issues;
 mod lexical;
+mod near_duplicates;
 mod ood;
 mod own_tables;
 mod refit;
 mod report;
 mod score;
 mod shared;
+mod shortcuts;
 mod split;
 mod tokenize;
 
@@ -52,6 +55,9 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<calibrate::Calibrate>(),
     Kind::of::<evaluate::Evaluate>(),
     Kind::of::<compare::Compare>(),
+    Kind::of::<label_issues::LabelIssuesStage>(),
+    Kind::of::<near_duplicates::NearDuplicatesStage>(),
+    Kind::of::<shortcuts::ShortcutsStage>(),
     Kind::of::<report::Report>(),
     Kind::of::<refit::Refit>(),
     Kind::of::<bundle::BundleStage>(),

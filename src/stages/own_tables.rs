@@ -10,16 +10,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::artifacts::tables::{ExampleRow, FoldRow, LatentRow, PredictionRow, SampleRow, Table, Writer};
+use crate::artifacts::tables::{
+    self, ExampleRow, FoldRow, LatentRow, PredictionRow, SampleRow, Table, Writer,
+};
 use crate::artifacts::{
     Ancestor, Artifact, Audit, Examples, Facts, Fold, FoldId, Latents, OwnTables, Predictions, Role,
     RowCounts, Samples, TextId,
 };
 use crate::engine::{Locate, Port, Setup, Stage, Task, describe_value};
 use crate::input::corpus::{Corpus, Example};
-use crate::input::own::{Experiment, Files, MOST_FOLDS};
+use crate::input::own::{Experiment, Files, MOST_FOLDS, MOST_FURTHER};
+use crate::input::review::{Corrections, Labelled, read_corrections};
 use crate::input::table::Format;
-use crate::support::error::require;
+use crate::stages::shared::corrections;
+use crate::support::error::{require, some_of};
+
+const CLASSES_NAMED: usize = 20;
 
 /// Reads and checks predictions, samples and latents that were made elsewhere. The keys may name one file.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -37,6 +43,10 @@ pub struct Tables {
     encoding: Option<String>,
     /// As in the `corpus` stage.
     separator: Option<String>,
+    /// As in the `corpus` stage. The predictions stay as they are, and are judged against the corrected labels.
+    corrections: Option<PathBuf>,
+    /// As in the `corpus` stage.
+    corrections_encoding: Option<String>,
 }
 
 impl Tables {
@@ -55,7 +65,7 @@ impl Tables {
 
 impl Stage for Tables {
     const KIND: &str = "tables";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const PROVIDES: &[&str] = &[Examples::PORT, OwnTables::PORT];
 
     /// A file that cannot be read counts as one fold here. The task then says what is wrong with it.
@@ -81,6 +91,7 @@ impl Stage for Tables {
         for (key, path) in [("predictions", predictions), ("samples", samples), ("latents", latents)] {
             path.iter_mut().try_for_each(|path| setup.file(key, path))?;
         }
+        corrections::resolve(setup, &mut self.corrections, self.corrections_encoding.as_ref())?;
         for ancestor in [Ancestor::Corpus, Ancestor::Split, Ancestor::Models] {
             setup.originate(ancestor, self)?;
         }
@@ -93,7 +104,8 @@ impl Stage for Tables {
     fn run(&self, task: &Task) -> Result<()> {
         let names = self.class_names();
         let files = self.files(names.as_deref());
-        let experiment = Experiment::read(&files)?;
+        let mut experiment = Experiment::read(&files)?;
+        corrections::record(task, self.correct(&mut experiment)?)?;
         let folds = experiment.folds.len();
         require!(
             folds <= MOST_FOLDS,
@@ -110,11 +122,35 @@ impl Stage for Tables {
 }
 
 impl Tables {
+    /// Gives the texts the labels of the review sheet, if there is one.
+    fn correct(&self, Experiment { examples, classes, .. }: &mut Experiment) -> Result<Option<Corrections>> {
+        let Some(path) = &self.corrections else { return Ok(None) };
+        let texts = examples.iter().filter_map(|(row, id)| {
+            Some(Labelled { text: if row.text.is_empty() { id } else { &row.text }, class: row.label_index? })
+        });
+        let encoding = self.corrections_encoding.clone();
+        let corrections = read_corrections(path, encoding, &Vec::from_iter(texts), &classes.names)?;
+        for &(id, class) in &corrections.classes {
+            examples[id].0.label_index = Some(class);
+            examples[id].0.label = Some(classes.names[class].clone());
+        }
+        Ok(Some(corrections))
+    }
+
     fn explain(&self, task: &Task, experiment: &Experiment) {
         let Experiment { classes, folds, .. } = experiment;
         let assumed = format!(
             "`probs` is taken to be in the order {}. If it is not, set `classes`.",
-            classes.names.join(", ")
+            match classes.names.len() {
+                ..=CLASSES_NAMED => classes.names.join(", "),
+                _ => format!("{} and so on, as sorted", classes.names[..CLASSES_NAMED].join(", ")),
+            }
+        );
+        let left_out = &experiment.further.left_out;
+        let unkept = format!(
+            "These columns are not kept, since they differ between the rows of one text or come after the first \
+             {MOST_FURTHER}: {}.",
+            some_of(left_out)
         );
         let notes = [
             (
@@ -122,6 +158,7 @@ impl Tables {
                 "The predictions come from your own tables. duda ran no model, and cannot check how they were made.",
             ),
             (classes.assumed, &assumed),
+            (!left_out.is_empty(), &unkept),
             (!folds.iter().copied().eq(0..folds.len()), "The folds are renumbered from 0, in their order."),
             (
                 self.predictions.is_none(),
@@ -174,16 +211,19 @@ fn write_folds(task: &Task, experiment: &Experiment, dirs: &[PathBuf]) -> Result
     Ok(())
 }
 
-fn write_examples(dir: &Path, Experiment { examples, classes, .. }: Experiment) -> Result<()> {
+fn write_examples(dir: &Path, Experiment { examples, classes, further, .. }: Experiment) -> Result<()> {
     let (rows, ids): (Vec<ExampleRow>, Vec<String>) = examples.into_iter().unzip();
-    let ids = ("source_id".into(), Arc::new(StringArray::from(ids)) as ArrayRef);
+    let ids = (Examples::SOURCE_ID.into(), ids.into_iter().map(Some).collect());
+    let (names, cells): (Vec<String>, Vec<Vec<_>>) = [ids].into_iter().chain(further.columns).unzip();
+    let arrays = cells.into_iter().map(|cells| Arc::new(StringArray::from(cells)) as ArrayRef);
+    let others = tables::free_names::<ExampleRow>(&names).into_iter().zip(arrays).collect();
     let example = |ExampleRow { text, label_index, group, pair, source_row, .. }| {
         Some(Example { text, label: label_index?, group, pair, row: source_row, extra: Vec::new() })
     };
     let examples: Vec<Example> = rows.iter().cloned().filter_map(example).collect();
     let row_counts = RowCounts { rows: examples.len(), ..RowCounts::default() };
     let corpus = Corpus { classes: classes.names, examples, extra_columns: Vec::new(), row_counts };
-    Examples::write(dir, &rows, vec![ids], &Audit::of(&corpus))
+    Examples::write(dir, &rows, others, &Audit::of(&corpus))
 }
 
 /// Hands on one fold of a `tables` stage, in place of `split`, `infer`, `dropout` and `extract`. It gives

@@ -2,6 +2,7 @@
 
 mod cell;
 mod decisions;
+mod diagnoses;
 mod io;
 mod lexical;
 mod reference;
@@ -9,6 +10,7 @@ mod rows;
 
 pub use cell::{Cell, Vector};
 pub use decisions::*;
+pub use diagnoses::*;
 pub use io::{
     Column, Sink, Table, Writer, column_names, copy_with_columns, free_names, read, stream, stream_file,
     stream_in, text_column, write, write_with_columns,

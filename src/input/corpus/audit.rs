@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::examples::Corpus;
 use crate::artifacts::{Audit, Leak};
+use crate::input::text::clean;
 
 /// A leak's odds of appearing differ at least this many times between one label and the rest.
 const MIN_ODDS_RATIO: f64 = 3.0;
@@ -76,6 +77,18 @@ fn lopsidedness(holders: &[usize], sizes: &[usize]) -> Option<f64> {
         (held >= MIN_TEXTS && is_large && g >= MIN_G).then_some(g)
     };
     holders.iter().zip(sizes).filter_map(strength).max_by(f64::total_cmp)
+}
+
+/// The text without some characters. Where one stood between two words, a space keeps them apart.
+pub fn without_marks(text: &str, marks: &[char]) -> String {
+    let mut kept = String::new();
+    for part in text.split(marks) {
+        if kept.ends_with(char::is_alphabetic) && part.starts_with(char::is_alphabetic) {
+            kept.push(' ');
+        }
+        kept += part;
+    }
+    clean(&kept)
 }
 
 fn printable(mark: char) -> String {

@@ -1,21 +1,23 @@
 //! From a user's file to labelled, grouped examples, their folds, and what gives their labels away.
 //!
 //! `files` joins the files, `examples` cleans and groups the texts, `split` or `stable` deals the groups into folds and roles, and
-//! `audit` and `cue` look for shortcuts.
+//! `audit` and `cue` look for shortcuts. `slices` divides the texts by their columns.
 
 mod audit;
 mod cue;
 mod examples;
 mod files;
+pub mod slices;
 mod split;
 mod stable;
 #[cfg(test)]
 mod tests;
 mod unlabelled;
 
+pub use audit::without_marks;
 pub use cue::{Cue, cross_validated, cue_hits};
 pub use examples::{Columns, Corpus, CorpusSettings, Example, without_point};
-pub use files::{CorpusFile, ROLE_COLUMN, short_names};
+pub use files::{CorpusFile, FILE_COLUMN, ROLE_COLUMN, short_names};
 pub use split::{roles, test_folds};
 pub use stable::GroupSeeds;
 pub use unlabelled::unlabelled_texts;

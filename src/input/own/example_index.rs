@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::Result;
 use indexmap::IndexMap;
 
+use super::further::Gathered;
 use super::records::Record;
 use crate::artifacts::Role;
 use crate::input::corpus::without_point;
@@ -29,6 +30,7 @@ pub struct ExampleIndex<'a> {
     pub entries: IndexMap<String, Entry<'a>>,
     /// By the user's fold and the entry's position.
     pub roles: HashMap<(usize, usize), Role>,
+    pub further: Gathered,
 }
 
 /// A row's text and fold.
@@ -74,6 +76,7 @@ impl<'a> ExampleIndex<'a> {
                 known.file.display()
             );
         }
+        record.further.iter().for_each(|(name, cell)| self.further.enter(entry, name, cell));
         Ok(Place { entry, fold, role })
     }
 

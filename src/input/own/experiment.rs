@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::classes::Classes;
 use super::draws::{Draw, Draws};
 use super::example_index::{ExampleIndex, Place};
+use super::further::Further;
 use super::records::RecordFile;
 use super::vector;
 use crate::artifacts::tables::{ExampleRow, LatentRow, PredictionRow, SampleRow, Vector};
@@ -38,7 +39,7 @@ impl<'a> Files<'a> {
         RecordFile { path, format: &self.format, wanted, vector }
     }
 
-    /// Adds the texts that have a latent to the roster, and gives each one's row by its fold and entry.
+    /// Adds the texts that have a latent to the index, and gives each one's row by its fold and entry.
     fn enter_latents(
         &'a self,
         example_index: &mut ExampleIndex<'a>,
@@ -85,6 +86,7 @@ pub struct Experiment<'a> {
     pub classes: Classes,
     /// By id, each with the user's id.
     pub examples: Vec<(ExampleRow, String)>,
+    pub further: Further,
 }
 
 impl<'a> Experiment<'a> {
@@ -163,7 +165,8 @@ impl<'a> Experiment<'a> {
         let mut ids = vec![0; example_index.entries.len()];
         order.iter().enumerate().for_each(|(id, &entry)| ids[entry] = id);
         let examples = examples(&example_index, &order, &classes)?;
-        Ok(Self { files, example_index, predictions, samples, folds, ids, classes, examples })
+        let further = std::mem::take(&mut example_index.further).by_id(&order);
+        Ok(Self { files, example_index, predictions, samples, folds, ids, classes, examples, further })
     }
 
     /// A place as an id, a fold from 0, and a role.

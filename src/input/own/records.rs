@@ -10,6 +10,7 @@ use arrow_cast::cast;
 use arrow_schema::DataType;
 use parquet::arrow::ProjectionMask;
 
+use super::further::{MOST_FURTHER, is_further};
 use super::vector::Layout;
 use crate::input::table::{self, Format, Table};
 use crate::input::text::loose;
@@ -25,6 +26,8 @@ pub struct Record<'a> {
     pub number: usize,
     cells: [Option<&'a str>; CELLS.len()],
     pub values: &'a [f64],
+    /// The name and the cell of each other column.
+    pub further: Vec<(&'a str, &'a str)>,
 }
 
 impl Record<'_> {
@@ -93,13 +96,18 @@ impl RecordFile<'_> {
     fn walk(&self, table: &Table, with_values: bool, visit: &mut Visit) -> Result<Layout> {
         let layout = Layout::find(&table.columns, self.vector)?;
         let columns = CELLS.map(|name| table.column(name));
+        let others = further_columns(&table.columns);
         let mut values = Vec::new();
         for row in &table.rows {
             values.clear();
             let mut parts = layout.columns.iter().filter(|_| with_values);
             let parsed = parts.try_for_each(|&column| layout.parse(&row.cells[column], &mut values));
             let cells = columns.map(|column| Some(row.cells[column?].as_str()));
-            visit(row.number, parsed.map(|()| Record { number: row.number, cells, values: &values }))?;
+            let further = others.iter().map(|&at| (&*table.columns[at], &*row.cells[at])).collect();
+            visit(
+                row.number,
+                parsed.map(|()| Record { number: row.number, cells, values: &values, further }),
+            )?;
         }
         Ok(layout)
     }
@@ -134,7 +142,9 @@ impl RecordFile<'_> {
         let layout = Layout::find(&header, self.vector)?;
         let columns = CELLS.map(find);
         let parts = if with_values { &layout.columns[..] } else { &[] };
-        let mut read: Vec<usize> = columns.iter().flatten().chain(parts).copied().collect();
+        let mut others = further_columns(&header);
+        others.retain(|&at| !file.schema().field(at).data_type().is_nested());
+        let mut read: Vec<usize> = columns.iter().flatten().chain(parts).chain(&others).copied().collect();
         read.sort_unstable();
         let projection = ProjectionMask::roots(file.parquet_schema(), read.iter().copied());
         let mut values = Vec::new();
@@ -150,6 +160,9 @@ impl RecordFile<'_> {
                     .transpose()
             });
             let texts = texts.collect::<Result<Vec<_>>>()?;
+            // A column that duda does not need is no reason to refuse the file.
+            let other = |&at: &usize| Some((&*header[at], table::parquet::texts(array(at), false).ok()?));
+            let others: Vec<(&str, Vec<String>)> = others.iter().filter_map(other).collect();
             let parts = parts.iter().map(|&at| Part::of(array(at)).map_err(|cause| unfit(at, cause)));
             let parts = parts.collect::<Result<Vec<_>>>()?;
             for row in 0..batch.num_rows() {
@@ -157,11 +170,18 @@ impl RecordFile<'_> {
                 values.clear();
                 let parsed = parts.iter().try_for_each(|part| part.read(row, &layout, &mut values));
                 let cells = std::array::from_fn(|cell| Some(texts[cell].as_ref()?[row].as_str()));
-                visit(*number, parsed.map(|()| Record { number: *number, cells, values: &values }))?;
+                let further = others.iter().map(|(name, cells)| (*name, &*cells[row])).collect();
+                visit(*number, parsed.map(|()| Record { number: *number, cells, values: &values, further }))?;
             }
         }
         Ok(layout)
     }
+}
+
+/// One more than can be kept, so that the limit is reported.
+fn further_columns(header: &[String]) -> Vec<usize> {
+    let is_other = |&at: &usize| !CELLS.contains(&loose(&header[at]).as_str()) && is_further(&header[at]);
+    (0..header.len()).filter(is_other).take(MOST_FURTHER + 1).collect()
 }
 
 type Visit<'a> = dyn FnMut(usize, Result<Record>) -> Result<()> + 'a;

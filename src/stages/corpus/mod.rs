@@ -3,6 +3,7 @@
 mod paths;
 
 use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -12,11 +13,12 @@ use serde::{Deserialize, Serialize};
 
 use self::paths::{CorpusPaths, Files};
 use crate::artifacts::tables::{self, ExampleRow};
-use crate::artifacts::{Ancestor, Artifact, Audit, Examples, Facts, TextId};
+use crate::artifacts::{Ancestor, Artifact, Audit, Examples, Facts, FurtherColumns, TextId};
 use crate::engine::{Locate, Setup, Stage, Task};
 use crate::input::corpus::{Columns, Corpus, CorpusFile, CorpusSettings, Example, short_names};
+use crate::input::review::{Corrections, Labelled, read_corrections};
 use crate::input::table::Format;
-use crate::stages::shared::{Label, fetched, spelled};
+use crate::stages::shared::{Label, corrections, fetched, spelled};
 use crate::support::error::{bad_input, require};
 
 /// Reads pairs or labelled texts, cleans and groups them, and audits them.
@@ -53,6 +55,10 @@ pub struct CorpusStage {
     pub separator: Option<String>,
     /// The workbook's sheet, if several have the columns.
     pub sheet: Option<String>,
+    /// A run's `label_review.xlsx` with its column `corrected` filled in. Those labels replace the corpus's, whose files stay as they are.
+    pub corrections: Option<PathBuf>,
+    /// The encoding of that sheet, if it was saved as CSV and not in UTF-8.
+    pub corrections_encoding: Option<String>,
 }
 
 impl CorpusStage {
@@ -85,6 +91,17 @@ impl CorpusStage {
         );
         let unlabelled = self.unlabelled.as_ref().map(|labels| labels.iter().map(spelled).collect());
         Corpus::read_all(files, &CorpusSettings { columns, group, limit, keep_identical, unlabelled, format })
+    }
+
+    /// Gives the corpus the labels of the review sheet, if there is one.
+    fn correct(&self, corpus: &mut Corpus) -> Result<Option<Corrections>> {
+        let Some(path) = &self.corrections else { return Ok(None) };
+        let texts =
+            corpus.examples.iter().map(|example| Labelled { text: &example.text, class: example.label });
+        let encoding = self.corrections_encoding.clone();
+        let corrections = read_corrections(path, encoding, &Vec::from_iter(texts), &corpus.classes)?;
+        corrections.classes.iter().for_each(|&(id, class)| corpus.examples[id].label = class);
+        Ok(Some(corrections))
     }
 
     /// Puts the files' content in the key. There are none if a dry run would have to download one.
@@ -127,13 +144,17 @@ impl Stage for CorpusStage {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         let files = self.resolve(setup)?;
+        corrections::resolve(setup, &mut self.corrections, self.corrections_encoding.as_ref())?;
         setup.facts.has_roles = files.iter().any(|file| file.role.is_some());
         setup.originate(Ancestor::Corpus, self)?;
         if files.is_empty() {
             return Ok(());
         }
         // Reading it now refuses a bad corpus, or more folds than it allows, before any work.
-        let corpus = self.read(&files)?;
+        let mut corpus = self.read(&files)?;
+        self.correct(&mut corpus)?;
+        setup.preview =
+            Some(Rc::new(FurtherColumns(tables::free_names::<ExampleRow>(&corpus.extra_columns))));
         setup.facts.groups = Some(corpus.groups());
         setup.facts.texts = Some(corpus.examples.len());
         Ok(())
@@ -141,7 +162,8 @@ impl Stage for CorpusStage {
 
     fn run(&self, task: &Task) -> Result<()> {
         let Some(path) = &self.path else { anyhow::bail!("the corpus has no path") };
-        let corpus = self.read(&path.files()?)?;
+        let mut corpus = self.read(&path.files()?)?;
+        corrections::record(task, self.correct(&mut corpus)?)?;
         corpus
             .unlabelled_warning()
             .filter(|_| self.unlabelled.is_none())

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::Texts;
+use super::failures::Answer;
 use crate::artifacts::tables::{ConfusionRow, MetricRow, Writer};
 use crate::artifacts::{FoldId, MetricWriter, Predictions, Role, TextId};
 use crate::engine::Task;
 use crate::input::corpus::{Cue, cue_hits};
-use crate::maths::stats::{confusion, judge_classifier};
+use crate::maths::stats::{argmax, confusion, judge_classifier};
 use crate::maths::uncertainty::mean_probs;
 
 /// With more classes, a confusion matrix is nearly all zeros, which are left out.
@@ -18,14 +19,14 @@ const MOST_DENSE_CLASSES: usize = 1000;
 /// Each fold's test texts, in the order of their ids.
 pub type Tested = BTreeMap<FoldId, Vec<TextId>>;
 
-/// Judges the single model and the ensemble.
+/// Judges the single model and the ensemble. It also gives what the single model said.
 pub fn judge(
     task: &Task,
     classes: &[String],
     texts: &Texts,
     ece_bins: usize,
     metrics: &mut MetricWriter,
-) -> Result<Tested> {
+) -> Result<(Tested, Vec<Answer>)> {
     let mut folds: BTreeMap<FoldId, BTreeMap<TextId, Vec<Vec<f64>>>> = BTreeMap::new();
     for predictions in task.all::<Predictions>()? {
         for row in predictions.rows_in(&[Role::Test])? {
@@ -61,7 +62,15 @@ pub fn judge(
         }
     }
     counts.finish()?;
-    Ok(folds.into_iter().map(|(fold, predicted)| (fold, predicted.into_keys().collect())).collect())
+    let answer = |(&id, members): (&TextId, &Vec<Vec<f64>>)| {
+        let predicted = argmax(&members[0]);
+        Some(Answer { id, label: texts.all.get(id.0)?.label?, predicted, confidence: members[0][predicted] })
+    };
+    let answers = folds.values().flatten().filter_map(answer).collect();
+    Ok((
+        folds.into_iter().map(|(fold, predicted)| (fold, predicted.into_keys().collect())).collect(),
+        answers,
+    ))
 }
 
 pub fn judge_cues(texts: &Texts, tested: &Tested, metrics: &mut MetricWriter) -> Result<()> {

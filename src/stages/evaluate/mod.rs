@@ -2,6 +2,7 @@
 
 mod classifiers;
 mod domains;
+mod failures;
 mod free;
 mod scores;
 
@@ -10,6 +11,7 @@ use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::failures::{Failures, find_column};
 use crate::artifacts::tables::ExampleRow;
 use crate::artifacts::{
     Ancestor, Artifact, Evaluation, Examples, MetricWriter, OodTexts, Predictions, Scores, TextId,
@@ -21,8 +23,8 @@ use crate::stages::shared::check_count;
 use crate::support::error::require;
 use crate::support::random::SEED;
 
-/// Measures the classifier and every score on the test rows, for each fold and for the folds pooled. With
-/// more than two classes it adds the score `free`, the best that the probabilities give for nothing.
+/// Measures the classifier and every score on the test rows, for each fold and for the folds pooled, and the classifier
+/// by class and by slice. With more than two classes it adds the score `free`, the best that the probabilities give for nothing.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Evaluate {
@@ -34,12 +36,14 @@ pub struct Evaluate {
     ece_bins: usize,
     /// Seeds the subsamples.
     seed: u64,
+    /// The corpus's columns to slice by, besides the length. Unless given, all that have from 2 to 100 values.
+    slices: Option<Vec<String>>,
 }
 
 impl Default for Evaluate {
     fn default() -> Self {
         let crate::maths::stats::Separation { bins, draws } = crate::maths::stats::Separation::USUAL;
-        Self { bins, draws, ece_bins: 15, seed: SEED }
+        Self { bins, draws, ece_bins: 15, seed: SEED, slices: None }
     }
 }
 
@@ -59,6 +63,8 @@ struct Text {
     domain: Option<usize>,
     /// The measure of each of [`Cue::ALL`]; none in a user's tables that have no texts.
     cues: Option<[usize; Cue::ALL.len()]>,
+    /// In characters.
+    length: Option<usize>,
 }
 
 impl Texts {
@@ -72,6 +78,7 @@ impl Texts {
                 group: group as u32,
                 domain: label_index.is_none().then(|| texts.domains.insert_full(corpus).0),
                 cues: (!text.is_empty()).then(|| Cue::ALL.map(|cue| cue.measure(&text))),
+                length: (!text.is_empty()).then(|| Cue::Length.measure(&text)),
             });
         }
         Ok(texts)
@@ -88,7 +95,7 @@ impl Texts {
 
 impl Stage for Evaluate {
     const KIND: &str = "evaluate";
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
     const PROVIDES: &[&str] = &[Evaluation::PORT];
 
     fn ports(&self) -> Vec<Port> {
@@ -109,6 +116,9 @@ impl Stage for Evaluate {
             setup.facts.has_baseline,
             "every score is judged against the free one, so add a `score` stage with `method: {SOFTMAX}` to `reads`"
         );
+        for columns in setup.previews() {
+            self.slices.iter().flatten().try_for_each(|name| find_column(columns, name).map(drop))?;
+        }
         // What it measures depends on all that it reads, so no other task stands in for it.
         setup.originate(Ancestor::Evaluation, &(setup.stage, setup.axes))
     }
@@ -117,7 +127,8 @@ impl Stage for Evaluate {
         let texts = Texts::read(task)?;
         let classes = task.one::<Examples>()?.classes()?;
         let mut metrics = MetricWriter::new(task.dir);
-        let tested = classifiers::judge(task, &classes, &texts, self.ece_bins, &mut metrics)?;
+        let (tested, answers) = classifiers::judge(task, &classes, &texts, self.ece_bins, &mut metrics)?;
+        Failures::new(task, &classes, &texts, &answers).write(self.slices.as_deref(), &mut metrics)?;
         classifiers::judge_cues(&texts, &tested, &mut metrics)?;
         domains::judge_length(&texts, &tested, &mut metrics)?;
         let mut choices = scores::judge(self, task, &texts, &mut metrics)?;

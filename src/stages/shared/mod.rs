@@ -1,5 +1,6 @@
 //! Code that several stages need. It is no stage itself.
 
+pub mod corrections;
 pub mod inference;
 mod published;
 pub mod recipe;

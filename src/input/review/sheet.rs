@@ -1,0 +1,89 @@
+//! The sheet, as a workbook. Unlike CSV, it keeps a class such as `007`, `1-2` or `=x` as text.
+
+use anyhow::Result;
+use rust_xlsxwriter::{DataValidation, DocProperties, ExcelDateTime, Format, FormatAlign, Formula, Workbook};
+
+use super::{CORRECTED, KEY, LABEL};
+
+pub const SHEET_FILE: &str = "label_review.xlsx";
+/// Excel's limits are 32,767 UTF-16 units in a cell, and 1,048,576 rows.
+const MOST_CHARACTERS: usize = 16_000;
+const MOST_ROWS: usize = 1_000_000;
+const COLUMNS: [(&str, u16); 9] = [
+    ("rank", 8),
+    ("flagged", 10),
+    ("text", 70),
+    (LABEL, 24),
+    ("suggested", 24),
+    (CORRECTED, 24),
+    ("file", 16),
+    ("row", 8),
+    (KEY, 28),
+];
+const HELP: [&str; 5] = [
+    "Each row is a text whose label may be wrong, the likeliest first. The suggestion is a model's: read the text.",
+    "Put the right class in the column `corrected`. To confirm a label, put that label there. Leave the rest empty.",
+    "Save the workbook outside the run's folder, which is removed in time. Sort, filter or delete rows as you like, but keep `key`.",
+    "Name it in the next run: --set corpus.corrections=FILE. Your corpus is never rewritten.",
+    "That run's sheet has these corrections filled in at its end, so the newest sheet is all that you need.",
+];
+
+pub struct SheetRow<'a> {
+    /// None for a text that has a correction, and was not checked in this run.
+    pub rank: Option<usize>,
+    pub is_flagged: bool,
+    pub text: &'a str,
+    /// As the source file has it.
+    pub label: &'a str,
+    pub suggested: &'a str,
+    pub corrected: &'a str,
+    /// Empty where the corpus is one file.
+    pub file: &'a str,
+    pub row: usize,
+    pub key: &'a str,
+}
+
+pub fn sheet(rows: &[SheetRow], classes: &[String]) -> Result<Vec<u8>> {
+    let cut = |cell: &str| cell.chars().take(MOST_CHARACTERS).collect::<String>();
+    let plain = Format::new().set_align(FormatAlign::Top);
+    let text = plain.clone().set_num_format("@").set_text_wrap();
+    let to_fill = text.clone().set_background_color("#FFF6D6");
+    let mut book = Workbook::new();
+    // A fixed date keeps the bytes the same from run to run.
+    book.set_properties(&DocProperties::new().set_creation_datetime(&ExcelDateTime::from_ymd(2000, 1, 1)?));
+
+    let review = book.add_worksheet().set_name("review")?;
+    for (column, (name, width)) in (0..).zip(COLUMNS) {
+        review.write_string_with_format(0, column, name, &Format::new().set_bold())?;
+        review.set_column_width(column, width)?;
+    }
+    let rows = &rows[..rows.len().min(MOST_ROWS)];
+    for (line, row) in (1..).zip(rows) {
+        for (column, number) in [(0, row.rank), (7, Some(row.row))] {
+            review.write_with_format(line, column, number.map(|number| number as f64), &plain)?;
+        }
+        let flagged = if row.is_flagged { "yes" } else { "no" };
+        let cells = [flagged, row.text, row.label, row.suggested, row.corrected, row.file];
+        for (column, cell) in (1..).zip(cells).chain([(8, row.key)]) {
+            review.write_string_with_format(
+                line,
+                column,
+                cut(cell),
+                if column == 5 { &to_fill } else { &text },
+            )?;
+        }
+    }
+    let last = rows.len().max(1) as u32;
+    let list = Formula::new(format!("=classes!$A$1:$A${}", classes.len()));
+    review.add_data_validation(1, 5, last, 5, &DataValidation::new().allow_list_formula(list))?;
+    review.set_freeze_panes(1, 0)?.autofilter(0, 0, last, 8)?;
+    if rows.iter().all(|row| row.file.is_empty()) {
+        review.set_column_hidden(6)?;
+    }
+
+    let help = book.add_worksheet().set_name("help")?.set_column_width(0, 120)?;
+    help.write_column(0, 0, HELP)?;
+    let listed = book.add_worksheet().set_name("classes")?.set_column_width(0, 40)?;
+    listed.write_column_with_format(0, 0, classes.iter().map(|class| cut(class)), &text)?;
+    Ok(book.save_to_buffer()?)
+}

@@ -1,0 +1,182 @@
+//! Where the single model fails: by class, by pair of classes and by slice, and what corrected labels change.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+
+use anyhow::Result;
+
+use super::Texts;
+use crate::artifacts::tables::{self, ClassRow, CorrectionRow, MetricRow, MistakeRow, SliceRow};
+use crate::artifacts::{Examples, FurtherColumns, MetricWriter, TextId};
+use crate::engine::Task;
+use crate::input::corpus::slices::{MOST_VALUES, Slices, by_length, by_value};
+use crate::input::table::position;
+use crate::input::text::loose;
+use crate::maths::stats::{ClassCounts, Outcome, Share, judge_slices};
+use crate::report::percent;
+use crate::support::error::{bad_input, require, suggest};
+
+const EXAMPLES_OF_A_MISTAKE: usize = 3;
+const MOST_NAMED_VALUES: usize = 10_000;
+/// Columns that repeat the outcome, so that their slices would be weak by definition.
+const OUTCOMES: [&str; 6] = ["correct", "is_correct", "pred", "predicted", "prediction", "true_index"];
+
+/// What the single model said of a test text.
+pub struct Answer {
+    pub id: TextId,
+    pub label: usize,
+    pub predicted: usize,
+    pub confidence: f64,
+}
+
+/// A column that has the name of one of duda's was given a prefix.
+pub fn find_column<'a>(FurtherColumns(names): &'a FurtherColumns, name: &str) -> Result<&'a String> {
+    let found = position(names, name).or_else(|| position(names, &format!("source_{name}")));
+    let unknown = || bad_input!("`slices`: the corpus has no column `{name}`; {}", suggest(name, names));
+    Ok(&names[found.ok_or_else(unknown)?])
+}
+
+pub struct Failures<'a> {
+    task: &'a Task<'a>,
+    classes: &'a [String],
+    texts: &'a Texts,
+    answers: &'a [Answer],
+    outcomes: Vec<Outcome>,
+}
+
+impl<'a> Failures<'a> {
+    pub fn new(task: &'a Task, classes: &'a [String], texts: &'a Texts, answers: &'a [Answer]) -> Self {
+        let outcome = |answer: &Answer| Outcome {
+            group: texts.all[answer.id].group as usize,
+            is_right: answer.label == answer.predicted,
+        };
+        Self { task, classes, texts, answers, outcomes: answers.iter().map(outcome).collect() }
+    }
+
+    pub fn write(&self, columns: Option<&[String]>, metrics: &mut MetricWriter) -> Result<()> {
+        let corpus = self.task.one::<Examples>()?;
+        tables::write(self.task.dir, self.classes())?;
+        tables::write(self.task.dir, self.mistakes())?;
+        tables::write(self.task.dir, self.slices(&corpus, columns)?)?;
+        let Some(accuracy) = Share::of(&self.outcomes) else { return Ok(()) };
+        let (low, high) = accuracy.interval();
+        let mut figures = vec![("accuracy_low", Ok(low)), ("accuracy_high", Ok(high))];
+        let corrections = corpus.corrections()?;
+        if !corrections.is_empty() {
+            let (changed, before) = self.on_source_labels(&corrections);
+            figures.extend([
+                ("test_labels_changed", Ok(changed as f64)),
+                ("accuracy_on_source_labels", Ok(before)),
+            ]);
+            self.task.note(format!(
+                "The corrections changed {changed} test labels, which moves the accuracy by itself: these predictions \
+                 score {} on the source's labels, and {} on the corrected ones.",
+                percent(Some(before)),
+                percent(Some(accuracy.value()))
+            ));
+        }
+        metrics.add(&MetricRow { n: Some(1), ..MetricRow::blank("classifier", None) }, figures)
+    }
+
+    fn classes(&self) -> Vec<ClassRow> {
+        let answers = self.answers.iter().map(|answer| (answer.label, answer.predicted));
+        let counts = ClassCounts::of(self.classes.len(), answers);
+        let mut outcomes = vec![Vec::new(); self.classes.len()];
+        self.answers.iter().zip(&self.outcomes).for_each(|(answer, own)| outcomes[answer.label].push(*own));
+        let row = |((class, counts), outcomes): ((&String, ClassCounts), Vec<Outcome>)| {
+            let [precision, recall, f1] = counts.figures().map(Result::ok);
+            let (recall_low, recall_high) = Share::of(&outcomes).map(|share| share.interval()).unzip();
+            let reason = match (counts.actual, counts.predicted) {
+                (0, _) => Some("no test text has this label".into()),
+                (_, 0) => Some("the class is never predicted".into()),
+                _ => None,
+            };
+            let class = class.clone();
+            let ClassCounts { actual: n, predicted, .. } = counts;
+            ClassRow { class, n, precision, recall, f1, predicted, recall_low, recall_high, reason }
+        };
+        self.classes.iter().zip(counts).zip(outcomes).map(row).collect()
+    }
+
+    /// The commonest first.
+    fn mistakes(&self) -> Vec<MistakeRow> {
+        let mut pairs: BTreeMap<(usize, usize), Vec<&Answer>> = BTreeMap::new();
+        for answer in self.answers.iter().filter(|answer| answer.label != answer.predicted) {
+            pairs.entry((answer.label, answer.predicted)).or_default().push(answer);
+        }
+        let row = |((label, predicted), mut answers): ((usize, usize), Vec<&Answer>)| {
+            answers.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+            MistakeRow {
+                label: self.classes[label].clone(),
+                predicted: self.classes[predicted].clone(),
+                count: answers.len(),
+                examples: answers
+                    .iter()
+                    .take(EXAMPLES_OF_A_MISTAKE)
+                    .map(|answer| answer.id.0 as u32)
+                    .collect(),
+            }
+        };
+        let mut rows: Vec<MistakeRow> = pairs.into_iter().map(row).collect();
+        rows.sort_by_key(|row| Reverse(row.count));
+        rows
+    }
+
+    fn slices(&self, corpus: &Examples, named: Option<&[String]>) -> Result<Vec<SliceRow>> {
+        let further = corpus.further_columns()?;
+        let mut columns: Vec<(String, Slices)> = Vec::new();
+        for name in named.unwrap_or(&further.0) {
+            let name = find_column(&further, name)?;
+            let cells = corpus.column_named(name)?.unwrap_or_default();
+            let slices =
+                by_value(&Vec::from_iter(self.answers.iter().map(|answer| cells[answer.id].as_str())));
+            require!(
+                named.is_none() || slices.len() <= MOST_NAMED_VALUES,
+                "`slices`: `{name}` has over {MOST_NAMED_VALUES} values. Leave it out"
+            );
+            let has_few_values = (2..=MOST_VALUES.min(self.answers.len() / 2)).contains(&slices.len());
+            let is_wanted = named.is_some() || has_few_values && !OUTCOMES.contains(&loose(name).as_str());
+            if is_wanted && columns.iter().all(|(taken, _)| taken != name) {
+                columns.push((name.clone(), slices));
+            }
+        }
+        let lengths = Vec::from_iter(self.answers.iter().map(|answer| self.texts.all[answer.id].length));
+        let name = if position(&further.0, "length").is_some() { "length of the text" } else { "length" };
+        columns.push((name.into(), by_length(&lengths)));
+
+        let (names, positions): (Vec<_>, Vec<_>) = columns
+            .into_iter()
+            .flat_map(|(column, slices)| {
+                slices.into_iter().map(move |(value, own)| ((column.clone(), value), own))
+            })
+            .unzip();
+        let judged = names.into_iter().zip(judge_slices(&self.outcomes, &positions));
+        let rows = judged.map(|((column, value), slice)| {
+            let (low, high) = slice.share.interval();
+            SliceRow {
+                column,
+                value,
+                n: slice.share.texts,
+                accuracy: slice.share.value(),
+                low,
+                high,
+                p_holm: slice.p_holm,
+                weak: slice.is_weak(),
+                rest_accuracy: slice.rest_accuracy,
+            }
+        });
+        Ok(rows.collect())
+    }
+
+    /// How many test labels the corrections changed, and the accuracy without them.
+    fn on_source_labels(&self, corrections: &[CorrectionRow]) -> (usize, f64) {
+        let changed = corrections.iter().filter(|row| row.label != row.source_label);
+        let before: HashMap<TextId, &String> = changed.map(|row| (row.id, &row.source_label)).collect();
+        let was_right = |answer: &&Answer| {
+            *before.get(&answer.id).copied().unwrap_or(&self.classes[answer.label])
+                == self.classes[answer.predicted]
+        };
+        let changed = self.answers.iter().filter(|answer| before.contains_key(&answer.id)).count();
+        (changed, self.answers.iter().filter(was_right).count() as f64 / self.answers.len() as f64)
+    }
+}
