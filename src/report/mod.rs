@@ -105,8 +105,8 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
 pub fn page(template: &str, context: minijinja::Value) -> Result<String> {
     let mut environment = Environment::new();
     environment.add_global("version", env!("CARGO_PKG_VERSION"));
-    environment.add_template("page.html", include_str!("page.html"))?;
-    environment.add_template("parts.html", include_str!("parts.html"))?;
+    environment.add_template("page.html", include_str!("page/page.html"))?;
+    environment.add_template("parts.html", include_str!("page/parts.html"))?;
     // The `.html` in the name turns escaping on.
     Ok(environment.render_named_str("main.html", template, context)?)
 }
