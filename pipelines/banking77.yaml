@@ -86,6 +86,11 @@ stages:
     reads: [corpus, model, tokenize, split, export, infer, extract]
     matrix: {target_error: [0.02, 0.05]}
 
+  # Which labels may be wrong, and whether the accuracy rests on near-copies or on characters that leak the label.
+  label_issues: {reads: [corpus, infer, extract]}
+  near_duplicates: {reads: [corpus, split, infer]}
+  shortcuts: {reads: [corpus, model, tokenize, split, export]}
+
   report:
     title: How far can a classifier of 77 intents be trusted?
-    reads: [corpus, tokenize, finetune, infer, extract, calibrate, evaluate, compare]
+    reads: [corpus, tokenize, finetune, infer, extract, calibrate, evaluate, compare, label_issues, near_duplicates, shortcuts]

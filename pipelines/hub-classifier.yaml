@@ -57,5 +57,9 @@ stages:
     matrix: {fold: [0]}
     target_error: 0.05
 
+  # Which labels may be wrong, and whether the accuracy rests on characters that leak the label.
+  label_issues: {reads: [corpus, infer, extract]}
+  shortcuts: {reads: [corpus, tokenize, split, import]}
+
   report:
-    reads: [corpus, tokenize, infer, extract, calibrate, evaluate, compare]
+    reads: [corpus, tokenize, infer, extract, calibrate, evaluate, compare, label_issues, shortcuts]

@@ -72,5 +72,10 @@ stages:
     matrix: {fold: [0], member: [0]}
     target_error: 0.12   # Met on average. Add `confidence: 0.9` to make it a promise.
 
+  # Which labels may be wrong, and whether the accuracy rests on near-copies or on characters that leak the label.
+  label_issues: {reads: [corpus, infer, extract]}
+  near_duplicates: {reads: [corpus, split, infer]}
+  shortcuts: {reads: [corpus, tokenizer, tokenize, split, import]}
+
   report:
-    reads: [corpus, tokenize, infer, extract, calibrate, evaluate, compare]
+    reads: [corpus, tokenize, infer, extract, calibrate, evaluate, compare, label_issues, near_duplicates, shortcuts]

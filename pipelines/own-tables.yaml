@@ -43,5 +43,9 @@ stages:
   compare:
     reads: [evaluate]
 
+  # Which labels may be wrong, and which test texts are nearly in the training set.
+  label_issues: {reads: [corpus, unpack]}
+  near_duplicates: {reads: [corpus, unpack]}
+
   report:
-    reads: [corpus, unpack, calibrate, evaluate, compare]
+    reads: [corpus, unpack, calibrate, evaluate, compare, label_issues, near_duplicates]

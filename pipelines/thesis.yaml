@@ -90,5 +90,10 @@ stages:
     matrix: {fold: [0], member: [0]}
     target_error: 0.12
 
+  # Which labels may be wrong, and whether the accuracy rests on near-copies or on characters that leak the label.
+  label_issues: {reads: [corpus, infer, extract]}
+  near_duplicates: {reads: [corpus, split, infer]}
+  shortcuts: {reads: [corpus, model, tokenize, split, export]}
+
   report:
-    reads: [corpus, tokenize, finetune, infer, extract, evaluate, compare]
+    reads: [corpus, tokenize, finetune, infer, extract, evaluate, compare, label_issues, near_duplicates, shortcuts]

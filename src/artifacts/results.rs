@@ -10,6 +10,7 @@ use super::tables::{
     SelectionRow, SeriesRow, SliceRow,
 };
 use super::{Ancestor, Artifact, Input, OF_OUTPUTS, of_outputs_and};
+use crate::support::files;
 
 pub struct Calibration {
     dir: PathBuf,
@@ -63,8 +64,10 @@ impl Evaluation {
         tables::read(&self.dir)
     }
 
-    pub fn confusion(&self) -> Result<Vec<ConfusionRow>> {
-        tables::read(&self.dir)
+    /// The single model's, over all folds.
+    pub fn pooled_confusion(&self) -> Result<Vec<ConfusionRow>> {
+        let is_other = |row: &ConfusionRow| row.fold.is_some() || row.method != "classifier";
+        tables::stream(&self.dir)?.filter(|row| !row.as_ref().is_ok_and(is_other)).collect()
     }
 
     pub fn classes(&self) -> Result<Vec<ClassRow>> {
@@ -129,6 +132,17 @@ impl Artifact for Comparisons {
 }
 
 impl Comparisons {
+    const TARGET: &str = "target_error.json";
+
+    pub fn write_target_error(dir: &Path, target: Option<f64>) -> Result<()> {
+        files::write_json(&dir.join(Self::TARGET), &target)
+    }
+
+    /// The error rate that the user aims at, if they gave one.
+    pub fn target_error(&self) -> Result<Option<f64>> {
+        files::read_json(&self.dir.join(Self::TARGET))
+    }
+
     pub fn tests(&self) -> Result<Vec<ComparisonRow>> {
         tables::read(&self.dir)
     }

@@ -7,9 +7,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{paired, print, print_json, print_table, printable};
-use crate::engine::describe_value;
 use crate::engine::runs::{self, Change, Run};
-use crate::report::nights::PairedRuns;
+use crate::report::nights::{PairedRuns, shown_value};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -80,13 +79,7 @@ impl Difference {
 }
 
 fn print_changes(changes: &[Change], all: bool) -> Result<()> {
-    let show = |value: &Value| match value {
-        Value::Null => "–".into(),
-        Value::String(hash) if hash.len() >= 40 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
-            hash[..10].into()
-        }
-        _ => printable(&describe_value(value)),
-    };
+    let show = |value: &Value| printable(&shown_value(value));
     let row = |Change { kind, name, a, b }: &Change| {
         let figure = |value: &Value| value.as_f64().filter(|_| *kind == "metric");
         let [before, after] =

@@ -8,6 +8,7 @@ mod export;
 mod fetch;
 mod gc;
 mod health;
+mod history;
 mod init;
 mod inspect;
 mod launch;
@@ -75,6 +76,8 @@ enum Command {
     Query(query::Args),
     /// Say whether a run is better or worse than another, and what differs between them
     Diff(diff::Args),
+    /// Write the page of a study's runs: their figures night by night, and what changed each time
+    History(history::Args),
     /// Check a store's hashes, and that a run reproduces
     Verify(verify::Args),
     /// Remove old runs, and the artifacts that no other run uses
@@ -159,6 +162,7 @@ pub fn main() -> ExitCode {
         Command::Export(args) => export::run(&args),
         Command::Simplify(args) => simplify::run(&args),
         Command::Diff(args) => diff::run(&args),
+        Command::History(args) => history::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Gc(args) => gc::run(&args),
         Command::Fetch(request) => fetch::run(request),

@@ -4,9 +4,8 @@ use anyhow::Result;
 
 use super::{print, print_table, printable};
 use crate::report::nights::{ChangedText, PairedFigure, PairedRuns};
-use crate::report::{figure, interval, p_value, percent};
+use crate::report::{figure, interval, p_value};
 
-const LEVEL: f64 = 0.05;
 /// Of the fixed texts, and of the broken ones.
 const FIRST_TEXTS: usize = 5;
 
@@ -15,7 +14,8 @@ pub fn print_runs(runs: &PairedRuns, all: bool) -> Result<()> {
     for &accuracy in &accuracies {
         let classifier = &accuracy.classifier;
         let prefix = if accuracies.len() > 1 { format!("{classifier}: ") } else { String::new() };
-        print(prefix + &headline(accuracy))?;
+        let (reading, detail) = accuracy.reading();
+        print(format!("{prefix}{reading}: {detail}"))?;
         if accuracy.n == 0 {
             continue;
         }
@@ -37,23 +37,6 @@ pub fn print_runs(runs: &PairedRuns, all: bool) -> Result<()> {
     }
     runs.notes.iter().try_for_each(|note| print(printable(note)))?;
     if accuracies.is_empty() && runs.notes.is_empty() { Ok(()) } else { print("") }
-}
-
-fn headline(accuracy: &PairedFigure) -> String {
-    if let Some(reason) = accuracy.reason.filter(|_| accuracy.p_value.is_none()) {
-        return format!("Not comparable: {reason}.");
-    }
-    let reading = match accuracy.is_worse(LEVEL) {
-        Some(true) => "Worse",
-        Some(false) => "Better",
-        None => "Within noise",
-    };
-    let [before, after] = [accuracy.a, accuracy.b].map(percent);
-    format!(
-        "{reading}: accuracy went from {before} to {after} on the {} texts that both runs tested (p = {}).",
-        accuracy.n,
-        p_value(accuracy.p_value)
-    )
 }
 
 fn cells(row: &PairedFigure) -> Vec<String> {

@@ -10,6 +10,7 @@ use crate::cli::launch::{Launch, RunRequest};
 use crate::engine::runs::{Invocation, RunFolder, RunStatus};
 use crate::engine::{Estimate, History, Outcome, forecast, interrupt};
 use crate::gpu;
+use crate::report::history;
 use crate::report::nights::Gates;
 use crate::support::error::Stop;
 use crate::support::log::log;
@@ -85,6 +86,10 @@ pub fn execute(launch: &Launch) -> Result<Finished> {
     };
     let status = if tripped.is_empty() { ungated.status } else { RunStatus::Gated };
     folder.finish(&Invocation { status, tripped: &tripped, ..ungated }, plan, &outcomes, store)?;
+    let informed = history::History::update(out).and_then(|history| history.inform(out, &folder.dir));
+    if let Err(error) = informed {
+        log(format!("warning: the study's history is not up to date: {error:#}"));
+    }
     Ok(Finished { run: folder.dir, outcomes, tripped })
 }
 

@@ -76,5 +76,10 @@ stages:
     target_error: 0.05
     candidates: [{method: mahalanobis}, {method: relative_mahalanobis}, {method: knn, k: 10}]
 
+  # Which labels may be wrong, and whether the accuracy rests on near-copies or on characters that leak the label.
+  label_issues: {reads: [corpus, infer, extract]}
+  near_duplicates: {reads: [corpus, split, infer]}
+  shortcuts: {reads: [corpus, model, tokenize, split, export]}
+
   report:
-    reads: [corpus, tokenize, finetune, infer, extract, calibrate, evaluate, compare]
+    reads: [corpus, tokenize, finetune, infer, extract, calibrate, evaluate, compare, label_issues, near_duplicates, shortcuts]

@@ -1,60 +1,66 @@
-//! What each of the report's figures shows.
+//! The figures on the scores, the calibration and the training.
 
 use anyhow::Result;
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 
 use super::ReportData;
-use super::chart::Axis::{Doubling, Plain, Rows, Whole};
-use super::chart::{Figure, Mark, Series, draw};
+use super::chart::Axis::{Percent, Plain, Whole};
+use super::chart::{Figure, MOST_SERIES, Mark, Row, Series, drawn, lines, ranges};
+use super::comparison::evidence::{over_guessing, series_of};
 use super::thesis::sweeps;
 use crate::artifacts::tables::TrainingRow;
 use crate::maths::stats::{extent, histogram, mean_sd};
 
 const BINS: usize = 20;
+const CURVES_SHOWN: usize = 3;
 const MEASURES: [(&str, &str); 2] = [("js_distance", "JS distance"), ("auroc", "AUROC")];
 
-fn drawn(figures: impl IntoIterator<Item = Result<Option<Figure>>>) -> Result<Vec<Figure>> {
-    figures.into_iter().filter_map(Result::transpose).collect()
+/// A test or out-of-domain text's latent, in two dimensions.
+pub struct LatentPoint {
+    pub is_right: Option<bool>,
+    pub place: (f64, f64),
+    /// What a wrong prediction was.
+    pub label: String,
 }
 
-/// Quality against cost, and the risk-coverage curves.
-pub fn trade_offs(findings: &ReportData) -> Result<Vec<Figure>> {
-    let methods = findings.methods();
-    let cost = |(style, method): (usize, &&str)| {
-        let mean = |metric| findings.spread(method, "auroc", metric).0;
-        let place = |passes: f64| {
-            if passes > 1.0 { passes.log2() } else { 0.6 * (style as f64 / methods.len() as f64 - 0.5) }
-        };
-        Series::new(style, Mark::Dots, mean("forward_passes").map(place).zip(mean("auroc"))).named(method)
+/// Each score's AUROC, with its cost.
+pub fn quality(findings: &ReportData) -> Result<Vec<Figure>> {
+    let row = |method: &str| {
+        let value = findings.auroc(method)?;
+        let gain = over_guessing(&series_of(method, &findings.series)).ok();
+        let passes = findings.passes(method);
+        Some(Row {
+            name: if passes > 1.0 { format!("{method}, {passes:.0} passes") } else { method.into() },
+            value,
+            interval: gain.and_then(|gain| gain.auroc_interval()),
+            stands_out: method == findings.recommended(),
+            ..Row::default()
+        })
     };
-    let risk = |(style, method): (usize, &&str)| {
+    let rows: Vec<Row> = findings.best_first().into_iter().filter_map(row).collect();
+    let caption = "How well each score finds errors, with 95% intervals. The triangle is the one to use, and the dashed line is guessing";
+    drawn([ranges("quality_and_cost", caption, Plain("AUROC"), &rows, Some(0.5))])
+}
+
+/// The curves of the score to use, of the free one, and of the best of the others.
+pub fn risk(findings: &ReportData) -> Result<Vec<Figure>> {
+    let methods: IndexSet<&str> =
+        [findings.recommended(), findings.baseline()].into_iter().chain(findings.best_first()).collect();
+    let curve = |(style, method): (usize, &str)| {
         // The first few points rest on a handful of texts.
-        let curve = findings.risks.iter().filter(|row| row.method == *method && row.coverage >= 0.05);
-        Series::new(style, Mark::Line, curve.map(|row| (row.coverage, row.risk))).named(method)
+        let curve = findings.risks.iter().filter(|row| row.method == method && row.coverage >= 0.05);
+        Series::new(method, style, Mark::Line, curve.map(|row| (row.coverage, row.risk)))
     };
-    let costs = methods.iter().enumerate().map(cost);
-    let risks = methods.iter().enumerate().map(risk);
-    drawn([
-        draw(
-            "quality_and_cost",
-            "Quality against cost; the one-pass scores are spread sideways",
-            [Doubling("passes a text"), Plain("AUROC")],
-            costs.collect(),
-        ),
-        draw(
-            "risk_coverage",
-            "Errors left after setting the least sure texts aside",
-            [Plain("share of texts kept"), Plain("error rate")],
-            risks.collect(),
-        ),
-    ])
+    let curves = methods.into_iter().take(CURVES_SHOWN).enumerate().map(curve).collect();
+    let caption = "The error rate falls as the least sure texts are set aside";
+    drawn([lines("risk_coverage", caption, [Percent("texts kept"), Percent("error rate")], curves)])
 }
 
 /// For each method, the scores of correct and wrong predictions, standardised within each fold.
 pub fn histograms(findings: &ReportData) -> Result<Vec<Figure>> {
-    drawn(findings.methods().into_iter().map(|method| {
+    drawn(findings.best_first().into_iter().map(|method| {
         let mut sets = [Vec::new(), Vec::new()];
-        for series in findings.series.iter().filter(|series| series.method == method) {
+        for series in series_of(method, &findings.series) {
             let (mean, deviation) = mean_sd(&series.scores);
             let mean = mean.unwrap_or(0.0);
             let deviation = deviation.filter(|&sd| sd > 0.0).unwrap_or(1.0);
@@ -63,52 +69,55 @@ pub fn histograms(findings: &ReportData) -> Result<Vec<Figure>> {
             }
         }
         let (low, high) = extent(&sets.concat()).filter(|(low, high)| low < high).unwrap_or((-1.0, 1.0));
-        let width = (high - low) / BINS as f64;
-        let bars = sets.iter().zip(["correct", "wrong"]).enumerate().filter(|(_, (set, _))| !set.is_empty());
-        let bars = bars.map(|(style, (set, name))| {
+        let middles = || (0..).map(|bin| low + (f64::from(bin) + 0.5) * (high - low) / BINS as f64);
+        let named = sets.iter().zip(["right", "wrong"]).enumerate().filter(|(_, (set, _))| !set.is_empty());
+        let series = named.map(|(style, (set, name))| {
             let shares =
                 histogram(set, low, high, BINS).into_iter().map(|count| count as f64 / set.len() as f64);
-            Series::new(style, Mark::Bars(width), (0..).map(|bin| low + f64::from(bin) * width).zip(shares))
-                .named(name)
+            Series::new(name, style, Mark::Line, middles().zip(shares))
         });
-        let axes = [Plain("score (standard deviations)"), Plain("share of texts")];
-        draw(&format!("histogram_{method}"), method, axes, bars.collect())
+        let axes = [Plain("standardised score"), Percent("texts")];
+        lines(&format!("histogram_{method}"), method, axes, series.collect())
     }))
 }
 
 /// The thesis's figures: the distance by fold, by rate and passes, and by ensemble size. Each has its AUROC beside it.
 pub fn thesis(findings: &ReportData) -> Result<Vec<Figure>> {
-    let methods = findings.methods();
     let mut figures = Vec::from(MEASURES.map(|(metric, title)| {
-        let mut folds = Vec::new();
-        let mut means = Vec::new();
-        for (row, method) in (0..).map(|row| -f64::from(row)).zip(&methods) {
-            folds
-                .extend(findings.values(method, "js_distance", metric).into_iter().map(|value| (value, row)));
-            means.extend(findings.spread(method, "js_distance", metric).0.map(|mean| (mean, row)));
-        }
-        let series = vec![
-            Series::new(0, Mark::Dots, folds).named("a fold"),
-            Series::new(1, Mark::Dots, means).named("the mean"),
-        ];
-        draw(
-            &format!("{metric}_by_fold"),
-            &format!("{title} by fold"),
-            [Plain(title), Rows(&methods)],
-            series,
-        )
-    }));
-    for ((method, reduction), lines) in sweeps(findings) {
-        let counted = if method == "deb" { "members" } else { "passes" };
-        for (place, (metric, title)) in MEASURES.into_iter().enumerate() {
-            let series = lines.iter().enumerate().map(|(style, (name, sizes))| {
-                let points =
-                    sizes.iter().filter_map(|(&n, values)| Some((n as f64, mean_sd(&values[place]).0?)));
-                Series::new(style, Mark::DottedLine, points).named(name)
+        let row = |method: &str| {
+            let picked = findings.picked(method, "js_distance");
+            let ticks = picked.iter().filter_map(|row| {
+                Some((
+                    format!("fold {}", row.fold),
+                    findings.value(method, &row.config, Some(row.fold), metric)?,
+                ))
             });
-            let caption = format!("{method} with {reduction}: {title} by {counted}");
-            let name = format!("{method}_{reduction}_{metric}");
-            figures.push(draw(&name, &caption, [Whole(counted), Plain(title)], series.collect()));
+            let value = findings.spread(method, "js_distance", metric).0?;
+            (picked.len() > 1).then(|| Row {
+                name: method.into(),
+                value,
+                ticks: ticks.collect(),
+                ..Row::default()
+            })
+        };
+        let rows: Vec<Row> = findings.methods().into_iter().filter_map(row).collect();
+        let caption = format!("{title}: a tick for each fold, and a dot for their mean");
+        ranges(&format!("{metric}_by_fold"), &caption, Plain(title), &rows, None)
+    }));
+    for ((method, reduction), sweep) in sweeps(findings) {
+        let counted = if method == "deb" { "members" } else { "passes" };
+        for (part, settings) in Vec::from_iter(sweep).chunks(MOST_SERIES).enumerate() {
+            for (place, (metric, title)) in MEASURES.into_iter().enumerate() {
+                let series = settings.iter().enumerate().map(|(style, (name, sizes))| {
+                    let means =
+                        sizes.iter().filter_map(|(&n, values)| Some((n as f64, mean_sd(&values[place]).0?)));
+                    Series::new(name, style, Mark::Line, means)
+                });
+                let caption = format!("{method} with {reduction}: {title} by {counted}");
+                let suffix = if part == 0 { String::new() } else { format!("_{}", part + 1) };
+                let name = format!("{method}_{reduction}_{metric}{suffix}");
+                figures.push(lines(&name, &caption, [Whole(counted), Plain(title)], series.collect()));
+            }
         }
     }
     drawn(figures)
@@ -116,56 +125,54 @@ pub fn thesis(findings: &ReportData) -> Result<Vec<Figure>> {
 
 pub fn reliability(findings: &ReportData) -> Result<Vec<Figure>> {
     let least = findings.reliability.iter().map(|row| row.confidence).fold(1.0, f64::min);
-    let mut series = vec![Series::new(0, Mark::Guide, [(least, least), (1.0, 1.0)])];
+    let mut series =
+        vec![Series::new("confidence equals accuracy", 0, Mark::Guide, [(least, least), (1.0, 1.0)])];
     for (style, (method, name)) in
         [("classifier", "as predicted"), ("calibrated", "after scaling")].into_iter().enumerate()
     {
         let levels = findings.reliability.iter().filter(|row| row.method == method);
-        series.push(
-            Series::new(style, Mark::DottedLine, levels.map(|row| (row.confidence, row.accuracy)))
-                .named(name),
-        );
+        let labels = levels.clone().map(|row| format!("{name}, {} texts", row.texts)).collect();
+        let points = levels.map(|row| (row.confidence, row.accuracy));
+        series.push(Series::new(name, style, Mark::Line, points).with_labels(labels));
     }
-    let caption = "Reliability: on the grey line, confidence equals accuracy";
-    drawn([draw("reliability", caption, [Plain("confidence"), Plain("accuracy")], series)])
+    let caption = "How often the model is right, by how sure it was";
+    drawn([lines("reliability", caption, [Percent("confidence"), Percent("accuracy")], series)])
 }
 
 /// The latents in two dimensions, and the loss curves.
 pub fn model(findings: &ReportData) -> Result<Vec<Figure>> {
-    let mut clouds: IndexMap<&str, Vec<(f64, f64)>> = IndexMap::new();
-    findings.view.iter().for_each(|(kind, point)| clouds.entry(kind).or_default().push(*point));
-    let clouds = clouds
-        .into_iter()
-        .enumerate()
-        .map(|(style, (kind, points))| Series::new(style, Mark::Cloud, points).named(kind));
-
-    let mut curves = Vec::new();
-    for (index, member) in findings.training.iter().enumerate() {
-        for (style, name) in ["training", "validation"].into_iter().enumerate() {
-            let point = |row: &TrainingRow| {
-                Some((row.epoch as f64, [Some(row.train_loss), row.validation_loss][style]?))
-            };
-            let curve = Series::new(style, Mark::Line, member.iter().filter_map(point));
-            curves.push(if index == 0 { curve.named(name) } else { curve });
-            curves.push(Series::new(
-                style,
-                Mark::Dots,
-                member.iter().filter(|row| row.best).filter_map(point),
-            ));
+    // In the order of drawing, so that the errors lie on top.
+    let kinds = [(Some(true), "right", 0), (None, "out of domain", 2), (Some(false), "wrong", 1)];
+    let clouds = kinds.map(|(is_right, name, style)| {
+        let points = findings.view.iter().filter(|point| point.is_right == is_right);
+        let labels =
+            points.clone().filter(|_| is_right == Some(false)).map(|point| point.label.clone()).collect();
+        Series::new(name, style, Mark::Cloud, points.map(|point| point.place)).with_labels(labels)
+    });
+    let curves = ["training", "validation"].into_iter().enumerate().map(|(style, name)| {
+        let loss = |row: &TrainingRow| [Some(row.train_loss), row.validation_loss][style];
+        let mut epochs: IndexMap<usize, Vec<f64>> = IndexMap::new();
+        for row in findings.training.iter().flatten() {
+            epochs.entry(row.epoch).or_default().extend(loss(row));
         }
-    }
+        epochs.retain(|_, losses| mean_sd(losses).0.is_some());
+        let means = epochs.iter().filter_map(|(&epoch, losses)| Some((epoch as f64, mean_sd(losses).0?)));
+        let labels = epochs.values().map(|losses| format!("{name}, {} models", losses.len())).collect();
+        let extents = epochs.values().map(|losses| extent(losses).filter(|_| losses.len() > 1)).collect();
+        Series::new(name, style, Mark::Line, means).with_labels(labels).with_intervals(extents)
+    });
     drawn([
-        draw(
+        lines(
             "latents",
-            "One fold's latents on their two principal components",
-            [Plain("first component"), Plain("second component")],
-            clouds.collect(),
+            "One fold's latents, in the two directions in which they vary most",
+            [Plain("first direction"), Plain("second direction")],
+            clouds.into(),
         ),
-        draw(
+        lines(
             "loss",
-            "Loss of every fold and member; dots mark the epochs kept",
+            "The loss after each epoch: the mean and the range of the models that trained so long",
             [Whole("epoch"), Plain("loss")],
-            curves,
+            curves.collect(),
         ),
     ])
 }

@@ -1,34 +1,50 @@
 //! `report.html`, one page that needs no network, and its figures and tables as files of their own.
 //!
-//! `verdict` reads the tests. `thesis` and `sections` fill each `grid`, and `figures` each `chart`.
+//! `answers` is the first screen, and `verdict` reads the tests. `failures`, `suspects`, `sections` and `thesis`
+//! fill each `grid`, and `figures` each `chart`. `page` is the frame of this page and of the others.
 
+mod answers;
 mod audit;
 mod chart;
 mod classes;
 pub mod comparison;
+mod failures;
 mod figures;
 mod grid;
+pub mod history;
 pub mod lexical;
 pub mod nights;
+mod page;
 mod sections;
+mod suspects;
 pub mod sweep;
+mod terms;
 mod thesis;
 mod verdict;
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use indexmap::IndexMap;
-use minijinja::{Environment, context};
+use minijinja::context;
 
 pub use self::audit::audit_lines;
 pub use self::classes::class_warnings;
+pub use self::figures::LatentPoint;
 pub use self::grid::{Grid, line};
+pub use self::page::page;
 use crate::artifacts::tables::{
-    ChoiceRow, ComparisonRow, ConfusionRow, ExampleRow, MetricRow, PredictionRow, ReliabilityRow, RiskRow,
-    SelectionRow, SeriesRow, TrainingRow,
+    ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, LabelIssueRow, MetricRow, MistakeRow, NearDuplicateRow,
+    PredictionRow, ReliabilityRow, RiskRow, SelectionRow, SeriesRow, ShortcutRow, SliceRow, TrainingRow,
 };
-use crate::artifacts::{Audit, FoldId};
+use crate::artifacts::{Audit, FoldId, TextId};
 use crate::maths::stats::mean_sd;
 use crate::model::checkpoint::TokenAudit;
+use crate::support::error::some_of;
+
+/// With more classes, the page leaves the confusion matrix to its file.
+const MOST_CLASSES_IN_MATRIX: usize = 8;
+const MOST_QUOTED_CHARACTERS: usize = 400;
 
 /// Everything that a report shows.
 pub struct ReportData {
@@ -40,90 +56,140 @@ pub struct ReportData {
     /// One list of epochs for each fold and member.
     pub training: Vec<Vec<TrainingRow>>,
     pub metrics: Vec<MetricRow>,
+    /// The single model's, over all folds.
     pub confusion: Vec<ConfusionRow>,
+    pub classes: Vec<ClassRow>,
+    pub slices: Vec<SliceRow>,
+    /// The corpus's columns.
+    pub columns: Vec<String>,
+    /// The commonest few.
+    pub mistakes: Vec<MistakeRow>,
+    /// By rank. This and the next two are None if they were not looked for.
+    pub label_issues: Option<Vec<LabelIssueRow>>,
+    pub shortcuts: Option<Vec<ShortcutRow>>,
+    /// The most alike first.
+    pub near_duplicates: Option<Vec<NearDuplicateRow>>,
     /// Only those of the configurations picked by AUROC.
     pub series: Vec<SeriesRow>,
     pub selections: Vec<SelectionRow>,
     pub comparisons: Vec<ComparisonRow>,
+    /// The error rate to aim at, if `compare` was given one.
+    pub target_error: Option<f64>,
     pub choices: Vec<ChoiceRow>,
     pub risks: Vec<RiskRow>,
     pub reliability: Vec<ReliabilityRow>,
     /// The most confident first.
-    pub errors: Vec<(PredictionRow, ExampleRow)>,
-    /// Latents in two dimensions, each with the kind of text that it is.
-    pub view: Vec<(String, (f64, f64))>,
+    pub errors: Vec<PredictionRow>,
+    pub view: Vec<LatentPoint>,
+    /// Those of [`Self::mentioned`].
+    pub sources: HashMap<TextId, Source>,
+}
+
+/// A text as the user knows it.
+pub struct Source {
+    /// Empty if the page is to quote none.
+    pub text: String,
+    /// Its row, and its file if there are several.
+    pub place: String,
 }
 
 /// The report's files, by their paths in the run.
 pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
     let mut tables = IndexMap::from([
-        ("verdict", vec![verdict::table(findings)]),
         ("sweep", findings.sweep.iter().map(sweep::Sweep::table).collect()),
+        ("classes", vec![failures::classes(findings)]),
+        ("confused", vec![failures::confused_pairs(findings)]),
+        ("slices", vec![failures::slices(findings)]),
+        ("errors", vec![sections::errors(findings)]),
+        ("labels", vec![suspects::labels(findings)]),
+        ("shortcuts", vec![suspects::shortcuts(findings)]),
+        ("duplicates", vec![suspects::near_duplicates(findings)]),
+        ("abstention", vec![sections::decided(findings), sections::abstention(findings)]),
+        ("verdict", vec![verdict::table(findings)]),
         ("one_pass", vec![verdict::one_pass(findings)]),
-        ("abstention", vec![sections::abstention(findings), sections::decided(findings)]),
         ("calibration", sections::calibration(findings)),
         ("domains", sections::domains(findings)),
-        ("by_fold", vec![thesis::by_fold(findings)]),
-        ("sweeps", thesis::sweep_tables(findings)),
-        ("tests", thesis::pairwise_tests(findings, false)),
-        ("classifier", sections::classifier(findings)),
-        ("errors", vec![sections::errors(findings)]),
+        ("classifier", vec![sections::classifier(findings)]),
+        ("confusion", vec![sections::confusion(findings)]),
         ("audit", vec![sections::audit(findings)]),
         ("picked", vec![thesis::picked(findings)]),
         ("choices", vec![sections::choices(findings)]),
         ("pooled", vec![thesis::pooled(findings)]),
+        ("by_fold", vec![thesis::by_fold(findings)]),
+        ("sweeps", thesis::sweep_tables(findings)),
+        ("tests", thesis::pairwise_tests(findings, false)),
         ("all_tests", thesis::pairwise_tests(findings, true)),
     ]);
     tables.values_mut().for_each(|grids| grids.retain(|grid| !grid.is_empty()));
     let figures = IndexMap::from([
-        ("trade_offs", figures::trade_offs(findings)?),
-        ("thesis", figures::thesis(findings)?),
-        ("histograms", figures::histograms(findings)?),
+        ("failures", failures::figures(findings)?),
+        ("risk", figures::risk(findings)?),
+        ("quality", figures::quality(findings)?),
         ("reliability", figures::reliability(findings)?),
         ("model", figures::model(findings)?),
+        ("histograms", figures::histograms(findings)?),
+        ("thesis", figures::thesis(findings)?),
     ]);
+    let verdict = verdict::of(findings);
+    let answers = [
+        answers::accuracy(findings),
+        answers::automation(findings),
+        answers::score(&verdict),
+        answers::failure(findings),
+        answers::labels(findings),
+    ];
+    let is_unsliced = |column: &&String| findings.slices.iter().all(|slice| slice.column != **column);
+    let unsliced = Vec::from_iter(findings.columns.iter().filter(is_unsliced));
 
-    let page = page(
-        include_str!("report.html"),
-        context! {
-            title => findings.title,
-            notes => findings.notes,
-            sweep => findings.sweep.as_ref().map(sweep::Sweep::remarks).unwrap_or_default(),
-            verdict => verdict::of(findings),
-            undefined => sections::undefined(findings),
-            tables,
-            figures,
-        },
-    )?;
-    let mut files = with_tables(page, tables.values().flatten())?;
-    let figures = figures.into_values().flatten();
-    files.extend(figures.map(|figure| (format!("report/figures/{}.svg", figure.name), figure.svg)));
-    Ok(files)
-}
-
-/// Fills in a template that extends `page.html`.
-pub fn page(template: &str, context: minijinja::Value) -> Result<String> {
-    let mut environment = Environment::new();
-    environment.add_global("version", env!("CARGO_PKG_VERSION"));
-    environment.add_template("page.html", include_str!("page/page.html"))?;
-    environment.add_template("parts.html", include_str!("page/parts.html"))?;
-    // The `.html` in the name turns escaping on.
-    Ok(environment.render_named_str("main.html", template, context)?)
-}
-
-/// A report, and each of its tables in three forms.
-fn with_tables<'a>(page: String, grids: impl Iterator<Item = &'a Grid>) -> Result<Vec<(String, String)>> {
-    let mut files = vec![("report.html".into(), page)];
-    for grid in grids {
-        let forms = [("csv", grid.csv()?), ("md", grid.markdown()), ("tex", grid.latex())];
-        files.extend(
-            forms.map(|(extension, text)| (format!("report/tables/{}.{extension}", grid.name), text)),
-        );
-    }
+    let context = context! {
+        title => findings.title,
+        alarms => answers::alarms(findings, &verdict),
+        answers,
+        change => history::change("See the history", "The study's `history.html` holds each run against the last."),
+        change_marks => history::CHANGE_MARKS,
+        notes => findings.notes,
+        sweep => findings.sweep.as_ref().map(sweep::Sweep::remarks).unwrap_or_default(),
+        unsliced => (!unsliced.is_empty()).then(|| some_of(&unsliced)),
+        labels => suspects::label_summary(findings),
+        has_sheet => findings.label_issues.is_some(),
+        shortcuts => suspects::shortcut_summary(findings),
+        duplicates => suspects::duplicate_summary(findings),
+        verdict,
+        scores => Vec::from_iter(findings.best_first().into_iter().filter_map(terms::score)),
+        has_few_classes => findings.classes.len() <= MOST_CLASSES_IN_MATRIX,
+        undefined => sections::undefined(findings),
+        tables,
+        figures,
+    };
+    let mut files = vec![("report.html".into(), page(include_str!("report.html"), context)?)];
+    files.extend(page::table_files(tables.values().flatten())?);
+    files.extend(figures.into_values().flatten().map(chart::Figure::into_file));
     Ok(files)
 }
 
 impl ReportData {
+    /// The texts that the page quotes or places.
+    pub fn mentioned(&self) -> impl Iterator<Item = TextId> {
+        let mistakes =
+            self.mistakes.iter().flat_map(|mistake| &mistake.examples).map(|&id| TextId(id as usize));
+        let labels = self.label_issues.iter().flatten().take(suspects::LABELS_SHOWN).map(|issue| issue.id);
+        let pairs = self.near_duplicates.iter().flatten().take(suspects::DUPLICATES_SHOWN);
+        let pairs = pairs.flat_map(|pair| [pair.id, pair.train_id]);
+        self.errors.iter().map(|error| error.id).chain(mistakes).chain(labels).chain(pairs)
+    }
+
+    fn quote(&self, id: TextId) -> String {
+        let text = self.sources.get(&id).map_or("", |source| &source.text);
+        match text.char_indices().nth(MOST_QUOTED_CHARACTERS) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text.into(),
+        }
+    }
+
+    fn place(&self, id: TextId) -> String {
+        self.sources.get(&id).map(|source| source.place.clone()).unwrap_or_default()
+    }
+
     fn value(&self, method: &str, config: &str, fold: Option<FoldId>, metric: &str) -> Option<f64> {
         let wanted = |row: &&MetricRow| {
             row.fold == fold && row.metric == metric && row.method == method && row.config == config
@@ -167,6 +233,10 @@ pub fn figure(value: Option<f64>) -> String {
 
 pub fn interval(low: Option<f64>, high: Option<f64>) -> String {
     if low.is_some() { format!("{} to {}", figure(low), figure(high)) } else { figure(None) }
+}
+
+fn percent_interval(low: Option<f64>, high: Option<f64>) -> String {
+    if low.is_some() { format!("{} to {}", percent(low), percent(high)) } else { figure(None) }
 }
 
 pub fn p_value(p: Option<f64>) -> String {

@@ -12,7 +12,7 @@ use crate::artifacts::tables::{MetricRow, SeriesRow};
 use crate::input::corpus::Cue;
 use crate::maths::stats::{decided_share, extent, mean_sd};
 
-pub fn classifier(findings: &ReportData) -> Vec<Grid> {
+pub fn classifier(findings: &ReportData) -> Grid {
     let metrics = ["accuracy", "precision", "recall", "f1", "ece", "nll", "brier"];
     let methods = ["classifier", "ensemble"].into_iter().chain(Cue::ALL.map(Cue::name));
     let rows = methods.filter(|method| findings.overall(method, "accuracy").is_some());
@@ -22,24 +22,22 @@ pub fn classifier(findings: &ReportData) -> Vec<Grid> {
     let scope = if let [_, class] = classes[..] {
         format!("are for the class {class}")
     } else {
-        "are macro averages".into()
+        "are means over the classes".into()
     };
 
-    vec![
-        Grid::new(
-            "classifier",
-            format!("All test texts. Precision, recall and F1 {scope}"),
-            ["Method", "Accuracy", "Precision", "Recall", "F1", "ECE", "NLL", "Brier"],
-            rows,
-        ),
-        confusion(findings, &classes),
-    ]
+    Grid::new(
+        "classifier",
+        format!("All test texts. Precision, recall and F1 {scope}"),
+        ["Method", "Accuracy", "Precision", "Recall", "F1", "ECE", "NLL", "Brier"],
+        rows,
+    )
 }
 
-fn confusion(findings: &ReportData, classes: &[&String]) -> Grid {
+pub fn confusion(findings: &ReportData) -> Grid {
     const MOST_CLASSES: usize = 100;
     const MISTAKES_SHOWN: usize = 30;
-    let cells = findings.confusion.iter().filter(|row| row.fold.is_none() && row.method == "classifier");
+    let classes: Vec<&String> = findings.audit.labels.keys().collect();
+    let cells = findings.confusion.iter();
     if classes.len() > MOST_CLASSES {
         let mut mistakes: Vec<_> = cells.filter(|row| row.count > 0 && row.label != row.predicted).collect();
         mistakes.sort_by_key(|row| std::cmp::Reverse(row.count));
@@ -60,6 +58,7 @@ fn confusion(findings: &ReportData, classes: &[&String]) -> Grid {
         line("True class", classes.iter().map(|class| format!("Predicted {class}"))),
         classes.iter().zip(counts.chunks(classes.len())).map(|(class, counts)| line(class, counts.to_vec())),
     )
+    .with_users_header()
 }
 
 pub fn abstention(findings: &ReportData) -> Grid {
@@ -75,7 +74,7 @@ pub fn abstention(findings: &ReportData) -> Grid {
         "abstention",
         "The error rate among the surest texts",
         header,
-        findings.methods().into_iter().map(row),
+        findings.best_first().into_iter().map(row),
     )
 }
 
@@ -92,7 +91,7 @@ pub fn decided(findings: &ReportData) -> Grid {
         "decided",
         "The share of test texts that can be decided at each error rate, with the threshold set in hindsight",
         line("Score", targets.map(|target| format!("{:.0}% error", 100.0 * target))),
-        findings.methods().into_iter().map(row),
+        findings.best_first().into_iter().map(row),
     )
 }
 
@@ -197,10 +196,10 @@ pub fn choices(findings: &ReportData) -> Grid {
 }
 
 pub fn errors(findings: &ReportData) -> Grid {
-    let rows = findings.errors.iter().map(|(prediction, example)| {
-        let confidence = prediction.probs.iter().copied().reduce(f64::max);
-        let label = example.label.clone().unwrap_or_default();
-        line(example.id, [label, prediction.predicted.clone(), percent(confidence), example.text.clone()])
+    let rows = findings.errors.iter().map(|error| {
+        let confidence = error.probs.iter().copied().reduce(f64::max);
+        let label = error.true_index.map(|label| findings.classes[label].class.clone()).unwrap_or_default();
+        line(error.id, [label, error.predicted.clone(), percent(confidence), findings.quote(error.id)])
     });
     Grid::new(
         "confident_errors",

@@ -5,16 +5,21 @@ use serde::Serialize;
 
 use super::comparison::evidence::{LEVEL, over_guessing, series_of};
 use super::grid::{Grid, line};
-use super::{ReportData, class_warnings, figure, interval, p_value, percent};
+use super::{ReportData, figure, interval, p_value, percent};
 use crate::artifacts::Conclusion;
 use crate::artifacts::tables::ComparisonRow;
-use crate::maths::stats::{ClassCounts, FEWEST_ERRORS, Gain};
+use crate::maths::stats::{FEWEST_ERRORS, Gain};
 use crate::maths::uncertainty::{FREE, baseline};
 
 #[derive(Serialize)]
 pub struct Verdict {
     headline: String,
     details: Vec<String>,
+    /// The score to use, if there is one.
+    pub choice: Option<String>,
+    /// Why, without the field's terms.
+    pub plainly: String,
+    pub alarm: Option<String>,
 }
 
 fn in_words(test: &ComparisonRow) -> String {
@@ -35,7 +40,7 @@ fn in_words(test: &ComparisonRow) -> String {
 }
 
 impl ReportData {
-    fn auroc(&self, method: &str) -> Option<f64> {
+    pub(super) fn auroc(&self, method: &str) -> Option<f64> {
         self.spread(method, "auroc", "auroc").0
     }
 
@@ -43,11 +48,11 @@ impl ReportData {
         self.auroc(method).is_some_and(|auroc| auroc < 0.5)
     }
 
-    fn passes(&self, method: &str) -> f64 {
+    pub(super) fn passes(&self, method: &str) -> f64 {
         self.spread(method, "auroc", "forward_passes").0.unwrap_or(1.0)
     }
 
-    fn baseline(&self) -> &'static str {
+    pub(super) fn baseline(&self) -> &'static str {
         baseline(self.methods().into_iter())
     }
 
@@ -63,12 +68,17 @@ impl ReportData {
         self.tests("verdict").into_iter().filter(|test| test.conclusion == Some(conclusion)).collect()
     }
 
-    fn class_counts(&self) -> Vec<ClassCounts> {
-        let index = |class: &String| self.audit.labels.get_index_of(class).unwrap_or_default();
-        let rows = self.confusion.iter().filter(|row| row.fold.is_none() && row.method == "classifier");
-        let texts =
-            rows.flat_map(|row| std::iter::repeat_n((index(&row.label), index(&row.predicted)), row.count));
-        ClassCounts::of(self.audit.labels.len(), texts)
+    /// The score to use, or the free one if none can be judged.
+    pub(super) fn recommended(&self) -> &str {
+        self.concluded(Conclusion::Better).first().map_or(self.baseline(), |best| &best.a)
+    }
+
+    /// The methods by falling AUROC.
+    pub(super) fn best_first(&self) -> Vec<&str> {
+        let mut methods =
+            Vec::from_iter(self.methods().into_iter().map(|method| (method, self.auroc(method))));
+        methods.sort_by(|a, b| b.1.unwrap_or(-1.0).total_cmp(&a.1.unwrap_or(-1.0)));
+        methods.into_iter().map(|(method, _)| method).collect()
     }
 }
 
@@ -77,19 +87,32 @@ pub fn of(findings: &ReportData) -> Verdict {
     let free = figure(findings.auroc(baseline));
     let series = series_of(baseline, &findings.series);
     let better = findings.concluded(Conclusion::Better);
-    let classes: Vec<String> = findings.audit.labels.keys().cloned().collect();
-    let mut details = class_warnings(&classes, &findings.class_counts());
+    let mut details = Vec::new();
+    let mut choice = Some(findings.recommended().to_owned());
+    let mut alarm = None;
+    let plainly;
 
     let headline = match (better.first(), over_guessing(&series)) {
         (Some(best), _) => {
             details.extend(grounds(findings, best, &better[1..]));
             let auroc = figure(findings.auroc(&best.a));
+            plainly = match findings.passes(&best.a) {
+                ..=1.0 => "This one finds errors better than the model's own confidence.".into(),
+                passes => format!(
+                    "This one finds errors better than the model's own confidence, at {passes:.0} times the cost."
+                ),
+            };
             let name = if baseline == FREE { "best free score" } else { "free softmax score" };
             format!("Use {}: it finds errors better than the {name} (AUROC {auroc} against {free}).", best.a)
         }
-        (None, Err(reason)) => format!("No score can be judged: {reason}."),
+        (None, Err(reason)) => {
+            choice = None;
+            plainly = format!("None can be judged: {reason}.");
+            format!("No score can be judged: {reason}.")
+        }
         (None, Ok(gain)) => match too_few_errors(findings, &gain) {
             Some(errors) => {
+                plainly = "There are too few errors to compare them. This one is the model's own confidence, which is free.".into();
                 details.push(format!(
                     "A verdict takes about {:.1} times as many test texts. Errors count for less where they share \
                      a group or repeat a text. Where right answers are scarcer than errors, they are counted instead.",
@@ -100,10 +123,18 @@ pub fn of(findings: &ReportData) -> Verdict {
                      are worth {errors}. Use {baseline} for now, since it costs nothing."
                 )
             }
-            None if gain.p_better() >= LEVEL => format!(
-                "No score is shown to find this classifier's errors: {baseline} has an AUROC of {free}, and none is shown to beat it."
-            ),
+            None if gain.p_better() >= LEVEL => {
+                choice = None;
+                plainly = "None is shown to do so better than guessing.".into();
+                alarm = Some("No score is shown to tell its wrong predictions from its right ones.".into());
+                format!(
+                    "No score is shown to find this classifier's errors: {baseline} has an AUROC of {free}, and none is shown to beat it."
+                )
+            }
             None => {
+                plainly =
+                    "This one is the model's own confidence. It is free, and no other is shown to be better."
+                        .into();
                 details.extend(nearest_miss(findings));
                 format!(
                     "Use {baseline} (AUROC {free}): it costs nothing, and no other score is shown to find errors better."
@@ -113,8 +144,8 @@ pub fn of(findings: &ReportData) -> Verdict {
     };
     details.extend((baseline == FREE).then(|| what_is_free(findings)));
     details.extend(the_rest(findings));
-    details.extend(in_practice(findings, better.first().map_or(baseline, |best| &best.a)));
-    Verdict { headline, details }
+    details.extend(in_practice(findings, findings.recommended()));
+    Verdict { headline, details, choice, plainly, alarm }
 }
 
 /// The independent errors, if they are too few to judge any score.
@@ -272,8 +303,6 @@ fn test_cells(test: &ComparisonRow) -> [String; 5] {
 
 pub fn table(findings: &ReportData) -> Grid {
     let tests = findings.tests("verdict");
-    let mut methods = findings.methods();
-    methods.sort_by(|a, b| findings.auroc(b).unwrap_or(-1.0).total_cmp(&findings.auroc(a).unwrap_or(-1.0)));
     let row = |method: &str| {
         let mut tested = match tests.iter().find(|test| test.a == method) {
             Some(test) => test_cells(test),
@@ -290,7 +319,7 @@ pub fn table(findings: &ReportData) -> Grid {
         "Means over the folds, with each method's configuration picked by AUROC. The gain is in AUROC, over {}",
         findings.baseline()
     );
-    Grid::new("verdict", caption, header, methods.into_iter().map(row))
+    Grid::new("verdict", caption, header, findings.best_first().into_iter().map(row))
 }
 
 pub fn one_pass(findings: &ReportData) -> Grid {

@@ -9,14 +9,11 @@ use crate::artifacts::{Artifact, Comparisons, Conclusion, Evaluation};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::stats::{bootstrap_auroc_difference, decided_share, risks};
 use crate::maths::uncertainty::{FREE, baseline};
-use crate::report::comparison::evidence::{Family, Series, paired, series_of};
-use crate::report::comparison::{self, Picked, Selection};
+use crate::report::comparison::evidence::{Family, paired, series_of};
+use crate::report::comparison::{self, Picked, Selection, usual_target};
 use crate::stages::shared::spelled;
 use crate::support::error::require;
 use crate::support::random::{SEED, Seed};
-
-/// Round error rates, of which one is taken if `target_error` is not given.
-const USUAL_TARGETS: [f64; 8] = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2];
 
 /// Picks each method's configuration, tests all pairs of methods, tests each against the free baseline, and
 /// traces the risk-coverage curves.
@@ -61,7 +58,7 @@ impl Default for Compare {
 
 impl Stage for Compare {
     const KIND: &str = "compare";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const PROVIDES: &[&str] = &[Comparisons::PORT];
 
     fn ports(&self) -> Vec<Port> {
@@ -81,6 +78,7 @@ impl Stage for Compare {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
+        Comparisons::write_target_error(task.dir, self.target_error)?;
         let evaluation = task.one::<Evaluation>()?;
         let metrics = evaluation.metrics()?;
         let folds = || metrics.iter().filter_map(|row| row.fold);
@@ -195,12 +193,6 @@ impl Compare {
 fn pairs(methods: &[Picked], is_pair: impl Fn(&str, &str) -> bool) -> Vec<(&Picked, &Picked)> {
     let all = methods.iter().flat_map(|a| methods.iter().map(move |b| (a, b)));
     all.filter(|(a, b)| is_pair(&a.name, &b.name)).collect()
-}
-
-fn usual_target(series: &Series) -> f64 {
-    let wrong = series.iter().flat_map(|fold| &fold.wrong);
-    let error = wrong.clone().filter(|&&wrong| wrong).count() as f64 / wrong.count() as f64;
-    USUAL_TARGETS.into_iter().rfind(|&target| target <= error / 2.0).unwrap_or(USUAL_TARGETS[0])
 }
 
 /// The error rate as the least sure texts are set aside, a hundredth at a time.

@@ -1,27 +1,30 @@
 //! The `report` stage.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::tables::{ExampleRow, PredictionRow};
+use crate::artifacts::tables::{PredictionRow, Table};
 use crate::artifacts::{
-    Ancestor, Calibration, Comparisons, Evaluation, Examples, Latents, Predictions, Role, TextId, Tokens,
-    TrainedMember, single_model,
+    Ancestor, Calibration, Comparisons, Evaluation, Examples, LabelIssues, Latents, NearDuplicates,
+    Predictions, Role, Rows, Shortcuts, TextId, Tokens, TrainedMember, single_model,
 };
 use crate::engine::{Port, Setup, Stage, Task};
+use crate::input::corpus::FILE_COLUMN;
 use crate::maths::stats::argmax;
 use crate::maths::uncertainty::{Moments, Projection};
-use crate::report::{ReportData, render};
+use crate::report::{LatentPoint, ReportData, Source, render};
 use crate::stages::shared::sweep;
 use crate::support::files;
 
 const MOST_POINTS: usize = 1500;
+const MISTAKES_SHOWN: usize = 30;
 
 /// Writes `report.html`, and its figures and tables under `report/`. Besides the corpus, `evaluate` and
-/// `compare`, it shows what it reads of `tokenize`, `finetune`, `infer`, `extract` and `calibrate`.
+/// `compare`, it shows what it reads of `tokenize`, `finetune`, `infer`, `extract`, `calibrate`,
+/// `label_issues`, `near_duplicates` and `shortcuts`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Report {
@@ -39,7 +42,7 @@ impl Default for Report {
 
 impl Stage for Report {
     const KIND: &str = "report";
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
     const PROVIDES: &[&str] = &[];
     const CHOOSES: bool = true;
 
@@ -55,6 +58,9 @@ impl Stage for Report {
             Port::optional::<Calibration>(),
             Port::one::<Evaluation>(),
             Port::one::<Comparisons>(),
+            Port::optional::<LabelIssues>(),
+            Port::optional::<NearDuplicates>(),
+            Port::optional::<Shortcuts>(),
         ]
     }
 
@@ -73,11 +79,18 @@ impl Stage for Report {
             metrics.extend(calibration.metrics()?);
             reliability = calibration.reliability()?;
         }
-        let data = ReportData {
+        let corpus = task.one::<Examples>()?;
+        let mut near_duplicates = found(task.optional::<NearDuplicates>()?)?;
+        near_duplicates
+            .iter_mut()
+            .for_each(|rows| rows.sort_by(|a, b| b.similarity.total_cmp(&a.similarity)));
+        let mut columns = corpus.further_columns()?.0;
+        columns.retain(|column| column != Examples::SOURCE_ID);
+        let mut data = ReportData {
             title: self.title.clone(),
             notes: task.notes(),
             sweep,
-            audit: task.one::<Examples>()?.audit()?,
+            audit: corpus.audit()?,
             tokens: task.optional::<Tokens>()?.map(|tokens| tokens.audit()).transpose()?,
             training: task
                 .all::<TrainedMember>()?
@@ -85,7 +98,15 @@ impl Stage for Report {
                 .map(TrainedMember::epochs)
                 .collect::<Result<_>>()?,
             metrics,
-            confusion: evaluation.confusion()?,
+            confusion: evaluation.pooled_confusion()?,
+            classes: evaluation.classes()?,
+            slices: evaluation.slices()?,
+            columns,
+            mistakes: evaluation.mistakes()?.into_iter().take(MISTAKES_SHOWN).collect(),
+            label_issues: found(task.optional::<LabelIssues>()?)?,
+            shortcuts: found(task.optional::<Shortcuts>()?)?,
+            near_duplicates,
+            target_error: comparisons.target_error()?,
             series: evaluation.picked_series(&selections)?,
             selections,
             comparisons: comparisons.tests()?,
@@ -93,15 +114,37 @@ impl Stage for Report {
             risks: comparisons.risks()?,
             reliability,
             errors: self.confident_errors(task)?,
-            view: latent_view(task)?,
+            view: latent_view(task, &corpus.classes()?)?,
+            sources: HashMap::new(),
         };
+        data.sources = self.sources(&corpus, &data.mentioned().collect())?;
         let publish = |(name, text)| files::write(&task.dir.join("publish").join(name), text);
         render(&data)?.into_iter().try_for_each(publish)
     }
 }
 
+/// What a check found. None if the report does not read it, or it had nothing to check.
+fn found<T: Table>(artifact: Option<Rows<T>>) -> Result<Option<Vec<T>>> {
+    artifact.filter(Rows::has_table).map(|artifact| artifact.rows()?.collect()).transpose()
+}
+
 impl Report {
-    fn confident_errors(&self, task: &Task) -> Result<Vec<(PredictionRow, ExampleRow)>> {
+    fn sources(&self, corpus: &Examples, wanted: &HashSet<TextId>) -> Result<HashMap<TextId, Source>> {
+        let texts = if self.errors > 0 { corpus.texts_or_ids()? } else { Vec::new() };
+        let file_names = corpus.column_named(FILE_COLUMN)?.unwrap_or_default();
+        let mut sources = HashMap::new();
+        for row in corpus.rows()? {
+            let row = row?;
+            if wanted.contains(&row.id) {
+                let file = file_names.get(row.id.0).map(|name| format!(" of {name}")).unwrap_or_default();
+                let text = texts.get(row.id.0).cloned().unwrap_or_default();
+                sources.insert(row.id, Source { text, place: format!("{}{file}", row.source_row) });
+            }
+        }
+        Ok(sources)
+    }
+
+    fn confident_errors(&self, task: &Task) -> Result<Vec<PredictionRow>> {
         let mut errors = Vec::new();
         for predictions in task.all::<Predictions>()? {
             for row in predictions.rows_in(&[Role::Test])? {
@@ -112,20 +155,12 @@ impl Report {
         let confidence = |row: &PredictionRow| row.probs[argmax(&row.probs)];
         errors.sort_by(|a, b| confidence(b).total_cmp(&confidence(a)).then(a.id.cmp(&b.id)));
         errors.truncate(self.errors);
-        let mut examples = BTreeMap::new();
-        for row in task.one::<Examples>()?.rows()? {
-            let row = row?;
-            examples.extend(errors.iter().any(|error| error.id == row.id).then_some((row.id, row)));
-        }
-        Ok(errors
-            .into_iter()
-            .filter_map(|error| examples.get(&error.id).cloned().map(|row| (error, row)))
-            .collect())
+        Ok(errors)
     }
 }
 
 /// An even sample of the first fold's test and out-of-domain latents, on the test latents' two principal components.
-fn latent_view(task: &Task) -> Result<Vec<(String, (f64, f64))>> {
+fn latent_view(task: &Task, classes: &[String]) -> Result<Vec<LatentPoint>> {
     let Some(latents) = task.optional::<Latents>()? else { return Ok(Vec::new()) };
     let mut predicted = single_model(&task.all()?, latents.fold()?)?;
     predicted.retain(|row| matches!(row.role, Role::Test | Role::Ood));
@@ -147,16 +182,13 @@ fn latent_view(task: &Task) -> Result<Vec<(String, (f64, f64))>> {
         return Ok(Vec::new());
     };
     let point = |(row, latent): (&PredictionRow, Vec<f32>)| {
-        let kind = match row.correct {
-            None => (0, "out of domain".into()),
-            Some(true) => (1, format!("right: {}", row.predicted)),
-            Some(false) => (2, "wrong".into()),
-        };
         let components = projection.apply(&latent);
-        (kind, (components[(0, 0)], components.row(0).iter().nth(1).copied().unwrap_or(0.0)))
+        let label = row.true_index.map_or("", |label| &classes[label]);
+        LatentPoint {
+            is_right: row.correct,
+            place: (components[(0, 0)], components.row(0).iter().nth(1).copied().unwrap_or(0.0)),
+            label: format!("Text {}: {label}, predicted as {}", row.id, row.predicted),
+        }
     };
-    // In the order of drawing, so that the errors lie on top.
-    let mut points: Vec<((u8, String), _)> = sample.into_values().map(point).collect();
-    points.sort_by(|a, b| a.0.cmp(&b.0));
-    Ok(points.into_iter().map(|((_, kind), at)| (kind, at)).collect())
+    Ok(sample.into_values().map(point).collect())
 }

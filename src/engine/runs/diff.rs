@@ -18,19 +18,32 @@ pub struct Change {
 }
 
 pub fn changes(a: &Run, b: &Run) -> Result<Vec<Change>> {
-    let mut changes = Vec::new();
-    for ((kind, mut a), (_, mut b)) in facts(a)?.into_iter().zip(facts(b)?) {
-        for name in a.keys().chain(b.keys()).cloned().collect::<BTreeSet<_>>() {
-            let [a, b] = [&mut a, &mut b].map(|facts| facts.remove(&name).unwrap_or_default());
-            changes.extend((a != b).then_some(Change { kind, name, a, b }));
-        }
-    }
+    let metrics = |run: &Run| {
+        let figures = figures(&run.dir)?.into_iter();
+        anyhow::Ok(figures.map(|(subject, value)| (describe(&subject), value.into())).collect())
+    };
+    let mut changes = setup_changes(a, b);
+    changes.extend(differences("metric", metrics(a)?, metrics(b)?));
     Ok(changes)
+}
+
+/// The settings, inputs and versions that differ.
+pub fn setup_changes(a: &Run, b: &Run) -> Vec<Change> {
+    setup(a).into_iter().zip(setup(b)).flat_map(|((kind, a), (_, b))| differences(kind, a, b)).collect()
 }
 
 type Values = BTreeMap<String, Value>;
 
-fn facts(run: &Run) -> Result<[(&'static str, Values); 4]> {
+fn differences(kind: &'static str, mut a: Values, mut b: Values) -> Vec<Change> {
+    let names: BTreeSet<String> = a.keys().chain(b.keys()).cloned().collect();
+    let change = |name: String| {
+        let [a, b] = [&mut a, &mut b].map(|values| values.remove(&name).unwrap_or_default());
+        (a != b).then_some(Change { kind, name, a, b })
+    };
+    names.into_iter().filter_map(change).collect()
+}
+
+fn setup(run: &Run) -> [(&'static str, Values); 3] {
     let mut settings = Values::new();
     let mut versions = run.versions.clone();
     for (stage, described) in &run.stages {
@@ -45,11 +58,5 @@ fn facts(run: &Run) -> Result<[(&'static str, Values); 4]> {
     versions.insert("the GPUs".into(), run.machine.gpus.iter().map(|gpu| gpu["name"].clone()).collect());
     let inputs =
         run.inputs.iter().map(|input| (format!("{}.{}", input.task, input.setting), input.content.clone()));
-    let metrics = figures(&run.dir)?.into_iter().map(|(subject, value)| (describe(&subject), value.into()));
-    Ok([
-        ("setting", settings),
-        ("input", inputs.collect()),
-        ("version", versions),
-        ("metric", metrics.collect()),
-    ])
+    [("setting", settings), ("input", inputs.collect()), ("version", versions)]
 }

@@ -66,7 +66,7 @@ pub fn since_last_good(out: &Path, run: &Path) -> Result<(Option<Run>, Run)> {
 }
 
 /// Oldest first. The manifest is written last, so a run that is under way has none.
-fn finished(out: &Path) -> Result<Vec<PathBuf>> {
+pub fn finished(out: &Path) -> Result<Vec<PathBuf>> {
     Ok(files::entries(&out.join("runs"))?.into_iter().filter(|run| run.join(FILE).exists()).collect())
 }
 

@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-pub use diff::{Change, changes};
-pub use find::{Which, find, named, output_folder, pair, since_last_good};
+pub use diff::{Change, changes, setup_changes};
+pub use find::{Which, find, finished, named, output_folder, pair, since_last_good};
 pub use gc::{GcReport, Retention, collect_garbage};
 pub use manifest::{Invocation, RunStatus};
 pub use parts::Part;
@@ -29,9 +29,14 @@ use crate::support::files;
 const LIVE: &str = ".live";
 const ID_FORMAT: &str = "%Y%m%dT%H%M%S%.3fZ";
 
+/// When a run began, in UTC.
+pub fn start_time(id: &str) -> Option<jiff::civil::DateTime> {
+    jiff::civil::DateTime::strptime(ID_FORMAT, id).ok()
+}
+
 /// When a run began, from its folder's name.
 fn started(run: &Path) -> Option<std::time::SystemTime> {
-    let time = jiff::civil::DateTime::strptime(ID_FORMAT, run.file_name()?.to_str()?).ok()?;
+    let time = start_time(run.file_name()?.to_str()?)?;
     Some(jiff::tz::Offset::UTC.to_timestamp(time).ok()?.into())
 }
 

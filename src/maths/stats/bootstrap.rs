@@ -10,6 +10,7 @@ use crate::support::random::{Rng, Seed};
 /// One fold's test rows: two scores, each with its own errors, and each row's group.
 #[derive(Clone, Debug)]
 #[cfg_attr(test, derive(serde::Deserialize))]
+#[derive(Default)]
 pub struct PairedFold {
     pub groups: Vec<usize>,
     pub a: Vec<f64>,

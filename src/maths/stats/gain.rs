@@ -184,6 +184,13 @@ impl Gain {
         (self.difference - reach, self.difference + reach)
     }
 
+    /// The 95% interval of a score's mean AUROC, if this is its gain over guessing and there are enough errors.
+    pub fn auroc_interval(&self) -> Option<(f64, f64)> {
+        let (low, high) = self.has_enough_errors().then(|| self.interval())?;
+        let reach = (high - low) / 2.0;
+        Some([-reach, reach].map(|reach| (0.5 + self.plain_difference + reach).clamp(0.0, 1.0)).into())
+    }
+
     /// The correlation of two gains that were measured on the same texts.
     pub(super) fn correlation(&self, other: &Self) -> f64 {
         let dot = |a: &Self, b: &Self| a.influence.iter().zip(&b.influence).map(|(a, b)| a * b).sum::<f64>();

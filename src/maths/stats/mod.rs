@@ -34,7 +34,9 @@ pub use isotonic::ChanceOfRight;
 pub use paired::{Answer, Change, Figure, PairedText, paired_change};
 pub use promise::{HeldOut, Promise};
 pub use rank::{ranks, unit_ranks};
-pub use selective::{decided_share, mann_whitney, threshold_for_error, wilson, wilson_of_share};
+pub use selective::{
+    decided_out_of_sample, decided_share, mann_whitney, threshold_for_error, wilson, wilson_of_share,
+};
 pub use separation::{Separation, auroc, fpr_at_95_tpr, judge_score, risks, undefined_score};
 pub use shares::{FEWEST_IN_SLICE, Outcome, Share, judge_slices};
 pub use significance::{holm, wilcoxon};

@@ -1,9 +1,13 @@
 //! Where to stop trusting a score, and whether a new batch scores higher than a reference.
 
+use std::collections::HashMap;
+
+use rand::RngExt;
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::rank::SortOrder;
 use super::separation::auroc;
+use crate::support::random::{SEED, Seed};
 
 /// The highest score up to which (errors + 1) / (rows + 1) stays within the target. The added error
 /// stands for the next text, so a handful of lucky rows cannot set a threshold.
@@ -25,6 +29,26 @@ pub fn threshold_for_error(scores: &[f64], wrong: &[bool], target: f64) -> Optio
 pub fn decided_share(scores: &[f64], wrong: &[bool], target: f64) -> f64 {
     let decided = |most: f64| scores.iter().filter(|&&score| score <= most).count();
     threshold_for_error(scores, wrong, target).map_or(0.0, |most| decided(most) as f64 / scores.len() as f64)
+}
+
+/// Whether each row is decided by a [`threshold_for_error`] that its own group had no say in. The groups are dealt
+/// into ten parts, and each part takes the threshold of the other nine.
+pub fn decided_out_of_sample(scores: &[f64], wrong: &[bool], groups: &[usize], target: f64) -> Vec<bool> {
+    const PARTS: usize = 10;
+    let mut rng = Seed::new(SEED).rng();
+    let mut dealt: HashMap<usize, usize> = HashMap::new();
+    let part = |group: &usize| *dealt.entry(*group).or_insert_with(|| rng.random_range(0..PARTS));
+    let parts: Vec<usize> = groups.iter().map(part).collect();
+    let thresholds: [Option<f64>; PARTS] = std::array::from_fn(|part| {
+        let others = (0..scores.len()).filter(|&row| parts[row] != part);
+        let (scores, wrong): (Vec<f64>, Vec<bool>) = others.map(|row| (scores[row], wrong[row])).unzip();
+        threshold_for_error(&scores, &wrong, target)
+    });
+    scores
+        .iter()
+        .zip(parts)
+        .map(|(&score, part)| thresholds[part].is_some_and(|most| score <= most))
+        .collect()
 }
 
 /// Wilson's 95% interval for a share.

@@ -16,6 +16,16 @@ use crate::artifacts::FoldId;
 use crate::artifacts::tables::{ComparisonRow, MetricRow, SelectionRow};
 use crate::maths::stats::{holm, mean_sd, wilcoxon};
 
+/// Round error rates, of which one is taken if `target_error` is not given.
+const USUAL_TARGETS: [f64; 8] = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2];
+
+/// The greatest round error rate that is at most half the classifier's.
+pub fn usual_target(series: &evidence::Series) -> f64 {
+    let wrong = series.iter().flat_map(|fold| &fold.wrong);
+    let error = wrong.clone().filter(|&&wrong| wrong).count() as f64 / wrong.count() as f64;
+    USUAL_TARGETS.into_iter().rfind(|&target| target <= error / 2.0).unwrap_or(USUAL_TARGETS[0])
+}
+
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Selection {

@@ -9,5 +9,6 @@ mod shared;
 mod tested;
 
 pub use gates::Gates;
-pub use paired::{PairedFigure, PairedRuns};
-pub use shared::ChangedText;
+pub use paired::{LEVEL, PairedFigure, PairedRuns, RESAMPLES, shown_value};
+pub use shared::{ChangedText, Shared};
+pub use tested::{TestText, Tested};

@@ -3,14 +3,18 @@
 use anyhow::Result;
 use rayon::prelude::*;
 use serde::Serialize;
+use serde_json::Value;
 
 use super::shared::{ChangedText, Shared};
 use super::tested::{Ranked, TestText, Tested};
+use crate::engine::describe_value;
 use crate::engine::runs::Run;
 use crate::maths::stats::{Change, Figure, Gain, PairedFold, PairedText, auroc, paired_change};
 use crate::maths::uncertainty::{FREE, SOFTMAX};
+use crate::report::{p_value, percent};
 use crate::support::random::{SEED, Seed};
 
+pub const LEVEL: f64 = 0.05;
 pub const RESAMPLES: usize = 1999;
 const NO_TEXTS: &str = "the runs share no test text";
 
@@ -39,6 +43,38 @@ impl PairedFigure {
     pub fn is_worse(&self, level: f64) -> Option<bool> {
         let difference = self.difference.filter(|_| self.p_value.is_some_and(|p| p < level))?;
         Some(if self.metric == "nll" { difference > 0.0 } else { difference < 0.0 })
+    }
+
+    /// What a change in accuracy shows, in a word or two and then in a clause.
+    pub fn reading(&self) -> (&'static str, String) {
+        if let Some(reason) = self.reason.filter(|_| self.p_value.is_none()) {
+            return ("Not comparable", format!("{reason}."));
+        }
+        let reading = match self.is_worse(LEVEL) {
+            Some(true) => "Worse",
+            Some(false) => "Better",
+            None => "Within noise",
+        };
+        let [before, after] = [self.a, self.b].map(percent);
+        let texts = self.n;
+        let p = p_value(self.p_value);
+        (
+            reading,
+            format!(
+                "accuracy went from {before} to {after} on the {texts} texts that both runs tested (p = {p})."
+            ),
+        )
+    }
+}
+
+/// A setting's or a version's value, with a hash cut short.
+pub fn shown_value(value: &Value) -> String {
+    match value {
+        Value::Null => "–".into(),
+        Value::String(hash) if hash.len() >= 40 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()) => {
+            hash[..10].into()
+        }
+        _ => describe_value(value),
     }
 }
 

@@ -27,7 +27,7 @@ impl Default for LexicalReport {
 
 impl Stage for LexicalReport {
     const KIND: &str = "lexical_report";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[];
 
     fn ports(&self) -> Vec<Port> {

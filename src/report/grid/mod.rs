@@ -1,18 +1,19 @@
 //! A table of text, and its forms as CSV, Markdown and LaTeX. A user's text stays text in each.
 
+mod pieces;
+
 use anyhow::Result;
-use serde::Serialize;
 
 use super::UNDEFINED;
 use crate::support::spreadsheet;
 
-#[derive(Serialize)]
 pub struct Grid {
     /// The stem of its files.
     pub name: String,
     caption: String,
     header: Vec<String>,
     rows: Vec<Vec<String>>,
+    has_users_header: bool,
 }
 
 /// A row from its first cell and the rest.
@@ -28,11 +29,32 @@ impl Grid {
         rows: impl IntoIterator<Item = Vec<String>>,
     ) -> Self {
         let header = header.into_iter().map(|cell| cell.to_string()).collect();
-        Self { name: name.into(), caption: caption.into(), header, rows: rows.into_iter().collect() }
+        Self {
+            name: name.into(),
+            caption: caption.into(),
+            header,
+            rows: rows.into_iter().collect(),
+            has_users_header: false,
+        }
     }
 
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
+    }
+
+    pub fn without_empty_columns(mut self) -> Self {
+        for column in (1..self.header.len()).rev() {
+            if self.rows.iter().all(|row| row[column].is_empty()) {
+                self.header.remove(column);
+                self.rows.iter_mut().for_each(|row| drop(row.remove(column)));
+            }
+        }
+        self
+    }
+
+    /// For a table whose header has the user's words, which may have to wrap anywhere.
+    pub fn with_users_header(self) -> Self {
+        Self { has_users_header: true, ..self }
     }
 
     /// Each line, the header first, with its cells escaped and joined.

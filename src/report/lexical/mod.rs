@@ -1,11 +1,17 @@
 //! The report of a lexical run: each system beside the published ones, and each item against its gold.
 
+mod answers;
+
+use std::cmp::Reverse;
+
 use anyhow::Result;
 use indexmap::IndexMap;
 use minijinja::{Value, context};
 
+use super::chart::{Axis, Figure, Row, drawn, ranges};
 use super::grid::{Grid, line};
-use super::{UNDEFINED, figure, page, with_tables};
+use super::page::{page, table_files};
+use super::{UNDEFINED, figure};
 use crate::artifacts::tables::{LexicalItemRow, LexicalMetricRow, ReplyRow, SubstituteRow};
 use crate::lexical::tsar::{METRICS, truncated, votes};
 use crate::lexical::{Language, MOST_SUBSTITUTES, published};
@@ -34,14 +40,45 @@ impl ReportData {
             ("faults", vec![self.faults()]),
         ]);
         tables.values_mut().for_each(|grids| grids.retain(|grid| !grid.is_empty()));
-        let items: Vec<Value> = self.items.iter().take(self.shown).map(|item| self.item(item)).collect();
+        let mut items = Vec::from_iter(self.items.iter().take(self.shown));
+        // An item with no hit at all is the worst, and one with no gold comes last.
+        items.sort_by_cached_key(|item| {
+            (item.gold.is_empty(), Reverse(self.first_hit(item).unwrap_or(usize::MAX)))
+        });
+        let items: Vec<Value> = items.into_iter().map(|item| self.item(item)).collect();
+        let figures = self.figures()?;
+        let answers = self.answers();
         let title = &self.title;
         let notes = &self.notes;
         let headline = self.headline();
         let total = self.items.len();
         let language = Value::from_serialize(self.language);
-        let context = context! { title, notes, headline, tables, items, total, language };
-        with_tables(page(include_str!("lexical.html"), context)?, tables.values().flatten())
+        let context = context! { title, notes, headline, answers, tables, figures, items, total, language };
+        let mut files = vec![("report.html".into(), page(include_str!("report.html"), context)?)];
+        files.extend(table_files(tables.values().flatten())?);
+        files.extend(figures.into_iter().map(Figure::into_file));
+        Ok(files)
+    }
+
+    /// Where the best system's first substitute that is in the gold stands, from 0.
+    fn first_hit(&self, item: &LexicalItemRow) -> Option<usize> {
+        let gold = votes(&item.word, &item.gold);
+        let substitutes = &self.systems.get(&self.ranking().first()?.system)?[item.item];
+        substitutes.iter().take(MOST_SUBSTITUTES).position(|row| gold.contains_key(&*row.substitute))
+    }
+
+    fn figures(&self) -> Result<Vec<Figure>> {
+        let row = |row: &LexicalMetricRow| {
+            Some(Row {
+                name: row.system.clone(),
+                value: row.value?,
+                interval: row.low.zip(row.high),
+                ..Row::default()
+            })
+        };
+        let rows = Vec::from_iter(self.ranking().into_iter().filter_map(row));
+        let caption = "How often each system's first substitute is in the gold, with 95% intervals";
+        drawn([ranges("systems", caption, Axis::Percent("hits"), &rows, None)])
     }
 
     /// Each system's ACC@1, best first.
@@ -112,7 +149,7 @@ impl ReportData {
                 [with_interval(Some(auroc))].into_iter().chain(halves).chain([verdict.into()]),
             )
         };
-        let header = ["system", "AUROC", "ACC@1, surer half", "ACC@1, other half", "predicts a hit"];
+        let header = ["system", "Hit AUROC", "ACC@1, surer half", "ACC@1, other half", "predicts a hit"];
         let rows = self.metrics.iter().filter(|row| row.metric == "confidence_auroc").map(row);
         Grid::new("confidence", "Items with at least one substitute", header, rows)
     }

@@ -1,0 +1,172 @@
+//! The first screen: an analyst's questions, answered in plain words, and anything alarming.
+
+use super::comparison::evidence::series_of;
+use super::comparison::usual_target;
+use super::page::Answer;
+use super::suspects::{duplicate_summary, shortcut_sentence};
+use super::verdict::Verdict;
+use super::{ReportData, class_warnings, percent, percent_interval};
+use crate::artifacts::Fold;
+use crate::artifacts::tables::{SeriesRow, ShortcutRow, SliceRow};
+use crate::input::corpus::Cue;
+use crate::maths::stats::{ClassCounts, Outcome, Share, decided_out_of_sample};
+use crate::support::error::some_of;
+
+/// A shortcut is alarming if this much of the accuracy rests on it.
+const ALARMING_LOSS: f64 = 0.01;
+const SLICES_NAMED: usize = 2;
+
+pub fn accuracy(findings: &ReportData) -> Answer {
+    let [accuracy, low, high, texts] = ["accuracy", "accuracy_low", "accuracy_high", "texts"]
+        .map(|metric| findings.overall("classifier", metric));
+    let texts = texts.unwrap_or_default();
+    let majority = findings.classes.iter().max_by_key(|class| class.n).map(|class| {
+        let share = percent(Some(class.n as f64 / texts));
+        format!(" Always answering the commonest class, {}, gets {share}.", some_of(&[&class.class]))
+    });
+    let detail = format!(
+        "Of {texts} test texts; on more like them, likely {}.{}",
+        percent_interval(low, high),
+        majority.unwrap_or_default()
+    );
+    Answer::new("How good is it?", "#classifier-section", format!("{} right", percent(accuracy)), detail)
+}
+
+pub fn automation(findings: &ReportData) -> Answer {
+    let answer =
+        |short: &str, detail: &str| Answer::new("How much can it decide alone?", "#deciding", short, detail);
+    let method = findings.recommended();
+    let series = series_of(method, &findings.series);
+    let (ranks, wrong) = SeriesRow::pooled(series.iter().copied());
+    let groups = Vec::from_iter(series.iter().flat_map(|fold| &fold.groups).map(|&group| group as usize));
+    let target = findings.target_error.unwrap_or_else(|| usual_target(&series));
+    let decided = decided_out_of_sample(&ranks, &wrong, &groups, target);
+    let errors = (0..ranks.len()).filter(|&text| decided[text]);
+    let errors = Vec::from_iter(errors.map(|text| Outcome { group: groups[text], is_right: !wrong[text] }));
+    let aim = percent(Some(target));
+    let Some(share) = Share::of(&errors) else {
+        return answer(
+            "Nothing yet",
+            &format!("These test texts show no threshold that keeps the errors within {aim}."),
+        );
+    };
+    let (low, high) = share.interval();
+    let detail = format!(
+        "With {} of those wrong (likely {}), aiming at {aim}. A person reviews the texts that {method} doubts most.",
+        percent(Some(1.0 - share.value())),
+        percent_interval(Some(1.0 - high), Some(1.0 - low))
+    );
+    answer(&format!("{} of the texts", percent(Some(share.texts as f64 / ranks.len() as f64))), &detail)
+}
+
+pub fn score(verdict: &Verdict) -> Answer {
+    let detail = format!("A score says which predictions to doubt. {}", verdict.plainly);
+    Answer::new(
+        "Which score should I use?",
+        "#scores",
+        verdict.choice.as_deref().unwrap_or("None yet"),
+        detail,
+    )
+}
+
+fn slice_name(slice: &SliceRow) -> String {
+    format!("{} is {}", some_of(&[&slice.column]), some_of(&[&slice.value]))
+}
+
+pub fn failure(findings: &ReportData) -> Answer {
+    let answer = |short: &str, detail: &str| Answer::new("Where does it fail?", "#failures", short, detail);
+    let Some(mistake) = findings.mistakes.first() else {
+        return answer("Nowhere yet", "It made no mistake on the test texts.");
+    };
+    let weak = findings.slices.iter().filter(|slice| slice.weak).count();
+    let worst =
+        findings.worst_classes().into_iter().find(|class| class.recall.is_some_and(|recall| recall < 1.0));
+    let name = worst.map(|class| some_of(&[&class.class])).unwrap_or_default();
+    let short = match weak {
+        0 => "By class".to_owned(),
+        1 => "In 1 weak slice".to_owned(),
+        _ => format!("In {weak} weak slices"),
+    };
+    let detail = format!(
+        "It finds {} of the texts of {name}, and most often takes {} for {} ({} times).{}",
+        percent(worst.and_then(|class| class.recall)),
+        some_of(&[&mistake.label]),
+        some_of(&[&mistake.predicted]),
+        mistake.count,
+        if weak == 0 && !findings.slices.is_empty() {
+            " No slice of the corpus is shown to be weak."
+        } else {
+            ""
+        }
+    );
+    answer(&short, &detail)
+}
+
+pub fn labels(findings: &ReportData) -> Answer {
+    let answer = |short: &str, detail: &str| Answer::new("Which labels are wrong?", "#labels", short, detail);
+    match findings.flagged() {
+        None => answer("Not checked", "The pipeline has no `label_issues` stage."),
+        Some((0, checked)) => answer("None flagged", &format!("Of the {checked} labels that were checked.")),
+        Some((flagged, checked)) => answer(
+            &format!("{flagged} to review"),
+            &format!(
+                "Of {checked} checked, in `label_review.xlsx`. They are suspects: the model's own sure mistakes look \
+                 the same."
+            ),
+        ),
+    }
+}
+
+/// The gravest first.
+pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
+    let accuracy = findings.overall("classifier", "accuracy");
+    let mut alarms =
+        Vec::from_iter(findings.notes.iter().filter(|note| *note == Fold::LEAK_WARNING).cloned());
+    let (names, counts): (Vec<String>, Vec<ClassCounts>) = findings
+        .classes
+        .iter()
+        .map(|row| {
+            let hits = (row.recall.unwrap_or(0.0) * row.n as f64).round() as usize;
+            (row.class.clone(), ClassCounts { actual: row.n, predicted: row.predicted, hits })
+        })
+        .unzip();
+    alarms.extend(class_warnings(&names, &counts));
+    let cues = Cue::ALL.into_iter().filter_map(|cue| Some((cue, findings.overall(cue.name(), "accuracy")?)));
+    let best_cue = cues.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, own)| Some(*own) >= accuracy);
+    alarms.extend(best_cue.map(|(cue, own)| {
+        format!(
+            "A rule on the text's {} alone does as well: {}.",
+            cue.name().replace('_', " "),
+            percent(Some(own))
+        )
+    }));
+
+    let weak = Vec::from_iter(findings.worst_slices().into_iter().filter(|slice| slice.weak));
+    alarms.extend(weak.iter().take(SLICES_NAMED).map(|slice| {
+        let [own, rest] = [Some(slice.accuracy), slice.rest_accuracy].map(percent);
+        format!(
+            "Where {}, it is right on {own} of {} texts, against {rest} elsewhere.",
+            slice_name(slice),
+            slice.n
+        )
+    }));
+    let is_alarming = |row: &&ShortcutRow| {
+        let least = if row.scope == "invisible" { 0.0 } else { ALARMING_LOSS };
+        row.scope != "one" && row.difference < -least && row.p_value.is_some_and(|p| p < 0.05)
+    };
+    alarms.extend(findings.shortcuts.iter().flatten().filter(is_alarming).map(shortcut_sentence));
+    let is_flattered = findings.without_duplicates().is_some_and(|(_, others)| {
+        others.zip(accuracy).is_none_or(|(others, all)| all - others >= ALARMING_LOSS)
+    });
+    alarms.extend(is_flattered.then(|| duplicate_summary(findings)));
+    if let Some(changed) =
+        findings.overall("classifier", "test_labels_changed").filter(|&changed| changed > 0.0)
+    {
+        let before = percent(findings.overall("classifier", "accuracy_on_source_labels"));
+        alarms.push(format!(
+            "{changed} test labels were corrected. On the source's labels, the accuracy is {before}."
+        ));
+    }
+    alarms.extend(verdict.alarm.clone());
+    alarms
+}

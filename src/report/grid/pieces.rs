@@ -1,0 +1,77 @@
+//! A table as a page shows it: cut to fit the width, with the columns of words told from those of figures.
+
+use serde::ser::SerializeStruct;
+use serde::{Serialize, Serializer};
+
+use super::Grid;
+
+/// About how many characters of a table fit across a wide screen, and across a printed page.
+const PAGE_WIDTH: usize = 125;
+/// The same on a phone. A wider table is stacked there.
+const PHONE_WIDTH: usize = 44;
+/// A longer cell wraps.
+const WIDEST_COLUMN: usize = 24;
+/// The style sheet knows this many.
+const MOST_COLUMNS: usize = 12;
+
+/// Some columns of a table, as a page shows them.
+#[derive(Serialize)]
+struct Piece<'a> {
+    class: String,
+    header: Vec<&'a str>,
+    rows: Vec<Vec<&'a str>>,
+}
+
+impl Serialize for Grid {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut grid = serializer.serialize_struct("Grid", 4)?;
+        grid.serialize_field("name", &self.name)?;
+        grid.serialize_field("caption", &self.caption)?;
+        grid.serialize_field("header", &self.header)?;
+        grid.serialize_field("pieces", &self.pieces())?;
+        grid.end()
+    }
+}
+
+impl Grid {
+    fn width(&self, column: usize) -> usize {
+        let cells = self.rows.iter().map(|row| row[column].as_str()).chain(self.header[column].split(' '));
+        2 + cells.map(|cell| cell.chars().count()).max().unwrap_or(0).min(WIDEST_COLUMN)
+    }
+
+    fn holds_words(&self, column: usize) -> bool {
+        let is_figure = |cell: &str| {
+            cell.split([' ', '\u{a0}']).all(|word| {
+                word == "to"
+                    || word.len() < 12 && word.chars().all(|c| c.is_ascii_digit() || ".%()+-−–e".contains(c))
+            })
+        };
+        !self.rows.iter().all(|row| is_figure(&row[column]))
+    }
+
+    /// The table cut into as many as it takes to fit a page's width. Each repeats the first column.
+    fn pieces(&self) -> Vec<Piece<'_>> {
+        let widths: Vec<usize> = (0..self.header.len()).map(|column| self.width(column)).collect();
+        let width = |columns: &[usize]| columns.iter().map(|&column| widths[column]).sum::<usize>();
+        let mut pieces: Vec<Vec<usize>> = Vec::new();
+        for (column, own_width) in widths.iter().enumerate().skip(1) {
+            let has_room =
+                |last: &&mut Vec<usize>| last.len() < MOST_COLUMNS && width(last) + own_width <= PAGE_WIDTH;
+            match pieces.last_mut().filter(has_room) {
+                Some(last) => last.push(column),
+                None => pieces.push(vec![0, column]),
+            }
+        }
+        let piece = |columns: Vec<usize>| {
+            let words = (1..).zip(&columns).filter(|&(_, &column)| column == 0 || self.holds_words(column));
+            let mut classes: Vec<String> = words.map(|(place, _)| format!("w{place}")).collect();
+            classes.extend((columns.len() > 2 && width(&columns) > PHONE_WIDTH).then(|| "wide".into()));
+            classes.extend(self.has_users_header.then(|| "users".into()));
+            let rows =
+                self.rows.iter().map(|row| columns.iter().map(|&column| &*row[column]).collect()).collect();
+            let header = columns.iter().map(|&column| &*self.header[column]).collect();
+            Piece { class: classes.join(" "), header, rows }
+        };
+        pieces.into_iter().map(piece).collect()
+    }
+}

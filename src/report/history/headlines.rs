@@ -1,0 +1,135 @@
+//! A run's headline figures, from its predictions and scores, so that any release's run has them.
+
+use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
+use serde::{Deserialize, Serialize};
+
+use crate::artifacts::FoldId;
+use crate::artifacts::tables::{self, LexicalMetricRow, Table};
+use crate::engine::runs::Run;
+use crate::lexical::tsar::METRICS;
+use crate::maths::stats::{Gain, Outcome, PairedFold, Share, bootstrap, decided_out_of_sample};
+use crate::maths::uncertainty::{FREE, SOFTMAX};
+use crate::report::nights::{TestText, Tested};
+use crate::support::random::{SEED, Seed};
+
+/// The same for every run, so that the nights compare.
+const TARGET_ERROR: f64 = 0.05;
+const RESAMPLES: usize = 399;
+
+/// Each metric's name in a record, its title, and what it means.
+pub const HEADLINES: [(&str, &str, &str); 5] = [
+    ("accuracy", "Accuracy", "The share of test texts that the single model predicts right."),
+    (
+        "balanced_accuracy",
+        "Mean recall",
+        "The share of a class's texts that are found, averaged over the classes.",
+    ),
+    (
+        "auroc",
+        "Errors found",
+        "The chance that the free score doubts a wrong prediction more than a right one (AUROC).",
+    ),
+    (
+        "decided",
+        "Decided alone",
+        "The share of texts that the free score lets it decide, aiming at 5% errors among them.",
+    ),
+    (
+        METRICS[0],
+        "First substitute right",
+        "The share of items whose first substitute is in the gold (ACC@1).",
+    ),
+];
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Headline {
+    pub metric: String,
+    /// The stage of predictions with any axes of its own, or a lexical system.
+    pub subject: String,
+    pub value: f64,
+    /// At 95%.
+    pub interval: Option<(f64, f64)>,
+}
+
+type Estimate = Option<(f64, Option<(f64, f64)>)>;
+
+pub fn headlines(run: &Run, classifiers: &[Tested]) -> Result<Vec<Headline>> {
+    let mut all = Vec::new();
+    for tested in classifiers {
+        let outcome = |text: &TestText| Outcome { group: text.group, is_right: text.label == text.predicted };
+        let outcomes = Vec::from_iter(tested.texts.iter().map(outcome));
+        let [auroc, decided] = of_free_score(tested)?;
+        let estimates = [of_share(&outcomes), mean_recall(tested), auroc, decided];
+        for ((metric, ..), estimate) in HEADLINES.into_iter().zip(estimates) {
+            let subject = tested.name.clone();
+            all.extend(estimate.map(|(value, interval)| Headline {
+                metric: metric.into(),
+                subject,
+                value,
+                interval,
+            }));
+        }
+    }
+    for part in run.parts(LexicalMetricRow::NAME) {
+        for row in tables::stream_file(&part.path, None)? {
+            let LexicalMetricRow { system, metric, value, low, high, .. } = row?;
+            let subject = if part.variant.is_empty() { system } else { format!("{system}, {}", part.name()) };
+            let value = value.filter(|_| metric == METRICS[0]);
+            all.extend(value.map(|value| Headline { metric, subject, value, interval: low.zip(high) }));
+        }
+    }
+    Ok(all)
+}
+
+fn of_share(outcomes: &[Outcome]) -> Estimate {
+    Share::of(outcomes).map(|share| (share.value(), Some(share.interval())))
+}
+
+fn mean_recall(tested: &Tested) -> Estimate {
+    let mut classes = IndexSet::new();
+    let mut groups: IndexMap<usize, Vec<(usize, bool)>> = IndexMap::new();
+    for text in &tested.texts {
+        let class = classes.insert_full(&text.label).0;
+        groups.entry(text.group).or_default().push((class, text.label == text.predicted));
+    }
+    let of_groups = |drawn: &[usize]| {
+        let mut counts = vec![(0.0, 0.0); classes.len()];
+        for &(class, is_right) in drawn.iter().flat_map(|&group| &groups[group]) {
+            counts[class].0 += f64::from(is_right);
+            counts[class].1 += 1.0;
+        }
+        counts.retain(|(_, texts)| *texts > 0.0);
+        Ok(counts.iter().map(|(right, texts)| right / texts).sum::<f64>() / counts.len() as f64)
+    };
+    let resampled = bootstrap(groups.len(), RESAMPLES, Seed::new(SEED), of_groups);
+    let value = of_groups(&Vec::from_iter(0..groups.len())).ok()?;
+    Some((value, resampled.map(|resampled| resampled.interval(0.05)).filter(|(low, high)| low < high)))
+}
+
+/// The AUROC of `free`, or of `softmax` where a run lacks it, and the share that it decides.
+fn of_free_score(tested: &Tested) -> Result<[Estimate; 2]> {
+    let free = tested.scores(FREE)?.pop();
+    let scores = if free.is_some() { free } else { tested.scores(SOFTMAX)?.pop() };
+    let Some((_, ranked)) = scores else { return Ok([None, None]) };
+    let mut folds: IndexMap<FoldId, PairedFold> = IndexMap::new();
+    for text in &tested.texts {
+        let Some(&(rank, is_wrong)) = ranked.get(&(text.fold, text.id)) else { continue };
+        let against_guessing = folds.entry(text.fold).or_default();
+        against_guessing.groups.push(text.group);
+        against_guessing.a.push(rank);
+        against_guessing.b.push(0.0);
+        against_guessing.a_wrong.push(is_wrong);
+        against_guessing.b_wrong.push(is_wrong);
+    }
+    let folds = Vec::from_iter(folds.into_values());
+    let auroc = Gain::of(&folds).ok().map(|gain| (0.5 + gain.plain_difference, gain.auroc_interval()));
+
+    let ranks = Vec::from_iter(folds.iter().flat_map(|fold| &fold.a).copied());
+    let wrong = Vec::from_iter(folds.iter().flat_map(|fold| &fold.a_wrong).copied());
+    let groups = Vec::from_iter(folds.iter().flat_map(|fold| &fold.groups).copied());
+    let decided = decided_out_of_sample(&ranks, &wrong, &groups, TARGET_ERROR);
+    // Where the threshold falls varies far more than a share of fixed texts would, so there is no interval.
+    let share = decided.iter().filter(|&&is_decided| is_decided).count() as f64 / decided.len() as f64;
+    Ok([auroc, share.is_finite().then_some((share, None))])
+}

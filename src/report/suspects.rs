@@ -1,0 +1,155 @@
+//! What may make the accuracy mislead: wrong labels, characters that leak the label, and near-duplicates.
+
+use super::grid::{Grid, line};
+use super::{ReportData, UNDEFINED, p_value, percent};
+use crate::artifacts::tables::{LabelIssueRow, NearDuplicateRow, ShortcutRow};
+
+pub const LABELS_SHOWN: usize = 50;
+pub const DUPLICATES_SHOWN: usize = 30;
+
+impl ReportData {
+    /// How many labels are flagged, and how many were checked.
+    pub(super) fn flagged(&self) -> Option<(usize, usize)> {
+        let issues = self.label_issues.as_ref()?;
+        Some((issues.iter().filter(|issue| issue.flagged).count(), issues.len()))
+    }
+
+    /// The share of test texts that nearly repeat a training text, and the accuracy on the others.
+    pub(super) fn without_duplicates(&self) -> Option<(f64, Option<f64>)> {
+        let found = self.near_duplicates.as_ref()?;
+        let texts = self.overall("classifier", "texts")?;
+        let right = self.overall("classifier", "accuracy")? * texts;
+        let others = texts - found.len() as f64;
+        let right_of_others = right - found.iter().filter(|row| row.correct).count() as f64;
+        Some((found.len() as f64 / texts, (others > 0.0).then(|| right_of_others.max(0.0) / others)))
+    }
+}
+
+pub fn label_summary(findings: &ReportData) -> Vec<String> {
+    let Some((flagged, checked)) = findings.flagged() else {
+        return vec![
+            "The labels were not checked. Add a `label_issues` stage to the report's `reads`.".into(),
+        ];
+    };
+    let mut lines = vec![format!("{flagged} of the {checked} labels that were checked are flagged.")];
+    let unchecked = findings.audit.texts.saturating_sub(checked);
+    if unchecked > 0 {
+        lines.push(format!(
+            "{unchecked} labels were not checked, since no model predicted those texts without training on them. \
+             Running all the folds of a split checks every label."
+        ));
+    }
+    lines
+}
+
+pub fn labels(findings: &ReportData) -> Grid {
+    let row = |issue: &LabelIssueRow| {
+        let flagged = if issue.flagged { "yes" } else { "no" };
+        let cells = [issue.label.clone(), issue.suggested.clone(), flagged.into(), findings.place(issue.id)];
+        line(issue.rank, cells.into_iter().chain([findings.quote(issue.id)]))
+    };
+    let first = findings.label_issues.iter().flatten().take(LABELS_SHOWN);
+    let rows = first.filter(|issue| issue.label != issue.suggested).map(row);
+    let header = ["Rank", "Label", "Suggested", "Flagged", "Source row", "Text"];
+    Grid::new("label_issues", "The labels that are likeliest to be wrong", header, rows)
+        .without_empty_columns()
+}
+
+/// A change of a share, in percentage points.
+pub fn points(change: f64) -> String {
+    format!("{:+.2}", 100.0 * change).replace("-0.00", "+0.00").replace("+0.00", "0.00").replace('-', "−")
+}
+
+fn points_interval(row: &ShortcutRow) -> String {
+    row.low
+        .zip(row.high)
+        .map_or(UNDEFINED.into(), |(low, high)| format!("{} to {}", points(low), points(high)))
+}
+
+pub fn shortcut_sentence(row: &ShortcutRow) -> String {
+    let kind = if row.scope == "invisible" { "invisible characters" } else { "characters" };
+    format!(
+        "Without the {kind} that leak the label, which {} test texts hold, the accuracy changes by {} points{}.",
+        row.texts,
+        points(row.difference),
+        row.low.map(|_| format!(" (likely {})", points_interval(row))).unwrap_or_default()
+    )
+}
+
+pub fn shortcut_summary(findings: &ReportData) -> Vec<String> {
+    let audit = &findings.audit;
+    match &findings.shortcuts {
+        _ if audit.without_text == audit.texts => {
+            vec!["The tables have no `text`, so nothing was checked.".into()]
+        }
+        _ if audit.leaks.is_empty() => vec!["No character leaks the label.".into()],
+        Some(rows) => rows.iter().filter(|row| row.scope != "one").map(shortcut_sentence).collect(),
+        None => vec![format!(
+            "{} characters leak the label, and the audit lists them. What rests on them was not measured: that takes \
+             the model, and a `shortcuts` stage in the report's `reads`.",
+            audit.leaks.len()
+        )],
+    }
+}
+
+pub fn shortcuts(findings: &ReportData) -> Grid {
+    let mut rows = Vec::from_iter(findings.shortcuts.iter().flatten());
+    rows.sort_by(|a, b| a.difference.total_cmp(&b.difference));
+    let row = |row: &ShortcutRow| {
+        let name = if row.scope == "one" {
+            row.characters.clone()
+        } else {
+            format!("{}: {}", row.scope, row.characters)
+        };
+        let counts = [row.texts, row.broken, row.fixed].map(|count| count.to_string());
+        line(
+            name,
+            counts.into_iter().chain([points(row.difference), points_interval(row), p_value(row.p_value)]),
+        )
+    };
+    let header = ["Removed", "Texts", "Broken", "Fixed", "Change", "95% interval", "p"];
+    Grid::new(
+        "shortcuts",
+        "The same model, on test texts without those characters",
+        header,
+        rows.into_iter().map(row),
+    )
+}
+
+pub fn duplicate_summary(findings: &ReportData) -> String {
+    let Some((found, (share, accuracy))) =
+        findings.near_duplicates.as_ref().zip(findings.without_duplicates())
+    else {
+        return "Near-duplicates were not looked for. That takes the training texts, and a `near_duplicates` stage in \
+                the report's `reads`."
+            .into();
+    };
+    if found.is_empty() {
+        return "No test text is nearly the same as a training text.".into();
+    }
+    let others = accuracy.map(|accuracy| {
+        let all = percent(findings.overall("classifier", "accuracy"));
+        format!(" The accuracy is {} on the other test texts, against {all} on all.", percent(Some(accuracy)))
+    });
+    format!(
+        "{} test texts ({}) are nearly the same as a training text, {} of them under another label.{}",
+        found.len(),
+        percent(Some(share)),
+        found.iter().filter(|row| !row.same_label).count(),
+        others.unwrap_or_default()
+    )
+}
+
+pub fn near_duplicates(findings: &ReportData) -> Grid {
+    let row = |row: &NearDuplicateRow| {
+        let labels = if row.same_label { "same" } else { "differ" };
+        let cells = [findings.place(row.train_id), percent(Some(row.similarity)), labels.into()];
+        line(
+            findings.place(row.id),
+            cells.into_iter().chain([row.id, row.train_id].map(|id| findings.quote(id))),
+        )
+    };
+    let rows = findings.near_duplicates.iter().flatten().take(DUPLICATES_SHOWN).map(row);
+    let header = ["Test row", "Training row", "Similarity", "Labels", "Test text", "Training text"];
+    Grid::new("near_duplicates", "The most alike pairs", header, rows).without_empty_columns()
+}
