@@ -52,7 +52,7 @@ pub fn automation(findings: &ReportData) -> Answer {
     };
     let (low, high) = share.interval();
     let detail = format!(
-        "With {} of those wrong (likely {}), aiming at {aim}. A person reviews the texts that {method} doubts most.",
+        "With {} of those wrong (likely {}), aiming at {aim}. A person reviews the rest, which are the most doubtful.",
         percent(Some(1.0 - share.value())),
         percent_interval(Some(1.0 - high), Some(1.0 - low))
     );
@@ -82,14 +82,14 @@ pub fn failure(findings: &ReportData) -> Answer {
     let worst =
         findings.worst_classes().into_iter().find(|class| class.recall.is_some_and(|recall| recall < 1.0));
     let name = worst.map(|class| some_of(&[&class.class])).unwrap_or_default();
+    let recall = percent(worst.and_then(|class| class.recall));
     let short = match weak {
-        0 => "By class".to_owned(),
+        0 => format!("{recall} on its worst class"),
         1 => "In 1 weak slice".to_owned(),
         _ => format!("In {weak} weak slices"),
     };
     let detail = format!(
-        "It finds {} of the texts of {name}, and most often takes {} for {} ({} times).{}",
-        percent(worst.and_then(|class| class.recall)),
+        "It finds {recall} of the texts of {name}, and most often takes {} for {} ({} times).{}",
         some_of(&[&mistake.label]),
         some_of(&[&mistake.predicted]),
         mistake.count,

@@ -8,6 +8,7 @@ use crate::model::checkpoint::TokenAudit;
 
 const LEAKS_SHOWN: usize = 12;
 const CLASSES_SHOWN: usize = 20;
+const CLASSES_OF_A_LEAK: usize = 5;
 
 /// Lines of a name and a finding. `cues` has the accuracy of each shortcut alone.
 pub fn audit_lines(
@@ -15,13 +16,13 @@ pub fn audit_lines(
     tokens: Option<&TokenAudit>,
     cues: &IndexMap<&str, Option<f64>>,
 ) -> Vec<Vec<String>> {
-    let by_label = |counts: &IndexMap<String, usize>| {
+    let by_label = |counts: &IndexMap<String, usize>, most: usize| {
         let mut counts: Vec<(&String, &usize)> = counts.iter().collect();
-        let more = counts.len().saturating_sub(CLASSES_SHOWN);
+        let more = counts.len().saturating_sub(most);
         if more > 0 {
             counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
         }
-        let shown = counts.iter().take(CLASSES_SHOWN).map(|(label, count)| format!("{count} {label}"));
+        let shown = counts.iter().take(most).map(|(label, count)| format!("{count} {label}"));
         let rest =
             (more > 0).then(|| format!("and {more} more classes, down to {}", counts[counts.len() - 1].1));
         shown.chain(rest).collect::<Vec<_>>().join(", ")
@@ -34,7 +35,7 @@ pub fn audit_lines(
     if audit.row_counts.unlabelled > 0 {
         add("Dropped: unlabelled", audit.row_counts.unlabelled.to_string());
     }
-    add("Texts", format!("{} ({})", audit.texts, by_label(&audit.labels)));
+    add("Texts", format!("{} ({})", audit.texts, by_label(&audit.labels, CLASSES_SHOWN)));
     add("Groups", audit.groups.to_string());
     if audit.without_text > 0 {
         add("Not checked: no text is given", audit.without_text.to_string());
@@ -54,7 +55,7 @@ pub fn audit_lines(
     }
     add("Characters that leak the label", audit.leaks.len().to_string());
     for leak in audit.leaks.iter().take(LEAKS_SHOWN) {
-        add(&format!("  Texts with {}", leak.character), by_label(&leak.texts));
+        add(&format!("  Texts with {}", leak.character), by_label(&leak.texts, CLASSES_OF_A_LEAK));
     }
     if audit.leaks.len() > LEAKS_SHOWN {
         add(

@@ -88,7 +88,7 @@ pub fn of(findings: &ReportData) -> Verdict {
     let series = series_of(baseline, &findings.series);
     let better = findings.concluded(Conclusion::Better);
     let mut details = Vec::new();
-    let mut choice = Some(findings.recommended().to_owned());
+    let mut choice = Some(better.first().map_or("Its own confidence", |best| &best.a).to_owned());
     let mut alarm = None;
     let plainly;
 
@@ -112,7 +112,9 @@ pub fn of(findings: &ReportData) -> Verdict {
         }
         (None, Ok(gain)) => match too_few_errors(findings, &gain) {
             Some(errors) => {
-                plainly = "There are too few errors to compare them. This one is the model's own confidence, which is free.".into();
+                plainly = format!(
+                    "There are too few errors to compare them, and this one, `{baseline}`, costs nothing."
+                );
                 details.push(format!(
                     "A verdict takes about {:.1} times as many test texts. Errors count for less where they share \
                      a group or repeat a text. Where right answers are scarcer than errors, they are counted instead.",
@@ -133,8 +135,7 @@ pub fn of(findings: &ReportData) -> Verdict {
             }
             None => {
                 plainly =
-                    "This one is the model's own confidence. It is free, and no other is shown to be better."
-                        .into();
+                    format!("This one, `{baseline}`, costs nothing, and no other is shown to be better.");
                 details.extend(nearest_miss(findings));
                 format!(
                     "Use {baseline} (AUROC {free}): it costs nothing, and no other score is shown to find errors better."

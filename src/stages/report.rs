@@ -12,7 +12,7 @@ use crate::artifacts::{
     Predictions, Role, Rows, Shortcuts, TextId, Tokens, TrainedMember, single_model,
 };
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::input::corpus::FILE_COLUMN;
+use crate::input::corpus::{FILE_COLUMN, ROLE_COLUMN};
 use crate::maths::stats::argmax;
 use crate::maths::uncertainty::{Moments, Projection};
 use crate::report::{LatentPoint, ReportData, Source, render};
@@ -85,7 +85,7 @@ impl Stage for Report {
             .iter_mut()
             .for_each(|rows| rows.sort_by(|a, b| b.similarity.total_cmp(&a.similarity)));
         let mut columns = corpus.further_columns()?.0;
-        columns.retain(|column| column != Examples::SOURCE_ID);
+        columns.retain(|column| ![Examples::SOURCE_ID, ROLE_COLUMN].contains(&column.as_str()));
         let mut data = ReportData {
             title: self.title.clone(),
             notes: task.notes(),

@@ -17,6 +17,8 @@ use crate::stages::shared::{inference, runtime_options, use_runtime};
 use crate::support::random::{SEED, Seed};
 
 const RESAMPLES: usize = 1999;
+/// Resampling fewer changed answers gives far too narrow an interval.
+const FEWEST_CHANGES: usize = 10;
 const TEXTS_AT_ONCE: usize = 1024;
 
 /// Removes the characters that leak the label from the test texts, and measures what the single model loses:
@@ -139,7 +141,8 @@ impl Removal<'_> {
         let [broken, fixed] =
             [0, 1].map(|side| self.texts.iter().filter(|text| text.is_right_only_in(side)).count());
         let change = paired_change(&self.texts, classes, Figure::Accuracy, RESAMPLES, Seed::new(SEED)).ok();
-        let (low, high) = change.as_ref().and_then(|change| change.interval.ok()).unzip();
+        let interval = change.as_ref().and_then(|change| change.interval.ok());
+        let (low, high) = interval.filter(|_| broken + fixed >= FEWEST_CHANGES).unzip();
         let share = self.texts.len() as f64 / tested.max(1) as f64;
         ShortcutRow {
             scope: self.scope.into(),

@@ -107,7 +107,7 @@ table! {
         fixed: usize,
         /// The change in accuracy over all test texts; below 0 if it falls.
         difference: f64,
-        /// The low end of its 95% interval; null with too few texts.
+        /// The low end of its 95% interval; null if under ten answers change.
         low: Option<f64>,
         /// The high end.
         high: Option<f64>,

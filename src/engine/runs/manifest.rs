@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::RunFolder;
+use crate::engine::task::RUNNER_UP;
 use crate::engine::{Hardware, Outcome, Plan, PlannedStage, Store};
 
 pub const FILE: &str = "manifest.json";
@@ -67,6 +68,7 @@ pub fn build(
             "device": task.placement.device,
             "key": outcome.artifact().map(|artifact| &artifact.key),
             "digest": outcome.artifact().map(|artifact| &artifact.digest),
+            "runner_up": outcome.artifact().is_some_and(|artifact| artifact.files.contains_key(RUNNER_UP)),
             "descends_from": task.descends_from,
             "error": if let Outcome::Failed(failure) = outcome { Some(&failure.message) } else { None },
         })

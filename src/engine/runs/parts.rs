@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use super::record::Run;
+use super::record::{Run, Task};
 use crate::engine::plan::file_stem;
 
 pub struct Part {
@@ -23,24 +23,41 @@ impl Part {
     }
 }
 
+impl Task {
+    /// From a name such as `infer[fold=0,member=1]`.
+    fn stage_and_axes(&self) -> (&str, impl Iterator<Item = &str>) {
+        let name = self.task.strip_suffix(']').unwrap_or(&self.task);
+        let (stage, axes) = name.split_once('[').unwrap_or((name, ""));
+        (stage, axes.split_terminator(','))
+    }
+}
+
 impl Run {
     pub fn parts(&self, table: &str) -> Vec<Part> {
         let mut counts: HashMap<&str, usize> = HashMap::new();
         let mut parts = Vec::new();
         for task in &self.tasks {
-            let name = task.task.strip_suffix(']').unwrap_or(&task.task);
-            let (stage, axes) = name.split_once('[').unwrap_or((name, ""));
+            let (stage, axes) = task.stage_and_axes();
             let index = counts.entry(stage).or_default();
             let path =
                 self.dir.join("tables").join(table).join(format!("{}.parquet", file_stem(stage, *index)));
             *index += 1;
             if path.exists() {
                 let is_own = |axis: &&str| !axis.starts_with("fold=") && !axis.starts_with("member=");
-                let variant = axes.split_terminator(',').filter(is_own).map(String::from).collect();
+                let variant = axes.filter(is_own).map(String::from).collect();
                 parts.push(Part { path, stage: stage.into(), variant });
             }
         }
         parts
+    }
+
+    /// Whether a part is of a model that a report or a bundle found to have lost a sweep.
+    pub fn is_runner_up(&self, part: &Part) -> bool {
+        let is_of_part = |task: &&Task| {
+            !part.variant.is_empty()
+                && part.variant.iter().all(|own| task.stage_and_axes().1.any(|axis| axis == own))
+        };
+        self.tasks.iter().filter(is_of_part).any(|task| task.runner_up)
     }
 
     /// Whether one part was made from another, in any fold and member.

@@ -61,6 +61,9 @@ pub struct Task {
     pub device: Device,
     pub key: Option<String>,
     pub digest: Option<String>,
+    /// Whether it compared the models of a sweep, and its own lost.
+    #[serde(default)]
+    pub runner_up: bool,
 }
 
 impl Run {

@@ -86,6 +86,28 @@ mod tests {
     use super::*;
     use crate::maths::stats::testing::assert_close;
 
+    /// The score is noise and a fifth of the rows are wrong, so no threshold truly gives 15%.
+    #[test]
+    fn a_threshold_set_on_other_groups_is_not_flattered_as_one_in_hindsight_is() {
+        let mut rng = Seed::new(1).rng();
+        let groups = Vec::from_iter(0..200);
+        let mut counts = [[0.0; 2]; 2];
+        for _ in 0..300 {
+            let (scores, wrong): (Vec<f64>, Vec<bool>) =
+                groups.iter().map(|_| (rng.random::<f64>(), rng.random_bool(0.2))).unzip();
+            let hindsight = threshold_for_error(&scores, &wrong, 0.15);
+            for (row, is_decided) in
+                decided_out_of_sample(&scores, &wrong, &groups, 0.15).into_iter().enumerate()
+            {
+                counts[0][usize::from(wrong[row])] += f64::from(is_decided);
+                counts[1][usize::from(wrong[row])] += f64::from(Some(scores[row]) <= hindsight);
+            }
+        }
+        let [out_of_sample, hindsight] = counts.map(|[right, wrong]| wrong / (right + wrong));
+        assert_close("the error out of sample", out_of_sample, 0.2, 0.025);
+        assert!(hindsight < 0.15);
+    }
+
     #[test]
     fn the_threshold_is_the_last_one_within_the_target_and_splits_no_tie() {
         let scores = [1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 8.0];

@@ -4,9 +4,9 @@ use anyhow::Result;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 
-use super::{Axis, COLOURS, Canvas, FONT, Figure, GREY, GRID, marker, write_name};
+use super::{Axis, COLOURS, Canvas, FONT, Figure, GREY, GRID, WIDTH, marker, write_name};
 
-const ROW_HEIGHT: u32 = 34;
+const ROW_HEIGHT: u32 = 36;
 const AXIS_HEIGHT: u32 = 44;
 
 #[derive(Default)]
@@ -54,10 +54,11 @@ pub fn ranges(
         let mut titles = Vec::new();
         for (index, row) in (0..).zip(rows) {
             let top = (index * ROW_HEIGHT) as i32;
-            let level = top + 26;
+            let level = top + 27;
             let style = usize::from(row.stands_out);
             let mut title = format!("{}: {} {}", row.name, axis.title(), axis.value(row.value));
-            write_name(canvas, &row.name, (4, top + 11))?;
+            canvas.draw(&PathElement::new([(4, level), (WIDTH as i32 - 4, level)], GRID))?;
+            write_name(canvas, &row.name, (4, top + 13))?;
             if let Some((low, high)) = row.interval {
                 let ends = [(across(low), level), (across(high), level)];
                 canvas.draw(&PathElement::new(ends, COLOURS[style].stroke_width(2)))?;

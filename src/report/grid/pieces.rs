@@ -8,9 +8,11 @@ use super::Grid;
 /// About how many characters of a table fit across a wide screen, and across a printed page.
 const PAGE_WIDTH: usize = 125;
 /// The same on a phone. A wider table is stacked there.
-const PHONE_WIDTH: usize = 44;
+const PHONE_WIDTH: usize = 36;
 /// A longer cell wraps.
 const WIDEST_COLUMN: usize = 24;
+/// A column of words keeps at least this, unless they are all shorter.
+const NAME_WIDTH: usize = 19;
 /// The style sheet knows this many.
 const MOST_COLUMNS: usize = 12;
 
@@ -19,6 +21,8 @@ const MOST_COLUMNS: usize = 12;
 struct Piece<'a> {
     class: String,
     header: Vec<&'a str>,
+    /// In characters, so that a column of long texts does not squeeze one of names. It is 0 for figures.
+    least_widths: Vec<usize>,
     rows: Vec<Vec<&'a str>>,
 }
 
@@ -65,12 +69,15 @@ impl Grid {
         let piece = |columns: Vec<usize>| {
             let words = (1..).zip(&columns).filter(|&(_, &column)| column == 0 || self.holds_words(column));
             let mut classes: Vec<String> = words.map(|(place, _)| format!("w{place}")).collect();
-            classes.extend((columns.len() > 2 && width(&columns) > PHONE_WIDTH).then(|| "wide".into()));
+            classes.extend((width(&columns) > PHONE_WIDTH).then(|| "wide".into()));
             classes.extend(self.has_users_header.then(|| "users".into()));
             let rows =
                 self.rows.iter().map(|row| columns.iter().map(|&column| &*row[column]).collect()).collect();
             let header = columns.iter().map(|&column| &*self.header[column]).collect();
-            Piece { class: classes.join(" "), header, rows }
+            let least_width =
+                |&column: &usize| if self.holds_words(column) { widths[column].min(NAME_WIDTH) } else { 0 };
+            let least_widths = columns.iter().map(least_width).collect();
+            Piece { class: classes.join(" "), header, least_widths, rows }
         };
         pieces.into_iter().map(piece).collect()
     }

@@ -45,7 +45,7 @@ pub const HEADLINES: [(&str, &str, &str); 5] = [
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Headline {
     pub metric: String,
-    /// The stage of predictions with any axes of its own, or a lexical system.
+    /// `the classifier`; or, of several, its stage of predictions with its own axes; or a lexical system.
     pub subject: String,
     pub value: f64,
     /// At 95%.
@@ -62,7 +62,7 @@ pub fn headlines(run: &Run, classifiers: &[Tested]) -> Result<Vec<Headline>> {
         let [auroc, decided] = of_free_score(tested)?;
         let estimates = [of_share(&outcomes), mean_recall(tested), auroc, decided];
         for ((metric, ..), estimate) in HEADLINES.into_iter().zip(estimates) {
-            let subject = tested.name.clone();
+            let subject = if classifiers.len() > 1 { tested.name.clone() } else { "the classifier".into() };
             all.extend(estimate.map(|(value, interval)| Headline {
                 metric: metric.into(),
                 subject,

@@ -71,10 +71,10 @@ impl Record {
             _ if !matches!(run.status, RunStatus::Succeeded | RunStatus::Gated) => {}
             Some((_, theirs)) if record.is_same => record.headlines = theirs.headlines.clone(),
             _ => {
-                let later = Tested::all(run)?;
+                let later = Tested::winners(run)?;
                 record.headlines = headlines(run, &later)?;
                 if let Some((good, _)) = earlier {
-                    record.compare(&Tested::all(good)?, &later);
+                    record.compare(&Tested::winners(good)?, &later);
                 }
             }
         }
@@ -86,9 +86,11 @@ impl Record {
         for shared in classifiers {
             let accuracy = shared.of_classifier("accuracy", None, RESAMPLES);
             let (reading, detail) = accuracy.reading();
-            let name = if later.len() > 1 { format!("`{}`: ", accuracy.classifier) } else { String::new() };
+            let name = if later.len() > 1 { format!("for {}, ", accuracy.classifier) } else { String::new() };
             let is_worse = accuracy.is_worse(LEVEL) == Some(true);
             self.comparisons.push(Comparison { reading: reading.into(), detail: name + &detail, is_worse });
+            let [before, after] = shared.sides.map(|tested| &tested.name);
+            notes.extend((before != after).then(|| format!("The classifier: {before} → {after}.")));
             notes.extend(shared.notes);
         }
         notes.dedup();

@@ -40,8 +40,19 @@ pub type Ranked = HashMap<(FoldId, TextId), (f64, bool)>;
 
 impl<'a> Tested<'a> {
     pub fn all(run: &'a Run) -> Result<Vec<Self>> {
+        Self::of_parts(run, run.parts(PredictionRow::NAME))
+    }
+
+    /// Without the models that lost a sweep, unless every one lost somewhere.
+    pub fn winners(run: &'a Run) -> Result<Vec<Self>> {
+        let (losers, winners): (Vec<Part>, Vec<Part>) =
+            run.parts(PredictionRow::NAME).into_iter().partition(|part| run.is_runner_up(part));
+        Self::of_parts(run, if winners.is_empty() { losers } else { winners })
+    }
+
+    fn of_parts(run: &'a Run, parts: Vec<Part>) -> Result<Vec<Self>> {
         let mut classifiers: IndexMap<String, Vec<Part>> = IndexMap::new();
-        for part in run.parts(PredictionRow::NAME) {
+        for part in parts {
             classifiers.entry(part.name()).or_default().push(part);
         }
         let mut all: Vec<Self> = classifiers

@@ -48,3 +48,9 @@ fn a_cue_is_fitted_without_the_test_rows() {
     assert_eq!(cue_hits(&others.map(|(_, label)| (1, label)), &tested), 1);
     assert_eq!(cue_hits(&[], &[]), 0);
 }
+
+#[test]
+fn removing_marks_keeps_words_apart_and_leaves_no_stray_space() {
+    let without = |text| crate::input::corpus::without_marks(text, &['\u{93}', '\u{94}', ';']);
+    assert_eq!(without("Dijo \u{93}sí\u{94}, y ; no;tal;"), "Dijo sí, y no tal");
+}
