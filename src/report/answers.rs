@@ -1,7 +1,7 @@
 //! The first screen: an analyst's questions, answered in plain words, and anything alarming.
 
 use super::comparison::evidence::series_of;
-use super::comparison::usual_target;
+use super::comparison::{showable_target, usual_target};
 use super::page::Answer;
 use super::suspects::{duplicate_summary, shortcut_sentence};
 use super::verdict::Verdict;
@@ -39,7 +39,7 @@ pub fn automation(findings: &ReportData) -> Answer {
     let series = series_of(method, &findings.series);
     let (ranks, wrong) = SeriesRow::pooled(series.iter().copied());
     let groups = Vec::from_iter(series.iter().flat_map(|fold| &fold.groups).map(|&group| group as usize));
-    let target = findings.target_error.unwrap_or_else(|| usual_target(&series));
+    let target = findings.target_error.unwrap_or_else(|| showable_target(usual_target(&series), ranks.len()));
     let decided = decided_out_of_sample(&ranks, &wrong, &groups, target);
     let errors = (0..ranks.len()).filter(|&text| decided[text]);
     let errors = Vec::from_iter(errors.map(|text| Outcome { group: groups[text], is_right: !wrong[text] }));

@@ -3,6 +3,7 @@
 use super::grid::{Grid, line};
 use super::{ReportData, UNDEFINED, p_value, percent};
 use crate::artifacts::tables::{LabelIssueRow, NearDuplicateRow, ShortcutRow};
+use crate::support::error::some_of;
 
 pub const LABELS_SHOWN: usize = 50;
 pub const DUPLICATES_SHOWN: usize = 30;
@@ -84,11 +85,22 @@ pub fn shortcut_summary(findings: &ReportData) -> Vec<String> {
         }
         _ if audit.leaks.is_empty() => vec!["No character leaks the label.".into()],
         Some(rows) => rows.iter().filter(|row| row.scope != "one").map(shortcut_sentence).collect(),
-        None => vec![format!(
-            "{} characters leak the label, and the audit lists them. What rests on them was not measured: that takes \
-             the model, and a `shortcuts` stage in the report's `reads`.",
-            audit.leaks.len()
-        )],
+        None => {
+            let leaks = some_of(&Vec::from_iter(audit.leaks.iter().map(|leak| &leak.character)));
+            let mut lines = vec![format!("These leak the label: {leaks}.")];
+            let [with, without] = ["accuracy_with_leaks", "accuracy_without_leaks"]
+                .map(|metric| findings.overall("classifier", metric));
+            lines.extend(with.and(without).map(|_| {
+                format!(
+                    "The classifier is right on {} of the test texts that hold any, and on {} of the others, which may \
+                     differ in other ways too.",
+                    percent(with),
+                    percent(without)
+                )
+            }));
+            lines.push("To remove them and predict again takes the model, and a `shortcuts` stage in the report's `reads`.".into());
+            lines
+        }
     }
 }
 

@@ -53,11 +53,11 @@ impl Run {
 
     /// Whether a part is of a model that a report or a bundle found to have lost a sweep.
     pub fn is_runner_up(&self, part: &Part) -> bool {
-        let is_of_part = |task: &&Task| {
+        let is_of_part = |task: &Task| {
             !part.variant.is_empty()
                 && part.variant.iter().all(|own| task.stage_and_axes().1.any(|axis| axis == own))
         };
-        self.tasks.iter().filter(is_of_part).any(|task| task.runner_up)
+        self.tasks.iter().filter(|task| task.runner_up).any(is_of_part)
     }
 
     /// Whether one part was made from another, in any fold and member.

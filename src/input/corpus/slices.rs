@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::input::text::clean;
+use super::without_point;
+use crate::input::text::{clean, loose};
 
 /// A column with more values is an id or a free text, unless the user asks for it.
 pub const MOST_VALUES: usize = 100;
@@ -13,17 +14,19 @@ const EMPTY: &str = "(empty)";
 /// Each slice's name, and the positions of its texts.
 pub type Slices = Vec<(String, Vec<usize>)>;
 
+/// Like labels, names that differ only in case or spacing are one. It is spelled as it first stands.
 fn grouped(names: impl Iterator<Item = String>) -> Slices {
-    let mut slices: BTreeMap<String, Vec<usize>> = BTreeMap::new();
+    let mut slices: BTreeMap<String, (String, Vec<usize>)> = BTreeMap::new();
     for (position, name) in names.enumerate() {
-        slices.entry(if name.is_empty() { EMPTY.into() } else { name }).or_default().push(position);
+        let name = if name.is_empty() { EMPTY.into() } else { name };
+        slices.entry(loose(&name)).or_insert((name, Vec::new())).1.push(position);
     }
-    slices.into_iter().collect()
+    slices.into_values().collect()
 }
 
 /// ISO dates and times go by day, month or year: the finest that gives few slices.
 pub fn by_value(cells: &[&str]) -> Slices {
-    let cells: Vec<String> = cells.iter().map(|cell| clean(cell)).collect();
+    let cells: Vec<String> = cells.iter().map(|cell| without_point(clean(cell))).collect();
     let is_date = |cell: &String| cell.get(..10).is_some_and(|day| day.parse::<jiff::civil::Date>().is_ok());
     if !cells.iter().all(|cell| cell.is_empty() || is_date(cell)) {
         return grouped(cells.into_iter());
@@ -56,7 +59,7 @@ mod tests {
 
     #[test]
     fn values_dates_and_lengths_make_slices() {
-        assert_eq!(sizes(by_value(&["web", " web ", "", "app"])), "(empty): 1, app: 1, web: 2");
+        assert_eq!(sizes(by_value(&["web", " WEB ", "", "app"])), "(empty): 1, app: 1, web: 2");
         let days =
             Vec::from_iter((0..56).map(|day| format!("2026-0{}-{:02}T10:00", 1 + day / 28, 1 + day % 28)));
         assert_eq!(

@@ -19,6 +19,12 @@ use crate::maths::stats::{holm, mean_sd, wilcoxon};
 /// Round error rates, of which one is taken if `target_error` is not given.
 const USUAL_TARGETS: [f64; 8] = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2];
 
+/// The least round error rate, from `target` up, that so many texts can show: one that allows five errors.
+pub fn showable_target(target: f64, texts: usize) -> f64 {
+    let is_showable = |round: &f64| *round >= target && round * texts as f64 >= 5.0;
+    USUAL_TARGETS.into_iter().find(is_showable).unwrap_or(USUAL_TARGETS[USUAL_TARGETS.len() - 1])
+}
+
 /// The greatest round error rate that is at most half the classifier's.
 pub fn usual_target(series: &evidence::Series) -> f64 {
     let wrong = series.iter().flat_map(|fold| &fold.wrong);

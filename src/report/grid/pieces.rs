@@ -5,14 +5,12 @@ use serde::{Serialize, Serializer};
 
 use super::Grid;
 
-/// About how many characters of a table fit across a wide screen, and across a printed page.
-const PAGE_WIDTH: usize = 125;
+/// About how many characters of a table fit across a small laptop's screen, and across a printed page.
+const PAGE_WIDTH: usize = 102;
 /// The same on a phone. A wider table is stacked there.
 const PHONE_WIDTH: usize = 36;
-/// A longer cell wraps.
-const WIDEST_COLUMN: usize = 24;
 /// A column of words keeps at least this, unless they are all shorter.
-const NAME_WIDTH: usize = 19;
+const NAME_WIDTH: usize = 18;
 /// The style sheet knows this many.
 const MOST_COLUMNS: usize = 12;
 
@@ -38,9 +36,20 @@ impl Serialize for Grid {
 }
 
 impl Grid {
+    /// The least that a column can take, in characters, with its margins. Cells wrap at spaces, and words anywhere.
     fn width(&self, column: usize) -> usize {
-        let cells = self.rows.iter().map(|row| row[column].as_str()).chain(self.header[column].split(' '));
-        2 + cells.map(|cell| cell.chars().count()).max().unwrap_or(0).min(WIDEST_COLUMN)
+        let length = |text: &str| text.chars().count();
+        let cells = self.rows.iter().map(|row| row[column].as_str());
+        let widest = match self.holds_words(column) {
+            true => cells.map(length).max().map(|length| length.min(NAME_WIDTH)),
+            false => cells.flat_map(|cell| cell.split(' ')).map(length).max(),
+        };
+        2 + self.header[column]
+            .split(' ')
+            .map(|word| length(word).min(NAME_WIDTH))
+            .chain(widest)
+            .max()
+            .unwrap_or(0)
     }
 
     fn holds_words(&self, column: usize) -> bool {
@@ -74,8 +83,7 @@ impl Grid {
             let rows =
                 self.rows.iter().map(|row| columns.iter().map(|&column| &*row[column]).collect()).collect();
             let header = columns.iter().map(|&column| &*self.header[column]).collect();
-            let least_width =
-                |&column: &usize| if self.holds_words(column) { widths[column].min(NAME_WIDTH) } else { 0 };
+            let least_width = |&column: &usize| if self.holds_words(column) { widths[column] - 1 } else { 0 };
             let least_widths = columns.iter().map(least_width).collect();
             Piece { class: classes.join(" "), header, least_widths, rows }
         };

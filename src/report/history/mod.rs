@@ -14,7 +14,7 @@ use minijinja::context;
 
 pub use self::record::Record;
 use super::page::{Answer, page};
-use crate::engine::runs::{self, Run};
+use crate::engine::runs;
 use crate::support::files;
 
 pub const PAGE: &str = "history.html";
@@ -41,13 +41,13 @@ impl History {
         }
         for dir in runs::finished(out)? {
             let id = dir.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            // `duda gc` names a damaged run.
-            if records.contains_key(&id) || Run::open(&dir).is_err() {
+            if records.contains_key(&id) {
                 continue;
             }
-            let (last_good, run) = runs::since_last_good(out, &dir)?;
+            // A run whose manifest is damaged is left for `duda gc` to name.
+            let Ok((last_good, run)) = runs::since_last_good(out, &dir) else { continue };
             let earlier = last_good.as_ref().and_then(|good| Some((good, records.get(&good.id)?)));
-            let record = Record::of(&run, earlier)?;
+            let record = Record::of(&run, earlier);
             files::write_json(&folder.join(format!("{id}.json")), &record)?;
             records.insert(id, record);
         }

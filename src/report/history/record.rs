@@ -53,7 +53,7 @@ impl Record {
     }
 
     /// `earlier` is the last good run, with its record.
-    pub(super) fn of(run: &Run, earlier: Option<(&Run, &Self)>) -> Result<Self> {
+    pub(super) fn of(run: &Run, earlier: Option<(&Run, &Self)>) -> Self {
         let results =
             |run: &Run| Vec::from_iter(run.tasks.iter().map(|task| (task.task.clone(), task.digest.clone())));
         let changes = earlier.iter().filter(|_| run.status != RunStatus::Partial);
@@ -69,16 +69,26 @@ impl Record {
         };
         match earlier {
             _ if !matches!(run.status, RunStatus::Succeeded | RunStatus::Gated) => {}
-            Some((_, theirs)) if record.is_same => record.headlines = theirs.headlines.clone(),
+            Some((_, theirs)) if record.is_same && !theirs.headlines.is_empty() => {
+                record.headlines = theirs.headlines.clone()
+            }
             _ => {
-                let later = Tested::winners(run)?;
-                record.headlines = headlines(run, &later)?;
-                if let Some((good, _)) = earlier {
-                    record.compare(&Tested::winners(good)?, &later);
+                // One run whose tables are damaged must not stop the history of the later ones.
+                if let Err(error) = record.measure(run, earlier.map(|(good, _)| good)) {
+                    record.changes.insert(0, format!("Its figures are incomplete: {error:#}."));
                 }
             }
         }
-        Ok(record)
+        record
+    }
+
+    fn measure(&mut self, run: &Run, last_good: Option<&Run>) -> Result<()> {
+        let later = Tested::winners(run)?;
+        self.headlines = headlines(run, &later)?;
+        if let Some(good) = last_good {
+            self.compare(&Tested::winners(good)?, &later);
+        }
+        Ok(())
     }
 
     fn compare(&mut self, earlier: &[Tested], later: &[Tested]) {
@@ -115,7 +125,10 @@ impl Record {
                 "No change",
                 "This is the study's first good run, or it gave exactly the results of the last.",
             ),
-            None => change("Not comparable", "It shares no classifier with the last good run."),
+            None => change(
+                "Not comparable",
+                "It shares no classifier with the last good run, or their tables cannot be read.",
+            ),
         }
     }
 }

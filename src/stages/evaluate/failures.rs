@@ -7,12 +7,12 @@ use anyhow::Result;
 
 use super::Texts;
 use crate::artifacts::tables::{self, ClassRow, CorrectionRow, MetricRow, MistakeRow, SliceRow};
-use crate::artifacts::{Examples, FurtherColumns, MetricWriter, TextId};
+use crate::artifacts::{Examples, FurtherColumns, Leak, MetricWriter, TextId};
 use crate::engine::Task;
 use crate::input::corpus::slices::{MOST_VALUES, Slices, by_length, by_value};
 use crate::input::table::position;
 use crate::input::text::loose;
-use crate::maths::stats::{ClassCounts, Outcome, Share, judge_slices};
+use crate::maths::stats::{ClassCounts, MetricValue, Outcome, Share, judge_slices};
 use crate::report::percent;
 use crate::support::error::{bad_input, require, suggest};
 
@@ -61,6 +61,7 @@ impl<'a> Failures<'a> {
         let Some(accuracy) = Share::of(&self.outcomes) else { return Ok(()) };
         let (low, high) = accuracy.interval();
         let mut figures = vec![("accuracy_low", Ok(low)), ("accuracy_high", Ok(high))];
+        figures.extend(self.by_leaks(&corpus)?);
         let corrections = corpus.corrections()?;
         if !corrections.is_empty() {
             let (changed, before) = self.on_source_labels(&corrections);
@@ -166,6 +167,24 @@ impl<'a> Failures<'a> {
             }
         });
         Ok(rows.collect())
+    }
+
+    /// The accuracy on the texts that hold a character which leaks the label, and on the others.
+    fn by_leaks(&self, corpus: &Examples) -> Result<Vec<(&'static str, MetricValue)>> {
+        let marks: Vec<char> = corpus.audit()?.leaks.iter().filter_map(Leak::mark).collect();
+        if marks.is_empty() {
+            return Ok(Vec::new());
+        }
+        let texts = corpus.column_named("text")?.unwrap_or_default();
+        let accuracy = |holds_any: bool| {
+            let own = self.answers.iter().zip(&self.outcomes);
+            let own = own.filter(|(answer, _)| texts[answer.id].contains(&marks[..]) == holds_any);
+            let share = Share::of(&Vec::from_iter(own.map(|(_, outcome)| *outcome)));
+            share
+                .map(|share| share.value())
+                .ok_or("the test texts all hold a leaking character, or none does")
+        };
+        Ok(vec![("accuracy_with_leaks", accuracy(true)), ("accuracy_without_leaks", accuracy(false))])
     }
 
     /// How many test labels the corrections changed, and the accuracy without them.
