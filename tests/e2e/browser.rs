@@ -1,50 +1,81 @@
-//! The report in a real browser.
-
-use std::process::Command;
+//! The pages in a real browser: on a phone, on a wide screen and in print.
 
 use serde_json::{Value, json};
 
+use crate::node;
 use crate::project::Project;
 
 const HOSTILE: &str = "=cmd|x<img src=x onerror=alert(1)></td></svg><script>document.title=1</script>";
 
-/// Measures the report from outside, since its own policy forbids scripts.
-const FRAMES: &str = r#"<pre id="found"></pre>
-<iframe src="out/latest/report.html" width="360"></iframe><iframe src="out/latest/report.html" width="1300"></iframe>
-<script>onload = () => found.textContent = JSON.stringify(Array.from(frames, ({document: page}) => ({
-  overflows: page.documentElement.scrollWidth > page.documentElement.clientWidth,
-  foreign: page.querySelectorAll("script, img, link, [src], [href]").length,
-  figures: Array.from(page.querySelectorAll("svg"), (svg) => svg.getBoundingClientRect()).filter((box) => box.width > 250 && box.height > 150).length,
-  text: page.querySelector("table#confident_errors td:last-child").innerText,
-})))</script>"#;
+/// Checks what must hold of every page.
+fn open(project: &Project, page: &str) -> Value {
+    let found = node::open(project, "report.cjs", &format!("out/latest/{page}"));
+    let faults = json!(["faults", "unprinted", "deadLinks", "foreign"].map(|key| &found[key]));
+    assert_eq!(faults, json!([[], 0, 0, 0]), "{page}");
+    assert!(found["printed"].as_str().unwrap().contains("Written by duda"));
+    found
+}
+
+fn assert_values_on_focus_and_hover(found: &Value) {
+    assert!(found["focused"].as_str().unwrap().contains('%'), "{}", found["focused"]);
+    assert!(found["focused"] != found["stepped"] && found["focused"] == found["hovered"]);
+}
+
+fn assert_folds_and_filters(found: &Value) {
+    let filtered = found["filtered"].as_array().unwrap();
+    assert!(found["folded"] == 10 && !filtered.is_empty() && filtered.iter().all(|matches| matches == true));
+}
 
 #[test]
-#[ignore = "needs Chromium"]
-fn the_page_fits_prints_and_shows_hostile_text_as_text() {
+#[ignore = "needs Chromium, npm and pdftotext"]
+fn with_two_classes_and_every_score_the_page_shows_hostile_text_as_text() {
     let project = Project::shipped();
-    project.json(&project.own_tables(json!({"text": HOSTILE, "classes": ["<img src=x>", "@b&c"]})));
-    project.write("frames.html", FRAMES);
-    let chromium = |task: &str, page: &str| {
-        let flags = "--headless --no-sandbox --allow-file-access-from-files --disable-background-networking --user-data-dir=profile";
-        let mut command = Command::new("chromium");
-        let done =
-            command.args(flags.split(' ')).arg(task).arg(project.path(page)).current_dir(project.path("."));
-        String::from_utf8(done.output().expect("install Chromium").stdout).unwrap()
-    };
-    let page = chromium("--dump-dom", "frames.html");
-    let found = page.split_once("\"found\">").unwrap().1.split_once("</pre>").unwrap().0;
-    let found: Vec<Value> = serde_json::from_str(&found.replace("&lt;", "<").replace("&gt;", ">")).unwrap();
+    project.json(
+        &project.own_tables(
+            json!({"text": HOSTILE, "classes": ["<img src=x>", "@b&c"], "folds": 10, "texts": 40}),
+        ),
+    );
+    let found = open(&project, "report.html");
     let saved = std::fs::read_dir(project.path("out/latest/report/figures")).unwrap().count();
-    assert!(found.len() == 2 && saved > 15, "{saved} figures, {found:?}");
-    for frame in found {
-        assert_eq!(json!([frame["overflows"], frame["foreign"], frame["figures"]]), json!([false, 0, saved]));
-        assert!(frame["text"].as_str().unwrap().starts_with(HOSTILE), "{frame}");
-    }
-
-    let figure = chromium("--dump-dom", "out/latest/report/figures/latents.svg");
-    assert!(figure.contains("right: @b&amp;c") && !figure.contains("parsererror"));
-    chromium("--print-to-pdf=report.pdf", "out/latest/report.html");
-    assert!(project.path("report.pdf").metadata().unwrap().len() > 50_000);
+    assert!(found["figures"] == saved && saved > 15 && found["firstScreen"] == true, "{saved} figures");
+    assert!(found["text"].as_str().unwrap().contains(HOSTILE));
+    assert_values_on_focus_and_hover(&found);
+    assert!(project.read("out/latest/report/figures/classes.svg").contains("@b&amp;c"));
     let errors = project.read("out/latest/report/tables/confident_errors.csv");
     assert!(errors.contains(",'=cmd") && !errors.contains(",=") && !errors.contains(",@"), "{errors}");
+}
+
+#[test]
+#[ignore = "needs Chromium, npm and pdftotext"]
+fn with_77_long_class_names_tables_sort_and_filter_and_the_history_fits() {
+    let project = Project::shipped();
+    for right in [0.9, 0.8] {
+        let name = "balance_not_updated_after_cheque_or_cash_deposit_";
+        project.json(&project.study(json!({"classes": 77, "texts": 3000, "name": name, "right": right})));
+    }
+    let found = open(&project, "report.html");
+    assert_folds_and_filters(&found);
+    let recalls: Vec<f64> = serde_json::from_value(found["sorted"].clone()).unwrap();
+    assert!(recalls.len() == 77 && recalls[0] > recalls[76] && recalls.is_sorted_by(|a, b| a >= b));
+    assert!(found["firstScreen"] == true);
+    assert_values_on_focus_and_hover(&open(&project, "history.html"));
+}
+
+#[test]
+#[ignore = "needs Chromium, npm and pdftotext"]
+fn with_1000_classes_and_100000_texts_the_page_is_under_2_mb_and_prints_every_class() {
+    let project = Project::shipped();
+    project.json(&project.study(json!({"classes": 1000, "texts": 100_000, "name": "intent_number_"})));
+    assert!(project.read("out/latest/report.html").len() < 2_000_000);
+    let found = open(&project, "report.html");
+    let printed = found["printed"].as_str().unwrap();
+    assert!((0..1000).all(|class| printed.contains(&format!("intent_number_{class:04}"))));
+}
+
+#[test]
+#[ignore = "needs Chromium, npm and pdftotext"]
+fn the_lexical_page_looks_up_an_item() {
+    let project = Project::tiny();
+    project.json("run pipelines/lexical.yaml --out out");
+    assert_folds_and_filters(&open(&project, "report.html"));
 }

@@ -296,16 +296,7 @@ fn the_review_page_passes_axe_and_works_by_keyboard() {
         .duda("simplify page.txt --model eager --pipeline pipelines/lexical.yaml --store page -o page.html")
         .assert()
         .success();
-    let packages = concat!(env!("CARGO_TARGET_TMPDIR"), "/node");
-    let script = format!(
-        "npm install --silent --no-audit --prefix '{packages}' axe-core@4.14.1 puppeteer-core@24.10.0 && \
-         NODE_PATH='{packages}/node_modules' node \"$0\" \"$PWD/page.html\" \"$(command -v chromium)\""
-    );
-    let mut audit = assert_cmd::Command::new("sh");
-    audit
-        .args(["-c", &script, concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/node/review.cjs")])
-        .current_dir(project.path("."));
-    let found: Value = serde_json::from_slice(&audit.assert().success().get_output().stdout).unwrap();
+    let found = crate::node::open(project, "review.cjs", "page.html");
     assert_eq!(json!([found["violations"], found["overflows"], found["images"]]), json!([[], false, 0]));
     let [before, after, picked] = ["before", "after", "picked"].map(|key| found[key].as_str().unwrap());
     assert!(found["passes"].as_u64().unwrap() > 20 && before.starts_with(HARD), "{found}");

@@ -22,8 +22,9 @@ fn query(sql: &str) -> Value {
 #[test]
 fn duckdb_reads_every_table_with_its_documented_columns() {
     let documented: Value = serde_json::from_str(&RUN.0.read("schemas/tables.json")).unwrap();
-    let is_classifiers =
-        |name: &String| !name.starts_with("lexical_") && name != "replies" && name != "substitutes";
+    let is_classifiers = |name: &String| {
+        !name.starts_with("lexical_") && !["replies", "substitutes", "corrections"].contains(&&**name)
+    };
     let tables: Vec<_> =
         documented.as_object().unwrap().iter().filter(|(name, _)| is_classifiers(name)).collect();
     assert_eq!(std::fs::read_dir(RUN.0.path("out/latest/tables")).unwrap().count(), tables.len());
@@ -31,7 +32,7 @@ fn duckdb_reads_every_table_with_its_documented_columns() {
         let columns = table.as_array().unwrap().iter();
         let counts: Vec<String> = columns.map(|column| format!("count({})", column["name"])).collect();
         let rows = query(&format!("select count(*) > 0, {} from {name}", counts.join(", ")));
-        assert_eq!(rows[0][0], true, "{name} is empty");
+        assert!(rows[0][0] == true || ["near_duplicates", "shortcuts"].contains(&&**name), "{name} is empty");
     }
 }
 

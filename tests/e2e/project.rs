@@ -135,6 +135,12 @@ impl Project {
         format!("{OWN_TABLES} {}", files.join(" "))
     }
 
+    /// Writes predictions with planted faults, and gives the command that scores them. `study.py` has the settings.
+    pub fn study(&self, settings: Value) -> String {
+        self.python("study.py", &[&settings.to_string()]);
+        format!("{OWN_TABLES} --set corpus.predictions=study.parquet")
+    }
+
     /// The digest of every table but `tasks`, by name.
     pub fn digests(&self, result: &Value) -> Value {
         let tables = std::fs::read_dir(self.path(result["run"].as_str().unwrap()).join("tables")).unwrap();

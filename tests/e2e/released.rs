@@ -41,7 +41,10 @@ fn its_runs_are_queried_compared_and_run_again() {
     let collected = project.json("gc --out out/quickstart");
     assert_eq!((&collected["artifacts"], &collected["missing"]), (&json!([]), &json!([])));
 
+    assert_eq!(project.json("history --out out/quickstart")[0]["headlines"][0]["metric"], "accuracy");
+
     assert_eq!(project.json("run pipelines/quickstart.yaml")["failed"], 0);
+    assert_eq!(project.json("history --out out/quickstart")[1]["comparisons"][0]["reading"], "Within noise");
     // Results repeat to the bit only on one kind of processor, so the figures need only be close.
     let mut diff = project.json("diff --out out/quickstart");
     assert!(diff["paired"][0]["n"].as_u64() > Some(0) && diff["notes"] == json!([]), "{diff}");

@@ -43,6 +43,7 @@ fn checkpoints_are_swept_and_splits_are_not() {
     project.python("families.py", &["tiny", "other", "distilbert"]);
     let few = "--set finetune.matrix.member=2 --set dropout.matrix.rate=[0.1]";
     project.run(&format!("{few} --set model.name=null --set model.matrix.name=[./tiny,./other]"));
+    assert_eq!(project.json("history --out out")[0]["headlines"][0]["subject"], "the classifier");
     let report = project.read("out/latest/report.html");
     assert!(report.contains("Of 2 models, `name=") && report.contains("If each fold takes its own winner"));
     project.run(&format!("bundle {few} --set split.matrix.seed=[1,2]"));

@@ -113,8 +113,8 @@ fn a_class_that_is_never_predicted_comes_before_the_accuracy() {
         format!("{id},{},0.{},0.{}", ["common", "rare"][usize::from(id < 3)], 6 + id % 4, 4 - id % 4)
     };
     run_rows(&project, "id,label,probs_common,probs_rare", (0..300).map(row));
-    let verdict = verdict_in(&project);
-    assert!(verdict.find("never predicts `rare`").unwrap() < verdict.find("99.0%").unwrap(), "{verdict}");
+    let page = project.read("out/latest/report.html");
+    assert!(page.find("never predicts `rare`").unwrap() < page.find("99.0%").unwrap());
 }
 
 #[test]

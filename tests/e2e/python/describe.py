@@ -30,9 +30,10 @@ def fields(value, path):
 def describe(out):
     run = out / "latest"
     documents = [run / "manifest.json", *out.glob("store/*/*/artifact.json"), *out.glob("store/replies/*")]
+    documents += out.glob("nights/*.json")
     documents += [path for path in run.glob("bundle/*.json") if path.name != "tokenizer.json"]
     for path in documents:
-        name = re.sub("[0-9a-f]{32}", "KEY", str(path.relative_to(out)))
+        name = re.sub("[0-9a-f]{32}|[0-9T.]{19}Z", "KEY", str(path.relative_to(out)))
         yield from fields(json.loads(path.read_text()), f"{name} ")
     yield from (str(path.relative_to(out)) for path in [*run.iterdir(), *run.glob("bundle/*")])
     for path in run.glob("tables/*/*.parquet"):
