@@ -18,6 +18,7 @@ DUDA_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
 ifneq ($(DUDA_TEST_DATA),)
 export DUDA_TEST_DATA
 FEINA ?= $(wildcard $(DUDA_TEST_DATA)/feina/feina.xlsx)
+BANKING ?= $(wildcard $(DUDA_TEST_DATA)/banking77/train.csv)
 endif
 BENCH_FLAGS = --duda '$(DUDA)' --scratch '$(TARGET)' $(if $(FEINA),--feina '$(FEINA)') $(ARGS)
 
@@ -60,8 +61,8 @@ schemas: build ## Regenerate schemas/, docs/stages.md and docs/tables.md from th
 	'$(DUDA)' schema stages > docs/stages.md
 	'$(DUDA)' schema columns > docs/tables.md
 
-bench: build $(PEERS)/ready ## Time duda against PyTorch and SciPy, and simulate its statistics; FEINA=FILE gives the texts
-	$(PEERS)/bin/python benches/bench.py --features '$(FEATURES)' $(BENCH_FLAGS)
+bench: build $(PEERS)/ready ## Hold duda against PyTorch, SciPy and cleanlab, and simulate its statistics; FEINA=FILE gives the texts
+	$(PEERS)/bin/python benches/bench.py --features '$(FEATURES)' $(if $(BANKING),--banking '$(BANKING)') $(BENCH_FLAGS)
 
 # PYTHON serves if it has the packages. Otherwise they are installed, but not for a machine with no GPU.
 gpu-check: build ## Compare CUDA with the CPU, with itself, and with PyTorch's speed on the same GPU

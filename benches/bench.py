@@ -12,6 +12,7 @@ import numpy as np
 from common_stages import SERVED, Json, common_stages
 from estimates import estimates
 from harness import Bench, arguments, gigabytes, peers, query
+from labels import labels
 from operating import cached, predict
 from printing import print_header, print_row
 from queries import queries
@@ -20,7 +21,8 @@ from regression import regression
 from scipy.stats import spearmanr
 from simulations import simulations
 
-PARTS = ["dropout", "training", "kde", "scale", "cached", "predict", "queries", "simulations", "estimates"]
+SPEED = ["dropout", "training", "kde", "scale", "cached", "predict", "queries"]
+PARTS = [*SPEED, "simulations", "estimates", "labels"]
 
 
 def kde(bench: Bench, width: int, threads: int) -> None:
@@ -74,6 +76,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=2, help="the cores that every side is held to")
     parser.add_argument("--bundle", type=Path, help="for `predict`; without it, the quickstart makes one")
     parser.add_argument("--runs", type=Path, nargs="+", help="for `estimates`: finished runs with bundles")
+    parser.add_argument("--banking", type=Path, help="for `labels`: Banking77's train.csv")
     parser.add_argument("--features", default="", help="for `simulations`: those that duda was built with")
     parser.add_argument("--against", type=Path, help="time duda against this earlier binary, and run no part")
     options = parser.parse_args()
@@ -111,6 +114,10 @@ def main() -> None:
             simulations(bench, options.features)
         if "estimates" in options.parts:
             estimates(bench, options.runs or [Path(bench.quickstart({}, "bundle").result["run"])])
+        if "labels" in options.parts and options.banking:
+            labels(bench, options.banking)
+        elif "labels" in options.parts:
+            print("\nWrong labels: skipped. BANKING=FILE gives Banking77's train.csv")
 
 
 if __name__ == "__main__":
