@@ -81,7 +81,8 @@ def labels(bench: Bench, source: Path) -> None:
         "cleanlab, members' mean",
         "duda, members and latents",
     ]
-    print_header("Wrong labels: average precision", *columns, "F1 of the flags: cleanlab", "duda")
+    columns += ["F1 of the flags: cleanlab", "duda"]
+    print_header("Wrong labels: average precision", "flipped", *columns)
     for kind in ("random", "neighbours"):
         for share in SHARES:
             corpus = bench.folder / "flipped.csv"

@@ -105,6 +105,7 @@ impl LabelIssuesStage {
     ) -> Result<Vec<u8>> {
         let names = corpus.texts_or_ids()?;
         let file_names = corpus.column_named(FILE_COLUMN)?.unwrap_or_default();
+        let source_ids = corpus.column_named(Examples::SOURCE_ID)?.unwrap_or_default();
         let label = |id: TextId| examples[id.0].label.as_deref().unwrap_or_default();
         let source_label = |id: TextId| reviewed.get(&id).copied().unwrap_or(label(id));
         let keys = keys(examples.iter().map(|row| (names[row.id].as_str(), source_label(row.id))));
@@ -117,6 +118,7 @@ impl LabelIssuesStage {
             corrected: "",
             file: file_names.get(id.0).map_or("", String::as_str),
             row: examples[id.0].source_row,
+            id: source_ids.get(id.0).map_or("", String::as_str),
             key: &keys[id],
         };
         let open = issues.iter().filter(|issue| !reviewed.contains_key(&issue.id));
@@ -147,6 +149,10 @@ fn held_out(task: &Task) -> Result<(Vec<Place>, Vec<Vec<f64>>)> {
         for predictions in task.all::<Predictions>()? {
             for row in predictions.rows_in(&[role])? {
                 let row = row?;
+                // With `resample: split`, the other members train on the fold's validation rows.
+                if role == Role::Validation && row.member > 0 {
+                    continue;
+                }
                 let first = || (Place { id: row.id, fold: row.fold, role }, vec![0.0; row.probs.len()]);
                 let (place, sums) = texts.entry(row.id).or_insert_with(first);
                 if place.fold == row.fold {

@@ -69,6 +69,7 @@ fn with_1000_classes_and_100000_texts_the_page_is_under_2_mb_and_prints_every_cl
     assert!(project.read("out/latest/report.html").len() < 2_000_000);
     let found = open(&project, "report.html");
     let printed = found["printed"].as_str().unwrap();
+    assert!(printed.matches("Precision").count() > 10, "the header is not repeated on each page");
     assert!((0..1000).all(|class| printed.contains(&format!("intent_number_{class:04}"))));
 }
 
@@ -78,4 +79,5 @@ fn the_lexical_page_looks_up_an_item() {
     let project = Project::tiny();
     project.json("run pipelines/lexical.yaml --out out");
     assert_folds_and_filters(&open(&project, "report.html"));
+    open(&project, "history.html");
 }

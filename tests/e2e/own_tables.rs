@@ -110,3 +110,17 @@ fn conformal_sets_cover_their_target_and_scaling_helps() {
     );
     assert!(value("select value from metrics where metric = 'nll' and fold is null") < 0.8 * before);
 }
+
+#[test]
+fn other_columns_are_kept_unless_they_vary_within_a_text_and_shadow_none_of_dudas() {
+    let project = Project::shipped();
+    let row = |n: usize| format!("{},{},a,0.6,0.4,{},{n},shop{}\n", n / 2, n % 2, n < 40, n / 40);
+    let header = "id,member,label,probs_a,probs_b,correct,confidence,channel";
+    project.write("rows.csv", format!("{header}\n{}", String::from_iter((0..80).map(row))));
+    let result = project.json(&format!("{OWN_TABLES} --set corpus.predictions=rows.csv"));
+    let kept = "select channel, source_correct, count(*) from predictions join examples using (id) \
+                where correct and member = 0 group by all order by 1";
+    assert_eq!(project.query(&result, kept), json!([["shop0", "true", 20], ["shop1", "false", 20]]));
+    assert_eq!(project.query(&result, r#"select distinct "column" from slices"#), json!([["channel"]]));
+    assert!(project.read("out/latest/report.html").contains("100: `confidence`"));
+}

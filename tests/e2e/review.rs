@@ -43,6 +43,8 @@ fn corrections_are_applied_counted_and_carried_into_the_next_sheet() {
         json!(["row", "label", "suggested"].map(|key| &sheet[0][key]))
     );
 
+    assert_eq!(sheet[0]["id"], (sheet[0]["row"].as_u64().unwrap() - 1).to_string());
+
     // openpyxl would take a bare `=` for a formula, as Excel does outside a cell of text.
     let typed = |row: &Value, key: &str| format!("'{}", row[key].as_str().unwrap());
     let mut changes =

@@ -9,7 +9,8 @@ pub const SHEET_FILE: &str = "label_review.xlsx";
 /// Excel's limits are 32,767 UTF-16 units in a cell, and 1,048,576 rows.
 const MOST_CHARACTERS: usize = 16_000;
 const MOST_ROWS: usize = 1_000_000;
-const COLUMNS: [(&str, u16); 9] = [
+/// Each column's name and width, in the order of [`SheetRow::cells`].
+const COLUMNS: [(&str, u16); 10] = [
     ("rank", 8),
     ("flagged", 10),
     ("text", 70),
@@ -18,6 +19,7 @@ const COLUMNS: [(&str, u16); 9] = [
     (CORRECTED, 24),
     ("file", 16),
     ("row", 8),
+    ("id", 14),
     (KEY, 28),
 ];
 const HELP: [&str; 5] = [
@@ -40,7 +42,32 @@ pub struct SheetRow<'a> {
     /// Empty where the corpus is one file.
     pub file: &'a str,
     pub row: usize,
+    /// The user's own, if their file has a column `id`.
+    pub id: &'a str,
     pub key: &'a str,
+}
+
+#[derive(PartialEq)]
+enum Cell<'a> {
+    Text(&'a str),
+    Number(usize),
+}
+
+impl SheetRow<'_> {
+    fn cells(&self) -> [Cell<'_>; COLUMNS.len()] {
+        [
+            self.rank.map_or(Cell::Text(""), Cell::Number),
+            Cell::Text(if self.is_flagged { "yes" } else { "no" }),
+            Cell::Text(self.text),
+            Cell::Text(self.label),
+            Cell::Text(self.suggested),
+            Cell::Text(self.corrected),
+            Cell::Text(self.file),
+            Cell::Number(self.row),
+            Cell::Text(self.id),
+            Cell::Text(self.key),
+        ]
+    }
 }
 
 pub fn sheet(rows: &[SheetRow], classes: &[String]) -> Result<Vec<u8>> {
@@ -53,33 +80,35 @@ pub fn sheet(rows: &[SheetRow], classes: &[String]) -> Result<Vec<u8>> {
     book.set_properties(&DocProperties::new().set_creation_datetime(&ExcelDateTime::from_ymd(2000, 1, 1)?));
 
     let review = book.add_worksheet().set_name("review")?;
+    let rows = Vec::from_iter(rows.iter().take(MOST_ROWS).map(SheetRow::cells));
+    let last_line = rows.len().max(1) as u32;
     for (column, (name, width)) in (0..).zip(COLUMNS) {
         review.write_string_with_format(0, column, name, &Format::new().set_bold())?;
         review.set_column_width(column, width)?;
-    }
-    let rows = &rows[..rows.len().min(MOST_ROWS)];
-    for (line, row) in (1..).zip(rows) {
-        for (column, number) in [(0, row.rank), (7, Some(row.row))] {
-            review.write_with_format(line, column, number.map(|number| number as f64), &plain)?;
+        let cells = rows.iter().map(|row| &row[usize::from(column)]);
+        let format = if name == CORRECTED { &to_fill } else { &text };
+        for (line, cell) in (1..).zip(cells.clone()) {
+            match *cell {
+                Cell::Text(cell) => review.write_string_with_format(line, column, cut(cell), format)?,
+                Cell::Number(number) => {
+                    review.write_number_with_format(line, column, number as f64, &plain)?
+                }
+            };
         }
-        let flagged = if row.is_flagged { "yes" } else { "no" };
-        let cells = [flagged, row.text, row.label, row.suggested, row.corrected, row.file];
-        for (column, cell) in (1..).zip(cells).chain([(8, row.key)]) {
-            review.write_string_with_format(
-                line,
+        if name == CORRECTED {
+            let list = Formula::new(format!("=classes!$A$1:$A${}", classes.len()));
+            review.add_data_validation(
+                1,
                 column,
-                cut(cell),
-                if column == 5 { &to_fill } else { &text },
+                last_line,
+                column,
+                &DataValidation::new().allow_list_formula(list),
             )?;
+        } else if cells.clone().all(|cell| *cell == Cell::Text("")) {
+            review.set_column_hidden(column)?;
         }
     }
-    let last = rows.len().max(1) as u32;
-    let list = Formula::new(format!("=classes!$A$1:$A${}", classes.len()));
-    review.add_data_validation(1, 5, last, 5, &DataValidation::new().allow_list_formula(list))?;
-    review.set_freeze_panes(1, 0)?.autofilter(0, 0, last, 8)?;
-    if rows.iter().all(|row| row.file.is_empty()) {
-        review.set_column_hidden(6)?;
-    }
+    review.set_freeze_panes(1, 0)?.autofilter(0, 0, last_line, COLUMNS.len() as u16 - 1)?;
 
     let help = book.add_worksheet().set_name("help")?.set_column_width(0, 120)?;
     help.write_column(0, 0, HELP)?;

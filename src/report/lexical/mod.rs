@@ -60,10 +60,11 @@ impl ReportData {
         Ok(files)
     }
 
-    /// Where the best system's first substitute that is in the gold stands, from 0.
+    /// Where the first substitute that is in the gold stands, from 0, in the best of the systems that are shown.
     fn first_hit(&self, item: &LexicalItemRow) -> Option<usize> {
         let gold = votes(&item.word, &item.gold);
-        let substitutes = &self.systems.get(&self.ranking().first()?.system)?[item.item];
+        let substitutes =
+            &self.ranking().into_iter().find_map(|row| self.systems.get(&row.system))?[item.item];
         substitutes.iter().take(MOST_SUBSTITUTES).position(|row| gold.contains_key(&*row.substitute))
     }
 

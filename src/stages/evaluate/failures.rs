@@ -136,7 +136,8 @@ impl<'a> Failures<'a> {
                 "`slices`: `{name}` has over {MOST_NAMED_VALUES} values. Leave it out"
             );
             let has_few_values = (2..=MOST_VALUES.min(self.answers.len() / 2)).contains(&slices.len());
-            let is_wanted = named.is_some() || has_few_values && !OUTCOMES.contains(&loose(name).as_str());
+            let is_outcome = OUTCOMES.contains(&loose(name).trim_start_matches("source_"));
+            let is_wanted = named.is_some() || has_few_values && !is_outcome;
             if is_wanted && columns.iter().all(|(taken, _)| taken != name) {
                 columns.push((name.clone(), slices));
             }
