@@ -33,6 +33,14 @@ pub fn label_summary(findings: &ReportData) -> Vec<String> {
         ];
     };
     let mut lines = vec![format!("{flagged} of the {checked} labels that were checked are flagged.")];
+    let missed = findings.classes.iter().filter(|class| class.recall.is_some_and(|recall| recall < 0.5));
+    let missed = Vec::from_iter(missed.map(|class| &class.class));
+    if !missed.is_empty() {
+        lines.push(format!(
+            "The classifier misses most texts of {}, so those rank high even where their labels are right.",
+            some_of(&missed)
+        ));
+    }
     let unchecked = findings.audit.texts.saturating_sub(checked);
     if unchecked > 0 {
         lines.push(format!(

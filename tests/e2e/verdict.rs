@@ -115,6 +115,7 @@ fn a_class_that_is_never_predicted_comes_before_the_accuracy() {
     run_rows(&project, "id,label,probs_common,probs_rare", (0..300).map(row));
     let page = project.read("out/latest/report.html");
     assert!(page.find("never predicts `rare`").unwrap() < page.find("99.0%").unwrap());
+    assert!(page.contains("`rare`, so those rank high even where their labels are right"));
 }
 
 #[test]
