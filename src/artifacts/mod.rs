@@ -3,7 +3,6 @@
 mod audit;
 mod conclusion;
 mod density;
-mod diagnoses;
 mod examples;
 mod facts;
 mod fold;
@@ -30,7 +29,6 @@ use serde_json::Value;
 pub use audit::{Audit, Leak, RowCounts};
 pub use conclusion::Conclusion;
 pub use density::{Density, Estimator, FittedDensity};
-pub use diagnoses::{LabelIssues, NearDuplicates, Shortcuts};
 pub use examples::{Examples, FurtherColumns};
 pub use facts::Facts;
 pub use fold::Fold;
@@ -39,7 +37,10 @@ pub use lineage::{Ancestor, Fingerprint, Fingerprints, Lineage, Origin};
 pub use metric_writer::MetricWriter;
 pub use models::{BundleFolder, FinalModel, MaskedCheckpoint, TrainedMember};
 pub use ood::OodTexts;
-pub use outputs::{Latents, Predictions, Rows, Samples, choose_free_score, single_model};
+pub use outputs::{
+    LabelIssues, Latents, NearDuplicates, Predictions, Rows, Samples, Shortcuts, choose_free_score,
+    single_model,
+};
 pub use own_tables::OwnTables;
 pub use results::{Calibration, Comparisons, Evaluation};
 pub use role::Role;

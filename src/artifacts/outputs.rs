@@ -1,11 +1,13 @@
-//! What a model gave for each text: predictions, dropout samples and latents. Each is one table.
+//! A model's predictions, dropout samples and latents, and what the checks found in them. Each is one table.
 
 use std::marker::PhantomData;
 use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::tables::{self, LatentRow, PredictionRow, SampleRow, Table};
+use super::tables::{
+    self, LabelIssueRow, LatentRow, NearDuplicateRow, PredictionRow, SampleRow, ShortcutRow, Table,
+};
 use super::{Ancestor, Artifact, Axes, FoldId, Input, OF_OUTPUTS, Role, TextId, axis_index, of_outputs_and};
 use crate::maths::uncertainty::{FreeChoice, FreeScore, Labelled};
 
@@ -16,36 +18,27 @@ pub struct Rows<T> {
     row: PhantomData<T>,
 }
 
-pub type Predictions = Rows<PredictionRow>;
-pub type Samples = Rows<SampleRow>;
-pub type Latents = Rows<LatentRow>;
+macro_rules! artifact {
+    ($name:ident, $row:ty, $port:literal, $ancestors:expr) => {
+        pub type $name = Rows<$row>;
 
-impl Artifact for Predictions {
-    const PORT: &str = "predictions";
-    const ANCESTORS: &[Ancestor] = OF_OUTPUTS;
+        impl Artifact for $name {
+            const PORT: &str = $port;
+            const ANCESTORS: &[Ancestor] = $ancestors;
 
-    fn open(input: &Input) -> Result<Self> {
-        Ok(Self::of(input))
-    }
+            fn open(input: &Input) -> Result<Self> {
+                Ok(Self::of(input))
+            }
+        }
+    };
 }
 
-impl Artifact for Samples {
-    const PORT: &str = "samples";
-    const ANCESTORS: &[Ancestor] = OF_OUTPUTS;
-
-    fn open(input: &Input) -> Result<Self> {
-        Ok(Self::of(input))
-    }
-}
-
-impl Artifact for Latents {
-    const PORT: &str = "latents";
-    const ANCESTORS: &[Ancestor] = &of_outputs_and(Ancestor::Extraction);
-
-    fn open(input: &Input) -> Result<Self> {
-        Ok(Self::of(input))
-    }
-}
+artifact!(Predictions, PredictionRow, "predictions", OF_OUTPUTS);
+artifact!(Samples, SampleRow, "samples", OF_OUTPUTS);
+artifact!(Latents, LatentRow, "latents", &of_outputs_and(Ancestor::Extraction));
+artifact!(LabelIssues, LabelIssueRow, "label_issues", OF_OUTPUTS);
+artifact!(NearDuplicates, NearDuplicateRow, "near_duplicates", OF_OUTPUTS);
+artifact!(Shortcuts, ShortcutRow, "shortcuts", OF_OUTPUTS);
 
 impl<T: Table> Rows<T> {
     pub fn of(input: &Input) -> Self {

@@ -2,6 +2,7 @@
 
 use super::comparison::evidence::series_of;
 use super::comparison::{showable_target, usual_target};
+use super::nights::LEVEL;
 use super::page::Answer;
 use super::suspects::{duplicate_summary, shortcut_sentence};
 use super::verdict::Verdict;
@@ -152,7 +153,7 @@ pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
     }));
     let is_alarming = |row: &&ShortcutRow| {
         let least = if row.scope == "invisible" { 0.0 } else { ALARMING_LOSS };
-        row.scope != "one" && row.difference < -least && row.p_value.is_some_and(|p| p < 0.05)
+        row.scope != "one" && row.difference < -least && row.p_value.is_some_and(|p| p < LEVEL)
     };
     alarms.extend(findings.shortcuts.iter().flatten().filter(is_alarming).map(shortcut_sentence));
     let is_flattered = findings.without_duplicates().is_some_and(|(_, others)| {

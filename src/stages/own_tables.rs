@@ -216,14 +216,10 @@ fn write_examples(dir: &Path, Experiment { examples, classes, further, .. }: Exp
     let ids = (Examples::SOURCE_ID.into(), ids.into_iter().map(Some).collect());
     // A user's `correct` or `score` would make duda's own ambiguous in every query that joins `examples`.
     let joined = tables::catalogue().into_values().filter(|columns| columns[0].name == "id");
-    let taken: BTreeSet<&str> = joined.flatten().map(|column| column.name).collect();
-    let renamed = |(name, cells): (String, _)| {
-        (if taken.contains(name.to_lowercase().as_str()) { format!("source_{name}") } else { name }, cells)
-    };
-    let (names, cells): (Vec<String>, Vec<Vec<_>>) =
-        [ids].into_iter().chain(further.columns.into_iter().map(renamed)).unzip();
+    let (names, cells): (Vec<String>, Vec<Vec<_>>) = [ids].into_iter().chain(further.columns).unzip();
     let arrays = cells.into_iter().map(|cells| Arc::new(StringArray::from(cells)) as ArrayRef);
-    let others = tables::free_names::<ExampleRow>(&names).into_iter().zip(arrays).collect();
+    let others =
+        tables::names_apart_from(&Vec::from_iter(joined.flatten()), &names).into_iter().zip(arrays).collect();
     let example = |ExampleRow { text, label_index, group, pair, source_row, .. }| {
         Some(Example { text, label: label_index?, group, pair, row: source_row, extra: Vec::new() })
     };

@@ -13,10 +13,10 @@ use crate::maths::stats::{Answer, Figure, PairedText, argmax, paired_change};
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::onnx::Precision;
 use crate::model::{Classifier, Reader};
+use crate::report::nights::RESAMPLES;
 use crate::stages::shared::{inference, runtime_options, use_runtime};
 use crate::support::random::{SEED, Seed};
 
-const RESAMPLES: usize = 1999;
 /// Resampling fewer changed answers gives far too narrow an interval.
 const FEWEST_CHANGES: usize = 10;
 const TEXTS_AT_ONCE: usize = 1024;
@@ -70,8 +70,12 @@ impl Stage for ShortcutsStage {
     fn run(&self, task: &Task) -> Result<()> {
         let corpus = task.one::<Examples>()?;
         let audit = corpus.audit()?;
-        let examples: Vec<ExampleRow> = corpus.rows()?.collect::<Result<_>>()?;
         let mut removals = self.removals(&audit.leaks);
+        if removals.is_empty() {
+            return tables::write::<ShortcutRow>(task.dir, []);
+        }
+        let examples: Vec<ExampleRow> = corpus.rows()?.collect::<Result<_>>()?;
+        let mut tokenizer = task.one::<TextTokenizer>()?;
         let mut tested = 0;
         for split in task.inputs::<Fold>() {
             let is_single_model = |model: &&Input| {
@@ -81,7 +85,7 @@ impl Stage for ShortcutsStage {
             let Some(model) = task.inputs::<Classifier>().find(is_single_model) else { continue };
             let roles = Fold::open(split)?.roles;
             let texts: Vec<&ExampleRow> = examples.iter().filter(|row| roles[row.id] == Role::Test).collect();
-            measure(task, model, &texts, &mut removals)?;
+            measure(task, model, &mut tokenizer, &texts, &mut removals)?;
             tested += texts.len();
             task.progress(tested, examples.len());
         }
@@ -101,7 +105,13 @@ impl ShortcutsStage {
 }
 
 /// Adds one fold's test texts to each removal. The model reads each distinct text once.
-fn measure(task: &Task, model: &Input, tested: &[&ExampleRow], removals: &mut [Removal]) -> Result<()> {
+fn measure(
+    task: &Task,
+    model: &Input,
+    tokenizer: &mut TextTokenizer,
+    tested: &[&ExampleRow],
+    removals: &mut [Removal],
+) -> Result<()> {
     let mut texts: IndexSet<String> = IndexSet::new();
     let mut changed = Vec::new();
     for (index, removal) in removals.iter().enumerate() {
@@ -120,7 +130,6 @@ fn measure(task: &Task, model: &Input, tested: &[&ExampleRow], removals: &mut [R
     if texts.is_empty() {
         return Ok(());
     }
-    let mut tokenizer = task.one::<TextTokenizer>()?;
     let max_tokens = task.one::<Tokens>()?.audit()?.max_tokens;
     let mut reader = Reader::open(Artifact::open(model)?, None, runtime_options(task))?;
     let mut predicted = Vec::new();

@@ -190,7 +190,12 @@ pub fn write_with_columns<T: Table>(path: &Path, rows: &[T], more: Vec<(String, 
 
 /// A source's column that has the name of one of ours gets `source_` in front. SQL ignores case.
 pub fn free_names<T: Table>(columns: &[String]) -> Vec<String> {
-    let mut taken: HashSet<String> = T::columns().iter().map(|column| column.name.to_owned()).collect();
+    names_apart_from(&T::columns(), columns)
+}
+
+/// The same, against the columns of any tables.
+pub fn names_apart_from(ours: &[Column], columns: &[String]) -> Vec<String> {
+    let mut taken: HashSet<String> = ours.iter().map(|column| column.name.to_owned()).collect();
     let free = |name: &String| {
         let mut name = name.clone();
         while !taken.insert(name.to_lowercase()) {

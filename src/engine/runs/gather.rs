@@ -10,9 +10,8 @@ use indexmap::IndexMap;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::RunFolder;
+use super::{RunFolder, has_lost};
 use crate::artifacts::tables::{self, TaskRow};
-use crate::engine::task::RUNNER_UP;
 use crate::engine::{Outcome, Plan, Store, describe_value};
 use crate::support::files;
 
@@ -41,10 +40,8 @@ impl RunFolder {
         for (table, parts) in tables {
             self.add_table(plan, table, &parts)?;
         }
-        let has_lost =
-            |task: usize| outcomes[task].artifact().is_some_and(|own| own.files.contains_key(RUNNER_UP));
         for (name, parts) in pages {
-            if let Some((_, path)) = parts.iter().find(|(task, _)| !has_lost(*task)) {
+            if let Some((_, path)) = parts.iter().find(|(task, _)| !has_lost(&outcomes[*task])) {
                 files::link(path, &self.dir.join(name))?;
             }
             for (task, path) in &parts {

@@ -8,8 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::RunFolder;
-use crate::engine::task::RUNNER_UP;
+use super::{RunFolder, has_lost};
 use crate::engine::{Hardware, Outcome, Plan, PlannedStage, Store};
 
 pub const FILE: &str = "manifest.json";
@@ -68,7 +67,7 @@ pub fn build(
             "device": task.placement.device,
             "key": outcome.artifact().map(|artifact| &artifact.key),
             "digest": outcome.artifact().map(|artifact| &artifact.digest),
-            "runner_up": outcome.artifact().is_some_and(|artifact| artifact.files.contains_key(RUNNER_UP)),
+            "runner_up": has_lost(outcome),
             "descends_from": task.descends_from,
             "error": if let Outcome::Failed(failure) = outcome { Some(&failure.message) } else { None },
         })

@@ -21,6 +21,7 @@ pub use manifest::{Invocation, RunStatus};
 pub use parts::Part;
 pub use record::{Run, Subject, describe, figures};
 
+use crate::engine::task::RUNNER_UP;
 use crate::engine::{Outcome, Plan, Store};
 use crate::support::error::require;
 use crate::support::files;
@@ -28,6 +29,11 @@ use crate::support::files;
 /// A run holds the lock on this file while it is under way.
 const LIVE: &str = ".live";
 const ID_FORMAT: &str = "%Y%m%dT%H%M%S%.3fZ";
+
+/// Whether a task compared the models of a sweep, and its own lost.
+fn has_lost(outcome: &Outcome) -> bool {
+    outcome.artifact().is_some_and(|artifact| artifact.files.contains_key(RUNNER_UP))
+}
 
 /// When a run began, in UTC.
 pub fn start_time(id: &str) -> Option<jiff::civil::DateTime> {

@@ -36,7 +36,7 @@ impl<'a> Files<'a> {
         wanted: &'static [&'static str],
         vector: &'static str,
     ) -> RecordFile<'a> {
-        RecordFile { path, format: &self.format, wanted, vector }
+        RecordFile { path, format: &self.format, wanted, vector, reads_further: true }
     }
 
     /// Adds the texts that have a latent to the index, and gives each one's row by its fold and entry.
@@ -65,7 +65,8 @@ impl<'a> Files<'a> {
     pub fn count_folds(&self) -> Result<usize> {
         let mut folds = BTreeSet::new();
         if let Some(path) = self.predictions.or(self.samples) {
-            self.source(path, &["id"], "probs").for_each(false, |record| {
+            let file = RecordFile { reads_further: false, ..self.source(path, &["id"], "probs") };
+            file.for_each(false, |record| {
                 folds.insert(record.index("fold")?);
                 Ok(())
             })?;
@@ -206,7 +207,8 @@ impl<'a> Experiment<'a> {
     pub fn each_latent(&self, mut visit: impl FnMut(LatentRow) -> Result<()>) -> Result<()> {
         let Some(path) = self.files.latents else { return Ok(()) };
         let mut length = None;
-        let read = self.files.source(path, &["id"], "latent").for_each(true, |record| {
+        let file = RecordFile { reads_further: false, ..self.files.source(path, &["id"], "latent") };
+        let read = file.for_each(true, |record| {
             vector::check_finite(record.values, "latent")?;
             vector::check_length(record.values, &mut length, "latent")?;
             let (id, fold, role) = self.number(self.example_index.find(&record)?);

@@ -67,6 +67,8 @@ pub struct RecordFile<'a> {
     pub wanted: &'static [&'static str],
     /// `probs` or `latent`.
     pub vector: &'static str,
+    /// Whether to fill [`Record::further`].
+    pub reads_further: bool,
 }
 
 impl RecordFile<'_> {
@@ -93,10 +95,19 @@ impl RecordFile<'_> {
         Ok(layout)
     }
 
+    /// One more than can be kept, so that the limit is reported.
+    fn further_columns(&self, header: &[String]) -> Vec<usize> {
+        if !self.reads_further {
+            return Vec::new();
+        }
+        let is_other = |&at: &usize| !CELLS.contains(&loose(&header[at]).as_str()) && is_further(&header[at]);
+        (0..header.len()).filter(is_other).take(MOST_FURTHER + 1).collect()
+    }
+
     fn walk(&self, table: &Table, with_values: bool, visit: &mut Visit) -> Result<Layout> {
         let layout = Layout::find(&table.columns, self.vector)?;
         let columns = CELLS.map(|name| table.column(name));
-        let others = further_columns(&table.columns);
+        let others = self.further_columns(&table.columns);
         let mut values = Vec::new();
         for row in &table.rows {
             values.clear();
@@ -142,7 +153,7 @@ impl RecordFile<'_> {
         let layout = Layout::find(&header, self.vector)?;
         let columns = CELLS.map(find);
         let parts = if with_values { &layout.columns[..] } else { &[] };
-        let mut others = further_columns(&header);
+        let mut others = self.further_columns(&header);
         others.retain(|&at| !file.schema().field(at).data_type().is_nested());
         let mut read: Vec<usize> = columns.iter().flatten().chain(parts).chain(&others).copied().collect();
         read.sort_unstable();
@@ -176,12 +187,6 @@ impl RecordFile<'_> {
         }
         Ok(layout)
     }
-}
-
-/// One more than can be kept, so that the limit is reported.
-fn further_columns(header: &[String]) -> Vec<usize> {
-    let is_other = |&at: &usize| !CELLS.contains(&loose(&header[at]).as_str()) && is_further(&header[at]);
-    (0..header.len()).filter(is_other).take(MOST_FURTHER + 1).collect()
 }
 
 type Visit<'a> = dyn FnMut(usize, Result<Record>) -> Result<()> + 'a;

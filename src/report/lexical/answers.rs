@@ -1,6 +1,6 @@
 //! The first screen of a lexical report.
 
-use super::ReportData;
+use super::{ReportData, flattery};
 use crate::report::page::Answer;
 use crate::report::{percent, percent_interval};
 use crate::support::error::some_of;
@@ -13,10 +13,7 @@ impl ReportData {
             return [unscored].into_iter().chain(self.faulty_replies()).collect();
         };
         let name = some_of(&[&best.system]);
-        let chosen = match ranking.len() {
-            1 => String::new(),
-            count => format!(" It is the best of {count} on these same items, which flatters it."),
-        };
+        let chosen = flattery(ranking.len());
         let likely = percent_interval(best.low, best.high);
         let mut answers = vec![Answer::new(
             "How often is the first substitute right?",

@@ -41,9 +41,11 @@ impl ReportData {
         ]);
         tables.values_mut().for_each(|grids| grids.retain(|grid| !grid.is_empty()));
         let mut items = Vec::from_iter(self.items.iter().take(self.shown));
+        let best_shown = self.ranking().into_iter().find_map(|row| self.systems.get(&row.system));
         // An item with no hit at all is the worst, and one with no gold comes last.
         items.sort_by_cached_key(|item| {
-            (item.gold.is_empty(), Reverse(self.first_hit(item).unwrap_or(usize::MAX)))
+            let hit = best_shown.and_then(|lists| first_hit(item, &lists[item.item]));
+            (item.gold.is_empty(), Reverse(hit.unwrap_or(usize::MAX)))
         });
         let items: Vec<Value> = items.into_iter().map(|item| self.item(item)).collect();
         let figures = self.figures()?;
@@ -58,14 +60,6 @@ impl ReportData {
         files.extend(table_files(tables.values().flatten())?);
         files.extend(figures.into_iter().map(Figure::into_file));
         Ok(files)
-    }
-
-    /// Where the first substitute that is in the gold stands, from 0, in the best of the systems that are shown.
-    fn first_hit(&self, item: &LexicalItemRow) -> Option<usize> {
-        let gold = votes(&item.word, &item.gold);
-        let substitutes =
-            &self.ranking().into_iter().find_map(|row| self.systems.get(&row.system))?[item.item];
-        substitutes.iter().take(MOST_SUBSTITUTES).position(|row| gold.contains_key(&*row.substitute))
     }
 
     fn figures(&self) -> Result<Vec<Figure>> {
@@ -97,10 +91,7 @@ impl ReportData {
     fn headline(&self) -> String {
         let ranking = self.ranking();
         let Some(best) = ranking.first() else { return "No item has gold, so nothing is scored.".into() };
-        let chosen = match ranking.len() {
-            1 => String::new(),
-            count => format!(" It is the best of {count} on these same items, which flatters it."),
-        };
+        let chosen = flattery(ranking.len());
         format!(
             "{} has an ACC@1 of {} on {} items.{chosen}",
             best.system,
@@ -208,6 +199,20 @@ impl ReportData {
             systems => self.systems.iter().rev().map(list).collect::<Vec<_>>(),
         }
     }
+}
+
+/// The sentence that follows the figure of the best of so many systems.
+fn flattery(systems: usize) -> String {
+    match systems {
+        1 => String::new(),
+        count => format!(" It is the best of {count} on these same items, which flatters it."),
+    }
+}
+
+/// Where the first substitute that is in the gold stands, from 0.
+fn first_hit(item: &LexicalItemRow, substitutes: &[SubstituteRow]) -> Option<usize> {
+    let gold = votes(&item.word, &item.gold);
+    substitutes.iter().take(MOST_SUBSTITUTES).position(|row| gold.contains_key(&*row.substitute))
 }
 
 fn with_interval(row: Option<&LexicalMetricRow>) -> String {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use crate::artifacts::tables::{self, ExampleRow, PredictionRow, ScoreRow, Table};
-use crate::artifacts::{FoldId, Role, TextId};
+use crate::artifacts::{Examples, FoldId, Role, TextId};
 use crate::engine::runs::{Part, Run};
 use crate::maths::stats::{argmax, log_loss, unit_ranks};
 use crate::support::error::bad_input;
@@ -71,7 +71,8 @@ impl<'a> Tested<'a> {
         let mut corpora = run.parts(ExampleRow::NAME).into_iter();
         let corpus = corpora.find(|corpus| run.descends(&parts[0], corpus)).ok_or_else(damaged)?.path;
         let examples: Vec<ExampleRow> = tables::stream_file(&corpus, None)?.collect::<Result<_>>()?;
-        let id_column = tables::column_names(&corpus)?.iter().position(|column| column == "source_id");
+        let id_column =
+            tables::column_names(&corpus)?.iter().position(|column| column == Examples::SOURCE_ID);
         let source_ids = id_column.map(|column| tables::text_column(&corpus, column)).transpose()?;
 
         let mut classes: BTreeMap<usize, String> =

@@ -142,7 +142,7 @@ impl<'a> Failures<'a> {
                 columns.push((name.clone(), slices));
             }
         }
-        let lengths = Vec::from_iter(self.answers.iter().map(|answer| self.texts.all[answer.id].length));
+        let lengths = Vec::from_iter(self.answers.iter().map(|answer| self.texts.all[answer.id].length()));
         let name = if position(&further.0, "length").is_some() { "length of the text" } else { "length" };
         columns.push((name.into(), by_length(&lengths)));
 

@@ -63,8 +63,13 @@ struct Text {
     domain: Option<usize>,
     /// The measure of each of [`Cue::ALL`]; none in a user's tables that have no texts.
     cues: Option<[usize; Cue::ALL.len()]>,
+}
+
+impl Text {
     /// In characters.
-    length: Option<usize>,
+    fn length(&self) -> Option<usize> {
+        self.cues.map(|[length, _]| length)
+    }
 }
 
 impl Texts {
@@ -78,7 +83,6 @@ impl Texts {
                 group: group as u32,
                 domain: label_index.is_none().then(|| texts.domains.insert_full(corpus).0),
                 cues: (!text.is_empty()).then(|| Cue::ALL.map(|cue| cue.measure(&text))),
-                length: (!text.is_empty()).then(|| Cue::Length.measure(&text)),
             });
         }
         Ok(texts)
