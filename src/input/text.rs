@@ -21,3 +21,9 @@ pub fn clean(raw: &str) -> String {
 pub fn loose(name: &str) -> String {
     clean(name).to_lowercase().replace(' ', "")
 }
+
+/// Whether a word, in any case, is in a list of lower-case words with spaces between them.
+pub fn is_among(word: &str, list: &str) -> bool {
+    let word = word.to_lowercase();
+    list.split(' ').any(|known| known == word)
+}

@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
+use crate::input::text::{clean, is_among};
+use crate::support::patterns::patterns;
+
 const STOPS: [char; 4] = ['.', '?', '!', '…'];
+const VOWELS: &str = "aeiouyáéíóú";
 const CLOSERS: &str = "»”’\"')]*_`";
 const OPENERS: &str = "«“‘\"'([*_`—–-¿¡";
 /// How far ahead an opening mark may be closed. Past it, the mark is taken for a slip.
@@ -11,10 +15,29 @@ const REACH: usize = 600;
 /// These stand before a name or a number, and so never end a sentence.
 const TITLES: &str = "sr sra srta sres sras dr dra dres dras lic licda lcdo lcda ing arq prof profa mtro mtra dña dª \
     excmo excma ilmo ilma gral cnel tte cap pdte sto sta fr mons av avda ctra pza art arts núm nº nro pág págs pp vol \
-    fig ed tel tfno dpto depto apdo ej aprox vs cf cfr ref mr mrs st";
+    fig ed tel tfno dpto depto apdo ej aprox vs cf cfr ref mr mrs st abg abog econ psic pbro rvdo vda fco sgto cmte \
+    dtor dtora fdo atte avd pje blvd bvar calz edif fracc mpio edo pcia cra cll dcho hno hna";
+/// These do too if they have a capital. In lower case, some are words or end a sentence.
+const CAPITALISED: &str =
+    "urb ma col prov rev bo cd gob dip sen mag univ inst fac hosp asoc coop dir pol esq pl res dec exp";
+/// These stand before a number.
+const NUMBERED: &str = "p n no al inc res ord dec exp expte doc ap apart párr sec secc cód lit num ext int of ofic esc pta mod \
+    tomo lám tab ca circa op máx mín teléf telf cel cta fol reg rol lun mar mié miér jue vie sáb dom ene feb abr may jun \
+    jul ago sep sept set oct nov dic";
+/// A letter after one of these is no initial.
+const LABELLED: &str =
+    "siglo vitamina hepatitis tipo grupo plan clase anexo serie letra categoría modelo bloque zona";
 /// After an initial, these start a sentence and are no surname.
 const STARTERS: &str = "el la los las un una unos unas en por para con sin se es son no si pero este esta estos estas \
     esto su sus al además también luego después así hay cuando como";
+
+patterns! {
+    // What may follow a stop: `[2]`, `[nota 1]`, `[^a]`, `(3)`, `¹`, `†`, and the unseen spaces of Wikipedia.
+    NOTE_MARKS = r"^(?:\[\^?[\w ,–-]{1,24}\]|\([0-9]{1,3}\)|[⁰¹²³⁴-⁹⁽⁾†‡]+,?|[\u{200b}\u{2060}\u{feff}])*";
+    // A note's number that lost its height, as text from a PDF has it.
+    FLAT_NOTE = r"^[0-9]{1,3}\s+\p{Lu}";
+    NUMBER_AHEAD = r"^\(?(?:[0-9]|[Nn]\.?\s?[º°]|[Nn](?:o|ro|úm)\.)";
+}
 
 /// The bytes of each sentence of a paragraph.
 pub fn split(text: &str) -> Vec<Range<usize>> {
@@ -43,7 +66,7 @@ pub fn split(text: &str) -> Vec<Range<usize>> {
         if at < quiet_until || !STOPS.contains(&c) {
             continue;
         }
-        let after = rest.trim_start_matches(|c| CLOSERS.contains(c));
+        let after = past_marks(&text[start..at], rest);
         if after.starts_with(char::is_whitespace)
             && starts_sentence(after)
             && (c != '.' || is_full_stop(&text[start..at], after))
@@ -57,31 +80,45 @@ pub fn split(text: &str) -> Vec<Range<usize>> {
     spans
 }
 
+/// What follows the closing marks and the marks of notes that belong to a stop.
+fn past_marks<'a>(before: &str, rest: &'a str) -> &'a str {
+    let is_closer = |c: char| CLOSERS.contains(c);
+    let rest = rest.trim_start_matches(is_closer);
+    if before.ends_with(|c: char| c.is_lowercase() || is_closer(c)) && FLAT_NOTE.is_match(rest) {
+        return rest.trim_start_matches(|c: char| c.is_ascii_digit());
+    }
+    rest[NOTE_MARKS.find(rest).map_or(0, |marks| marks.end())..].trim_start_matches(is_closer)
+}
+
 pub fn starts_sentence(text: &str) -> bool {
     let first = text.chars().find(|&c| "¿¡".contains(c) || !(c.is_whitespace() || OPENERS.contains(c)));
     first.is_some_and(|c| c.is_uppercase() || c.is_ascii_digit() || "¿¡".contains(c))
 }
 
-pub fn is_among(word: &str, list: &str) -> bool {
-    let word = word.to_lowercase();
-    list.split(' ').any(|known| known == word)
-}
-
 fn is_full_stop(before: &str, after: &str) -> bool {
-    let is_letter = |c: char| c.is_alphanumeric() || unicode_normalization::char::is_combining_mark(c);
-    let word = crate::input::text::clean(&before[before.trim_end_matches(is_letter).len()..]);
+    let is_letter =
+        |c: char| c.is_alphanumeric() || c == '°' || unicode_normalization::char::is_combining_mark(c);
+    let word = clean(&before[before.trim_end_matches(is_letter).len()..]);
     let after = after.trim_start();
     let (next, beyond) = after.split_at(after.find(|c| !is_letter(c)).unwrap_or(after.len()));
-    let next = crate::input::text::clean(next);
+    let next = clean(next);
     let is_initial = |word: &str| word.chars().count() == 1 && word.starts_with(char::is_alphabetic);
     let is_doubled = |word: &str| matches!(word.as_bytes(), [a, b] if a == b && a.is_ascii_uppercase());
     let has_dot = beyond.starts_with('.');
+    let is_capitalised = word.starts_with(char::is_uppercase) && word.ends_with(|c: char| !c.is_uppercase());
+    // No Spanish word lacks a vowel, and `N°` has none.
+    let is_contraction =
+        word.starts_with(char::is_alphabetic) && !word.to_lowercase().contains(|c| VOWELS.contains(c));
+    let may_be_surname = !next.is_empty() && !is_among(&next, STARTERS);
+    let is_label = before.split_whitespace().rev().nth(1).is_some_and(|noun| is_among(noun, LABELLED));
     let is_abbreviation = is_among(&word, TITLES)
-        // `EE. UU.`, `a. C.`, `p. 12`, `No. 5` and `J. Pérez`.
+        || (is_capitalised && is_among(&word, CAPITALISED))
+        || (is_capitalised && is_contraction && may_be_surname)
+        || (NUMBER_AHEAD.is_match(after) && (is_among(&word, NUMBERED) || (is_contraction && is_capitalised)))
+        // `EE. UU.`, `a. C.` and `J. Pérez`.
         || (is_doubled(&word) && is_doubled(&next) && has_dot)
         || (is_initial(&word) && is_initial(&next) && has_dot)
-        || (is_among(&word, "p n no") && next.starts_with(|c: char| c.is_ascii_digit()))
-        || (is_initial(&word) && word.starts_with(char::is_uppercase) && !next.is_empty() && !is_among(&next, STARTERS));
+        || (is_initial(&word) && word.starts_with(char::is_uppercase) && may_be_surname && !is_label);
     // With no letter before it, the stop follows the number of a list's entry.
     !is_abbreviation && before.contains(char::is_alphabetic)
 }
@@ -101,6 +138,10 @@ mod tests {
             "—¿Vienes? —preguntó.|—No.|«Ya veremos.»|Y se fue…|Nadie habló... o casi.",
             "Trae pan, leche, etc.|Luego ven (no tardes. Te espero) a casa.|(Es tarde.)|20 minutos bastan.",
             "1. Entra en www.banco.es.|**Paga.**|Si dudas, ¿a quién llamas?, se preguntó.",
+            "Lo dispone el inc. 3 de la Res. 210.|Responda al oficio ord. Nº 12 y traiga el recibo N°. 4471.",
+            "Está en la Cra. 11 con Cl. 20.|Vive en la Urb. Las Flores, Mz. B, Lt. 8.|Atiende Ma. Elena.",
+            "La cita es el lun. 9 de junio.|Vega et al. (2016) contaron las aves.|Comió col.|Fue al mar.|Volvió.",
+            "Cerró en 1961.[2]|Emigraron.[3][nota 4]|Es anual.¹|«Se pide.»²|Es de 1950.[7]\u{200b}|Riega.12|Da 3.5 Tm.",
             "Abre a las 9 a. m.|Cierra tarde ¿o no.|Quién sabe.",
         ] {
             let text = expected.replace('|', " ");

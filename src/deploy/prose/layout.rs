@@ -6,8 +6,8 @@ use std::io::Read;
 use anyhow::Result;
 
 use super::Lines;
-use super::boundaries::{is_among, split, starts_sentence};
-use crate::input::text::clean;
+use super::boundaries::{split, starts_sentence};
+use crate::input::text::{clean, is_among};
 use crate::support::patterns::patterns;
 
 /// A paragraph of more bytes gives up its finished sentences, so that memory stays flat.
@@ -23,7 +23,8 @@ patterns! {
     HEADING = r"^\s*#{1,6}\s";
     FENCE = r"^\s*(```|~~~)";
     DEFINITION = r"^\s*\[[^\]]+\]:\s*\S+\s*$";
-    LINK = r"!?\[([^\[\]]*)\](?:\([^()]*\)|\[[^\[\]]*\])";
+    // With no letter in it, `[3][4]` is the marks of two notes.
+    LINK = r"!?\[([^\[\]]*)\]\([^()]*\)|!?\[([^\[\]]*\pL[^\[\]]*)\]\[[^\[\]]*\]";
     INLINE = r"\*+\b|\b\*+|\*\*+|\b_+|_+\b|`+|</?[A-Za-z][^<>]*>|<!--.*?-->";
 }
 
@@ -122,7 +123,7 @@ impl<R: Read> Prose<R> {
             let (_, end) = pass(span.end);
             let text = clean(&held[span]);
             let text = if self.is_markdown {
-                clean(&INLINE.replace_all(&LINK.replace_all(&text, "$1"), ""))
+                clean(&INLINE.replace_all(&LINK.replace_all(&text, "$1$2"), ""))
             } else {
                 text
             };
