@@ -10,7 +10,14 @@ use crate::support::patterns::patterns;
 const MOST_WORDS: usize = 5;
 
 patterns! {
-    THINKING = r"(?is)\A.*</(?:think|thinking|reasoning)>|<(?:think|thinking|reasoning)>.*\z";
+    // Up to the last mark that ends the reasoning, and from one that starts more of it.
+    THINKING = r"(?isx)
+        \A.*(?: [<\[◁]/(?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]
+              | <\|end_(?:of_thought|thinking)\|> | <\|channel\|>final<\|message\|> | <channel\|> )
+        | (?: [<\[◁](?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]
+            | <\|(?:begin_of_thought|start_thinking)\|> | <\|channel\|?>(?:analysis|thought) ).*\z";
+    // What a chat template puts round the answer.
+    FRAME = r"(?i)<\|\w+\|>|</?(?:answer|response|output)>";
     MARKUP = r"(?m)^\s*(?:```.*|#+\s.*[^.\n]:?)$|\*\*|__|`";
     NUMBER = r"(?m)(?:^|[\s,;:])\(?([0-9]{1,2})(?:[.)]-?|\s?[-–:]\s)";
     BULLET = r"(?m)^[ \t]*[-*+•–][ \t]+(.*)$";
@@ -26,7 +33,7 @@ patterns! {
 /// last entry, which may be half a word.
 pub fn substitutes(reply: &str, target: &str, cut_off: bool) -> Vec<String> {
     let reply = reply.nfc().collect::<String>().replace("\r\n", "\n");
-    let reply = THINKING.replace_all(&reply, "");
+    let reply = answer(&reply);
     let text = MARKUP.replace_all(&reply, "");
     let mut entries = numbered(&text).or_else(|| bulleted(&text)).unwrap_or_else(|| plain(&text));
     entries.retain(|entry| is_substitute(entry));
@@ -35,6 +42,11 @@ pub fn substitutes(reply: &str, target: &str, cut_off: bool) -> Vec<String> {
     }
     let target = target.to_lowercase();
     entries.into_iter().filter(|entry| *entry != target).collect::<IndexSet<_>>().into_iter().collect()
+}
+
+/// A reply without its reasoning.
+pub fn answer(reply: &str) -> String {
+    FRAME.replace_all(&THINKING.replace_all(reply, ""), "").into()
 }
 
 pub fn is_refusal(reply: &str) -> bool {
@@ -140,11 +152,16 @@ mod tests {
         ("@ [glosa]", ", "),
         ("\"@\" (glosa, nota)", ","),
     ];
-    const FRAMES: [&str; 6] = [
+    const FRAMES: [&str; 11] = [
         "@",
         "Answer: @",
         "¡Claro! Aquí tienes 10 sinónimos, más sencillos, de «meta»:\n\n@\n\nEspero que te sirvan.",
         "<think>\n1. pensar\n2. dudar, callar\n</think>\n@",
+        "[THINK]Veamos:\n1. pensar\n2. dudar\n[/THINK]@",
+        "◁think▷1. pensar\n2. dudar◁/think▷@",
+        "<seed:think>1. pensar</seed:think><answer>@</answer>",
+        "<|channel|>analysis<|message|>1. pensar<|end|><|start|>assistant<|channel|>final<|message|>@<|return|>",
+        "<|START_THINKING|>1. pensar<|END_THINKING|><|START_RESPONSE|>@<|END_RESPONSE|>",
         "```text\n@\n```",
         "## Sinónimos\n**Respuesta:**\n@\n",
     ];
@@ -186,6 +203,7 @@ mod tests {
             ("Lo siento, no puedo ayudar.", false, ""),
             ("La palabra meta se refiere aquí a lo que alguien quiere conseguir.", false, ""),
             ("<think>uno, dos", true, ""),
+            ("[THINK]1. uno\n2. dos\n", true, ""),
             ("1. fin\n2. logro\n3. obje", true, "fin|logro"),
             ("1. fin 2. logro\n\nWord: casa\nAnswer: 1. hogar 2. piso", false, "fin|logro"),
             ("Son estas: fin, logro y punto final.", false, "fin|logro|punto final"),

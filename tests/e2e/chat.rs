@@ -62,6 +62,54 @@ fn passing_faults_are_retried_and_bad_replies_are_kept_counted_and_shown() {
 }
 
 #[test]
+fn reasoning_is_no_answer_in_brackets_or_in_parts() {
+    let server = ChatServer::start(|asked, _| match asked.prompt.as_str() {
+        "brackets" => says("[THINK]1. plantar\n2. regar\n[/THINK]1. pagar\n2. ingresar"),
+        _ => {
+            let thinking = json!({"type": "thinking", "thinking": [{"type": "text", "text": "1. plantar"}]});
+            completion(
+                json!({"content": [thinking, {"type": "text", "text": "1. pagar\n2. ingresar"}]}),
+                "stop",
+            )
+        }
+    });
+    let (project, run) = asking("brackets parts", &server.url);
+    let found = project.query(
+        &project.json(&run),
+        "select string_agg(substitute, ' ' order by item, rank) from substitutes",
+    );
+    assert_eq!(found[0][0], "pagar ingresar pagar ingresar");
+}
+
+#[test]
+fn a_model_that_only_thinks_stops_the_run_early_and_a_second_run_pays_nothing() {
+    for message in
+        [json!({"content": null, "reasoning_content": "Veamos"}), json!({"content": "<think>1. uno"})]
+    {
+        let server = ChatServer::start(move |_, _| completion(message.clone(), "length"));
+        let (project, run) = asking("a b c d e f g h", &server.url);
+        for _ in 0..2 {
+            assert_refused(&mut project.duda(&run), &["3 of 3 replies", "`parameters.max_tokens`"]);
+        }
+        assert_eq!(server.asked().len(), 3);
+    }
+}
+
+#[test]
+fn a_request_that_was_too_long_is_sent_again_by_the_next_run() {
+    let server = ChatServer::start(|_, before| match before.len() {
+        1 | 2 => Answer::Http(400, "", r#"{"error": {"type": "exceed_context_size_error"}}"#.into()),
+        _ => says("uno, dos"),
+    });
+    let (project, run) = asking("a b", &server.url);
+    for (statuses, asked) in [("ok refused", 2), ("ok refused", 3), ("ok ok", 4), ("ok ok", 4)] {
+        let found =
+            project.query(&project.json(&run), "select string_agg(status, ' ' order by item) from replies");
+        assert_eq!((found[0][0].as_str().unwrap(), server.asked().len()), (statuses, asked));
+    }
+}
+
+#[test]
 fn a_bad_key_or_a_spent_quota_is_not_retried_and_the_key_reaches_no_file() {
     let server = ChatServer::start(|asked, _| match asked.prompt.as_str() {
         "key" => Answer::Http(401, "", json!({"error": {"message": asked.headers}}).to_string()),

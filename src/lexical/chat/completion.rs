@@ -3,6 +3,13 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use crate::lexical::reply;
+use crate::support::patterns::patterns;
+
+patterns! {
+    CONTEXT = r"(?i)context[ _](?:length|size|window)|maximum model length|prompt is too long";
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -29,7 +36,12 @@ impl Completion {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         let choice = &json["choices"][0];
         let message = &json["choices"][0]["message"];
-        let [content, refusal] = ["content", "refusal"].map(|key| message[key].as_str());
+        let content =
+            message["content"].as_str().map(String::from).or_else(|| parts(&message["content"], "text"));
+        let refusal =
+            message["refusal"].as_str().map(String::from).or_else(|| parts(&message["content"], "refusal"));
+        let content = content.as_deref();
+        let refusal = refusal.as_deref();
         let (status, text) = match choice["finish_reason"].as_str() {
             _ if !message.is_object() && rejects_prompt(body) => (Status::Refused, Some(body)),
             _ if !message.is_object() => (Status::Unreadable, Some(body)),
@@ -43,16 +55,27 @@ impl Completion {
             ["prompt_tokens", "completion_tokens"].map(|key| Some(json["usage"][key].as_u64()? as usize));
         Self { status, text: text.map(String::from), prompt_tokens, reply_tokens }
     }
+
+    /// Whether the reply reached its most tokens before the answer began, as a thinking model's may.
+    pub fn is_all_thinking(&self) -> bool {
+        self.status == Status::Truncated
+            && reply::answer(self.text.as_deref().unwrap_or_default()).trim().is_empty()
+    }
+}
+
+/// What the parts of one type say, where the content is a list of parts. Reasoning has a type of its own.
+fn parts(content: &Value, kind: &str) -> Option<String> {
+    let of_kind =
+        |part: &&Value| part["type"].as_str().is_none_or(|own| own.trim_start_matches("output_") == kind);
+    Some(content.as_array()?.iter().filter(of_kind).filter_map(|part| part[kind].as_str()).collect())
 }
 
 /// Whether an error is about this one prompt, in the words of OpenAI, Azure, llama.cpp and vLLM.
 pub fn rejects_prompt(body: &str) -> bool {
-    let marks = [
-        "content_filter",
-        "invalid_prompt",
-        "context_length_exceeded",
-        "exceed_context_size_error",
-        "maximum context length",
-    ];
-    marks.iter().any(|mark| body.contains(mark))
+    body.contains("content_filter") || body.contains("invalid_prompt") || is_too_long(body)
+}
+
+/// Whether it is an error about the server's context, which the server's owner can lengthen.
+pub fn is_too_long(body: &str) -> bool {
+    CONTEXT.is_match(body) && serde_json::from_str::<Value>(body).unwrap_or_default()["choices"].is_null()
 }

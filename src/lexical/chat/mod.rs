@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use client::{Client, RetryPolicy, endpoint};
-pub use completion::{Completion, Status};
+pub use completion::{Completion, Status, is_too_long};
 pub use reply_store::ReplyStore;
 
 /// Everything that decides a reply. The API key is not part of it.

@@ -1,12 +1,13 @@
 //! The replies that have been paid for: one file each in the store, which nothing ever removes.
 
 use std::fs::File;
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Completion, Request, Status};
+use super::{Completion, Request, Status, is_too_long};
 use crate::support::error::require;
 use crate::support::files;
 
@@ -46,7 +47,18 @@ impl ReplyStore {
     }
 
     pub fn has(&self, request: &Request) -> bool {
-        self.path(request).exists()
+        let path = self.path(request);
+        path.exists() && !Record::read(&path).is_ok_and(|record| is_too_long(&record.response))
+    }
+
+    /// How often a server has found the request too long for its context.
+    pub fn times_too_long(&self, request: &Request) -> u64 {
+        self.tally(request).metadata().map_or(0, |file| file.len())
+    }
+
+    /// A file with a byte for each of those times.
+    fn tally(&self, request: &Request) -> PathBuf {
+        self.path(request).with_extension("too-long")
     }
 
     /// How many replies there are, and a line on each damaged one.
@@ -72,12 +84,14 @@ impl ReplyStore {
         let path = self.path(request);
         // Another run on this store may be asking the same.
         let _lock = files::lock(&self.0.with_file_name("locks").join(format!("reply-{}", request.key())))?;
-        if path.exists() {
+        if self.has(request) {
             return Record::read(&path).map(|record| record.response);
         }
         let response = ask()?;
-        // A proxy's error page is no reply, and must not stand for one in every later run.
-        if Completion::of(&response).status != Status::Unreadable {
+        // Neither that refusal nor a proxy's error page is a reply, or may stand for one in every later run.
+        if is_too_long(&response) {
+            files::append_to(&self.tally(request))?.write_all(b"\n")?;
+        } else if Completion::of(&response).status != Status::Unreadable {
             let request = request.clone();
             let received = jiff::Timestamp::now().to_string();
             files::write_json(

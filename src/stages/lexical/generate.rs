@@ -15,8 +15,11 @@ use crate::artifacts::Artifact;
 use crate::artifacts::tables::{self, ExchangeRow};
 use crate::engine::{Estimate, Port, Setup, Stage, Task};
 use crate::lexical::artifacts::{Exchanges, Prompts};
-use crate::lexical::chat::{Client, Completion, ReplyStore, Request, RetryPolicy, endpoint};
+use crate::lexical::chat::{Client, Completion, ReplyStore, Request, RetryPolicy, endpoint, is_too_long};
 use crate::support::error::require;
+
+/// A run stops once this many replies, and over half of them, are all thinking.
+const FEWEST_UNANSWERED: usize = 3;
 
 /// Sends every prompt that it reads to an OpenAI-compatible chat server, unless the store has its reply.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -65,7 +68,7 @@ impl Default for Generate {
 
 impl Stage for Generate {
     const KIND: &str = "generate";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[Exchanges::PORT];
 
     fn ports(&self) -> Vec<Port> {
@@ -93,8 +96,12 @@ impl Stage for Generate {
             require!(seen.insert(system), "two prompts are named `{system}`; give one another `name`");
         }
         if !rows.is_empty() {
-            setup.estimate =
-                self.estimate(&self.requests(rows), &ReplyStore::in_store(setup.context.store.root()));
+            let requests = self.requests(rows);
+            let reply_store = ReplyStore::in_store(setup.context.store.root());
+            setup.estimate = self.estimate(&requests, &reply_store);
+            // Each such refusal changes the key, so that the next run asks again.
+            let refusals: u64 = requests.values().map(|request| reply_store.times_too_long(request)).sum();
+            setup.environment.extend((refusals > 0).then(|| ("refusals for length", refusals.to_string())));
         }
         if setup.context.dry_run { Ok(()) } else { self.check_budget(&setup.estimate) }
     }
@@ -103,6 +110,19 @@ impl Stage for Generate {
         let rows: Vec<ExchangeRow> =
             task.all::<Prompts>()?.into_iter().flat_map(|prompts| prompts.0).collect();
         let responses = self.ask(task, &self.requests(&rows))?;
+        let unanswered = responses.values().filter(|body| Completion::of(body).is_all_thinking()).count();
+        self.check_answered(unanswered, responses.len())?;
+        if unanswered > 0 {
+            task.note(format!("{}.", self.all_thinking(unanswered, responses.len())));
+        }
+        let too_long = responses.values().filter(|body| is_too_long(body)).count();
+        if too_long > 0 {
+            task.note(format!(
+                "{too_long} requests are too long for the server's context, and have no reply. The next run sends them \
+                 again, so lengthen the context or lower `parameters.{}`.",
+                self.limit_key()
+            ));
+        }
         let answered = |row: ExchangeRow| {
             let key = self.request(&row).key();
             ExchangeRow { response: responses.get(&key).cloned(), request: Some(key), ..row }
@@ -163,6 +183,25 @@ impl Generate {
         Ok(())
     }
 
+    /// The field that bounds a reply's tokens.
+    fn limit_key(&self) -> &str {
+        let key = "max_completion_tokens";
+        if self.parameters.get(key).is_some_and(|value| !value.is_null()) { key } else { "max_tokens" }
+    }
+
+    fn all_thinking(&self, unanswered: usize, replies: usize) -> String {
+        format!(
+            "{unanswered} of {replies} replies spent all their tokens before the answer began, as a thinking model's do. \
+             Raise `parameters.{}` to a few thousand, or turn the model's thinking off",
+            self.limit_key()
+        )
+    }
+
+    fn check_answered(&self, unanswered: usize, replies: usize) -> Result<()> {
+        require!(2 * unanswered <= replies, "{}", self.all_thinking(unanswered, replies));
+        Ok(())
+    }
+
     /// Each request's response, by key. After a failure, the requests in flight are still stored.
     fn ask(&self, task: &Task, requests: &IndexMap<String, Request>) -> Result<HashMap<String, String>> {
         let retry_policy = RetryPolicy {
@@ -189,17 +228,29 @@ impl Generate {
             );
             Ok(response)
         };
+        let replies = AtomicUsize::new(0);
+        let unanswered = AtomicUsize::new(0);
+        let get = |request: &Request| {
+            let response = reply_store.get_or_ask(request, || pay(request))?;
+            let so_far = replies.fetch_add(1, Ordering::Relaxed) + 1;
+            if Completion::of(&response).is_all_thinking() {
+                let count = unanswered.fetch_add(1, Ordering::Relaxed) + 1;
+                if count >= FEWEST_UNANSWERED {
+                    self.check_answered(count, so_far.max(count))?;
+                }
+            }
+            anyhow::Ok(response)
+        };
         let (sender, results) = mpsc::channel();
         std::thread::scope(|scope| {
             for sender in vec![sender; self.concurrency] {
                 let next = &next;
                 let client = &client;
-                let reply_store = &reply_store;
-                let pay = &pay;
+                let get = &get;
                 scope.spawn(move || {
                     while let Some((key, request)) = requests.get_index(next.fetch_add(1, Ordering::Relaxed))
                     {
-                        let response = reply_store.get_or_ask(request, || pay(request));
+                        let response = get(request);
                         let failed = response.is_err();
                         if sender.send(response.map(|response| (key.clone(), response))).is_err() || failed {
                             return client.stop();

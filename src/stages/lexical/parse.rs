@@ -22,7 +22,7 @@ pub struct Parse {}
 
 impl Stage for Parse {
     const KIND: &str = "parse";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[Substitutes::PORT];
 
     fn ports(&self) -> Vec<Port> {
@@ -45,7 +45,7 @@ impl Stage for Parse {
                 .unwrap_or_default();
             let list = reply::substitutes(said, word, status == Status::Truncated);
             let status = match status {
-                Status::Ok if list.is_empty() && reply::is_refusal(said) => Status::Refused,
+                Status::Ok if list.is_empty() && reply::is_refusal(&reply::answer(said)) => Status::Refused,
                 Status::Ok if list.is_empty() => Status::Unparsed,
                 status => status,
             };
