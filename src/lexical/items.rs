@@ -8,13 +8,21 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::input::table::{Format, Row, Table};
-use crate::input::text::{clean, loose};
+use crate::input::text::{clean, is_among, loose};
 use crate::support::error::{bad_input, require};
+use crate::support::patterns::patterns;
 
 /// EASIER's header goes on in Latin-1, above rows in UTF-8.
 const EASIER_HEADER: &[u8] = b"document_id;word_id;word;sentence;";
 const LONGEST_SENTENCE: usize = 10_000;
 const LONGEST_WORD: usize = 100;
+
+patterns! {
+    PYTHON_LIST = r#"^\[\s*(?:(?:'[^']*'|"[^"]*"),?\s*)*\]$"#;
+    QUOTED = r#"'[^']*'|"[^"]*""#;
+    // `1:pagar`, `pagar:3`, `pagar (3)`, `pagar 3` and a number alone.
+    COUNTED = r"^[0-9]+[:.]\s?\pL|(?:^|[:(\s])-?[0-9][0-9.]*\)?$";
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Item {
@@ -28,6 +36,11 @@ pub struct Item {
 impl Item {
     pub fn key(&self) -> (&str, &str) {
         (&self.sentence, &self.word)
+    }
+
+    /// Whether it is the first line, and names the columns.
+    fn is_header(&self) -> bool {
+        self.line == 1 && is_among(&self.sentence, "sentence context text oración frase contexto")
     }
 }
 
@@ -82,22 +95,59 @@ fn has_tsar_layout(path: &Path, format: &Format, columns: &Columns) -> Result<bo
 /// script, an empty cell among the substitutes keeps its rank.
 pub fn read_tsar(path: &Path, format: &Format) -> Result<Vec<Item>> {
     let item = |row: &Row| {
-        let cells: Vec<&str> = row.cells[0].trim_end().split('\t').collect();
-        let are_quoted = cells.iter().all(|cell| unquoted(cell).is_some());
-        let mut cells = cells.into_iter().map(|cell| {
-            clean(unquoted(cell).filter(|inner| are_quoted || inner.contains('"')).as_deref().unwrap_or(cell))
-        });
-        let (sentence, word) = cells.next().zip(cells.next()).ok_or_else(|| {
-            bad_input!(
+        let cells: Vec<&str> = row.cells[0].trim_end().splitn(3, '\t').collect();
+        let [sentence, word, ..] = cells[..] else {
+            return Err(bad_input!(
                 "{}: line {} has no tab. TSAR's format is a sentence, a word and any substitutes, with tabs \
                  between them and no header or title",
                 path.display(),
                 row.number
-            )
-        })?;
-        Ok(Item { sentence, word, substitutes: cells.collect(), line: row.number })
+            ));
+        };
+        let text = |cell: &str| {
+            let is_csv = |inner: &String| inner.contains('"') || unquoted(word).is_some();
+            clean(unquoted(cell).filter(is_csv).as_deref().unwrap_or(cell))
+        };
+        let substitutes = cells.get(2).map_or(Vec::new(), |rest| tsar_substitutes(rest));
+        Ok(Item { sentence: text(sentence), word: text(word), substitutes, line: row.number })
     };
-    Table::lines(path, format, "line")?.rows.iter().map(item).collect()
+    let mut items: Vec<Item> =
+        Table::lines(path, format, "line")?.rows.iter().map(item).collect::<Result<_>>()?;
+    // A header would count as an item that nobody gets right.
+    items.retain(|item| !item.is_header());
+    check_substitutes(path, &items)?;
+    Ok(items)
+}
+
+/// A CSV writer quotes a list that it is given as one cell with tabs, and pandas writes a list as Python does.
+fn tsar_substitutes(rest: &str) -> Vec<String> {
+    let rest = unquoted(rest).unwrap_or(rest.into());
+    let are_quoted = rest.split('\t').all(|cell| unquoted(cell).is_some());
+    let is_csv = |inner: &String| are_quoted || inner.contains('"');
+    let cell = |cell: &str| clean(unquoted(cell).filter(is_csv).as_deref().unwrap_or(cell));
+    python_list(&rest).unwrap_or_else(|| rest.split('\t').map(cell).collect())
+}
+
+fn python_list(cell: &str) -> Option<Vec<String>> {
+    let entries = || QUOTED.find_iter(cell).map(|found| clean(&cell[found.start() + 1..found.end() - 1]));
+    PYTHON_LIST.is_match(cell.trim()).then(|| entries().collect())
+}
+
+/// Refuses the layouts whose substitutes would match nothing, and so score 0 in silence.
+fn check_substitutes(path: &Path, items: &[Item]) -> Result<()> {
+    let is_joined = |item: &Item| matches!(&item.substitutes[..], [one] if one.contains([',', ';', '|']));
+    let is_counted = |item: &Item| item.substitutes.iter().any(|substitute| COUNTED.is_match(substitute));
+    let check = |has_layout: &dyn Fn(&Item) -> bool, fault: &str| {
+        let lines: Vec<usize> = items.iter().filter(|item| has_layout(item)).map(|item| item.line).collect();
+        require!(2 * lines.len() <= items.len(), "{}: line {}, like most, {fault}", path.display(), lines[0]);
+        Ok(())
+    };
+    check(&is_joined, "has all its substitutes in one cell. Put a tab between them")?;
+    check(
+        &is_counted,
+        "has ranks, counts or scores among its substitutes. Remove them, and write a gold substitute once for \
+         each annotator",
+    )
 }
 
 /// A cell's text, if it is quoted as in CSV.
@@ -122,10 +172,13 @@ fn read_table(path: &Path, format: &Format, columns: &Columns) -> Result<Vec<Ite
     let [sentence, word] = [0, 1].map(|n| table.column(wanted[n]));
     let item = |row: &Row| {
         let cell = |column: Option<usize>| column.map_or("", |column| &row.cells[column]);
-        let substitutes = cell(gold).split([',', ';', '|', '\t', '\n']).map(clean).collect();
+        let listed = || cell(gold).split([',', ';', '|', '\t', '\n']).map(clean).collect();
+        let substitutes = python_list(cell(gold)).unwrap_or_else(listed);
         Item { sentence: clean(cell(sentence)), word: clean(cell(word)), substitutes, line: row.number }
     };
-    Ok(table.rows.iter().map(item).collect())
+    let items: Vec<Item> = table.rows.iter().map(item).collect();
+    check_substitutes(path, &items)?;
+    Ok(items)
 }
 
 /// The items by sentence and word, which must not repeat.

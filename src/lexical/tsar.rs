@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 
-use super::items::{by_key, read_tsar};
+use super::items::{by_key, locate, read_tsar};
 use crate::input::table::Format;
 use crate::support::error::require;
 
@@ -65,6 +65,11 @@ pub fn score_files(gold_path: &Path, path: &Path, format: &Format) -> Result<([f
             item.line
         );
     }
+    require!(
+        gold.iter().any(|item| locate(&item.sentence, &item.word).is_some()),
+        "{gold_place}: no word is in its sentence. Each line must start with the sentence and the word; remove any id or \
+         language before them"
+    );
     let known = by_key(&gold, gold_path)?;
     let predicted = by_key(&predictions, path)?;
     for item in &predictions {

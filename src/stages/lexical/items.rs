@@ -1,5 +1,6 @@
 //! The `items` stage.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -39,6 +40,10 @@ pub struct Items {
     gold: Option<String>,
     /// Read only the first items of the file.
     limit: Option<usize>,
+    /// Take a repeatable draw of this many items, each with a different word that is no phrase.
+    sample: Option<usize>,
+    /// A second file of items, which are all added after those.
+    also: Option<PathBuf>,
     /// A file of items with gold, whose first ones are the prompts' examples.
     examples: Option<PathBuf>,
     /// How many of those to take. They are left out of every system's scoring.
@@ -62,6 +67,8 @@ impl Default for Items {
             word: None,
             gold: None,
             limit: None,
+            sample: None,
+            also: None,
             examples: None,
             example_count: 2,
             encoding: None,
@@ -85,6 +92,20 @@ fn is_astray(item: &Item) -> bool {
     locate(&item.sentence, &item.word).is_none()
 }
 
+/// The items with the lowest hashes, in the order of the file.
+fn sampled(mut items: Vec<Item>, count: usize) -> Vec<Item> {
+    let mut words = HashSet::new();
+    items.sort_by_cached_key(|item| {
+        *blake3::hash(format!("{}\t{}", item.sentence, item.word).as_bytes()).as_bytes()
+    });
+    items.retain(|item| {
+        !item.word.contains(' ') && !is_astray(item) && words.insert(item.word.to_lowercase())
+    });
+    items.truncate(count);
+    items.sort_by_key(|item| item.line);
+    items
+}
+
 impl Items {
     fn read(&self, path: &Path) -> Result<ItemSet> {
         let format = Format {
@@ -104,6 +125,16 @@ impl Items {
         };
         require!(self.limit != Some(0), "`limit` is 0; raise or remove it");
         set.items.truncate(self.limit.unwrap_or(usize::MAX));
+        if let Some(count) = self.sample {
+            set.items = sampled(set.items, count);
+            require!(
+                !set.items.is_empty(),
+                "`sample` is 0, or no item has a single word that is in its sentence"
+            );
+        }
+        if let Some(path) = &self.also {
+            set.items.extend(items::read(path, &Format::default(), &Columns::default())?);
+        }
         let astray = lines(&set, is_astray);
         require!(
             astray.len() < set.items.len(),
@@ -123,12 +154,15 @@ impl Items {
 
 impl Stage for Items {
     const KIND: &str = "items";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[ItemSet::PORT];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         if let Some(examples) = &mut self.examples {
             setup.file("examples", examples)?;
+        }
+        if let Some(also) = &mut self.also {
+            setup.file("also", also)?;
         }
         if let Some(path) = fetched(setup, &mut self.path, &mut self.url, &mut self.sha256)? {
             setup.preview = Some(Rc::new(self.read(&path)?));
