@@ -1,5 +1,6 @@
 //! Scores, metrics and statistical tests, as pure functions that know no file.
 
+pub mod choice;
 pub mod labels;
 pub mod near_duplicates;
 pub mod stats;
