@@ -1,7 +1,8 @@
 //! Lexical simplification: given a sentence and a hard word, simpler substitutes, best first.
 //!
 //! A chat model proposes them through `prompt`, `chat` and `reply`, or a masked model through `cloze`.
-//! `fusion` joins lists, `forms` and `frequency` help to rank them, and `tsar` scores them.
+//! A `lexicon` adds the synonyms of a `thesaurus`, inflected by `spanish`. `fusion` joins lists, `ranking` orders
+//! them, and `tsar` scores them. `hardness` says which words need substitutes.
 
 pub mod artifacts;
 pub mod chat;
@@ -14,6 +15,7 @@ mod language;
 mod prompt;
 mod published;
 pub mod reply;
+pub mod spanish;
 pub mod tsar;
 
 pub use frequency::Frequencies;

@@ -1,0 +1,70 @@
+//! Spanish word forms, by rule. Where the rules allow several spellings, a frequency list chooses.
+
+mod context;
+mod nominals;
+mod verbs;
+
+pub use context::{Context, is_function_word};
+pub use nominals::{Gender, feminine, gender, plural};
+pub use verbs::{Conjugation, is_infinitive, is_verb, split_pronouns, with_pronouns};
+
+use crate::input::text::is_among;
+
+fn is_vowel(letter: char) -> bool {
+    "aeiouáéíóúü".contains(letter)
+}
+
+/// Without the marks of stress. `ñ` and `ü` stay.
+pub fn unaccented(word: &str) -> String {
+    word.chars().map(|letter| swapped(letter, "áéíóú", "aeiou")).collect()
+}
+
+/// With a mark of stress on the vowel that has `skipped` vowels after it.
+fn accented(word: &str, skipped: usize) -> String {
+    let stressed = word.char_indices().rev().filter(|&(_, letter)| is_vowel(letter)).nth(skipped);
+    let mark = |(at, letter): (usize, char)| match stressed == Some((at, letter)) {
+        true => swapped(letter, "aeiou", "áéíóú"),
+        false => letter,
+    };
+    word.char_indices().map(mark).collect()
+}
+
+fn swapped(letter: char, from: &str, to: &str) -> char {
+    from.chars().zip(to.chars()).find(|&(old, _)| old == letter).map_or(letter, |(_, new)| new)
+}
+
+/// `endings` has spaces between them.
+pub fn has_ending(word: &str, endings: &str) -> bool {
+    endings.split(' ').any(|ending| word.ends_with(ending))
+}
+
+pub fn is_preposition(word: &str) -> bool {
+    is_among(
+        word,
+        "a al ante bajo con contra de del desde en entre hacia hasta mediante para por según sin sobre tras",
+    )
+}
+
+/// The runs of vowels, with two strong vowels apart.
+pub fn syllables(word: &str) -> usize {
+    let is_strong = |letter: char| "aeoáéíóú".contains(letter);
+    let pairs = [' '].into_iter().chain(word.chars()).zip(word.chars());
+    pairs
+        .filter(|&(before, letter)| {
+            is_vowel(letter) && (!is_vowel(before) || (is_strong(before) && is_strong(letter)))
+        })
+        .count()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_diphthong_is_one_syllable_and_a_hiatus_two() {
+        assert_eq!(
+            ["sol", "cuota", "poeta", "país", "fehaciente", "quiero"].map(syllables),
+            [1, 2, 3, 2, 4, 2]
+        );
+    }
+}
