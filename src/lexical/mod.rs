@@ -12,17 +12,22 @@ mod frequency;
 mod fusion;
 pub mod items;
 mod language;
+pub mod lexicon;
+mod opposites;
 mod prompt;
 mod published;
 pub mod reply;
 pub mod spanish;
+mod thesaurus;
 pub mod tsar;
 
 pub use frequency::Frequencies;
 pub use fusion::Fusion;
 pub use language::Language;
+pub use opposites::are_opposites;
 pub use prompt::Template;
 pub use published::published;
+pub use thesaurus::Thesaurus;
 
 /// TSAR-2022 reads no further than this.
 pub const MOST_SUBSTITUTES: usize = 10;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::substitutes::{Ranked, Substitutes, check_system_name, words_of};
 use super::items::Item;
-use super::{Frequencies, Language};
+use super::{Frequencies, Language, Thesaurus};
 use crate::artifacts::tables::{self, ExchangeRow, LexicalItemRow, LexicalMetricRow};
 use crate::artifacts::{Ancestor, Artifact, Input, Rows};
 use crate::support::files;
@@ -57,6 +57,23 @@ impl Artifact for Frequencies {
 
 impl Frequencies {
     const FILE: &str = "words.json";
+
+    pub fn write(&self, dir: &Path) -> Result<()> {
+        files::write_json(&dir.join(Self::FILE), self)
+    }
+}
+
+impl Artifact for Thesaurus {
+    const PORT: &str = "thesaurus";
+    const ANCESTORS: &[Ancestor] = &[];
+
+    fn open(input: &Input) -> Result<Self> {
+        files::read_json(&input.dir.join(Self::FILE))
+    }
+}
+
+impl Thesaurus {
+    const FILE: &str = "thesaurus.json";
 
     pub fn write(&self, dir: &Path) -> Result<()> {
         files::write_json(&dir.join(Self::FILE), self)

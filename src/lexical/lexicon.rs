@@ -1,0 +1,389 @@
+//! A thesaurus with the forms of its headwords: from a word in a sentence to its synonyms in the same form.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use indexmap::IndexMap;
+
+use super::spanish::{self, Conjugation, Context, Gender, feminine, has_ending, is_preposition, plural};
+use super::{Frequencies, Thesaurus, are_opposites};
+
+/// A sense with a word that ends so is one of nouns for things, whose gender is fixed.
+const NOUN_ENDINGS: &str = "miento ismo aje";
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Form {
+    /// A noun or an adjective. The headword itself is neither feminine nor plural.
+    Nominal { is_feminine: bool, is_plural: bool },
+    /// An adjective's adverb in `-mente`.
+    Adverb,
+    /// A position in a `Conjugation`.
+    Verb(usize),
+}
+
+/// One way to understand a word.
+#[derive(Clone)]
+pub struct Reading {
+    pub headword: String,
+    form: Form,
+    /// Those that are joined to an infinitive or a gerund.
+    pronouns: String,
+}
+
+impl Reading {
+    fn is_participle(&self) -> bool {
+        matches!(self.form, Form::Verb(position) if Conjugation::PARTICIPLES.contains(&position))
+    }
+
+    pub fn is_feminine(&self) -> bool {
+        matches!(self.form, Form::Nominal { is_feminine: true, .. })
+    }
+}
+
+/// One mention of a synonym among the hard word's senses.
+pub struct Listing {
+    /// Which of the hard word's senses it is in.
+    pub sense: usize,
+    /// Its place there, from 0.
+    pub position: usize,
+    /// Whether the sense is the plain list's.
+    pub is_plain: bool,
+    /// Whether it can take the hard word's place with no change to the words around it.
+    pub agrees: bool,
+}
+
+pub struct Lexicon {
+    pub thesaurus: Thesaurus,
+    pub frequencies: Frequencies,
+    conjugations: HashMap<String, Conjugation>,
+    readings: HashMap<String, Vec<Reading>>,
+}
+
+impl Lexicon {
+    pub fn new(thesaurus: Thesaurus, frequencies: Frequencies) -> Self {
+        let mut lexicon =
+            Self { thesaurus, frequencies, conjugations: HashMap::new(), readings: HashMap::new() };
+        let phrases: BTreeSet<String> = lexicon.thesaurus.words().cloned().collect();
+        phrases.iter().for_each(|phrase| lexicon.learn(phrase));
+        lexicon
+    }
+
+    /// Makes the forms of a word or a phrase known, whether or not the thesaurus has it.
+    pub fn learn(&mut self, headword: &str) {
+        let (first, _) = split_phrase(headword);
+        let (infinitive, _) = split_reflexive(first);
+        if !self.conjugations.contains_key(infinitive) && spanish::is_verb(infinitive, &self.frequencies) {
+            self.conjugations.insert(infinitive.into(), Conjugation::of(infinitive, &self.frequencies));
+        }
+        let forms: Vec<Form> = match self.conjugations.get(infinitive) {
+            Some(conjugation) => (0..conjugation.0.len()).map(Form::Verb).collect(),
+            None => [(false, false), (false, true), (true, false), (true, true)]
+                .map(|(is_feminine, is_plural)| Form::Nominal { is_feminine, is_plural })
+                .into_iter()
+                .chain([Form::Adverb])
+                .collect(),
+        };
+        for form in forms {
+            let Some(word) = self.inflect(headword, form, "") else { continue };
+            let readings = self.readings.entry(word).or_default();
+            // An adjective such as `fácil` has no feminine of its own.
+            let is_repeat = |known: &Reading| {
+                known.headword == headword && (known.form == form || !matches!(form, Form::Verb(_)))
+            };
+            if !readings.iter().any(is_repeat) {
+                readings.push(Reading { headword: headword.into(), form, pronouns: String::new() });
+            }
+        }
+    }
+
+    /// Every way to understand a lower-case word, whatever stands around it.
+    pub fn readings(&self, word: &str) -> Vec<Reading> {
+        let mut readings = self.readings.get(word).cloned().unwrap_or_default();
+        if let Some((verb, pronouns)) = spanish::split_pronouns(word) {
+            let takes_pronouns = |reading: &&Reading| {
+                matches!(reading.form, Form::Verb(Conjugation::INFINITIVE | Conjugation::GERUND))
+            };
+            let verbs = self.readings.get(&verb).into_iter().flatten().filter(takes_pronouns);
+            readings.extend(verbs.map(|reading| Reading { pronouns: pronouns.into(), ..reading.clone() }));
+        }
+        readings
+    }
+
+    /// The readings that the context leaves. Each preference holds only if some reading meets it.
+    pub fn readings_in(&self, word: &str, context: &Context) -> Vec<Reading> {
+        let mut readings = self.readings(word);
+        let mut prefer = |is_likely: &dyn Fn(&Reading) -> bool| {
+            if readings.iter().any(is_likely) {
+                readings.retain(is_likely);
+            }
+        };
+        let position = |reading: &Reading| match reading.form {
+            Form::Verb(position) => Some(position),
+            _ => None,
+        };
+        prefer(&|reading| self.thesaurus.0.contains_key(&reading.headword));
+        prefer(&|reading| !context.expects_verb() || position(reading).is_some());
+        prefer(&|reading| !context.expects_noun() || !position(reading).is_some_and(Conjugation::is_finite));
+        prefer(&|reading| !position(reading).is_some_and(Conjugation::is_familiar));
+        prefer(&|reading| {
+            let may_be_reflexive = context.is_reflexive()
+                || reading.pronouns.starts_with(['s', 'm', 't', 'n'])
+                || reading.is_participle();
+            may_be_reflexive || !is_reflexive(&reading.headword)
+        });
+        readings
+    }
+
+    /// A headword in the form of a reading, if it has one.
+    pub fn in_form_of(&self, headword: &str, reading: &Reading) -> Option<String> {
+        self.inflect(headword, reading.form, &reading.pronouns)
+    }
+
+    /// A phrase is inflected in its first word.
+    fn inflect(&self, headword: &str, form: Form, pronouns: &str) -> Option<String> {
+        if let Some(adjective) = headword.strip_prefix("muy ") {
+            return Some(format!("muy {}", self.inflect(adjective, form, pronouns)?));
+        }
+        let (first, rest) = split_phrase(headword);
+        let conjugation = self.conjugations.get(split_reflexive(first).0);
+        let is_fixed = is_preposition(first) || first.ends_with("mente");
+        let inflected = match (form, conjugation) {
+            (Form::Verb(position), Some(forms)) => spanish::with_pronouns(&forms.0[position], pronouns),
+            (Form::Verb(_), None) | (_, Some(_)) => return None,
+            (Form::Nominal { is_feminine: false, is_plural: false }, _) => first.into(),
+            _ if is_fixed => first.into(),
+            (Form::Adverb, _) if rest.is_empty() => feminine(first) + "mente",
+            (Form::Nominal { is_feminine, is_plural }, _) if rest.is_empty() || rest.starts_with(" de ") => {
+                let singular = if is_feminine { feminine(first) } else { first.into() };
+                if is_plural { plural(&singular, &self.frequencies) } else { singular }
+            }
+            _ => return None,
+        };
+        Some(inflected + rest)
+    }
+
+    /// The synonyms of a lower-case word, each in its form. A form that nobody writes is left out.
+    pub fn synonyms(&self, word: &str, context: &Context) -> IndexMap<String, Vec<Listing>> {
+        let mut synonyms: IndexMap<String, Vec<Listing>> = IndexMap::new();
+        let readings = self.readings_in(word, context);
+        let senses = readings.iter().flat_map(|reading| {
+            self.thesaurus.senses(&reading.headword, &context.next).map(move |sense| (reading, sense))
+        });
+        for (sense, (reading, (words, is_plain))) in senses.enumerate() {
+            let varies = words.iter().chain([&reading.headword]).all(|word| may_be_adjective(word));
+            for (position, headword) in words.iter().enumerate() {
+                let forms = match reading.form {
+                    Form::Verb(_) => Vec::from_iter(self.verb_form(headword, reading, context)),
+                    _ => self.nominal_forms(headword, reading, varies, context),
+                };
+                let is_written = |form: &String| {
+                    form == headword || form.split(' ').all(|part| self.frequencies.has(part))
+                };
+                for (form, agrees) in forms.into_iter().filter(|(form, _)| form != word && is_written(form)) {
+                    synonyms.entry(form).or_default().push(Listing { sense, position, is_plain, agrees });
+                }
+            }
+        }
+        synonyms
+    }
+
+    /// With whether it agrees: a reflexive verb stands only for another.
+    fn verb_form(&self, headword: &str, reading: &Reading, context: &Context) -> Option<(String, bool)> {
+        let is_mismatched = is_reflexive(headword) != is_reflexive(&reading.headword);
+        let Form::Verb(position @ (Conjugation::INFINITIVE | Conjugation::GERUND)) = reading.form else {
+            // After a determiner, a participle is a noun: `el certificado`.
+            let agrees = (!is_mismatched || (is_reflexive(headword) && context.is_reflexive()))
+                && !(reading.is_participle() && context.expects_noun());
+            return Some((self.in_form_of(headword, reading)?, agrees));
+        };
+        let pronouns = match reading.pronouns.as_str() {
+            "" if is_reflexive(headword) => "se",
+            "se" if is_mismatched && !is_reflexive(headword) => "",
+            pronouns => pronouns,
+        };
+        Some((self.inflect(headword, Form::Verb(position), pronouns)?, !is_mismatched))
+    }
+
+    /// Each with whether it agrees. `varies` says that the words of the sense can change their gender.
+    fn nominal_forms(
+        &self,
+        headword: &str,
+        reading: &Reading,
+        varies: bool,
+        context: &Context,
+    ) -> Vec<(String, bool)> {
+        let form = |form: Form, agrees: bool| Some((self.inflect(headword, form, "")?, agrees));
+        let own = split_phrase(&reading.headword).0;
+        let other = split_phrase(headword.trim_start_matches("muy ")).0;
+        let forms = match reading.form {
+            Form::Nominal { is_feminine: true, .. } | Form::Adverb if !varies => vec![],
+            // `fácil` stands for both `sencillo` and `sencilla`.
+            Form::Nominal { is_feminine: false, is_plural }
+                if varies && feminine(own) == own && feminine(other) != other && !own.ends_with("mente") =>
+            {
+                let genders = [(false, Gender::Masculine), (true, Gender::Feminine)].into_iter();
+                let each = |(is_feminine, gender)| {
+                    form(Form::Nominal { is_feminine, is_plural }, context.gender() == Some(gender))
+                };
+                genders.map(each).collect()
+            }
+            _ => {
+                let wanted = spanish::gender(own).or_else(|| context.gender());
+                vec![form(
+                    reading.form,
+                    varies || spanish::gender(other).is_none_or(|found| Some(found) == wanted),
+                )]
+            }
+        };
+        forms.into_iter().flatten().collect()
+    }
+
+    pub fn has_entries(&self) -> bool {
+        !self.thesaurus.0.is_empty()
+    }
+
+    /// Whether a candidate is the word's opposite, or only another form of it.
+    pub fn rules_out(&self, word: &str, candidate: &str) -> bool {
+        let others = self.readings(candidate);
+        let clash = |own: &Reading| {
+            let mut headwords = others.iter().map(|other| &other.headword);
+            headwords.any(|other| {
+                *other == own.headword
+                    || are_opposites(&own.headword, other)
+                    || self.thesaurus.lists_as_antonyms(&own.headword, other)
+            })
+        };
+        are_opposites(word, candidate) || self.readings(word).iter().any(clash)
+    }
+
+    /// Whether both words are known, and no reading of the second has the form of one of the first.
+    pub fn differ_in_form(&self, first: &[Reading], second: &[Reading]) -> bool {
+        let can_be =
+            |a: &Reading, b: &Reading| self.in_form_of(&b.headword, a) == self.in_form_of(&b.headword, b);
+        !first.is_empty() && !second.is_empty() && !first.iter().any(|a| second.iter().any(|b| can_be(a, b)))
+    }
+
+    /// The headwords of some readings, and every word that the thesaurus lists for them.
+    pub fn neighbours<'a>(&'a self, readings: &'a [Reading]) -> HashSet<&'a String> {
+        let of = |reading: &'a Reading| {
+            self.thesaurus
+                .senses(&reading.headword, "")
+                .flat_map(|(words, _)| words)
+                .chain([&reading.headword])
+        };
+        readings.iter().flat_map(of).collect()
+    }
+}
+
+/// The first word, and the rest with its space.
+fn split_phrase(phrase: &str) -> (&str, &str) {
+    phrase.split_at(phrase.find(' ').unwrap_or(phrase.len()))
+}
+
+fn split_reflexive(word: &str) -> (&str, bool) {
+    let infinitive = word.strip_suffix("se").filter(|infinitive| spanish::is_infinitive(infinitive));
+    (infinitive.unwrap_or(word), infinitive.is_some())
+}
+
+fn is_reflexive(headword: &str) -> bool {
+    split_reflexive(split_phrase(headword).0).1
+}
+
+fn may_be_adjective(headword: &str) -> bool {
+    let (first, _) = split_phrase(headword);
+    is_preposition(first)
+        || (spanish::gender(first) != Some(Gender::Feminine) && !has_ending(first, NOUN_ENDINGS))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+    use crate::lexical::{Language, resources};
+
+    #[test]
+    fn synonyms_take_the_words_gender_number_person_and_tense() {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let list = "arduo: duro, difícil\nfehaciente: seguro\ncuota: pago, cantidad\nobtener: conseguir, hacer suyo\n\
+            exceder: superar\nexceder (de): pasar\nubicarse: situarse, estar\nlento: muy tranquilo";
+        std::fs::write(&file, list).unwrap();
+        let mut thesaurus = Thesaurus::default();
+        thesaurus.add_plain(file.path()).unwrap();
+        let written = "duras difíciles duramente difícilmente seguro segura pagos cantidades consiguen consiguieron hicieron \
+            suyo consiguiéndolo haciéndolo superen pasen situó estuvo muy tranquilas";
+        let counts = written.split(' ').map(|word| (word, 9.0)).chain([("x", 1.0)]);
+        let lexicon = Lexicon::new(thesaurus, Frequencies::of_counts(counts));
+        // A question mark follows a synonym that does not agree.
+        for (sentence, expected) in [
+            ("tareas arduas", "duras difíciles"),
+            ("trabaja arduamente", "duramente difícilmente"),
+            ("una prueba fehaciente", "seguro? segura"),
+            ("las cuotas", "pagos? cantidades"),
+            ("lo obtuvieron", "consiguieron hicieron suyo"),
+            ("sigue obteniéndolo", "consiguiéndolo haciéndolo suyo"),
+            ("que excedan", "superen"),
+            ("se ubicó", "situó estuvo?"),
+            ("son lentas", "muy tranquilas"),
+        ] {
+            let word = sentence.rsplit(' ').next().unwrap();
+            let synonyms = lexicon.synonyms(word, &Context::of(sentence, word));
+            let shown =
+                synonyms.iter().map(|(form, own)| format!("{form}{}", if own[0].agrees { "" } else { "?" }));
+            assert_eq!(shown.collect::<Vec<_>>().join(" "), expected);
+        }
+        let before_de = lexicon.synonyms("excedan", &Context::of("que excedan del tope", "excedan"));
+        assert_eq!(Vec::from_iter(before_de.keys()), ["pasen"]);
+    }
+
+    /// What Apertium's analyser makes of each word.
+    fn analyses(words: &[&String]) -> Vec<String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, words.iter().map(|word| format!("{word} .\n")).collect::<String>()).unwrap();
+        let analyser = "/usr/share/apertium/apertium-spa-cat/spa-cat.automorf.bin";
+        let output = Command::new("lt-proc").arg(analyser).arg(file.path()).output().unwrap();
+        String::from_utf8(output.stdout).unwrap().lines().map(String::from).collect()
+    }
+
+    #[test]
+    #[ignore = "needs Apertium, the thesaurus and wordfreq"]
+    fn verb_forms_and_genders_agree_with_apertium() {
+        let list = resources::frequency_list(Language::Es).unwrap();
+        let frequencies = Frequencies::read(&list, &Default::default(), &[]).unwrap();
+        let lexicon = Lexicon::new(Thesaurus::read(&resources::thesaurus().unwrap()).unwrap(), frequencies);
+        let check = |what: &str, outcomes: Vec<bool>, least: f64| {
+            let share = outcomes.iter().filter(|&&is_right| is_right).count() as f64 / outcomes.len() as f64;
+            println!("{what}: {share:.4} of {}", outcomes.len());
+            assert!(outcomes.len() > 7000 && share > least, "{what}: {share}");
+        };
+
+        let mut tags = Vec::from(
+            ["<inf>", "<ger>", "<pp><m><sg>", "<pp><m><pl>", "<pp><f><sg>", "<pp><f><pl>"].map(String::from),
+        );
+        for tense in ["pri", "pii", "ifi", "prs", "fti", "cni", "pis", "pis"] {
+            tags.extend(
+                ["sg", "pl"]
+                    .iter()
+                    .flat_map(|number| [1, 2, 3].map(|person| format!("<{tense}><p{person}><{number}>"))),
+            );
+        }
+        let verbs: Vec<&Conjugation> = lexicon.conjugations.values().collect();
+        let found = analyses(&verbs.iter().flat_map(|verb| &verb.0).collect::<Vec<_>>());
+        let mut outcomes = Vec::new();
+        for (Conjugation(forms), found) in verbs.into_iter().zip(found.chunks(tags.len())) {
+            let lemma = format!("/{}<vblex>", forms[0]);
+            let used =
+                (0..forms.len()).filter(|&n| found[0].contains(&lemma) && lexicon.frequencies.has(&forms[n]));
+            outcomes.extend(used.map(|n| found[n].contains(&format!("{lemma}{}", tags[n]))));
+        }
+        check("verb forms", outcomes, 0.99);
+
+        let words: Vec<&String> =
+            lexicon.thesaurus.0.keys().filter(|word| Language::Es.spells(word)).collect();
+        let judge = |(word, found): (&&String, String)| {
+            let has = |tag: &str| found.contains(&format!("/{word}<n><{tag}>"));
+            let gender = spanish::gender(word).filter(|_| has("m") || has("f"))?;
+            Some(has(if gender == Gender::Feminine { "f" } else { "m" }))
+        };
+        check("genders", words.iter().zip(analyses(&words)).filter_map(judge).collect(), 0.98);
+    }
+}
