@@ -37,7 +37,7 @@ endif
 run: build ## Run the quickstart, or PIPELINE=FILE, with the flags in ARGS
 	'$(DUDA)' run '$(PIPELINE)' $(ARGS)
 
-lexical: build ## Propose simpler words offline for the sample items; WORDS=FILE gives a frequency list
+lexical: build ## Propose simpler words offline for the sample items; WORDS=FILE gives your own frequency list
 	'$(DUDA)' run pipelines/lexical.yaml $(if $(WORDS),--set 'words.path=$(WORDS)') $(ARGS)
 
 nightly: build ## Run PIPELINE, say what changed, and keep the newest KEEP runs

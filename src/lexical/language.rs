@@ -26,6 +26,14 @@ impl Language {
         }
     }
 
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::Es => "es",
+            Self::En => "en",
+            Self::Pt => "pt",
+        }
+    }
+
     pub fn stemmer(self) -> Stemmer {
         Stemmer::create(match self {
             Self::Es => Algorithm::Spanish,

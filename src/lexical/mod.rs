@@ -17,6 +17,7 @@ mod opposites;
 mod prompt;
 mod published;
 pub mod reply;
+pub mod resources;
 pub mod spanish;
 mod thesaurus;
 pub mod tsar;

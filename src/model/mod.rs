@@ -23,7 +23,7 @@ mod testing;
 mod tests;
 pub mod training;
 mod weights;
-mod wheels;
+pub mod wheels;
 
 pub use activations::Activations;
 pub use classifier::{Classifier, ModelFormat};

@@ -36,6 +36,8 @@ pub struct Wheels {
     pub title: &'static str,
     pub folder: &'static str,
     pub wheels: &'static [Wheel],
+    /// Whether they are pure Python, and so the same on every system.
+    pub is_portable: bool,
     /// What to do when they cannot be installed.
     pub remedy: &'static str,
 }
@@ -83,7 +85,10 @@ impl Wheels {
         let mut pip = Command::new("python3");
         pip.args(["-m", "pip", "install", "--no-deps", "--no-compile", "--only-binary=:all:"]);
         if self.wheels.iter().any(|wheel| wheel.sha256.is_some()) {
-            require!(cfg!(all(target_os = "linux", target_arch = "x86_64")), "it is pinned for x86-64 Linux");
+            require!(
+                self.is_portable || cfg!(all(target_os = "linux", target_arch = "x86_64")),
+                "it is pinned for x86-64 Linux"
+            );
             pip.args(HASHED_BUILD);
         }
         pip.arg("--requirement").arg(requirements).arg("--target").arg(target);

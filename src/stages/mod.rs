@@ -67,6 +67,7 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<lexical::Generate>(),
     Kind::of::<lexical::Parse>(),
     Kind::of::<lexical::Words>(),
+    Kind::of::<lexical::ThesaurusStage>(),
     Kind::of::<checkpoint::MaskedModel>(),
     Kind::of::<lexical::Fill>(),
     Kind::of::<lexical::Fuse>(),

@@ -99,7 +99,7 @@ pub fn download(url: &str, sha256: &str, cache: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
-fn hex_sha256(path: &Path) -> Result<String> {
+pub fn hex_sha256(path: &Path) -> Result<String> {
     Ok(files::sha256(path)?.iter().map(|byte| format!("{byte:02x}")).collect())
 }
 

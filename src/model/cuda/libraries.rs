@@ -43,6 +43,7 @@ const FOR_INFERENCE: Wheels = Wheels {
             "1aee33a5da6e1db083fe2b90082def8915f30f3248d5896bcec36a579d941bfc",
         ),
     ],
+    is_portable: false,
     remedy: REMEDY,
 };
 
@@ -71,6 +72,7 @@ const FOR_TRAINING: Wheels = Wheels {
             "e0da7ad981f3a8aff08241b5bfc1af868742a63e2762f53a5171c492ef242649",
         ),
     ],
+    is_portable: false,
     remedy: REMEDY,
 };
 

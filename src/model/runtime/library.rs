@@ -54,6 +54,7 @@ fn wheels(device: Device) -> Wheels {
             title: "ONNX Runtime",
             folder: "onnxruntime-1.32.0",
             wheels: &[Wheel { name: "onnxruntime", version: PINNED, megabytes: 28, sha256: None }],
+            is_portable: false,
             remedy: REMEDY,
         },
         Device::Cuda => Wheels {
@@ -65,6 +66,7 @@ fn wheels(device: Device) -> Wheels {
                 megabytes: 252,
                 sha256: Some("04d62a0c3df806ece84aa0021b5a5fa7f0ec4a677e96703fb6d7b64c49f12580"),
             }],
+            is_portable: false,
             remedy: REMEDY,
         },
     }

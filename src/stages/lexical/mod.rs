@@ -1,9 +1,11 @@
 //! The stages of lexical simplification.
 //!
 //! ```text
-//! items ─┬→ prompt → generate → parse ─┬→ fuse → rerank → tsar → lexical_report
-//!        └→ fill (masked_model, words) ┘
+//! items ─┬→ prompt → generate → parse ────────────┬→ fuse → rerank ─┬→ tsar → lexical_report
+//!        └→ fill (masked_model, words, thesaurus) ┘                 └→ offer
 //! ```
+//!
+//! `fit_ranker` and `fit_hardness` fit the weights that `rerank` and `duda simplify` use.
 
 mod fill;
 mod fuse;
@@ -13,6 +15,7 @@ mod parse;
 mod prompt;
 mod report;
 mod rerank;
+mod thesaurus;
 mod tsar;
 mod words;
 
@@ -24,5 +27,6 @@ pub use parse::Parse;
 pub use prompt::Prompt;
 pub use report::LexicalReport;
 pub use rerank::Rerank;
+pub use thesaurus::ThesaurusStage;
 pub use tsar::Tsar;
 pub use words::Words;

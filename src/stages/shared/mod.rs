@@ -12,7 +12,7 @@ use anyhow::Result;
 
 pub use self::published::Published;
 pub use self::runtime::{runtime_options, use_runtime};
-pub use self::settings::{Label, check_count, fetched, spelled};
+pub use self::settings::{Label, check_count, fetched, found_or_missing, spelled};
 use crate::artifacts::Latents;
 use crate::engine::Task;
 

@@ -10,6 +10,7 @@ use crate::engine::Setup;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 use crate::support::http::download;
+use crate::support::log::log;
 
 /// A class's name, which YAML reads as a number if it is one.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -50,6 +51,22 @@ pub fn fetched(
         }
     }
     Ok(path.clone())
+}
+
+/// The file of a pinned resource, in the place of the setting `path`. If it cannot be had, a warning says why, and
+/// the key says that it is missing.
+pub fn found_or_missing(
+    setup: &mut Setup,
+    name: &str,
+    version: &str,
+    find: impl FnOnce() -> Result<PathBuf>,
+) -> Option<PathBuf> {
+    let found = if setup.context.dry_run { Ok(name.into()) } else { find() };
+    match &found {
+        Ok(_) => setup.source("path", name, version.into()),
+        Err(cause) => log(format!("warning: {name} cannot be had: {cause:#}")),
+    }
+    found.ok()
 }
 
 /// Bounds a setting that counts bins, draws or passes.
