@@ -2,9 +2,9 @@
 #
 # Simpler substitutes for hard words, with no server and no key, on the model-written sample items.
 #
-# For your own items:     --set items.path=FILE
-# For BETO:               --set model.name=dccuchile/bert-base-spanish-wwm-cased
-# For a real word list:   --set words.path=es_50k.txt        (docs/lexical.md says where to get it)
+# For your own items:   --set items.path=FILE
+# For BETO:             --set model.name=dccuchile/bert-base-spanish-wwm-cased
+# For another ranker:   --set rerank.ranker=FILE        (fit-ranker.yaml makes one)
 
 stages:
   items:
@@ -18,22 +18,23 @@ stages:
     kind: checkpoint
     name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 
-  words:
-    path: ../data/pairs.csv
-    texts: [complex, simple]
+  # With no path, these two find or download their files.
+  words: {}
+  thesaurus:
+    plain: ../data/plain-words.txt
 
   fill:
-    reads: [items, model, words]
+    reads: [items, model, words, thesaurus]
+    views: [or]
+    rarest: 2.8
 
-  # These weights were fitted on EASIER and TSAR's trial items, for XLM-RoBERTa.
   rerank:
-    reads: [items, fill, words, embeddings, model]
+    reads: [items, fill, words, thesaurus, embeddings, model]
     name: offline
-    source: 0.75
-    similarity: 3.8
-    frequency: 0.43
-    inflection: 1.5
-    fit: 0
+    ranker: fitted/ranker.yaml
+
+  # What `duda simplify` shows an editor.
+  offer: {reads: [items, rerank, words, thesaurus]}
 
   tsar: {reads: [items, fill, rerank]}
   report: {kind: lexical_report, reads: [items, rerank, tsar]}

@@ -33,6 +33,9 @@ const FILES: &[(&str, &str)] = &shipped![
     "pipelines/drift.yaml",
     "pipelines/lexical.yaml",
     "pipelines/lexical.lock",
+    "pipelines/fit-ranker.yaml",
+    "pipelines/fit-ranker.lock",
+    "pipelines/fitted/ranker.yaml",
     "pipelines/sixto.yaml",
     "pipelines/unihd.yaml",
     "pipelines/prompts/context-en.txt",
@@ -45,6 +48,7 @@ const FILES: &[(&str, &str)] = &shipped![
     "data/lexical.tsv",
     "data/lexical-examples.tsv",
     "data/notice.txt",
+    "data/plain-words.txt",
     "data/README.md",
 ];
 

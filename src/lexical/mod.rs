@@ -16,11 +16,13 @@ pub mod lexicon;
 mod opposites;
 mod prompt;
 mod published;
+pub mod ranking;
 pub mod reply;
 pub mod resources;
 pub mod spanish;
 mod thesaurus;
 pub mod tsar;
+mod weights;
 
 pub use frequency::Frequencies;
 pub use fusion::Fusion;

@@ -72,6 +72,8 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<lexical::Fill>(),
     Kind::of::<lexical::Fuse>(),
     Kind::of::<lexical::Rerank>(),
+    Kind::of::<lexical::Offer>(),
+    Kind::of::<lexical::FitRanker>(),
     Kind::of::<lexical::Tsar>(),
     Kind::of::<lexical::LexicalReport>(),
 ];

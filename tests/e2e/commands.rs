@@ -122,6 +122,7 @@ fn the_schema_takes_the_shipped_pipelines_and_refuses_a_typo() {
         "own-tables",
         "feina-cpu",
         "lexical",
+        "fit-ranker",
         "drift",
         "banking77",
         "hub-classifier",

@@ -40,6 +40,31 @@ fn tsar_score_counts_a_missing_item_as_wrong_and_refuses_a_stray_one() {
 }
 
 #[test]
+fn a_list_in_one_cell_is_read_or_refused_and_never_scores_0_in_silence() {
+    let project = Project::shipped();
+    let command = "tsar-score --gold gold.tsv --predictions mine.tsv";
+    project.write("gold.tsv", "Sentence\tWord\tGold\nEl plazo expira.\texpira\ttermina\ttermina\tacaba\n");
+    let predict = |list: &str| project.write("mine.tsv", format!("El plazo expira.\texpira\t{list}\n"));
+    for list in [
+        "\"termina\tacaba\"",
+        "\"termina\"\t\"acaba\"",
+        "['termina', \"acaba\"]",
+        "\"[\"\"termina\"\", 'acaba']\"",
+    ] {
+        predict(list);
+        assert_eq!(project.json(command)["map@3"], 0.6666, "{list}");
+    }
+    for (list, cause) in [
+        ("termina, acaba", "one cell"),
+        ("2\t1:termina\t2:acaba", "ranks"),
+        ("termina:2\tacaba (1)", "counts"),
+    ] {
+        predict(list);
+        assert_refused(&mut project.duda(command), &["mine.tsv: line 1", cause]);
+    }
+}
+
+#[test]
 fn items_are_the_same_from_tsar_easier_and_a_table() {
     let project = Project::shipped();
     let easier = [

@@ -8,9 +8,11 @@
 //! `fit_ranker` and `fit_hardness` fit the weights that `rerank` and `duda simplify` use.
 
 mod fill;
+mod fit_ranker;
 mod fuse;
 mod generate;
 mod items;
+mod offer;
 mod parse;
 mod prompt;
 mod report;
@@ -20,9 +22,11 @@ mod tsar;
 mod words;
 
 pub use fill::Fill;
+pub use fit_ranker::FitRanker;
 pub use fuse::Fuse;
 pub use generate::Generate;
 pub use items::Items;
+pub use offer::Offer;
 pub use parse::Parse;
 pub use prompt::Prompt;
 pub use report::LexicalReport;

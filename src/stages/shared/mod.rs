@@ -3,6 +3,7 @@
 pub mod corrections;
 pub mod inference;
 mod published;
+pub mod ranking;
 pub mod recipe;
 mod runtime;
 mod settings;
