@@ -10,6 +10,7 @@ pub mod cloze;
 pub mod forms;
 mod frequency;
 mod fusion;
+pub mod hardness;
 pub mod items;
 mod language;
 pub mod lexicon;

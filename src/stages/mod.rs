@@ -74,6 +74,7 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<lexical::Rerank>(),
     Kind::of::<lexical::Offer>(),
     Kind::of::<lexical::FitRanker>(),
+    Kind::of::<lexical::FitHardness>(),
     Kind::of::<lexical::Tsar>(),
     Kind::of::<lexical::LexicalReport>(),
 ];

@@ -123,6 +123,7 @@ fn the_schema_takes_the_shipped_pipelines_and_refuses_a_typo() {
         "feina-cpu",
         "lexical",
         "fit-ranker",
+        "fit-hardness",
         "drift",
         "banking77",
         "hub-classifier",

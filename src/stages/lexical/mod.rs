@@ -8,6 +8,7 @@
 //! `fit_ranker` and `fit_hardness` fit the weights that `rerank` and `duda simplify` use.
 
 mod fill;
+mod fit_hardness;
 mod fit_ranker;
 mod fuse;
 mod generate;
@@ -22,6 +23,7 @@ mod tsar;
 mod words;
 
 pub use fill::Fill;
+pub use fit_hardness::FitHardness;
 pub use fit_ranker::FitRanker;
 pub use fuse::Fuse;
 pub use generate::Generate;
