@@ -1,9 +1,10 @@
 //! A trained classifier at work on new texts.
 //!
-//! `prose` finds a document's sentences, a `bundle` judges them, `predict` writes the judgements, and
-//! `simplify` offers substitutes for the hard words.
+//! `documents` reads a document's text, `prose` finds its sentences, a `bundle` judges them, `predict` writes
+//! the judgements, and `simplify` offers substitutes for the hard words.
 
 pub mod bundle;
+pub mod documents;
 pub mod export;
 pub mod predict;
 pub mod prose;
