@@ -20,7 +20,7 @@ use crate::support::log::log;
 /// A document, and the bundle that judges it.
 #[derive(clap::Args)]
 pub struct Document {
-    /// Prose (.txt or .md), a table, or - for standard input
+    /// Prose (.txt or .md), a document (.docx, .html or .pdf), a table, or - for standard input
     #[arg(default_value = "-")]
     file: PathBuf,
     /// A run's `bundle` folder
@@ -43,13 +43,18 @@ pub struct Document {
 }
 
 impl Document {
-    /// `others` are further files that the command reads, and must not replace.
-    pub fn open(&self, others: &[&Option<PathBuf>]) -> Result<(Passages, Destination, Bundle)> {
+    /// With `keeps_source`, prose is read whole and not streamed.
+    pub fn passages(&self, keeps_source: bool) -> Result<Passages> {
         let format = self.reading.clone().into();
-        let passages = match self.lines {
-            true => Passages::lines(&self.file, &format)?,
-            false => Passages::open(&self.file, self.text.as_deref(), &format)?,
-        };
+        match (self.lines, keeps_source) {
+            (true, _) => Passages::lines(&self.file, &format),
+            (false, true) => Passages::open_whole(&self.file, self.text.as_deref(), &format),
+            (false, false) => Passages::open(&self.file, self.text.as_deref(), &format),
+        }
+    }
+
+    /// `others` are further files that the command reads, and must not replace.
+    pub fn open(&self, others: &[&Option<PathBuf>]) -> Result<(Destination, Bundle)> {
         Manifest::read(&self.model)?;
         let mut inputs = files::entries(&self.model)?;
         inputs.extend(others.iter().copied().flatten().chain([&self.file]).cloned());
@@ -62,7 +67,7 @@ impl Document {
             log(notice);
         }
         let bundle = Bundle::open_on(&self.model, RuntimeOptions::new(device, hardware.cores))?;
-        Ok((passages, destination, bundle))
+        Ok((destination, bundle))
     }
 
     pub fn name(&self) -> String {
@@ -105,7 +110,8 @@ pub struct Args {
 
 pub fn run(Args { document, format, top }: Args) -> Result<()> {
     let layout = document.format(format, Layout::Table)?;
-    let (passages, destination, mut bundle) = document.open(&[])?;
+    let passages = document.passages(false)?;
+    let (destination, mut bundle) = document.open(&[])?;
     if passages.is_prose && bundle.manifest.simplify.is_empty() {
         log(
             "warning: the input is read as prose, and judged a sentence at a time. For one text a line, add --lines",

@@ -6,16 +6,19 @@ use anyhow::Result;
 
 use super::init;
 use super::predict::Document;
-use crate::artifacts::tables::{JudgedRow, free_names};
+use crate::artifacts::tables::{JudgedRow, SubstituteRow, free_names};
 use crate::cli::launch::RunRequest;
-use crate::deploy::predict::judge_in_batches;
-use crate::deploy::simplify::{Entry, Finder, Glossary, add_substitutes, review_page, write_items};
+use crate::deploy::predict::{Passages, judge_in_batches};
+use crate::deploy::simplify::{
+    self, Finder, Glossary, Scope, add_substitutes, commented, review_page, write_items,
+};
 use crate::input::table::Format;
-use crate::lexical::Frequencies;
-use crate::lexical::artifacts::{Substitutes, words_of};
-use crate::model::checkpoint::TextTokenizer;
-use crate::support::error::{bad_input, suggest};
+use crate::lexical::artifacts::Substitutes;
+use crate::lexical::hardness::Hardness;
+use crate::lexical::{Frequencies, Language, Thesaurus, resources};
+use crate::support::error::{bad_input, require, suggest};
 use crate::support::files;
+use crate::support::log::log;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -24,12 +27,18 @@ pub struct Args {
     /// The output's format [default: jsonl, or as --output says]
     #[arg(long, value_enum)]
     format: Option<Layout>,
-    /// Terms to leave alone: one on each line, or a table's column `term`
+    /// Terms to leave alone, or `term = substitute`: one on each line, or a table's columns `term` and `substitute`
     #[arg(long, value_name = "FILE")]
     glossary: Option<PathBuf>,
-    /// A frequency list, which finds hard words and ranks substitutes better
+    /// A frequency list of your own [default: wordfreq's, which is downloaded]
     #[arg(long, value_name = "FILE")]
     words: Option<PathBuf>,
+    /// The hard-words.yaml of a `fit_hardness` stage [default: the one fitted on CWI 2018]
+    #[arg(long, value_name = "FILE")]
+    hard_words: Option<PathBuf>,
+    /// Look for hard words in every sentence, and not only in those marked `simplify`
+    #[arg(long)]
+    every_sentence: bool,
     /// The most hard words in a sentence
     #[arg(long, value_name = "N", default_value_t = 3)]
     max_words: usize,
@@ -50,55 +59,88 @@ pub struct Args {
     store: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Layout {
     #[value(alias = "ndjson")]
     Jsonl,
     #[value(alias = "htm")]
     Html,
+    /// A copy of a Word file, with the proposals as comments
+    Docx,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let layout = args.document.format(args.format, Layout::Jsonl)?;
-    let glossary = args
-        .glossary
-        .as_deref()
-        .map(|path| Glossary::read(path, &args.document.reading.clone().into()))
-        .transpose()?;
-    let frequencies =
-        args.words.as_deref().map(|path| Frequencies::read(path, &Format::default(), &[])).transpose()?;
-    let (passages, mut destination, mut bundle) =
-        args.document.open(&[&args.glossary, &args.words, &args.pipeline])?;
-    let tokenizer = TextTokenizer::clone(&bundle.tokenizer);
-    let finder =
-        Finder { tokenizer, frequencies, glossary: glossary.unwrap_or_default(), most: args.max_words };
-    let mut entries = Vec::new();
-    judge_in_batches(&mut bundle, passages.rows, |batch| {
-        batch.into_iter().try_for_each(|(passage, judgement)| {
-            Entry::new(passage, judgement, &finder).map(|entry| entries.push(entry))
-        })
-    })?;
-    drop((bundle, finder));
-
+    let reading = args.document.reading.clone().into();
+    let glossary = args.glossary.as_deref().map(|path| Glossary::read(path, &reading)).transpose()?;
+    let Passages { columns, rows, source, .. } = args.document.passages(true)?;
+    let (mut destination, mut bundle) =
+        args.document.open(&[&args.glossary, &args.words, &args.pipeline, &args.hard_words])?;
+    if layout == Layout::Docx {
+        let is_word = source.as_ref().is_some_and(|source| source.word_file.is_some());
+        require!(
+            is_word,
+            "comments go into a copy of a .docx file, and the input is none. Write .html or .jsonl"
+        );
+        require!(destination.partial().is_some(), "a Word file cannot go to standard output; give --output");
+    }
     let scratch = tempfile::tempdir()?;
+    init::write_shipped(scratch.path())?;
+    let shipped_model = scratch.path().join("pipelines/fitted/hard-words.yaml");
+    let hardness = Hardness::read(args.hard_words.as_ref().unwrap_or(&shipped_model))?;
+    let frequencies = frequencies(args)?;
+    let mut plain = Thesaurus::default();
+    plain.add_plain(&scratch.path().join("data/plain-words.txt"))?;
+
+    let mut judged = Vec::new();
+    judge_in_batches(&mut bundle, rows, |batch| {
+        judged.extend(batch);
+        Ok(())
+    })?;
+    drop(bundle);
+    let scope = Scope { every_sentence: args.every_sentence, most_words: args.max_words };
+    let finder = Finder::new(hardness, &frequencies, plain, glossary.unwrap_or_default());
+    let mut entries = simplify::entries(judged, source.as_ref(), &finder, &scope);
+    drop(finder);
+    drop(frequencies);
+
     let items = scratch.path().join("items.jsonl");
     let count = write_items(&entries, &items)?;
     if count > 0 {
         add_substitutes(&mut entries, propose(args, &items, count)?, args.substitutes)?;
     }
-    let mut columns = [vec!["words".into()], passages.columns].concat();
-    columns = free_names::<JudgedRow>(&columns).split_off(1);
-    destination.write(&match layout {
-        Layout::Jsonl => entries.iter().map(|entry| format!("{}\n", entry.json(&columns))).collect(),
-        Layout::Html => review_page(&args.document.name(), &entries)?,
-    })?;
+    let (hard_words, offered) = simplify::counts(&entries);
+    let hint =
+        if args.every_sentence { "" } else { ". --every-sentence looks beyond those marked `simplify`" };
+    log(format!("hard words: {hard_words}, and {offered} with an offer{hint}"));
+
+    let columns = free_names::<JudgedRow>(&[vec!["words".into()], columns].concat()).split_off(1);
+    match layout {
+        Layout::Jsonl => {
+            entries.iter().try_for_each(|entry| destination.write(format!("{}\n", entry.json(&columns))))?
+        }
+        Layout::Html => destination.write(review_page(&args.document.name(), &entries, source.as_ref())?)?,
+        Layout::Docx => destination.write(commented(source.unwrap_or_default(), &entries)?)?,
+    }
     destination.finish()
 }
 
-/// Runs the lexical pipeline on the items, and gives each one's substitutes.
-fn propose(args: &Args, items: &Path, count: usize) -> Result<Vec<Vec<String>>> {
+/// The user's list, or wordfreq's, or none.
+fn frequencies(args: &Args) -> Result<Frequencies> {
+    match args.words.clone().map_or_else(|| resources::frequency_list(Language::Es), Ok) {
+        Ok(path) => Frequencies::read(&path, &Format::default(), &[]),
+        Err(cause) => {
+            log(format!(
+                "warning: {cause:#} with --words. Without it, hard words are found by their length alone"
+            ));
+            Ok(Frequencies::default())
+        }
+    }
+}
+
+/// Runs the lexical pipeline on the items, and gives each one's substitutes. The shipped files are beside the items.
+fn propose(args: &Args, items: &Path, count: usize) -> Result<Vec<Vec<SubstituteRow>>> {
     let scratch = files::parent(items);
-    init::write_shipped(scratch)?;
     let pipeline = args.pipeline.clone().unwrap_or_else(|| scratch.join("pipelines/lexical.yaml"));
     let store = args.store.clone().map_or_else(|| files::data_dir().map(|data| data.join("store")), Ok)?;
     let mut request =
@@ -108,11 +150,13 @@ fn propose(args: &Args, items: &Path, count: usize) -> Result<Vec<Vec<String>>> 
         && request.document()?.stages.contains_key("words")
     {
         request.overrides.push(format!("words.path={}", path(words)));
-        request.overrides.extend(["url", "sha256", "texts"].map(|key| format!("words.{key}=null")));
+        request
+            .overrides
+            .extend(["url", "sha256", "texts", "language"].map(|key| format!("words.{key}=null")));
     }
     request.overrides.extend(args.overrides.iter().cloned());
     request.overrides.push(format!("items.path={}", path(items)));
-    let unset = ["url", "sha256", "sentence", "word", "gold", "limit", "encoding"];
+    let unset = ["url", "sha256", "sentence", "word", "gold", "limit", "sample", "also", "encoding"];
     request.overrides.extend(unset.map(|key| format!("items.{key}=null")));
 
     let launch = request.prepare(false)?;
@@ -125,5 +169,5 @@ fn propose(args: &Args, items: &Path, count: usize) -> Result<Vec<Vec<String>>> 
     let chosen = args.system.as_ref().map_or(systems.len().checked_sub(1), |name| systems.get_index_of(name));
     let lists = chosen.and_then(|index| systems.swap_remove_index(index));
     let (_, lists) = lists.ok_or_else(|| bad_input!("the pipeline has no such system; {names}"))?;
-    Ok(lists.iter().map(|list| words_of(list)).collect())
+    Ok(lists)
 }

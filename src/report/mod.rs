@@ -32,7 +32,7 @@ pub use self::audit::audit_lines;
 pub use self::classes::class_warnings;
 pub use self::figures::LatentPoint;
 pub use self::grid::{Grid, line};
-pub use self::page::page;
+pub use self::page::{page, page_with_script};
 use crate::artifacts::tables::{
     ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, LabelIssueRow, MetricRow, MistakeRow, NearDuplicateRow,
     PredictionRow, ReliabilityRow, RiskRow, SelectionRow, SeriesRow, ShortcutRow, SliceRow, TrainingRow,

@@ -39,13 +39,13 @@ impl Destination {
         self.0.as_ref().map(|(partial, _)| partial.path())
     }
 
-    pub fn write(&mut self, text: &str) -> Result<()> {
+    pub fn write(&mut self, content: impl AsRef<[u8]>) -> Result<()> {
         match &mut self.0 {
             Some((partial, path)) => partial
                 .as_file_mut()
-                .write_all(text.as_bytes())
+                .write_all(content.as_ref())
                 .with_context(|| format!("cannot write {}", path.display())),
-            None => Ok(std::io::stdout().write_all(text.as_bytes())?),
+            None => Ok(std::io::stdout().write_all(content.as_ref())?),
         }
     }
 

@@ -1,12 +1,13 @@
 //! The texts to judge: the sentences of prose, the lines of a file, or the rows of a table.
 
-use std::io::Read;
+use std::io::{Cursor, Read};
 use std::path::Path;
 
 use anyhow::Result;
 
+use crate::deploy::documents::{self, Source};
 use crate::deploy::prose::{Lines, Prose, Sentence};
-use crate::input::table::{Format, Row, Table, read_text};
+use crate::input::table::{Format, MOST_FILE_BYTES, Row, Table, read_text};
 use crate::input::text::clean;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
@@ -15,7 +16,7 @@ use crate::support::log::log;
 const TABLES: [&str; 7] = ["csv", "tsv", "xlsx", "json", "jsonl", "ndjson", "parquet"];
 
 pub struct Passage {
-    /// The line or row, from 1.
+    /// The line, the row or a document's paragraph, from 1.
     pub line: usize,
     /// Its characters in the prose, or in its cell.
     pub start: usize,
@@ -31,38 +32,80 @@ pub struct Passages {
     /// Whether lines were joined and split into sentences.
     pub is_prose: bool,
     pub rows: Box<dyn Iterator<Item = Result<Passage>>>,
+    /// The text that the rows come from, if it was read whole.
+    pub source: Option<Source>,
 }
 
 impl Passages {
-    /// `-` is standard input. A `.txt` file is prose unless a column is named.
+    /// `-` is standard input. A `.txt` file is prose unless a column is named. Prose is streamed.
     pub fn open(path: &Path, column: Option<&str>, format: &Format) -> Result<Self> {
-        if path == "-" {
-            require!(column.is_none(), "standard input is read as prose; give a table as a file");
-            return Self::prose(std::io::stdin(), "standard input".into(), format, false);
+        if documents::is_document(path) {
+            require!(
+                column.is_none(),
+                "{} is a document, and has no columns. Leave out `text`",
+                path.display()
+            );
+            return Self::of_source(documents::read(path, format)?, path);
         }
-        let extension = path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        let is_markdown = matches!(&*extension, "md" | "markdown");
-        let is_plain = column.is_none() && matches!(&*extension, "txt" | "") && !path.is_dir();
-        if is_markdown || is_plain {
-            return Self::prose(open(path)?, path.display().to_string(), format, is_markdown);
+        if is_prose(path, column)? {
+            return Self::prose(open(path)?, place(path), format, is_markdown(path));
         }
         let is_small = path.metadata().is_ok_and(|file| file.len() < 1024);
         if is_small && read_text(path, format).is_ok_and(|text| text.trim().is_empty()) {
-            return Ok(Self { columns: Vec::new(), is_prose: false, rows: Box::new(std::iter::empty()) });
+            return Ok(Self::of_rows(std::iter::empty()));
         }
         Self::table(path, column.unwrap_or("text"), format)
     }
 
+    /// As `open`, but prose is read whole, and kept as the `source`.
+    pub fn open_whole(path: &Path, column: Option<&str>, format: &Format) -> Result<Self> {
+        if !is_prose(path, column)? {
+            return Self::open(path, column, format);
+        }
+        let mut lines = Lines::new(open(path)?, format)?;
+        let mut source = Source { is_markdown: is_markdown(path), ..Source::default() };
+        while let Some((_, line)) =
+            lines.next_line().map_err(|cause| bad_input!("{}: {cause:#}", place(path)))?
+        {
+            source.text += &line;
+            require!(
+                source.text.len() as u64 <= MOST_FILE_BYTES,
+                "{}: it is over 1 GiB. Split it",
+                place(path)
+            );
+        }
+        Self::of_source(source, path)
+    }
+
+    fn of_source(source: Source, path: &Path) -> Result<Self> {
+        // The decoder takes this mark off, and so leaves any that the text starts with.
+        let bytes = Cursor::new(format!("\u{feff}{}", source.text));
+        let prose = Self::prose(bytes, place(path), &Format::default(), source.is_markdown)?;
+        let starts: Vec<usize> = source.paragraphs.iter().map(|paragraph| paragraph.start).collect();
+        let numbered = move |passage: Passage| match starts.partition_point(|&start| start <= passage.start) {
+            0 => passage,
+            line => Passage { line, ..passage },
+        };
+        let rows = Box::new(prose.rows.map(move |row| row.map(&numbered)));
+        Ok(Self { rows, source: Some(source), ..prose })
+    }
+
+    fn of_rows(rows: impl Iterator<Item = Result<Passage>> + 'static) -> Self {
+        Self { columns: Vec::new(), is_prose: false, rows: Box::new(rows), source: None }
+    }
+
     /// Each line that is not blank is one text, whatever its case and marks.
     pub fn lines(path: &Path, format: &Format) -> Result<Self> {
-        let place = if path == "-" { "standard input".into() } else { path.display().to_string() };
+        let place = place(path);
+        require!(
+            !documents::is_document(path),
+            "{place} is a document, and is read as prose. Leave out `lines`"
+        );
         require!(
             !path.is_dir() && !TABLES.iter().any(|extension| files::has_extension(path, extension)),
             "{place} is a table, whose rows are already judged one by one. Leave out `lines`"
         );
-        let source: Box<dyn Read> =
-            if path == "-" { Box::new(std::io::stdin()) } else { Box::new(open(path)?) };
-        let mut lines = Lines::new(source, format)?;
+        let mut lines = Lines::new(open(path)?, format)?;
         let mut offset = 0;
         let mut next = move || {
             while let Some((line, raw)) =
@@ -83,11 +126,7 @@ impl Passages {
             }
             Ok(None)
         };
-        Ok(Self {
-            columns: Vec::new(),
-            is_prose: false,
-            rows: Box::new(std::iter::from_fn(move || next().transpose())),
-        })
+        Ok(Self::of_rows(std::iter::from_fn(move || next().transpose())))
     }
 
     fn prose(source: impl Read + 'static, place: String, format: &Format, is_markdown: bool) -> Result<Self> {
@@ -96,7 +135,7 @@ impl Passages {
                 sentence.map_err(|cause| bad_input!("{place}: {cause:#}"))?;
             Ok(Passage { line, start, end, text, cells: Vec::new() })
         });
-        Ok(Self { columns: Vec::new(), is_prose: true, rows: Box::new(rows) })
+        Ok(Self { is_prose: true, ..Self::of_rows(rows) })
     }
 
     fn table(path: &Path, name: &str, format: &Format) -> Result<Self> {
@@ -118,11 +157,29 @@ impl Passages {
             let cell = cells.remove(column);
             Ok(Passage { line: number, start: 0, end: cell.chars().count(), text: clean(&cell), cells })
         };
-        Ok(Self { columns: table.columns, is_prose: false, rows: Box::new(rows.into_iter().map(passage)) })
+        Ok(Self { columns: table.columns, ..Self::of_rows(rows.into_iter().map(passage)) })
     }
 }
 
-fn open(path: &Path) -> Result<std::fs::File> {
-    std::fs::File::open(path)
-        .map_err(|error| bad_input!("{}: cannot be read: {error}. Check the path", path.display()))
+fn is_markdown(path: &Path) -> bool {
+    ["md", "markdown"].iter().any(|extension| files::has_extension(path, extension))
+}
+
+fn is_prose(path: &Path, column: Option<&str>) -> Result<bool> {
+    require!(path != "-" || column.is_none(), "standard input is read as prose; give a table as a file");
+    let is_plain = path.extension().is_none() || files::has_extension(path, "txt");
+    Ok(is_markdown(path) || (is_plain && column.is_none() && !path.is_dir()))
+}
+
+fn place(path: &Path) -> String {
+    if path == "-" { "standard input".into() } else { path.display().to_string() }
+}
+
+fn open(path: &Path) -> Result<Box<dyn Read>> {
+    if path == "-" {
+        return Ok(Box::new(std::io::stdin()));
+    }
+    let file = std::fs::File::open(path)
+        .map_err(|error| bad_input!("{}: cannot be read: {error}. Check the path", path.display()))?;
+    Ok(Box::new(file))
 }

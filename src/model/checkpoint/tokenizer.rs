@@ -129,11 +129,6 @@ impl TextTokenizer {
             .map(|(id, own)| (Text { id, tokens: own.get_ids().into() }, !own.get_overflowing().is_empty()))
             .unzip())
     }
-
-    /// How many pieces a word takes in the middle of a sentence.
-    pub fn pieces(&self, word: &str) -> Result<usize> {
-        Ok(self.tokenizer.encode_fast(format!(" {word}"), false).map_err(|error| anyhow!(error))?.len())
-    }
 }
 
 /// Old versions of Transformers kept added tokens in a file of their own, which is not read.

@@ -37,13 +37,18 @@ impl Answer {
 
 /// Fills in a template, which may extend `page.html` and import `parts.html`.
 pub fn page(template: &str, context: Value) -> Result<String> {
+    page_with_script(template, SCRIPT, context)
+}
+
+/// As `page`, with another script in place of the reports' own.
+pub fn page_with_script(template: &str, script: &str, context: Value) -> Result<String> {
     let mut environment = Environment::new();
     environment.add_global("version", env!("CARGO_PKG_VERSION"));
     environment.add_global("style_sheet", Value::from_safe_string(include_str!("page.css").into()));
-    environment.add_global("script", Value::from_safe_string(SCRIPT.into()));
+    environment.add_global("script", Value::from_safe_string(script.into()));
     // The page's policy lets this one script run, and no other.
     environment
-        .add_global("script_hash", Value::from_safe_string(BASE64_STANDARD.encode(Sha256::digest(SCRIPT))));
+        .add_global("script_hash", Value::from_safe_string(BASE64_STANDARD.encode(Sha256::digest(script))));
     environment.add_function("terms", |columns: ViaDeserialize<Vec<Vec<String>>>| {
         Value::from_serialize(terms::of(columns.iter().flatten()))
     });
