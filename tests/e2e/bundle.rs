@@ -1,11 +1,10 @@
-//! Bundles, `duda predict`, `duda simplify` and drift.
+//! Bundles, `duda predict` and drift.
 
 use std::process::Command;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
-use crate::chat_server::{ChatServer, says};
 use crate::project::{Project, assert_refused};
 
 #[expect(dead_code)]
@@ -17,7 +16,7 @@ const EASY: &str = "--set corpus.path=easy.jsonl --set corpus.text=text --set co
     --set finetune.patience=12 --set bundle.target_error=0.1 --set tokenize.max_tokens=64";
 
 /// One run. The tests write files of their own beside it.
-static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {
+pub static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {
     let project = Project::tiny();
     // A tiny random model can learn this: most texts start with a word that gives their class away.
     let pairs = project.read("data/pairs.csv");
@@ -48,7 +47,7 @@ fn copy(project: &Project, name: &str) {
     assert!(copied.unwrap().success());
 }
 
-fn rows(command: &mut assert_cmd::Command) -> Vec<Value> {
+pub fn rows(command: &mut assert_cmd::Command) -> Vec<Value> {
     let printed = command.args(["--format", "jsonl"]).assert().success().get_output().stdout.clone();
     String::from_utf8(printed).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
@@ -260,45 +259,4 @@ fn drift_trips_on_other_texts_only_and_its_export_is_a_corpus_once_labelled() {
     project.write("mixed.jsonl", project.read("same.jsonl") + &String::from_iter(strangers));
     let mixed = project.duda(&run("mixed.jsonl")).arg("--set=drift.least_auroc=1").assert().code(3);
     assert!(String::from_utf8_lossy(&mixed.get_output().stderr).contains("has more texts out of domain"));
-}
-
-const HARD: &str = "Maximiliano Valdemoro abonará <img src=x> cuatrocientos dividendos extraordinarios en dirección@correos.example puntualmente.";
-
-#[test]
-fn simplify_leaves_names_numbers_and_the_glossary_alone() {
-    let project = &RUN.0;
-    project.write("hard.txt", HARD);
-    project.write("glossary.txt", "Dividendo extraordinario\n");
-    project.write("counts.txt", "en 1000000000\npagará 500\n");
-    let server = ChatServer::start(|_, _| says("1. pagará 2. dará"));
-    let flags =
-        "hard.txt --model eager --glossary glossary.txt --words counts.txt --max-words 9 --store words";
-    let chat = format!("simplify {flags} --pipeline pipelines/unihd.yaml --set generate.url={}", server.url);
-    let word = |word, start, end| json!({"word": word, "start": start, "end": end, "substitutes": ["pagará", "dará"]});
-    for _ in 0..2 {
-        assert_eq!(
-            rows(&mut project.duda(&chat))[0]["words"],
-            json!([word("abonará", 22, 29), word("puntualmente", 112, 124)])
-        );
-    }
-    assert_eq!(server.asked().len(), 12);
-    let offline = rows(&mut project.duda(&format!("simplify {flags} --pipeline pipelines/lexical.yaml")));
-    assert_eq!(offline[0]["words"][1]["substitutes"].as_array().unwrap().len(), 5);
-    assert_eq!(project.read("hard.txt"), HARD);
-}
-
-#[test]
-#[ignore = "needs Chromium and npm"]
-fn the_review_page_passes_axe_and_works_by_keyboard() {
-    let project = &RUN.0;
-    project.write("page.txt", format!("{HARD} Es así. {}", "El banco cobra ".repeat(40)));
-    project
-        .duda("simplify page.txt --model eager --pipeline pipelines/lexical.yaml --store page -o page.html")
-        .assert()
-        .success();
-    let found = crate::node::open(project, "review.cjs", "page.html");
-    assert_eq!(json!([found["violations"], found["overflows"], found["images"]]), json!([[], false, 0]));
-    let [before, after, picked] = ["before", "after", "picked"].map(|key| found[key].as_str().unwrap());
-    assert!(found["passes"].as_u64().unwrap() > 20 && before.starts_with(HARD), "{found}");
-    assert!(before != after && after.contains(picked), "{found}");
 }
