@@ -1,8 +1,7 @@
 //! The paragraphs of a PDF, without its running heads, and whole across pages and columns.
 
-use std::collections::{HashMap, HashSet};
-
 use anyhow::Result;
+use indexmap::{IndexMap, IndexSet};
 use unicode_normalization::UnicodeNormalization;
 use unpdf::{Block, Document, Page};
 
@@ -17,6 +16,8 @@ const ENCRYPTED: &str = "it is encrypted. Open it with its password, and save a 
 const SCAN_COVERAGE: f32 = 0.3;
 /// A longer paragraph is no running head, however often it comes.
 const LONGEST_RUNNING_HEAD: usize = 120;
+/// A running head or foot is among this many paragraphs at the start or the end of its page.
+const MARGIN_PARAGRAPHS: usize = 2;
 /// The end marker must be this near the file's end.
 const TRAILER_BYTES: usize = 1024;
 
@@ -108,23 +109,37 @@ fn paragraph(raw: &str, is_heading: bool) -> Paragraph {
     Paragraph { text: BULLET.replace(&text, "").into(), role }
 }
 
-/// A running head or foot is a short paragraph with no stop that most pages have, but for its digits.
-fn without_running_heads(pages: Vec<Vec<Paragraph>>) -> impl Iterator<Item = Paragraph> {
-    let key = |paragraph: &Paragraph| paragraph.text.replace(|c: char| c.is_ascii_digit(), "");
-    let mut counts: HashMap<String, usize> = HashMap::new();
-    for page in &pages {
-        let short =
-            page.iter().filter(|own| own.text.len() <= LONGEST_RUNNING_HEAD && !FINISHED.is_match(&own.text));
-        for text in short.map(key).collect::<HashSet<_>>() {
-            *counts.entry(text).or_default() += 1;
+/// A running head or foot is a short paragraph with no stop that most pages start or end with, but for its digits.
+fn without_running_heads(pages: Vec<Vec<Paragraph>>) -> Vec<Paragraph> {
+    let keys: Vec<Vec<Option<String>>> = pages.iter().map(|page| running_head_keys(page)).collect();
+    let mut counts: IndexMap<&String, usize> = IndexMap::new();
+    for page in &keys {
+        for key in page.iter().flatten().collect::<IndexSet<_>>() {
+            *counts.entry(key).or_default() += 1;
         }
     }
     counts.retain(|_, count| *count > 1 && 2 * *count > pages.len());
-    pages.into_iter().flatten().filter(move |paragraph| !counts.contains_key(&key(paragraph)))
+    if !counts.is_empty() {
+        let heads: Vec<&str> = counts.keys().map(|key| key.trim()).collect();
+        log(format!("left out as running heads: {}", some_of(&heads)));
+    }
+    let is_head = |key: &Option<String>| key.as_ref().is_some_and(|key| counts.contains_key(key));
+    let keyed = pages.into_iter().flatten().zip(keys.iter().flatten());
+    keyed.filter(|(_, key)| !is_head(key)).map(|(paragraph, _)| paragraph).collect()
+}
+
+/// For each paragraph that could be a running head, its text without digits.
+fn running_head_keys(page: &[Paragraph]) -> Vec<Option<String>> {
+    let key = |(position, Paragraph { text, .. }): (usize, &Paragraph)| {
+        let is_at_edge = position < MARGIN_PARAGRAPHS || position + MARGIN_PARAGRAPHS >= page.len();
+        let could_be = is_at_edge && text.len() <= LONGEST_RUNNING_HEAD && !FINISHED.is_match(text);
+        could_be.then(|| text.replace(|c: char| c.is_ascii_digit(), ""))
+    };
+    page.iter().enumerate().map(key).collect()
 }
 
 /// A paragraph with no stop goes on in the next if that starts in lower case, or if it is long itself.
-fn joined(pieces: impl Iterator<Item = Paragraph>) -> Vec<Paragraph> {
+fn joined(pieces: Vec<Paragraph>) -> Vec<Paragraph> {
     let mut paragraphs: Vec<Paragraph> = Vec::new();
     for piece in pieces {
         let goes_on = |last: &&mut Paragraph| {
@@ -140,4 +155,21 @@ fn joined(pieces: impl Iterator<Item = Paragraph>) -> Vec<Paragraph> {
         paragraph.text = HYPHENATION.replace_all(&paragraph.text, "$1$2").replace(is_unseen, "");
     }
     paragraphs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_heading_that_every_page_has_in_its_body_is_no_running_head() {
+        let body = ["Uno.", "Requisitos", "Dos.", "Tres."];
+        let page = |number: usize| {
+            let foot = format!("Hoja {number}");
+            let texts = [&["Boletín"][..], &body, &[&foot]].concat();
+            texts.into_iter().map(|text| paragraph(text, false)).collect()
+        };
+        let kept = without_running_heads((1..=3).map(page).collect());
+        assert_eq!(kept.iter().map(|paragraph| &paragraph.text).collect::<Vec<_>>(), body.repeat(3));
+    }
 }
