@@ -5,7 +5,7 @@ use faer::linalg::solvers::Solve;
 use faer::{Col, Mat};
 
 const MOST_STEPS: usize = 100;
-/// A step that moves no standardised weight further than this is the last.
+/// A smaller gain in the loss, or a smaller variance, counts as none.
 const TOLERANCE: f64 = 1e-9;
 
 /// The options that were open once.

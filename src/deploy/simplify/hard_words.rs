@@ -64,7 +64,8 @@ impl<'a> Finder<'a> {
             // A capital may mark a name, even at the start of a sentence.
             let is_common = text[span.clone()] == **word
                 || (position == 0 && word.len() > LONGEST_NAME && has_ending(word, COMMON_ENDINGS));
-            if is_common
+            if most > 0
+                && is_common
                 && Language::Es.spells(word)
                 && LETTERS.contains(&word.chars().count())
                 && !is_number(word)

@@ -5,6 +5,8 @@ use crate::support::patterns::patterns;
 
 /// A line with more words is no heading or greeting.
 const MOST_WORDS: usize = 14;
+/// A sentence that starts this far into its line is in no heading.
+const MOST_HEADING_BYTES: usize = 1000;
 
 patterns! {
     GREETING = r"(?ix)^(?: (?:muy|mi)\s (?:señor|estimad|querid|distinguid)
@@ -35,7 +37,11 @@ pub fn is_greeting(sentence: &str) -> bool {
 /// Whether prose sets a sentence as a heading: after Markdown's mark, or short, with no stop, on a line of its own.
 /// `before` is the source that comes before it.
 pub fn is_heading(sentence: &str, before: &str) -> bool {
-    let line_start = before.rsplit(['\n', '\r']).next().unwrap_or_default();
+    let near = &before[before.floor_char_boundary(before.len().saturating_sub(MOST_HEADING_BYTES))..];
+    let line_start = near.rsplit(['\n', '\r']).next().unwrap_or_default();
+    if line_start.len() >= MOST_HEADING_BYTES {
+        return false;
+    }
     let is_bare = !ENDED.is_match(sentence) && sentence.split(' ').count() <= MOST_WORDS;
     HEADING_MARK.is_match(line_start) || (is_bare && NUMBERING.is_match(line_start))
 }

@@ -84,8 +84,11 @@ impl ReplyStore {
         let path = self.path(request);
         // Another run on this store may be asking the same.
         let _lock = files::lock(&self.0.with_file_name("locks").join(format!("reply-{}", request.key())))?;
-        if self.has(request) {
-            return Record::read(&path).map(|record| record.response);
+        if path.exists() {
+            let stored = Record::read(&path)?.response;
+            if !is_too_long(&stored) {
+                return Ok(stored);
+            }
         }
         let response = ask()?;
         // Neither that refusal nor a proxy's error page is a reply, or may stand for one in every later run.
