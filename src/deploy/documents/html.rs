@@ -5,7 +5,7 @@ use encoding_rs::Encoding;
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
 use super::{Paragraph, Role, is_unseen, raised};
-use crate::input::table::{Format, undecodable};
+use crate::input::table::{Format, decode_as};
 use crate::input::text::{clean, is_among};
 use crate::support::error::require;
 use crate::support::patterns::patterns;
@@ -32,11 +32,7 @@ pub fn paragraphs(bytes: &[u8], format: &Format) -> Result<Vec<Paragraph>> {
     let head = String::from_utf8_lossy(&bytes[..bytes.len().min(DECLARATION_BYTES)]);
     let declared = CHARSET.captures(&head).and_then(|found| Encoding::for_label(found[1].as_bytes()));
     let encoding = declared.filter(|_| format.encoding.is_none()).map(Encoding::output_encoding);
-    let (html, used, is_malformed) = encoding.unwrap_or(format.encoding()?).decode(bytes);
-    if is_malformed {
-        let before = html.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default();
-        return Err(undecodable(1 + before.matches('\n').count(), used));
-    }
+    let html = decode_as(bytes, encoding.unwrap_or(format.encoding()?))?;
     require!(!html.contains('\0'), "it holds a zero byte, so it is no HTML page. Save it again, as UTF-8");
 
     let mut emitter = DefaultEmitter::default();

@@ -6,6 +6,7 @@ mod json;
 pub mod parquet;
 mod xlsx;
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use anyhow::Result;
@@ -149,14 +150,20 @@ pub fn undecodable(line: usize, encoding: &'static Encoding) -> anyhow::Error {
     )
 }
 
-fn decode(bytes: &[u8], format: &Format) -> Result<String> {
-    let (text, used, malformed) = format.encoding()?.decode(bytes);
+/// A byte order mark overrules `encoding`.
+pub fn decode_as<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> Result<Cow<'a, str>> {
+    let (text, used, malformed) = encoding.decode(bytes);
     if malformed {
         return Err(undecodable(
             1 + line_breaks(text.split(char::REPLACEMENT_CHARACTER).next().unwrap_or_default()),
             used,
         ));
     }
+    Ok(text)
+}
+
+fn decode(bytes: &[u8], format: &Format) -> Result<String> {
+    let text = decode_as(bytes, format.encoding()?)?;
     // Before any copy is made of it. A line has room for a few cells of the greatest size.
     let long = text.split(['\n', '\r']).find(|line| line.len() > 16 * MOST_CELL_BYTES);
     if let Some(line) = long.map(|line| 1 + line_breaks(&text[..line.as_ptr().addr() - text.as_ptr().addr()]))
