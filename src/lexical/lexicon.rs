@@ -71,8 +71,10 @@ impl Lexicon {
     pub fn learn(&mut self, headword: &str) {
         let (first, _) = split_phrase(headword);
         let (infinitive, _) = split_reflexive(first);
-        if !self.conjugations.contains_key(infinitive) && spanish::is_verb(infinitive, &self.frequencies) {
-            self.conjugations.insert(infinitive.into(), Conjugation::of(infinitive, &self.frequencies));
+        if !self.conjugations.contains_key(infinitive)
+            && let Some(conjugation) = spanish::conjugate(infinitive, &self.frequencies)
+        {
+            self.conjugations.insert(infinitive.into(), conjugation);
         }
         let forms: Vec<Form> = match self.conjugations.get(infinitive) {
             Some(conjugation) => (0..conjugation.0.len()).map(Form::Verb).collect(),

@@ -6,7 +6,7 @@ mod verbs;
 
 pub use context::{Context, is_function_word};
 pub use nominals::{Gender, feminine, gender, plural};
-pub use verbs::{Conjugation, is_infinitive, is_verb, split_pronouns, with_pronouns};
+pub use verbs::{Conjugation, conjugate, is_infinitive, split_pronouns, with_pronouns};
 
 use crate::input::text::is_among;
 

@@ -113,7 +113,7 @@ impl Conjugation {
         Self::is_finite(position) && [0, 1, 4].contains(&(position % 6))
     }
 
-    pub fn of(infinitive: &str, known: &Frequencies) -> Self {
+    fn of(infinitive: &str, known: &Frequencies) -> Self {
         let stems = Stems::of(infinitive, known);
         let unique = UNIQUE.iter().find(|row| row[0] == infinitive).unwrap_or(&["-"; 5]);
         let mut tenses = [stems.present(), stems.imperfect(), stems.preterite(), stems.subjunctive()];
@@ -337,15 +337,17 @@ pub fn is_infinitive(word: &str) -> bool {
     has_ending(word, "ar er ir ír") && !word.trim_end_matches("ír").contains(['á', 'é', 'í', 'ó', 'ú'])
 }
 
-/// Tells `pagar` from `hogar` and `similar`, by whether the forms of such a verb are in use.
-pub fn is_verb(word: &str, known: &Frequencies) -> bool {
+/// None if the word is no verb. `pagar` is told from `hogar` and `similar` by whether its forms are in use.
+pub fn conjugate(word: &str, known: &Frequencies) -> Option<Conjugation> {
     if !is_infinitive(word) || is_among(word, "par mar bar collar solar haber") {
-        return false;
+        return None;
     }
-    let forms = Conjugation::of(word, known).0;
+    let conjugation = Conjugation::of(word, known);
+    let forms = &conjugation.0;
     let expected = known.zipf(word) - 2.5;
     let is_used = |position: usize| known.has(&forms[position]) && known.zipf(&forms[position]) > expected;
-    is_used(Conjugation::GERUND) || is_used(Conjugation::PARTICIPLES.start) || !known.has(word)
+    let is_verb = is_used(Conjugation::GERUND) || is_used(Conjugation::PARTICIPLES.start) || !known.has(word);
+    is_verb.then_some(conjugation)
 }
 
 /// An infinitive or a gerund, and the pronouns that are joined to it.
