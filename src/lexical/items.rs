@@ -104,10 +104,7 @@ pub fn read_tsar(path: &Path, format: &Format) -> Result<Vec<Item>> {
                 row.number
             ));
         };
-        let text = |cell: &str| {
-            let is_csv = |inner: &String| inner.contains('"') || unquoted(word).is_some();
-            clean(unquoted(cell).filter(is_csv).as_deref().unwrap_or(cell))
-        };
+        let text = |cell: &str| cell_text(cell, unquoted(word).is_some());
         let substitutes = cells.get(2).map_or(Vec::new(), |rest| tsar_substitutes(rest));
         Ok(Item { sentence: text(sentence), word: text(word), substitutes, line: row.number })
     };
@@ -123,9 +120,14 @@ pub fn read_tsar(path: &Path, format: &Format) -> Result<Vec<Item>> {
 fn tsar_substitutes(rest: &str) -> Vec<String> {
     let rest = unquoted(rest).unwrap_or(rest.into());
     let are_quoted = rest.split('\t').all(|cell| unquoted(cell).is_some());
-    let is_csv = |inner: &String| are_quoted || inner.contains('"');
-    let cell = |cell: &str| clean(unquoted(cell).filter(is_csv).as_deref().unwrap_or(cell));
-    python_list(&rest).unwrap_or_else(|| rest.split('\t').map(cell).collect())
+    let cells = || rest.split('\t').map(|cell| cell_text(cell, are_quoted)).collect();
+    python_list(&rest).unwrap_or_else(cells)
+}
+
+/// The quotes round a cell are a CSV writer's if it holds a quote mark, or if the writer quotes every cell.
+fn cell_text(cell: &str, quotes_every_cell: bool) -> String {
+    let inner = unquoted(cell).filter(|inner| quotes_every_cell || inner.contains('"'));
+    clean(inner.as_deref().unwrap_or(cell))
 }
 
 fn python_list(cell: &str) -> Option<Vec<String>> {

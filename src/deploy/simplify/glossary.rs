@@ -42,8 +42,8 @@ impl Glossary {
             Table::read(path, format, &["term"])?
         };
         let mut glossary = Self::default();
-        for row @ Row { cells, number } in &table.rows {
-            let cell = |name: &str| table.column(name).map_or("", |column| &row.cells[column]);
+        for Row { cells, number } in &table.rows {
+            let cell = |name: &str| table.column(name).map_or("", |column| &cells[column]);
             let written = cells[0].split_once(['=', '\t']).filter(|_| is_lines);
             let (term, substitute) = written.unwrap_or((cell("term"), cell("substitute")));
             let substitute = Some(clean(substitute)).filter(|substitute| !substitute.is_empty());
