@@ -13,6 +13,7 @@ use super::{Frequencies, Language};
 use crate::input::table::{Format, Table};
 use crate::input::text::clean;
 use crate::maths::choice::{Choice, fit_choices, sigmoid};
+use crate::maths::stats::ClassCounts;
 use crate::support::error::{bad_input, require};
 
 /// Below this Zipf frequency, a word is as often a name or a loan as a hard one.
@@ -123,12 +124,13 @@ impl Hardness {
 }
 
 fn macro_f1(scored: &[(f64, bool)], threshold: f64) -> f64 {
-    let right = |class: bool| {
-        scored.iter().filter(|&&(p, is_hard)| is_hard == class && (p >= threshold) == class).count()
+    let words =
+        scored.iter().map(|&(probability, is_hard)| (is_hard.into(), (probability >= threshold).into()));
+    let f1 = |class: ClassCounts| {
+        let [_, _, f1] = class.figures();
+        f1.unwrap_or(0.0)
     };
-    let hits = [right(false), right(true)];
-    let errors = scored.len() - hits[0] - hits[1];
-    hits.into_iter().map(|hits| hits as f64 / (2 * hits + errors).max(1) as f64).sum()
+    ClassCounts::of(2, words).into_iter().map(f1).sum::<f64>() / 2.0
 }
 
 /// The single lower-case words of a file in CWI 2018's layout. `duda simplify` judges no others.
