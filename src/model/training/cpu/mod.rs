@@ -1,14 +1,22 @@
 //! The trainer for CPUs: no padding, matrix products from `gemm`, and gradients written by hand.
 
+#[path = "../../cpu/attention.rs"]
 mod attention;
 mod backward;
+#[path = "../../cpu/embeddings.rs"]
 mod embeddings;
+#[path = "../../cpu/forward.rs"]
 mod forward;
+#[path = "../../cpu/heap.rs"]
 mod heap;
+#[path = "../../cpu/kernels.rs"]
 mod kernels;
+#[path = "../../cpu/matrix.rs"]
 mod matrix;
+#[path = "../../cpu/modules.rs"]
 mod modules;
 mod optimizer;
+#[path = "../../cpu/rows.rs"]
 mod rows;
 
 use anyhow::Result;
