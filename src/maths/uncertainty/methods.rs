@@ -82,6 +82,10 @@ macro_rules! declare_methods {
             fn scores(&self, latents: &[f32]) -> Vec<f64> {
                 match self {$($($(Self::$saved(score) => score.scores(latents),)?)*)*}
             }
+
+            fn caveat(&self) -> Option<String> {
+                match self {$($($(Self::$saved(score) => score.caveat(),)?)*)*}
+            }
         }
     };
 }

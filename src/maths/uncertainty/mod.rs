@@ -1,6 +1,7 @@
 //! Uncertainty scores, from sampled probabilities or from where a latent lies among the training
 //! latents. In all of them, higher means less sure.
 
+mod cells;
 mod covariance;
 mod definition;
 mod density;

@@ -17,6 +17,11 @@ pub type Fit<T> = Result<T, &'static str>;
 pub trait LatentScore {
     /// One score for each of the latents, which follow one another.
     fn scores(&self, latents: &[f32]) -> Vec<f64>;
+
+    /// What a reader of its scores should be told.
+    fn caveat(&self) -> Option<String> {
+        None
+    }
 }
 
 pub struct Class {

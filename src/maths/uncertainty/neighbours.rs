@@ -1,13 +1,15 @@
 //! The cosine distance to the k-th nearest training latent (`knn`; Sun et al., 2022).
 
+use std::ops::Range;
+
 use anyhow::Result;
-use faer::MatRef;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Fitted;
+use super::cells::{Cells, matrix, unit};
 use super::definition::{Definition, TakeFit, check_positive};
-use super::moments::{Fit, Labelled, LatentScore};
+use super::moments::{BLOCK_ROWS, Fit, Labelled, LatentScore};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -43,13 +45,19 @@ impl Definition for Knn {
 
 /// Training latents that are compared at once, so that their similarities stay in the cache.
 const COMPARED: usize = 512;
+/// Up to this many training latents, the search is exact.
+const EXACT_ROWS: usize = 20_000;
+/// With more, a latent is compared with this many, from the cells nearest to it.
+const SEARCHED_ROWS: usize = 10_000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Neighbours {
-    /// The training latents, scaled to length 1.
+    /// The training latents, scaled to length 1, and sorted by any cells.
     units: Vec<f32>,
     width: usize,
     k: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cells: Option<Cells>,
 }
 
 impl Neighbours {
@@ -62,33 +70,31 @@ impl Neighbours {
             width = latent.len();
             rows += 1;
         })?;
-        Ok(if k <= rows {
-            Ok(Self { units, width, k })
-        } else {
-            Err("there are fewer training rows than `k`")
-        })
+        if k > rows {
+            return Ok(Err("there are fewer training rows than `k`"));
+        }
+        if rows <= EXACT_ROWS {
+            return Ok(Ok(Self { units, width, k, cells: None }));
+        }
+        let (cells, places) = Cells::fit(&units, width);
+        // Reading the latents again sorts them without a second copy in memory.
+        let mut places = places.into_iter();
+        training(&mut |latent, _| {
+            let start = places.next().map_or(units.len(), |place| place * width);
+            units[start..].iter_mut().zip(unit(latent)).for_each(|(cell, value)| *cell = value);
+        })?;
+        Ok(Ok(Self { units, width, k, cells: Some(cells) }))
     }
 
-    fn matrix<'a>(&self, rows: &'a [f32]) -> MatRef<'a, f32> {
-        MatRef::from_row_major_slice(rows, rows.len() / self.width, self.width)
-    }
-}
-
-/// A latent of zeros stays so, which puts it at distance 1 from every other.
-fn unit(latent: &[f32]) -> impl Iterator<Item = f32> {
-    let length = latent.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
-    latent.iter().map(move |&value| (f64::from(value) / length.max(f64::MIN_POSITIVE)) as f32)
-}
-
-impl LatentScore for Neighbours {
-    fn scores(&self, latents: &[f32]) -> Vec<f64> {
-        let queries: Vec<f32> = latents.chunks(self.width).flat_map(unit).collect();
-        // Each query's k greatest similarities so far, in falling order.
-        let mut nearest = vec![vec![f32::NEG_INFINITY; self.k]; latents.len() / self.width];
-        for units in self.units.chunks(COMPARED * self.width) {
-            let similarities = self.matrix(units) * self.matrix(&queries).transpose();
-            for (query, nearest) in nearest.iter_mut().enumerate() {
-                for &similarity in similarities.col_as_slice(query) {
+    /// Compares some training rows with the `queries` of these numbers. `nearest` has each query's k greatest
+    /// similarities so far, in falling order.
+    fn compare(&self, rows: Range<usize>, queries: &[f32], numbers: &[usize], nearest: &mut [Vec<f32>]) {
+        let width = self.width;
+        for units in self.units[rows.start * width..rows.end * width].chunks(COMPARED * width) {
+            let similarities = matrix(units, width) * matrix(queries, width).transpose();
+            for (column, &query) in numbers.iter().enumerate() {
+                let nearest = &mut nearest[query];
+                for &similarity in similarities.col_as_slice(column) {
                     if similarity > nearest[self.k - 1] {
                         nearest.pop();
                         nearest.insert(nearest.partition_point(|&kept| kept >= similarity), similarity);
@@ -96,14 +102,45 @@ impl LatentScore for Neighbours {
                 }
             }
         }
+    }
+}
+
+impl LatentScore for Neighbours {
+    fn scores(&self, latents: &[f32]) -> Vec<f64> {
+        let width = self.width;
+        let queries: Vec<f32> = latents.chunks(width).flat_map(unit).collect();
+        let count = latents.len() / width;
+        let visits = match &self.cells {
+            Some(cells) => cells.visits(&queries, width, SEARCHED_ROWS.max(20 * self.k)),
+            None => vec![(0..self.units.len() / width, (0..count).collect())],
+        };
+        let mut nearest = vec![vec![f32::NEG_INFINITY; self.k]; count];
+        for (rows, visitors) in visits {
+            for numbers in visitors.chunks(BLOCK_ROWS) {
+                let own: Vec<&[f32]> =
+                    numbers.iter().map(|query| &queries[query * width..][..width]).collect();
+                self.compare(rows.clone(), &own.concat(), numbers, &mut nearest);
+            }
+        }
         nearest.iter().map(|nearest| 1.0 - f64::from(nearest[self.k - 1])).collect()
+    }
+
+    fn caveat(&self) -> Option<String> {
+        self.cells.as_ref().map(|_| {
+            format!(
+                "With over {EXACT_ROWS} training texts, `knn` searches an index, which can miss a neighbour."
+            )
+        })
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use rand::RngExt;
+
     use super::*;
     use crate::maths::uncertainty::testing::{Classes, labelled};
+    use crate::support::random::Seed;
 
     #[test]
     fn matches_scikit_learn() {
@@ -111,6 +148,35 @@ mod tests {
         for k in [1, 7] {
             case.check(&format!("knn_{k}"), &Neighbours::fit(&case.training(), k).unwrap().unwrap(), 1e-6);
         }
+    }
+
+    /// Forty classes and one of only twelve rows, which a sample of the rows would lose.
+    #[test]
+    fn an_index_finds_nearly_all_neighbours_and_those_of_a_rare_class() {
+        let width = 16;
+        let mut rng = Seed::new(1).rng();
+        let centres: Vec<f32> = (0..41 * width).map(|_| rng.random_range(-1.0..1.0)).collect();
+        let mut draw = |classes: &[usize]| -> Vec<f32> {
+            let exact = classes.iter().flat_map(|class| &centres[class * width..][..width]);
+            exact.map(|value| value + rng.random_range(-0.5..0.5)).collect()
+        };
+        let labels: Vec<usize> = (0..60_000).map(|row| if row % 5000 == 0 { 40 } else { row % 40 }).collect();
+        let latents = draw(&labels);
+        let queries = draw(&(0..410).map(|row| row % 41).collect::<Vec<_>>());
+        let fit = || Neighbours::fit(&labelled(&latents, &labels), 10).unwrap().unwrap();
+        let indexed = fit();
+        assert!(indexed.caveat().is_some());
+        let found = indexed.scores(&queries);
+        assert_eq!(found, fit().scores(&queries));
+
+        let units = latents.chunks(width).flat_map(unit).collect();
+        let exact = Neighbours { units, width, k: 10, cells: None }.scores(&queries);
+        assert!(found.iter().zip(&exact).all(|(found, exact)| found - exact > -1e-6));
+        let missed: Vec<usize> = (0..410).filter(|&row| found[row] - exact[row] > 1e-6).collect();
+        assert!(missed.len() <= 4 && missed.iter().all(|row| row % 41 != 40), "{missed:?}");
+        let visits = indexed.cells.unwrap().visits(&queries[..width], width, SEARCHED_ROWS);
+        let searched: usize = visits.iter().map(|(rows, visitors)| rows.len() * visitors.len()).sum();
+        assert!((10_000..11_500).contains(&searched), "{searched}");
     }
 
     #[test]

@@ -5,8 +5,11 @@ use anyhow::Result;
 use super::Method;
 use crate::artifacts::{Ancestor, Fold, Latents, ScoreConfig, ScoreWriter};
 use crate::engine::{Port, Setup, Task};
-use crate::maths::uncertainty::{BLOCK_ROWS, Definition, LatentScore};
+use crate::maths::uncertainty::{Definition, LatentScore};
 use crate::stages::shared::latent_label;
+
+/// Rows that are scored at once: enough to share the reading of `knn`'s cells.
+const SCORED_ROWS: usize = 2048;
 
 impl<D: Definition> Method for D {
     fn ports(&self) -> Vec<Port> {
@@ -31,9 +34,12 @@ impl<D: Definition> Method for D {
                     Ok(fitted) => fitted,
                     Err(reason) => return writer.undefined(&config, reason),
                 };
+                if let Some(caveat) = fitted.caveat() {
+                    task.note(caveat);
+                }
                 let mut rows = extracted.rows_in(&writer.roles())?;
                 loop {
-                    let block = rows.by_ref().take(BLOCK_ROWS).collect::<Result<Vec<_>>>()?;
+                    let block = rows.by_ref().take(SCORED_ROWS).collect::<Result<Vec<_>>>()?;
                     if block.is_empty() {
                         return Ok(());
                     }

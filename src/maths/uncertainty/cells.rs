@@ -1,0 +1,97 @@
+//! An inverted-file index: unit vectors sorted into cells by spherical k-means, so that a search reads only some.
+
+use std::ops::Range;
+
+use faer::MatRef;
+use rand::seq::index;
+use serde::{Deserialize, Serialize};
+
+use super::moments::BLOCK_ROWS;
+use crate::support::random::{SEED, Seed};
+
+/// The centres are fitted on a seeded sample of this many rows for each, in this many rounds.
+const SAMPLED_A_CELL: usize = 32;
+const ROUNDS: usize = 4;
+
+#[derive(Serialize, Deserialize)]
+pub struct Cells {
+    /// Of length 1, one after another.
+    centres: Vec<f32>,
+    /// Where each cell's rows start once they are sorted, and then where the last one's end.
+    starts: Vec<usize>,
+}
+
+impl Cells {
+    /// As many cells as the square root of the rows, and each row's place once they are sorted by cell.
+    pub fn fit(units: &[f32], width: usize) -> (Self, Vec<usize>) {
+        let rows = units.len() / width;
+        let count = rows.isqrt();
+        let mut rng = Seed::new(SEED).named("cells").rng();
+        let sampled = index::sample(&mut rng, rows, rows.min(SAMPLED_A_CELL * count));
+        let sample: Vec<f32> =
+            sampled.iter().flat_map(|row| &units[row * width..][..width]).copied().collect();
+        let mut centres = sample[..count * width].to_vec();
+        for _ in 0..ROUNDS {
+            let mut sums = vec![0.0; centres.len()];
+            for (row, cell) in sample.chunks(width).zip(nearest_centres(&centres, &sample, width)) {
+                sums[cell * width..].iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+            }
+            centres = sums.chunks(width).flat_map(unit).collect();
+        }
+
+        let cells = nearest_centres(&centres, units, width);
+        let mut order: Vec<usize> = (0..rows).collect();
+        order.sort_by_key(|&row| cells[row]);
+        let mut places = vec![0; rows];
+        for (place, &row) in order.iter().enumerate() {
+            places[row] = place;
+        }
+        let starts = (0..=count).map(|cell| order.partition_point(|&row| cells[row] < cell)).collect();
+        (Self { centres, starts }, places)
+    }
+
+    /// Each cell's rows, and the queries to compare with them. A query takes its nearest cells, until they
+    /// hold `wanted` rows.
+    pub fn visits(&self, queries: &[f32], width: usize, wanted: usize) -> Vec<(Range<usize>, Vec<usize>)> {
+        let mut visits: Vec<(Range<usize>, Vec<usize>)> =
+            self.starts.windows(2).map(|ends| (ends[0]..ends[1], Vec::new())).collect();
+        let similarities = matrix(&self.centres, width) * matrix(queries, width).transpose();
+        for query in 0..similarities.ncols() {
+            let similarities = similarities.col_as_slice(query);
+            let mut order: Vec<usize> = (0..similarities.len()).collect();
+            order.sort_by(|&a, &b| similarities[b].total_cmp(&similarities[a]));
+            let mut held = 0;
+            for cell in order {
+                let (rows, visitors) = &mut visits[cell];
+                visitors.push(query);
+                held += rows.len();
+                if held >= wanted {
+                    break;
+                }
+            }
+        }
+        visits
+    }
+}
+
+fn nearest_centres(centres: &[f32], rows: &[f32], width: usize) -> Vec<usize> {
+    let mut nearest = Vec::new();
+    for block in rows.chunks(BLOCK_ROWS * width) {
+        let similarities = matrix(centres, width) * matrix(block, width).transpose();
+        for row in 0..similarities.ncols() {
+            let own = similarities.col_as_slice(row);
+            nearest.push((0..own.len()).max_by(|&a, &b| own[a].total_cmp(&own[b])).unwrap_or(0));
+        }
+    }
+    nearest
+}
+
+pub fn matrix(rows: &[f32], width: usize) -> MatRef<'_, f32> {
+    MatRef::from_row_major_slice(rows, rows.len() / width, width)
+}
+
+/// A latent of zeros stays so, which puts it at distance 1 from every other.
+pub fn unit(latent: &[f32]) -> impl Iterator<Item = f32> {
+    let length = latent.iter().map(|&value| f64::from(value).powi(2)).sum::<f64>().sqrt();
+    latent.iter().map(move |&value| (f64::from(value) / length.max(f64::MIN_POSITIVE)) as f32)
+}
