@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::worker::{COMMAND, Event, Failure, Job};
+use super::worker::{Advance, COMMAND, Event, Failure, Job};
 use super::{ArtifactRecord, interrupt};
 use crate::support::files;
 
@@ -21,7 +21,7 @@ pub fn attempt(
     job: &Job,
     gpu: Option<&str>,
     log: &Path,
-    progress: impl Fn(u64, u64),
+    progress: impl Fn(Advance),
 ) -> Result<ArtifactRecord, Failure> {
     let supervise = || {
         let mut command = Command::new(own_binary()?);
@@ -50,7 +50,7 @@ pub fn attempt(
         loop {
             match events.recv_timeout(interrupt::GLANCE) {
                 Ok(Event::Waiting) => working_since = Instant::now(),
-                Ok(Event::Progress { done, total }) => progress(done, total),
+                Ok(Event::Progress(advance)) => progress(advance),
                 Ok(Event::Finished(result)) => finished = Some(result),
                 Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
+use super::worker::Advance;
 use super::{Outcome, Plan};
 use crate::support::log::log;
 
@@ -15,8 +16,16 @@ pub struct Progress<'a> {
     plan: &'a Plan,
     bars: MultiProgress,
     overall: ProgressBar,
-    running: HashMap<usize, (ProgressBar, Instant)>,
+    running: HashMap<usize, Running>,
     shown_notes: HashSet<String>,
+}
+
+struct Running {
+    bar: ProgressBar,
+    name: String,
+    /// Its first report. The pace counts from there, without start-up or resumed work.
+    first: Option<(Instant, u64)>,
+    logged: Instant,
 }
 
 impl<'a> Progress<'a> {
@@ -38,30 +47,27 @@ impl<'a> Progress<'a> {
             bar.enable_steady_tick(Duration::from_millis(200));
             self.overall.enable_steady_tick(Duration::from_secs(1));
         }
-        self.running.insert(task, (bar, Instant::now()));
+        self.running.insert(task, Running { bar, name: id, first: None, logged: Instant::now() });
     }
 
-    pub fn advance(&mut self, task: usize, done: u64, total: u64) {
-        let Some((bar, logged)) = self.running.get_mut(&task) else { return };
-        let first = bar.length().is_none();
-        bar.set_length(total);
-        bar.set_position(done);
-        if first {
-            // The rate counts from here, without start-up or resumed work, so there is no estimate to log yet.
-            bar.set_style(style("{bar:24} {msg}, {eta} left"));
-            bar.reset_eta();
-            *logged = Instant::now();
-        }
+    pub fn advance(&mut self, task: usize, advance: &Advance) {
+        let Some(Running { bar, name, first, logged }) = self.running.get_mut(&task) else { return };
+        let (since, done_then) = *first.get_or_insert_with(|| {
+            bar.set_style(style("{bar:24} {wide_msg}"));
+            (Instant::now(), advance.done)
+        });
+        let line = format!("{name}: {}", describe(advance, done_then, since.elapsed()));
+        bar.set_length(advance.total);
+        bar.set_position(advance.done);
+        bar.set_message(line.clone());
         if self.bars.is_hidden() && logged.elapsed() > LOG_EVERY {
             *logged = Instant::now();
-            let left = HumanDuration(bar.eta());
-            let line = format!("       {}: {}%, {left} left", bar.message(), 100 * done / total.max(1));
-            self.say(line);
+            self.say(format!("       {line}"));
         }
     }
 
     pub fn finish(&mut self, task: usize, outcome: &Outcome) {
-        if let Some((bar, _)) = self.running.remove(&task) {
+        if let Some(Running { bar, .. }) = self.running.remove(&task) {
             bar.finish_and_clear();
             self.bars.remove(&bar);
         }
@@ -93,4 +99,28 @@ impl Drop for Progress<'_> {
 
 fn style(template: &str) -> ProgressStyle {
     ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar())
+}
+
+/// The time left follows the mean pace since `done_then`, which work that comes in bursts does not upset.
+fn describe(Advance { done, total, detail }: &Advance, done_then: u64, elapsed: Duration) -> String {
+    let mut parts = vec![format!("{}%", 100 * done / total.max(&1))];
+    parts.extend((!detail.is_empty()).then(|| detail.clone()));
+    if *done > done_then {
+        let left = elapsed.mul_f64(total.saturating_sub(*done) as f64 / (done - done_then) as f64);
+        parts.push(format!("{} left", HumanDuration(left)));
+    }
+    parts.join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_left_follows_the_pace_since_the_first_report() {
+        let advance = Advance { done: 600, total: 1000, detail: "epoch 2 of 3, loss 0.412".into() };
+        let after = |done_then| describe(&advance, done_then, Duration::from_secs(300));
+        assert_eq!(after(500), "60%, epoch 2 of 3, loss 0.412, 20 minutes left");
+        assert_eq!(after(600), "60%, epoch 2 of 3, loss 0.412");
+    }
 }

@@ -8,7 +8,7 @@ use super::progress::Progress;
 use super::queues::{Grant, Queues};
 use super::retry::Retrier;
 use super::sharing::Claim;
-use super::worker::{Failure, Job};
+use super::worker::{Advance, Failure, Job};
 use super::{ArtifactRecord, Hardware, Plan, Slurm, Store, interrupt, local};
 use crate::artifacts::Input;
 use crate::support::device::Device;
@@ -54,7 +54,7 @@ pub struct Schedule<'a> {
 }
 
 enum Message {
-    Progress(usize, u64, u64),
+    Progress(usize, Advance),
     Warning(String),
     Finished(usize, Grant, Result<ArtifactRecord, Failure>),
 }
@@ -118,7 +118,7 @@ impl Schedule<'_> {
                     break;
                 }
                 match messages.recv() {
-                    Ok(Message::Progress(task, done, total)) => progress.advance(task, done, total),
+                    Ok(Message::Progress(task, advance)) => progress.advance(task, &advance),
                     Ok(Message::Warning(line)) => progress.say(line),
                     Ok(Message::Finished(_, grant, Err(_))) if interrupt::check().is_err() => {
                         queues.release(grant)
@@ -168,8 +168,8 @@ impl Schedule<'_> {
         let attempt = |memory_failures| {
             job.memory_failures = memory_failures;
             let Some(slurm) = self.slurm else {
-                return local::attempt(&job, self.gpu_id(grant), log, |done, total| {
-                    drop(sender.send(Message::Progress(task, done, total)))
+                return local::attempt(&job, self.gpu_id(grant), log, |advance| {
+                    drop(sender.send(Message::Progress(task, advance)))
                 });
             };
             job.threads = policy.slurm.cpus.unwrap_or(1);

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
-use super::worker::{Event, Job};
+use super::worker::{Advance, Event, Job};
 use super::{ArtifactRecord, Port};
 use crate::artifacts::{Artifact, FoldId, Input, axis_index};
 use crate::support::device::Device;
@@ -114,9 +114,14 @@ impl<'a> Task<'a> {
     }
 
     pub fn progress(&self, done: usize, total: usize) {
+        self.progress_with(done, total, String::new());
+    }
+
+    /// `detail` is shown beside the time left.
+    pub fn progress_with(&self, done: usize, total: usize, detail: String) {
         if self.last_progress.get().is_none_or(|last| last.elapsed() > Duration::from_millis(200)) {
             self.last_progress.set(Some(Instant::now()));
-            Event::Progress { done: done as u64, total: total as u64 }.send();
+            Event::Progress(Advance { done: done as u64, total: total as u64, detail }).send();
         }
     }
 

@@ -48,11 +48,16 @@ pub(super) struct Job {
 pub(super) enum Event {
     /// Another run's worker is making the same artifact.
     Waiting,
-    Progress {
-        done: u64,
-        total: u64,
-    },
+    Progress(Advance),
     Finished(Result<ArtifactRecord, Failure>),
+}
+
+/// How far a task has come.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Advance {
+    pub done: u64,
+    pub total: u64,
+    pub detail: String,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
