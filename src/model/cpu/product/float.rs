@@ -1,0 +1,237 @@
+//! Products in f32, a tile at a time, in the widest vectors that the processor has.
+//!
+//! A block of the left factor stays in the second-level cache, while the right factor's panels pass by it. As
+//! one panel is used, the next is fetched from memory, so that weights cost little more than cached ones would.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use pulp::Simd;
+
+use super::packing::{Band, DEPTH, Line, Panels, STRIPS, pack_bands, pack_panel};
+use super::tile::{Base, COLUMNS, ROWS, Tile, parts, prefetch, prefetch_tile};
+use crate::model::cpu::kernels::LINE;
+use crate::model::cpu::matrix::{Matrix, Out};
+
+/// The bands in a block of the left factor.
+const BANDS: usize = 40;
+/// Terms between two requests for memory.
+const UNROLLED: usize = 4;
+
+#[derive(Clone, Copy)]
+pub enum Right<'a> {
+    Plain(Matrix<'a>),
+    /// With the first of its columns to use.
+    Packed(&'a Panels, usize),
+}
+
+pub struct FloatProduct<'a> {
+    pub left: Matrix<'a>,
+    pub right: Right<'a>,
+    pub base: Base<'a>,
+    pub has_gelu: bool,
+    pub out: Out<'a>,
+}
+
+#[repr(C, align(64))]
+struct Packed {
+    bands: [Band; BANDS],
+    panel: [Line; STRIPS * DEPTH],
+}
+
+/// A thread's working memory.
+struct Scratch {
+    packed: Box<Packed>,
+    /// Where the cache lines of a panel's source lie, from its first value.
+    offsets: Vec<usize>,
+}
+
+thread_local! {
+    static SCRATCH: RefCell<Option<Scratch>> = const { RefCell::new(None) };
+}
+
+impl pulp::WithSimd for FloatProduct<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let mut scratch = SCRATCH.take().unwrap_or_else(Scratch::new);
+        for rows in parts(self.left.rows, BANDS * ROWS, ROWS) {
+            for terms in parts(self.left.columns, DEPTH, 1) {
+                self.add_block(simd, rows.clone(), terms, &mut scratch);
+            }
+        }
+        SCRATCH.set(Some(scratch));
+    }
+}
+
+impl Scratch {
+    fn new() -> Self {
+        let packed = Packed { bands: [[0.0; ROWS * DEPTH]; BANDS], panel: [[0.0; LINE]; STRIPS * DEPTH] };
+        Self { packed: Box::new(packed), offsets: Vec::new() }
+    }
+}
+
+impl FloatProduct<'_> {
+    /// Adds these terms to these rows of the output.
+    #[inline(always)]
+    fn add_block<S: Simd>(
+        &mut self,
+        simd: S,
+        rows: Range<usize>,
+        terms: Range<usize>,
+        scratch: &mut Scratch,
+    ) {
+        let Packed { bands, panel: own_panel } = &mut *scratch.packed;
+        let base = if terms.start == 0 { self.base } else { Base::Existing };
+        let has_gelu = self.has_gelu && terms.end == self.left.columns;
+        let all_columns = self.out.columns;
+        let columns_from = |first: usize| first..all_columns.min(first + COLUMNS);
+        let mut tile = Tile::ZERO;
+        let bands = &mut bands[..rows.len().div_ceil(ROWS)];
+        pack_bands(self.left.block(rows.clone(), terms.clone()), bands);
+        if all_columns > COLUMNS {
+            self.right.list_offsets(&terms, &mut scratch.offsets);
+        }
+        for columns in (0..all_columns).step_by(COLUMNS).map(columns_from) {
+            let panel = match self.right {
+                Right::Packed(panels, first) => panels.panel(&terms, first + columns.start),
+                Right::Plain(right) => {
+                    let panel = &mut own_panel[..STRIPS * terms.len()];
+                    pack_panel(right.block(terms.clone(), columns.clone()), panel);
+                    panel
+                }
+            };
+            let (next, offsets) = match columns.end < all_columns {
+                true => (self.right.source(&terms, columns.end), &scratch.offsets[..]),
+                false => (std::ptr::null(), &[][..]),
+            };
+            let mut shares = offsets.chunks(offsets.len().div_ceil(bands.len()).max(1));
+            for (index, band) in bands.iter().enumerate() {
+                let first = rows.start + index * ROWS;
+                let rows = first..rows.end.min(first + ROWS);
+                prefetch_tile(&mut self.out, rows.clone(), columns.start);
+                let offsets = shares.next().unwrap_or_default();
+                let kernel = Kernel { band, panel, columns: columns.len(), next, offsets };
+                match self.left.is_transposed {
+                    true => kernel.fill::<S, 1, ROWS>(simd, &mut tile),
+                    false => kernel.fill::<S, DEPTH, 1>(simd, &mut tile),
+                }
+                tile.write(base, has_gelu, &mut self.out, rows, columns.start);
+            }
+        }
+    }
+}
+
+impl Right<'_> {
+    /// Where the values of a panel start.
+    #[inline(always)]
+    fn source(self, terms: &Range<usize>, column: usize) -> *const f32 {
+        match self {
+            Self::Packed(panels, first) => panels.panel(terms, first + column).as_ptr().cast(),
+            Self::Plain(right) => right.block(terms.clone(), column..column + 1).line(0).as_ptr(),
+        }
+    }
+
+    fn list_offsets(self, terms: &Range<usize>, offsets: &mut Vec<usize>) {
+        offsets.clear();
+        let Self::Plain(right) = self else {
+            return offsets.extend((0..terms.len() * COLUMNS).step_by(LINE));
+        };
+        let block = right.block(terms.clone(), 0..COLUMNS);
+        for line in block.lines() {
+            let start = (line.as_ptr().addr() - block.line(0).as_ptr().addr()) / size_of::<f32>();
+            // Values that start inside a cache line end in one more.
+            offsets.extend((start..start + line.len() + LINE).step_by(LINE));
+        }
+    }
+}
+
+/// One tile's work.
+struct Kernel<'a> {
+    band: &'a Band,
+    panel: &'a [Line],
+    columns: usize,
+    /// The next panel's source, and those of its cache lines to ask for along the way.
+    next: *const f32,
+    offsets: &'a [usize],
+}
+
+impl Kernel<'_> {
+    /// In the band, rows are `ROW_STEP` apart and terms `TERM_STEP`.
+    #[inline(always)]
+    fn fill<S: Simd, const ROW_STEP: usize, const TERM_STEP: usize>(mut self, simd: S, tile: &mut Tile) {
+        let mut column = 0;
+        while column < self.columns {
+            column += if S::REGISTER_COUNT >= 32 && self.columns - column > 2 * S::F32_LANES {
+                self.fill_part::<S, 4, ROW_STEP, TERM_STEP>(simd, column, tile)
+            } else {
+                self.fill_part::<S, 2, ROW_STEP, TERM_STEP>(simd, column, tile)
+            };
+        }
+    }
+
+    /// Sums `VECTORS` vectors of each row in registers, and gives the number of their columns.
+    #[inline(always)]
+    fn fill_part<S: Simd, const VECTORS: usize, const ROW_STEP: usize, const TERM_STEP: usize>(
+        &mut self,
+        simd: S,
+        column: usize,
+        tile: &mut Tile,
+    ) -> usize {
+        let depth = self.panel.len() / STRIPS;
+        assert!(depth <= DEPTH && column + VECTORS * S::F32_LANES <= COLUMNS);
+        let left = self.band.as_ptr();
+        let mut right = [self.panel.as_ptr().cast::<f32>(); VECTORS];
+        for (vector, start) in right.iter_mut().enumerate() {
+            let column = column + vector * S::F32_LANES;
+            *start = start.wrapping_add(column / LINE * depth * LINE + column % LINE);
+        }
+        let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
+        // SAFETY: by the assertion, the band and the strips hold every term below `depth`, and the tile the sums.
+        unsafe {
+            for group in 0..depth / UNROLLED {
+                if let Some(&offset) = self.offsets.split_off_first() {
+                    prefetch(self.next.wrapping_add(offset));
+                }
+                for term in 0..UNROLLED {
+                    let term = group * UNROLLED + term;
+                    add_term(simd, &mut sums, left.add(term * TERM_STEP), ROW_STEP, right, term);
+                }
+            }
+            for term in depth - depth % UNROLLED..depth {
+                add_term(simd, &mut sums, left.add(term * TERM_STEP), ROW_STEP, right, term);
+            }
+            for (row, cells) in tile.0.iter_mut().enumerate() {
+                cells.as_mut_ptr().add(column).cast::<[S::f32s; VECTORS]>().write_unaligned(sums[row]);
+            }
+        }
+        VECTORS * S::F32_LANES
+    }
+}
+
+/// Adds a column of the band times a line of each strip.
+///
+/// # Safety
+///
+/// A tile's rows must lie `row_step` apart from `left` on, and a vector at line `term` of each of `right`.
+#[inline(always)]
+unsafe fn add_term<S: Simd, const VECTORS: usize>(
+    simd: S,
+    sums: &mut [[S::f32s; VECTORS]; ROWS],
+    left: *const f32,
+    row_step: usize,
+    right: [*const f32; VECTORS],
+    term: usize,
+) {
+    for (row, sums) in sums.iter_mut().enumerate() {
+        // SAFETY: the caller promises that these are there.
+        unsafe {
+            let factor = simd.splat_f32s(*left.add(row * row_step));
+            for vector in 0..VECTORS {
+                let columns = right[vector].add(term * LINE).cast::<S::f32s>().read_unaligned();
+                sums[vector] = simd.mul_add_e_f32s(factor, columns, sums[vector]);
+            }
+        }
+    }
+}

@@ -1,0 +1,74 @@
+//! Matrix products, which take nearly all of an encoder's time.
+//!
+//! A cell's terms are added in one order, whatever the other rows, the threads or the width of the vectors.
+
+mod float;
+mod int8;
+mod int8_kernels;
+mod packing;
+#[cfg(test)]
+mod tests;
+mod tile;
+
+pub use float::Right;
+pub use int8::Int8Weights;
+pub use int8_kernels::Int8Kernel;
+pub use packing::Panels;
+pub use tile::Base;
+
+use self::float::FloatProduct;
+use self::tile::{COLUMNS, ROWS};
+use super::matrix::{Matrix, Out};
+
+/// Below this many multiplications, threads cost more than they save.
+const WORTH_THREADS: usize = 1 << 22;
+
+/// `base + left · right`, through GELU if asked.
+#[derive(Clone, Copy)]
+pub struct Product<'a> {
+    pub left: Matrix<'a>,
+    pub right: Right<'a>,
+    pub base: Base<'a>,
+    pub has_gelu: bool,
+}
+
+impl<'a> Matrix<'a> {
+    pub fn times(self, right: Self) -> Product<'a> {
+        assert_eq!(self.columns, right.rows);
+        Product { left: self, right: Right::Plain(right), base: Base::Zero, has_gelu: false }
+    }
+}
+
+impl Product<'_> {
+    pub fn write(self, out: Out) {
+        assert_eq!(self.left.rows, out.rows);
+        let Self { left, right, base, has_gelu } = self;
+        pulp::Arch::new().dispatch(FloatProduct { left, right, base, has_gelu, out });
+    }
+
+    /// Each thread takes a block of the output. The squarer the blocks, the less is packed twice.
+    pub fn write_on(self, threads: usize, out: Out) {
+        let Out { rows, columns, .. } = out;
+        let terms = 0..self.left.columns;
+        let first_threads = threads / 2;
+        let row = rows * first_threads / threads / ROWS * ROWS;
+        let column = columns * first_threads / threads / COLUMNS * COLUMNS;
+        let (products, outs) = if rows * columns * terms.len() < WORTH_THREADS || (row, column) == (0, 0) {
+            return self.write(out);
+        } else if column == 0 || (row > 0 && rows > columns) {
+            let part = |rows| Self { left: self.left.block(rows, terms.clone()), ..self };
+            ([part(0..row), part(row..rows)], out.split_rows(row))
+        } else {
+            let right = match self.right {
+                Right::Plain(right) => Right::Plain(right.block(terms, column..columns)),
+                Right::Packed(panels, first) => Right::Packed(panels, first + column),
+            };
+            ([self, Self { right, base: self.base.starting_at(column), ..self }], out.split_columns(column))
+        };
+        let [first, second] = outs;
+        rayon::join(
+            || products[0].write_on(first_threads, first),
+            || products[1].write_on(threads - first_threads, second),
+        );
+    }
+}

@@ -1,0 +1,152 @@
+//! Every kernel that this processor has, against sums in f64 and against each other.
+
+use pulp::Simd;
+use rand::RngExt;
+
+use super::*;
+use crate::model::cpu::kernels::gelu;
+use crate::model::sample_model::relative_error;
+use crate::support::random::Seed;
+
+/// Rows, terms and columns, on both sides of each edge of a tile, a span, a block and a thread's share.
+const SHAPES: [[usize; 3]; 8] = [
+    [1, 1, 1],
+    [5, 3, 2],
+    [6, 64, 64],
+    [7, 65, 33],
+    [13, 385, 65],
+    [250, 30, 17],
+    [3, 800, 200],
+    [245, 390, 150],
+];
+
+fn random(count: usize, seed: usize) -> Vec<f32> {
+    let mut rng = Seed::new(1).at("values", seed).rng();
+    (0..count).map(|_| rng.random_range(-1.0..1.0)).collect()
+}
+
+fn matrix(values: &[f32], rows: usize, is_transposed: bool) -> Matrix<'_> {
+    if is_transposed {
+        Matrix::new(values, rows).transposed()
+    } else {
+        Matrix::new(values, values.len() / rows)
+    }
+}
+
+/// `bias + left · right`.
+fn expected(left: Matrix, right: Matrix, bias: &[f32]) -> Vec<f32> {
+    let cell =
+        |matrix: Matrix, row, column| f64::from(matrix.block(row..row + 1, column..column + 1).line(0)[0]);
+    let sum = |row, column| {
+        (0..left.columns).map(|term| cell(left, row, term) * cell(right, term, column)).sum::<f64>()
+    };
+    (0..left.rows * right.columns)
+        .map(|at| bias[at % right.columns] + sum(at / right.columns, at % right.columns) as f32)
+        .collect()
+}
+
+fn written(rows: usize, columns: usize, write: impl FnOnce(Out)) -> Vec<f32> {
+    let mut values = vec![7.0; rows * columns];
+    write(Out::new(&mut values, columns));
+    values
+}
+
+#[test]
+fn f32_products_are_right_in_every_layout_and_the_same_on_any_threads_and_vectors() {
+    for [rows, terms, columns] in SHAPES {
+        let [left, right, bias] = [random(rows * terms, 0), random(terms * columns, 1), random(columns, 2)];
+        for layout in 0..4 {
+            let left = matrix(&left, rows, layout % 2 == 1);
+            let right = matrix(&right, terms, layout / 2 == 1);
+            let product = Product { base: Base::Bias(&bias), ..left.times(right) };
+            let found = written(rows, columns, |out| product.write(out));
+            let expected = expected(left, right, &bias);
+            assert!(
+                found.iter().zip(&expected).all(|(a, b)| (a - b).abs() < 1e-4),
+                "{rows} {terms} {columns}"
+            );
+
+            let panels = Panels::new(right).unwrap();
+            for product in [product, Product { right: Right::Packed(&panels, 0), ..product }] {
+                for threads in [1, 2, 7] {
+                    assert!(written(rows, columns, |out| product.write_on(threads, out)) == found);
+                }
+            }
+            let Product { left, right, base, has_gelu } = product;
+            let with = |out| FloatProduct { left, right, base, has_gelu, out };
+            let mut other = vec![0.0; found.len()];
+            pulp::Scalar::new().vectorize(with(Out::new(&mut other, columns)));
+            assert!(relative_error(&other, &found) < 1e-6);
+            #[cfg(target_arch = "x86_64")]
+            if let Some(avx2) = pulp::x86::V3::try_new() {
+                let narrow =
+                    |out: Out| Simd::vectorize(avx2, FloatProduct { left, right, base, has_gelu, out });
+                assert!(written(rows, columns, narrow) == found);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_product_adds_to_what_is_there_and_applies_gelu_once() {
+    for [rows, terms, columns] in SHAPES {
+        let [left, right] = [random(rows * terms, 0), random(terms * columns, 1)];
+        let plain = Matrix::new(&left, terms).times(Matrix::new(&right, columns));
+        let expected: Vec<f32> =
+            written(rows, columns, |out| plain.write(out)).iter().map(|sum| gelu(sum + 7.0).0).collect();
+        let found = written(rows, columns, |out| {
+            Product { base: Base::Existing, has_gelu: true, ..plain }.write(out)
+        });
+        assert!(relative_error(&found, &expected) < 1e-6);
+    }
+}
+
+/// The result of each kernel, which must be the same.
+fn in_int8(x: Matrix, weights: Matrix, bias: &[f32]) -> Vec<f32> {
+    let apply = |kernel| {
+        written(x.rows, weights.rows, |out| {
+            Int8Weights::new(weights, kernel).apply(x, Base::Bias(bias), false, out)
+        })
+    };
+    let mut results: Vec<Vec<f32>> = Int8Kernel::available().into_iter().map(apply).collect();
+    assert!(results.iter().all(|result| *result == results[0]));
+    results.remove(0)
+}
+
+#[test]
+fn every_int8_kernel_gives_the_same_bits_and_is_within_two_percent() {
+    for [rows, terms, columns] in SHAPES.into_iter().chain([[130, 3072, 3]]) {
+        let [x, weights, bias] = [random(rows * terms, 0), random(terms * columns, 1), random(columns, 2)];
+        let [x, weights] = [&x, &weights].map(|values| Matrix::new(values, terms));
+        let error = relative_error(&in_int8(x, weights, &bias), &expected(x, weights.transposed(), &bias));
+        assert!(error < 0.02, "{rows} {terms} {columns}: {error}");
+    }
+}
+
+/// A row times itself, or its opposite, is the largest sum that two lengths allow.
+#[test]
+fn no_int8_sum_overflows_where_the_factors_are_parallel() {
+    for filled in 1..=64 {
+        for shape in [vec![1.0; filled], random(filled, filled)] {
+            let mut rows = vec![0.0; 128];
+            for (term, value) in shape.iter().enumerate() {
+                [rows[term], rows[64 + term]] = [*value, -value];
+            }
+            let rows = Matrix::new(&rows, 64);
+            let error = relative_error(
+                &in_int8(rows, rows, &[0.0; 2]),
+                &expected(rows, rows.transposed(), &[0.0; 2]),
+            );
+            assert!(error < 0.04, "{filled}: {error}");
+        }
+    }
+}
+
+#[test]
+fn int8_keeps_zeros_and_hands_on_what_is_not_a_number() {
+    let weights = Int8Weights::new(Matrix::new(&[0.5, -1.0, 0.0, 0.0], 2), Int8Kernel::fastest());
+    let x = [0.0, 0.0, f32::NAN, 1.0, 1.0, f32::INFINITY];
+    let found = written(3, 2, |out| weights.apply(Matrix::new(&x, 2), Base::Zero, false, out));
+    assert_eq!(found[..2], [0.0, 0.0]);
+    assert!(found[2..].iter().all(|value| !value.is_finite()));
+}

@@ -1,0 +1,101 @@
+//! The block of a product that a kernel computes at once, and how it is written out.
+
+use std::ops::Range;
+
+use crate::model::cpu::kernels::{LINE, add, copy, gelu};
+use crate::model::cpu::matrix::Out;
+
+/// A tile fills 24 of AVX-512's 32 registers. Narrower processors take it in parts.
+pub const ROWS: usize = 6;
+pub const COLUMNS: usize = 64;
+
+#[repr(align(64))]
+pub struct Tile(pub [[f32; COLUMNS]; ROWS]);
+
+/// What a product is added to.
+#[derive(Clone, Copy)]
+pub enum Base<'a> {
+    Zero,
+    /// A value for each column.
+    Bias(&'a [f32]),
+    /// What the output holds.
+    Existing,
+}
+
+impl Base<'_> {
+    /// That of the columns from this one on.
+    pub fn starting_at(self, column: usize) -> Self {
+        match self {
+            Self::Bias(bias) => Self::Bias(&bias[column..]),
+            other => other,
+        }
+    }
+}
+
+impl Tile {
+    pub const ZERO: Self = Self([[0.0; COLUMNS]; ROWS]);
+
+    /// Writes `base + self`, through GELU if asked, to these rows of `out`, from `column` on.
+    #[inline(always)]
+    pub fn write(&mut self, base: Base, has_gelu: bool, out: &mut Out, rows: Range<usize>, column: usize) {
+        let columns = column..out.columns.min(column + COLUMNS);
+        for (sums, row) in
+            self.0[..rows.len()].iter_mut().enumerate().map(|(at, sums)| (sums, rows.start + at))
+        {
+            match base {
+                Base::Zero => {}
+                Base::Bias(bias) => add_start(sums, &bias[columns.clone()]),
+                Base::Existing => add_start(sums, &out.row(row)[columns.clone()]),
+            }
+            if has_gelu {
+                for value in sums.iter_mut() {
+                    *value = gelu(*value).0;
+                }
+            }
+            let cells = &mut out.row(row)[columns.clone()];
+            match cells.first_chunk_mut() {
+                Some(whole) => *whole = *sums,
+                None => copy(cells, sums),
+            }
+        }
+    }
+}
+
+/// A whole row has a constant width, which spares it a loop.
+#[inline(always)]
+fn add_start(sums: &mut [f32; COLUMNS], terms: &[f32]) {
+    match terms.first_chunk::<COLUMNS>() {
+        Some(whole) => add(sums, whole),
+        None => add(&mut sums[..terms.len()], terms),
+    }
+}
+
+/// Asks for the cache lines that a tile will be written to.
+#[inline(always)]
+pub fn prefetch_tile(out: &mut Out, rows: Range<usize>, column: usize) {
+    for row in rows {
+        let start = out.row(row)[column..].as_ptr();
+        for line in 0..=COLUMNS / LINE {
+            prefetch(start.wrapping_add(line * LINE));
+        }
+    }
+}
+
+/// `0..length` in even parts of at most `most`. All but the last are multiples of `unit`, as `most` must be.
+#[inline(always)]
+pub fn parts(length: usize, most: usize, unit: usize) -> impl Iterator<Item = Range<usize>> + Clone {
+    let size = length.div_ceil(length.div_ceil(most)).next_multiple_of(unit);
+    (0..length).step_by(size).map(move |start| start..length.min(start + size))
+}
+
+/// Asks for the cache line at an address, which is not read and need not be valid.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
