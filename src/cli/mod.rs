@@ -154,6 +154,7 @@ impl StoreArgs {
 /// Runs the command that the process's arguments name. Tasks run as children of the current
 /// executable, so a program that calls this must do so first thing in its own `main`.
 pub fn main() -> ExitCode {
+    crate::model::keep_freed_memory();
     let done = match Cli::parse_from(std::env::args_os().map(with_home)).command {
         Command::Init(args) => init::run(args),
         Command::Run(args) => run::run(args),

@@ -1,6 +1,17 @@
-//! Length-sorted batches under a budget of tokens, which shrinks when memory runs out.
+//! Batches of texts, and their sorting by length under a budget of tokens, which shrinks when memory runs out.
 
 use anyhow::Result;
+
+/// Texts laid end to end, with no padding.
+pub struct Batch {
+    pub lengths: Vec<usize>,
+    pub input: Input,
+}
+
+pub enum Input {
+    Tokens(Vec<usize>),
+    Activations(Vec<f32>),
+}
 
 pub struct Budget {
     /// The most tokens in a batch, padding included. A longer item goes alone.

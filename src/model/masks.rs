@@ -3,6 +3,9 @@
 //! The masks then depend on the seed and the text alone: not on the device, the batch or the
 //! order of calls. Training and Monte Carlo passes both use them.
 
+use std::sync::Arc;
+
+use indexmap::IndexMap;
 use rand::RngExt;
 use rand::seq::index;
 
@@ -11,18 +14,36 @@ use crate::support::random::{Rng, Seed};
 /// A rate in steps of 1/4000 gives every column a whole number of zeros.
 pub const POOL_ROWS: usize = 4000;
 
-/// `POOL_ROWS` masks of `width` factors. Each column has exactly its share of zeros and a mean of
-/// 1, so that the pool adds no bias that passes could not average out.
-pub fn pool(width: usize, rate: f64, seed: Seed) -> Vec<f32> {
-    let zeros = ((rate * POOL_ROWS as f64).round() as usize).min(POOL_ROWS - 1);
-    let mut masks = vec![POOL_ROWS as f32 / (POOL_ROWS - zeros) as f32; POOL_ROWS * width];
-    let mut rng = seed.rng();
-    for column in 0..width {
-        index::sample(&mut rng, POOL_ROWS, zeros)
-            .into_iter()
-            .for_each(|row| masks[row * width + column] = 0.0);
+/// By the names of the dropout sites.
+pub type MaskPools = IndexMap<&'static str, Arc<MaskPool>>;
+
+/// [`POOL_ROWS`] masks. Each column has exactly its share of zeros and a mean of 1, so that the pool adds no
+/// bias that passes could not average out. A wider pool of the same seed starts with the same columns.
+pub struct MaskPool {
+    pub width: usize,
+    /// Row after row.
+    pub kept: Vec<bool>,
+    /// What a kept value is multiplied by.
+    pub factor: f32,
+}
+
+impl MaskPool {
+    pub fn new(width: usize, rate: f64, seed: Seed) -> Self {
+        let zeros = ((rate * POOL_ROWS as f64).round() as usize).min(POOL_ROWS - 1);
+        let mut kept = vec![true; POOL_ROWS * width];
+        let mut rng = seed.rng();
+        for column in 0..width {
+            for row in index::sample(&mut rng, POOL_ROWS, zeros) {
+                kept[row * width + column] = false;
+            }
+        }
+        Self { width, kept, factor: POOL_ROWS as f32 / (POOL_ROWS - zeros) as f32 }
     }
-    masks
+
+    /// The masks as numbers to multiply by.
+    pub fn factors(&self) -> Vec<f32> {
+        self.kept.iter().map(|&is_kept| if is_kept { self.factor } else { 0.0 }).collect()
+    }
 }
 
 /// One stream of draws for each text of a batch.
@@ -56,7 +77,7 @@ mod tests {
     #[test]
     fn every_column_has_its_share_of_zeros_and_a_mean_of_one() {
         for rate in [0.1, 0.25, 0.5] {
-            let masks = pool(16, rate, Seed::new(1));
+            let masks = MaskPool::new(16, rate, Seed::new(1)).factors();
             for column in 0..16 {
                 let values: Vec<f64> = masks.iter().skip(column).step_by(16).map(|&v| v.into()).collect();
                 assert_eq!(values.iter().filter(|&&v| v == 0.0).count() as f64, rate * 4000.0);
@@ -72,7 +93,7 @@ mod tests {
         let tokens = 5;
         let rate = 0.3;
         let passes = 20_000;
-        let masks = pool(width, rate, Seed::new(2));
+        let masks = MaskPool::new(width, rate, Seed::new(2)).factors();
         let weight = |token: usize, column: usize| ((token * width + column) as f64).sin() + 0.5;
         let mut draws = Draws::new((0..passes).map(|pass| Seed::new(3).at("pass", pass)));
         let rows = draws.next(POOL_ROWS, |_| tokens);

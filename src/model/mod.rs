@@ -1,11 +1,13 @@
-//! Transformer encoders: reading checkpoints, training them, and running them as ONNX graphs.
+//! Transformer encoders: reading checkpoints, training them, and running them.
 //!
+//! `cpu` runs an encoder on a CPU, and `onnx` writes it as a graph for a GPU.
 //! Only `training` knows burn, and only `runtime` knows ort.
 
 mod activations;
 mod batches;
 pub mod checkpoint;
 mod classifier;
+mod cpu;
 pub mod cuda;
 mod embedding;
 pub mod encoder;
@@ -27,6 +29,7 @@ pub mod wheels;
 
 pub use activations::Activations;
 pub use classifier::{Classifier, ModelFormat};
+pub use cpu::{KERNELS_VERSION, keep_freed_memory};
 pub use embedding::embed;
 pub use inference::{Model, Text};
 pub use masked::{Cloze, MaskedLanguageModel};

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::checkpoint::{Checkpoint, Config, Head, ModelFiles, hub};
 use super::encoder::{Encoder, Parameter};
 use super::onnx::{EncoderGraph, Output};
-use super::runtime::RuntimeOptions;
+use super::runtime::{LoadedGraph, RuntimeOptions};
 pub use super::sample_model::SampleModel;
 use super::training::initial_parameters;
 use super::{Activations, Array, Model, Parameters, Text, Weights};
@@ -15,7 +15,7 @@ use crate::support::device::Device;
 use crate::support::random::Seed;
 
 pub const REFERENCE: &str = include_str!("../../tests/reference/model_reference.json");
-pub const ENGINE: RuntimeOptions = RuntimeOptions { device: Device::Cpu, threads: 1, int8_range: None };
+pub const ENGINE: RuntimeOptions = RuntimeOptions { device: Device::Cpu, threads: 1 };
 const HEAD: &str = "head.safetensors";
 
 /// One section of what `tests/reference/model_reference.py` writes.
@@ -110,12 +110,26 @@ pub fn outputs(
     texts: &[Text],
     passes: usize,
 ) -> Vec<f32> {
+    all_outputs(Model::encoder(graph, activations, ENGINE).unwrap(), texts, passes)
+}
+
+/// The same from the graph that a GPU runs, in ONNX Runtime on the CPU.
+pub fn graph_outputs(
+    graph: &EncoderGraph,
+    activations: Option<Activations>,
+    texts: &[Text],
+    passes: usize,
+) -> Vec<f32> {
+    all_outputs(Model::Graph(LoadedGraph::encoder(graph, activations, ENGINE).unwrap().into()), texts, passes)
+}
+
+fn all_outputs(mut model: Model, texts: &[Text], passes: usize) -> Vec<f32> {
     let mut all = Vec::new();
     let take = |_: &Text, values: &[f32]| {
         all.extend(values);
         Ok(())
     };
-    Model::encoder(graph, activations, ENGINE).unwrap().each(texts, passes, take).unwrap();
+    model.each(texts, passes, take).unwrap();
     all
 }
 

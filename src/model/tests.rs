@@ -1,10 +1,10 @@
-//! Graphs in ONNX Runtime: against Transformers on published checkpoints, and against themselves.
+//! Inference: against Transformers on published checkpoints, against the graph that a GPU runs, and against itself.
 
 use super::checkpoint::{Checkpoint, Head, ModelFiles, TextTokenizer, hub};
-use super::encoder::Pooling;
+use super::encoder::{Parameter, Pooling};
 use super::onnx::{Dropout, EncoderGraph, Output, Precision, Sites};
-use super::testing::{ENGINE, Published, REFERENCE, SampleModel, assert_all_close, outputs};
-use super::{Cloze, MaskedLanguageModel};
+use super::testing::{ENGINE, Published, REFERENCE, SampleModel, assert_all_close, graph_outputs, outputs};
+use super::{Array, Cloze, MaskedLanguageModel, Weights};
 use crate::maths::stats::testing::section;
 use crate::support::random::Seed;
 
@@ -216,8 +216,11 @@ fn lower_precisions_stay_close_to_f32_under_the_same_masks() {
             [(sample_model.graph(Output::Logits), 1), (sampling(&sample_model, Sites::All, 0.1), 10)]
         {
             let exact = outputs(&graph, None, &sample_model.texts, passes);
-            for (precision, tolerance) in [(Precision::Int8, 0.2), (Precision::F16, 0.005)] {
-                let found = outputs(&EncoderGraph { precision, ..graph }, None, &sample_model.texts, passes);
+            let texts = &sample_model.texts;
+            let int8 = outputs(&EncoderGraph { precision: Precision::Int8, ..graph }, None, texts, passes);
+            let f16 =
+                graph_outputs(&EncoderGraph { precision: Precision::F16, ..graph }, None, texts, passes);
+            for (found, tolerance) in [(int8, 0.1), (f16, 0.005)] {
                 assert_all_close("a logit", &found, &exact, tolerance);
                 assert_ne!(found, exact);
             }
@@ -243,25 +246,57 @@ fn int8_passes_of_distilbert_and_modernbert_follow_those_in_f32() {
 }
 
 #[test]
-fn either_int8_range_runs_on_this_processor_and_the_wider_is_closer() {
+fn the_graph_that_a_gpu_runs_gives_the_outputs_of_the_cpu() {
+    for sample_model in SampleModel::of_each_family() {
+        let texts = &sample_model.texts;
+        let graphs = [
+            (sample_model.graph(Output::LogitsAndLatent), 1),
+            (sample_model.graph(Output::Latent { layer: 3, pooling: Pooling::Pooler }), 1),
+            (sample_model.graph(Output::Latent { layer: 2, pooling: Pooling::Mean }), 1),
+            (sample_model.graph(Output::Tokens { layer: 0 }), 1),
+            (sampling(&sample_model, Sites::All, 0.2), 13),
+            (sampling(&sample_model, Sites::Head, 0.2), 13),
+        ];
+        for (graph, passes) in graphs {
+            let expected = outputs(&graph, None, texts, passes);
+            assert_all_close("a value", &graph_outputs(&graph, None, texts, passes), &expected, 2e-5);
+        }
+        let top = EncoderGraph { frozen: Some(1), ..sample_model.graph(Output::Logits) };
+        let [found, expected] =
+            [graph_outputs, outputs].map(|run| run(&top, Some(sample_model.freeze()), texts, 1));
+        assert_all_close("a logit", &found, &expected, 2e-5);
+    }
+}
+
+#[test]
+fn the_graph_and_the_cpu_tell_a_second_sentence_apart_alike() {
     let sample_model = SampleModel::tiny();
-    let tokens = sample_model.graph(Output::Tokens { layer: 3 });
-    for (graph, passes) in [(tokens, 1), (sampling(&sample_model, Sites::All, 0.1), 10)] {
-        let exact = outputs(&graph, None, &sample_model.texts, passes);
-        let [narrow, wide] = [63, 127].map(|range| {
-            let options =
-                super::runtime::RuntimeOptions { int8_range: Some(range), ..super::testing::ENGINE };
-            let mut model =
-                super::Model::encoder(&EncoderGraph { precision: Precision::Int8, ..graph }, None, options)
-                    .unwrap();
-            let mut found = Vec::new();
-            let keep = |_: &super::Text, values: &[f32]| {
-                found.extend(values);
-                Ok(())
-            };
-            model.each(&sample_model.texts, passes, keep).unwrap();
-            super::sample_model::relative_error(&found, &exact)
+    let texts = &sample_model.texts;
+    let masked = |separator| sample_model.graph(Output::Masked { separator });
+    let parameters = masked(0).encoder().unwrap().parameters.into_iter();
+    let head =
+        parameters.filter(|own| own.name.starts_with("head.")).map(|Parameter { name, shape, .. }| {
+            let values = (0..shape.iter().product()).map(|cell: usize| (cell as f32).sin()).collect();
+            (name, Array { shape, values })
         });
-        assert!(wide < narrow && narrow < 0.1, "{wide} against {narrow}");
+    Weights::save(&head.collect(), &sample_model.dir.path().join("head")).unwrap();
+    let weights = &Weights::open(sample_model.dir.path(), &[Checkpoint::WEIGHTS, "head"]).unwrap();
+    let [split, whole] =
+        [texts[3].tokens[9], 49].map(|separator| EncoderGraph { weights, ..masked(separator) });
+    let expected = outputs(&split, None, texts, 1);
+    assert_all_close("a value", &graph_outputs(&split, None, texts, 1), &expected, 1e-4);
+    assert_ne!(outputs(&whole, None, texts, 1), expected);
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit() {
+    let sample_model = SampleModel::tiny();
+    for precision in [Precision::F32, Precision::Int8] {
+        let graph = EncoderGraph { precision, ..sampling(&sample_model, Sites::All, 0.1) };
+        let [one, three] = [1, 3].map(|threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| outputs(&graph, None, &sample_model.texts, 70))
+        });
+        assert!(one.len() == 12 * 70 * 2 && one == three);
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
@@ -20,11 +21,12 @@ pub type Parameters = IndexMap<String, Array>;
 
 const NOTE: &str = "duda";
 
+#[derive(Clone)]
 pub struct Weights {
     pub dir: PathBuf,
     /// What [`Weights::save_with`] was given.
     pub note: Option<String>,
-    files: Vec<(&'static str, Mmap)>,
+    files: Vec<(&'static str, Arc<Mmap>)>,
     tensors: HashMap<String, (usize, Vec<usize>, Range<usize>)>,
 }
 
@@ -52,7 +54,7 @@ impl Weights {
                 let bytes = start + info.data_offsets.0..start + info.data_offsets.1;
                 weights.tensors.insert(tensor, (weights.files.len(), info.shape.clone(), bytes));
             }
-            weights.files.push((name, bytes));
+            weights.files.push((name, Arc::new(bytes)));
         }
         Ok(weights)
     }

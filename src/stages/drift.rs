@@ -108,7 +108,7 @@ impl Stage for Drift {
             let content = setup.hash(&Manifest::path(model))?.unwrap_or_default();
             setup.source("model", model.display(), content);
         }
-        use_runtime(setup, Precision::F32)
+        use_runtime(setup, Precision::F32).map(drop)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -8,7 +8,7 @@ use crate::artifacts::tables::{SampleRow, Writer};
 use crate::artifacts::{Artifact, Input, Role, Samples};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::onnx::foreign::ForeignGraph;
-use crate::model::onnx::{Dropout, PASSES_PER_BLOCK, Precision, Sites};
+use crate::model::onnx::{Dropout, Precision, Sites};
 use crate::model::{Classifier, ModelFormat};
 use crate::stages::shared::inference::{self, Inference};
 use crate::stages::shared::{check_count, spelled, use_runtime};
@@ -21,7 +21,7 @@ use crate::support::random::{SEED, Seed};
 pub struct MonteCarlo {
     /// The share of values that a pass drops. Usually an axis: `matrix: {rate: [0.1, 0.3]}`.
     rate: f64,
-    /// Passes a text. They are run ten at a time.
+    /// Passes a text. A GPU and an imported graph run them ten at a time.
     passes: usize,
     /// Where dropout is on. An imported ONNX graph takes only `all`, which means its `Dropout` nodes.
     sites: Sites,
@@ -69,7 +69,8 @@ impl Stage for MonteCarlo {
         );
         inference::check_roles(&mut self.roles)?;
         setup.facts.passes = Some(self.passes);
-        use_runtime(setup, self.precision)
+        self.precision = use_runtime(setup, self.precision)?;
+        Ok(())
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
@@ -97,8 +98,7 @@ impl Stage for MonteCarlo {
         let mut writer = Writer::new(task.dir);
         let sites = spelled(&sites);
         inference.each(inference.logits_model(Some(dropout))?, passes, |id, role, output| {
-            let outputs = output.chunks(output.len() / passes.next_multiple_of(PASSES_PER_BLOCK));
-            outputs.take(passes).enumerate().try_for_each(|(pass, output)| {
+            output.chunks(output.len() / passes).enumerate().try_for_each(|(pass, output)| {
                 let probs = inference.classifier.probabilities(output)?;
                 let sites = Some(sites.clone());
                 let rate = Some(rate);

@@ -58,7 +58,8 @@ impl Stage for Extract {
             setup.environment.insert("mean", "a product over the count".into());
         }
         setup.originate(Ancestor::Extraction, self)?;
-        use_runtime(setup, self.precision)
+        self.precision = use_runtime(setup, self.precision)?;
+        Ok(())
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {

@@ -56,7 +56,7 @@ impl Stage for Freeze {
         self.check(setup.facts.layers.unwrap_or(usize::MAX))?;
         setup.facts.top_layers = Some(self.top_layers);
         setup.preview = Some(Rc::new(FrozenBelow(self.top_layers)));
-        use_runtime(setup, Precision::F32)
+        use_runtime(setup, Precision::F32).map(drop)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -42,7 +42,8 @@ impl Stage for Infer {
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         inference::check_roles(&mut self.roles)?;
         setup.facts.members = Some(axis_index(setup.axes, "member")? + 1);
-        use_runtime(setup, self.precision)
+        self.precision = use_runtime(setup, self.precision)?;
+        Ok(())
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {

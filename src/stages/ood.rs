@@ -84,7 +84,7 @@ impl Stage for Ood {
         let content = blake3::hash(&serde_json::to_vec(&contents)?).to_string();
         setup.source("corpora", paths.join(", "), content);
         setup.originate(Ancestor::OutOfDomain, self)?;
-        use_runtime(setup, Precision::F32)
+        use_runtime(setup, Precision::F32).map(drop)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -60,7 +60,7 @@ impl Stage for ShortcutsStage {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        use_runtime(setup, Precision::F32)
+        use_runtime(setup, Precision::F32).map(drop)
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {

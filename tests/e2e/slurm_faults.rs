@@ -73,17 +73,3 @@ sh "$@"; echo "1|COMPLETED|None|$name" >queue; echo 'Socket timed out on send/re
     assert!(stderr(&mut run).contains("waiting for Slurm"));
     assert_eq!(submissions(&project), 2);
 }
-
-#[test]
-fn a_worker_takes_the_int8_range_of_its_key() {
-    let project = Project::tiny();
-    project.run("infer");
-    let digests = [63, 127, 127].map(|range| {
-        let rekey =
-            format!(r#"sed -i 's/\(int8 range": "\)[0-9]*/\1{range}/' "$3/job.json"; sh "$@"; echo 1"#);
-        let mut run = cluster(&project, &rekey, "infer --json --force infer --set infer.precision=int8");
-        let result = serde_json::from_slice(&run.assert().success().get_output().stdout).unwrap();
-        project.digest(&result, "predictions")
-    });
-    assert!(digests[0] != digests[1] && digests[1] == digests[2]);
-}

@@ -1,9 +1,16 @@
 //! Multi-head attention over texts laid end to end, forwards and backwards.
 
-use super::kernels::{drop_out, softmax, sum, vectorised};
-use super::matrix::{Matrix, Write};
+use rayon::prelude::*;
+
+use super::kernels::{LINE, drop_out, softmax, sum, vectorised};
+use super::matrix::{Matrix, Out};
 use crate::model::checkpoint::Config;
-use crate::model::training::MaskPool;
+use crate::model::masks::MaskPool;
+
+/// How far apart the rows of weights are for this many keys: a whole number of vectors.
+pub fn attention_width(keys: usize) -> usize {
+    keys.next_multiple_of(LINE)
+}
 
 /// The projections of one layer. With `cls_only`, `queries` has one row a text.
 pub struct Attention<'a> {
@@ -15,129 +22,178 @@ pub struct Attention<'a> {
     pub queries: &'a [f32],
     pub keys: &'a [f32],
     pub values: &'a [f32],
-    pub pool: &'a MaskPool,
+    pub pool: Option<&'a MaskPool>,
     /// The drawn masks: for each text, head and query. Empty without dropout.
     pub mask_rows: &'a [i64],
 }
 
-/// One head of one text: where its queries, its keys and its masks start, and how many there are.
-struct Block {
-    query_start: usize,
-    queries: usize,
-    key_start: usize,
-    keys: usize,
-    mask_start: usize,
+/// One text's rows of the projections, and its masks.
+struct Text<'a> {
+    queries: &'a [f32],
+    keys: &'a [f32],
+    values: &'a [f32],
+    mask_rows: &'a [i64],
+    query_count: usize,
+    key_count: usize,
 }
 
 impl Attention<'_> {
-    fn blocks(&self) -> Vec<Block> {
-        let config = self.config;
-        let mut blocks = Vec::new();
+    /// The context and, if it `keeps` them, each text's weights before dropout, head after head.
+    pub fn forward(&self, keeps: bool) -> (Vec<f32>, Vec<Vec<f32>>) {
+        let texts = self.texts();
+        let mut context = vec![0.0; self.queries.len()];
+        let contexts = split(&mut context, texts.iter().map(|text| text.queries.len()));
+        let attend = |(text, context): (&Text, &mut [f32])| {
+            let mut kept = Vec::new();
+            let mut weights = vec![0.0; text.weights_size()];
+            for head in 0..self.config.heads {
+                let [queries, keys, values] =
+                    [text.queries, text.keys, text.values].map(|x| self.head(x, head));
+                queries.times(keys.transposed()).write(text.weights_out(&mut weights));
+                self.weigh(&mut weights, text.key_count);
+                if keeps {
+                    kept.extend_from_slice(&weights);
+                }
+                self.drop_out(text, head, &mut weights);
+                text.weights(&weights).times(values).write(self.head_out(context, head));
+            }
+            kept
+        };
+        let weights = texts.par_iter().zip(contexts).map(attend).collect();
+        (context, weights)
+    }
+
+    /// The gradients of the queries, the keys and the values.
+    pub fn backward(&self, weights: &[Vec<f32>], d_context: &mut [f32]) -> [Vec<f32>; 3] {
+        let texts = self.texts();
+        let query_sizes = || texts.iter().map(|text| text.queries.len());
+        let key_sizes = || texts.iter().map(|text| text.keys.len());
+        let [mut d_queries, mut d_keys, mut d_values] =
+            [self.queries, self.keys, self.values].map(|x| vec![0.0; x.len()]);
+        let by_text = (
+            &texts,
+            weights,
+            split(d_context, query_sizes()),
+            split(&mut d_queries, query_sizes()),
+            split(&mut d_keys, key_sizes()),
+            split(&mut d_values, key_sizes()),
+        );
+        by_text.into_par_iter().for_each(|(text, weights, d_context, d_queries, d_keys, d_values)| {
+            for (head, weights) in weights.chunks(text.weights_size()).enumerate() {
+                let [queries, keys, values, d_context] =
+                    [text.queries, text.keys, text.values, d_context].map(|x| self.head(x, head));
+                let mut dropped = weights.to_vec();
+                self.drop_out(text, head, &mut dropped);
+                text.weights(&dropped).transposed().times(d_context).write(self.head_out(d_values, head));
+
+                let mut d_scores = dropped;
+                d_context.times(values.transposed()).write(text.weights_out(&mut d_scores));
+                self.drop_out(text, head, &mut d_scores);
+                self.through_softmax(&mut d_scores, weights, text.key_count);
+                let d_scores = text.weights(&d_scores);
+                d_scores.times(keys).write(self.head_out(d_queries, head));
+                d_scores.transposed().times(queries).write(self.head_out(d_keys, head));
+            }
+        });
+        [d_queries, d_keys, d_values]
+    }
+
+    fn texts(&self) -> Vec<Text<'_>> {
+        let Config { width, heads, .. } = *self.config;
+        let mut texts = Vec::new();
         let mut query_row = 0;
         let mut key_row = 0;
-        for &keys in self.lengths {
-            let queries = if self.cls_only { 1 } else { keys };
-            blocks.extend((0..config.heads).map(|head| Block {
-                query_start: query_row * config.width + head * config.head_width(),
-                queries,
-                key_start: key_row * config.width + head * config.head_width(),
-                keys,
-                mask_start: query_row * config.heads + head * queries,
-            }));
-            query_row += queries;
-            key_row += keys;
+        for &key_count in self.lengths {
+            let query_count = if self.cls_only { 1 } else { key_count };
+            texts.push(Text {
+                queries: &self.queries[query_row * width..][..query_count * width],
+                keys: &self.keys[key_row * width..][..key_count * width],
+                values: &self.values[key_row * width..][..key_count * width],
+                mask_rows: self.mask_rows.get(query_row * heads..).unwrap_or_default(),
+                query_count,
+                key_count,
+            });
+            query_row += query_count;
+            key_row += key_count;
         }
-        blocks
+        texts
     }
 
-    fn head<'a>(&self, values: &'a [f32], start: usize, rows: usize) -> Matrix<'a> {
-        Matrix::within(&values[start..], rows, self.config.head_width(), self.config.width)
+    fn head<'a>(&self, rows: &'a [f32], head: usize) -> Matrix<'a> {
+        let Config { width, .. } = *self.config;
+        let columns = self.config.head_width();
+        Matrix::within(&rows[head * columns..], rows.len() / width, columns, width)
     }
 
-    fn dropped(&self, block: &Block, mut weights: Vec<f32>) -> Vec<f32> {
-        let rows = self.mask_rows.get(block.mask_start..).unwrap_or_default();
-        drop_out(&mut weights, block.keys, &self.pool.factors, self.pool.width, rows);
-        weights
+    fn head_out<'a>(&self, rows: &'a mut [f32], head: usize) -> Out<'a> {
+        let Config { width, .. } = *self.config;
+        let columns = self.config.head_width();
+        let count = rows.len() / width;
+        Out::within(&mut rows[head * columns..], count, columns, width)
     }
 
     fn scale(&self) -> f32 {
         (self.config.head_width() as f32).sqrt().recip()
     }
 
-    /// The context, and each block's weights before dropout.
-    pub fn forward(&self) -> (Vec<f32>, Vec<Vec<f32>>) {
-        let width = self.config.width;
-        let mut context = vec![0.0; self.queries.len()];
-        let attend = |block: &Block| {
-            let queries = self.head(self.queries, block.query_start, block.queries);
-            let keys = self.head(self.keys, block.key_start, block.keys);
-            let mut weights = vec![0.0; block.queries * block.keys];
-            queries.times_into(keys.transposed(), self.scale(), Write::Over, &mut weights, block.keys);
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (query, row) in weights.chunks_mut(block.keys).enumerate() {
-                        let Some(reach) = self.reach else {
-                            softmax(row);
-                            continue;
-                        };
-                        let start = query.saturating_sub(reach);
-                        let end = block.keys.min(query + reach + 1);
-                        softmax(&mut row[start..end]);
-                        row[..start].fill(0.0);
-                        row[end..].fill(0.0);
-                    }
-                },
-            );
-            let dropped = self.dropped(block, weights.clone());
-            let values = self.head(self.values, block.key_start, block.keys);
-            Matrix::new(&dropped, block.keys).times_into(
-                values,
-                1.0,
-                Write::Over,
-                &mut context[block.query_start..],
-                width,
-            );
-            weights
-        };
-        let weights = self.blocks().iter().map(attend).collect();
-        (context, weights)
+    /// Turns scores into weights, which are 0 for the keys that a query does not see.
+    fn weigh(&self, scores: &mut [f32], keys: usize) {
+        let reach = self.reach.unwrap_or(keys);
+        let scale = self.scale();
+        vectorised(
+            #[inline(always)]
+            || {
+                for (query, row) in scores.chunks_mut(attention_width(keys)).enumerate() {
+                    softmax(
+                        row.as_chunks_mut().0,
+                        query.saturating_sub(reach)..keys.min(query + reach + 1),
+                        scale,
+                    );
+                }
+            },
+        );
     }
 
-    /// The gradients of the queries, the keys and the values.
-    pub fn backward(&self, weights: &[Vec<f32>], d_context: &[f32]) -> [Vec<f32>; 3] {
-        let width = self.config.width;
-        let [mut d_queries, mut d_keys, mut d_values] =
-            [self.queries, self.keys, self.values].map(|x| vec![0.0; x.len()]);
-        for (block, weights) in self.blocks().iter().zip(weights) {
-            let [queries, d_context] =
-                [self.queries, d_context].map(|x| self.head(x, block.query_start, block.queries));
-            let [keys, values] = [self.keys, self.values].map(|x| self.head(x, block.key_start, block.keys));
-            let dropped = self.dropped(block, weights.clone());
-            let dropped = Matrix::new(&dropped, block.keys).transposed();
-            dropped.times_into(d_context, 1.0, Write::Over, &mut d_values[block.key_start..], width);
-
-            // Through the softmax: w · (d − Σ w · d).
-            let mut d_scores = self.dropped(block, d_context.times(values.transposed()));
-            vectorised(
-                #[inline(always)]
-                || {
-                    for (d, weights) in d_scores.chunks_mut(block.keys).zip(weights.chunks(block.keys)) {
-                        let mean = sum(d, weights, |d, weight| d * weight);
-                        d.iter_mut().zip(weights).for_each(|(d, weight)| *d = weight * (*d - mean));
+    /// Turns the weights' gradient into the scores': scale · w · (d − Σ w · d).
+    fn through_softmax(&self, d: &mut [f32], weights: &[f32], keys: usize) {
+        let width = attention_width(keys);
+        let scale = self.scale();
+        vectorised(
+            #[inline(always)]
+            || {
+                for (d, weights) in d.chunks_exact_mut(width).zip(weights.chunks_exact(width)) {
+                    let mean = sum(d, weights, |d, weight| d * weight);
+                    for key in 0..width {
+                        d[key] = scale * weights[key] * (d[key] - mean);
                     }
-                },
-            );
-            let d_scores = Matrix::new(&d_scores, block.keys);
-            d_scores.times_into(keys, self.scale(), Write::Over, &mut d_queries[block.query_start..], width);
-            d_scores.transposed().times_into(
-                queries,
-                self.scale(),
-                Write::Over,
-                &mut d_keys[block.key_start..],
-                width,
-            );
+                }
+            },
+        );
+    }
+
+    fn drop_out(&self, text: &Text, head: usize, weights: &mut [f32]) {
+        if let Some(pool) = self.pool {
+            let rows = text.mask_rows.get(head * text.query_count..).unwrap_or_default();
+            drop_out(weights, attention_width(text.key_count), pool, rows);
         }
-        [d_queries, d_keys, d_values]
     }
+}
+
+/// One head's weights have a row for each query.
+impl Text<'_> {
+    fn weights_size(&self) -> usize {
+        self.query_count * attention_width(self.key_count)
+    }
+
+    fn weights<'a>(&self, weights: &'a [f32]) -> Matrix<'a> {
+        Matrix::within(weights, self.query_count, self.key_count, attention_width(self.key_count))
+    }
+
+    fn weights_out<'a>(&self, weights: &'a mut [f32]) -> Out<'a> {
+        Out::within(weights, self.query_count, self.key_count, attention_width(self.key_count))
+    }
+}
+
+fn split(mut values: &mut [f32], sizes: impl Iterator<Item = usize>) -> Vec<&mut [f32]> {
+    sizes.filter_map(|size| values.split_off_mut(..size)).collect()
 }

@@ -1,55 +1,47 @@
-//! The embeddings, forwards and backwards.
-
-use std::ops::Range;
+//! The embeddings: the sum of each token's rows in some tables.
 
 use anyhow::{Result, bail};
 
 use super::Pass;
 use super::kernels::add;
-use crate::model::checkpoint::Config;
+use crate::model::batches::Input;
 use crate::model::encoder::Tables;
-use crate::model::training::Input;
 
-pub struct Embeddings {
-    width: usize,
-    tokens: usize,
-    /// Each table, and every token's row in it.
-    lookups: Vec<(Range<usize>, Vec<usize>)>,
-}
-
-impl Embeddings {
-    pub fn new(pass: Pass, tables: &Tables) -> Result<Self> {
-        let Config { width, first_position, .. } = pass.network.config;
-        let Input::Tokens(tokens) = &pass.batch.input else { bail!("the batch has no tokens") };
-        let positions = pass.batch.lengths.iter().flat_map(|length| first_position..first_position + length);
+impl Pass<'_> {
+    /// Each table's name, and every token's row in it.
+    pub fn lookups(self, tables: &Tables) -> Result<Vec<(&'static str, Vec<usize>)>> {
+        let first = self.config.first_position;
+        let Input::Tokens(tokens) = &self.batch.input else { bail!("the batch has no tokens") };
+        let positions = self.batch.lengths.iter().flat_map(|length| first..first + length);
         let all = [
             (Some(tables.words), tokens.clone()),
-            (tables.token_types, vec![0; tokens.len()]),
+            (tables.token_types, self.token_types(tokens)),
             (tables.positions, positions.collect()),
         ];
-        let present = all.into_iter().filter_map(|(name, rows)| Some((name?, rows)));
-        let lookups =
-            present.map(|(name, rows)| Ok((pass.layout.span(name)?, rows))).collect::<Result<_>>()?;
-        Ok(Self { width, tokens: tokens.len(), lookups })
+        Ok(all.into_iter().filter_map(|(name, rows)| Some((name?, rows))).collect())
     }
 
-    pub fn forward(&self, values: &[f32]) -> Vec<f32> {
-        let mut x = vec![0.0; self.tokens * self.width];
-        for (table, rows) in &self.lookups {
-            for (x, row) in x.chunks_mut(self.width).zip(rows) {
-                add(x, &values[table.start + row * self.width..]);
+    /// 1 for the tokens after a text's first separator, and otherwise 0.
+    fn token_types(self, tokens: &[usize]) -> Vec<usize> {
+        let mut types = vec![0; tokens.len()];
+        if let Some(separator) = self.separator.filter(|_| self.config.token_types > 1) {
+            for span in self.spans(1) {
+                let first_end = tokens[span.clone()].iter().position(|&token| token == separator);
+                types[first_end.map_or(span.end, |end| span.start + end + 1)..span.end].fill(1);
             }
         }
-        x
+        types
     }
 
-    pub fn backward(&self, gradients: &mut [f32], d: &[f32]) {
-        for (table, rows) in &self.lookups {
-            let d_table = &mut gradients[table.clone()];
-            d_table.fill(0.0);
-            for (d, row) in d.chunks(self.width).zip(rows) {
-                add(&mut d_table[row * self.width..], d);
+    pub fn embed(self, tables: &Tables) -> Result<Vec<f32>> {
+        let width = self.config.width;
+        let mut x = vec![0.0; self.batch.lengths.iter().sum::<usize>() * width];
+        for (name, rows) in self.lookups(tables)? {
+            let table = self.source.parameter(name)?;
+            for (x, row) in x.chunks_mut(width).zip(rows) {
+                add(x, &table[row * width..]);
             }
         }
+        Ok(x)
     }
 }

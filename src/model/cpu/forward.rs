@@ -4,12 +4,11 @@ use anyhow::{Result, bail};
 
 use super::Pass;
 use super::attention::Attention;
-use super::embeddings::Embeddings;
-use super::kernels::{activate, add_all, multiply_all};
-use super::modules::{Dense, Norm, Standardised};
-use crate::model::encoder::{DropoutSite, Operation, Rows, Step, Value};
+use super::kernels::{activate, add_all, drop_out, multiply_all};
+use super::norm::Standardised;
+use crate::model::batches::Input;
+use crate::model::encoder::{Activation, DropoutSite, Operation, Rows, Step, Value};
 use crate::model::masks::{Draws, POOL_ROWS};
-use crate::model::training::Input;
 
 /// What the forward pass leaves for the backward one, for each step.
 pub struct Tape {
@@ -52,66 +51,89 @@ fn keeps_inputs(operation: &Operation) -> bool {
 }
 
 impl Pass<'_> {
-    /// The logits. Without draws there is no dropout, and nothing is kept for a backward pass.
-    pub fn forward(self, mut draws: Option<Draws>) -> Result<(Vec<f32>, Tape)> {
-        let encoder = &self.network.encoder;
-        let is_training = draws.is_some();
+    /// The encoder's outputs. Without draws there is no dropout.
+    pub fn infer(self, draws: Option<Draws>) -> Result<Vec<Vec<f32>>> {
+        Ok(self.run(draws, false)?.0)
+    }
+
+    /// The logits, and what their gradients need.
+    pub fn record(self, draws: Draws) -> Result<(Vec<f32>, Tape)> {
+        let (mut outputs, tape) = self.run(Some(draws), true)?;
+        Ok((outputs.swap_remove(0), tape))
+    }
+
+    fn run(self, mut draws: Option<Draws>, is_training: bool) -> Result<(Vec<Vec<f32>>, Tape)> {
+        let Self { encoder, .. } = self;
         let mut values = Values { all: Vec::new(), readers: vec![0; encoder.steps.len()] };
-        encoder.steps.iter().flat_map(|step| &step.inputs).for_each(|&input| values.readers[input] += 1);
+        for &value in encoder.steps.iter().flat_map(|step| &step.inputs).chain(&encoder.outputs) {
+            values.readers[value] += 1;
+        }
         let mut all_kept = Vec::new();
         for step in &encoder.steps {
-            let (value, kept) = self.step(step, &mut values, &mut draws)?;
+            let (value, kept) = self.step(step, &mut values, &mut draws, is_training)?;
             values.all.push(value);
             all_kept.extend(is_training.then_some(kept));
             if !(is_training && keeps_inputs(&step.operation)) {
                 step.inputs.iter().for_each(|&input| values.release(input));
             }
         }
-        let logits = std::mem::take(&mut values.all[encoder.outputs[0]]);
-        Ok((logits, Tape { values: values.all, kept: all_kept }))
+        let outputs = encoder.outputs.iter().map(|&output| values.take(output)).collect();
+        Ok((outputs, Tape { values: values.all, kept: all_kept }))
     }
 
-    fn step(self, step: &Step, values: &mut Values, draws: &mut Option<Draws>) -> Result<(Vec<f32>, Kept)> {
+    fn step(
+        self,
+        step: &Step,
+        values: &mut Values,
+        draws: &mut Option<Draws>,
+        is_training: bool,
+    ) -> Result<(Vec<f32>, Kept)> {
         let Step { operation, inputs, width, .. } = step;
-        let mut draw = |heads: usize| {
+        let mut draw = |site: &DropoutSite, heads: usize| {
             let count =
                 |text: usize| heads * if step.rows == Rows::Texts { 1 } else { self.batch.lengths[text] };
-            draws.as_mut().map(|draws| draws.next(POOL_ROWS, count)).unwrap_or_default()
+            let draws = draws.as_mut().filter(|_| self.masks.contains_key(site.name));
+            draws.map(|draws| draws.next(POOL_ROWS, count)).unwrap_or_default()
         };
         let mut kept = Kept::Nothing;
         let value = match operation {
-            Operation::Embed(tables) => Embeddings::new(self, tables)?.forward(self.parameters),
+            Operation::Embed(tables) => self.embed(tables)?,
             Operation::Frozen => match &self.batch.input {
                 Input::Activations(values) => values.clone(),
                 Input::Tokens(_) => bail!("the embeddings are frozen"),
             },
             Operation::Dense { module, .. } => {
-                Dense::new(self.layout, module, *width)?.forward(self.parameters, &values.all[inputs[0]])
+                let has_gelu = !is_training && self.absorbs_gelu(values.all.len());
+                self.dense(module, &values.all[inputs[0]], *width, has_gelu)?
             }
             Operation::Norm(module) => {
-                let norm = Norm::new(self.layout, module, self.network.config.epsilon)?;
-                let (out, standardised) = norm.forward(self.parameters, values.take(inputs[0]));
-                kept = Kept::Standardised(standardised);
-                out
+                let mut x = values.take(inputs[0]);
+                kept = Kept::Standardised(self.norm(module, &mut x, is_training)?);
+                x
             }
             Operation::Attention { reach, dropout } => {
-                let mask_rows = draw(self.network.config.heads);
+                let mask_rows = draw(dropout, self.config.heads);
                 let (context, weights) =
-                    self.attention(step, *reach, dropout, &values.all, &mask_rows).forward();
+                    self.attention(step, *reach, dropout, &values.all, &mask_rows).forward(is_training);
                 kept = Kept::Attention { mask_rows, weights };
                 context
             }
             Operation::Rotate { frequencies } => {
                 self.rotate(values.take(inputs[0]), step.rows, frequencies, 1.0)
             }
+            Operation::Activate(_) if !is_training && self.absorbs_gelu(inputs[0]) => values.take(inputs[0]),
             Operation::Activate(activation) => {
                 let mut x = values.take(inputs[0]);
                 kept = Kept::Slopes(activate(*activation, &mut x));
                 x
             }
             Operation::Dropout(site) => {
-                let mask_rows = draw(1);
-                let x = self.drop_out(values.take(inputs[0]), site, &mask_rows);
+                let mut x = values.take(inputs[0]);
+                if site.name == DropoutSite::CLASSIFIER && self.head_passes > 1 {
+                    x = x.chunks(*width).flat_map(|row| row.repeat(self.head_passes)).collect();
+                }
+                let mask_rows = draw(site, 1);
+                self.drop_out(&mut x, site, &mask_rows);
                 kept = Kept::MaskRows(mask_rows);
                 x
             }
@@ -121,7 +143,7 @@ impl Pass<'_> {
                 x
             }
             Operation::Multiply => {
-                let mut x = values.all[inputs[0]].clone();
+                let mut x = if is_training { values.all[inputs[0]].clone() } else { values.take(inputs[0]) };
                 multiply_all(&mut x, &values.all[inputs[1]]);
                 x
             }
@@ -131,10 +153,19 @@ impl Pass<'_> {
         Ok((value, kept))
     }
 
-    pub fn drop_out(self, mut x: Vec<f32>, site: &DropoutSite, mask_rows: &[i64]) -> Vec<f32> {
-        let pool = &self.network.masks[site.name];
-        super::kernels::drop_out(&mut x, pool.width, &pool.factors, pool.width, mask_rows);
-        x
+    /// Whether a value is a dense layer's that only a GELU reads, which the product can then apply itself.
+    fn absorbs_gelu(self, value: Value) -> bool {
+        let Self { encoder, .. } = self;
+        let mut readers = encoder.steps[value..].iter().filter(|step| step.inputs.contains(&value));
+        matches!(encoder.steps[value].operation, Operation::Dense { .. })
+            && !encoder.outputs.contains(&value)
+            && readers.all(|step| matches!(step.operation, Operation::Activate(Activation::Gelu)))
+    }
+
+    pub fn drop_out(self, x: &mut [f32], site: &DropoutSite, mask_rows: &[i64]) {
+        if let Some(pool) = self.masks.get(site.name) {
+            drop_out(x, pool.width, pool, mask_rows);
+        }
     }
 
     pub fn attention<'b>(
@@ -146,14 +177,14 @@ impl Pass<'_> {
         mask_rows: &'b [i64],
     ) -> Attention<'b> {
         Attention {
-            config: &self.network.config,
+            config: self.config,
             lengths: &self.batch.lengths,
             cls_only: step.rows == Rows::Texts,
             reach,
             queries: &values[step.inputs[0]],
             keys: &values[step.inputs[1]],
             values: &values[step.inputs[2]],
-            pool: &self.network.masks[site.name],
+            pool: self.masks.get(site.name).map(|pool| &**pool),
             mask_rows,
         }
     }

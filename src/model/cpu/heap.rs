@@ -1,7 +1,7 @@
-//! Keeps the memory that one training step frees, for the next.
+//! Keeps the memory that one batch frees, for the next.
 
-/// By default glibc hands a step's activations back to the kernel, and the next step pays a page fault for
-/// every page of them. This holds for the whole process, which is one training task.
+/// By default glibc hands a batch's activations back to the kernel, and the next batch pays a page fault for
+/// every page of them. This holds for the whole process, so only the binary asks for it.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub fn keep_freed_memory() {
     use std::ffi::c_int;

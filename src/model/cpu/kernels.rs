@@ -1,11 +1,17 @@
 //! Element-wise loops, written so that the compiler vectorises them for the processor at hand.
+//!
+//! Short loops count with an index. In this build, `zip` and `copy_from_slice` are calls that hide a length.
+
+use std::ops::Range;
 
 use rayon::prelude::*;
 
 use crate::model::encoder::Activation;
+use crate::model::masks::MaskPool;
 
-/// Sums are kept in this many lanes, whatever the vector width, so their rounding is fixed.
-const LANES: usize = 16;
+/// The f32 values in a cache line. Sums are kept in as many lanes, whatever the vector width, so their rounding
+/// is fixed.
+pub const LINE: usize = 16;
 /// Elements that one thread takes at a time.
 pub const CHUNK: usize = 16_384;
 
@@ -19,28 +25,59 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
 /// Σ term(a, b) over two slices of one length.
 #[inline(always)]
 pub fn sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
-    let (a_lanes, a_rest) = a.as_chunks::<LANES>();
-    let (b_lanes, b_rest) = b.as_chunks::<LANES>();
-    let mut sums = [0.0; LANES];
-    for (a, b) in a_lanes.iter().zip(b_lanes) {
-        for lane in 0..LANES {
-            sums[lane] += term(a[lane], b[lane]);
+    let (a_lines, a_rest) = a.as_chunks::<LINE>();
+    let (b_lines, b_rest) = b[..a.len()].as_chunks::<LINE>();
+    let mut sums = [0.0; LINE];
+    for line in 0..a_lines.len() {
+        for lane in 0..LINE {
+            sums[lane] += term(a_lines[line][lane], b_lines[line][lane]);
         }
     }
-    for ((sum, &a), &b) in sums.iter_mut().zip(a_rest).zip(b_rest) {
-        *sum += term(a, b);
+    let mut total = fold_lanes(sums, |a, b| a + b);
+    for lane in 0..a_rest.len() {
+        total += term(a_rest[lane], b_rest[lane]);
     }
-    sums.iter().sum()
+    total
 }
 
+/// Joins the lanes by halves, as vector instructions do.
+#[inline(always)]
+fn fold_lanes(mut lanes: [f32; LINE], join: impl Fn(f32, f32) -> f32) -> f32 {
+    for width in [8, 4, 2, 1] {
+        for lane in 0..width {
+            lanes[lane] = join(lanes[lane], lanes[lane + width]);
+        }
+    }
+    lanes[0]
+}
+
+/// Here and in the next two, the second slice may be the longer.
 #[inline(always)]
 pub fn add(to: &mut [f32], from: &[f32]) {
-    to.iter_mut().zip(from).for_each(|(to, from)| *to += from);
+    let from = &from[..to.len()];
+    for cell in 0..to.len() {
+        to[cell] += from[cell];
+    }
 }
 
 #[inline(always)]
 pub fn multiply(to: &mut [f32], by: &[f32]) {
-    to.iter_mut().zip(by).for_each(|(to, by)| *to *= by);
+    let by = &by[..to.len()];
+    for cell in 0..to.len() {
+        to[cell] *= by[cell];
+    }
+}
+
+#[inline(always)]
+pub fn copy(to: &mut [f32], from: &[f32]) {
+    let (lines, rest) = to.as_chunks_mut::<LINE>();
+    let from_lines = &from.as_chunks::<LINE>().0[..lines.len()];
+    for (index, line) in lines.iter_mut().enumerate() {
+        *line = from_lines[index];
+    }
+    if !rest.is_empty() {
+        rest.copy_from_slice(&from[lines.len() * LINE..][..rest.len()]);
+    }
 }
 
 /// [`add`] and [`multiply`] for whole values, outside any vectorised loop.
@@ -73,10 +110,35 @@ pub fn exp(x: f32) -> f32 {
     series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
+/// GELU(x) = x·Φ(x), and its slope, Φ(x) + x·φ(x).
+#[inline(always)]
+pub fn gelu(x: f32) -> (f32, f32) {
+    // Abramowitz and Stegun 26.2.17, whose error is below 7.5e-8.
+    let density = 0.398_942_3 * exp(-0.5 * x * x);
+    let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
+    let series = 0.319_381_53 + t * (-0.356_563_78 + t * (1.781_477_9 + t * (-1.821_256 + t * 1.330_274_5)));
+    let tail = density * t * series;
+    let below = if x < 0.0 { tail } else { 1.0 - tail };
+    (x * below, below + x * density)
+}
+
 /// Applies an activation in place, and returns its slopes.
 pub fn activate(activation: Activation, values: &mut [f32]) -> Vec<f32> {
     match activation {
-        Activation::Gelu => gelu(values),
+        Activation::Gelu => {
+            let mut slopes = vec![0.0; values.len()];
+            values.par_chunks_mut(CHUNK).zip(slopes.par_chunks_mut(CHUNK)).for_each(|(values, slopes)| {
+                vectorised(
+                    #[inline(always)]
+                    || {
+                        for (value, slope) in values.iter_mut().zip(slopes) {
+                            (*value, *slope) = gelu(*value);
+                        }
+                    },
+                );
+            });
+            slopes
+        }
         Activation::Relu => {
             values.iter_mut().for_each(|value| *value = value.max(0.0));
             values.iter().map(|&value| f32::from(value > 0.0)).collect()
@@ -88,46 +150,45 @@ pub fn activate(activation: Activation, values: &mut [f32]) -> Vec<f32> {
     }
 }
 
-/// Replaces x by GELU(x) = x·Φ(x), and returns its slopes, Φ(x) + x·φ(x).
-fn gelu(values: &mut [f32]) -> Vec<f32> {
-    let mut slopes = vec![0.0; values.len()];
-    values.par_chunks_mut(CHUNK).zip(slopes.par_chunks_mut(CHUNK)).for_each(|(values, slopes)| {
-        vectorised(
-            #[inline(always)]
-            || {
-                for (value, slope) in values.iter_mut().zip(slopes) {
-                    let x = *value;
-                    // Abramowitz and Stegun 26.2.17, whose error is below 7.5e-8.
-                    let density = 0.398_942_3 * exp(-0.5 * x * x);
-                    let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
-                    let series = 0.319_381_53
-                        + t * (-0.356_563_78 + t * (1.781_477_9 + t * (-1.821_256 + t * 1.330_274_5)));
-                    let tail = density * t * series;
-                    let below = if x < 0.0 { tail } else { 1.0 - tail };
-                    *value = x * below;
-                    *slope = below + x * density;
-                }
-            },
-        );
-    });
-    slopes
-}
-
+/// The softmax of `scale` times the `seen` cells of a row, in place. The others become 0.
 #[inline(always)]
-pub fn softmax(row: &mut [f32]) {
-    let top = row.iter().fold(f32::MIN, |top, &value| if value > top { value } else { top });
-    row.iter_mut().for_each(|value| *value = exp(*value - top));
-    let scale = sum(row, row, |value, _| value).recip();
-    row.iter_mut().for_each(|value| *value *= scale);
+pub fn softmax(row: &mut [[f32; LINE]], seen: Range<usize>, scale: f32) {
+    let larger = |a: f32, b: f32| if b > a { b } else { a };
+    // Lanes of 32 bits, like the values', let one vector instruction make all the comparisons.
+    let is_seen = |line: usize, lane: usize| {
+        ((line * LINE) as u32).wrapping_sub(seen.start as u32).wrapping_add(lane as u32) < seen.len() as u32
+    };
+    let mut tops = [f32::MIN; LINE];
+    for (index, line) in row.iter().enumerate() {
+        for lane in 0..LINE {
+            tops[lane] = larger(tops[lane], if is_seen(index, lane) { line[lane] } else { f32::MIN });
+        }
+    }
+    let top = fold_lanes(tops, larger);
+    let mut sums = [0.0; LINE];
+    for (index, line) in row.iter_mut().enumerate() {
+        for lane in 0..LINE {
+            let power = exp((line[lane] - top) * scale);
+            line[lane] = if is_seen(index, lane) { power } else { 0.0 };
+            sums[lane] += line[lane];
+        }
+    }
+    let factors = [fold_lanes(sums, |a, b| a + b).recip(); LINE];
+    for line in row {
+        multiply(line, &factors);
+    }
 }
 
-/// Multiplies each row by the start of its drawn row of a pool. No rows means no dropout.
-pub fn drop_out(values: &mut [f32], width: usize, pool: &[f32], pool_width: usize, rows: &[i64]) {
+/// Multiplies each row by its drawn mask. No drawn rows means no dropout.
+pub fn drop_out(values: &mut [f32], width: usize, pool: &MaskPool, rows: &[i64]) {
     vectorised(
         #[inline(always)]
         || {
             for (values, &row) in values.chunks_mut(width).zip(rows) {
-                multiply(values, &pool[row as usize * pool_width..]);
+                let kept = &pool.kept[row as usize * pool.width..][..values.len()];
+                for cell in 0..values.len() {
+                    values[cell] *= if kept[cell] { pool.factor } else { 0.0 };
+                }
             }
         },
     );
@@ -139,13 +200,13 @@ mod tests {
 
     #[test]
     fn exp_and_gelu_match_their_definitions() {
-        let points: Vec<f32> = (-1200..=1200).map(|step| step as f32 / 100.0).collect();
-        for x in points.iter().map(|x| -x.abs() * 4.0) {
-            assert!((f64::from(super::exp(x)) / f64::from(x).exp() - 1.0).abs() < 3e-7, "exp({x})");
-        }
-        let mut values = points.clone();
-        let slopes = super::gelu(&mut values);
-        for ((&x, value), slope) in points.iter().zip(values).zip(slopes) {
+        for x in (-1200..=1200).map(|step| step as f32 / 100.0) {
+            let below = -x.abs() * 4.0;
+            assert!(
+                (f64::from(super::exp(below)) / f64::from(below).exp() - 1.0).abs() < 3e-7,
+                "exp({below})"
+            );
+            let (value, slope) = super::gelu(x);
             let x = f64::from(x);
             let normal = Normal::standard();
             assert!((f64::from(value) - x * normal.cdf(x)).abs() < 1e-6, "gelu({x})");

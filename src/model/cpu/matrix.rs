@@ -1,17 +1,16 @@
-//! Strided views of f32 slices, and their product through the `gemm` crate.
+//! Views of f32 slices as matrices: [`Matrix`] to read, and [`Out`] to write.
 
-use gemm::Parallelism;
-
-/// Below this many multiplications, threads cost more than they save.
-const WORTH_THREADS: usize = 1 << 22;
+use std::marker::PhantomData;
+use std::ops::Range;
 
 #[derive(Clone, Copy)]
 pub struct Matrix<'a> {
     values: &'a [f32],
-    rows: usize,
-    columns: usize,
-    row_stride: usize,
-    column_stride: usize,
+    pub rows: usize,
+    pub columns: usize,
+    /// How far apart its lines are: the rows, or the columns if it is transposed.
+    stride: usize,
+    pub is_transposed: bool,
 }
 
 impl<'a> Matrix<'a> {
@@ -20,74 +19,82 @@ impl<'a> Matrix<'a> {
         Self::within(values, values.len() / columns, columns, columns)
     }
 
-    /// The top left block of a matrix whose rows are `row_stride` apart.
-    pub fn within(values: &'a [f32], rows: usize, columns: usize, row_stride: usize) -> Self {
-        assert!(fits(values.len(), rows, columns, row_stride));
-        Self { values, rows, columns, row_stride, column_stride: 1 }
+    /// The top left block of a matrix whose rows are `stride` apart.
+    pub fn within(values: &'a [f32], rows: usize, columns: usize, stride: usize) -> Self {
+        assert!(fits(values.len(), rows, columns, stride));
+        Self { values, rows, columns, stride, is_transposed: false }
     }
 
     pub fn transposed(self) -> Self {
-        Self {
-            rows: self.columns,
-            columns: self.rows,
-            row_stride: self.column_stride,
-            column_stride: self.row_stride,
-            ..self
-        }
+        Self { rows: self.columns, columns: self.rows, is_transposed: !self.is_transposed, ..self }
     }
 
-    pub fn times(self, other: Matrix) -> Vec<f32> {
-        let mut product = vec![0.0; self.rows * other.columns];
-        self.times_into(other, 1.0, Write::Over, &mut product, other.columns);
-        product
-    }
-
-    /// Writes `scale · self · other` to rows of `out` that are `row_stride` apart.
-    pub fn times_into(self, other: Matrix, scale: f32, write: Write, out: &mut [f32], row_stride: usize) {
-        let m = self.rows;
-        let n = other.columns;
-        let k = self.columns;
-        assert!(k == other.rows && fits(out.len(), m, n, row_stride));
-        let threads = rayon::current_num_threads();
-        let parallelism = if threads > 1 && m * n * k > WORTH_THREADS {
-            Parallelism::Rayon(threads)
-        } else {
-            Parallelism::None
+    #[inline(always)]
+    pub fn block(self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        assert!(rows.end <= self.rows && columns.end <= self.columns);
+        let start = match self.is_transposed {
+            true => columns.start * self.stride + rows.start,
+            false => rows.start * self.stride + columns.start,
         };
-        // SAFETY: the assertions here and in `within` keep every element inside its slice, and `out`
-        // is borrowed exclusively.
-        unsafe {
-            gemm::gemm(
-                m,
-                n,
-                k,
-                out.as_mut_ptr(),
-                1,
-                row_stride as isize,
-                write == Write::Add,
-                self.values.as_ptr(),
-                self.column_stride as isize,
-                self.row_stride as isize,
-                other.values.as_ptr(),
-                other.column_stride as isize,
-                other.row_stride as isize,
-                1.0,
-                scale,
-                false,
-                false,
-                false,
-                parallelism,
-            );
-        }
+        Self { values: &self.values[start..], rows: rows.len(), columns: columns.len(), ..self }
+    }
+
+    /// A run of values that lie side by side in memory: a row, or a column if it is transposed.
+    #[inline(always)]
+    pub fn line(self, index: usize) -> &'a [f32] {
+        &self.values[index * self.stride..][..if self.is_transposed { self.rows } else { self.columns }]
+    }
+
+    #[inline(always)]
+    pub fn lines(self) -> impl Iterator<Item = &'a [f32]> {
+        (0..if self.is_transposed { self.columns } else { self.rows }).map(move |index| self.line(index))
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Write {
-    Over,
-    Add,
+/// Rows to write. Unlike a slice, it can be split between threads by its columns too.
+pub struct Out<'a> {
+    start: *mut f32,
+    pub rows: usize,
+    pub columns: usize,
+    stride: usize,
+    borrowed: PhantomData<&'a mut [f32]>,
 }
 
-fn fits(length: usize, rows: usize, columns: usize, row_stride: usize) -> bool {
-    rows > 0 && columns <= row_stride && (rows - 1) * row_stride + columns <= length
+// SAFETY: it borrows its cells exclusively, as a mutable slice does.
+unsafe impl Send for Out<'_> {}
+
+impl<'a> Out<'a> {
+    /// All of `values`, in rows of `columns`.
+    pub fn new(values: &'a mut [f32], columns: usize) -> Self {
+        Self::within(values, values.len() / columns, columns, columns)
+    }
+
+    /// The top left block of a matrix whose rows are `stride` apart.
+    pub fn within(values: &'a mut [f32], rows: usize, columns: usize, stride: usize) -> Self {
+        assert!(fits(values.len(), rows, columns, stride));
+        Self { start: values.as_mut_ptr(), rows, columns, stride, borrowed: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn row(&mut self, row: usize) -> &mut [f32] {
+        assert!(row < self.rows);
+        // SAFETY: `within` checked that every row lies in the borrowed slice, and splits share no cell.
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(row * self.stride), self.columns) }
+    }
+
+    pub fn split_rows(self, at: usize) -> [Self; 2] {
+        assert!(at < self.rows);
+        let start = self.start.wrapping_add(at * self.stride);
+        [Self { rows: at, ..self }, Self { start, rows: self.rows - at, ..self }]
+    }
+
+    pub fn split_columns(self, at: usize) -> [Self; 2] {
+        assert!(at < self.columns);
+        let start = self.start.wrapping_add(at);
+        [Self { columns: at, ..self }, Self { start, columns: self.columns - at, ..self }]
+    }
+}
+
+fn fits(length: usize, rows: usize, columns: usize, stride: usize) -> bool {
+    rows > 0 && columns <= stride && (rows - 1) * stride + columns <= length
 }

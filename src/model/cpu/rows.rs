@@ -8,7 +8,7 @@ use crate::model::encoder::Rows;
 
 impl Pass<'_> {
     /// Each text's cells in a value of this width.
-    fn spans(self, width: usize) -> impl Iterator<Item = Range<usize>> {
+    pub fn spans(self, width: usize) -> impl Iterator<Item = Range<usize>> {
         self.batch.lengths.iter().scan(0, move |end, length| {
             let start = std::mem::replace(end, *end + length * width);
             Some(start..*end)
@@ -48,7 +48,7 @@ impl Pass<'_> {
         if rows == Rows::Texts {
             return x;
         }
-        let width = self.network.config.width;
+        let width = self.config.width;
         let pairs = frequencies.len();
         let longest = self.batch.lengths.iter().copied().max().unwrap_or(0);
         let angles =

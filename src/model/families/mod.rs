@@ -41,11 +41,6 @@ pub trait Family {
     /// The name of that classifier's class.
     fn architecture(&self, config: &Config) -> &'static str;
 
-    /// Whether a few tokens have such large values that one int8 scale for a batch would flatten the others.
-    fn has_outliers(&self) -> bool {
-        false
-    }
-
     /// The `config.json` that Transformers would build this encoder from.
     fn published_config(&self, config: &Config) -> Value {
         config.published.clone().unwrap_or_default()

@@ -176,10 +176,6 @@ impl Family for ModernBert {
         if is_head { own.into() } else { format!("model.{own}") }
     }
 
-    fn has_outliers(&self) -> bool {
-        true
-    }
-
     fn architecture(&self, _: &Config) -> &'static str {
         "ModernBertForSequenceClassification"
     }

@@ -5,14 +5,15 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::builder::{Attr, Dim};
-use super::dense::{Precision, int8_range};
+use super::dense::Precision;
 use super::writer::Writer;
 use crate::model::Weights;
 use crate::model::checkpoint::Config;
-use crate::model::encoder::{CLASSIFIER_BIAS, Encoder, Pooling, Wanted};
+use crate::model::encoder::{CLASSIFIER_BIAS, DropoutSite, Encoder, Pooling, Wanted};
+use crate::model::masks::MaskPool;
 use crate::support::random::Seed;
 
-/// Monte Carlo passes are run this many at a time, so a pass never depends on how many are asked for.
+/// A graph runs Monte Carlo passes this many at a time, so a pass never depends on how many are asked for.
 pub const PASSES_PER_BLOCK: usize = 10;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -32,6 +33,22 @@ pub struct Dropout {
     pub seed: Seed,
     /// The most tokens that a text will have. It changes no mask.
     pub longest: usize,
+}
+
+impl Dropout {
+    pub fn is_on(&self, site: &DropoutSite) -> bool {
+        self.sites == Sites::All || site.name == DropoutSite::CLASSIFIER
+    }
+
+    /// `name` is `attention` for the masks of attention's weights, and `hidden` for all others.
+    pub fn pool(&self, name: &str, width: usize) -> MaskPool {
+        MaskPool::new(width, self.rate, self.seed.named(name))
+    }
+
+    /// What seeds the draws of one pass over a text.
+    pub fn seed_of(&self, tokens: &[u32], pass: usize) -> Seed {
+        self.seed.named(bytemuck::cast_slice(tokens)).at("pass", pass)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -88,13 +105,8 @@ pub struct EncoderGraph<'a> {
 impl EncoderGraph<'_> {
     /// The encoded model, and its dropout sites in the order of their draws.
     pub fn write(&self) -> Result<(Vec<u8>, Vec<Site>)> {
-        self.write_with(int8_range())
-    }
-
-    /// `int8_range` is the largest int8 weight.
-    pub fn write_with(&self, int8_range: u8) -> Result<(Vec<u8>, Vec<Site>)> {
-        let encoder = Encoder::new(self.config, self.frozen, &self.wanted()?)?;
-        let mut writer = Writer::new(self, int8_range);
+        let encoder = self.encoder()?;
+        let mut writer = Writer::new(self);
         let values = writer.steps(&encoder.steps)?;
         let Writer { mut b, sites, .. } = writer;
         let mut outputs: Vec<(String, usize)> = encoder
@@ -112,10 +124,11 @@ impl EncoderGraph<'_> {
         Ok((b.finish(), sites))
     }
 
-    fn wanted(&self) -> Result<Vec<Wanted>> {
+    /// The steps that give the output.
+    pub fn encoder(&self) -> Result<Encoder> {
         let logits =
             || anyhow::Ok(Wanted::Logits { classes: self.weights.get(CLASSIFIER_BIAS)?.values.len() });
-        Ok(match self.output {
+        let wanted = match self.output {
             Output::Logits => vec![logits()?],
             Output::LogitsAndLatent | Output::Portable => {
                 vec![logits()?, Wanted::Latent { layer: self.config.layers, pooling: Pooling::Cls }]
@@ -123,13 +136,7 @@ impl EncoderGraph<'_> {
             Output::Latent { layer, pooling } => vec![Wanted::Latent { layer, pooling }],
             Output::Tokens { layer } => vec![Wanted::Tokens { layer }],
             Output::Masked { .. } => vec![Wanted::Masked],
-        })
-    }
-
-    /// Whether int8 scales are shared by a batch, which must then be one text's block of passes.
-    pub fn shares_scales(&self) -> bool {
-        self.precision == Precision::Int8
-            && self.dropout.is_some_and(|dropout| dropout.sites == Sites::All)
-            && self.config.family().is_ok_and(|family| !family.has_outliers())
+        };
+        Encoder::new(self.config, self.frozen, &wanted)
     }
 }

@@ -11,7 +11,7 @@ use super::Dropout;
 use super::builder::{Builder, Dim};
 use super::proto::{self, FLOAT16, INT64, Model, Tensor, ValueInfo};
 use super::tensors::Tensors;
-use crate::model::masks::{self, POOL_ROWS};
+use crate::model::masks::{MaskPool, POOL_ROWS};
 use crate::model::weights::map;
 use crate::support::error::{bad_input, require};
 
@@ -102,7 +102,10 @@ impl ForeignGraph {
         let mut b = Builder::editing(proto::Graph { node: Vec::new(), ..self.model.graph.clone() });
         let pool = dropout.map(|dropout| {
             b.input(OFFSETS, INT64, &[Dim::Fixed(self.dropout_nodes())]);
-            b.floats(&[POOL_SIZE], &masks::pool(POOL_WIDTH, dropout.rate, dropout.seed.named("hidden")))
+            b.floats(
+                &[POOL_SIZE],
+                &MaskPool::new(POOL_WIDTH, dropout.rate, dropout.seed.named("hidden")).factors(),
+            )
         });
         let mut site = 0;
         for node in &self.model.graph.node {

@@ -6,8 +6,6 @@ use prost::Message;
 use prost::bytes::Bytes;
 
 pub const FLOAT: i32 = 1;
-pub const UINT8: i32 = 2;
-pub const INT8: i32 = 3;
 pub const INT64: i32 = 7;
 pub const FLOAT16: i32 = 10;
 

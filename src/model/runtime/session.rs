@@ -20,13 +20,11 @@ use crate::support::error::{bad_input, require};
 pub struct RuntimeOptions {
     pub device: Device,
     pub threads: usize,
-    /// The largest int8 weight, where a task's key has fixed it. Otherwise it suits the processor.
-    pub int8_range: Option<u8>,
 }
 
 impl RuntimeOptions {
     pub fn new(device: Device, threads: usize) -> Self {
-        Self { device, threads, int8_range: None }
+        Self { device, threads }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::Path;
+use std::time::Instant;
 
 use anyhow::{Context, Result};
 use rand::seq::SliceRandom;
@@ -34,7 +35,7 @@ pub struct TrainingJob<'a> {
     /// Ids. With bagging, some come more than once.
     pub train: Vec<usize>,
     pub validation: Vec<usize>,
-    /// Where each epoch's state is kept, and picked up from after a stop.
+    /// Where an epoch's state is kept, and picked up from after a stop.
     pub resume: Option<&'a Path>,
 }
 
@@ -42,6 +43,16 @@ pub struct TrainingJob<'a> {
 pub struct Epoch {
     pub train_loss: f64,
     pub validation_loss: Option<f64>,
+}
+
+/// How far training has come. Steps and epochs count from 1.
+pub struct StepReport {
+    pub step: usize,
+    pub steps: usize,
+    pub epoch: usize,
+    pub epochs: usize,
+    /// The mean over this epoch's texts so far.
+    pub loss: f64,
 }
 
 pub struct Trained {
@@ -80,7 +91,7 @@ pub fn train(
     parameters: Parameters,
     seed: Seed,
     device: Device,
-    progress: impl Fn(usize, usize),
+    progress: impl Fn(StepReport),
 ) -> Result<Trained> {
     train_with(
         job,
@@ -98,7 +109,7 @@ pub(super) fn train_with(
     mut parameters: Parameters,
     seed: Seed,
     make: impl FnOnce(Network, Parameters) -> Result<Box<dyn Trainer>>,
-    progress: impl Fn(usize, usize),
+    progress: impl Fn(StepReport),
 ) -> Result<Trained> {
     let config = job.config;
     let used = || job.train.iter().chain(&job.validation).map(|&id| &job.texts[id]);
@@ -121,6 +132,7 @@ pub(super) fn train_with(
         best = kept;
     }
 
+    let mut last_saved = Instant::now();
     let steps = hyperparameters.epochs * job.train.len().div_ceil(hyperparameters.batch_size);
     for epoch in state.epochs.len()..hyperparameters.epochs {
         let seed = seed.at("epoch", epoch);
@@ -138,7 +150,15 @@ pub(super) fn train_with(
             train_loss += loss * ids.len() as f64 / order.len() as f64;
             state.decay *= 1.0 - rate * hyperparameters.weight_decay;
             state.step += 1;
-            progress(state.step, steps);
+            let learnt = index * hyperparameters.batch_size + ids.len();
+            let loss = train_loss * order.len() as f64 / learnt as f64;
+            progress(StepReport {
+                step: state.step,
+                steps,
+                epoch: epoch + 1,
+                epochs: hyperparameters.epochs,
+                loss,
+            });
         }
 
         let validation_loss = job.validation_loss(trainer.as_ref(), &words)?;
@@ -158,10 +178,12 @@ pub(super) fn train_with(
         } else if epoch - state.best >= hyperparameters.patience {
             break;
         }
-        if let Some(dir) = job.resume.filter(|_| epoch + 1 < hyperparameters.epochs) {
+        let is_worth_saving = resume::is_worth_saving(&best, last_saved.elapsed());
+        if let Some(dir) = job.resume.filter(|_| is_worth_saving && epoch + 1 < hyperparameters.epochs) {
             let optimizer =
                 [trainer.part(Part::Values)?, trainer.part(Part::First)?, trainer.part(Part::Second)?];
             resume::save(dir, &state, &optimizer, &best)?;
+            last_saved = Instant::now();
         }
     }
 

@@ -14,10 +14,11 @@ mod tensors;
 mod tests;
 mod trial;
 
-use anyhow::Result;
-use indexmap::IndexMap;
+use std::sync::Arc;
 
-pub use epochs::{Trained, TrainingJob, initial_parameters, train};
+use anyhow::Result;
+
+pub use epochs::{StepReport, Trained, TrainingJob, initial_parameters, train};
 pub use hyperparameters::{Arithmetic, Hyperparameters};
 pub use loss::balanced_weights;
 pub use trial::try_gpu;
@@ -25,9 +26,11 @@ pub use trial::try_gpu;
 use self::loss::{Target, cross_entropy, total_weight};
 use self::resume::{OptimizerState, Part};
 use super::Parameters;
+use super::batches::{Batch, Input};
 use super::checkpoint::Config;
+use super::cpu::attention_width;
 use super::encoder::{Encoder, Operation};
-use super::masks::{self, Draws};
+use super::masks::{Draws, MaskPool, MaskPools};
 use crate::support::device::Device;
 use crate::support::random::Seed;
 
@@ -39,34 +42,17 @@ const BETA_1: f64 = 0.9;
 const BETA_2: f64 = 0.999;
 const EPSILON: f64 = 1e-8;
 
-/// Texts laid end to end, with no padding.
-pub struct Batch {
-    pub lengths: Vec<usize>,
-    pub input: Input,
-}
-
-pub enum Input {
-    Tokens(Vec<usize>),
-    Activations(Vec<f32>),
-}
-
 /// The trainable part of a classifier, and how it is trained.
 pub struct Network {
     pub config: Config,
     pub encoder: Encoder,
-    /// By the names of the dropout sites.
-    pub masks: IndexMap<&'static str, MaskPool>,
+    pub masks: MaskPools,
     pub weight_decay: f64,
     pub max_gradient_norm: f64,
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub gpu_tokens: usize,
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub arithmetic: Arithmetic,
-}
-
-pub struct MaskPool {
-    pub width: usize,
-    pub factors: Vec<f32>,
 }
 
 impl Network {
@@ -78,16 +64,16 @@ impl Network {
         longest: usize,
         seed: Seed,
     ) -> Self {
-        let mut masks = IndexMap::new();
+        let mut masks = MaskPools::new();
         for step in &encoder.steps {
             let (site, width) = match step.operation {
                 Operation::Dropout(site) => (site, step.width),
-                Operation::Attention { dropout, .. } => (dropout, longest),
+                Operation::Attention { dropout, .. } => (dropout, attention_width(longest)),
                 _ => continue,
             };
             masks.entry(site.name).or_insert_with(|| {
                 let rate = settings.dropout.unwrap_or(site.rate);
-                MaskPool { width, factors: masks::pool(width, rate, seed.named(site.name)) }
+                Arc::new(MaskPool::new(width, rate, seed.named(site.name)))
             });
         }
         let Hyperparameters { weight_decay, max_gradient_norm, gpu_tokens, arithmetic, .. } = *settings;

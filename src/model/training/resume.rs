@@ -1,6 +1,7 @@
 //! A training's state after an epoch, in one file that is replaced whole.
 
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,13 @@ pub struct TrainingState {
     pub decay: f64,
     pub best_decay: f64,
     pub best: usize,
+}
+
+/// Whether the work that a stop would lose is worth far more than the writing: a second for each 10 MB, past
+/// the first 10.
+pub fn is_worth_saving(parameters: &Parameters, unsaved: Duration) -> bool {
+    let bytes: usize = parameters.values().map(|array| PARTS.len() * size_of_val(&array.values[..])).sum();
+    bytes as f64 / 1e7 <= 1.0 + unsaved.as_secs_f64()
 }
 
 pub fn save(

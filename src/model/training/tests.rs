@@ -6,7 +6,7 @@ use super::*;
 use crate::maths::stats::testing::assert_close;
 use crate::model::Activations;
 use crate::model::onnx::Output;
-use crate::model::testing::{Published, SampleModel, assert_all_close, outputs};
+use crate::model::testing::{Published, SampleModel, assert_all_close, graph_outputs, outputs};
 
 type Make = fn(Network, Parameters) -> Result<Box<dyn Trainer>>;
 const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuTrainer::new(network, parameters)));
@@ -53,7 +53,7 @@ fn fit(
         parameters,
         Seed::new(7),
         make,
-        |_, _| {},
+        |_| {},
     )
     .unwrap()
 }
@@ -80,7 +80,7 @@ fn both_trainers_go_on_from_a_saved_epoch_to_the_same_bits() {
         let job = TrainingJob { resume: Some(dir.path()), ..job(&sample_model, train) };
         let run = || {
             let steps = std::cell::Cell::new(0);
-            let count = |_, _| steps.set(steps.get() + 1);
+            let count = |_| steps.set(steps.get() + 1);
             let trained =
                 train_with(&job, &hyperparameters, sample_model.parameters(None), Seed::new(7), make, count)
                     .unwrap();
@@ -94,6 +94,21 @@ fn both_trainers_go_on_from_a_saved_epoch_to_the_same_bits() {
         std::fs::write(dir.path().join("epoch.safetensors"), "damaged").unwrap();
         assert!(run() == (all, whole));
     }
+}
+
+#[test]
+fn each_step_reports_its_epoch_and_the_mean_loss_so_far() {
+    let sample_model = SampleModel::tiny();
+    let reports = std::cell::RefCell::new(Vec::new());
+    let keep = |report| reports.borrow_mut().push(report);
+    let parameters = sample_model.parameters(None);
+    let trained =
+        train_with(&job(&sample_model, 10), &HYPERPARAMETERS, parameters, Seed::new(7), BY_HAND, keep);
+    let reports = reports.into_inner();
+    let StepReport { step, steps, epoch, epochs, loss } = reports[5];
+    assert_eq!([step, steps, epoch, epochs], [6, 12, 2, 4]);
+    assert_close("the loss", loss, trained.unwrap().epochs[1].train_loss, 1e-12);
+    assert_close("the loss of one batch", reports[3].loss, loss, 0.5);
 }
 
 fn logits(sample_model: &SampleModel, make: Make) -> Vec<f32> {
@@ -148,7 +163,7 @@ fn distilbert_and_modernbert_follow_pytorch() {
 #[test]
 fn both_trainers_give_the_logits_of_onnx_runtime() {
     for sample_model in SampleModel::of_each_family() {
-        let expected = outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
+        let expected = graph_outputs(&sample_model.graph(Output::Logits), None, &sample_model.texts, 1);
         for &make in TRAINERS {
             assert_all_close("a logit", &logits(&sample_model, make), &expected, 1e-5);
         }

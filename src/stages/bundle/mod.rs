@@ -96,7 +96,7 @@ impl Stage for BundleStage {
             .try_for_each(|method| method.check())
             .map_err(|cause| bad_input!("`candidates`: {cause}"))?;
         sweep::declare(setup)?;
-        use_runtime(setup, Precision::F32)
+        use_runtime(setup, Precision::F32).map(drop)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -78,7 +78,8 @@ impl Stage for Fill {
         require!(self.rarest.is_none_or(|zipf| (0.0..=7.0).contains(&zipf)), "`rarest` must be from 0 to 7");
         check_count("count", self.count, 1)?;
         check_system_name(&self.name)?;
-        use_runtime(setup, self.precision)
+        self.precision = use_runtime(setup, self.precision)?;
+        Ok(())
     }
 
     fn run(&self, task: &Task) -> Result<()> {

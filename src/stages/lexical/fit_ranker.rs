@@ -51,7 +51,7 @@ impl Stage for FitRanker {
                 "{count} items have gold, and a fit needs {FEWEST_ITEMS}. Give several hundred"
             );
         }
-        use_runtime(setup, Precision::F32)
+        use_runtime(setup, Precision::F32).map(drop)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -6,6 +6,7 @@ use crate::artifacts::{Fold, Input, OodTexts, Role, TextId, Tokens, peek};
 use crate::engine::{Port, Task};
 use crate::model::encoder::Pooling;
 use crate::model::onnx::{Dropout, EncoderGraph, Output, Precision};
+use crate::model::runtime::LoadedGraph;
 use crate::model::{Activations, Classifier, Model, ModelFormat, Text};
 use crate::stages::shared::{runtime_options, spelled};
 use crate::support::error::require;
@@ -16,7 +17,10 @@ pub const PORTS: [Port; 4] =
 /// None for a user's graph, whose needs are unknown.
 pub fn gpu_memory(inputs: &[Input]) -> Option<u64> {
     let ModelFormat::Encoder { config, .. } = peek::<Classifier>(inputs)?.form else { return None };
-    Model::gpu_memory(&config, peek::<Tokens>(inputs)?.audit().ok()?.max_tokens.min(config.max_tokens()))
+    LoadedGraph::gpu_memory(
+        &config,
+        peek::<Tokens>(inputs)?.audit().ok()?.max_tokens.min(config.max_tokens()),
+    )
 }
 
 pub fn check_roles(roles: &mut Vec<Role>) -> Result<()> {

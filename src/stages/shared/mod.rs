@@ -12,7 +12,7 @@ pub mod sweep;
 use anyhow::Result;
 
 pub use self::published::Published;
-pub use self::runtime::{runtime_options, use_runtime};
+pub use self::runtime::{record_kernels, runtime_options, use_runtime};
 pub use self::settings::{Label, check_count, fetched, found_or_missing, spelled};
 use crate::artifacts::Latents;
 use crate::engine::Task;

@@ -5,15 +5,16 @@ use rand::seq::IndexedRandom;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::record_kernels;
 use crate::artifacts::{Fold, Input, Role, Tokens, peek};
 use crate::engine::{Placement, RunContext, Setup, Task};
 use crate::gpu;
 use crate::input::corpus::roles;
 use crate::model::checkpoint::Checkpoint;
-use crate::model::cuda::libraries;
 use crate::model::encoder::Encoder;
 use crate::model::training::{
-    Arithmetic, Hyperparameters, Trained, TrainingJob, balanced_weights, initial_parameters, train,
+    Arithmetic, Hyperparameters, StepReport, Trained, TrainingJob, balanced_weights, initial_parameters,
+    train,
 };
 use crate::model::{Activations, ModelFormat};
 use crate::support::device::{Device, Work};
@@ -184,11 +185,11 @@ impl Recipe {
         let mut placement = gpu::place(hardware, Work::Training, *dry_run)?;
         if placement.device == Device::Cuda {
             self.choose_arithmetic(&mut placement)?;
-            setup.environment.insert("CUDA libraries", libraries::version(Work::Training));
         } else if let Some(rounded) = self.precision.take().filter(|&own| own != Arithmetic::F32) {
             let setting = format!("precision: {}", rounded.name());
             return Err(gpu::needed_for(&setting, hardware, Work::Training, "`f32`"));
         }
+        record_kernels(setup, placement.device, Work::Training);
         setup.run_on(placement);
         Ok(())
     }
@@ -256,7 +257,9 @@ impl Recipe {
             start,
             seed,
             task.device,
-            |done, total| task.progress(done, total),
+            |StepReport { step, steps, epoch, epochs, loss }| {
+                task.progress_with(step, steps, format!("epoch {epoch} of {epochs}, loss {loss:.3}"));
+            },
         )?;
 
         let form = ModelFormat::Encoder {

@@ -2,7 +2,7 @@
 
 use super::Writer;
 use crate::model::encoder::{DropoutSite, Rows, Step};
-use crate::model::masks::{self, POOL_ROWS};
+use crate::model::masks::POOL_ROWS;
 use crate::model::onnx::builder::Dim;
 use crate::model::onnx::proto::INT64;
 use crate::model::onnx::{Dropout, PASSES_PER_BLOCK, Site, Sites};
@@ -13,9 +13,8 @@ impl Writer<'_> {
     }
 
     pub(super) fn drop_values(&mut self, x: &str, step: &Step, site: &DropoutSite) -> String {
-        let is_on = |dropout: &Dropout| dropout.sites == Sites::All || site.name == DropoutSite::CLASSIFIER;
         let mut x = x.to_owned();
-        let Some(dropout) = self.spec.dropout.filter(is_on) else { return x };
+        let Some(dropout) = self.spec.dropout.filter(|dropout| dropout.is_on(site)) else { return x };
         if dropout.sites == Sites::Head {
             // Nothing below is random, so each text is encoded once and repeated here.
             let repeats = self.b.ints(&[1, PASSES_PER_BLOCK as i64]);
@@ -43,7 +42,7 @@ impl Writer<'_> {
 
     fn pool(&mut self, dropout: Dropout, name: &str, width: usize) -> String {
         self.once(format!("the {name} pool of width {width}"), |writer| {
-            writer.b.floats(&[POOL_ROWS, width], &masks::pool(width, dropout.rate, dropout.seed.named(name)))
+            writer.b.floats(&[POOL_ROWS, width], &dropout.pool(name, width).factors())
         })
     }
 

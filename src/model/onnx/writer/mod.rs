@@ -28,11 +28,10 @@ pub struct Writer<'a> {
     presence: Option<String>,
     /// The values that several steps read, by what they are.
     shared: HashMap<String, String>,
-    int8_range: u8,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(spec: &'a EncoderGraph, int8_range: u8) -> Self {
+    pub fn new(spec: &'a EncoderGraph) -> Self {
         let mut b = Builder::default();
         let input = match spec.frozen {
             Some(_) => b.input("activations", FLOAT, &[TEXTS, TOKENS, Dim::Fixed(spec.config.width)]),
@@ -44,7 +43,7 @@ impl<'a> Writer<'a> {
             let mask = b.input("attention_mask", INT64, &[TEXTS, TOKENS]);
             b.cast(&mask, FLOAT)
         });
-        Self { spec, b, sites: Vec::new(), texts, tokens, presence, shared: HashMap::new(), int8_range }
+        Self { spec, b, sites: Vec::new(), texts, tokens, presence, shared: HashMap::new() }
     }
 
     /// The name of each step's value.
@@ -91,10 +90,9 @@ impl<'a> Writer<'a> {
         let dense = Dense { weight: weights.get(&module.weight)?, bias };
         let b = &mut self.b;
         Ok(match if in_head { Precision::F32 } else { self.spec.precision } {
-            Precision::F32 => dense.f32(b, x),
+            Precision::F32 | Precision::Auto => dense.f32(b, x),
             Precision::F16 => dense.f16(b, x),
-            Precision::Int8 if self.spec.shares_scales() => dense.int8_by_batch(b, x, self.int8_range),
-            Precision::Int8 => dense.int8_by_row(b, x, self.int8_range),
+            Precision::Int8 => anyhow::bail!("int8 runs only on the CPU"),
         })
     }
 

@@ -2,18 +2,17 @@
 
 use anyhow::{Result, bail};
 
-use super::Pass;
-use super::embeddings::Embeddings;
-use super::forward::{Kept, Tape};
-use super::kernels::{add_all, multiply_all};
-use super::modules::{Dense, Norm};
+use super::gradients::Gradients;
+use crate::model::cpu::forward::{Kept, Tape};
+use crate::model::cpu::kernels::{add_all, multiply_all};
+use crate::model::cpu::matrix::Matrix;
 use crate::model::encoder::{Operation, Step};
 
-impl Pass<'_> {
+impl Gradients<'_> {
     /// Writes over every parameter's gradient, each of which one step reads.
-    pub fn backward(self, tape: Tape, d_logits: Vec<f32>, gradients: &mut [f32]) -> Result<()> {
+    pub fn backward(&mut self, tape: Tape, d_logits: Vec<f32>) -> Result<()> {
         let Tape { mut values, kept } = tape;
-        let encoder = &self.network.encoder;
+        let encoder = self.pass.encoder;
         let learns = learning_values(&encoder.steps);
         let mut slopes: Vec<Option<Vec<f32>>> = vec![None; encoder.steps.len()];
         slopes[encoder.outputs[0]] = Some(d_logits);
@@ -22,18 +21,11 @@ impl Pass<'_> {
             let Some(d) = slopes[value].take().filter(|_| learns[value]) else { continue };
             if let Operation::Dense { module, .. } = &step.operation {
                 let x = step.inputs[0];
-                let dense = Dense::new(self.layout, module, step.width)?;
-                dense.backward(gradients, &values[x], &d);
-                // The product is added where it is made, which saves a pass over memory.
-                match &mut slopes[x] {
-                    _ if !learns[x] => {}
-                    Some(d_x) => dense.add_input_gradient(self.parameters, &d, d_x),
-                    none => *none = Some(dense.input_gradient(self.parameters, &d)),
-                }
+                let d_x = learns[x].then(|| &mut slopes[x]);
+                self.dense(module, &values[x], Matrix::new(&d, step.width), d_x)?;
                 continue;
             }
-            for (&input, d) in step.inputs.iter().zip(self.inputs_slopes(step, kept, &values, d, gradients)?)
-            {
+            for (&input, d) in step.inputs.iter().zip(self.inputs_slopes(step, kept, &values, d)?) {
                 match &mut slopes[input] {
                     Some(sum) => add_all(sum, &d),
                     none => *none = Some(d),
@@ -45,32 +37,34 @@ impl Pass<'_> {
 
     /// The gradient at each input of a step.
     fn inputs_slopes(
-        self,
+        &mut self,
         step: &Step,
         kept: Kept,
         values: &[Vec<f32>],
         mut d: Vec<f32>,
-        gradients: &mut [f32],
     ) -> Result<Vec<Vec<f32>>> {
+        let pass = self.pass;
         Ok(match (&step.operation, kept) {
             (Operation::Embed(tables), _) => {
-                Embeddings::new(self, tables)?.backward(gradients, &d);
+                self.embeddings(tables, &d)?;
                 Vec::new()
             }
             (Operation::Norm(module), Kept::Standardised(kept)) => {
-                let norm = Norm::new(self.layout, module, self.network.config.epsilon)?;
-                norm.backward(self.parameters, gradients, &kept, &mut d);
+                self.norm(module, &kept, &mut d)?;
                 vec![d]
             }
             (Operation::Attention { reach, dropout }, Kept::Attention { mask_rows, weights }) => {
-                self.attention(step, *reach, dropout, values, &mask_rows).backward(&weights, &d).into()
+                pass.attention(step, *reach, dropout, values, &mask_rows).backward(&weights, &mut d).into()
             }
-            (Operation::Rotate { frequencies }, _) => vec![self.rotate(d, step.rows, frequencies, -1.0)],
+            (Operation::Rotate { frequencies }, _) => vec![pass.rotate(d, step.rows, frequencies, -1.0)],
             (Operation::Activate(_), Kept::Slopes(slopes)) => {
                 multiply_all(&mut d, &slopes);
                 vec![d]
             }
-            (Operation::Dropout(site), Kept::MaskRows(rows)) => vec![self.drop_out(d, site, &rows)],
+            (Operation::Dropout(site), Kept::MaskRows(rows)) => {
+                pass.drop_out(&mut d, site, &rows);
+                vec![d]
+            }
             (Operation::Add, _) => vec![d.clone(), d],
             (Operation::Multiply, _) => {
                 let mut d_left = d.clone();
@@ -78,8 +72,8 @@ impl Pass<'_> {
                 multiply_all(&mut d, &values[step.inputs[0]]);
                 vec![d_left, d]
             }
-            (Operation::First, _) => vec![self.first_rows_slope(&d, step.width)],
-            (Operation::Mean, _) => vec![self.mean_rows_slope(&d, step.width)],
+            (Operation::First, _) => vec![pass.first_rows_slope(&d, step.width)],
+            (Operation::Mean, _) => vec![pass.mean_rows_slope(&d, step.width)],
             _ => bail!("a step has no gradient"),
         })
     }

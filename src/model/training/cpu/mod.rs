@@ -1,29 +1,16 @@
-//! The trainer for CPUs: no padding, matrix products from `gemm`, and gradients written by hand.
+//! The trainer for CPUs: the forward pass of inference, and gradients written by hand.
 
-#[path = "../../cpu/attention.rs"]
-mod attention;
 mod backward;
-#[path = "../../cpu/embeddings.rs"]
-mod embeddings;
-#[path = "../../cpu/forward.rs"]
-mod forward;
-#[path = "../../cpu/heap.rs"]
-mod heap;
-#[path = "../../cpu/kernels.rs"]
-mod kernels;
-#[path = "../../cpu/matrix.rs"]
-mod matrix;
-#[path = "../../cpu/modules.rs"]
-mod modules;
+mod gradients;
 mod optimizer;
-#[path = "../../cpu/rows.rs"]
-mod rows;
 
 use anyhow::Result;
 
+use self::gradients::Gradients;
 use self::optimizer::{AdamW, Layout};
 use super::{Batch, Network, OptimizerState, Part, Target, Trainer, cross_entropy};
 use crate::model::Parameters;
+use crate::model::cpu::{Pass, Source};
 use crate::model::masks::Draws;
 
 pub struct CpuTrainer {
@@ -34,18 +21,22 @@ pub struct CpuTrainer {
     optimizer: AdamW,
 }
 
-/// What every operation needs during one pass over one batch.
-#[derive(Clone, Copy)]
-struct Pass<'a> {
-    network: &'a Network,
-    layout: &'a Layout,
-    parameters: &'a [f32],
-    batch: &'a Batch,
+struct Values<'a>(&'a Layout, &'a [f32]);
+
+impl Source for Values<'_> {
+    fn parameter(&self, name: &str) -> Result<&[f32]> {
+        Ok(&self.1[self.0.span(name)?])
+    }
+}
+
+fn pass<'a>(network: &'a Network, source: &'a Values, batch: &'a Batch) -> Pass<'a> {
+    let Network { config, encoder, masks, .. } = network;
+    let threads = rayon::current_num_threads();
+    Pass { config, encoder, source, batch, masks, head_passes: 1, separator: None, threads }
 }
 
 impl CpuTrainer {
     pub fn new(network: Network, parameters: Parameters) -> Self {
-        heap::keep_freed_memory();
         let (layout, values) = Layout::flatten(parameters);
         let optimizer = AdamW::new(values.len(), network.weight_decay, network.max_gradient_norm);
         Self { gradients: vec![0.0; values.len()], network, layout, values, optimizer }
@@ -54,17 +45,19 @@ impl CpuTrainer {
 
 impl Trainer for CpuTrainer {
     fn learn(&mut self, batch: &Batch, targets: &[Target], draws: Draws, learning_rate: f64) -> Result<f64> {
-        let pass = Pass { network: &self.network, layout: &self.layout, parameters: &self.values, batch };
-        let (logits, tape) = pass.forward(Some(draws))?;
+        let values = Values(&self.layout, &self.values);
+        let pass = pass(&self.network, &values, batch);
+        let (logits, tape) = pass.record(draws)?;
         let (loss, d_logits) = cross_entropy(&logits, targets);
-        pass.backward(tape, d_logits, &mut self.gradients)?;
+        let mut gradients = Gradients { pass, layout: &self.layout, values: &mut self.gradients };
+        gradients.backward(tape, d_logits)?;
         self.optimizer.step(&self.layout, &mut self.values, &self.gradients, learning_rate);
         Ok(loss)
     }
 
     fn logits(&self, batch: &Batch) -> Result<Vec<f32>> {
-        let pass = Pass { network: &self.network, layout: &self.layout, parameters: &self.values, batch };
-        Ok(pass.forward(None)?.0)
+        let values = Values(&self.layout, &self.values);
+        Ok(pass(&self.network, &values, batch).infer(None)?.swap_remove(0))
     }
 
     fn part(&self, part: Part) -> Result<Parameters> {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
-use super::kernels::{CHUNK, sum, vectorised};
+use crate::model::cpu::kernels::{CHUNK, sum, vectorised};
 use crate::model::training::{BETA_1, BETA_2, EPSILON, clipping, is_decayed};
 use crate::model::{Array, Parameters};
 

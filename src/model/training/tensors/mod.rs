@@ -9,6 +9,8 @@ mod pass;
 #[cfg(test)]
 mod reference;
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, anyhow};
 use burn_tensor::backend::Backend;
 use burn_tensor::{Tensor, TensorData};
@@ -71,9 +73,10 @@ impl Batch {
 impl<B: Kernels> BurnTrainer<B> {
     pub fn new(network: Network, parameters: Parameters) -> Self {
         // A pool of attention masks must be as wide as the padded texts.
-        let pad = |(&name, pool): (&&'static str, &MaskPool)| {
+        let pad = |(&name, pool): (&&'static str, &Arc<MaskPool>)| {
             let width = padded_length(pool.width);
-            let rows = pool.factors.chunks(pool.width);
+            let factors = pool.factors();
+            let rows = factors.chunks(pool.width);
             let rows = rows.flat_map(|row| row.iter().copied().chain(std::iter::repeat(0.0)).take(width));
             (name, matrix(rows.collect(), width))
         };

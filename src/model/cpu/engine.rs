@@ -1,0 +1,190 @@
+//! Inference on a CPU: an encoder whose weights are laid out once, and batches that the threads take in turn.
+//!
+//! No row's arithmetic depends on another text, so batches need no sorting and can be cut anywhere.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use rayon::prelude::*;
+
+use super::dense::Prepared;
+use super::{Pass, Source, attention_width};
+use crate::model::batches::{Batch, Input};
+use crate::model::checkpoint::Config;
+use crate::model::encoder::{Encoder, Module, Operation, Rows};
+use crate::model::masks::{Draws, MaskPools};
+use crate::model::onnx::{Dropout, EncoderGraph, Output, Precision, Sites};
+use crate::model::{Activations, Text, Weights};
+
+/// Tokens in a batch: enough to pay for reading the weights, and few enough to stay in the cache.
+const BATCH_TOKENS: usize = 240;
+/// The batches that each thread gets before results are handed on.
+const BATCHES_A_ROUND: usize = 16;
+
+pub struct Engine {
+    config: Config,
+    encoder: Encoder,
+    weights: Weights,
+    /// By the name of the weight.
+    prepared: HashMap<String, Prepared>,
+    activations: Option<Activations>,
+    dropout: Option<Dropout>,
+    masks: MaskPools,
+    separator: Option<usize>,
+}
+
+/// One run of the layers: a text, and with dropout in them, one of its passes.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    text: &'a Text,
+    pass: usize,
+}
+
+impl Source for Engine {
+    fn parameter(&self, name: &str) -> Result<&[f32]> {
+        Ok(self.weights.get(name)?.values)
+    }
+
+    fn prepared(&self, module: &Module) -> Option<&Prepared> {
+        self.prepared.get(&module.weight)
+    }
+}
+
+impl Engine {
+    pub fn new(graph: &EncoderGraph, activations: Option<Activations>) -> Result<Self> {
+        ensure!(graph.precision != Precision::F16, "f16 runs only on a GPU");
+        let encoder = graph.encoder()?;
+        for parameter in &encoder.parameters {
+            let name = &parameter.name;
+            ensure!(graph.weights.get(name)?.shape == parameter.shape, "`{name}` has the wrong shape");
+        }
+        let dense = encoder.steps.par_iter().filter_map(|step| match &step.operation {
+            Operation::Dense { module, in_head } => Some((&module.weight, *in_head)),
+            _ => None,
+        });
+        let prepare = |(name, in_head): (&String, bool)| {
+            let is_int8 = graph.precision == Precision::Int8 && !in_head;
+            Ok((name.clone(), Prepared::new(&graph.weights.get(name)?, is_int8)?))
+        };
+        Ok(Self {
+            config: graph.config.clone(),
+            weights: graph.weights.clone(),
+            prepared: dense.map(prepare).collect::<Result<_>>()?,
+            activations,
+            dropout: graph.dropout,
+            masks: graph.dropout.map(|dropout| mask_pools(&encoder, dropout)).unwrap_or_default(),
+            separator: match graph.output {
+                Output::Masked { separator } => Some(separator as usize),
+                _ => None,
+            },
+            encoder,
+        })
+    }
+
+    /// Hands each text's output to `take`, in order. With dropout, that is one pass's output after another.
+    pub fn each(
+        &self,
+        texts: &[Text],
+        passes: usize,
+        take: &mut dyn FnMut(&Text, &[f32]) -> Result<()>,
+    ) -> Result<()> {
+        // With dropout in the head alone, the layers run once for all passes.
+        let (runs_a_text, head_passes) = match self.dropout.map(|dropout| dropout.sites) {
+            Some(Sites::All) => (passes, 1),
+            Some(Sites::Head) => (1, passes),
+            None => (1, 1),
+        };
+        let threads = rayon::current_num_threads();
+        let mut runs =
+            texts.iter().flat_map(|text| (0..runs_a_text).map(move |pass| Run { text, pass })).peekable();
+        let mut output = Vec::new();
+        while runs.peek().is_some() {
+            let mut round = Vec::new();
+            let mut tokens = 0;
+            while let Some(run) = runs.next_if(|_| tokens < threads * BATCHES_A_ROUND * BATCH_TOKENS) {
+                tokens += run.text.tokens.len();
+                round.push(run);
+            }
+            let batches = in_batches(&round, BATCH_TOKENS.min(tokens.div_ceil(threads)));
+            let outputs: Vec<Result<Vec<Vec<f32>>>> =
+                batches.par_iter().with_max_len(1).map(|runs| self.run(runs, head_passes)).collect();
+            for (runs, outputs) in batches.iter().zip(outputs) {
+                for (run, values) in runs.iter().zip(outputs?) {
+                    output.extend(values);
+                    if run.pass + 1 == runs_a_text {
+                        take(run.text, &output)?;
+                        output.clear();
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each run's output: its rows of each value that is wanted.
+    fn run(&self, runs: &[Run], head_passes: usize) -> Result<Vec<Vec<f32>>> {
+        let texts = || runs.iter().map(|run| run.text);
+        let input = match &self.activations {
+            Some(activations) => Input::Activations(activations.gather(texts().map(|text| text.id))?),
+            None => {
+                texts().try_for_each(|text| text.check(self.config.vocabulary, self.config.max_tokens()))?;
+                Input::Tokens(texts().flat_map(|text| &text.tokens).map(|&token| token as usize).collect())
+            }
+        };
+        let batch = &Batch { lengths: texts().map(|text| text.tokens.len()).collect(), input };
+        let draws = self.dropout.map(|dropout| {
+            Draws::new(runs.iter().flat_map(|run| {
+                (run.pass..run.pass + head_passes).map(move |pass| dropout.seed_of(&run.text.tokens, pass))
+            }))
+        });
+        let Self { config, encoder, masks, .. } = self;
+        let separator = self.separator;
+        let pass = Pass { config, encoder, source: self, batch, masks, head_passes, separator, threads: 1 };
+        let mut outputs = vec![Vec::new(); runs.len()];
+        for (values, &value) in pass.infer(draws)?.iter().zip(&encoder.outputs) {
+            let step = &encoder.steps[value];
+            let mut rest = &values[..];
+            for (output, &length) in outputs.iter_mut().zip(&batch.lengths) {
+                let rows = if step.rows == Rows::Tokens { length } else { head_passes };
+                output.extend(rest.split_off(..rows * step.width).unwrap_or_default());
+            }
+        }
+        Ok(outputs)
+    }
+}
+
+/// Each batch takes the next runs, as long as they fit in `budget` tokens. A longer run goes alone.
+fn in_batches<'a>(mut runs: &'a [Run<'a>], budget: usize) -> Vec<&'a [Run<'a>]> {
+    let mut batches = Vec::new();
+    while !runs.is_empty() {
+        let mut tokens = 0;
+        let fitting = runs.iter().take_while(|run| {
+            tokens += run.text.tokens.len();
+            tokens <= budget
+        });
+        let count = fitting.count().max(1);
+        batches.extend(runs.split_off(..count));
+    }
+    batches
+}
+
+/// The masks of the graph that a GPU runs: sites of one kind and width share a pool.
+fn mask_pools(encoder: &Encoder, dropout: Dropout) -> MaskPools {
+    let mut shared = HashMap::new();
+    let mut pools = MaskPools::new();
+    for step in &encoder.steps {
+        let (site, kind, width) = match &step.operation {
+            Operation::Dropout(site) => (site, "hidden", step.width),
+            Operation::Attention { dropout: site, .. } => {
+                (site, "attention", attention_width(dropout.longest))
+            }
+            _ => continue,
+        };
+        if dropout.is_on(site) {
+            let pool = shared.entry((kind, width)).or_insert_with(|| Arc::new(dropout.pool(kind, width)));
+            pools.insert(site.name, pool.clone());
+        }
+    }
+    pools
+}
