@@ -12,7 +12,7 @@ use crate::deploy::predict::{Destination, Layout, Output, Passages, judge_in_bat
 use crate::engine::{DeviceChoice, Hardware};
 use crate::gpu;
 use crate::model::runtime::RuntimeOptions;
-use crate::support::device::Work;
+use crate::support::device::{Device, Work};
 use crate::support::error::bad_input;
 use crate::support::files;
 use crate::support::log::log;
@@ -55,14 +55,17 @@ impl Document {
 
     /// `others` are further files that the command reads, and must not replace.
     pub fn open(&self, others: &[&Option<PathBuf>]) -> Result<(Destination, Bundle)> {
-        Manifest::read(&self.model)?;
+        let is_int8 = Manifest::read(&self.model)?.precision.is_some();
         let mut inputs = files::entries(&self.model)?;
         inputs.extend(others.iter().copied().flatten().chain([&self.file]).cloned());
         let destination = Destination::new(self.output.as_deref(), &inputs)?;
         let mut hardware = Hardware::detect(self.device)?;
         // This process can take only the first GPU.
         hardware.gpus.truncate(1);
-        let device = gpu::place(&mut hardware, Work::Inference, false)?.device;
+        let device = match self.device {
+            DeviceChoice::Auto if is_int8 => Device::Cpu,
+            _ => gpu::place(&mut hardware, Work::Inference, false)?.device,
+        };
         for notice in gpu::notices(&hardware) {
             log(notice);
         }

@@ -22,7 +22,12 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn open(classifier: Classifier, latent: Option<Latent>, options: RuntimeOptions) -> Result<Self> {
+    pub fn open(
+        classifier: Classifier,
+        latent: Option<Latent>,
+        precision: Precision,
+        options: RuntimeOptions,
+    ) -> Result<Self> {
         let models: Result<Vec<Model>> = match &classifier.form {
             ModelFormat::Encoder { config, .. } => {
                 let outputs = match latent
@@ -33,14 +38,8 @@ impl Reader {
                     Some((layer, pooling)) => vec![Output::Logits, Output::Latent { layer, pooling }],
                 };
                 let weights = &classifier.weights()?;
-                let graph = |output| EncoderGraph {
-                    config,
-                    weights,
-                    frozen: None,
-                    dropout: None,
-                    output,
-                    precision: Precision::F32,
-                };
+                let graph =
+                    |output| EncoderGraph { config, weights, frozen: None, dropout: None, output, precision };
                 outputs.into_iter().map(|output| Model::encoder(&graph(output), None, options)).collect()
             }
             ModelFormat::Onnx { logits, latent: output, .. } => {

@@ -19,6 +19,7 @@ use crate::maths::uncertainty::Ranking;
 use crate::model::onnx::Precision;
 use crate::report::percent;
 use crate::stages::shared::{runtime_options, use_runtime};
+use crate::support::device::Device;
 use crate::support::error::{bad_input, require};
 use crate::support::{files, spreadsheet};
 
@@ -137,7 +138,12 @@ impl Stage for Drift {
             Some(model) => model.clone(),
             None => task.one::<BundleFolder>()?.0,
         };
-        let mut bundle = Bundle::open_on(&dir, runtime_options(task))?;
+        let mut options = runtime_options(task);
+        if options.device == Device::Cuda && Manifest::read(&dir)?.precision.is_some() {
+            task.note("The bundle is in int8, so it judged the new texts on the CPU.");
+            options.device = Device::Cpu;
+        }
+        let mut bundle = Bundle::open_on(&dir, options)?;
         let judgements = bundle.judge(&lines.keys().collect::<Vec<_>>())?;
         self.test(task, &judgements, &bundle.manifest)?;
         self.export(task, &lines, &judgements, &bundle.manifest.reference)

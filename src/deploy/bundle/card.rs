@@ -12,6 +12,8 @@ use crate::report::{Grid, line, percent};
 use crate::support::error::some_of;
 
 const CLASSES_SHOWN: usize = 10;
+/// A lower precision that moves the accuracy or the AUROC by more is warned of.
+const NOTABLE_COST: f64 = 0.01;
 const HEADER: [&str; 6] =
     ["test rows", "count", "accuracy", "decided", "error among those (95% interval)", "out of domain"];
 
@@ -72,6 +74,50 @@ impl Tally {
     }
 }
 
+/// How an int8 bundle differs on the test texts from the one that its model makes in f32.
+pub struct PrecisionCost {
+    pub exact: Tally,
+    /// How well the uncertainty finds errors: in f32, and in int8.
+    pub aurocs: [Option<f64>; 2],
+    pub other_labels: usize,
+    pub other_decisions: usize,
+}
+
+impl PrecisionCost {
+    pub fn warning(&self, rounded: &Tally) -> Option<String> {
+        let accuracies = [&self.exact, rounded].map(|tally| tally.figures()[0].1.ok());
+        let moved =
+            [("the accuracy", accuracies), ("the AUROC on errors", self.aurocs)].map(|(name, pair)| {
+                let (exact, rounded) = pair[0].zip(pair[1])?;
+                ((rounded - exact).abs() > NOTABLE_COST)
+                    .then(|| format!("{name} from {exact:.3} to {rounded:.3}"))
+            });
+        let moved: Vec<String> = moved.into_iter().flatten().collect();
+        (!moved.is_empty()).then(|| {
+            format!(
+                "On {} test texts, int8 moves {}. `precision: f32` avoids that.",
+                rounded.texts,
+                moved.join(", and ")
+            )
+        })
+    }
+
+    fn table(&self, rounded: &Tally) -> Grid {
+        let row = |name: &str, tally: &Tally, auroc: Option<f64>| {
+            let mut cells = tally.row(name);
+            cells.push(auroc.map(|auroc| format!("{auroc:.3}")).unwrap_or_default());
+            cells
+        };
+        let caption = format!(
+            "Each bundle has its own scores and thresholds. Of the test texts, {} change label and {} change decision.",
+            self.other_labels, self.other_decisions
+        );
+        let header = HEADER.into_iter().chain(["AUROC on errors"]);
+        let rows = [row("in f32", &self.exact, self.aurocs[0]), row("in int8", rounded, self.aurocs[1])];
+        Grid::new("precision", caption, header, rows)
+    }
+}
+
 pub struct Card {
     pub corpus: String,
     pub fold: FoldId,
@@ -82,6 +128,7 @@ pub struct Card {
     pub price: Option<Price>,
     /// What the accuracy hides.
     pub warnings: Vec<String>,
+    pub cost: Option<PrecisionCost>,
     pub texts: Tally,
     pub sentences: Tally,
     pub by_class: Vec<Tally>,
@@ -108,6 +155,7 @@ impl Card {
         let context = context! {
             table => Grid::new("card", caption, HEADER, rows).markdown(),
             is_prose,
+            cost => self.cost.as_ref().map(|cost| cost.table(&self.texts).markdown()),
             classes => some_of(classes),
             class_table => self.weakest_classes(classes).markdown(),
             estimate => self.estimate(),

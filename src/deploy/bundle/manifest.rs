@@ -10,13 +10,14 @@ use serde_json::Value;
 use super::scoring::Scoring;
 use super::{Decision, Judgement};
 use crate::model::checkpoint::TextTokenizer;
+use crate::model::onnx::Precision;
 use crate::model::onnx::foreign::ForeignGraph;
 use crate::model::{Classifier, Latent, ModelFormat};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 
 /// The newest format. A bundle is written in its [`oldest_format`].
-pub const FORMAT: u64 = 3;
+pub const FORMAT: u64 = 4;
 const MANIFEST: &str = "bundle.json";
 pub const SCORING: &str = "scoring.json";
 pub const CARD: &str = "README.md";
@@ -30,6 +31,9 @@ pub struct Manifest {
     pub simplify: Vec<String>,
     pub max_tokens: usize,
     pub latent: Option<Latent>,
+    /// Of the encoder's dense layers: `int8`, or else f32.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub precision: Option<Precision>,
     pub temperature: Option<f64>,
     /// The greatest uncertainty that is decided without a person. With none, nothing is.
     pub threshold: Option<f64>,
@@ -51,8 +55,13 @@ pub struct Reference {
 }
 
 /// Format 2 adds `free` to the scoring. Format 3 adds the families other than BERT's, a latent from inside
-/// a graph, and a tokenizer that cuts a text's start.
-pub fn oldest_format(classifier: &Classifier, tokenizer: &TextTokenizer, scoring: &Scoring) -> Result<u64> {
+/// a graph, and a tokenizer that cuts a text's start. Format 4 adds the precision.
+pub fn oldest_format(
+    classifier: &Classifier,
+    tokenizer: &TextTokenizer,
+    scoring: &Scoring,
+    precision: Precision,
+) -> Result<u64> {
     let has_newer_model = match &classifier.form {
         ModelFormat::Encoder { config, .. } => config.published.is_some(),
         ModelFormat::Onnx { latent: None, .. } => false,
@@ -62,6 +71,7 @@ pub fn oldest_format(classifier: &Classifier, tokenizer: &TextTokenizer, scoring
         }
     };
     Ok(match scoring.free {
+        _ if precision != Precision::F32 => 4,
         _ if has_newer_model || tokenizer.cuts_start() => 3,
         Some(_) => 2,
         None => 1,
@@ -99,8 +109,9 @@ impl Manifest {
         if manifest.max_tokens < 3
             || manifest.classes.len() < 2
             || manifest.temperature.is_some_and(|value| value <= 0.0)
+            || manifest.precision.is_some_and(|precision| precision != Precision::Int8)
         {
-            return Err(damaged(&"`max_tokens`, `classes` or `temperature` is out of range"));
+            return Err(damaged(&"`max_tokens`, `classes`, `temperature` or `precision` is out of range"));
         }
         Ok(manifest)
     }

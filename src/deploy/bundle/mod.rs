@@ -22,7 +22,7 @@ use crate::model::checkpoint::TextTokenizer;
 use crate::model::runtime::RuntimeOptions;
 use crate::model::{Classifier, Reader};
 use crate::support::device::Device;
-use crate::support::error::bad_input;
+use crate::support::error::{bad_input, require};
 use crate::support::files;
 
 /// A classifier with its calibration and thresholds, as a run leaves it in `bundle/`.
@@ -98,13 +98,23 @@ impl Bundle {
 
     pub(crate) fn open_on(dir: &Path, engine: RuntimeOptions) -> Result<Self> {
         let manifest = Manifest::read(dir)?;
+        require!(
+            manifest.precision.is_none() || engine.device == Device::Cpu,
+            "{} is an int8 bundle, which runs only on the CPU. Use --device cpu",
+            dir.display()
+        );
         manifest.verify(dir, |name| name.ends_with(".json"))?;
         std::thread::scope(|scope| {
             // A large vocabulary takes as long to load as everything else.
             let tokenizer = scope.spawn(|| TextTokenizer::read(dir));
             manifest.verify(dir, |name| !name.ends_with(".json"))?;
             let scoring = files::read_json(&dir.join(SCORING)).map_err(|error| bad_input!("{error:#}"))?;
-            let reader = Reader::open(Classifier::open(dir)?, manifest.latent, engine)?;
+            let reader = Reader::open(
+                Classifier::open(dir)?,
+                manifest.latent,
+                manifest.precision.unwrap_or_default(),
+                engine,
+            )?;
             let tokenizer = tokenizer.join().map_err(|_| anyhow!("the tokenizer could not be loaded"))??;
             Ok(Self { manifest, tokenizer, top: 0, scoring, reader })
         })

@@ -19,6 +19,7 @@ use crate::maths::stats::{ClassCounts, fit_temperature};
 use crate::maths::uncertainty::FreeScore;
 use crate::model::Classifier;
 use crate::model::checkpoint::TextTokenizer;
+use crate::model::onnx::Precision;
 use crate::stages::shared::runtime_options;
 use crate::support::files;
 
@@ -64,11 +65,12 @@ impl BundleStage {
 
         let hashed = |name: String| Ok((name.clone(), files::hash(&dir.join(name))?));
         let manifest = Manifest {
-            format: oldest_format(&Classifier::open(dir)?, &tokenizer, &scoring)?,
+            format: oldest_format(&Classifier::open(dir)?, &tokenizer, &scoring, material.precision)?,
             classes: fold.classes.clone(),
             simplify: self.hard_classes(&fold.classes)?,
             max_tokens: task.one::<Tokens>()?.audit()?.max_tokens,
             latent: material.latent,
+            precision: Some(material.precision).filter(|&own| own != Precision::F32),
             temperature: fit_temperature(&validation.probs, labels).ok(),
             threshold: None,
             domain_threshold: None,
@@ -84,7 +86,11 @@ fn label<'a>(fold: &'a Fold, row: &ExampleRow) -> &'a String {
 }
 
 impl Fitted<'_> {
-    fn tested(&self) -> impl Iterator<Item = (&ExampleRow, &Judgement)> {
+    pub fn label(&self, row: &ExampleRow) -> &String {
+        label(self.fold, row)
+    }
+
+    pub fn tested(&self) -> impl Iterator<Item = (&ExampleRow, &Judgement)> {
         self.examples.iter().zip(&self.judgements).filter(|(row, _)| self.fold.roles[row.id] == Role::Test)
     }
 

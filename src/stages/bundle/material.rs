@@ -6,13 +6,13 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 
 use crate::artifacts::tables::LatentRow;
-use crate::artifacts::{FinalModel, Fold, Latents, Role, Tokens, single_model};
+use crate::artifacts::{Fold, Latents, Role, Tokens, single_model};
 use crate::deploy::bundle::scoring::Validation;
 use crate::engine::Task;
 use crate::maths::stats::argmax;
+use crate::model::onnx::Precision;
 use crate::model::{Classifier, Latent, Reader, Text};
 use crate::stages::shared::runtime_options;
-use crate::support::files;
 
 pub struct Material {
     /// The classifier's folder, and its files.
@@ -20,6 +20,8 @@ pub struct Material {
     pub files: Vec<String>,
     pub fold: Fold,
     pub latent: Option<Latent>,
+    /// That of the outputs, and so of the bundle.
+    pub precision: Precision,
     /// The values in a latent; 0 without one.
     pub width: usize,
     pub validation: Validation,
@@ -56,6 +58,7 @@ impl Material {
         Ok(Self {
             dir: task.input::<Classifier>()?.dir.clone(),
             files: task.input_files::<Classifier>()?,
+            precision: Precision::F32,
             width: first.as_ref().map_or(0, |row| row.latent.0.len()),
             latent: first.map(latent).transpose().context("the latents name no pooling")?,
             validation: Validation {
@@ -69,11 +72,18 @@ impl Material {
         })
     }
 
-    /// A final model, which is run here, for the same kind of latent as the fold's model has.
-    pub fn of_final(task: &Task, model: FinalModel, fold_model: &Self) -> Result<Self> {
-        let FinalModel { fold, classifier, .. } = model;
-        let Self { latent, width, .. } = *fold_model;
-        let mut reader = Reader::open(Classifier::open(&classifier)?, latent, runtime_options(task))?;
+    /// Runs the `classifier` in a folder on its fold, for this material's kind of latent.
+    pub fn rerun(
+        &self,
+        task: &Task,
+        classifier: PathBuf,
+        files: Vec<String>,
+        fold: Fold,
+        precision: Precision,
+    ) -> Result<Self> {
+        let Self { latent, width, .. } = *self;
+        let mut reader =
+            Reader::open(Classifier::open(&classifier)?, latent, precision, runtime_options(task))?;
         let mut read = |role: Option<Role>| {
             let texts = task.one::<Tokens>()?.texts(|id| Some(fold.roles[id]) == role)?;
             let labels: Vec<usize> = texts.iter().map(|text| fold.labels[text.id]).collect();
@@ -85,7 +95,8 @@ impl Material {
         let ((probs, latents), labels) = read(Some(Role::Validation))?;
         let wrong = probs.iter().zip(&labels).map(|(probs, &label)| argmax(probs) != label).collect();
         Ok(Self {
-            files: files::walk(&classifier)?,
+            files,
+            precision,
             dir: classifier,
             fold,
             latent,

@@ -1,5 +1,6 @@
 //! The `bundle` stage.
 
+mod cost;
 mod fitted;
 mod material;
 
@@ -7,6 +8,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::cost::precision_cost;
 use self::material::Material;
 use crate::artifacts::tables::{self, MetricRow};
 use crate::artifacts::{
@@ -17,9 +19,9 @@ use crate::deploy::bundle::manifest::CARD;
 use crate::deploy::bundle::thresholds::Targets;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::uncertainty::Method;
-use crate::model::Classifier;
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::onnx::Precision;
+use crate::model::{Classifier, ModelFormat};
 use crate::report::class_warnings;
 use crate::stages::shared::{sweep, use_runtime};
 use crate::support::error::{bad_input, require, suggest};
@@ -40,6 +42,15 @@ pub struct BundleStage {
     domain_share: f64,
     /// The scores on latents that may be mixed with the free baseline. The validation rows pick one, and its weight.
     candidates: Vec<Method>,
+    /// `f32` unless given. A bundle in `int8` is faster and runs only on a CPU, and its card says what that costs.
+    precision: Option<BundlePrecision>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum BundlePrecision {
+    F32,
+    Int8,
 }
 
 impl Default for BundleStage {
@@ -53,7 +64,14 @@ impl Default for BundleStage {
             Method::Gmm { components: 16 },
             Method::Knn { k: 10 },
         ];
-        Self { target_error: 0.12, confidence: None, simplify: None, domain_share: 0.99, candidates }
+        Self {
+            target_error: 0.12,
+            confidence: None,
+            simplify: None,
+            domain_share: 0.99,
+            candidates,
+            precision: None,
+        }
     }
 }
 
@@ -96,7 +114,7 @@ impl Stage for BundleStage {
             .try_for_each(|method| method.check())
             .map_err(|cause| bad_input!("`candidates`: {cause}"))?;
         sweep::declare(setup)?;
-        use_runtime(setup, Precision::F32).map(drop)
+        use_runtime(setup, self.precision()).map(drop)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -106,7 +124,14 @@ impl Stage for BundleStage {
         let final_model = task.optional::<FinalModel>()?;
         let material = Material::of_fold(task)?;
         // The fold's own model is always measured, since a final model has no test rows.
+        let rounded = self.rounded(task, &material)?;
         let mut measured = self.fit(task, &material, &dir)?;
+        let mut cost = None;
+        if let Some(rounded) = &rounded {
+            files::remove(&dir)?;
+            let exact = std::mem::replace(&mut measured, self.fit(task, rounded, &dir)?);
+            cost = Some(precision_cost(&exact, &measured));
+        }
         let texts = measured.texts();
         let sentences = measured.sentences()?;
         let mut metrics = MetricWriter::new(task.dir);
@@ -119,12 +144,15 @@ impl Stage for BundleStage {
         metrics.finish()?;
         tables::write(task.dir, measured.decisions(index))?;
 
+        let mut warnings = class_warnings(&material.fold.classes, &measured.class_counts());
+        warnings.extend(cost.as_ref().and_then(|cost| cost.warning(&texts)));
         let mut card = Card {
             corpus: measured.examples.first().map(|row| row.corpus.clone()).unwrap_or_default(),
             fold: index,
             rows: role_counts(&material.fold),
             targets: self.targets(),
-            warnings: class_warnings(&material.fold.classes, &measured.class_counts()),
+            warnings,
+            cost,
             texts,
             sentences,
             by_class: measured.by_class(),
@@ -137,7 +165,8 @@ impl Stage for BundleStage {
         if let Some(model) = final_model {
             files::remove(&dir)?;
             card.fold_accuracies = model.accuracies.clone();
-            let material = Material::of_final(task, model, &material)?;
+            let files = files::walk(&model.classifier)?;
+            let material = material.rerun(task, model.classifier, files, model.fold, self.precision())?;
             let shipped = self.fit(task, &material, &dir)?;
             card.rows = role_counts(&material.fold);
             card.price = shipped.price;
@@ -161,6 +190,22 @@ fn role_counts(fold: &Fold) -> [usize; 3] {
 }
 
 impl BundleStage {
+    fn precision(&self) -> Precision {
+        if self.precision == Some(BundlePrecision::Int8) { Precision::Int8 } else { Precision::F32 }
+    }
+
+    /// In int8, the stored outputs are not the bundle's own, so the model is run again.
+    fn rounded(&self, task: &Task, stored: &Material) -> Result<Option<Material>> {
+        if self.precision() == Precision::F32 {
+            return Ok(None);
+        }
+        require!(
+            matches!(task.one::<Classifier>()?.form, ModelFormat::Encoder { .. }),
+            "an imported ONNX graph runs as it was saved; remove `precision`, or import the checkpoint"
+        );
+        stored.rerun(task, stored.dir.clone(), stored.files.clone(), task.one()?, self.precision()).map(Some)
+    }
+
     fn targets(&self) -> Targets {
         Targets { error: self.target_error, confidence: self.confidence, domain_share: self.domain_share }
     }
