@@ -1,4 +1,4 @@
-"""Times duda beside PyTorch and SciPy, checks its statistics, and prints Markdown tables.
+"""Times duda beside its peers, checks its statistics, and prints Markdown tables.
 
 Run it on an idle machine.
 """
@@ -13,15 +13,18 @@ from common_stages import SERVED, Json, common_stages
 from estimates import estimates
 from harness import Bench, arguments, gigabytes, peers, query
 from labels import labels
+from neighbours import neighbours
 from operating import cached, predict
 from printing import print_header, print_row
 from queries import queries
+from races import PARTS as RACES
 from races import Race
 from regression import regression
 from scipy.stats import spearmanr
+from serving import serving
 from simulations import simulations
 
-SPEED = ["dropout", "training", "kde", "scale", "cached", "predict", "queries"]
+SPEED = [*RACES, "serving", "kde", "knn", "scale", "cached", "predict", "queries"]
 PARTS = [*SPEED, "simulations", "estimates", "labels"]
 
 
@@ -72,7 +75,7 @@ def scale(bench: Bench) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=[*PARTS, "training"], default=PARTS)
     parser.add_argument("--threads", type=int, default=2, help="the cores that every side is held to")
     parser.add_argument("--bundle", type=Path, help="for `predict`; without it, the quickstart makes one")
     parser.add_argument("--runs", type=Path, nargs="+", help="for `estimates`: finished runs with bundles")
@@ -80,43 +83,49 @@ def main() -> None:
     parser.add_argument("--features", default="", help="for `simulations`: those that duda was built with")
     parser.add_argument("--against", type=Path, help="time duda against this earlier binary, and run no part")
     options = parser.parse_args()
+    parts = set(options.parts) | ({"top-layers", "all-layers"} if "training" in options.parts else set())
+    widths = options.widths[:1] if options.short else options.widths
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: options.threads])
     threads = len(os.sched_getaffinity(0))
 
     with tempfile.TemporaryDirectory(dir=options.scratch) as folder:
         bench = Bench(options, Path(folder))
         if options.against:
-            for width in options.widths:
+            for width in widths:
                 regression(bench, options.against, width, threads)
             return
         cores = [core.result for core in peers("gemm_peer.py", [{}] * threads)]
         peak = sum(core["flops"] for core in cores)
         print(f"{threads} cores, with an f32 peak of {peak / 1e9:.0f} GFLOP/s")
         print(f"PyTorch {cores[0]['torch']}, texts from {bench.source}")
-        if {"dropout", "training"} & set(options.parts):
-            for width in options.widths:
-                Race(bench, width, threads, peak).run(options.parts, ["f32", "int8"])
-                shutil.rmtree(bench.folder / "out")
-        if "kde" in options.parts:
+        for width in widths:
+            if parts & set(RACES):
+                Race(bench, width, threads, peak, cores[0]["has_bf16"]).run(parts)
+            if "serving" in parts:
+                serving(bench, width, threads)
+            shutil.rmtree(bench.folder / "out", ignore_errors=True)
+        if "knn" in parts:
+            neighbours(bench)
+        if "kde" in parts:
             columns = ["width", "SciPy", "duda, scoring", "duda, fitting and scoring", "rank correlation"]
             print_header("KDE: 8,000 training rows, 2,000 scored", *columns)
-            for width in options.widths:
+            for width in widths:
                 kde(bench, width, threads)
-        if "scale" in options.parts:
+        if "scale" in parts:
             scale(bench)
-        if "cached" in options.parts:
+        if "cached" in parts:
             cached(bench)
-        if "predict" in options.parts:
+        if "predict" in parts:
             predict(bench, options.bundle)
-        if "queries" in options.parts:
+        if "queries" in parts:
             queries(bench)
-        if "simulations" in options.parts:
+        if "simulations" in parts:
             simulations(bench, options.features)
-        if "estimates" in options.parts:
+        if "estimates" in parts:
             estimates(bench, options.runs or [Path(bench.quickstart({}, "bundle").result["run"])])
-        if "labels" in options.parts and options.banking:
+        if "labels" in parts and options.banking:
             labels(bench, options.banking)
-        elif "labels" in options.parts:
+        elif "labels" in parts:
             print("\nWrong labels: skipped. BANKING=FILE gives Banking77's train.csv")
 
 

@@ -1,7 +1,8 @@
-"""Prints the best f32 rate of a matrix product on one core, by PyTorch or ONNX Runtime, as JSON."""
+"""Prints the best f32 rate of a matrix product on one core, by PyTorch or ONNX Runtime, and if there is bf16."""
 
 import json
 import timeit
+from pathlib import Path
 
 import onnx
 import onnxruntime
@@ -22,8 +23,9 @@ def main() -> None:
     session = onnxruntime.InferenceSession(model.SerializeToString(), options)
     products = [lambda: session.run(None, {"x": matrix.numpy()}), lambda: matrix @ matrix]
     # Long enough that the cores, which start apart, overlap.
-    seconds = min(min(timeit.repeat(product, number=20, repeat=2)) / 20 for product in products)
-    print(json.dumps({"flops": 2 * SIZE**3 / seconds, "torch": torch.__version__}))
+    seconds = min(min(timeit.repeat(product, number=10, repeat=2)) / 10 for product in products)
+    has_bf16 = any(flag in Path("/proc/cpuinfo").read_text().split() for flag in ["avx512_bf16", "amx_bf16", "bf16"])
+    print(json.dumps({"flops": 2 * SIZE**3 / seconds, "torch": torch.__version__, "has_bf16": has_bf16}))
 
 
 if __name__ == "__main__":

@@ -34,6 +34,7 @@ def arguments(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--scratch", type=Path, required=True, help="where to make a temporary folder")
     parser.add_argument("--feina", type=Path, help="FEINA's workbook; without it, the sample pairs")
     parser.add_argument("--widths", type=int, nargs="+", choices=CHECKPOINTS, default=list(CHECKPOINTS))
+    parser.add_argument("--short", action="store_true", help="half the work, at the first width only")
     return parser
 
 
@@ -48,7 +49,9 @@ def together(commands: list[list[str]]) -> list[Timing]:
         if process.returncode != 0:
             sys.exit(f"{' '.join(command[:3])} failed:\n{errors}")
         result, _, peak = printed.rstrip().rpartition("\n")
-        timings.append(Timing(time.perf_counter() - started, int(peak), json.loads(result)))
+        # The result starts on the last line that starts with a brace.
+        last = json.loads(result[result.rfind("\n{") + 1 :])
+        timings.append(Timing(time.perf_counter() - started, int(peak), last))
     return timings
 
 
@@ -67,11 +70,15 @@ class Bench:
     def __init__(self, options: argparse.Namespace, folder: Path) -> None:
         self.binary = options.duda.resolve()
         self.folder = folder.resolve()
+        self.is_short: bool = options.short
         source: Json = {"path": str(HERE.parent / "data/pairs.csv")}
         if options.feina:
             source = {"path": str(options.feina.resolve()), "complex": "Segment", "simple": "Proposal"}
         self.examples = query(self.duda({"corpus": source}), "select text, label from examples order by id")
         self.source = Path(source["path"]).name
+
+    def sized(self, texts: int) -> int:
+        return texts // 2 if self.is_short else texts
 
     def duda(self, stages: Json, *flags: str) -> Timing:
         pipeline = self.folder / "bench.yaml"

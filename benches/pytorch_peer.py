@@ -1,6 +1,6 @@
 """The peer: PyTorch with Transformers, tuned. Takes one job as JSON, and prints its result as JSON.
 
-Only the arithmetic is timed: not the imports, loading, tokenizing, a warm-up or saving.
+Only the arithmetic is timed: not the imports, loading, tokenizing, compiling, a warm-up or saving.
 """
 
 import csv
@@ -8,13 +8,14 @@ import json
 import sys
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer, get_linear_schedule_with_warmup
 
 Json = dict[str, Any]
-DTYPES = {"f32": torch.float32, "tf32": torch.float32, "bf16": torch.bfloat16}
+DTYPES = {"f32": torch.float32, "tf32": torch.float32, "bf16": torch.bfloat16, "int8": torch.float32}
 BATCH_TOKENS = {"cpu": 1024, "cuda": 65_536}
 
 
@@ -27,11 +28,20 @@ def clock(device: str, work: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def warm_up(device: str, batches: list[Any], work: Callable[[Any], object]) -> None:
-    """A GPU's libraries choose kernels for each new shape, so there every shape is run once."""
+def timed(job: Json, model: Any, batches: list[Any], work: Callable[[Any], object], rounds: int = 1) -> float:
+    """A GPU's libraries choose kernels for each new shape, so there every shape is run once beforehand."""
     shapes = {batch["attention_mask"].shape: batch for batch in batches}
-    for batch in shapes.values() if device == "cuda" else batches[:1]:
+    warm_up = list(shapes.values()) if job["device"] == "cuda" else batches[:1]
+    if job.get("compiled"):
+        # The layers share one compiled function. A batch with no padding has no mask, and needs another.
+        for layer in model.bert.encoder.layer:
+            layer.compile(dynamic=True)
+        kinds = {(bool(mask.all()), len(mask) == 1): batch for batch in batches for mask in [batch["attention_mask"]]}
+        warm_up = list(kinds.values())
+    for batch in warm_up:
         work(batch)
+    with torch.compiler.set_stance("fail_on_recompile") if job.get("compiled") else nullcontext():
+        return clock(job["device"], lambda: list(map(work, batches * rounds)))
 
 
 def load(job: Json, role: str, **settings: Any) -> tuple[Any, list[Json], Callable[[list[Json]], Any]]:
@@ -69,9 +79,10 @@ def dropout(job: Json) -> Json:
                 groups.append([])
             groups[-1].append({key: value for key, value in text.items() if key != "labels"})
     batches = [pad(group) for group in groups]
+    if job["precision"] == "int8":
+        model = torch.ao.quantization.quantize_dynamic(model, {torch.nn.Linear}, inplace=True).train()
     with torch.inference_mode():
-        warm_up(job["device"], batches, lambda batch: model(**batch))
-        seconds = clock(job["device"], lambda: [model(**batch).logits.softmax(-1).cpu() for batch in batches])
+        seconds = timed(job, model, batches, lambda batch: model(**batch).logits.softmax(-1).cpu())
     return described(model, texts, seconds)
 
 
@@ -103,8 +114,7 @@ def train(job: Json) -> Json:
         schedule.step()
         optimizer.zero_grad()
 
-    warm_up(job["device"], batches, step)
-    return described(model, texts, clock(job["device"], lambda: list(map(step, batches * job["epochs"]))))
+    return described(model, texts, timed(job, model, batches, step, job["epochs"]))
 
 
 def save(job: Json) -> Json:

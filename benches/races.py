@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from common_stages import Json, common_stages
+from common_stages import SERVED, TRAINED, Json, common_stages
 from harness import Bench, Timing, gigabytes, peers
 from printing import print_header, print_row
 
 PASSES = 20
 TOP_LAYERS = 2
+PARTS = ["dropout", "top-layers", "all-layers"]
 
 
 @dataclass
@@ -17,113 +18,93 @@ class Race:
     # The cores, and so the number of tasks.
     lanes: int
     peak_flops: float
+    has_bf16: bool
 
-    def pytorch(self, job: Json) -> tuple[Timing, Json]:
-        """The faster of a process on each core and one process on all of them, and its settings."""
+    def time_pytorch(self, job: Json) -> Timing:
+        """With as many processes as fill the cores."""
+        runs = peers("pytorch_peer.py", [job] * (self.lanes // job["threads"]))
+        seconds = max(run.result["seconds"] for run in runs) * job["threads"]
+        return Timing(seconds, runs[0].peak_bytes, runs[0].result)
+
+    def pytorch(self, job: Json, has_int8: bool) -> dict[str, Timing]:
+        """Each form of PyTorch, under the faster of a process on each core and one process on all of them."""
         # With dropout on a CPU, `sdpa` is not fused, and is slower than the plain attention.
-        job = {"device": "cpu", "attention": "eager"} | job
-        tried = []
-        for threads in [job["threads"]] if "threads" in job else {1, self.lanes}:
-            settings = job | {"threads": threads}
-            runs = peers("pytorch_peer.py", [settings] * (self.lanes // threads))
-            seconds = max(run.result["seconds"] for run in runs) * threads
-            tried.append((Timing(seconds, runs[0].peak_bytes, runs[0].result), settings))
-        return min(tried, key=lambda attempt: attempt[0].seconds)
+        job = job | {"device": "cpu", "attention": "eager", "precision": "f32"}
+        layouts = {1} if self.bench.is_short else {1, self.lanes}
+        plain = {threads: self.time_pytorch(job | {"threads": threads}) for threads in layouts}
+        job["threads"] = min(plain, key=lambda threads: plain[threads].seconds)
+        forms: dict[str, Json] = {"f32 compiled": {"compiled": True}}
+        if self.has_bf16:
+            forms |= {"bf16": {"precision": "bf16"}, "bf16 compiled": {"precision": "bf16", "compiled": True}}
+        if has_int8:
+            forms["int8"] = {"precision": "int8"}
+        others = {name: self.time_pytorch(job | settings) for name, settings in forms.items()}
+        return {"f32": plain[job["threads"]]} | others
 
     def report(
-        self, work: str, rates: tuple[str, float], sides: dict[str, Timing], flops: dict[str, float]
+        self, work: str, rivals: dict[str, Timing], own: dict[str, Timing], tokens: int, layers: int, times: int
     ) -> None:
-        """A row a side. `rates` is the unit, and how many of it the work holds."""
-        unit, amount = rates
-        rivals = {name: side for name, side in sides.items() if name.startswith("PyTorch")}
-        for name, side in sides.items():
-            done = next(count for prefix, count in flops.items() if name.startswith(prefix))
-            share = f"{done / side.seconds / self.peak_flops:.0%}"
-            ratios = [
-                f"{rival.seconds / side.seconds:.2f}× {label.removeprefix('PyTorch ')}"
-                for label, rival in rivals.items()
-            ]
-            against = "" if name in rivals else ", ".join(ratios)
-            print_row(work, name, f"{amount / side.seconds:,.0f} {unit}", against, gigabytes(side), share)
+        """A row a side. Each token takes `times` the operations of a forward pass through `layers` layers."""
+        config = rivals["f32"].result["config"]
 
-    def dropout(self, precisions: list[str]) -> None:
-        corpus = self.bench.corpus(0, 16 * (768 // self.width) ** 2)
-        job = {
-            "work": "dropout",
-            "corpus": corpus,
-            "model": self.bench.classifier(self.width),
-            "passes": PASSES,
-        }
-        f32, best = self.pytorch(job | {"rate": 0.1, "precision": "f32"})
-        sides = {"PyTorch f32": f32, "PyTorch bf16": self.pytorch(best | {"precision": "bf16"})[0]}
-        for precision in precisions:
-            stage: Json = {
-                "reads": ["import", "tokenize", "split"],
-                "matrix": {"seed": list(range(self.lanes))},
-            }
-            stage |= {"passes": PASSES, "rate": 0.1, "precision": precision}
-            stages = common_stages(corpus, self.bench.classifier(self.width)) | {"dropout": stage}
-            sides[f"duda {precision}"] = self.bench.timed(stages, "dropout")
-        tokens, config = f32.result["tokens"] * PASSES * self.lanes, f32.result["config"]
-        layers = config["num_hidden_layers"]
-        flops = {
-            "PyTorch": tokens * forward(config, layers),
-            "duda": tokens * forward(config, layers, cls_only=True),
-        }
-        self.report("Monte Carlo passes", ("tokens/s", tokens), sides, flops)
+        def row(name: str, side: Timing, cls_only: bool, against: str) -> None:
+            share = tokens * times * forward(config, layers, cls_only) / side.seconds / self.peak_flops
+            print_row(work, name, f"{tokens / side.seconds:,.0f}", against, gigabytes(side), f"{share:.0%}")
+
+        for name, side in rivals.items():
+            row(f"PyTorch {name}", side, False, "")
+        by_speed = sorted(rivals, key=lambda name: rivals[name].seconds)
+        for precision, side in own.items():
+            like = next(name for name in by_speed if precision == "int8" or name.startswith("f32"))
+            names = dict.fromkeys([like, by_speed[0]])
+            ratios = [f"{rivals[name].seconds / side.seconds:.2f}× {name}" for name in names]
+            row(f"duda {precision}", side, True, ", ".join(ratios))
+
+    def dropout(self) -> None:
+        corpus = self.bench.corpus(0, self.bench.sized(16 * (768 // self.width) ** 2))
+        model = self.bench.classifier(self.width)
+        settings = {"passes": PASSES, "rate": 0.1}
+        rivals = self.pytorch(settings | {"work": "dropout", "corpus": corpus, "model": model}, has_int8=True)
+        own = {}
+        for precision in ["f32", "int8"]:
+            stage = {"reads": SERVED, "matrix": {"seed": list(range(self.lanes))}, "precision": precision}
+            stages = common_stages(corpus, model) | {"dropout": stage | settings}
+            own[precision] = self.bench.timed(stages, "dropout")
+        found = rivals["f32"].result
+        tokens = found["tokens"] * PASSES * self.lanes
+        self.report("Monte Carlo passes", rivals, own, tokens, found["config"]["num_hidden_layers"], 1)
 
     def training(self, top_layers: int | None) -> None:
-        texts = (128 if top_layers else 64) * (768 // self.width)
+        texts = self.bench.sized((128 if top_layers else 64) * (768 // self.width))
         recipe = {"epochs": 4 if top_layers else 2, "batch_size": 16 if top_layers else 8}
-        corpus, model = self.bench.corpus(texts, 2), self.bench.classifier(self.width)
+        corpus = self.bench.corpus(texts, 2)
+        model = self.bench.classifier(self.width)
         job = recipe | {"work": "train", "corpus": corpus, "model": model, "top_layers": top_layers}
-        f32, best = self.pytorch(job | {"precision": "f32", "cached": bool(top_layers)})
-        cached = " cached" if top_layers else ""
-        sides = {
-            f"PyTorch f32{cached}": f32,
-            f"PyTorch bf16{cached}": self.pytorch(best | {"precision": "bf16"})[0],
-        }
-        stages, reads = common_stages(corpus, model), ["model", "tokenize", "split"]
+        rivals = self.pytorch(job | {"cached": bool(top_layers)}, has_int8=False)
+        stages = common_stages(corpus, model)
+        stages["finetune"] = recipe | {"reads": TRAINED, "matrix": {"member": self.lanes}, "learning_rate": 2e-5}
         if top_layers:
-            sides["PyTorch f32 uncached"] = self.pytorch(best | {"cached": False})[0]
             stages["freeze"] = {"reads": ["model", "tokenize"], "top_layers": top_layers}
-            reads.append("freeze")
-        stages["finetune"] = recipe | {
-            "reads": reads,
-            "matrix": {"member": self.lanes},
-            "learning_rate": 2e-5,
-        }
-        sides["duda f32"] = self.bench.timed(stages, "finetune")
-
-        tokens, config = f32.result["tokens"] * recipe["epochs"] * self.lanes, f32.result["config"]
-        layers = top_layers or config["num_hidden_layers"]
-        flops = {
-            "PyTorch f32 uncached": tokens * forward(config, config["num_hidden_layers"] + 2 * layers),
-            "PyTorch": 3 * tokens * forward(config, layers),
-            "duda": 3 * tokens * forward(config, layers, cls_only=True),
-        }
+            stages["finetune"]["reads"] = [*TRAINED, "freeze"]
+        own = {"f32": self.bench.timed(stages, "finetune")}
+        found = rivals["f32"].result
+        tokens = found["tokens"] * recipe["epochs"] * self.lanes
         work = f"training the top {top_layers} layers" if top_layers else "training all layers"
-        self.report(work, ("members/h", self.lanes * 3600), sides, flops)
+        self.report(work, rivals, own, tokens, top_layers or found["config"]["num_hidden_layers"], 3)
 
-    def run(self, parts: list[str], precisions: list[str]) -> None:
-        print_header(
-            f"{self.width} wide",
-            "work",
-            "side",
-            "speed",
-            "against PyTorch",
-            "peak memory",
-            "share of f32 peak",
-        )
+    def run(self, parts: set[str]) -> None:
+        columns = ["tokens a second", "against the best PyTorch", "peak memory", "share of f32 peak"]
+        print_header(f"{self.width} wide", "work", "side", *columns)
         if "dropout" in parts:
-            self.dropout(precisions)
-        if "training" in parts:
+            self.dropout()
+        if "top-layers" in parts:
             self.training(TOP_LAYERS)
+        if "all-layers" in parts:
             self.training(None)
 
 
-def forward(config: Json, layers: int, cls_only: bool = False) -> float:
+def forward(config: Json, layers: int, cls_only: bool) -> float:
     """A token's operations in the dense layers. With `cls_only`, the last has only keys and values."""
-    width, wide = config["hidden_size"], config["intermediate_size"]
-    layer = 8 * width * width + 4 * width * wide
+    width = config["hidden_size"]
+    layer = 8 * width * width + 4 * width * config["intermediate_size"]
     return float((layers - 1) * layer + (4 * width * width if cls_only else layer))
