@@ -16,3 +16,10 @@ def common_stages(corpus: str, model: str) -> Json:
         "import": {"reads": ["split"], "path": model},
         "tokenize": {"reads": ["corpus", "model"]},
     }
+
+
+def served_stages(corpus: str, model: str) -> Json:
+    """Only those of a pipeline that imports its classifier."""
+    stages = common_stages(corpus, model) | {"tokenize": {"reads": ["corpus", "import"]}}
+    del stages["model"]
+    return stages

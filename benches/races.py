@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from common_stages import SERVED, TRAINED, Json, common_stages
+from common_stages import SERVED, TRAINED, Json, common_stages, served_stages
 from harness import Bench, Timing, gigabytes, peers
 from printing import print_header, print_row
 
@@ -68,7 +68,7 @@ class Race:
         own = {}
         for precision in ["f32", "int8"]:
             stage = {"reads": SERVED, "matrix": {"seed": list(range(self.lanes))}, "precision": precision}
-            stages = common_stages(corpus, model) | {"dropout": stage | settings}
+            stages = served_stages(corpus, model) | {"dropout": stage | settings}
             own[precision] = self.bench.timed(stages, "dropout")
         found = rivals["f32"].result
         tokens = found["tokens"] * PASSES * self.lanes

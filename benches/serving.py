@@ -4,7 +4,7 @@ import csv
 import shutil
 from pathlib import Path
 
-from common_stages import SERVED, Json, common_stages
+from common_stages import SERVED, Json, served_stages
 from harness import Bench, gigabytes, peers, together
 from printing import print_header, print_row
 
@@ -12,12 +12,11 @@ RUNTIMES = ["ONNX Runtime", "OpenVINO"]
 
 
 def bundle_of(bench: Bench, width: int, precision: str) -> Path:
-    stages: Json = common_stages(bench.corpus(32, 4), bench.classifier(width)) | {
+    stages: Json = served_stages(bench.corpus(32, 4), bench.classifier(width)) | {
         "infer": {"reads": SERVED},
         "extract": {"reads": SERVED},
         "bundle": {"reads": ["corpus", *SERVED, "infer", "extract"], "precision": precision},
     }
-    stages["tokenize"]["reads"] = ["corpus", "import"]
     return Path(bench.duda(stages, "bundle").result["run"], "bundle")
 
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Pass;
-use super::matrix::{Matrix, Out};
+use super::matrix::Matrix;
 use super::product::{Base, Int8Kernel, Int8Weights, Panels, Product, Right};
 use crate::model::encoder::Module;
 use crate::model::weights::Stored;
@@ -30,18 +30,13 @@ impl Pass<'_> {
         let weight = self.source.parameter(&module.weight)?;
         let inputs = weight.len() / outputs;
         let bias = module.bias.as_deref().map(|name| self.source.parameter(name)).transpose()?;
-        let base = bias.map_or(Base::Zero, Base::Bias);
         let left = Matrix::new(x, inputs);
-        let mut values = vec![0.0; left.rows * outputs];
-        let out = Out::new(&mut values, outputs);
-        let product = |right| Product { left, right, base, has_gelu };
-        match self.source.prepared(module) {
-            Some(Prepared::Int8(weights)) => weights.apply(left, base, has_gelu, out),
-            Some(Prepared::F32(panels)) => product(Right::Packed(panels, 0)).write_on(self.threads, out),
-            None => {
-                product(Right::Plain(Matrix::new(weight, inputs).transposed())).write_on(self.threads, out)
-            }
-        }
-        Ok(values)
+        let right = match self.source.prepared(module) {
+            Some(Prepared::Int8(weights)) => return Ok(weights.apply(left, bias, has_gelu)),
+            Some(Prepared::F32(panels)) => Right::Packed(panels, 0),
+            None => Right::Plain(Matrix::new(weight, inputs).transposed()),
+        };
+        let base = bias.map_or(Base::Zero, Base::Bias);
+        Ok(Product { left, right, base, has_gelu }.values(outputs, self.threads))
     }
 }

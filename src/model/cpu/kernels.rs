@@ -12,6 +12,8 @@ use crate::model::masks::MaskPool;
 /// The f32 values in a cache line. Sums are kept in as many lanes, whatever the vector width, so their rounding
 /// is fixed.
 pub const LINE: usize = 16;
+/// Adding 1.5 · 2²³ rounds to a whole number and leaves it in the low bits.
+pub const ROUNDER: f32 = 12_582_912.0;
 /// Elements that one thread takes at a time.
 pub const CHUNK: usize = 16_384;
 
@@ -40,9 +42,16 @@ pub fn sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     total
 }
 
+/// Changes nothing. Without it, the compiler computes one by one the lanes that are then read one by one.
+#[inline(always)]
+pub fn as_vector(lanes: [f32; LINE]) -> [f32; LINE] {
+    std::hint::black_box(lanes)
+}
+
 /// Joins the lanes by halves, as vector instructions do.
 #[inline(always)]
-fn fold_lanes(mut lanes: [f32; LINE], join: impl Fn(f32, f32) -> f32) -> f32 {
+fn fold_lanes(lanes: [f32; LINE], join: impl Fn(f32, f32) -> f32) -> f32 {
+    let mut lanes = as_vector(lanes);
     for width in [8, 4, 2, 1] {
         for lane in 0..width {
             lanes[lane] = join(lanes[lane], lanes[lane + width]);
@@ -95,18 +104,26 @@ pub fn multiply_all(to: &mut [f32], by: &[f32]) {
     );
 }
 
+/// By Horner's rule, from the highest power down.
+#[inline(always)]
+fn polynomial<const N: usize>(x: f32, coefficients: [f32; N]) -> f32 {
+    let mut value = coefficients[0];
+    for &coefficient in &coefficients[1..] {
+        value = value.mul_add(x, coefficient);
+    }
+    value
+}
+
 /// eˣ for x ≤ 0, to about one part in 10⁷: x = n·ln 2 + r, and a Taylor series in r.
 #[inline(always)]
 pub fn exp(x: f32) -> f32 {
-    // Adding 1.5 · 2²³ rounds to a whole number and leaves it in the low bits.
-    const ROUNDER: f32 = 12_582_912.0;
     // Stopping at e⁻⁶⁰ keeps later products clear of subnormal numbers, which are slow.
     let x = if x < -60.0 { -60.0 } else { x };
-    let shifted = x * std::f32::consts::LOG2_E + ROUNDER;
+    let shifted = x.mul_add(std::f32::consts::LOG2_E, ROUNDER);
     let n = shifted - ROUNDER;
-    let r = x - n * 0.693_359_4 + n * 2.121_944_4e-4;
-    let tail = 1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0 + r * (1.0 / 5040.0)));
-    let series = 1.0 + r * (1.0 + r * (0.5 + r * (1.0 / 6.0 + r * tail)));
+    let r = n.mul_add(2.121_944_4e-4, n.mul_add(-0.693_359_4, x));
+    let series =
+        polynomial(r, [1.0 / 5040.0, 1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]);
     series * f32::from_bits(shifted.to_bits().wrapping_add(127) << 23)
 }
 
@@ -115,8 +132,8 @@ pub fn exp(x: f32) -> f32 {
 pub fn gelu(x: f32) -> (f32, f32) {
     // Abramowitz and Stegun 26.2.17, whose error is below 7.5e-8.
     let density = 0.398_942_3 * exp(-0.5 * x * x);
-    let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
-    let series = 0.319_381_53 + t * (-0.356_563_78 + t * (1.781_477_9 + t * (-1.821_256 + t * 1.330_274_5)));
+    let t = x.abs().mul_add(0.231_641_9, 1.0).recip();
+    let series = polynomial(t, [1.330_274_5, -1.821_256, 1.781_477_9, -0.356_563_78, 0.319_381_53]);
     let tail = density * t * series;
     let below = if x < 0.0 { tail } else { 1.0 - tail };
     (x * below, below + x * density)
@@ -184,10 +201,11 @@ pub fn drop_out(values: &mut [f32], width: usize, pool: &MaskPool, rows: &[i64])
     vectorised(
         #[inline(always)]
         || {
+            let factor = pool.factor;
             for (values, &row) in values.chunks_mut(width).zip(rows) {
                 let kept = &pool.kept[row as usize * pool.width..][..values.len()];
                 for cell in 0..values.len() {
-                    values[cell] *= if kept[cell] { pool.factor } else { 0.0 };
+                    values[cell] *= if kept[cell] { factor } else { 0.0 };
                 }
             }
         },

@@ -75,11 +75,47 @@ impl<'a> Out<'a> {
         Self { start: values.as_mut_ptr(), rows, columns, stride, borrowed: PhantomData }
     }
 
+    /// A new matrix, which is spared being filled with zeros first.
+    ///
+    /// # Safety
+    ///
+    /// `fill` must write every cell, and read none before that.
+    pub unsafe fn filled(rows: usize, columns: usize, fill: impl FnOnce(Out)) -> Vec<f32> {
+        let mut values = Vec::with_capacity(rows * columns);
+        fill(Out { start: values.as_mut_ptr(), rows, columns, stride: columns, borrowed: PhantomData });
+        // SAFETY: the caller has written them all.
+        unsafe { values.set_len(rows * columns) };
+        values
+    }
+
     #[inline(always)]
-    pub fn row(&mut self, row: usize) -> &mut [f32] {
-        assert!(row < self.rows);
-        // SAFETY: `within` checked that every row lies in the borrowed slice, and splits share no cell.
-        unsafe { std::slice::from_raw_parts_mut(self.start.add(row * self.stride), self.columns) }
+    pub fn address(&self, row: usize, column: usize) -> *const f32 {
+        self.start.wrapping_add(row * self.stride + column)
+    }
+
+    #[inline(always)]
+    pub fn read(&self, row: usize, columns: Range<usize>) -> &[f32] {
+        assert!(row < self.rows && columns.start < columns.end && columns.end <= self.columns);
+        // SAFETY: the cells lie in what is borrowed, and splits share none.
+        unsafe { std::slice::from_raw_parts(self.address(row, columns.start), columns.len()) }
+    }
+
+    /// Writes these values from `column` on, or as many as the row has room for.
+    #[inline(always)]
+    pub fn write<const N: usize>(&mut self, row: usize, column: usize, values: &[f32; N]) {
+        assert!(row < self.rows && column < self.columns);
+        let start = self.address(row, column).cast_mut();
+        // SAFETY: as in `read`.
+        unsafe {
+            match self.columns - column {
+                room if room >= N => start.cast::<[f32; N]>().write(*values),
+                room => start.copy_from_nonoverlapping(values.as_ptr(), room),
+            }
+        }
+    }
+
+    pub fn stride(&self) -> usize {
+        self.stride
     }
 
     pub fn split_rows(self, at: usize) -> [Self; 2] {

@@ -21,7 +21,7 @@ impl Pass<'_> {
 
     pub fn first_rows_slope(self, d: &[f32], width: usize) -> Vec<f32> {
         let mut d_tokens = vec![0.0; self.batch.lengths.iter().sum::<usize>() * width];
-        self.spans(width).zip(d.chunks(width)).for_each(|(span, row)| add(&mut d_tokens[span], row));
+        self.spans(width).zip(d.chunks(width)).for_each(|(span, row)| add(&mut d_tokens[span][..width], row));
         d_tokens
     }
 

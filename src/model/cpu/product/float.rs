@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use pulp::Simd;
 
-use super::packing::{Band, DEPTH, Line, Panels, STRIPS, pack_bands, pack_panel};
-use super::tile::{Base, COLUMNS, ROWS, Tile, parts, prefetch, prefetch_tile};
+use super::packing::{Band, DEPTH, Line, Panels, STRIPS, pack_bands, pack_panel, panel_steps};
+use super::tile::{Base, COLUMNS, ROWS, Tile, parts, prefetch, prefetch_row};
 use crate::model::cpu::kernels::LINE;
 use crate::model::cpu::matrix::{Matrix, Out};
 
@@ -98,7 +98,7 @@ impl FloatProduct<'_> {
                 Right::Packed(panels, first) => panels.panel(&terms, first + columns.start),
                 Right::Plain(right) => {
                     let panel = &mut own_panel[..STRIPS * terms.len()];
-                    pack_panel(right.block(terms.clone(), columns.clone()), panel);
+                    pack_panel::<S>(right.block(terms.clone(), columns.clone()), panel);
                     panel
                 }
             };
@@ -110,9 +110,9 @@ impl FloatProduct<'_> {
             for (index, band) in bands.iter().enumerate() {
                 let first = rows.start + index * ROWS;
                 let rows = first..rows.end.min(first + ROWS);
-                prefetch_tile(&mut self.out, rows.clone(), columns.start);
+                let out = (self.out.address(first, columns.start), self.out.stride());
                 let offsets = shares.next().unwrap_or_default();
-                let kernel = Kernel { band, panel, columns: columns.len(), next, offsets };
+                let kernel = Kernel { band, panel, columns: columns.len(), next, offsets, out };
                 match self.left.is_transposed {
                     true => kernel.fill::<S, 1, ROWS>(simd, &mut tile),
                     false => kernel.fill::<S, DEPTH, 1>(simd, &mut tile),
@@ -155,6 +155,8 @@ struct Kernel<'a> {
     /// The next panel's source, and those of its cache lines to ask for along the way.
     next: *const f32,
     offsets: &'a [usize],
+    /// Where the tile will be written, and how far apart its rows are there.
+    out: (*const f32, usize),
 }
 
 impl Kernel<'_> {
@@ -185,7 +187,7 @@ impl Kernel<'_> {
         let mut right = [self.panel.as_ptr().cast::<f32>(); VECTORS];
         for (vector, start) in right.iter_mut().enumerate() {
             let column = column + vector * S::F32_LANES;
-            *start = start.wrapping_add(column / LINE * depth * LINE + column % LINE);
+            *start = start.wrapping_add(column / LINE * panel_steps::<S>(depth)[0] * LINE + column % LINE);
         }
         let mut sums = [[simd.splat_f32s(0.0); VECTORS]; ROWS];
         // SAFETY: by the assertion, the band and the strips hold every term below `depth`, and the tile the sums.
@@ -193,6 +195,9 @@ impl Kernel<'_> {
             for group in 0..depth / UNROLLED {
                 if let Some(&offset) = self.offsets.split_off_first() {
                     prefetch(self.next.wrapping_add(offset));
+                }
+                if group % 8 == 0 && group / 8 < ROWS {
+                    prefetch_row(self.out.0.wrapping_add(group / 8 * self.out.1));
                 }
                 for term in 0..UNROLLED {
                     let term = group * UNROLLED + term;
@@ -224,12 +229,13 @@ unsafe fn add_term<S: Simd, const VECTORS: usize>(
     right: [*const f32; VECTORS],
     term: usize,
 ) {
+    let step = panel_steps::<S>(0)[1] * LINE;
     for (row, sums) in sums.iter_mut().enumerate() {
         // SAFETY: the caller promises that these are there.
         unsafe {
             let factor = simd.splat_f32s(*left.add(row * row_step));
             for vector in 0..VECTORS {
-                let columns = right[vector].add(term * LINE).cast::<S::f32s>().read_unaligned();
+                let columns = right[vector].add(term * step).cast::<S::f32s>().read_unaligned();
                 sums[vector] = simd.mul_add_e_f32s(factor, columns, sums[vector]);
             }
         }

@@ -7,8 +7,8 @@
 //! half as fast again. Nothing saturates, so every kernel gives the same bits.
 
 use super::int8_kernels::Int8Kernel;
-use super::tile::{Base, COLUMNS, ROWS, Tile, parts, prefetch_tile};
-use crate::model::cpu::kernels::{LINE, multiply, vectorised};
+use super::tile::{Base, COLUMNS, ROWS, Tile, parts, prefetch_row};
+use crate::model::cpu::kernels::{LINE, ROUNDER, as_vector, multiply, vectorised};
 use crate::model::cpu::matrix::{Matrix, Out};
 
 pub const SPAN: usize = 64;
@@ -21,8 +21,6 @@ const ACTIVATION_LENGTH: f32 = 127.0;
 const WEIGHT_LENGTH: f32 = 249.0;
 /// The most that the magnitudes of a pair of weights add up to before rounding. 255 · 128 is below 2¹⁵ too.
 const WEIGHT_PAIR: f32 = 126.9;
-/// Adding 1.5 · 2²³ rounds to a whole number and leaves it in the low bits.
-const ROUNDER: f32 = 12_582_912.0;
 /// The activations that stay in the second-level cache while the weights pass by.
 const BLOCK_BYTES: usize = 400_000;
 
@@ -47,6 +45,7 @@ pub struct WeightSpan {
 /// A dense layer's rounded weights.
 pub struct Int8Weights {
     kernel: Int8Kernel,
+    outputs: usize,
     /// All the spans of the first tile's columns, then those of the next.
     spans: Vec<WeightSpan>,
     /// One for each output.
@@ -80,11 +79,17 @@ impl Int8Weights {
                 }
             },
         );
-        Self { kernel, spans, scales }
+        Self { kernel, outputs: weights.rows, spans, scales }
     }
 
-    /// Writes `base + x · weightsᵀ`, through GELU if asked.
-    pub fn apply(&self, x: Matrix, base: Base, has_gelu: bool, mut out: Out) {
+    /// `bias + x · weightsᵀ`, through GELU if asked.
+    pub fn apply(&self, x: Matrix, bias: Option<&[f32]>, has_gelu: bool) -> Vec<f32> {
+        let base = bias.map_or(Base::Zero, Base::Bias);
+        // SAFETY: the tiles cover the output, and none is added to it.
+        unsafe { Out::filled(x.rows, self.outputs, |out| self.write(x, base, has_gelu, out)) }
+    }
+
+    fn write(&self, x: Matrix, base: Base, has_gelu: bool, mut out: Out) {
         let depth = x.columns.div_ceil(SPAN);
         assert!(!x.is_transposed && self.spans.len() == out.columns.div_ceil(COLUMNS) * depth);
         let most_rows = (BLOCK_BYTES / (depth * size_of::<ActivationSpan>())).max(1) * ROWS;
@@ -104,7 +109,9 @@ impl Int8Weights {
                         let share = size_of_val(panel).div_ceil(bands.len() / depth);
                         for (band, first) in bands.chunks(depth).zip(rows.clone().step_by(ROWS)) {
                             let rows = first..rows.end.min(first + ROWS);
-                            prefetch_tile(&mut out, rows.clone(), column);
+                            for row in rows.clone() {
+                                prefetch_row(out.address(row, column));
+                            }
                             let mut tile = Tile::ZERO;
                             self.kernel.add(band, panel, ahead, share.div_ceil(64 * depth), &mut tile);
                             ahead = ahead.wrapping_add(share);
@@ -156,14 +163,15 @@ fn longer_half(values: &[f32; SPAN]) -> f32 {
     let [a, b, c, d]: &[[f32; LINE]; 4] = bytemuck::cast_ref(values);
     let mut sums = [0.0; LINE];
     for lane in 0..LINE {
-        sums[lane] = (a[lane] * a[lane] + b[lane] * b[lane]) + (c[lane] * c[lane] + d[lane] * d[lane]);
+        let [a, b, c, d] = [a[lane], b[lane], c[lane], d[lane]];
+        sums[lane] = a.mul_add(a, b * b) + c.mul_add(c, d * d);
     }
-    for width in [8, 4] {
-        for lane in 0..width {
-            sums[lane] += sums[lane + width];
-        }
+    let [a, b, c, d]: [[f32; 4]; 4] = bytemuck::cast(as_vector(sums));
+    let mut quad = [0.0; 4];
+    for term in 0..4 {
+        quad[term] = (a[term] + b[term]) + (c[term] + d[term]);
     }
-    (larger(sums[0] + sums[1], sums[2] + sums[3]) + 1e-30).sqrt()
+    (larger(quad[0] + quad[1], quad[2] + quad[3]) + 1e-30).sqrt()
 }
 
 /// Of two magnitudes, which order as their bits do. Unlike `max`, it hands on a NaN.
@@ -177,7 +185,7 @@ fn round(values: &[f32; SPAN], scale: f32, offset: f32) -> [u8; SPAN] {
     let factor = scale.recip();
     let mut bytes = [0; SPAN];
     for term in 0..SPAN {
-        bytes[term] = (values[term] * factor + (ROUNDER + offset)).to_bits() as u8;
+        bytes[term] = values[term].mul_add(factor, ROUNDER + offset).to_bits() as u8;
     }
     bytes
 }

@@ -40,6 +40,13 @@ impl<'a> Matrix<'a> {
 }
 
 impl Product<'_> {
+    /// As a new matrix of this many columns, to which there is nothing to add.
+    pub fn values(self, columns: usize, threads: usize) -> Vec<f32> {
+        assert!(!matches!(self.base, Base::Existing));
+        // SAFETY: the tiles cover the output, and each is written before more terms are added to it.
+        unsafe { Out::filled(self.left.rows, columns, |out| self.write_on(threads, out)) }
+    }
+
     pub fn write(self, out: Out) {
         assert_eq!(self.left.rows, out.rows);
         let Self { left, right, base, has_gelu } = self;

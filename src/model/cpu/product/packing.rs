@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 use memmap2::MmapMut;
+use pulp::Simd;
 
 use super::tile::{COLUMNS, ROWS, parts};
-use crate::model::cpu::kernels::{LINE, copy, vectorised};
+use crate::model::cpu::kernels::{LINE, copy};
 use crate::model::cpu::matrix::Matrix;
 
 /// The most terms that are summed in registers. It is the same on every processor, so the rounding is too.
@@ -17,6 +18,13 @@ pub type Band = [f32; ROWS * DEPTH];
 /// A panel is a tile's columns of the right factor, as strips. A strip has a line for each term.
 pub type Line = [f32; LINE];
 pub const STRIPS: usize = COLUMNS / LINE;
+
+/// How many lines apart a panel's strips start, and a strip's terms lie. A kernel reads memory in order: with
+/// AVX-512 it takes a term of all the strips at once, and otherwise one strip after another.
+#[inline(always)]
+pub fn panel_steps<S: Simd>(depth: usize) -> [usize; 2] {
+    if S::F32_LANES == LINE { [1, STRIPS] } else { [depth, 1] }
+}
 
 /// A whole right factor as panels, for weights that are used many times.
 pub struct Panels {
@@ -33,16 +41,7 @@ impl Panels {
         #[cfg(target_os = "linux")]
         let _ = memory.advise(memmap2::Advice::HugePage);
         let mut panels = Self { memory, columns };
-        for terms in parts(right.rows, DEPTH, 1) {
-            for column in (0..right.columns).step_by(COLUMNS) {
-                let place = panels.place(&terms, column);
-                let block = right.block(terms.clone(), column..right.columns.min(column + COLUMNS));
-                vectorised(
-                    #[inline(always)]
-                    || pack_panel(block, &mut bytemuck::cast_slice_mut(&mut panels.memory)[place]),
-                );
-            }
-        }
+        pulp::Arch::new().dispatch(Packing(right, &mut panels));
         Ok(panels)
     }
 
@@ -55,6 +54,24 @@ impl Panels {
     fn place(&self, terms: &Range<usize>, column: usize) -> Range<usize> {
         let start = (terms.start * self.columns + column * terms.len()) / LINE;
         start..start + STRIPS * terms.len()
+    }
+}
+
+struct Packing<'a>(Matrix<'a>, &'a mut Panels);
+
+impl pulp::WithSimd for Packing<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, _: S) {
+        let Self(right, panels) = self;
+        for column in (0..right.columns).step_by(COLUMNS) {
+            for terms in parts(right.rows, DEPTH, 1) {
+                let place = panels.place(&terms, column);
+                let block = right.block(terms, column..right.columns.min(column + COLUMNS));
+                pack_panel::<S>(block, &mut bytemuck::cast_slice_mut(&mut panels.memory)[place]);
+            }
+        }
     }
 }
 
@@ -81,16 +98,27 @@ pub fn pack_bands(block: Matrix, bands: &mut [Band]) {
 
 /// `block` has at most a tile's columns, and `panel` a line in each strip for each of its rows.
 #[inline(always)]
-pub fn pack_panel(block: Matrix, panel: &mut [Line]) {
-    for column in (0..block.columns).step_by(LINE) {
-        let strip = &mut panel[column / LINE * block.rows..][..block.rows];
-        let block = block.block(0..block.rows, column..block.columns.min(column + LINE));
-        if block.is_transposed {
-            transpose(block, strip);
+pub fn pack_panel<S: Simd>(block: Matrix, panel: &mut [Line]) {
+    let [strip_step, term_step] = panel_steps::<S>(block.rows);
+    let strips = block.columns.div_ceil(LINE);
+    if block.is_transposed {
+        for strip in 0..strips {
+            let columns = strip * LINE..block.columns.min((strip + 1) * LINE);
+            transpose(block.block(0..block.rows, columns), &mut panel[strip * strip_step..], term_step);
+        }
+        return;
+    }
+    for term in 0..block.rows {
+        let line = block.line(term);
+        let lines = &mut panel[term * term_step..][..=(STRIPS - 1) * strip_step];
+        if let Some(whole) = line.as_chunks::<LINE>().0.first_chunk::<STRIPS>() {
+            for strip in 0..STRIPS {
+                lines[strip * strip_step] = whole[strip];
+            }
             continue;
         }
-        for (term, line) in strip.iter_mut().enumerate() {
-            copy_start(block.line(term), line);
+        for strip in 0..strips {
+            copy_start(&line[strip * LINE..], &mut lines[strip * strip_step]);
         }
     }
 }
@@ -103,24 +131,25 @@ fn copy_start<const N: usize>(from: &[f32], to: &mut [f32; N]) {
     }
 }
 
-/// Fills a strip from columns that each lie together, in squares of four.
+/// Fills a strip, whose lines are `step` apart, from columns that each lie together. It goes in squares of four.
 #[inline(always)]
-fn transpose(block: Matrix, strip: &mut [Line]) {
+fn transpose(block: Matrix, strip: &mut [Line], step: usize) {
     let last = block.columns - 1;
-    let (squares, rest) = strip.as_chunks_mut::<4>();
-    for quad in 0..block.columns.div_ceil(4) {
+    let squares = block.rows / 4;
+    for quad in 0..block.columns.div_ceil(4).min(LINE / 4) {
         let column = |place: usize| block.line(last.min(4 * quad + place));
         let columns = [column(0), column(1), column(2), column(3)];
-        let quads = |place: usize| &columns[place].as_chunks::<4>().0[..squares.len()];
+        let quads = |place: usize| &columns[place].as_chunks::<4>().0[..squares];
         let [a, b, c, d] = [quads(0), quads(1), quads(2), quads(3)];
-        for square in 0..squares.len() {
+        for square in 0..squares {
+            let lines = &mut strip[4 * square * step..][..=3 * step];
             let turned = turn([a[square], b[square], c[square], d[square]]);
-            for (term, line) in squares[square].iter_mut().enumerate() {
-                line.as_chunks_mut().0[quad] = turned[term];
+            for term in 0..4 {
+                lines[term * step].as_chunks_mut().0[quad] = turned[term];
             }
         }
-        for (index, line) in rest.iter_mut().enumerate() {
-            line.as_chunks_mut().0[quad] = columns.map(|column| column[4 * squares.len() + index]);
+        for term in 4 * squares..block.rows {
+            strip[term * step].as_chunks_mut().0[quad] = [0, 1, 2, 3].map(|place| columns[place][term]);
         }
     }
 }

@@ -103,11 +103,7 @@ fn a_product_adds_to_what_is_there_and_applies_gelu_once() {
 
 /// The result of each kernel, which must be the same.
 fn in_int8(x: Matrix, weights: Matrix, bias: &[f32]) -> Vec<f32> {
-    let apply = |kernel| {
-        written(x.rows, weights.rows, |out| {
-            Int8Weights::new(weights, kernel).apply(x, Base::Bias(bias), false, out)
-        })
-    };
+    let apply = |kernel| Int8Weights::new(weights, kernel).apply(x, Some(bias), false);
     let mut results: Vec<Vec<f32>> = Int8Kernel::available().into_iter().map(apply).collect();
     assert!(results.iter().all(|result| *result == results[0]));
     results.remove(0)
@@ -146,7 +142,7 @@ fn no_int8_sum_overflows_where_the_factors_are_parallel() {
 fn int8_keeps_zeros_and_hands_on_what_is_not_a_number() {
     let weights = Int8Weights::new(Matrix::new(&[0.5, -1.0, 0.0, 0.0], 2), Int8Kernel::fastest());
     let x = [0.0, 0.0, f32::NAN, 1.0, 1.0, f32::INFINITY];
-    let found = written(3, 2, |out| weights.apply(Matrix::new(&x, 2), Base::Zero, false, out));
+    let found = weights.apply(Matrix::new(&x, 2), None, false);
     assert_eq!(found[..2], [0.0, 0.0]);
     assert!(found[2..].iter().all(|value| !value.is_finite()));
 }

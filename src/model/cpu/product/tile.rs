@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::cpu::kernels::{LINE, add, copy, gelu};
+use crate::model::cpu::kernels::{LINE, add, gelu};
 use crate::model::cpu::matrix::Out;
 
 /// A tile fills 24 of AVX-512's 32 registers. Narrower processors take it in parts.
@@ -39,24 +39,19 @@ impl Tile {
     #[inline(always)]
     pub fn write(&mut self, base: Base, has_gelu: bool, out: &mut Out, rows: Range<usize>, column: usize) {
         let columns = column..out.columns.min(column + COLUMNS);
-        for (sums, row) in
-            self.0[..rows.len()].iter_mut().enumerate().map(|(at, sums)| (sums, rows.start + at))
-        {
+        for row in rows.clone() {
+            let sums = &mut self.0[row - rows.start];
             match base {
                 Base::Zero => {}
                 Base::Bias(bias) => add_start(sums, &bias[columns.clone()]),
-                Base::Existing => add_start(sums, &out.row(row)[columns.clone()]),
+                Base::Existing => add_start(sums, out.read(row, columns.clone())),
             }
             if has_gelu {
                 for value in sums.iter_mut() {
                     *value = gelu(*value).0;
                 }
             }
-            let cells = &mut out.row(row)[columns.clone()];
-            match cells.first_chunk_mut() {
-                Some(whole) => *whole = *sums,
-                None => copy(cells, sums),
-            }
+            out.write(row, column, sums);
         }
     }
 }
@@ -70,14 +65,11 @@ fn add_start(sums: &mut [f32; COLUMNS], terms: &[f32]) {
     }
 }
 
-/// Asks for the cache lines that a tile will be written to.
+/// Asks for the cache lines that a tile's row will be written to.
 #[inline(always)]
-pub fn prefetch_tile(out: &mut Out, rows: Range<usize>, column: usize) {
-    for row in rows {
-        let start = out.row(row)[column..].as_ptr();
-        for line in 0..=COLUMNS / LINE {
-            prefetch(start.wrapping_add(line * LINE));
-        }
+pub fn prefetch_row(start: *const f32) {
+    for line in 0..=COLUMNS / LINE {
+        prefetch(start.wrapping_add(line * LINE));
     }
 }
 

@@ -34,11 +34,13 @@ impl Gradients<'_> {
         self.bias(module, d)?;
         let d_weight = Out::new(self.of(&module.weight)?, inputs);
         d.transposed().times(Matrix::new(x, inputs)).write_on(threads, d_weight);
-        if let Some(d_x) = d_x {
-            let base = if d_x.is_some() { Base::Existing } else { Base::Zero };
-            let out = Out::new(d_x.get_or_insert_with(|| vec![0.0; x.len()]), inputs);
-            let weight = Matrix::new(source.parameter(&module.weight)?, inputs);
-            Product { base, ..d.times(weight) }.write_on(threads, out);
+        let product = d.times(Matrix::new(source.parameter(&module.weight)?, inputs));
+        match d_x {
+            Some(Some(sum)) => {
+                Product { base: Base::Existing, ..product }.write_on(threads, Out::new(sum, inputs))
+            }
+            Some(none) => *none = Some(product.values(inputs, threads)),
+            None => {}
         }
         Ok(())
     }
