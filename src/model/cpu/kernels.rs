@@ -42,22 +42,16 @@ pub fn sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
     total
 }
 
-/// Changes nothing. Without it, the compiler computes one by one the lanes that are then read one by one.
-#[inline(always)]
-pub fn as_vector(lanes: [f32; LINE]) -> [f32; LINE] {
-    std::hint::black_box(lanes)
-}
-
 /// Joins the lanes by halves, as vector instructions do.
 #[inline(always)]
 fn fold_lanes(lanes: [f32; LINE], join: impl Fn(f32, f32) -> f32) -> f32 {
-    let mut lanes = as_vector(lanes);
-    for width in [8, 4, 2, 1] {
-        for lane in 0..width {
-            lanes[lane] = join(lanes[lane], lanes[lane + width]);
-        }
+    // Without this, the compiler computes one by one the lanes that are then read one by one.
+    let [a, b, c, d]: [[f32; 4]; 4] = bytemuck::cast(std::hint::black_box(lanes));
+    let mut quad = [0.0; 4];
+    for lane in 0..4 {
+        quad[lane] = join(join(a[lane], c[lane]), join(b[lane], d[lane]));
     }
-    lanes[0]
+    join(join(quad[0], quad[2]), join(quad[1], quad[3]))
 }
 
 /// Here and in the next two, the second slice may be the longer.

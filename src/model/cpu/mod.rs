@@ -17,7 +17,7 @@ use anyhow::Result;
 pub use self::attention::attention_width;
 use self::dense::Prepared;
 pub use self::engine::Engine;
-pub use self::heap::keep_freed_memory;
+pub use self::heap::{Pages, keep_freed_memory};
 use super::batches::Batch;
 use super::checkpoint::Config;
 use super::encoder::{Encoder, Module};

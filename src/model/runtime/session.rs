@@ -19,6 +19,7 @@ use crate::support::error::{bad_input, require};
 #[derive(Clone, Copy)]
 pub struct RuntimeOptions {
     pub device: Device,
+    /// ONNX Runtime's. duda's own kernels use the process's pool.
     pub threads: usize,
 }
 

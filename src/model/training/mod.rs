@@ -104,7 +104,7 @@ pub trait Trainer {
 
 fn trainer(network: Network, parameters: Parameters, device: Device) -> Result<Box<dyn Trainer>> {
     match device {
-        Device::Cpu => Ok(Box::new(cpu::CpuTrainer::new(network, parameters))),
+        Device::Cpu => Ok(Box::new(cpu::CpuTrainer::new(network, parameters)?)),
         #[cfg(feature = "cuda")]
         Device::Cuda => {
             tensors::cuda::start(network.arithmetic)?;

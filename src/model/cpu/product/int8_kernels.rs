@@ -1,6 +1,6 @@
 //! The sums of an int8 tile, in each set of instructions. They all give the same bits.
 
-use super::int8::{ActivationSpan, OFFSET, QUADS, WeightSpan};
+use super::rounding::{ActivationSpan, OFFSET, QUADS, WeightSpan};
 use super::tile::{COLUMNS, Tile};
 
 /// Adds a band times a panel to a tile. With each span it asks for this many cache lines from an address on.

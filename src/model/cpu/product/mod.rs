@@ -6,6 +6,7 @@ mod float;
 mod int8;
 mod int8_kernels;
 mod packing;
+mod rounding;
 #[cfg(test)]
 mod tests;
 mod tile;

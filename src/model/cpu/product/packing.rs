@@ -2,11 +2,11 @@
 
 use std::ops::Range;
 
-use anyhow::{Context, Result};
-use memmap2::MmapMut;
+use anyhow::Result;
 use pulp::Simd;
 
 use super::tile::{COLUMNS, ROWS, parts};
+use crate::model::cpu::Pages;
 use crate::model::cpu::kernels::{LINE, copy};
 use crate::model::cpu::matrix::Matrix;
 
@@ -28,26 +28,21 @@ pub fn panel_steps<S: Simd>(depth: usize) -> [usize; 2] {
 
 /// A whole right factor as panels, for weights that are used many times.
 pub struct Panels {
-    memory: MmapMut,
+    memory: Pages,
     columns: usize,
 }
 
 impl Panels {
     pub fn new(right: Matrix) -> Result<Self> {
         let columns = right.columns.next_multiple_of(COLUMNS);
-        let bytes = right.rows * columns * size_of::<f32>();
-        let memory = MmapMut::map_anon(bytes).context("cannot allocate memory for the model's weights")?;
-        // Large pages take a fraction of the time to fill. A kernel without them refuses, which is harmless.
-        #[cfg(target_os = "linux")]
-        let _ = memory.advise(memmap2::Advice::HugePage);
-        let mut panels = Self { memory, columns };
+        let mut panels = Self { memory: Pages::zeros(right.rows * columns)?, columns };
         pulp::Arch::new().dispatch(Packing(right, &mut panels));
         Ok(panels)
     }
 
     #[inline(always)]
     pub fn panel(&self, terms: &Range<usize>, column: usize) -> &[Line] {
-        &bytemuck::cast_slice(&self.memory)[self.place(terms, column)]
+        &self.memory.as_chunks().0[self.place(terms, column)]
     }
 
     #[inline(always)]
@@ -69,7 +64,7 @@ impl pulp::WithSimd for Packing<'_> {
             for terms in parts(right.rows, DEPTH, 1) {
                 let place = panels.place(&terms, column);
                 let block = right.block(terms, column..right.columns.min(column + COLUMNS));
-                pack_panel::<S>(block, &mut bytemuck::cast_slice_mut(&mut panels.memory)[place]);
+                pack_panel::<S>(block, &mut panels.memory.as_chunks_mut().0[place]);
             }
         }
     }

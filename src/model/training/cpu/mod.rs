@@ -10,14 +10,14 @@ use self::gradients::Gradients;
 use self::optimizer::{AdamW, Layout};
 use super::{Batch, Network, OptimizerState, Part, Target, Trainer, cross_entropy};
 use crate::model::Parameters;
-use crate::model::cpu::{Pass, Source};
+use crate::model::cpu::{Pages, Pass, Source};
 use crate::model::masks::Draws;
 
 pub struct CpuTrainer {
     network: Network,
     layout: Layout,
-    values: Vec<f32>,
-    gradients: Vec<f32>,
+    values: Pages,
+    gradients: Pages,
     optimizer: AdamW,
 }
 
@@ -36,10 +36,12 @@ fn pass<'a>(network: &'a Network, source: &'a Values, batch: &'a Batch) -> Pass<
 }
 
 impl CpuTrainer {
-    pub fn new(network: Network, parameters: Parameters) -> Self {
-        let (layout, values) = Layout::flatten(parameters);
-        let optimizer = AdamW::new(values.len(), network.weight_decay, network.max_gradient_norm);
-        Self { gradients: vec![0.0; values.len()], network, layout, values, optimizer }
+    pub fn new(network: Network, parameters: Parameters) -> Result<Self> {
+        let layout = Layout::of(&parameters);
+        let mut values = layout.zeros()?;
+        layout.flatten(parameters, &mut values);
+        let optimizer = AdamW::new(&layout, network.weight_decay, network.max_gradient_norm)?;
+        Ok(Self { gradients: layout.zeros()?, network, layout, values, optimizer })
     }
 }
 
@@ -67,8 +69,10 @@ impl Trainer for CpuTrainer {
     }
 
     fn restore(&mut self, state: OptimizerState, steps: usize) {
-        [self.values, self.optimizer.first, self.optimizer.second] =
-            state.map(|part| Layout::flatten(part).1);
+        let parts = [&mut self.values, &mut self.optimizer.first, &mut self.optimizer.second];
+        for (saved, part) in state.into_iter().zip(parts) {
+            self.layout.flatten(saved, part);
+        }
         self.optimizer.steps = steps as i32;
     }
 }

@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use indexmap::IndexMap;
 use rayon::prelude::*;
 
+use crate::model::cpu::Pages;
 use crate::model::cpu::kernels::{CHUNK, sum, vectorised};
 use crate::model::training::{BETA_1, BETA_2, EPSILON, clipping, is_decayed};
 use crate::model::{Array, Parameters};
@@ -14,13 +15,24 @@ use crate::model::{Array, Parameters};
 pub struct Layout(IndexMap<String, (Vec<usize>, Range<usize>)>);
 
 impl Layout {
-    pub fn flatten(parameters: Parameters) -> (Self, Vec<f32>) {
-        let mut values = Vec::with_capacity(parameters.values().map(|array| array.values.len()).sum());
-        let place = |(name, array): (String, Array)| {
-            values.extend(&array.values);
-            (name, (array.shape, values.len() - array.values.len()..values.len()))
+    pub fn of(parameters: &Parameters) -> Self {
+        let mut end = 0;
+        let place = |(name, array): (&String, &Array)| {
+            end += array.values.len();
+            (name.clone(), (array.shape.clone(), end - array.values.len()..end))
         };
-        (Self(parameters.into_iter().map(place).collect()), values)
+        Self(parameters.iter().map(place).collect())
+    }
+
+    pub fn zeros(&self) -> Result<Pages> {
+        Pages::zeros(self.0.values().map(|(_, span)| span.len()).sum())
+    }
+
+    /// `parameters` have the order and the shapes of those that it was made of.
+    pub fn flatten(&self, parameters: Parameters, values: &mut [f32]) {
+        for ((_, span), array) in self.0.values().zip(parameters.into_values()) {
+            values[span.clone()].copy_from_slice(&array.values);
+        }
     }
 
     pub fn unflatten(&self, values: &[f32]) -> Parameters {
@@ -37,16 +49,16 @@ impl Layout {
 }
 
 pub struct AdamW {
-    pub first: Vec<f32>,
-    pub second: Vec<f32>,
+    pub first: Pages,
+    pub second: Pages,
     pub steps: i32,
     weight_decay: f64,
     max_norm: f64,
 }
 
 impl AdamW {
-    pub fn new(size: usize, weight_decay: f64, max_norm: f64) -> Self {
-        Self { first: vec![0.0; size], second: vec![0.0; size], steps: 0, weight_decay, max_norm }
+    pub fn new(layout: &Layout, weight_decay: f64, max_norm: f64) -> Result<Self> {
+        Ok(Self { first: layout.zeros()?, second: layout.zeros()?, steps: 0, weight_decay, max_norm })
     }
 
     pub fn step(&mut self, layout: &Layout, values: &mut [f32], gradients: &[f32], rate: f64) {
