@@ -44,6 +44,7 @@ stages:
     reads: [export, tokenize, split]
     matrix: {member: [0], rate: [0.1, 0.3]}
     passes: 10
+    precision: auto   # int8 on a CPU, and f32 on a GPU.
 
   extract:
     reads: [export, tokenize, split, freeze]
