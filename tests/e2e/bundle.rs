@@ -11,22 +11,14 @@ use crate::project::{Project, assert_refused};
 #[path = "../../examples/judge.rs"]
 mod example;
 
-const EASY: &str = "--set corpus.path=easy.jsonl --set corpus.text=text --set corpus.label=label --set corpus.limit=null \
+pub const EASY: &str = "--set corpus.path=easy.jsonl --set corpus.text=text --set corpus.label=label --set corpus.limit=null \
     --set split.calibration=0.2 --set split.validation=0.2 --set finetune.learning_rate=0.003 --set finetune.epochs=12 \
     --set finetune.patience=12 --set bundle.target_error=0.1 --set tokenize.max_tokens=64";
 
 /// One run. The tests write files of their own beside it.
 pub static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {
     let project = Project::tiny();
-    // A tiny random model can learn this: most texts start with a word that gives their class away.
-    let pairs = project.read("data/pairs.csv");
-    let row = |(n, line): (usize, &str)| {
-        let words: Vec<&str> = line.split(' ').skip(1).take(5).collect();
-        let text = ["el ", "no "][n % 2].repeat(n % 7) + &words.join(" ");
-        let label = ["simple", "complex"][n % 2];
-        format!("{}\n", json!({"text": text, "label": label}))
-    };
-    project.write("easy.jsonl", pairs.lines().skip(1).enumerate().map(row).collect::<String>());
+    write_easy_corpus(&project);
     let result = project.run(EASY);
     copy(&project, "moved");
     // Everything is hard and nothing is in doubt for this one, so that `simplify` has work whatever the model says.
@@ -38,6 +30,18 @@ pub static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {
     project.write("eager/bundle.json", manifest.to_string());
     (project, result)
 });
+
+/// A tiny random model can learn this: most texts start with a word that gives their class away.
+pub fn write_easy_corpus(project: &Project) {
+    let pairs = project.read("data/pairs.csv");
+    let row = |(n, line): (usize, &str)| {
+        let words: Vec<&str> = line.split(' ').skip(1).take(5).collect();
+        let text = ["el ", "no "][n % 2].repeat(n % 7) + &words.join(" ");
+        let label = ["simple", "complex"][n % 2];
+        format!("{}\n", json!({"text": text, "label": label}))
+    };
+    project.write("easy.jsonl", pairs.lines().skip(1).enumerate().map(row).collect::<String>());
+}
 
 fn copy(project: &Project, name: &str) {
     let copied = Command::new("cp")
@@ -223,8 +227,8 @@ fn a_damaged_incomplete_or_newer_bundle_is_refused() {
     refused(&["trained.safetensors is damaged"]);
     std::fs::remove_file(project.path("broken/tokenizer.json")).unwrap();
     refused(&["lacks broken/tokenizer.json"]);
-    project.edit("broken/bundle.json", "\"format\": 1", "\"format\": 4");
-    refused(&["format 4", "Upgrade"]);
+    project.edit("broken/bundle.json", "\"format\": 1", "\"format\": 5");
+    refused(&["format 5", "Upgrade"]);
     project.write("broken/bundle.json", "{\"form");
     refused(&["bundle.json is damaged"]);
 }

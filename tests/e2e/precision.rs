@@ -1,18 +1,65 @@
 //! Running in int8.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::project::Project;
+use crate::bundle::{EASY, rows, write_easy_corpus};
+use crate::project::{Project, assert_refused};
 
 #[test]
-fn precision_is_in_the_key_and_the_report() {
+fn precision_is_in_the_key_and_the_report_and_auto_is_int8_on_a_cpu() {
     let project = Project::tiny();
-    project.run("");
+    project.run("--set dropout.precision=f32");
     assert!(!project.read("out/latest/report.html").contains("int8"));
-    let result = project.run("--set dropout.precision=int8");
     let rerun = "select count(*) from tasks where stage in ('dropout', 'infer') and not cached";
-    assert_eq!(project.query(&result, rerun), json!([[6]]));
-    assert!(project.read("out/latest/report.html").contains("dropout passes were computed in int8"));
+    for (precision, tasks) in [("int8", 6), ("auto", 0)] {
+        let result = project.run(&format!("--set dropout.precision={precision}"));
+        assert_eq!(project.query(&result, rerun), json!([[tasks]]));
+        assert!(project.read("out/latest/report.html").contains("dropout passes were computed in int8"));
+    }
+}
+
+#[test]
+fn an_int8_bundle_is_fitted_on_its_own_outputs_and_its_card_gives_the_cost() {
+    let project = Project::tiny();
+    write_easy_corpus(&project);
+    let texts = "select text, uncertainty, decision, correct::int from decisions join examples using (id) \
+                 where role = 'test' order by id";
+    let [(exact, exact_manifest), (rounded, manifest)] = ["f32", "int8"].map(|precision| {
+        let result = project.run(&format!("bundle {EASY} --set bundle.precision={precision}"));
+        let folder = result["run"].as_str().unwrap();
+        std::fs::remove_file(project.path("bundle")).ok();
+        std::os::unix::fs::symlink(project.path(folder).join("bundle"), project.path("bundle")).unwrap();
+        let manifest: Value = serde_json::from_str(&project.read("bundle/bundle.json")).unwrap();
+        (project.query(&result, texts).as_array().unwrap().clone(), manifest)
+    });
+    assert!(exact_manifest.get("precision").is_none() && exact_manifest["format"].as_u64() < Some(4));
+    assert_eq!((&manifest["precision"], &manifest["format"]), (&json!("int8"), &json!(4)));
+    for fitted in ["temperature", "domain_threshold"] {
+        assert_ne!(manifest[fitted], exact_manifest[fitted]);
+    }
+
+    let table: String = rounded.iter().map(|row| format!("{}\n", json!({"text": row[0]}))).collect();
+    project.write("tested.jsonl", table);
+    let found = rows(&mut project.duda("predict tested.jsonl --model bundle --device auto"));
+    assert_eq!(found.len(), rounded.len());
+    for (found, stored) in found.iter().zip(&rounded) {
+        assert!((found["uncertainty"].as_f64().unwrap() - stored[1].as_f64().unwrap()).abs() < 1e-4);
+        assert_eq!(found["decision"], stored[2]);
+    }
+
+    let card = project.read("bundle/README.md");
+    let changed = |column: usize| exact.iter().zip(&rounded).filter(|(a, b)| a[column] != b[column]).count();
+    assert!(
+        card.contains(&format!("{} change label and {} change decision", changed(3), changed(2))),
+        "{card}"
+    );
+    for (name, rows) in [("in f32", &exact), ("in int8", &rounded)] {
+        let accuracy = 100.0 * rows.iter().filter(|row| row[3] == 1).count() as f64 / rows.len() as f64;
+        assert!(card.contains(&format!("| {name} | {} | {accuracy:.1}% |", rows.len())), "{card}");
+    }
+
+    let on_a_gpu = "run pipelines/quickstart.yaml --dry-run --set bundle.precision=f16";
+    assert_refused(&mut project.duda(on_a_gpu), &["precision", "f16", "int8"]);
 }
 
 #[test]

@@ -213,3 +213,23 @@ impl Card {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_precision_that_moves_a_figure_by_over_a_hundredth_is_warned_of() {
+        let tally = |wrong| Tally { texts: 1000, wrong, ..Tally::default() };
+        let warning = |wrong, auroc| {
+            let aurocs = [Some(0.8), auroc];
+            PrecisionCost { exact: tally(200), aurocs, other_labels: 0, other_decisions: 0 }
+                .warning(&tally(wrong))
+        };
+        assert_eq!(warning(209, Some(0.791)), None);
+        assert!(warning(211, None).unwrap().contains("moves the accuracy from 0.800 to 0.789. "));
+        assert!(
+            warning(200, Some(0.82)).unwrap().contains("moves the AUROC on errors from 0.800 to 0.820. ")
+        );
+    }
+}

@@ -9,7 +9,7 @@ use crate::model::onnx::Output;
 use crate::model::testing::{Published, SampleModel, assert_all_close, graph_outputs, outputs};
 
 type Make = fn(Network, Parameters) -> Result<Box<dyn Trainer>>;
-const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuTrainer::new(network, parameters)));
+const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuTrainer::new(network, parameters)?));
 #[cfg(feature = "cuda")]
 const BURN: Make =
     |network, parameters| Ok(Box::new(tensors::BurnTrainer::<burn_flex::Flex>::new(network, parameters)));
