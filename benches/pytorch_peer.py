@@ -36,7 +36,11 @@ def timed(job: Json, model: Any, batches: list[Any], work: Callable[[Any], objec
         # The layers share one compiled function. A batch with no padding has no mask, and needs another.
         for layer in model.bert.encoder.layer:
             layer.compile(dynamic=True)
-        kinds = {(bool(mask.all()), len(mask) == 1): batch for batch in batches for mask in [batch["attention_mask"]]}
+        kinds = {
+            (bool(mask.all()), len(mask) == 1): batch
+            for batch in batches
+            for mask in [batch["attention_mask"]]
+        }
         warm_up = list(kinds.values())
     for batch in warm_up:
         work(batch)
