@@ -127,7 +127,10 @@ mod x86 {
                 let load = |columns: &[i32; COLUMNS], part: usize| -> [$vector; $vectors] {
                     pulp::cast(columns.as_chunks::<{ $vectors * LANES }>().0[part])
                 };
-                for (activations, weights) in band.iter().zip(panel) {
+                for (span, activations) in band.iter().enumerate() {
+                    let weights = &panel[span];
+                    // Without this, the compiler wants the totals in registers too, and stores them twice.
+                    let tile = std::hint::black_box(&mut *tile);
                     for _ in 0..lines {
                         prefetch(ahead);
                         ahead = ahead.wrapping_add(64);
