@@ -76,6 +76,9 @@ impl Stage for Extract {
             self.precision,
             "latents",
         )?;
+        if self.precision != Precision::F32 {
+            task.note("The Mahalanobis scores magnify the latents' rounding. For those, extract in f32.");
+        }
         let (model, layer) = match &inference.classifier.form {
             ModelFormat::Encoder { config, .. } => {
                 let layer = self.layer(config.layers)?;

@@ -51,7 +51,8 @@ impl<'a> Inference<'a> {
             let precision = spelled(&precision);
             let device = task.device.name();
             task.note(format!(
-                "The {results} were computed in {precision} ({device}), so they are approximate."
+                "The {results} were computed in {precision} ({device}), so they are approximate. A figure that \
+                 rests on them can differ from f32's by more than 0.01: a matrix axis of precisions shows by how much."
             ));
         }
         let fold = task.one::<Fold>()?;
