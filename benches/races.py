@@ -42,7 +42,13 @@ class Race:
         return {"f32": plain[job["threads"]]} | others
 
     def report(
-        self, work: str, rivals: dict[str, Timing], own: dict[str, Timing], tokens: int, layers: int, times: int
+        self,
+        work: str,
+        rivals: dict[str, Timing],
+        own: dict[str, Timing],
+        tokens: int,
+        layers: int,
+        times: int,
     ) -> None:
         """A row a side. Each token takes `times` the operations of a forward pass through `layers` layers."""
         config = rivals["f32"].result["config"]
@@ -55,7 +61,7 @@ class Race:
             row(f"PyTorch {name}", side, False, "")
         by_speed = sorted(rivals, key=lambda name: rivals[name].seconds)
         for precision, side in own.items():
-            like = next(name for name in by_speed if precision == "int8" or name.startswith("f32"))
+            like = next(name for name in by_speed if precision != "f32" or name.startswith("f32"))
             names = dict.fromkeys([like, by_speed[0]])
             ratios = [f"{rivals[name].seconds / side.seconds:.2f}× {name}" for name in names]
             row(f"duda {precision}", side, True, ", ".join(ratios))
@@ -82,11 +88,18 @@ class Race:
         job = recipe | {"work": "train", "corpus": corpus, "model": model, "top_layers": top_layers}
         rivals = self.pytorch(job | {"cached": bool(top_layers)}, has_int8=False)
         stages = common_stages(corpus, model)
-        stages["finetune"] = recipe | {"reads": TRAINED, "matrix": {"member": self.lanes}, "learning_rate": 2e-5}
+        stages["finetune"] = recipe | {
+            "reads": TRAINED,
+            "matrix": {"member": self.lanes},
+            "learning_rate": 2e-5,
+        }
         if top_layers:
             stages["freeze"] = {"reads": ["model", "tokenize"], "top_layers": top_layers}
             stages["finetune"]["reads"] = [*TRAINED, "freeze"]
-        own = {"f32": self.bench.timed(stages, "finetune")}
+        own = {}
+        for precision in ["f32", "bf16"] if self.has_bf16 else ["f32"]:
+            stages["finetune"]["precision"] = precision
+            own[precision] = self.bench.timed(stages, "finetune")
         found = rivals["f32"].result
         tokens = found["tokens"] * recipe["epochs"] * self.lanes
         work = f"training the top {top_layers} layers" if top_layers else "training all layers"

@@ -71,3 +71,19 @@ fn precision_as_an_axis_becomes_a_column() {
     let summary = format!("select min(n), max(gap) between 1e-7 and 0.05 from ({gaps})");
     assert_eq!(project.query(&result, &summary), json!([[2, true]]));
 }
+
+#[test]
+fn training_in_bf16_on_a_cpu_follows_f32_repeats_on_any_jobs_and_is_in_the_report() {
+    let project = Project::tiny();
+    let losses = |flags: &str| {
+        let result = project.run(flags);
+        let losses = project.query(&result, "select train_loss from training order by fold, member, epoch");
+        serde_json::from_value::<Vec<[f64; 1]>>(losses).unwrap().concat()
+    };
+    let exact = losses("finetune");
+    let rounded = losses("--set finetune.precision=bf16 --set extract.precision=int8 --jobs 2");
+    assert!(rounded != exact && rounded.iter().zip(&exact).all(|(a, b)| (a - b).abs() < 1e-2));
+    let report = project.read("out/latest/report.html");
+    assert!(report.contains("on a CPU, with matrix products in bf16") && report.contains("extract in f32"));
+    assert_eq!(losses("finetune --set finetune.precision=bf16 --force finetune --jobs 1"), rounded);
+}

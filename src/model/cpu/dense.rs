@@ -37,6 +37,6 @@ impl Pass<'_> {
             None => Right::Plain(Matrix::new(weight, inputs).transposed()),
         };
         let base = bias.map_or(Base::Zero, Base::Bias);
-        Ok(Product { left, right, base, has_gelu }.values(outputs, self.threads))
+        Ok(Product { left, right, base, has_gelu, is_bf16: self.is_bf16 }.values(outputs, self.threads))
     }
 }

@@ -140,7 +140,17 @@ impl Engine {
         });
         let Self { config, encoder, masks, .. } = self;
         let separator = self.separator;
-        let pass = Pass { config, encoder, source: self, batch, masks, head_passes, separator, threads: 1 };
+        let pass = Pass {
+            config,
+            encoder,
+            source: self,
+            batch,
+            masks,
+            head_passes,
+            separator,
+            threads: 1,
+            is_bf16: false,
+        };
         let mut outputs = vec![Vec::new(); runs.len()];
         for (values, &value) in pass.infer(draws)?.iter().zip(&encoder.outputs) {
             let step = &encoder.steps[value];

@@ -25,6 +25,7 @@ impl<'a> Matrix<'a> {
         Self { values, rows, columns, stride, is_transposed: false }
     }
 
+    #[inline(always)]
     pub fn transposed(self) -> Self {
         Self { rows: self.columns, columns: self.rows, is_transposed: !self.is_transposed, ..self }
     }

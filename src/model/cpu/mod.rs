@@ -51,4 +51,6 @@ pub struct Pass<'a> {
     pub separator: Option<usize>,
     /// Those that share each product.
     pub threads: usize,
+    /// Whether the factors of the dense layers are rounded to bf16. No weights are then prepared.
+    pub is_bf16: bool,
 }

@@ -13,7 +13,7 @@ pub enum Arithmetic {
     F32,
     /// To 11 significant bits, on a GPU of compute capability 8.0 or more.
     Tf32,
-    /// To 8 significant bits, on the same GPUs.
+    /// To 8 significant bits, on the same GPUs or on a CPU. Only a CPU with AVX-512 BF16 gains speed by it.
     Bf16,
 }
 

@@ -51,7 +51,6 @@ pub struct Network {
     pub max_gradient_norm: f64,
     #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub gpu_tokens: usize,
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
     pub arithmetic: Arithmetic,
 }
 

@@ -185,9 +185,11 @@ impl Recipe {
         let mut placement = gpu::place(hardware, Work::Training, *dry_run)?;
         if placement.device == Device::Cuda {
             self.choose_arithmetic(&mut placement)?;
-        } else if let Some(rounded) = self.precision.take().filter(|&own| own != Arithmetic::F32) {
-            let setting = format!("precision: {}", rounded.name());
-            return Err(gpu::needed_for(&setting, hardware, Work::Training, "`f32`"));
+        } else if self.precision == Some(Arithmetic::Tf32) {
+            return Err(gpu::needed_for("precision: tf32", hardware, Work::Training, "`f32` or `bf16`"));
+        } else {
+            // The default has one key, whether it is written out or not.
+            self.precision.take_if(|own| *own == Arithmetic::F32);
         }
         record_kernels(setup, placement.device, Work::Training);
         setup.run_on(placement);
@@ -226,9 +228,15 @@ impl Recipe {
 
         if let Some(arithmetic) = self.precision {
             task.note(format!(
-                "The classifiers were trained on a GPU, with matrix products in {} and weights in f32.",
+                "The classifiers were trained on {}, with matrix products in {} and weights in f32.",
+                if task.device == Device::Cuda { "a GPU" } else { "a CPU" },
                 arithmetic.name()
             ));
+        }
+        if self.precision == Some(Arithmetic::Bf16) {
+            task.note(
+                "Rounding to bf16 changes the course of training, so a figure can differ from f32's by more than 0.01.",
+            );
         }
         if task.memory_failures > 0 {
             task.note("The GPU ran out of memory, so training took smaller pieces. Another run may differ slightly.");

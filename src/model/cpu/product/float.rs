@@ -1,9 +1,10 @@
-//! Products in f32, a tile at a time, in the widest vectors that the processor has.
+//! Products with sums in f32, a tile at a time, in the widest vectors that the processor has.
 //!
 //! A block of the left factor stays in the second-level cache, while the right factor's panels pass by it. As
 //! one panel is used, the next is fetched from memory, so that weights cost little more than cached ones would.
 
 use std::cell::RefCell;
+use std::marker::PhantomData;
 use std::ops::Range;
 
 use pulp::Simd;
@@ -21,7 +22,7 @@ const UNROLLED: usize = 4;
 #[derive(Clone, Copy)]
 pub enum Right<'a> {
     Plain(Matrix<'a>),
-    /// With the first of its columns to use.
+    /// Only for [`Exact`]. With the first of its columns to use.
     Packed(&'a Panels, usize),
 }
 
@@ -33,10 +34,35 @@ pub struct FloatProduct<'a> {
     pub out: Out<'a>,
 }
 
+/// How the factors are held, in words of 32 bits, and multiplied.
+pub trait Multiplier {
+    /// The terms in a word.
+    const TERMS: usize = 1;
+
+    /// A block whose columns are terms, as words. They may be put in `room`.
+    fn words<'a>(block: Matrix<'a>, room: &'a mut [f32]) -> Matrix<'a>;
+
+    #[inline(always)]
+    fn mul_add<S: Simd>(simd: S, left: S::f32s, right: S::f32s, sums: S::f32s) -> S::f32s {
+        simd.mul_add_e_f32s(left, right, sums)
+    }
+}
+
+/// Each word is one factor, as it is.
+pub struct Exact;
+
+impl Multiplier for Exact {
+    #[inline(always)]
+    fn words<'a>(block: Matrix<'a>, _: &'a mut [f32]) -> Matrix<'a> {
+        block
+    }
+}
+
 #[repr(C, align(64))]
 struct Packed {
     bands: [Band; BANDS],
     panel: [Line; STRIPS * DEPTH],
+    room: [f32; BANDS * ROWS * DEPTH],
 }
 
 /// A thread's working memory.
@@ -50,46 +76,57 @@ thread_local! {
     static SCRATCH: RefCell<Option<Scratch>> = const { RefCell::new(None) };
 }
 
-impl pulp::WithSimd for FloatProduct<'_> {
+struct Using<'a, M>(FloatProduct<'a>, PhantomData<M>);
+
+impl<M: Multiplier> pulp::WithSimd for Using<'_, M> {
     type Output = ();
 
     #[inline(always)]
-    fn with_simd<S: Simd>(mut self, simd: S) {
-        let mut scratch = SCRATCH.take().unwrap_or_else(Scratch::new);
-        for rows in parts(self.left.rows, BANDS * ROWS, ROWS) {
-            for terms in parts(self.left.columns, DEPTH, 1) {
-                self.add_block(simd, rows.clone(), terms, &mut scratch);
-            }
-        }
-        SCRATCH.set(Some(scratch));
+    fn with_simd<S: Simd>(self, simd: S) {
+        self.0.write_with::<S, M>(simd);
     }
 }
 
 impl Scratch {
     fn new() -> Self {
-        let packed = Packed { bands: [[0.0; ROWS * DEPTH]; BANDS], panel: [[0.0; LINE]; STRIPS * DEPTH] };
-        Self { packed: Box::new(packed), offsets: Vec::new() }
+        // SAFETY: it holds only numbers, and is too large to be made on the stack.
+        Self { packed: unsafe { Box::new_zeroed().assume_init() }, offsets: Vec::new() }
     }
 }
 
 impl FloatProduct<'_> {
+    pub fn write<M: Multiplier>(self) {
+        pulp::Arch::new().dispatch(Using::<M>(self, PhantomData));
+    }
+
+    #[inline(always)]
+    pub fn write_with<S: Simd, M: Multiplier>(mut self, simd: S) {
+        let mut scratch = SCRATCH.take().unwrap_or_else(Scratch::new);
+        for rows in parts(self.left.rows, BANDS * ROWS, ROWS) {
+            for terms in parts(self.left.columns, DEPTH, 1) {
+                self.add_block::<S, M>(simd, rows.clone(), terms, &mut scratch);
+            }
+        }
+        SCRATCH.set(Some(scratch));
+    }
+
     /// Adds these terms to these rows of the output.
     #[inline(always)]
-    fn add_block<S: Simd>(
+    fn add_block<S: Simd, M: Multiplier>(
         &mut self,
         simd: S,
         rows: Range<usize>,
         terms: Range<usize>,
         scratch: &mut Scratch,
     ) {
-        let Packed { bands, panel: own_panel } = &mut *scratch.packed;
+        let Packed { bands, panel: own_panel, room } = &mut *scratch.packed;
         let base = if terms.start == 0 { self.base } else { Base::Existing };
         let has_gelu = self.has_gelu && terms.end == self.left.columns;
         let all_columns = self.out.columns;
         let columns_from = |first: usize| first..all_columns.min(first + COLUMNS);
         let mut tile = Tile::ZERO;
         let bands = &mut bands[..rows.len().div_ceil(ROWS)];
-        pack_bands(self.left.block(rows.clone(), terms.clone()), bands);
+        pack_bands(M::words(self.left.block(rows.clone(), terms.clone()), room), bands);
         if all_columns > COLUMNS {
             self.right.list_offsets(&terms, &mut scratch.offsets);
         }
@@ -97,8 +134,9 @@ impl FloatProduct<'_> {
             let panel = match self.right {
                 Right::Packed(panels, first) => panels.panel(&terms, first + columns.start),
                 Right::Plain(right) => {
-                    let panel = &mut own_panel[..STRIPS * terms.len()];
-                    pack_panel::<S>(right.block(terms.clone(), columns.clone()), panel);
+                    let panel = &mut own_panel[..STRIPS * terms.len().div_ceil(M::TERMS)];
+                    let block = right.block(terms.clone(), columns.clone());
+                    pack_panel::<S>(M::words(block.transposed(), room).transposed(), panel);
                     panel
                 }
             };
@@ -114,8 +152,8 @@ impl FloatProduct<'_> {
                 let offsets = shares.next().unwrap_or_default();
                 let kernel = Kernel { band, panel, columns: columns.len(), next, offsets, out };
                 match self.left.is_transposed {
-                    true => kernel.fill::<S, 1, ROWS>(simd, &mut tile),
-                    false => kernel.fill::<S, DEPTH, 1>(simd, &mut tile),
+                    true => kernel.fill::<S, M, 1, ROWS>(simd, &mut tile),
+                    false => kernel.fill::<S, M, DEPTH, 1>(simd, &mut tile),
                 }
                 tile.write(base, has_gelu, &mut self.out, rows, columns.start);
             }
@@ -162,20 +200,30 @@ struct Kernel<'a> {
 impl Kernel<'_> {
     /// In the band, rows are `ROW_STEP` apart and terms `TERM_STEP`.
     #[inline(always)]
-    fn fill<S: Simd, const ROW_STEP: usize, const TERM_STEP: usize>(mut self, simd: S, tile: &mut Tile) {
+    fn fill<S: Simd, M: Multiplier, const ROW_STEP: usize, const TERM_STEP: usize>(
+        mut self,
+        simd: S,
+        tile: &mut Tile,
+    ) {
         let mut column = 0;
         while column < self.columns {
             column += if S::REGISTER_COUNT >= 32 && self.columns - column > 2 * S::F32_LANES {
-                self.fill_part::<S, 4, ROW_STEP, TERM_STEP>(simd, column, tile)
+                self.fill_part::<S, M, 4, ROW_STEP, TERM_STEP>(simd, column, tile)
             } else {
-                self.fill_part::<S, 2, ROW_STEP, TERM_STEP>(simd, column, tile)
+                self.fill_part::<S, M, 2, ROW_STEP, TERM_STEP>(simd, column, tile)
             };
         }
     }
 
     /// Sums `VECTORS` vectors of each row in registers, and gives the number of their columns.
     #[inline(always)]
-    fn fill_part<S: Simd, const VECTORS: usize, const ROW_STEP: usize, const TERM_STEP: usize>(
+    fn fill_part<
+        S: Simd,
+        M: Multiplier,
+        const VECTORS: usize,
+        const ROW_STEP: usize,
+        const TERM_STEP: usize,
+    >(
         &mut self,
         simd: S,
         column: usize,
@@ -201,11 +249,18 @@ impl Kernel<'_> {
                 }
                 for term in 0..UNROLLED {
                     let term = group * UNROLLED + term;
-                    add_term(simd, &mut sums, left.add(term * TERM_STEP), ROW_STEP, right, term);
+                    add_term::<S, M, VECTORS>(
+                        simd,
+                        &mut sums,
+                        left.add(term * TERM_STEP),
+                        ROW_STEP,
+                        right,
+                        term,
+                    );
                 }
             }
             for term in depth - depth % UNROLLED..depth {
-                add_term(simd, &mut sums, left.add(term * TERM_STEP), ROW_STEP, right, term);
+                add_term::<S, M, VECTORS>(simd, &mut sums, left.add(term * TERM_STEP), ROW_STEP, right, term);
             }
             for (row, cells) in tile.0.iter_mut().enumerate() {
                 cells.as_mut_ptr().add(column).cast::<[S::f32s; VECTORS]>().write_unaligned(sums[row]);
@@ -221,7 +276,7 @@ impl Kernel<'_> {
 ///
 /// A tile's rows must lie `row_step` apart from `left` on, and a vector at line `term` of each of `right`.
 #[inline(always)]
-unsafe fn add_term<S: Simd, const VECTORS: usize>(
+unsafe fn add_term<S: Simd, M: Multiplier, const VECTORS: usize>(
     simd: S,
     sums: &mut [[S::f32s; VECTORS]; ROWS],
     left: *const f32,
@@ -236,7 +291,7 @@ unsafe fn add_term<S: Simd, const VECTORS: usize>(
             let factor = simd.splat_f32s(*left.add(row * row_step));
             for vector in 0..VECTORS {
                 let columns = right[vector].add(term * step).cast::<S::f32s>().read_unaligned();
-                sums[vector] = simd.mul_add_e_f32s(factor, columns, sums[vector]);
+                sums[vector] = M::mul_add(simd, factor, columns, sums[vector]);
             }
         }
     }

@@ -2,6 +2,7 @@
 //!
 //! A cell's terms are added in one order, whatever the other rows, the threads or the width of the vectors.
 
+mod bf16;
 mod float;
 mod int8;
 mod int8_kernels;
@@ -17,7 +18,7 @@ pub use int8_kernels::Int8Kernel;
 pub use packing::Panels;
 pub use tile::Base;
 
-use self::float::FloatProduct;
+use self::float::{Exact, FloatProduct};
 use self::tile::{COLUMNS, ROWS};
 use super::matrix::{Matrix, Out};
 
@@ -31,12 +32,14 @@ pub struct Product<'a> {
     pub right: Right<'a>,
     pub base: Base<'a>,
     pub has_gelu: bool,
+    /// Whether the factors are rounded to bf16. The right one is then plain.
+    pub is_bf16: bool,
 }
 
 impl<'a> Matrix<'a> {
     pub fn times(self, right: Self) -> Product<'a> {
         assert_eq!(self.columns, right.rows);
-        Product { left: self, right: Right::Plain(right), base: Base::Zero, has_gelu: false }
+        Product { left: self, right: Right::Plain(right), base: Base::Zero, has_gelu: false, is_bf16: false }
     }
 }
 
@@ -50,8 +53,14 @@ impl Product<'_> {
 
     pub fn write(self, out: Out) {
         assert_eq!(self.left.rows, out.rows);
-        let Self { left, right, base, has_gelu } = self;
-        pulp::Arch::new().dispatch(FloatProduct { left, right, base, has_gelu, out });
+        let Self { left, right, base, has_gelu, is_bf16 } = self;
+        let product = FloatProduct { left, right, base, has_gelu, out };
+        if is_bf16 {
+            assert!(matches!(right, Right::Plain(_)));
+            product.write_in_bf16();
+        } else {
+            product.write::<Exact>();
+        }
     }
 
     /// Each thread takes a block of the output. The squarer the blocks, the less is packed twice.

@@ -1,6 +1,5 @@
 //! Every kernel that this processor has, against sums in f64 and against each other.
 
-use pulp::Simd;
 use rand::RngExt;
 
 use super::*;
@@ -72,17 +71,41 @@ fn f32_products_are_right_in_every_layout_and_the_same_on_any_threads_and_vector
                     assert!(written(rows, columns, |out| product.write_on(threads, out)) == found);
                 }
             }
-            let Product { left, right, base, has_gelu } = product;
-            let with = |out| FloatProduct { left, right, base, has_gelu, out };
+            let Product { left, right, base, has_gelu, .. } = product;
             let mut other = vec![0.0; found.len()];
-            pulp::Scalar::new().vectorize(with(Out::new(&mut other, columns)));
+            let out = Out::new(&mut other, columns);
+            FloatProduct { left, right, base, has_gelu, out }.write_with::<_, Exact>(pulp::Scalar::new());
             assert!(relative_error(&other, &found) < 1e-6);
             #[cfg(target_arch = "x86_64")]
             if let Some(avx2) = pulp::x86::V3::try_new() {
-                let narrow =
-                    |out: Out| Simd::vectorize(avx2, FloatProduct { left, right, base, has_gelu, out });
-                assert!(written(rows, columns, narrow) == found);
+                let out = Out::new(&mut other, columns);
+                FloatProduct { left, right, base, has_gelu, out }.write_with::<_, Exact>(avx2);
+                assert!(other == found);
             }
+        }
+    }
+}
+
+#[test]
+fn a_bf16_product_is_the_f32_product_of_rounded_factors_with_or_without_the_instructions() {
+    let round =
+        |values: &[f32]| -> Vec<f32> { values.iter().map(|&x| half::bf16::from_f32(x).into()).collect() };
+    for [rows, terms, columns] in SHAPES {
+        let factors = [random(rows * terms, 0), random(terms * columns, 1)];
+        let rounded = factors.each_ref().map(|values| round(values));
+        for layout in 0..4 {
+            let [plain, of_rounded] = [&factors, &rounded].map(|[left, right]| {
+                matrix(left, rows, layout % 2 == 1).times(matrix(right, terms, layout / 2 == 1))
+            });
+            let expected = of_rounded.values(columns, 1);
+            for threads in [1, 3] {
+                let found = Product { is_bf16: true, ..plain }.values(columns, threads);
+                assert!(found == expected, "{rows} {terms} {columns}: {}", relative_error(&found, &expected));
+            }
+            let Product { left, right, base, has_gelu, .. } = plain;
+            let without =
+                |out: Out| FloatProduct { left, right, base, has_gelu, out }.write::<bf16::Rounded>();
+            assert!(written(rows, columns, without) == expected);
         }
     }
 }

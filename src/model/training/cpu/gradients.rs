@@ -29,12 +29,13 @@ impl Gradients<'_> {
         d: Matrix,
         d_x: Option<&mut Option<Vec<f32>>>,
     ) -> Result<()> {
-        let Pass { source, threads, .. } = self.pass;
+        let Pass { source, threads, is_bf16, .. } = self.pass;
         let inputs = x.len() / d.rows;
         self.bias(module, d)?;
         let d_weight = Out::new(self.of(&module.weight)?, inputs);
-        d.transposed().times(Matrix::new(x, inputs)).write_on(threads, d_weight);
-        let product = d.times(Matrix::new(source.parameter(&module.weight)?, inputs));
+        Product { is_bf16, ..d.transposed().times(Matrix::new(x, inputs)) }.write_on(threads, d_weight);
+        let weight = Matrix::new(source.parameter(&module.weight)?, inputs);
+        let product = Product { is_bf16, ..d.times(weight) };
         match d_x {
             Some(Some(sum)) => {
                 Product { base: Base::Existing, ..product }.write_on(threads, Out::new(sum, inputs))

@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use self::gradients::Gradients;
 use self::optimizer::{AdamW, Layout};
-use super::{Batch, Network, OptimizerState, Part, Target, Trainer, cross_entropy};
+use super::{Arithmetic, Batch, Network, OptimizerState, Part, Target, Trainer, cross_entropy};
 use crate::model::Parameters;
 use crate::model::cpu::{Pages, Pass, Source};
 use crate::model::masks::Draws;
@@ -32,7 +32,8 @@ impl Source for Values<'_> {
 fn pass<'a>(network: &'a Network, source: &'a Values, batch: &'a Batch) -> Pass<'a> {
     let Network { config, encoder, masks, .. } = network;
     let threads = rayon::current_num_threads();
-    Pass { config, encoder, source, batch, masks, head_passes: 1, separator: None, threads }
+    let is_bf16 = network.arithmetic == Arithmetic::Bf16;
+    Pass { config, encoder, source, batch, masks, head_passes: 1, separator: None, threads, is_bf16 }
 }
 
 impl CpuTrainer {
