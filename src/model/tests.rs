@@ -220,9 +220,9 @@ fn lower_precisions_stay_close_to_f32_under_the_same_masks() {
             let int8 = outputs(&EncoderGraph { precision: Precision::Int8, ..graph }, None, texts, passes);
             let f16 =
                 graph_outputs(&EncoderGraph { precision: Precision::F16, ..graph }, None, texts, passes);
-            for (found, tolerance) in [(int8, 0.1), (f16, 0.005)] {
-                assert_all_close("a logit", &found, &exact, tolerance);
-                assert_ne!(found, exact);
+            for (found, tolerance) in [(int8, 0.05), (f16, 0.005)] {
+                let error = super::sample_model::relative_error(&found, &exact);
+                assert!(0.0 < error && error < tolerance, "{error}");
             }
         }
     }
