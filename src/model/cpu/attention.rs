@@ -2,8 +2,9 @@
 
 use rayon::prelude::*;
 
-use super::kernels::{LINE, drop_out, softmax, sum, vectorised};
+use super::kernels::{LINE, drop_out, sum, vectorised};
 use super::matrix::{Matrix, Out};
+use super::softmax::Softmax;
 use crate::model::checkpoint::Config;
 use crate::model::masks::MaskPool;
 
@@ -50,7 +51,8 @@ impl Attention<'_> {
                 let [queries, keys, values] =
                     [text.queries, text.keys, text.values].map(|x| self.head(x, head));
                 queries.times(keys.transposed()).write(text.weights_out(&mut weights));
-                self.weigh(&mut weights, text.key_count);
+                let reach = self.reach.unwrap_or(text.key_count);
+                Softmax { scores: &mut weights, keys: text.key_count, reach, scale: self.scale() }.apply();
                 if keeps {
                     kept.extend_from_slice(&weights);
                 }
@@ -134,24 +136,6 @@ impl Attention<'_> {
 
     fn scale(&self) -> f32 {
         (self.config.head_width() as f32).sqrt().recip()
-    }
-
-    /// Turns scores into weights, which are 0 for the keys that a query does not see.
-    fn weigh(&self, scores: &mut [f32], keys: usize) {
-        let reach = self.reach.unwrap_or(keys);
-        let scale = self.scale();
-        vectorised(
-            #[inline(always)]
-            || {
-                for (query, row) in scores.chunks_mut(attention_width(keys)).enumerate() {
-                    softmax(
-                        row.as_chunks_mut().0,
-                        query.saturating_sub(reach)..keys.min(query + reach + 1),
-                        scale,
-                    );
-                }
-            },
-        );
     }
 
     /// Turns the weights' gradient into the scores': scale · w · (d − Σ w · d).

@@ -2,8 +2,6 @@
 //!
 //! Short loops count with an index. In this build, `zip` and `copy_from_slice` are calls that hide a length.
 
-use std::ops::Range;
-
 use rayon::prelude::*;
 
 use crate::model::encoder::Activation;
@@ -35,23 +33,23 @@ pub fn sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
             sums[lane] += term(a_lines[line][lane], b_lines[line][lane]);
         }
     }
-    let mut total = fold_lanes(sums, |a, b| a + b);
+    let mut total = add_lanes(sums);
     for lane in 0..a_rest.len() {
         total += term(a_rest[lane], b_rest[lane]);
     }
     total
 }
 
-/// Joins the lanes by halves, as vector instructions do.
+/// Adds the lanes by halves, as vector instructions do.
 #[inline(always)]
-fn fold_lanes(lanes: [f32; LINE], join: impl Fn(f32, f32) -> f32) -> f32 {
+fn add_lanes(lanes: [f32; LINE]) -> f32 {
     // Without this, the compiler computes one by one the lanes that are then read one by one.
     let [a, b, c, d]: [[f32; 4]; 4] = bytemuck::cast(std::hint::black_box(lanes));
     let mut quad = [0.0; 4];
     for lane in 0..4 {
-        quad[lane] = join(join(a[lane], c[lane]), join(b[lane], d[lane]));
+        quad[lane] = (a[lane] + c[lane]) + (b[lane] + d[lane]);
     }
-    join(join(quad[0], quad[2]), join(quad[1], quad[3]))
+    (quad[0] + quad[2]) + (quad[1] + quad[3])
 }
 
 /// Here and in the next two, the second slice may be the longer.
@@ -161,35 +159,6 @@ pub fn activate(activation: Activation, values: &mut [f32]) -> Vec<f32> {
     }
 }
 
-/// The softmax of `scale` times the `seen` cells of a row, in place. The others become 0.
-#[inline(always)]
-pub fn softmax(row: &mut [[f32; LINE]], seen: Range<usize>, scale: f32) {
-    let larger = |a: f32, b: f32| if b > a { b } else { a };
-    // Lanes of 32 bits, like the values', let one vector instruction make all the comparisons.
-    let is_seen = |line: usize, lane: usize| {
-        ((line * LINE) as u32).wrapping_sub(seen.start as u32).wrapping_add(lane as u32) < seen.len() as u32
-    };
-    let mut tops = [f32::MIN; LINE];
-    for (index, line) in row.iter().enumerate() {
-        for lane in 0..LINE {
-            tops[lane] = larger(tops[lane], if is_seen(index, lane) { line[lane] } else { f32::MIN });
-        }
-    }
-    let top = fold_lanes(tops, larger);
-    let mut sums = [0.0; LINE];
-    for (index, line) in row.iter_mut().enumerate() {
-        for lane in 0..LINE {
-            let power = exp((line[lane] - top) * scale);
-            line[lane] = if is_seen(index, lane) { power } else { 0.0 };
-            sums[lane] += line[lane];
-        }
-    }
-    let factors = [fold_lanes(sums, |a, b| a + b).recip(); LINE];
-    for line in row {
-        multiply(line, &factors);
-    }
-}
-
 /// Multiplies each row by its drawn mask. No drawn rows means no dropout.
 pub fn drop_out(values: &mut [f32], width: usize, pool: &MaskPool, rows: &[i64]) {
     vectorised(
@@ -198,12 +167,30 @@ pub fn drop_out(values: &mut [f32], width: usize, pool: &MaskPool, rows: &[i64])
             let factor = pool.factor;
             for (values, &row) in values.chunks_mut(width).zip(rows) {
                 let kept = &pool.kept[row as usize * pool.width..][..values.len()];
-                for cell in 0..values.len() {
-                    values[cell] *= if kept[cell] { factor } else { 0.0 };
+                let (lines, rest) = values.as_chunks_mut::<LINE>();
+                let (kept_lines, kept_rest) = kept.as_chunks::<LINE>();
+                for (index, line) in lines.iter_mut().enumerate() {
+                    let kept = kept_lines[index];
+                    mask(as_one_vector(line), &kept, factor);
                 }
+                mask(rest, kept_rest, factor);
             }
         },
     );
+}
+
+/// Keeps the compiler from vectorising a loop across its lines, which it does with slow gathers.
+#[inline(always)]
+pub fn as_one_vector(line: &mut [f32; LINE]) -> &mut [f32; LINE] {
+    std::hint::black_box(());
+    line
+}
+
+#[inline(always)]
+fn mask(values: &mut [f32], kept: &[bool], factor: f32) {
+    for cell in 0..values.len() {
+        values[cell] *= f32::from(u8::from(kept[cell])) * factor;
+    }
 }
 
 #[cfg(test)]

@@ -95,23 +95,18 @@ impl<'a> Out<'a> {
     }
 
     #[inline(always)]
-    pub fn read(&self, row: usize, columns: Range<usize>) -> &[f32] {
-        assert!(row < self.rows && columns.start < columns.end && columns.end <= self.columns);
+    pub fn read(&self, row: usize, column: usize, width: usize) -> &[f32] {
+        assert!(row < self.rows && column + width <= self.columns);
         // SAFETY: the cells lie in what is borrowed, and splits share none.
-        unsafe { std::slice::from_raw_parts(self.address(row, columns.start), columns.len()) }
+        unsafe { std::slice::from_raw_parts(self.address(row, column), width) }
     }
 
-    /// Writes these values from `column` on, or as many as the row has room for.
     #[inline(always)]
-    pub fn write<const N: usize>(&mut self, row: usize, column: usize, values: &[f32; N]) {
-        assert!(row < self.rows && column < self.columns);
-        let start = self.address(row, column).cast_mut();
+    pub fn write(&mut self, row: usize, column: usize, values: &[f32]) {
+        assert!(row < self.rows && column + values.len() <= self.columns);
         // SAFETY: as in `read`.
         unsafe {
-            match self.columns - column {
-                room if room >= N => start.cast::<[f32; N]>().write(*values),
-                room => start.copy_from_nonoverlapping(values.as_ptr(), room),
-            }
+            self.address(row, column).cast_mut().copy_from_nonoverlapping(values.as_ptr(), values.len())
         }
     }
 

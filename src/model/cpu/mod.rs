@@ -11,6 +11,7 @@ pub mod matrix;
 pub mod norm;
 pub mod product;
 mod rows;
+mod softmax;
 
 use anyhow::Result;
 

@@ -46,6 +46,7 @@ impl Int8Weights {
         assert!(!x.is_transposed && self.spans.len() == out.columns.div_ceil(COLUMNS) * depth);
         let most_rows = (BLOCK_BYTES / (depth * size_of::<ActivationSpan>())).max(1) * ROWS;
         let mut bands = Vec::new();
+        let mut tile = Tile::ZERO;
         vectorised(
             #[inline(always)]
             || {
@@ -62,8 +63,7 @@ impl Int8Weights {
                             for row in rows.clone() {
                                 prefetch_row(out.address(row, column));
                             }
-                            let mut tile = Tile::ZERO;
-                            self.kernel.add(band, panel, ahead, share.div_ceil(64 * depth), &mut tile);
+                            self.kernel.fill(band, panel, ahead, share.div_ceil(64 * depth), &mut tile);
                             ahead = ahead.wrapping_add(share);
                             for sums in &mut tile.0 {
                                 multiply(sums, scales);

@@ -3,19 +3,19 @@
 use super::rounding::{ActivationSpan, OFFSET, QUADS, WeightSpan};
 use super::tile::{COLUMNS, Tile};
 
-/// Adds a band times a panel to a tile. With each span it asks for this many cache lines from an address on.
-type Add = unsafe fn(&[ActivationSpan], &[WeightSpan], *const u8, usize, &mut Tile);
+/// Fills a tile with a band times a panel. With each span it asks for this many cache lines from an address on.
+type Fill = unsafe fn(&[ActivationSpan], &[WeightSpan], *const u8, usize, &mut Tile);
 
 /// Only [`Int8Kernel::available`] makes one, so the processor has its instructions.
 #[derive(Clone, Copy)]
 pub struct Int8Kernel {
-    add: Add,
+    fill: Fill,
     /// Whether it sums each half of a span in 16 bits, and not the whole in 32.
     sums_halves: bool,
 }
 
 impl Int8Kernel {
-    const PORTABLE: Self = Self { add: portable, sums_halves: false };
+    const PORTABLE: Self = Self { fill: portable, sums_halves: false };
 
     pub fn fastest() -> Self {
         Self::available()[0]
@@ -50,7 +50,7 @@ impl Int8Kernel {
     }
 
     #[inline(always)]
-    pub fn add(
+    pub fn fill(
         self,
         band: &[ActivationSpan],
         panel: &[WeightSpan],
@@ -59,7 +59,7 @@ impl Int8Kernel {
         tile: &mut Tile,
     ) {
         // SAFETY: the processor has the kernel's instructions.
-        unsafe { (self.add)(band, panel, ahead, lines, tile) }
+        unsafe { (self.fill)(band, panel, ahead, lines, tile) }
     }
 }
 
@@ -70,6 +70,7 @@ fn byte(word: i32, index: usize) -> i32 {
 }
 
 fn portable(band: &[ActivationSpan], panel: &[WeightSpan], _: *const u8, _: usize, tile: &mut Tile) {
+    *tile = Tile::ZERO;
     for (activations, weights) in band.iter().zip(panel) {
         for ((totals, quads), scale) in tile.0.iter_mut().zip(&activations.quads).zip(activations.scales) {
             let mut sums = weights.starts;
@@ -98,14 +99,14 @@ mod x86 {
         let all = [
             (
                 has_avx512 && is_x86_feature_detected!("avx512vnni"),
-                Int8Kernel { add: avx512_vnni, sums_halves: false },
+                Int8Kernel { fill: avx512_vnni, sums_halves: false },
             ),
             (
                 has_avx2 && is_x86_feature_detected!("avxvnni"),
-                Int8Kernel { add: avx_vnni, sums_halves: false },
+                Int8Kernel { fill: avx_vnni, sums_halves: false },
             ),
-            (has_avx512, Int8Kernel { add: avx512, sums_halves: true }),
-            (has_avx2, Int8Kernel { add: avx2, sums_halves: true }),
+            (has_avx512, Int8Kernel { fill: avx512, sums_halves: true }),
+            (has_avx2, Int8Kernel { fill: avx2, sums_halves: true }),
         ];
         all.into_iter().filter_map(|(is_there, kernel)| is_there.then_some(kernel))
     }
@@ -129,7 +130,7 @@ mod x86 {
                 };
                 for (span, activations) in band.iter().enumerate() {
                     let weights = &panel[span];
-                    // Without this, the compiler wants the totals in registers too, and stores them twice.
+                    // Left in sight, the totals would be held in registers too, and stored twice.
                     let tile = std::hint::black_box(&mut *tile);
                     for _ in 0..lines {
                         prefetch(ahead);
@@ -150,7 +151,8 @@ mod x86 {
                             let scale = activations.scales[row];
                             let totals = &mut tile.0[row].as_chunks_mut::<LANES>().0[$vectors * part..];
                             for vector in 0..$vectors {
-                                let total = $finish(sums[row][vector], scale, pulp::cast(totals[vector]));
+                                let so_far = if span == 0 { [0.0; LANES] } else { totals[vector] };
+                                let total = $finish(sums[row][vector], scale, pulp::cast(so_far));
                                 totals[vector] = pulp::cast(total);
                             }
                         }

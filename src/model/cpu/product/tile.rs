@@ -37,14 +37,31 @@ impl Tile {
 
     /// Writes `base + self`, through GELU if asked, to these rows of `out`, from `column` on.
     #[inline(always)]
-    pub fn write(&mut self, base: Base, has_gelu: bool, out: &mut Out, rows: Range<usize>, column: usize) {
-        let columns = column..out.columns.min(column + COLUMNS);
+    pub fn write(&self, base: Base, has_gelu: bool, out: &mut Out, rows: Range<usize>, column: usize) {
+        // A whole row has a constant width, which keeps it in registers.
+        match out.columns - column {
+            COLUMNS.. => self.write_columns(base, has_gelu, out, rows, column, COLUMNS),
+            width => self.write_columns(base, has_gelu, out, rows, column, width),
+        }
+    }
+
+    #[inline(always)]
+    fn write_columns(
+        &self,
+        base: Base,
+        has_gelu: bool,
+        out: &mut Out,
+        rows: Range<usize>,
+        column: usize,
+        width: usize,
+    ) {
         for row in rows.clone() {
-            let sums = &mut self.0[row - rows.start];
+            let mut sums = self.0[row - rows.start];
+            let sums = &mut sums[..width];
             match base {
                 Base::Zero => {}
-                Base::Bias(bias) => add_start(sums, &bias[columns.clone()]),
-                Base::Existing => add_start(sums, out.read(row, columns.clone())),
+                Base::Bias(bias) => add(sums, &bias[column..]),
+                Base::Existing => add(sums, out.read(row, column, width)),
             }
             if has_gelu {
                 for value in sums.iter_mut() {
@@ -53,15 +70,6 @@ impl Tile {
             }
             out.write(row, column, sums);
         }
-    }
-}
-
-/// A whole row has a constant width, which spares it a loop.
-#[inline(always)]
-fn add_start(sums: &mut [f32; COLUMNS], terms: &[f32]) {
-    match terms.first_chunk::<COLUMNS>() {
-        Some(whole) => add(sums, whole),
-        None => add(&mut sums[..terms.len()], terms),
     }
 }
 
