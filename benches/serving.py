@@ -32,7 +32,7 @@ def serving(bench: Bench, width: int, lanes: int) -> None:
     for precision in ["f32", "int8"]:
         best = float("inf")
         for runtime in RUNTIMES:
-            job = {"bundle": str(copy), "texts": str(texts), "runtime": runtime, "precision": precision}
+            job: Json = {"bundle": str(copy), "texts": str(texts), "runtime": runtime, "precision": precision}
             if precision == "int8":
                 peers("serving_peer.py", [job | {"work": "quantize"}])
             job |= {"work": "serve", "threads": 1, "shares": lanes}
