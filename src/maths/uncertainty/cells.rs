@@ -22,8 +22,8 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// As many cells as the square root of the rows, and each row's place once they are sorted by cell.
-    pub fn fit(units: &[f32], width: usize) -> (Self, Vec<usize>) {
+    /// As many cells as the square root of the rows, by which the rows are then sorted.
+    pub fn fit(units: &mut [f32], width: usize) -> Self {
         let rows = units.len() / width;
         let count = rows.isqrt();
         let mut rng = Seed::new(SEED).named("cells").rng();
@@ -42,12 +42,9 @@ impl Cells {
         let cells = nearest_centres(&centres, units, width);
         let mut order: Vec<usize> = (0..rows).collect();
         order.sort_by_key(|&row| cells[row]);
-        let mut places = vec![0; rows];
-        for (place, &row) in order.iter().enumerate() {
-            places[row] = place;
-        }
         let starts = (0..=count).map(|cell| order.partition_point(|&row| cells[row] < cell)).collect();
-        (Self { centres, starts }, places)
+        arrange(units, width, order);
+        Self { centres, starts }
     }
 
     /// Each cell's rows, and the queries to compare with them. A query takes its nearest cells, until they
@@ -74,13 +71,34 @@ impl Cells {
     }
 }
 
+/// Moves row `order[place]` to each place, one cycle after another, with no second copy of the rows.
+fn arrange(rows: &mut [f32], width: usize, mut order: Vec<usize>) {
+    for start in 0..order.len() {
+        let first = rows[start * width..][..width].to_vec();
+        let mut place = start;
+        while order[place] != start {
+            let from = std::mem::replace(&mut order[place], place);
+            rows.copy_within(from * width..(from + 1) * width, place * width);
+            place = from;
+        }
+        order[place] = place;
+        rows[place * width..][..width].copy_from_slice(&first);
+    }
+}
+
 fn nearest_centres(centres: &[f32], rows: &[f32], width: usize) -> Vec<usize> {
     let mut nearest = Vec::new();
     for block in rows.chunks(BLOCK_ROWS * width) {
         let similarities = matrix(centres, width) * matrix(block, width).transpose();
         for row in 0..similarities.ncols() {
             let own = similarities.col_as_slice(row);
-            nearest.push((0..own.len()).max_by(|&a, &b| own[a].total_cmp(&own[b])).unwrap_or(0));
+            let mut best = (0, f32::NEG_INFINITY);
+            for (cell, &similarity) in own.iter().enumerate() {
+                if similarity > best.1 {
+                    best = (cell, similarity);
+                }
+            }
+            nearest.push(best.0);
         }
     }
     nearest

@@ -45,10 +45,8 @@ impl Definition for Knn {
 
 /// Training latents that are compared at once, so that their similarities stay in the cache.
 const COMPARED: usize = 512;
-/// Up to this many training latents, the search is exact.
-const EXACT_ROWS: usize = 20_000;
-/// With more, a latent is compared with this many, from the cells nearest to it.
-const SEARCHED_ROWS: usize = 10_000;
+/// The training latents that a latent is compared with. If there are more, it takes those of its nearest cells.
+const SEARCHED_ROWS: usize = 20_000;
 
 #[derive(Serialize, Deserialize)]
 pub struct Neighbours {
@@ -73,17 +71,8 @@ impl Neighbours {
         if k > rows {
             return Ok(Err("there are fewer training rows than `k`"));
         }
-        if rows <= EXACT_ROWS {
-            return Ok(Ok(Self { units, width, k, cells: None }));
-        }
-        let (cells, places) = Cells::fit(&units, width);
-        // Reading the latents again sorts them without a second copy in memory.
-        let mut places = places.into_iter();
-        training(&mut |latent, _| {
-            let start = places.next().map_or(units.len(), |place| place * width);
-            units[start..].iter_mut().zip(unit(latent)).for_each(|(cell, value)| *cell = value);
-        })?;
-        Ok(Ok(Self { units, width, k, cells: Some(cells) }))
+        let cells = (rows > SEARCHED_ROWS).then(|| Cells::fit(&mut units, width));
+        Ok(Ok(Self { units, width, k, cells }))
     }
 
     /// Compares some training rows with the `queries` of these numbers. `nearest` has each query's k greatest
@@ -128,7 +117,7 @@ impl LatentScore for Neighbours {
     fn caveat(&self) -> Option<String> {
         self.cells.as_ref().map(|_| {
             format!(
-                "With over {EXACT_ROWS} training texts, `knn` searches an index, which can miss a neighbour."
+                "With over {SEARCHED_ROWS} training texts, `knn` searches an index, which can miss a neighbour."
             )
         })
     }
@@ -176,7 +165,7 @@ mod tests {
         assert!(missed.len() <= 4 && missed.iter().all(|row| row % 41 != 40), "{missed:?}");
         let visits = indexed.cells.unwrap().visits(&queries[..width], width, SEARCHED_ROWS);
         let searched: usize = visits.iter().map(|(rows, visitors)| rows.len() * visitors.len()).sum();
-        assert!((10_000..11_500).contains(&searched), "{searched}");
+        assert!((20_000..21_500).contains(&searched), "{searched}");
     }
 
     #[test]
