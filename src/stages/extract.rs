@@ -22,7 +22,7 @@ pub struct Extract {
     layer: Option<usize>,
     /// How a text's tokens become one vector.
     pooling: Pooling,
-    /// The arithmetic of the encoder's dense layers. The Mahalanobis scores need `f32`: they magnify rounding.
+    /// The arithmetic of the encoder's dense layers. Densities and Mahalanobis scores need `f32`: they magnify rounding.
     precision: Precision,
 }
 
@@ -77,7 +77,9 @@ impl Stage for Extract {
             "latents",
         )?;
         if self.precision != Precision::F32 {
-            task.note("The Mahalanobis scores magnify the latents' rounding. For those, extract in f32.");
+            task.note(
+                "Densities and Mahalanobis scores magnify the latents' rounding. For those, extract in f32.",
+            );
         }
         let (model, layer) = match &inference.classifier.form {
             ModelFormat::Encoder { config, .. } => {
