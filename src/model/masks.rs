@@ -3,6 +3,7 @@
 //! The masks then depend on the seed and the text alone: not on the device, the batch or the
 //! order of calls. Training and Monte Carlo passes both use them.
 
+use std::array::from_fn;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -13,7 +14,6 @@ use crate::support::random::{Rng, Seed};
 
 /// A rate in steps of 1/4000 gives every column a whole number of zeros.
 pub const POOL_ROWS: usize = 4000;
-
 /// By the names of the dropout sites.
 pub type MaskPools = IndexMap<&'static str, Arc<MaskPool>>;
 
@@ -21,28 +21,44 @@ pub type MaskPools = IndexMap<&'static str, Arc<MaskPool>>;
 /// bias that passes could not average out. A wider pool of the same seed starts with the same columns.
 pub struct MaskPool {
     pub width: usize,
-    /// Row after row.
-    pub kept: Vec<bool>,
-    /// What a kept value is multiplied by.
-    pub factor: f32,
+    /// Row after row, each in whole bytes, with a bit for each column. A larger form would not stay in the cache.
+    kept: Vec<u8>,
+    /// For each value of a byte, what its eight columns are multiplied by.
+    by_byte: Box<[[f32; 8]; 256]>,
 }
 
 impl MaskPool {
     pub fn new(width: usize, rate: f64, seed: Seed) -> Self {
         let zeros = ((rate * POOL_ROWS as f64).round() as usize).min(POOL_ROWS - 1);
-        let mut kept = vec![true; POOL_ROWS * width];
+        let bytes = width.div_ceil(8);
+        let mut kept = vec![u8::MAX; POOL_ROWS * bytes];
         let mut rng = seed.rng();
         for column in 0..width {
             for row in index::sample(&mut rng, POOL_ROWS, zeros) {
-                kept[row * width + column] = false;
+                kept[row * bytes + column / 8] &= !(1 << (column % 8));
             }
         }
-        Self { width, kept, factor: POOL_ROWS as f32 / (POOL_ROWS - zeros) as f32 }
+        let factor = POOL_ROWS as f32 / (POOL_ROWS - zeros) as f32;
+        let by_byte = from_fn(|byte| from_fn(|bit| ((byte >> bit) & 1) as f32 * factor));
+        Self { width, kept, by_byte: Box::new(by_byte) }
+    }
+
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &[u8] {
+        let bytes = self.width.div_ceil(8);
+        &self.kept[row * bytes..][..bytes]
+    }
+
+    /// What a byte of a row stands for.
+    #[inline(always)]
+    pub fn factors_of(&self, byte: u8) -> &[f32; 8] {
+        &self.by_byte[usize::from(byte)]
     }
 
     /// The masks as numbers to multiply by.
     pub fn factors(&self) -> Vec<f32> {
-        self.kept.iter().map(|&is_kept| if is_kept { self.factor } else { 0.0 }).collect()
+        let factors = |row| self.row(row).iter().flat_map(|&byte| *self.factors_of(byte)).take(self.width);
+        (0..POOL_ROWS).flat_map(factors).collect()
     }
 }
 

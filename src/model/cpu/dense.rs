@@ -4,8 +4,9 @@ use anyhow::Result;
 
 use super::Pass;
 use super::matrix::Matrix;
-use super::product::{Base, Int8Kernel, Int8Weights, Panels, Product, Right};
-use crate::model::encoder::Module;
+use super::product::{Base, Int8Kernel, Int8Rows, Int8Weights, Panels, Product, Right};
+use super::values::Values;
+use crate::model::encoder::{Activation, Module, Operation, Step, Value};
 use crate::model::weights::Stored;
 
 /// A dense layer's weights, laid out once for many products.
@@ -25,18 +26,53 @@ impl Prepared {
 }
 
 impl Pass<'_> {
-    /// `x · weightᵀ + bias`, through GELU if asked.
-    pub fn dense(self, module: &Module, x: &[f32], outputs: usize, has_gelu: bool) -> Result<Vec<f32>> {
-        let weight = self.source.parameter(&module.weight)?;
-        let inputs = weight.len() / outputs;
+    /// The next step's value: `x · weightᵀ + bias`. In inference, it is through any GELU that it absorbs.
+    pub fn dense(
+        self,
+        step: &Step,
+        module: &Module,
+        values: &mut Values,
+        is_training: bool,
+    ) -> Result<Vec<f32>> {
+        let input = step.inputs[0];
+        let width = self.encoder.steps[input].width;
         let bias = module.bias.as_deref().map(|name| self.source.parameter(name)).transpose()?;
-        let left = Matrix::new(x, inputs);
+        let gelu = self.absorbed_gelu(values.all.len()).filter(|_| !is_training);
+        let has_gelu = gelu.is_some();
+        let x = || Matrix::new(&values.all[input], width);
         let right = match self.source.prepared(module) {
-            Some(Prepared::Int8(weights)) => return Ok(weights.apply(left, bias, has_gelu)),
+            Some(Prepared::Int8(weights)) => {
+                let rounded = values.rounded.entry(input).or_insert_with(|| Int8Rows::new(x()));
+                let Some(gelu) = gelu.filter(|&gelu| self.is_read_only_in_int8(gelu)) else {
+                    return Ok(weights.apply(rounded, bias, has_gelu));
+                };
+                let output = weights.apply_rounded_gelu(rounded, bias);
+                values.rounded.insert(gelu, output);
+                return Ok(Vec::new());
+            }
             Some(Prepared::F32(panels)) => Right::Packed(panels, 0),
-            None => Right::Plain(Matrix::new(weight, inputs).transposed()),
+            None => Right::Plain(Matrix::new(self.source.parameter(&module.weight)?, width).transposed()),
         };
         let base = bias.map_or(Base::Zero, Base::Bias);
-        Ok(Product { left, right, base, has_gelu, is_bf16: self.is_bf16 }.values(outputs, self.threads))
+        Ok(Product { left: x(), right, base, has_gelu, is_bf16: self.is_bf16 }
+            .values(step.width, self.threads))
+    }
+
+    /// The GELU that alone reads a dense layer's value, and that the product can therefore apply itself.
+    pub fn absorbed_gelu(self, value: Value) -> Option<Value> {
+        let steps = &self.encoder.steps;
+        let reader = self.encoder.only_reader(value)?;
+        let is_dense = matches!(steps[value].operation, Operation::Dense { .. });
+        (is_dense && matches!(steps[reader].operation, Operation::Activate(Activation::Gelu)))
+            .then_some(reader)
+    }
+
+    fn is_read_only_in_int8(self, value: Value) -> bool {
+        match self.encoder.only_reader(value).map(|reader| &self.encoder.steps[reader].operation) {
+            Some(Operation::Dense { module, .. }) => {
+                matches!(self.source.prepared(module), Some(Prepared::Int8(_)))
+            }
+            _ => false,
+        }
     }
 }

@@ -6,8 +6,9 @@ use super::Pass;
 use super::attention::Attention;
 use super::kernels::{activate, add_all, drop_out, multiply_all};
 use super::norm::Standardised;
+use super::values::Values;
 use crate::model::batches::Input;
-use crate::model::encoder::{Activation, DropoutSite, Operation, Rows, Step, Value};
+use crate::model::encoder::{DropoutSite, Operation, Rows, Step};
 use crate::model::masks::{Draws, POOL_ROWS};
 
 /// What the forward pass leaves for the backward one, for each step.
@@ -23,26 +24,6 @@ pub enum Kept {
     MaskRows(Vec<i64>),
     Standardised(Standardised),
     Attention { mask_rows: Vec<i64>, weights: Vec<Vec<f32>> },
-}
-
-/// The values so far, and how many readers each still has.
-struct Values {
-    all: Vec<Vec<f32>>,
-    readers: Vec<usize>,
-}
-
-impl Values {
-    /// A value to write over. Only its last reader is spared a copy.
-    fn take(&mut self, value: Value) -> Vec<f32> {
-        if self.readers[value] == 1 { std::mem::take(&mut self.all[value]) } else { self.all[value].clone() }
-    }
-
-    fn release(&mut self, value: Value) {
-        self.readers[value] -= 1;
-        if self.readers[value] == 0 {
-            self.all[value] = Vec::new();
-        }
-    }
 }
 
 /// Whether an operation's gradients depend on its inputs.
@@ -64,10 +45,7 @@ impl Pass<'_> {
 
     fn run(self, mut draws: Option<Draws>, is_training: bool) -> Result<(Vec<Vec<f32>>, Tape)> {
         let Self { encoder, .. } = self;
-        let mut values = Values { all: Vec::new(), readers: vec![0; encoder.steps.len()] };
-        for &value in encoder.steps.iter().flat_map(|step| &step.inputs).chain(&encoder.outputs) {
-            values.readers[value] += 1;
-        }
+        let mut values = Values::new(encoder);
         let mut all_kept = Vec::new();
         for step in &encoder.steps {
             let (value, kept) = self.step(step, &mut values, &mut draws, is_training)?;
@@ -102,10 +80,7 @@ impl Pass<'_> {
                 Input::Activations(values) => values.clone(),
                 Input::Tokens(_) => bail!("the embeddings are frozen"),
             },
-            Operation::Dense { module, .. } => {
-                let has_gelu = !is_training && self.absorbs_gelu(values.all.len());
-                self.dense(module, &values.all[inputs[0]], *width, has_gelu)?
-            }
+            Operation::Dense { module, .. } => self.dense(step, module, values, is_training)?,
             Operation::Norm(module) => {
                 let mut x = values.take(inputs[0]);
                 kept = Kept::Standardised(self.norm(module, &mut x, is_training)?);
@@ -121,7 +96,9 @@ impl Pass<'_> {
             Operation::Rotate { frequencies } => {
                 self.rotate(values.take(inputs[0]), step.rows, frequencies, 1.0)
             }
-            Operation::Activate(_) if !is_training && self.absorbs_gelu(inputs[0]) => values.take(inputs[0]),
+            Operation::Activate(_) if !is_training && self.absorbed_gelu(inputs[0]).is_some() => {
+                values.take(inputs[0])
+            }
             Operation::Activate(activation) => {
                 let mut x = values.take(inputs[0]);
                 kept = Kept::Slopes(activate(*activation, &mut x));
@@ -151,15 +128,6 @@ impl Pass<'_> {
             Operation::Mean => self.mean_rows(&values.all[inputs[0]], *width),
         };
         Ok((value, kept))
-    }
-
-    /// Whether a value is a dense layer's that only a GELU reads, which the product can then apply itself.
-    fn absorbs_gelu(self, value: Value) -> bool {
-        let Self { encoder, .. } = self;
-        let mut readers = encoder.steps[value..].iter().filter(|step| step.inputs.contains(&value));
-        matches!(encoder.steps[value].operation, Operation::Dense { .. })
-            && !encoder.outputs.contains(&value)
-            && readers.all(|step| matches!(step.operation, Operation::Activate(Activation::Gelu)))
     }
 
     pub fn drop_out(self, x: &mut [f32], site: &DropoutSite, mask_rows: &[i64]) {

@@ -22,6 +22,18 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
     pulp::Arch::new().dispatch(work)
 }
 
+/// Asks for the cache line at an address, which is not read and need not be valid.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has the instruction, and it never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
+}
+
 /// Σ term(a, b) over two slices of one length.
 #[inline(always)]
 pub fn sum(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
@@ -131,6 +143,23 @@ pub fn gelu(x: f32) -> (f32, f32) {
     (x * below, below + x * density)
 }
 
+/// GELU to within 0.0002, for values that are then rounded to int8. It takes less than half the instructions.
+#[inline(always)]
+pub fn rough_gelu(x: f32) -> f32 {
+    // A minimax fit of Φ(x) − ½ from −4 to 4, in odd powers, which is held to ±½ at the ends.
+    const FIT: [f32; 7] = [
+        2.258_858_5e-8,
+        -1.588_849_2e-6,
+        4.776_439_5e-5,
+        -8.121_932_6e-4,
+        8.763_725e-3,
+        -6.455_450_5e-2,
+        0.397_870_36,
+    ];
+    let near = x.clamp(-4.0, 4.0);
+    x * near.mul_add(polynomial(near * near, FIT), 0.5)
+}
+
 /// Applies an activation in place, and returns its slopes.
 pub fn activate(activation: Activation, values: &mut [f32]) -> Vec<f32> {
     match activation {
@@ -164,16 +193,19 @@ pub fn drop_out(values: &mut [f32], width: usize, pool: &MaskPool, rows: &[i64])
     vectorised(
         #[inline(always)]
         || {
-            let factor = pool.factor;
-            for (values, &row) in values.chunks_mut(width).zip(rows) {
-                let kept = &pool.kept[row as usize * pool.width..][..values.len()];
-                let (lines, rest) = values.as_chunks_mut::<LINE>();
-                let (kept_lines, kept_rest) = kept.as_chunks::<LINE>();
-                for (index, line) in lines.iter_mut().enumerate() {
-                    let kept = kept_lines[index];
-                    mask(as_one_vector(line), &kept, factor);
+            for (index, (values, &row)) in values.chunks_mut(width).zip(rows).enumerate() {
+                if let Some(&later) = rows.get(index + 4) {
+                    prefetch(pool.row(later as usize).as_ptr());
                 }
-                mask(rest, kept_rest, factor);
+                let (octets, rest) = values.as_chunks_mut::<8>();
+                let (bytes, last) = pool.row(row as usize).split_at(octets.len());
+                for (index, octet) in octets.iter_mut().enumerate() {
+                    let factors = *pool.factors_of(bytes[index]);
+                    multiply(as_one_vector(octet), &factors);
+                }
+                if !rest.is_empty() {
+                    multiply(rest, pool.factors_of(last[0]));
+                }
             }
         },
     );
@@ -181,16 +213,9 @@ pub fn drop_out(values: &mut [f32], width: usize, pool: &MaskPool, rows: &[i64])
 
 /// Keeps the compiler from vectorising a loop across its lines, which it does with slow gathers.
 #[inline(always)]
-pub fn as_one_vector(line: &mut [f32; LINE]) -> &mut [f32; LINE] {
+pub fn as_one_vector<const N: usize>(line: &mut [f32; N]) -> &mut [f32; N] {
     std::hint::black_box(());
     line
-}
-
-#[inline(always)]
-fn mask(values: &mut [f32], kept: &[bool], factor: f32) {
-    for cell in 0..values.len() {
-        values[cell] *= f32::from(u8::from(kept[cell])) * factor;
-    }
 }
 
 #[cfg(test)]
@@ -206,8 +231,10 @@ mod tests {
                 "exp({below})"
             );
             let (value, slope) = super::gelu(x);
+            let rough = f64::from(super::rough_gelu(x));
             let x = f64::from(x);
             let normal = Normal::standard();
+            assert!((rough - x * normal.cdf(x)).abs() < 2e-4, "rough_gelu({x})");
             assert!((f64::from(value) - x * normal.cdf(x)).abs() < 1e-6, "gelu({x})");
             assert!((f64::from(slope) - normal.cdf(x) - x * normal.pdf(x)).abs() < 1e-6, "slope({x})");
         }

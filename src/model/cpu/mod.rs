@@ -12,6 +12,7 @@ pub mod norm;
 pub mod product;
 mod rows;
 mod softmax;
+mod values;
 
 use anyhow::Result;
 
@@ -25,7 +26,7 @@ use super::encoder::{Encoder, Module};
 use super::masks::MaskPools;
 
 /// Raise it when a change to the arithmetic changes any bit of a result. It is part of a task's key.
-pub const KERNELS_VERSION: u32 = 1;
+pub const KERNELS_VERSION: u32 = 2;
 
 /// Where an encoder's parameters are kept.
 pub trait Source: Sync {

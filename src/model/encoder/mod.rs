@@ -96,6 +96,12 @@ impl Encoder {
         })
     }
 
+    /// The step that reads a value, if no other does and it is not an output.
+    pub fn only_reader(&self, value: Value) -> Option<Value> {
+        let mut readers = (value..self.steps.len()).filter(|&step| self.steps[step].inputs.contains(&value));
+        readers.next().filter(|_| readers.next().is_none() && !self.outputs.contains(&value))
+    }
+
     /// How many numbers its parameters hold.
     pub fn size(&self) -> usize {
         self.parameters.iter().map(|parameter| parameter.shape.iter().product::<usize>()).sum()

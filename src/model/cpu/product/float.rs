@@ -10,8 +10,8 @@ use std::ops::Range;
 use pulp::Simd;
 
 use super::packing::{Band, DEPTH, Line, Panels, STRIPS, pack_bands, pack_panel, panel_steps};
-use super::tile::{Base, COLUMNS, ROWS, Tile, parts, prefetch, prefetch_row};
-use crate::model::cpu::kernels::LINE;
+use super::tile::{Base, COLUMNS, ROWS, Tile, parts, prefetch_row};
+use crate::model::cpu::kernels::{LINE, prefetch};
 use crate::model::cpu::matrix::{Matrix, Out};
 
 /// The bands in a block of the left factor.

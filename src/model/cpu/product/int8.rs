@@ -1,9 +1,13 @@
 //! Dense layers in int8: the walk over a product's tiles.
 
+use std::ops::Range;
+
+use pulp::{Simd, WithSimd};
+
 use super::int8_kernels::Int8Kernel;
-use super::rounding::{ActivationSpan, SPAN, WeightSpan, round_activations, round_weights};
+use super::rounding::{ActivationSpan, Int8Rows, WeightSpan, round_weights};
 use super::tile::{Base, COLUMNS, ROWS, Tile, parts, prefetch_row};
-use crate::model::cpu::kernels::{multiply, vectorised};
+use crate::model::cpu::kernels::{multiply, rough_gelu, vectorised};
 use crate::model::cpu::matrix::{Matrix, Out};
 
 /// The activations that stay in the second-level cache while the weights pass by.
@@ -35,44 +39,93 @@ impl Int8Weights {
     }
 
     /// `bias + x · weightsᵀ`, through GELU if asked.
-    pub fn apply(&self, x: Matrix, bias: Option<&[f32]>, has_gelu: bool) -> Vec<f32> {
+    pub fn apply(&self, x: &Int8Rows, bias: Option<&[f32]>, has_gelu: bool) -> Vec<f32> {
         let base = bias.map_or(Base::Zero, Base::Bias);
-        // SAFETY: the tiles cover the output, and none is added to it.
-        unsafe { Out::filled(x.rows, self.outputs, |out| self.write(x, base, has_gelu, out)) }
-    }
-
-    fn write(&self, x: Matrix, base: Base, has_gelu: bool, mut out: Out) {
-        let depth = x.columns.div_ceil(SPAN);
-        assert!(!x.is_transposed && self.spans.len() == out.columns.div_ceil(COLUMNS) * depth);
-        let most_rows = (BLOCK_BYTES / (depth * size_of::<ActivationSpan>())).max(1) * ROWS;
-        let mut bands = Vec::new();
-        let mut tile = Tile::ZERO;
-        vectorised(
-            #[inline(always)]
-            || {
-                for rows in parts(x.rows, most_rows, ROWS) {
-                    round_activations(x.block(rows.clone(), 0..x.columns), &mut bands);
-                    for (index, panel) in self.spans.chunks(depth).enumerate() {
-                        let column = index * COLUMNS;
-                        let scales = &self.scales[column..][..COLUMNS];
-                        // The next panel is fetched from memory, a share with each tile.
-                        let mut ahead = panel.as_ptr_range().end.cast::<u8>();
-                        let share = size_of_val(panel).div_ceil(bands.len() / depth);
-                        for (band, first) in bands.chunks(depth).zip(rows.clone().step_by(ROWS)) {
-                            let rows = first..rows.end.min(first + ROWS);
+        let fill = |mut out: Out| {
+            vectorised(
+                #[inline(always)]
+                || {
+                    self.each_tile(
+                        x,
+                        #[inline(always)]
+                        |tile, rows, column| {
                             for row in rows.clone() {
-                                prefetch_row(out.address(row, column));
-                            }
-                            self.kernel.fill(band, panel, ahead, share.div_ceil(64 * depth), &mut tile);
-                            ahead = ahead.wrapping_add(share);
-                            for sums in &mut tile.0 {
-                                multiply(sums, scales);
+                                prefetch_row(out.address(row + ROWS, column));
                             }
                             tile.write(base, has_gelu, &mut out, rows, column);
-                        }
+                        },
+                    );
+                },
+            );
+        };
+        // SAFETY: the tiles cover the output, and none is added to it.
+        unsafe { Out::filled(x.rows, self.outputs, fill) }
+    }
+
+    /// `GELU(bias + x · weightsᵀ)`, rounded for the next dense layer. In f32 it would not fit in the cache.
+    pub fn apply_rounded_gelu(&self, x: &Int8Rows, bias: Option<&[f32]>) -> Int8Rows {
+        let mut bias = bias.unwrap_or_default().to_vec();
+        bias.resize(self.scales.len(), 0.0);
+        pulp::Arch::new().dispatch(RoundedGelu { weights: self, x, bias: bias.as_chunks().0 })
+    }
+
+    /// Hands `take` each tile of `x · weightsᵀ`, with its rows and its first column.
+    #[inline(always)]
+    fn each_tile(&self, x: &Int8Rows, mut take: impl FnMut(&mut Tile, Range<usize>, usize)) {
+        let depth = self.spans.len() / self.outputs.div_ceil(COLUMNS);
+        assert_eq!(x.spans.len(), x.rows.div_ceil(ROWS) * depth);
+        let most_rows = (BLOCK_BYTES / (depth * size_of::<ActivationSpan>())).max(1) * ROWS;
+        let mut tile = Tile::ZERO;
+        for rows in parts(x.rows, most_rows, ROWS) {
+            for (index, panel) in self.spans.chunks(depth).enumerate() {
+                let column = index * COLUMNS;
+                let scales = &self.scales[column..][..COLUMNS];
+                // The next panel is fetched from memory, a share with each tile.
+                let mut ahead = panel.as_ptr_range().end.cast::<u8>();
+                let share = size_of_val(panel).div_ceil(rows.len().div_ceil(ROWS));
+                let lines = share.div_ceil(64 * depth);
+                for first in rows.clone().step_by(ROWS) {
+                    let band = &x.spans[first / ROWS * depth..][..depth];
+                    self.kernel.fill(band, panel, ahead, lines, &mut tile);
+                    ahead = ahead.wrapping_add(share);
+                    for sums in &mut tile.0 {
+                        multiply(sums, scales);
+                    }
+                    take(&mut tile, first..rows.end.min(first + ROWS), column);
+                }
+            }
+        }
+    }
+}
+
+struct RoundedGelu<'a> {
+    weights: &'a Int8Weights,
+    x: &'a Int8Rows,
+    /// For each tile's columns.
+    bias: &'a [[f32; COLUMNS]],
+}
+
+impl WithSimd for RoundedGelu<'_> {
+    type Output = Int8Rows;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> Int8Rows {
+        let Self { weights, x, bias } = self;
+        let mut spans = vec![ActivationSpan::ZERO; x.rows.div_ceil(ROWS) * bias.len()];
+        weights.each_tile(
+            x,
+            #[inline(always)]
+            |tile, rows, column| {
+                let own_bias = &bias[column / COLUMNS];
+                for row in &mut tile.0 {
+                    for (index, value) in row.iter_mut().enumerate() {
+                        *value = rough_gelu(*value + own_bias[index]);
                     }
                 }
+                let place = rows.start / ROWS * bias.len() + column / COLUMNS;
+                spans[place] = ActivationSpan::new(simd, tile.0.each_ref());
             },
         );
+        Int8Rows { rows: x.rows, spans }
     }
 }

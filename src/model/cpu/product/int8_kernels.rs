@@ -90,8 +90,9 @@ fn portable(band: &[ActivationSpan], panel: &[WeightSpan], _: *const u8, _: usiz
 mod x86 {
     use std::arch::x86_64::*;
 
-    use super::super::tile::{ROWS, prefetch};
+    use super::super::tile::ROWS;
     use super::*;
+    use crate::model::cpu::kernels::prefetch;
 
     pub fn available() -> impl Iterator<Item = Int8Kernel> {
         let has_avx2 = is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma");
@@ -111,10 +112,10 @@ mod x86 {
         all.into_iter().filter_map(|(is_there, kernel)| is_there.then_some(kernel))
     }
 
-    /// A kernel that keeps `vectors` vectors of each row in registers. `step` adds four terms to a vector of
-    /// sums, and `finish` adds a span's sums, times their scale, to the totals.
+    /// A kernel that takes two vectors of each row at a time, which leaves AVX-512 registers for the totals too.
+    /// `step` adds four terms to a vector of sums, and `finish` adds a span's sums, times their scale, to the totals.
     macro_rules! kernel {
-        ($name:ident, $features:literal, $vector:ty, vectors: $vectors:literal, splat: $splat:ident,
+        ($name:ident, $features:literal, $vector:ty, splat: $splat:ident,
          step: $step:expr, finish: $finish:expr) => {
             #[target_feature(enable = $features)]
             fn $name(
@@ -125,37 +126,36 @@ mod x86 {
                 tile: &mut Tile,
             ) {
                 const LANES: usize = size_of::<$vector>() / 4;
-                let load = |columns: &[i32; COLUMNS], part: usize| -> [$vector; $vectors] {
-                    pulp::cast(columns.as_chunks::<{ $vectors * LANES }>().0[part])
+                let load = |columns: &[i32; COLUMNS], part: usize| -> [$vector; 2] {
+                    pulp::cast(columns.as_chunks::<{ 2 * LANES }>().0[part])
                 };
-                for (span, activations) in band.iter().enumerate() {
-                    let weights = &panel[span];
-                    // Left in sight, the totals would be held in registers too, and stored twice.
-                    let tile = std::hint::black_box(&mut *tile);
-                    for _ in 0..lines {
-                        prefetch(ahead);
-                        ahead = ahead.wrapping_add(64);
-                    }
-                    for part in 0..COLUMNS / ($vectors * LANES) {
+                for part in 0..COLUMNS / (2 * LANES) {
+                    let mut totals = [[pulp::cast([0.0f32; LANES]); 2]; ROWS];
+                    for (span, activations) in band.iter().enumerate() {
+                        let weights = &panel[span];
+                        for _ in 0..if part == 0 { lines } else { 0 } {
+                            prefetch(ahead);
+                            ahead = ahead.wrapping_add(64);
+                        }
                         let mut sums = [load(&weights.starts, part); ROWS];
                         for quad in 0..QUADS {
                             let columns = load(&weights.quads[quad], part);
                             for row in 0..ROWS {
                                 let terms = $splat(i32::from_ne_bytes(activations.quads[row][quad]));
-                                for vector in 0..$vectors {
+                                for vector in 0..2 {
                                     sums[row][vector] = $step(sums[row][vector], terms, columns[vector]);
                                 }
                             }
                         }
                         for row in 0..ROWS {
                             let scale = activations.scales[row];
-                            let totals = &mut tile.0[row].as_chunks_mut::<LANES>().0[$vectors * part..];
-                            for vector in 0..$vectors {
-                                let so_far = if span == 0 { [0.0; LANES] } else { totals[vector] };
-                                let total = $finish(sums[row][vector], scale, pulp::cast(so_far));
-                                totals[vector] = pulp::cast(total);
+                            for vector in 0..2 {
+                                totals[row][vector] = $finish(sums[row][vector], scale, totals[row][vector]);
                             }
                         }
+                    }
+                    for row in 0..ROWS {
+                        tile.0[row].as_chunks_mut::<{ 2 * LANES }>().0[part] = pulp::cast(totals[row]);
                     }
                 }
             }
@@ -163,22 +163,22 @@ mod x86 {
     }
 
     kernel!(
-        avx512_vnni, "avx512bw,avx512vnni", __m512i, vectors: 4, splat: _mm512_set1_epi32,
+        avx512_vnni, "avx512bw,avx512vnni", __m512i, splat: _mm512_set1_epi32,
         step: _mm512_dpbusd_epi32,
         finish: finish_512
     );
     kernel!(
-        avx_vnni, "avx2,fma,avxvnni", __m256i, vectors: 2, splat: _mm256_set1_epi32,
+        avx_vnni, "avx2,fma,avxvnni", __m256i, splat: _mm256_set1_epi32,
         step: _mm256_dpbusd_avx_epi32,
         finish: finish_256
     );
     kernel!(
-        avx512, "avx512bw", __m512i, vectors: 4, splat: _mm512_set1_epi32,
+        avx512, "avx512bw", __m512i, splat: _mm512_set1_epi32,
         step: |halves, terms, weights| _mm512_add_epi16(halves, _mm512_maddubs_epi16(terms, weights)),
         finish: |halves, scale, totals| finish_512(_mm512_madd_epi16(halves, _mm512_set1_epi16(1)), scale, totals)
     );
     kernel!(
-        avx2, "avx2,fma", __m256i, vectors: 2, splat: _mm256_set1_epi32,
+        avx2, "avx2,fma", __m256i, splat: _mm256_set1_epi32,
         step: |halves, terms, weights| _mm256_add_epi16(halves, _mm256_maddubs_epi16(terms, weights)),
         finish: |halves, scale, totals| finish_256(_mm256_madd_epi16(halves, _mm256_set1_epi16(1)), scale, totals)
     );

@@ -16,6 +16,7 @@ pub use float::Right;
 pub use int8::Int8Weights;
 pub use int8_kernels::Int8Kernel;
 pub use packing::Panels;
+pub use rounding::Int8Rows;
 pub use tile::Base;
 
 use self::float::{Exact, FloatProduct};

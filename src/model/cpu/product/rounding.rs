@@ -8,11 +8,12 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::tile::{COLUMNS, ROWS};
+use super::tile::{COLUMNS, ROWS, Tile};
 use crate::model::cpu::kernels::{LINE, ROUNDER};
 use crate::model::cpu::matrix::Matrix;
 
-pub const SPAN: usize = 64;
+/// As many as a tile has columns, so that a tile of one product is a span of the next.
+pub const SPAN: usize = COLUMNS;
 /// A kernel takes four terms at a time.
 pub const QUADS: usize = SPAN / 4;
 /// Activations are stored with this added, since the instructions take one factor unsigned.
@@ -41,43 +42,71 @@ pub struct WeightSpan {
     pub quads: [[i32; COLUMNS]; QUADS],
 }
 
-/// Fills `bands` with all the spans of the first tile's rows, then those of the next.
-pub fn round_activations(x: Matrix, bands: &mut Vec<ActivationSpan>) {
-    let blank = ActivationSpan { quads: [[[0; 4]; QUADS]; ROWS], scales: [0.0; ROWS] };
-    bands.resize(x.rows.div_ceil(ROWS) * x.columns.div_ceil(SPAN), blank);
-    pulp::Arch::new().dispatch(Activations(x, bands));
+/// A dense layer's input, rounded.
+pub struct Int8Rows {
+    pub(super) rows: usize,
+    /// All the spans of the first tile's rows, then those of the next.
+    pub(super) spans: Vec<ActivationSpan>,
 }
 
-/// The spans, in the same order and with no starts yet, and a scale for each row of `weights`.
+impl Int8Rows {
+    pub fn new(x: Matrix) -> Self {
+        assert!(!x.is_transposed);
+        Self { rows: x.rows, spans: pulp::Arch::new().dispatch(Activations(x)) }
+    }
+}
+
+impl ActivationSpan {
+    pub const ZERO: Self = Self { quads: [[[0; 4]; QUADS]; ROWS], scales: [0.0; ROWS] };
+
+    #[inline(always)]
+    pub fn new<S: Simd>(simd: S, rows: [&[f32; SPAN]; ROWS]) -> Self {
+        let mut span = Self::ZERO;
+        // Each loop is short enough for the processor to overlap its rounds.
+        for (row, scale) in span.scales.iter_mut().enumerate() {
+            *scale = longer_half(simd, rows[row]) * ACTIVATION_LENGTH.recip();
+        }
+        for (row, quads) in span.quads.iter_mut().enumerate() {
+            *quads = bytemuck::cast(round(rows[row], span.scales[row], OFFSET as f32));
+        }
+        span
+    }
+}
+
+/// The spans, tile after tile and with no starts yet, and a scale for each row of `weights`.
 pub fn round_weights(weights: Matrix) -> (Vec<WeightSpan>, Vec<f32>) {
     pulp::Arch::new().dispatch(Weights(weights))
 }
 
-struct Activations<'a>(Matrix<'a>, &'a mut [ActivationSpan]);
+struct Activations<'a>(Matrix<'a>);
 
 impl WithSimd for Activations<'_> {
-    type Output = ();
+    type Output = Vec<ActivationSpan>;
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        let Self(x, bands) = self;
-        let depth = x.columns.div_ceil(SPAN);
-        let mut last = [0.0; SPAN];
-        let mut lengths = vec![0.0; depth];
-        for row in 0..x.rows {
-            let (whole, rest) = x.line(row).as_chunks::<SPAN>();
-            last[..rest.len()].copy_from_slice(rest);
-            // Each loop is short enough for the processor to overlap its rounds.
-            for (index, length) in lengths.iter_mut().enumerate() {
-                *length = longer_half(simd, whole.get(index).unwrap_or(&last));
+    fn with_simd<S: Simd>(self, simd: S) -> Self::Output {
+        let Self(x) = self;
+        let whole_spans = x.columns / SPAN;
+        let mut spans = Vec::with_capacity(x.rows.div_ceil(ROWS) * x.columns.div_ceil(SPAN));
+        for first in (0..x.rows).step_by(ROWS) {
+            // Past the last row, the tile repeats it. Those sums are dropped.
+            let lines: [&[f32]; ROWS] = std::array::from_fn(|row| x.line((first + row).min(x.rows - 1)));
+            for index in 0..whole_spans {
+                let mut rows = [&[0.0; SPAN]; ROWS];
+                for row in 0..ROWS {
+                    rows[row] = &lines[row].as_chunks().0[index];
+                }
+                spans.push(ActivationSpan::new(simd, rows));
             }
-            for (index, span) in bands[row / ROWS * depth..][..depth].iter_mut().enumerate() {
-                let scale = lengths[index] * ACTIVATION_LENGTH.recip();
-                let values = whole.get(index).unwrap_or(&last);
-                span.quads[row % ROWS] = bytemuck::cast(round(values, scale, OFFSET as f32));
-                span.scales[row % ROWS] = scale;
+            if whole_spans * SPAN < x.columns {
+                let mut rest = Tile::ZERO;
+                for (row, line) in rest.0.iter_mut().zip(lines) {
+                    row[..x.columns % SPAN].copy_from_slice(&line[whole_spans * SPAN..]);
+                }
+                spans.push(ActivationSpan::new(simd, rest.0.each_ref()));
             }
         }
+        spans
     }
 }
 

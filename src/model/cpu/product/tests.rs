@@ -3,7 +3,7 @@
 use rand::RngExt;
 
 use super::*;
-use crate::model::cpu::kernels::gelu;
+use crate::model::cpu::kernels::{gelu, rough_gelu};
 use crate::model::sample_model::relative_error;
 use crate::support::random::Seed;
 
@@ -126,7 +126,7 @@ fn a_product_adds_to_what_is_there_and_applies_gelu_once() {
 
 /// The result of each kernel, which must be the same.
 fn in_int8(x: Matrix, weights: Matrix, bias: &[f32]) -> Vec<f32> {
-    let apply = |kernel| Int8Weights::new(weights, kernel).apply(x, Some(bias), false);
+    let apply = |kernel| Int8Weights::new(weights, kernel).apply(&Int8Rows::new(x), Some(bias), false);
     let mut results: Vec<Vec<f32>> = Int8Kernel::available().into_iter().map(apply).collect();
     assert!(results.iter().all(|result| *result == results[0]));
     results.remove(0)
@@ -139,6 +139,22 @@ fn every_int8_kernel_gives_the_same_bits_and_is_within_two_percent() {
         let [x, weights] = [&x, &weights].map(|values| Matrix::new(values, terms));
         let error = relative_error(&in_int8(x, weights, &bias), &expected(x, weights.transposed(), &bias));
         assert!(error < 0.02, "{rows} {terms} {columns}: {error}");
+    }
+}
+
+#[test]
+fn an_int8_product_can_hand_its_gelu_to_the_next_already_rounded() {
+    for [rows, terms, columns] in SHAPES {
+        let x = Int8Rows::new(Matrix::new(&random(rows * terms, 0), terms));
+        let bias = random(columns, 1);
+        let layer = |outputs: usize, inputs: usize| {
+            Int8Weights::new(Matrix::new(&random(outputs * inputs, 2), inputs), Int8Kernel::fastest())
+        };
+        let first = layer(columns, terms);
+        let second = layer(5, columns);
+        let between: Vec<f32> = first.apply(&x, Some(&bias), false).into_iter().map(rough_gelu).collect();
+        let expected = second.apply(&Int8Rows::new(Matrix::new(&between, columns)), None, false);
+        assert!(second.apply(&first.apply_rounded_gelu(&x, Some(&bias)), None, false) == expected);
     }
 }
 
@@ -165,7 +181,7 @@ fn no_int8_sum_overflows_where_the_factors_are_parallel() {
 fn int8_keeps_zeros_and_hands_on_what_is_not_a_number() {
     let weights = Int8Weights::new(Matrix::new(&[0.5, -1.0, 0.0, 0.0], 2), Int8Kernel::fastest());
     let x = [0.0, 0.0, f32::NAN, 1.0, 1.0, f32::INFINITY];
-    let found = weights.apply(Matrix::new(&x, 2), None, false);
+    let found = weights.apply(&Int8Rows::new(Matrix::new(&x, 2)), None, false);
     assert_eq!(found[..2], [0.0, 0.0]);
     assert!(found[2..].iter().all(|value| !value.is_finite()));
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::model::cpu::kernels::{LINE, add, gelu};
+use crate::model::cpu::kernels::{LINE, add, gelu, prefetch};
 use crate::model::cpu::matrix::Out;
 
 /// A tile fills 24 of AVX-512's 32 registers. Narrower processors take it in parts.
@@ -86,16 +86,4 @@ pub fn prefetch_row(start: *const f32) {
 pub fn parts(length: usize, most: usize, unit: usize) -> impl Iterator<Item = Range<usize>> + Clone {
     let size = length.div_ceil(length.div_ceil(most)).next_multiple_of(unit);
     (0..length).step_by(size).map(move |start| start..length.min(start + size))
-}
-
-/// Asks for the cache line at an address, which is not read and need not be valid.
-#[inline(always)]
-pub fn prefetch<T>(address: *const T) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has the instruction, and it never faults.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = address;
 }
