@@ -5,7 +5,6 @@ use rayon::prelude::*;
 use super::kernels::{LINE, drop_out, sum, vectorised};
 use super::matrix::{Matrix, Out};
 use super::softmax::Softmax;
-use crate::model::checkpoint::Config;
 use crate::model::masks::MaskPool;
 
 /// How far apart the rows of weights are for this many keys: a whole number of vectors.
@@ -13,11 +12,15 @@ pub fn attention_width(keys: usize) -> usize {
     keys.next_multiple_of(LINE)
 }
 
-/// The projections of one layer. With `cls_only`, `queries` has one row a text.
+/// The projections of one layer.
 pub struct Attention<'a> {
-    pub config: &'a Config,
+    pub heads: usize,
+    pub head_width: usize,
+    /// What the scores are multiplied by.
+    pub scale: f32,
     pub lengths: &'a [usize],
-    pub cls_only: bool,
+    /// The rows of `queries` that a text has, if not one for each token.
+    pub queries_a_text: Option<usize>,
     /// How many tokens on either side a query sees, if not all.
     pub reach: Option<usize>,
     pub queries: &'a [f32],
@@ -47,12 +50,12 @@ impl Attention<'_> {
         let attend = |(text, context): (&Text, &mut [f32])| {
             let mut kept = Vec::new();
             let mut weights = vec![0.0; text.weights_size()];
-            for head in 0..self.config.heads {
+            for head in 0..self.heads {
                 let [queries, keys, values] =
                     [text.queries, text.keys, text.values].map(|x| self.head(x, head));
                 queries.times(keys.transposed()).write(text.weights_out(&mut weights));
-                let reach = self.reach.unwrap_or(text.key_count);
-                Softmax { scores: &mut weights, keys: text.key_count, reach, scale: self.scale() }.apply();
+                let reach = self.reach.unwrap_or(text.key_count + text.query_count);
+                Softmax { scores: &mut weights, keys: text.key_count, reach, scale: self.scale }.apply();
                 if keeps {
                     kept.extend_from_slice(&weights);
                 }
@@ -101,17 +104,17 @@ impl Attention<'_> {
     }
 
     fn texts(&self) -> Vec<Text<'_>> {
-        let Config { width, heads, .. } = *self.config;
+        let width = self.width();
         let mut texts = Vec::new();
         let mut query_row = 0;
         let mut key_row = 0;
         for &key_count in self.lengths {
-            let query_count = if self.cls_only { 1 } else { key_count };
+            let query_count = self.queries_a_text.unwrap_or(key_count);
             texts.push(Text {
                 queries: &self.queries[query_row * width..][..query_count * width],
                 keys: &self.keys[key_row * width..][..key_count * width],
                 values: &self.values[key_row * width..][..key_count * width],
-                mask_rows: self.mask_rows.get(query_row * heads..).unwrap_or_default(),
+                mask_rows: self.mask_rows.get(query_row * self.heads..).unwrap_or_default(),
                 query_count,
                 key_count,
             });
@@ -122,26 +125,23 @@ impl Attention<'_> {
     }
 
     fn head<'a>(&self, rows: &'a [f32], head: usize) -> Matrix<'a> {
-        let Config { width, .. } = *self.config;
-        let columns = self.config.head_width();
-        Matrix::within(&rows[head * columns..], rows.len() / width, columns, width)
+        let count = rows.len() / self.width();
+        Matrix::within(&rows[head * self.head_width..], count, self.head_width, self.width())
     }
 
     fn head_out<'a>(&self, rows: &'a mut [f32], head: usize) -> Out<'a> {
-        let Config { width, .. } = *self.config;
-        let columns = self.config.head_width();
-        let count = rows.len() / width;
-        Out::within(&mut rows[head * columns..], count, columns, width)
+        let count = rows.len() / self.width();
+        Out::within(&mut rows[head * self.head_width..], count, self.head_width, self.width())
     }
 
-    fn scale(&self) -> f32 {
-        (self.config.head_width() as f32).sqrt().recip()
+    fn width(&self) -> usize {
+        self.heads * self.head_width
     }
 
     /// Turns the weights' gradient into the scores': scale · w · (d − Σ w · d).
     fn through_softmax(&self, d: &mut [f32], weights: &[f32], keys: usize) {
         let width = attention_width(keys);
-        let scale = self.scale();
+        let scale = self.scale;
         vectorised(
             #[inline(always)]
             || {

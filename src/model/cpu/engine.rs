@@ -54,7 +54,7 @@ impl Source for Engine {
 impl Engine {
     pub fn new(graph: &EncoderGraph, activations: Option<Activations>) -> Result<Self> {
         ensure!(graph.precision != Precision::F16, "f16 runs only on a GPU");
-        let encoder = graph.encoder()?;
+        let encoder = graph.encoder()?.folded();
         for parameter in &encoder.parameters {
             let name = &parameter.name;
             ensure!(graph.weights.get(name)?.shape == parameter.shape, "`{name}` has the wrong shape");

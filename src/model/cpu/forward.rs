@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 
 use super::Pass;
 use super::attention::Attention;
+use super::folded::Folded;
 use super::kernels::{activate, add_all, drop_out, multiply_all};
 use super::norm::Standardised;
 use super::values::Values;
@@ -24,6 +25,7 @@ pub enum Kept {
     MaskRows(Vec<i64>),
     Standardised(Standardised),
     Attention { mask_rows: Vec<i64>, weights: Vec<Vec<f32>> },
+    Folded { folded: Folded, mixed: Vec<f32>, weights: Vec<Vec<f32>> },
 }
 
 /// Whether an operation's gradients depend on its inputs.
@@ -86,10 +88,20 @@ impl Pass<'_> {
                 kept = Kept::Standardised(self.norm(module, &mut x, is_training)?);
                 x
             }
-            Operation::Attention { reach, dropout } => {
+            Operation::Attention { dropout, folded: Some([key_layer, value_layer]), .. } => {
                 let mask_rows = draw(dropout, self.config.heads);
+                let queries = self.spread(key_layer, &values.all[inputs[0]])?;
+                let folded = Folded::new(queries, &values.all[inputs[1]], *width, mask_rows);
+                let (mixed, weights) = folded.attention(&self, step, dropout).forward(is_training);
+                let context = self.gather(value_layer, &mixed)?;
+                kept = Kept::Folded { folded, mixed, weights };
+                context
+            }
+            Operation::Attention { reach, dropout, folded: None } => {
+                let mask_rows = draw(dropout, self.config.heads);
+                let projected = [0, 1, 2].map(|place| &values.all[inputs[place]][..]);
                 let (context, weights) =
-                    self.attention(step, *reach, dropout, &values.all, &mask_rows).forward(is_training);
+                    self.attention(step, *reach, dropout, projected, &mask_rows).forward(is_training);
                 kept = Kept::Attention { mask_rows, weights };
                 context
             }
@@ -136,22 +148,27 @@ impl Pass<'_> {
         }
     }
 
+    /// `projected` are the queries, the keys and the values.
     pub fn attention<'b>(
         &'b self,
         step: &Step,
         reach: Option<usize>,
         site: &DropoutSite,
-        values: &'b [Vec<f32>],
+        projected: [&'b [f32]; 3],
         mask_rows: &'b [i64],
     ) -> Attention<'b> {
+        let head_width = self.config.head_width();
+        let [queries, keys, values] = projected;
         Attention {
-            config: self.config,
+            heads: self.config.heads,
+            head_width,
+            scale: (head_width as f32).sqrt().recip(),
             lengths: &self.batch.lengths,
-            cls_only: step.rows == Rows::Texts,
+            queries_a_text: (step.rows == Rows::Texts).then_some(1),
             reach,
-            queries: &values[step.inputs[0]],
-            keys: &values[step.inputs[1]],
-            values: &values[step.inputs[2]],
+            queries,
+            keys,
+            values,
             pool: self.masks.get(site.name).map(|pool| &**pool),
             mask_rows,
         }

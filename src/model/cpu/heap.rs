@@ -42,6 +42,7 @@ pub fn keep_freed_memory() {
     use std::ffi::c_int;
 
     const M_TRIM_THRESHOLD: c_int = -1;
+    const M_TOP_PAD: c_int = -2;
     const M_MMAP_THRESHOLD: c_int = -3;
     unsafe extern "C" {
         safe fn mallopt(parameter: c_int, value: c_int) -> c_int;
@@ -49,6 +50,8 @@ pub fn keep_freed_memory() {
     mallopt(M_TRIM_THRESHOLD, c_int::MAX);
     // Setting one threshold fixes the other, so it gets the most that glibc would have raised it to.
     mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    // Otherwise a thread's heap grows by a system call for every page.
+    mallopt(M_TOP_PAD, 16 << 20);
 }
 
 #[cfg(not(all(target_os = "linux", target_env = "gnu")))]

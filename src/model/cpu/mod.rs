@@ -4,6 +4,7 @@ mod attention;
 mod dense;
 mod embeddings;
 mod engine;
+pub mod folded;
 pub mod forward;
 mod heap;
 pub mod kernels;

@@ -89,7 +89,7 @@ impl<'a> Blueprint<'a> {
     /// `projected` are the queries, keys and values. The weights are dropped at the config's rate.
     pub fn attention(&mut self, projected: [Value; 3], reach: Option<usize>) -> Value {
         let dropout = DropoutSite { name: "attention", rate: self.config.attention_dropout };
-        self.apply(Operation::Attention { reach, dropout }, &projected)
+        self.apply(Operation::Attention { reach, dropout, folded: None }, &projected)
     }
 
     /// Rotary positions, whose frequencies are `base^(−2i / head width)`.

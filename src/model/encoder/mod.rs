@@ -88,6 +88,32 @@ impl Encoder {
         Self::new(config, frozen, &[Wanted::Logits { classes }])
     }
 
+    /// The same outputs for less work. An attention that only the first tokens ask takes in the layers of its
+    /// keys and values, unless those are rotated on the way.
+    pub fn folded(mut self) -> Self {
+        for value in 0..self.steps.len() {
+            let Step {
+                operation: Operation::Attention { reach: None, dropout, .. }, rows: Rows::Texts, ..
+            } = self.steps[value]
+            else {
+                continue;
+            };
+            let inputs = &self.steps[value].inputs;
+            let keys = &self.steps[inputs[1]];
+            let values = &self.steps[inputs[2]];
+            if let Operation::Dense { module: key_layer, .. } = &keys.operation
+                && let Operation::Dense { module: value_layer, .. } = &values.operation
+                && keys.inputs == values.inputs
+            {
+                let folded = Some([key_layer.clone(), value_layer.clone()]);
+                self.steps[value].inputs = vec![inputs[0], keys.inputs[0]];
+                self.steps[value].operation = Operation::Attention { reach: None, dropout, folded };
+            }
+        }
+        let (steps, outputs) = trim::trim(self.steps, &self.outputs);
+        Self { steps, outputs, parameters: self.parameters }
+    }
+
     /// The name of the table of words, unless the embeddings are frozen.
     pub fn words(&self) -> Option<&'static str> {
         self.steps.iter().find_map(|step| match &step.operation {

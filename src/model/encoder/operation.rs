@@ -37,6 +37,9 @@ pub enum Operation {
     Attention {
         reach: Option<usize>,
         dropout: DropoutSite,
+        /// The layers of the keys and the values, if it applies them itself. Its inputs are then the queries
+        /// and what those layers read. Only the CPU asks for this form.
+        folded: Option<[Module; 2]>,
     },
     /// Rotary positions: in each head, column `i` of the first half and of the second are turned as a
     /// pair, by the token's position times `frequencies[i]`.
@@ -66,6 +69,12 @@ pub struct Tables {
 pub struct Module {
     pub weight: String,
     pub bias: Option<String>,
+}
+
+impl Module {
+    pub fn parameters(&self) -> impl Iterator<Item = &str> {
+        [self.weight.as_str()].into_iter().chain(self.bias.as_deref())
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -106,13 +115,15 @@ pub struct Slice {
 impl Operation {
     /// The names of the parameters that it reads.
     pub fn parameters(&self) -> Vec<&str> {
-        let names = match self {
-            Self::Embed(tables) => [Some(tables.words), tables.positions, tables.token_types],
-            Self::Dense { module, .. } | Self::Norm(module) => {
-                [Some(module.weight.as_str()), module.bias.as_deref(), None]
+        match self {
+            Self::Embed(tables) => {
+                [tables.words].into_iter().chain(tables.positions).chain(tables.token_types).collect()
             }
-            _ => [None; 3],
-        };
-        names.into_iter().flatten().collect()
+            Self::Dense { module, .. } | Self::Norm(module) => module.parameters().collect(),
+            Self::Attention { folded: Some(modules), .. } => {
+                modules.iter().flat_map(Module::parameters).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 }

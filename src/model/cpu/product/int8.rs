@@ -10,8 +10,8 @@ use super::tile::{Base, COLUMNS, ROWS, Tile, parts, prefetch_row};
 use crate::model::cpu::kernels::{multiply, rough_gelu, vectorised};
 use crate::model::cpu::matrix::{Matrix, Out};
 
-/// The activations that stay in the second-level cache while the weights pass by.
-const BLOCK_BYTES: usize = 400_000;
+/// The activations that stay in the cache while the weights pass by. Only a very long text has more.
+const BLOCK_BYTES: usize = 900_000;
 
 /// A dense layer's rounded weights.
 pub struct Int8Weights {

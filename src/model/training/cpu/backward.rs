@@ -53,8 +53,23 @@ impl Gradients<'_> {
                 self.norm(module, &kept, &mut d)?;
                 vec![d]
             }
-            (Operation::Attention { reach, dropout }, Kept::Attention { mask_rows, weights }) => {
-                pass.attention(step, *reach, dropout, values, &mask_rows).backward(&weights, &mut d).into()
+            (Operation::Attention { reach, dropout, .. }, Kept::Attention { mask_rows, weights }) => {
+                let projected = [0, 1, 2].map(|place| &values[step.inputs[place]][..]);
+                pass.attention(step, *reach, dropout, projected, &mask_rows).backward(&weights, &mut d).into()
+            }
+            (
+                Operation::Attention { dropout, folded: Some([key_layer, value_layer]), .. },
+                Kept::Folded { folded, mixed, weights },
+            ) => {
+                self.folded_layer(value_layer, &d, &mixed)?;
+                let mut d_mixed = pass.spread(value_layer, &d)?;
+                let [d_queries, mut d_tokens, d_values] =
+                    folded.attention(&pass, step, dropout).backward(&weights, &mut d_mixed);
+                self.folded_layer(key_layer, &values[step.inputs[0]], &d_queries)?;
+                add_all(&mut d_tokens, &d_values);
+                let d_rows: Vec<&[f32]> =
+                    d_tokens.chunks(step.width + 1).map(|row| &row[..step.width]).collect();
+                vec![pass.gather(key_layer, &d_queries)?, d_rows.concat()]
             }
             (Operation::Rotate { frequencies }, _) => vec![pass.rotate(d, step.rows, frequencies, -1.0)],
             (Operation::Activate(_), Kept::Slopes(slopes)) => {

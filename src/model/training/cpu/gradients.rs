@@ -34,14 +34,24 @@ impl Gradients<'_> {
         self.bias(module, d)?;
         let d_weight = Out::new(self.of(&module.weight)?, inputs);
         Product { is_bf16, ..d.transposed().times(Matrix::new(x, inputs)) }.write_on(threads, d_weight);
-        let weight = Matrix::new(source.parameter(&module.weight)?, inputs);
-        let product = Product { is_bf16, ..d.times(weight) };
+        let Some(d_x) = d_x else { return Ok(()) };
+        let product = Product { is_bf16, ..d.times(Matrix::new(source.parameter(&module.weight)?, inputs)) };
         match d_x {
-            Some(Some(sum)) => {
-                Product { base: Base::Existing, ..product }.write_on(threads, Out::new(sum, inputs))
-            }
-            Some(none) => *none = Some(product.values(inputs, threads)),
-            None => {}
+            Some(sum) => Product { base: Base::Existing, ..product }.write_on(threads, Out::new(sum, inputs)),
+            None => *d_x = Some(product.values(inputs, threads)),
+        }
+        Ok(())
+    }
+
+    /// Of a layer that is folded into attention. One of the two values is a gradient.
+    pub fn folded_layer(&mut self, layer: &Module, narrow: &[f32], wide: &[f32]) -> Result<()> {
+        let pass = self.pass;
+        for block in pass.head_blocks(layer) {
+            let out = Out::new(&mut self.of(block.name)?[block.cells], block.wide.len());
+            pass.columns_of(narrow, &block.narrow)
+                .transposed()
+                .times(pass.columns_of(wide, &block.wide))
+                .write(out);
         }
         Ok(())
     }

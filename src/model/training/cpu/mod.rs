@@ -37,7 +37,8 @@ fn pass<'a>(network: &'a Network, source: &'a Values, batch: &'a Batch) -> Pass<
 }
 
 impl CpuTrainer {
-    pub fn new(network: Network, parameters: Parameters) -> Result<Self> {
+    pub fn new(mut network: Network, parameters: Parameters) -> Result<Self> {
+        network.encoder = network.encoder.folded();
         let layout = Layout::of(&parameters);
         let mut values = layout.zeros()?;
         layout.flatten(parameters, &mut values);

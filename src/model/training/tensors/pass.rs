@@ -74,7 +74,7 @@ impl<B: Kernels> Pass<'_, B> {
                     Function::Standardise { epsilon: self.network.config.epsilon as f32 }.of(input()?);
                 self.add_bias(standardised * self.parameter(&module.weight), module)
             }
-            (Operation::Attention { reach, dropout }, _) => {
+            (Operation::Attention { reach, dropout, .. }, _) => {
                 self.attention([input()?, input()?, input()?], step.rows, *reach, dropout)
             }
             (Operation::Rotate { frequencies }, _) => self.rotate(input()?, step.rows, frequencies),
