@@ -44,7 +44,7 @@ pub fn export(bundle: &Path, to: &Path) -> Result<()> {
     files::create_dir(files::parent(to))?;
     let scratch = tempfile::tempdir_in(files::parent(to)).map_err(unwritable)?;
     let dir = scratch.path().join("model");
-    let tokenizer = TextTokenizer::read(bundle)?;
+    let mut tokenizer = TextTokenizer::read(bundle)?;
     tokenizer.save(&dir)?;
     files::write_json(&dir.join(SETTINGS_FILE), &tokenizer_settings(&tokenizer, manifest.max_tokens))?;
     files::write_json(

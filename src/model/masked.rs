@@ -42,7 +42,7 @@ impl MaskedLanguageModel {
     /// `dir` holds a checkpoint that was converted with its head, and its tokenizer.
     pub fn open(dir: &Path, precision: Precision, options: RuntimeOptions) -> Result<Self> {
         let checkpoint = Checkpoint::open(dir)?;
-        let mut tokenizer = TextTokenizer::read(dir)?.tokenizer;
+        let mut tokenizer = TextTokenizer::read(dir)?.take_inner();
         // A `[MASK]` in a user's sentence is text.
         tokenizer.set_encode_special_tokens(true);
         let special = |names: [&str; 2]| {

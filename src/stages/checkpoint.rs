@@ -11,8 +11,11 @@ use crate::stages::shared::Published;
 
 fn convert(model: &Published, task: &Task, head: Head) -> Result<()> {
     let folder = model.fetch(ModelFiles::Everything)?;
-    TextTokenizer::read(&folder)?.save(task.dir)?;
-    Checkpoint::convert(&folder, task.dir, head).map(drop)
+    let (tokenizer, weights) = rayon::join(
+        || TextTokenizer::read(&folder)?.save(task.dir),
+        || Checkpoint::convert(&folder, task.dir, head).map(drop),
+    );
+    tokenizer.and(weights)
 }
 
 /// Fetches a pre-trained encoder and its tokenizer.

@@ -20,7 +20,7 @@ pub const VOCABULARY_FILES: [&str; 2] = [TextTokenizer::FILE, "vocab.txt"];
 
 #[derive(Clone)]
 pub struct TextTokenizer {
-    pub(in crate::model) tokenizer: Tokenizer,
+    tokenizer: Tokenizer,
     /// The end that a long text loses.
     direction: TruncationDirection,
 }
@@ -62,6 +62,11 @@ impl TextTokenizer {
         read().map_err(|error| bad_input!("cannot read the tokenizer {}: {error}", path.display()))
     }
 
+    /// Leaves an empty tokenizer in its place.
+    pub(in crate::model) fn take_inner(&mut self) -> Tokenizer {
+        std::mem::replace(&mut self.tokenizer, Tokenizer::new(WordPiece::default()))
+    }
+
     pub fn is_in(folder: &Path) -> bool {
         VOCABULARY_FILES.iter().any(|name| folder.join(name).is_file())
     }
@@ -85,13 +90,14 @@ impl TextTokenizer {
         tokens.iter().find_map(|&token| Some((token, self.tokenizer.token_to_id(token)?)))
     }
 
-    pub fn save(&self, folder: &Path) -> Result<()> {
-        let mut tokenizer = self.tokenizer.clone();
-        if self.cuts_start() {
-            let truncation = TruncationParams { direction: self.direction, ..Default::default() };
-            tokenizer.with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
-        }
-        files::write(&folder.join(Self::FILE), tokenizer.to_string(false).map_err(|error| anyhow!(error))?)
+    pub fn save(&mut self, folder: &Path) -> Result<()> {
+        let truncation = TruncationParams { direction: self.direction, ..Default::default() };
+        let truncation = self.cuts_start().then_some(truncation);
+        self.tokenizer.with_truncation(truncation).map_err(|error| anyhow!(error))?;
+        files::write(
+            &folder.join(Self::FILE),
+            self.tokenizer.to_string(false).map_err(|error| anyhow!(error))?,
+        )
     }
 
     /// Hands each text's ids to `take`, in order: special tokens included, cut to `max_tokens`.
@@ -128,6 +134,15 @@ impl TextTokenizer {
         Ok(parts
             .map(|(id, own)| (Text { id, tokens: own.get_ids().into() }, !own.get_overflowing().is_empty()))
             .unzip())
+    }
+}
+
+impl Drop for TextTokenizer {
+    /// Freeing a large vocabulary takes half a second, which no command needs to wait for.
+    fn drop(&mut self) {
+        let tokenizer = self.take_inner();
+        // If no thread can start, it is freed here.
+        let _ = std::thread::Builder::new().spawn(move || drop(tokenizer));
     }
 }
 

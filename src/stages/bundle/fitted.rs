@@ -55,7 +55,7 @@ impl BundleStage {
         for name in material.files.iter().filter(|name| *name != TextTokenizer::FILE) {
             files::link(&material.dir.join(name), &dir.join(name))?;
         }
-        let tokenizer = task.one::<TextTokenizer>()?;
+        let mut tokenizer = task.one::<TextTokenizer>()?;
         tokenizer.save(dir)?;
 
         let free = FreeScore::choose(&validation.probs, labels, fold.classes.len()).best;

@@ -159,7 +159,7 @@ impl Stage for Import {
             self.copy_graph(task, &path)?
         };
         match TextTokenizer::read(folder_of(&path)) {
-            Ok(tokenizer) => tokenizer.save(task.dir)?,
+            Ok(mut tokenizer) => tokenizer.save(task.dir)?,
             Err(error) if self.name.is_some() => return Err(error),
             Err(_) => {}
         }
