@@ -1,6 +1,6 @@
 //! The `checkpoint`, `masked_model` and `tokenizer` stages: a published model, or its tokenizer alone.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,11 +11,11 @@ use crate::stages::shared::Published;
 
 fn convert(model: &Published, task: &Task, head: Head) -> Result<()> {
     let folder = model.fetch(ModelFiles::Everything)?;
-    let (tokenizer, weights) = rayon::join(
-        || TextTokenizer::read(&folder)?.save(task.dir),
-        || Checkpoint::convert(&folder, task.dir, head).map(drop),
-    );
-    tokenizer.and(weights)
+    std::thread::scope(|scope| {
+        let weights = scope.spawn(|| Checkpoint::convert(&folder, task.dir, head).map(drop));
+        TextTokenizer::read(&folder)?.save(task.dir)?;
+        weights.join().map_err(|_| anyhow!("the weights could not be converted"))?
+    })
 }
 
 /// Fetches a pre-trained encoder and its tokenizer.
