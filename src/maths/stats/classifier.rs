@@ -5,9 +5,17 @@ use super::{MetricValue, named};
 
 const NAMES: [&str; 7] = ["accuracy", "precision", "recall", "f1", "ece", "nll", "brier"];
 
-/// The most probable class; the first on a tie.
-pub fn argmax(probs: &[f64]) -> usize {
-    (1..probs.len()).fold(0, |best, class| if probs[class] > probs[best] { class } else { best })
+/// The place of the greatest value, such as the most probable class; the first on a tie.
+pub fn argmax<T: PartialOrd + Copy>(values: &[T]) -> usize {
+    let Some(mut greatest) = values.first().copied() else { return 0 };
+    let mut best = 0;
+    for (place, &value) in values.iter().enumerate() {
+        if value > greatest {
+            greatest = value;
+            best = place;
+        }
+    }
+    best
 }
 
 /// Counts indexed `[true][predicted]`. A row that names a class beyond `classes` is not counted.
@@ -168,7 +176,7 @@ mod tests {
     #[test]
     fn the_first_class_wins_a_tie() {
         assert_eq!(argmax(&[0.2, 0.4, 0.4]), 1);
-        assert_eq!(argmax(&[]), 0);
+        assert_eq!(argmax::<f64>(&[]), 0);
     }
 
     #[test]

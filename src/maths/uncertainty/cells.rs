@@ -1,5 +1,7 @@
 //! An inverted-file index: unit vectors sorted into cells by spherical k-means, so that a search reads only some.
 
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use faer::MatRef;
@@ -7,11 +9,12 @@ use rand::seq::index;
 use serde::{Deserialize, Serialize};
 
 use super::moments::BLOCK_ROWS;
+use crate::maths::stats::argmax;
 use crate::support::random::{SEED, Seed};
 
 /// The centres are fitted on a seeded sample of this many rows for each, in this many rounds.
-const SAMPLED_A_CELL: usize = 32;
-const ROUNDS: usize = 4;
+const SAMPLED_A_CELL: usize = 16;
+const ROUNDS: usize = 3;
 
 #[derive(Serialize, Deserialize)]
 pub struct Cells {
@@ -22,10 +25,10 @@ pub struct Cells {
 }
 
 impl Cells {
-    /// As many cells as the square root of the rows, by which the rows are then sorted.
+    /// Twice as many cells as the square root of the rows, by which the rows are then sorted.
     pub fn fit(units: &mut [f32], width: usize) -> Self {
         let rows = units.len() / width;
-        let count = rows.isqrt();
+        let count = 2 * rows.isqrt();
         let mut rng = Seed::new(SEED).named("cells").rng();
         let sampled = index::sample(&mut rng, rows, rows.min(SAMPLED_A_CELL * count));
         let sample: Vec<f32> =
@@ -54,17 +57,17 @@ impl Cells {
             self.starts.windows(2).map(|ends| (ends[0]..ends[1], Vec::new())).collect();
         let similarities = matrix(&self.centres, width) * matrix(queries, width).transpose();
         for query in 0..similarities.ncols() {
-            let similarities = similarities.col_as_slice(query);
-            let mut order: Vec<usize> = (0..similarities.len()).collect();
-            order.sort_by(|&a, &b| similarities[b].total_cmp(&similarities[a]));
+            // Unlike the similarities, the bits of these distances order as they do.
+            let distances =
+                similarities.col_as_slice(query).iter().map(|similarity| (2.0 - similarity).to_bits());
+            let mut order: BinaryHeap<Reverse<(u32, usize)>> = distances.zip(0..).map(Reverse).collect();
             let mut held = 0;
-            for cell in order {
+            while held < wanted
+                && let Some(Reverse((_, cell))) = order.pop()
+            {
                 let (rows, visitors) = &mut visits[cell];
                 visitors.push(query);
                 held += rows.len();
-                if held >= wanted {
-                    break;
-                }
             }
         }
         visits
@@ -74,6 +77,9 @@ impl Cells {
 /// Moves row `order[place]` to each place, one cycle after another, with no second copy of the rows.
 fn arrange(rows: &mut [f32], width: usize, mut order: Vec<usize>) {
     for start in 0..order.len() {
+        if order[start] == start {
+            continue;
+        }
         let first = rows[start * width..][..width].to_vec();
         let mut place = start;
         while order[place] != start {
@@ -90,16 +96,7 @@ fn nearest_centres(centres: &[f32], rows: &[f32], width: usize) -> Vec<usize> {
     let mut nearest = Vec::new();
     for block in rows.chunks(BLOCK_ROWS * width) {
         let similarities = matrix(centres, width) * matrix(block, width).transpose();
-        for row in 0..similarities.ncols() {
-            let own = similarities.col_as_slice(row);
-            let mut best = (0, f32::NEG_INFINITY);
-            for (cell, &similarity) in own.iter().enumerate() {
-                if similarity > best.1 {
-                    best = (cell, similarity);
-                }
-            }
-            nearest.push(best.0);
-        }
+        nearest.extend((0..similarities.ncols()).map(|row| argmax(similarities.col_as_slice(row))));
     }
     nearest
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::Fitted;
 use super::cells::{Cells, matrix, unit};
 use super::definition::{Definition, TakeFit, check_positive};
-use super::moments::{BLOCK_ROWS, Fit, Labelled, LatentScore};
+use super::moments::{Fit, Labelled, LatentScore};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -43,7 +43,7 @@ impl Definition for Knn {
     }
 }
 
-/// Training latents that are compared at once, so that their similarities stay in the cache.
+/// The latents on either side that are compared at once, so that their similarities stay in the cache.
 const COMPARED: usize = 512;
 /// The training latents that a latent is compared with. If there are more, it takes those of its nearest cells.
 const SEARCHED_ROWS: usize = 20_000;
@@ -83,13 +83,26 @@ impl Neighbours {
             let similarities = matrix(units, width) * matrix(queries, width).transpose();
             for (column, &query) in numbers.iter().enumerate() {
                 let nearest = &mut nearest[query];
-                for &similarity in similarities.col_as_slice(column) {
-                    if similarity > nearest[self.k - 1] {
-                        nearest.pop();
-                        nearest.insert(nearest.partition_point(|&kept| kept >= similarity), similarity);
-                    }
+                for some in similarities.col_as_slice(column).chunks(32) {
+                    keep_greatest(nearest, some);
                 }
             }
+        }
+    }
+}
+
+/// `greatest` is in falling order, and keeps its length.
+fn keep_greatest(greatest: &mut Vec<f32>, values: &[f32]) {
+    let last = greatest.len() - 1;
+    let least = greatest[last];
+    // Most often none is greater, which this finds out in vector instructions.
+    if values.iter().map(|&value| u32::from(value > least)).sum::<u32>() == 0 {
+        return;
+    }
+    for &value in values {
+        if value > greatest[last] {
+            greatest.pop();
+            greatest.insert(greatest.partition_point(|&kept| kept >= value), value);
         }
     }
 }
@@ -105,7 +118,7 @@ impl LatentScore for Neighbours {
         };
         let mut nearest = vec![vec![f32::NEG_INFINITY; self.k]; count];
         for (rows, visitors) in visits {
-            for numbers in visitors.chunks(BLOCK_ROWS) {
+            for numbers in visitors.chunks(COMPARED) {
                 let own: Vec<&[f32]> =
                     numbers.iter().map(|query| &queries[query * width..][..width]).collect();
                 self.compare(rows.clone(), &own.concat(), numbers, &mut nearest);

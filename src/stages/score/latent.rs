@@ -9,7 +9,7 @@ use crate::maths::uncertainty::{Definition, LatentScore};
 use crate::stages::shared::latent_label;
 
 /// Rows that are scored at once: enough to share the reading of `knn`'s cells.
-const SCORED_ROWS: usize = 2048;
+const SCORED_ROWS: usize = 4096;
 
 impl<D: Definition> Method for D {
     fn ports(&self) -> Vec<Port> {
