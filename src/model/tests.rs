@@ -220,9 +220,10 @@ fn lower_precisions_stay_close_to_f32_under_the_same_masks() {
             let int8 = outputs(&EncoderGraph { precision: Precision::Int8, ..graph }, None, texts, passes);
             let f16 =
                 graph_outputs(&EncoderGraph { precision: Precision::F16, ..graph }, None, texts, passes);
-            for (found, tolerance) in [(int8, 0.05), (f16, 0.005)] {
+            for (found, tolerance) in [(int8, 0.2), (f16, 0.005)] {
+                assert_all_close("a logit", &found, &exact, tolerance);
                 let error = super::sample_model::relative_error(&found, &exact);
-                assert!(0.0 < error && error < tolerance, "{error}");
+                assert!(0.0 < error && error < 0.05, "{error}");
             }
         }
     }

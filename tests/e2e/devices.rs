@@ -9,8 +9,9 @@ const TRAIN: &str = "run pipelines/quickstart.yaml finetune";
 fn cuda_without_a_gpu_is_refused_and_auto_says_what_it_chose() {
     let project = Project::tiny();
     assert_refused(&mut project.duda(&format!("run {QUICKSTART} --device cuda")), &["needs an NVIDIA GPU"]);
-    for setting in ["dropout.precision=f16", "finetune.precision=tf32"] {
-        assert_refused(&mut project.duda(&format!("run {QUICKSTART} --set {setting}")), &["` needs a GPU"]);
+    for (stage, precision) in [("dropout", "f16"), ("finetune", "tf32")] {
+        let command = format!("run {QUICKSTART} --set {stage}.precision={precision}");
+        assert_refused(&mut project.duda(&command), &[&format!("`precision: {precision}` needs a GPU")]);
     }
     assert!(stderr(&mut project.duda(&format!("run {QUICKSTART} corpus"))).contains("no GPU was found"));
 }
