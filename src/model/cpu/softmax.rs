@@ -42,36 +42,18 @@ impl WithSimd for Softmax<'_> {
                 for (lane, score) in scores.iter_mut().enumerate() {
                     *score = if is_seen(index, lane) { *score } else { f32::MIN };
                 }
-                join::<S>(
-                    &mut tops,
-                    &scores,
-                    #[inline(always)]
-                    |a, b| simd.max_f32s(a, b),
-                );
+                join(simd, &mut tops, &scores, By::Max);
             }
-            let top = simd.reduce_max_f32s(fold::<S>(
-                tops,
-                #[inline(always)]
-                |a, b| simd.max_f32s(a, b),
-            ));
+            let top = simd.reduce_max_f32s(fold(simd, tops, By::Max));
             let mut sums = [0.0; LINE];
             for (index, line) in row.iter_mut().enumerate() {
                 for (lane, score) in line.iter_mut().enumerate() {
                     let power = exp((*score - top) * scale);
                     *score = if is_seen(index, lane) { power } else { 0.0 };
                 }
-                join::<S>(
-                    &mut sums,
-                    line,
-                    #[inline(always)]
-                    |a, b| simd.add_f32s(a, b),
-                );
+                join(simd, &mut sums, line, By::Sum);
             }
-            let total = simd.reduce_sum_f32s(fold::<S>(
-                sums,
-                #[inline(always)]
-                |a, b| simd.add_f32s(a, b),
-            ));
+            let total = simd.reduce_sum_f32s(fold(simd, sums, By::Sum));
             for line in row {
                 multiply(as_one_vector(line), &[total.recip(); LINE]);
             }
@@ -79,22 +61,39 @@ impl WithSimd for Softmax<'_> {
     }
 }
 
+/// How two vectors become one.
+#[derive(Clone, Copy)]
+enum By {
+    Max,
+    Sum,
+}
+
+impl By {
+    #[inline(always)]
+    fn apply<S: Simd>(self, simd: S, a: S::f32s, b: S::f32s) -> S::f32s {
+        match self {
+            Self::Max => simd.max_f32s(a, b),
+            Self::Sum => simd.add_f32s(a, b),
+        }
+    }
+}
+
 #[inline(always)]
-fn join<S: Simd>(line: &mut [f32; LINE], other: &[f32; LINE], by: impl Fn(S::f32s, S::f32s) -> S::f32s) {
+fn join<S: Simd>(simd: S, line: &mut [f32; LINE], other: &[f32; LINE], by: By) {
     let others = S::as_simd_f32s(other).0;
     for (index, vector) in S::as_mut_simd_f32s(line).0.iter_mut().enumerate() {
-        *vector = by(*vector, others[index]);
+        *vector = by.apply(simd, *vector, others[index]);
     }
 }
 
 /// A line as one vector. It is joined by halves, as a vector's lanes then are, so their number changes no sum.
 #[inline(always)]
-fn fold<S: Simd>(mut line: [f32; LINE], by: impl Fn(S::f32s, S::f32s) -> S::f32s) -> S::f32s {
+fn fold<S: Simd>(simd: S, mut line: [f32; LINE], by: By) -> S::f32s {
     let vectors = S::as_mut_simd_f32s(&mut line).0;
     let mut half = vectors.len() / 2;
     while half > 0 {
         for index in 0..half {
-            vectors[index] = by(vectors[index], vectors[half + index]);
+            vectors[index] = by.apply(simd, vectors[index], vectors[half + index]);
         }
         half /= 2;
     }
