@@ -24,9 +24,8 @@ def main() -> None:
     products = [lambda: session.run(None, {"x": matrix.numpy()}), lambda: matrix @ matrix]
     # Long enough that the cores, which start apart, overlap.
     seconds = min(min(timeit.repeat(product, number=10, repeat=2)) / 10 for product in products)
-    has_bf16 = any(
-        flag in Path("/proc/cpuinfo").read_text().split() for flag in ["avx512_bf16", "amx_bf16", "bf16"]
-    )
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    has_bf16 = bool(flags & {"avx512_bf16", "amx_bf16", "bf16"})
     print(json.dumps({"flops": 2 * SIZE**3 / seconds, "torch": torch.__version__, "has_bf16": has_bf16}))
 
 

@@ -7,6 +7,7 @@ import random
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,21 @@ class Timing:
     seconds: float
     peak_bytes: int
     result: Json
+
+
+class Side:
+    """One side of a race, which has run once and keeps its best time."""
+
+    def __init__(self, run: Callable[[], Timing]) -> None:
+        self.run = run
+        self.best = run()
+
+    def run_again(self) -> None:
+        self.best = min(self.best, self.run(), key=lambda timing: timing.seconds)
+
+
+def fastest(sides: dict[str, Side]) -> Side:
+    return min(sides.values(), key=lambda side: side.best.seconds)
 
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
@@ -79,6 +95,11 @@ class Bench:
 
     def sized(self, texts: int) -> int:
         return texts // 2 if self.is_short else texts
+
+    def rematch(self, *sides: Side) -> None:
+        """A shared machine's speed drifts, so the sides of a close race run twice more, in turn."""
+        for side in () if self.is_short else sides * 2:
+            side.run_again()
 
     def duda(self, stages: Json, *flags: str) -> Timing:
         pipeline = self.folder / "bench.yaml"

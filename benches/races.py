@@ -1,9 +1,10 @@
 """duda against PyTorch: Monte Carlo passes and training. Both sides run the same number of tasks."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from common_stages import SERVED, TRAINED, Json, common_stages, served_stages
-from harness import Bench, Timing, gigabytes, peers
+from harness import Bench, Side, Timing, fastest, gigabytes, peers
 from printing import print_header, print_row
 
 PASSES = 20
@@ -26,31 +27,32 @@ class Race:
         seconds = max(run.result["seconds"] for run in runs) * job["threads"]
         return Timing(seconds, runs[0].peak_bytes, runs[0].result)
 
-    def pytorch(self, job: Json, has_int8: bool) -> dict[str, Timing]:
+    def pytorch(self, job: Json, has_int8: bool) -> dict[str, Side]:
         """Each form of PyTorch, under the faster of a process on each core and one process on all of them."""
         # With dropout on a CPU, `sdpa` is not fused, and is slower than the plain attention.
         job = job | {"device": "cpu", "attention": "eager", "precision": "f32"}
         layouts = {1} if self.bench.is_short else {1, self.lanes}
-        plain = {threads: self.time_pytorch(job | {"threads": threads}) for threads in layouts}
-        job["threads"] = min(plain, key=lambda threads: plain[threads].seconds)
+        plain = {threads: Side(partial(self.time_pytorch, job | {"threads": threads})) for threads in layouts}
+        job["threads"] = min(plain, key=lambda threads: plain[threads].best.seconds)
         forms: dict[str, Json] = {"f32 compiled": {"compiled": True}}
         if self.has_bf16:
             forms |= {"bf16": {"precision": "bf16"}, "bf16 compiled": {"precision": "bf16", "compiled": True}}
         if has_int8:
             forms["int8"] = {"precision": "int8"}
-        others = {name: self.time_pytorch(job | settings) for name, settings in forms.items()}
+        others = {name: Side(partial(self.time_pytorch, job | form)) for name, form in forms.items()}
         return {"f32": plain[job["threads"]]} | others
 
     def report(
         self,
         work: str,
-        rivals: dict[str, Timing],
-        own: dict[str, Timing],
+        pytorch: dict[str, Side],
+        duda: dict[str, Side],
         tokens: int,
         layers: int,
         times: int,
     ) -> None:
         """A row a side. Each token takes `times` the operations of a forward pass through `layers` layers."""
+        rivals = {name: side.best for name, side in pytorch.items()}
         config = rivals["f32"].result["config"]
 
         def row(name: str, side: Timing, cls_only: bool, against: str) -> None:
@@ -60,7 +62,8 @@ class Race:
         for name, side in rivals.items():
             row(f"PyTorch {name}", side, False, "")
         by_speed = sorted(rivals, key=lambda name: rivals[name].seconds)
-        for precision, side in own.items():
+        for precision, own in duda.items():
+            side = own.best
             like = next(name for name in by_speed if precision != "f32" or name.startswith("f32"))
             names = dict.fromkeys([like, by_speed[0]])
             ratios = [f"{rivals[name].seconds / side.seconds:.2f}× {name}" for name in names]
@@ -75,8 +78,9 @@ class Race:
         for precision in ["f32", "int8"]:
             stage = {"reads": SERVED, "matrix": {"seed": list(range(self.lanes))}, "precision": precision}
             stages = served_stages(corpus, model) | {"dropout": stage | settings}
-            own[precision] = self.bench.timed(stages, "dropout")
-        found = rivals["f32"].result
+            own[precision] = Side(partial(self.bench.timed, stages, "dropout"))
+        self.bench.rematch(fastest(rivals), fastest(own))
+        found = rivals["f32"].best.result
         tokens = found["tokens"] * PASSES * self.lanes
         self.report("Monte Carlo passes", rivals, own, tokens, found["config"]["num_hidden_layers"], 1)
 
@@ -98,9 +102,10 @@ class Race:
             stages["finetune"]["reads"] = [*TRAINED, "freeze"]
         own = {}
         for precision in ["f32", "bf16"] if self.has_bf16 else ["f32"]:
-            stages["finetune"]["precision"] = precision
-            own[precision] = self.bench.timed(stages, "finetune")
-        found = rivals["f32"].result
+            changed = stages | {"finetune": stages["finetune"] | {"precision": precision}}
+            own[precision] = Side(partial(self.bench.timed, changed, "finetune"))
+        self.bench.rematch(fastest(rivals), fastest(own))
+        found = rivals["f32"].best.result
         tokens = found["tokens"] * recipe["epochs"] * self.lanes
         work = f"training the top {top_layers} layers" if top_layers else "training all layers"
         self.report(work, rivals, own, tokens, top_layers or found["config"]["num_hidden_layers"], 3)

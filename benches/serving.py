@@ -2,10 +2,11 @@
 
 import csv
 import shutil
+from functools import partial
 from pathlib import Path
 
 from common_stages import SERVED, Json, served_stages
-from harness import Bench, gigabytes, peers, together
+from harness import Bench, Side, Timing, fastest, gigabytes, peers, together
 from printing import print_header, print_row
 
 RUNTIMES = ["ONNX Runtime", "OpenVINO"]
@@ -20,6 +21,18 @@ def bundle_of(bench: Bench, width: int, precision: str) -> Path:
     return Path(bench.duda(stages, "bundle").result["run"], "bundle")
 
 
+def time_peer(job: Json, lanes: int) -> Timing:
+    """With a process on each core."""
+    shares = [job | {"work": "serve", "threads": 1, "shares": lanes, "share": own} for own in range(lanes)]
+    runs = peers("serving_peer.py", shares)
+    return Timing(max(run.result["seconds"] for run in runs), runs[0].peak_bytes, runs[0].result)
+
+
+def time_duda(bench: Bench, texts: Path, bundle: Path) -> Timing:
+    flags = ["--lines", "--model", str(bundle), "--format", "jsonl"]
+    return together([[str(bench.binary), "predict", str(texts), *flags]])[0]
+
+
 def serving(bench: Bench, width: int, lanes: int) -> None:
     with open(bench.corpus(0, bench.sized(512 * (768 // width) ** 2)), encoding="utf-8") as file:
         lines = [" ".join(row["text"].split()) for row in csv.DictReader(file)]
@@ -27,22 +40,24 @@ def serving(bench: Bench, width: int, lanes: int) -> None:
     texts.write_text("\n".join(lines), encoding="utf-8")
     # A copy, since `onnx` refuses hard links.
     copy = shutil.copytree(bundle_of(bench, width, "f32"), bench.folder / "served")
-    columns = ["precision", "side", "texts a second", "against the best peer", "peak memory"]
-    print_header(f"duda predict, {width} wide", *columns)
+    columns = ["precision", "side", "texts a second", "loading", "against the best peer", "with its loading"]
+    print_header(f"duda predict, {width} wide", *columns, "peak memory")
     for precision in ["f32", "int8"]:
-        best = float("inf")
+        rivals = {}
         for runtime in RUNTIMES:
             job: Json = {"bundle": str(copy), "texts": str(texts), "runtime": runtime, "precision": precision}
             if precision == "int8":
                 peers("serving_peer.py", [job | {"work": "quantize"}])
-            job |= {"work": "serve", "threads": 1, "shares": lanes}
-            runs = peers("serving_peer.py", [job | {"share": share} for share in range(lanes)])
-            seconds = max(run.result["seconds"] for run in runs)
-            best = min(best, seconds)
-            print_row(precision, runtime, f"{len(lines) / seconds:.1f}", "", gigabytes(runs[0]))
-        model = bundle_of(bench, width, precision)
-        command = [str(bench.binary), "predict", str(texts), "--lines", "--model", str(model)]
-        own = together([[*command, "--format", "jsonl"]])[0]
-        ratio = f"{best / own.seconds:.2f}×"
-        print_row(precision, "duda", f"{len(lines) / own.seconds:.1f}", ratio, gigabytes(own))
+            rivals[runtime] = Side(partial(time_peer, job, lanes))
+        own = Side(partial(time_duda, bench, texts, bundle_of(bench, width, precision)))
+        bench.rematch(fastest(rivals), own)
+        whole = []
+        for runtime, side in rivals.items():
+            loading = side.best.result["loading"]
+            whole.append(side.best.seconds + loading)
+            rate = f"{len(lines) / side.best.seconds:.1f}"
+            print_row(precision, runtime, rate, f"{loading:.1f} s", "", "", gigabytes(side.best))
+        ratios = [f"{best / own.best.seconds:.2f}×" for best in (fastest(rivals).best.seconds, min(whole))]
+        rate = f"{len(lines) / own.best.seconds:.1f}"
+        print_row(precision, "duda", rate, "included", *ratios, gigabytes(own.best))
     shutil.rmtree(copy)

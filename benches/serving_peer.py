@@ -1,8 +1,10 @@
 """The peers of `duda predict`: a bundle's own graph in ONNX Runtime or OpenVINO. Takes one job as JSON.
 
-Only the tokenizing and the model are timed: not loading, a warm-up, the uncertainty or any output.
+The tokenizing and the model are timed, and apart from them the loading of both. Python's imports and a
+warm-up are not, and there is no uncertainty or output.
 """
 
+import importlib
 import json
 import os
 import sys
@@ -83,13 +85,16 @@ def load(job: Json) -> Callable[[Json], object]:
 
 
 def serve(job: Json) -> Json:
+    importlib.import_module("onnxruntime" if job["runtime"] == "ONNX Runtime" else "openvino")
+    started = time.perf_counter()
     tokenizer, texts = read(job)
     run = load(job)
+    loading = time.perf_counter() - started
     run(batches(tokenizer, texts[:4])[0])
     started = time.perf_counter()
     for batch in batches(tokenizer, texts)[job["share"] :: job["shares"]]:
         run(batch)
-    return {"seconds": time.perf_counter() - started}
+    return {"seconds": time.perf_counter() - started, "loading": loading}
 
 
 def main() -> None:
