@@ -43,7 +43,9 @@ def exact(training: Floats, tested: Floats) -> Floats:
 
 def neighbours(bench: Bench) -> None:
     columns = ["classes", "latents", "time", "AUROC", "AUROC of the exact search", "distances that are exact"]
-    print_header("knn: nine tenths of the latents train, and the rest are scored", *columns)
+    print_header(
+        "knn: nine tenths of the latents train, and the rest are scored; the best of three", *columns
+    )
     for classes in CASES:
         first = None
         for rows in (20_000, 200_000):
@@ -58,10 +60,10 @@ def neighbours(bench: Bench) -> None:
                 "unpack": {"reads": ["corpus"]},
                 "knn": {"kind": "score", "method": "knn", "reads": ["unpack"], "k": [K]},
             }
-            run = bench.duda(stages)
-            [(seconds,)] = query(run, "select seconds from tasks where stage = 'knn'")
+            runs = [bench.duda(stages, "--force", "knn") for _ in range(3)]
+            seconds = min(query(run, "select seconds from tasks where stage = 'knn'")[0][0] for run in runs)
             in_order = "select score from scores join examples using (id) order by source_id::bigint"
-            found = np.array([score for (score,) in query(run, in_order)])
+            found = np.array([score for (score,) in query(runs[-1], in_order)])
             expected = exact(latents[tested:], latents[:tested])
             wrong = probs[:tested].argmax(1) != labels[:tested]
             first = first or seconds

@@ -4,17 +4,19 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use faer::MatRef;
+use faer::{Mat, MatRef, Side};
 use rand::seq::index;
 use serde::{Deserialize, Serialize};
 
-use super::moments::BLOCK_ROWS;
+use super::moments::{BLOCK_ROWS, Fit};
 use crate::maths::stats::argmax;
 use crate::support::random::{SEED, Seed};
 
 /// The centres are fitted on a seeded sample of this many rows for each, in this many rounds.
 const SAMPLED_A_CELL: usize = 16;
-const ROUNDS: usize = 3;
+const ROUNDS: usize = 4;
+/// Rows are given their cells by this many of their leading directions, which takes a fraction of the time.
+const DIRECTIONS: usize = 64;
 
 #[derive(Serialize, Deserialize)]
 pub struct Cells {
@@ -26,28 +28,25 @@ pub struct Cells {
 
 impl Cells {
     /// Twice as many cells as the square root of the rows, by which the rows are then sorted.
-    pub fn fit(units: &mut [f32], width: usize) -> Self {
+    pub fn fit(units: &mut [f32], width: usize) -> Fit<Self> {
         let rows = units.len() / width;
         let count = 2 * rows.isqrt();
         let mut rng = Seed::new(SEED).named("cells").rng();
         let sampled = index::sample(&mut rng, rows, rows.min(SAMPLED_A_CELL * count));
         let sample: Vec<f32> =
             sampled.iter().flat_map(|row| &units[row * width..][..width]).copied().collect();
-        let mut centres = sample[..count * width].to_vec();
-        for _ in 0..ROUNDS {
-            let mut sums = vec![0.0; centres.len()];
-            for (row, cell) in sample.chunks(width).zip(nearest_centres(&centres, &sample, width)) {
-                sums[cell * width..].iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
-            }
-            centres = sums.chunks(width).flat_map(unit).collect();
-        }
+        let basis = leading_directions(&sample, width)?;
+        let directions = basis.ncols();
+        let project = |rows: &[f32]| transformed(basis.transpose(), rows);
+        let centres = k_means(&project(&sample), directions, count);
 
-        let cells = nearest_centres(&centres, units, width);
+        let cells_of = |block| nearest_centres(&centres, &project(block), directions);
+        let cells: Vec<usize> = units.chunks(BLOCK_ROWS * width).flat_map(cells_of).collect();
         let mut order: Vec<usize> = (0..rows).collect();
         order.sort_by_key(|&row| cells[row]);
         let starts = (0..=count).map(|cell| order.partition_point(|&row| cells[row] < cell)).collect();
         arrange(units, width, order);
-        Self { centres, starts }
+        Ok(Self { centres: transformed(basis.as_ref(), &centres), starts })
     }
 
     /// Each cell's rows, and the queries to compare with them. A query takes its nearest cells, until they
@@ -72,6 +71,34 @@ impl Cells {
         }
         visits
     }
+}
+
+/// Orthonormal columns that hold as much of the rows' length as can be.
+fn leading_directions(rows: &[f32], width: usize) -> Fit<Mat<f32>> {
+    let scatter = matrix(rows, width).transpose() * matrix(rows, width);
+    let scatter = Mat::from_fn(width, width, |row, column| f64::from(scatter[(row, column)]));
+    let eigen = scatter.self_adjoint_eigen(Side::Lower).map_err(|_| "the latents cannot be decomposed")?;
+    // faer gives the eigenvalues in rising order.
+    Ok(Mat::from_fn(width, DIRECTIONS.min(width), |row, axis| eigen.U()[(row, width - 1 - axis)] as f32))
+}
+
+/// `by` times each row.
+fn transformed(by: MatRef<f32>, rows: &[f32]) -> Vec<f32> {
+    let columns = by * matrix(rows, by.ncols()).transpose();
+    (0..columns.ncols()).map(|column| columns.col_as_slice(column)).collect::<Vec<_>>().concat()
+}
+
+/// Centres of length 1. The first rows are where they start.
+fn k_means(rows: &[f32], width: usize, count: usize) -> Vec<f32> {
+    let mut centres: Vec<f32> = rows.chunks(width).take(count).flat_map(unit).collect();
+    for _ in 0..ROUNDS {
+        let mut sums = vec![0.0; centres.len()];
+        for (row, cell) in rows.chunks(width).zip(nearest_centres(&centres, rows, width)) {
+            sums[cell * width..].iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
+        }
+        centres = sums.chunks(width).flat_map(unit).collect();
+    }
+    centres
 }
 
 /// Moves row `order[place]` to each place, one cycle after another, with no second copy of the rows.

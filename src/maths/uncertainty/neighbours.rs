@@ -72,7 +72,7 @@ impl Neighbours {
             return Ok(Err("there are fewer training rows than `k`"));
         }
         let cells = (rows > SEARCHED_ROWS).then(|| Cells::fit(&mut units, width));
-        Ok(Ok(Self { units, width, k, cells }))
+        Ok(cells.transpose().map(|cells| Self { units, width, k, cells }))
     }
 
     /// Compares some training rows with the `queries` of these numbers. `nearest` has each query's k greatest
