@@ -122,7 +122,7 @@ class Race:
 
 
 def forward(config: Json, layers: int, cls_only: bool) -> float:
-    """A token's operations in the dense layers. With `cls_only`, the last has only keys and values."""
+    """A token's operations in the dense layers. With `cls_only`, the last layer has none."""
     width = config["hidden_size"]
     layer = 8 * width * width + 4 * width * config["intermediate_size"]
-    return float((layers - 1) * layer + (4 * width * width if cls_only else layer))
+    return float((layers - 1 if cls_only else layers) * layer)
