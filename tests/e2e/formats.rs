@@ -17,8 +17,8 @@ fn runs_stores_and_bundles_are_as_format_1_describes_them() {
     let path = concat!(env!("CARGO_TARGET_TMPDIR"), "/format.txt");
     std::fs::write(path, &found).unwrap();
     assert!(
-        found == include_str!("formats/1.txt"),
-        "{path} differs from formats/1.txt. Record an addition that old files can lack; for anything else, raise the \
+        found == include_str!("formats/written.txt"),
+        "{path} differs from formats/written.txt. Record an addition that old files can lack; for anything else, raise the \
          format and test a migration"
     );
 
