@@ -112,7 +112,7 @@ stages:
   bundle:
     reads: [corpus, model, tokenize, split, export, infer, extract]
     matrix: {fold: [0], member: [0], layer: [12], pooling: [cls]}
-    target_error: 0.12   # Met on average. Add `confidence: 0.9` to make it a promise.
+    target_error: 0.12   # Promised, with a confidence of 0.9.
 
   # Which labels may be wrong, and whether the accuracy rests on near-copies or on characters that leak the label.
   label_issues: {reads: [corpus, infer, extract]}

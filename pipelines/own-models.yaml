@@ -6,12 +6,14 @@ stages:
   corpus:
     path: ../data/pairs.csv
 
-  # These must be the folds that the models were trained on. To use yours, name a corpus column:
-  # `fold_column` (each row's test fold, from 0) or `role_column` (train, validation or test).
+  # These must be the folds and shares that the models were trained with. To use yours, name a corpus column:
+  # `fold_column` (each row's test fold, from 0) or `role_column` (train, validation, calibration or test).
   split:
     reads: [corpus]
     folds: 3
     stable: true
+    validation: 0.1
+    calibration: 0.1
 
   tokenizer:
     name: ../models/fold-0/member-0
@@ -70,7 +72,7 @@ stages:
   bundle:
     reads: [corpus, tokenizer, tokenize, split, import, infer, extract]
     matrix: {fold: [0], member: [0]}
-    target_error: 0.12   # Met on average. Add `confidence: 0.9` to make it a promise.
+    target_error: 0.12   # Promised, with a confidence of 0.9.
 
   # Which labels may be wrong, and whether the accuracy rests on near-copies or on characters that leak the label.
   label_issues: {reads: [corpus, infer, extract]}

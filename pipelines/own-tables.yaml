@@ -42,6 +42,7 @@ stages:
 
   compare:
     reads: [evaluate]
+    target_error: 0.12   # What the report's decision rule promises, with a confidence of 0.9.
 
   # Which labels may be wrong, and which test texts are nearly in the training set.
   label_issues: {reads: [corpus, unpack]}

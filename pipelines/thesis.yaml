@@ -20,6 +20,7 @@ stages:
   split:
     reads: [corpus]
     folds: 10
+    calibration: 0   # The thesis sets none aside, so this study has no decision rule.
 
   tokenize:
     reads: [corpus, model]

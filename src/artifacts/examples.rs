@@ -47,6 +47,11 @@ impl Examples {
         tables::stream(&self.dir)
     }
 
+    /// The Parquet file, as a run has it too.
+    pub fn table(&self) -> PathBuf {
+        self.dir.join(ExampleRow::FILE)
+    }
+
     pub fn audit(&self) -> Result<Audit> {
         files::read_json(&self.dir.join(AUDIT))
     }

@@ -17,6 +17,7 @@ mod results;
 mod role;
 mod scores;
 pub mod tables;
+mod targets;
 mod tokens;
 
 use std::path::PathBuf;
@@ -35,7 +36,7 @@ pub use fold::Fold;
 pub use ids::{FoldId, TextId};
 pub use lineage::{Ancestor, Fingerprint, Fingerprints, Lineage, Origin};
 pub use metric_writer::MetricWriter;
-pub use models::{BundleFolder, FinalModel, MaskedCheckpoint, TrainedMember};
+pub use models::{BundleFolder, CLASSIFIER_PORT, FinalModel, MaskedCheckpoint, TrainedMember};
 pub use ood::OodTexts;
 pub use outputs::{
     LabelIssues, Latents, NearDuplicates, Predictions, Rows, Samples, Shortcuts, choose_free_score,
@@ -45,6 +46,7 @@ pub use own_tables::OwnTables;
 pub use results::{Calibration, Comparisons, Evaluation};
 pub use role::Role;
 pub use scores::{ScoreConfig, ScoreWriter, ScoredConfig, Scores};
+pub use targets::{Targets, Unit};
 pub use tokens::Tokens;
 
 /// A kind of result that one stage writes into a folder of the store, and later stages read.

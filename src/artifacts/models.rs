@@ -39,8 +39,11 @@ impl Artifact for Activations {
     }
 }
 
+/// The engine knows a classifier only by this name.
+pub const CLASSIFIER_PORT: &str = "classifier";
+
 impl Artifact for Classifier {
-    const PORT: &str = "classifier";
+    const PORT: &str = CLASSIFIER_PORT;
     const ANCESTORS: &[Ancestor] =
         &[Ancestor::Corpus, Ancestor::Split, Ancestor::Checkpoint, Ancestor::Tokenizer, Ancestor::Models];
 
@@ -80,20 +83,30 @@ impl Artifact for TrainedMember {
 
 impl TrainedMember {
     const FORMAT: &str = "form.json";
+    const CLASS_WEIGHTS: &str = "class_weights.json";
 
     pub fn write(
         dir: &Path,
         parameters: &Parameters,
         format: &ModelFormat,
+        class_weights: Option<Vec<f64>>,
         epochs: impl IntoIterator<Item = TrainingRow>,
     ) -> Result<()> {
         Weights::save(parameters, &dir.join(Classifier::TRAINED))?;
         files::write_json(&dir.join(Self::FORMAT), format)?;
+        if let Some(weights) = class_weights {
+            files::write_json(&dir.join(Self::CLASS_WEIGHTS), &weights)?;
+        }
         tables::write(dir, epochs)
     }
 
     pub fn format(&self) -> Result<ModelFormat> {
         files::read_json(&self.dir.join(Self::FORMAT))
+    }
+
+    pub fn class_weights(&self) -> Result<Option<Vec<f64>>> {
+        let path = self.dir.join(Self::CLASS_WEIGHTS);
+        path.exists().then(|| files::read_json(&path)).transpose()
     }
 
     pub fn weights_file(&self) -> PathBuf {

@@ -83,7 +83,7 @@ pub fn choose_free_score<'a>(predictions: impl Iterator<Item = &'a PredictionRow
     let classes = predictions.clone().next().map_or(0, |row| row.probs.len());
     let validation = predictions.filter(|row| row.role == Role::Validation);
     let (probs, labels): (Vec<_>, Vec<_>) =
-        validation.filter_map(|row| Some((row.probs.clone(), row.true_index?))).unzip();
+        validation.filter_map(|row| Some((row.answer_probs().clone(), row.true_index?))).unzip();
     FreeScore::choose(&probs, &labels, classes)
 }
 

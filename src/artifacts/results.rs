@@ -9,7 +9,7 @@ use super::tables::{
     self, ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, MetricRow, MistakeRow, ReliabilityRow, RiskRow,
     SelectionRow, SeriesRow, SliceRow,
 };
-use super::{Ancestor, Artifact, Input, OF_OUTPUTS, of_outputs_and};
+use super::{Ancestor, Artifact, Input, OF_OUTPUTS, Targets, of_outputs_and};
 use crate::support::files;
 
 pub struct Calibration {
@@ -132,15 +132,14 @@ impl Artifact for Comparisons {
 }
 
 impl Comparisons {
-    const TARGET: &str = "target_error.json";
+    const TARGETS: &str = "targets.json";
 
-    pub fn write_target_error(dir: &Path, target: Option<f64>) -> Result<()> {
-        files::write_json(&dir.join(Self::TARGET), &target)
+    pub fn write_targets(dir: &Path, targets: &Targets) -> Result<()> {
+        files::write_json(&dir.join(Self::TARGETS), targets)
     }
 
-    /// The error rate that the user aims at, if they gave one.
-    pub fn target_error(&self) -> Result<Option<f64>> {
-        files::read_json(&self.dir.join(Self::TARGET))
+    pub fn targets(&self) -> Result<Targets> {
+        files::read_json(&self.dir.join(Self::TARGETS))
     }
 
     pub fn tests(&self) -> Result<Vec<ComparisonRow>> {

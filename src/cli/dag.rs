@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use indexmap::IndexSet;
 
 use super::{print, print_table};
 use crate::engine::pipeline::{self, Document};
@@ -27,15 +28,20 @@ pub fn run(args: &Args) -> Result<()> {
     for (name, stage) in pipeline::wire(&document, KINDS)? {
         let axes: Vec<String> =
             stage.matrix.iter().map(|(axis, values)| format!("{} {axis}", values.len())).collect();
+        let described = stage.kind.describes.map(|port| port.name);
+        let found =
+            stage.links.iter().filter(|(port, _)| Some(port.name) == described).map(|(_, read)| *read);
+        let reads =
+            Vec::from_iter(stage.text.reads.iter().map(String::as_str).chain(found).collect::<IndexSet<_>>());
         rows.push(vec![
             name.into(),
             stage.kind.name.into(),
             stage.size().to_string(),
             axes.join(" × "),
-            stage.text.reads.join(", "),
+            reads.join(", "),
         ]);
         dot.push(format!("  \"{name}\" [label=\"{name}\\n{}\"];", axes.join(" × ")));
-        dot.extend(stage.text.reads.iter().map(|read| format!("  \"{read}\" -> \"{name}\";")));
+        dot.extend(reads.iter().map(|read| format!("  \"{read}\" -> \"{name}\";")));
     }
     if args.dot { print(dot.join("\n") + "\n}") } else { print_table(&rows) }
 }

@@ -7,6 +7,7 @@ use anyhow::Result;
 use super::{StoreArgs, print, print_json};
 use crate::engine::Store;
 use crate::engine::runs::{GcReport, Retention, collect_garbage};
+use crate::report::history;
 use crate::support::log::log;
 
 #[derive(clap::Args)]
@@ -39,7 +40,8 @@ pub fn run(Args { place, keep, days, forget, dry_run, json }: &Args) -> Result<(
 
 /// It says why, if the artifacts had to stay.
 pub fn collect(out: Option<&Path>, store: &Store, retention: Retention, dry_run: bool) -> Result<GcReport> {
-    let report = collect_garbage(out, store, retention, dry_run)?;
+    let needed = out.and_then(history::run_before_the_drop);
+    let report = collect_garbage(out, store, retention, needed.as_deref(), dry_run)?;
     if report.is_busy {
         log("a run is using the store, so its artifacts stay until the next `duda gc`");
     }

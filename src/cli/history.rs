@@ -20,7 +20,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let out = runs::output_folder(args.out.as_deref())?;
-    let History(records) = History::update(&out)?;
+    let records = History::update(&out)?.records;
     if args.json {
         return print_json(&records);
     }

@@ -79,6 +79,16 @@ impl RunRequest {
         Document::load(&self.pipeline, &self.overrides)
     }
 
+    /// A pipeline that cannot be read goes by its file's name.
+    pub fn out_folder(&self) -> PathBuf {
+        let name = || {
+            self.document()
+                .or_else(|_| Document::load(&self.pipeline, &[]))
+                .map_or_else(|_| Document::default_name(&self.pipeline), |own| own.name)
+        };
+        self.out.clone().unwrap_or_else(|| Path::new("out").join(name()))
+    }
+
     /// Unless it is a dry run, this downloads the files named by URL, installs the runtime and pins the models.
     pub fn prepare(self, dry_run: bool) -> Result<Launch> {
         let hardware = Hardware::for_executor(self.device, self.executor)?;
@@ -90,7 +100,7 @@ impl RunRequest {
         self.stages.iter().chain(&self.force).try_for_each(|stage| document.check_stage(stage))?;
         let wiring = pipeline::wire(&document, KINDS)?;
         let pins = pipeline::load_pins(&self.pipeline)?;
-        let out = self.out.clone().unwrap_or_else(|| Path::new("out").join(&document.name));
+        let out = self.out_folder();
         let store = Store::new(&self.store.clone().unwrap_or_else(|| out.join("store")))?;
         let mut context =
             RunContext { hardware, dry_run, pins: pins.clone(), store, files: HashedFiles::default() };

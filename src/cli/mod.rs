@@ -1,5 +1,6 @@
 //! The command line: one file a command. Results go to standard output, and progress to standard error.
 
+mod accept;
 mod compare;
 mod dag;
 mod diff;
@@ -78,6 +79,8 @@ enum Command {
     Diff(diff::Args),
     /// Write the page of a study's runs: their figures night by night, and what changed each time
     History(history::Args),
+    /// Accept the newest run's results, so that a drop stops alarming and later runs are held against it
+    Accept(accept::Args),
     /// Check a store's hashes, and that a run reproduces
     Verify(verify::Args),
     /// Remove old runs, and the artifacts that no other run uses
@@ -163,6 +166,7 @@ pub fn main() -> ExitCode {
         Command::Export(args) => export::run(&args),
         Command::Simplify(args) => simplify::run(&args),
         Command::Diff(args) => diff::run(&args),
+        Command::Accept(args) => accept::run(&args),
         Command::History(args) => history::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Gc(args) => gc::run(&args),

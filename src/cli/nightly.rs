@@ -5,9 +5,11 @@ use serde_json::json;
 
 use super::diff::Difference;
 use super::launch::RunRequest;
-use super::{gc, print_json, run};
+use super::{gc, print, print_json, run};
 use crate::engine::interrupt;
 use crate::engine::runs::{self, Retention};
+use crate::report::history;
+use crate::support::files;
 use crate::support::log::log;
 
 #[derive(clap::Args)]
@@ -25,8 +27,9 @@ pub fn run(Args { run: args, keep }: Args) -> Result<()> {
         return run::run(args);
     }
     let run::Args { request, json, .. } = args;
-    let launch = RunRequest { keep_going: true, ..request }.prepare(false)?;
-    let finished = run::execute(&launch)?;
+    // Even a first night that is refused leaves a page to open.
+    let _ = files::create_dir(&request.out_folder().join("runs"));
+    let (launch, finished) = run::start(RunRequest { keep_going: true, ..request })?;
     if interrupt::check().is_err() {
         return finished.check(&launch);
     }
@@ -39,6 +42,7 @@ pub fn run(Args { run: args, keep }: Args) -> Result<()> {
         )?;
     } else {
         finished.print()?;
+        print(launch.out.join(history::MORNING).display().to_string())?;
         difference.iter().try_for_each(|difference| difference.print(false))?;
         collected.iter().try_for_each(|report| gc::print_report(report, false))?;
     }

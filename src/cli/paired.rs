@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::{print, print_table, printable};
 use crate::report::nights::{ChangedText, PairedFigure, PairedRuns};
-use crate::report::{figure, interval, p_value};
+use crate::report::{figure, interval};
 
 /// Of the fixed texts, and of the broken ones.
 const FIRST_TEXTS: usize = 5;
@@ -47,7 +47,7 @@ fn cells(row: &PairedFigure) -> Vec<String> {
     };
     let interval = interval(row.low, row.high);
     let reason = row.reason.unwrap_or_default().into();
-    vec![name, figure(row.a), figure(row.b), figure(row.difference), interval, p_value(row.p_value), reason]
+    vec![name, figure(row.a), figure(row.b), figure(row.difference), interval, row.shown_p(), reason]
 }
 
 fn print_texts(title: &str, texts: &[&ChangedText], all: bool) -> Result<()> {

@@ -6,6 +6,7 @@ use anyhow::Result;
 use clap::ValueEnum;
 
 use super::FormatArgs;
+use crate::artifacts::Unit;
 use crate::deploy::bundle::Bundle;
 use crate::deploy::bundle::manifest::Manifest;
 use crate::deploy::predict::{Destination, Layout, Output, Passages, judge_in_batches};
@@ -25,7 +26,7 @@ pub struct Document {
     file: PathBuf,
     /// A run's `bundle` folder
     #[arg(long, value_name = "BUNDLE")]
-    model: PathBuf,
+    pub model: PathBuf,
     /// Write to this file, in the format that its extension names [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -115,7 +116,7 @@ pub fn run(Args { document, format, top }: Args) -> Result<()> {
     let layout = document.format(format, Layout::Table)?;
     let passages = document.passages(false)?;
     let (destination, mut bundle) = document.open(&[])?;
-    if passages.is_prose && bundle.manifest.simplify.is_empty() {
+    if passages.unit == Unit::Sentences && bundle.manifest.simplify.is_empty() {
         log(
             "warning: the input is read as prose, and judged a sentence at a time. For one text a line, add --lines",
         );
@@ -127,6 +128,6 @@ pub fn run(Args { document, format, top }: Args) -> Result<()> {
     }
     bundle.top = top.min(classes);
     let mut output = Output::new(layout, destination, &passages.columns, &bundle)?;
-    judge_in_batches(&mut bundle, passages.rows, |batch| output.write(&batch))?;
+    judge_in_batches(&mut bundle, passages.unit, passages.rows, |batch| output.write(&batch))?;
     output.finish()
 }

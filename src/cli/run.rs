@@ -28,13 +28,13 @@ pub struct Args {
 }
 
 pub fn run(Args { request, dry_run, json }: Args) -> Result<()> {
-    let launch = request.prepare(dry_run)?;
     if dry_run {
+        let launch = request.prepare(true)?;
         log_notices(&launch);
         Gates::of(&launch.document, &launch.out)?;
         return print_forecast(&launch, json);
     }
-    let finished = execute(&launch)?;
+    let (launch, finished) = start(request)?;
     if json { print_json(&finished.json()) } else { finished.print() }?;
     finished.check(&launch)
 }
@@ -51,7 +51,25 @@ pub struct Finished {
     tripped: Vec<String>,
 }
 
-pub fn execute(launch: &Launch) -> Result<Finished> {
+/// Checks and runs a pipeline. If that ends with no run to show, the study's pages still say so.
+pub fn start(request: RunRequest) -> Result<(Launch, Finished)> {
+    let study = request.out_folder();
+    let ended = request.prepare(false).and_then(|launch| execute(&launch).map(|finished| (launch, finished)));
+    if let Err(error) = &ended
+        && study.join("runs").is_dir()
+    {
+        warn_if_stale(history::History::record_failure(&study, &format!("{error:#}")));
+    }
+    ended
+}
+
+fn warn_if_stale<T>(updated: Result<T>) {
+    if let Err(error) = updated {
+        log(format!("warning: the study's history is not up to date: {error:#}"));
+    }
+}
+
+fn execute(launch: &Launch) -> Result<Finished> {
     log_notices(launch);
     let Launch { request, document, plan, hardware, out, store } = launch;
     let gates = Gates::of(document, out)?;
@@ -60,6 +78,8 @@ pub fn execute(launch: &Launch) -> Result<Finished> {
     let _lease = store.lease()?;
     let folder = RunFolder::create(out)?;
     store.register(out)?;
+    // A run that is killed writes no page, so the morning's page says now that one has started.
+    let _ = history::History::update(out);
     let logs = folder.dir.join("logs");
     let outcomes = launch.execute(&logs)?;
     let _ = std::fs::remove_dir(logs);
@@ -86,10 +106,7 @@ pub fn execute(launch: &Launch) -> Result<Finished> {
     };
     let status = if tripped.is_empty() { ungated.status } else { RunStatus::Gated };
     folder.finish(&Invocation { status, tripped: &tripped, ..ungated }, plan, &outcomes, store)?;
-    let informed = history::History::update(out).and_then(|history| history.inform(out, &folder.dir));
-    if let Err(error) = informed {
-        log(format!("warning: the study's history is not up to date: {error:#}"));
-    }
+    warn_if_stale(history::History::add(out, &folder.dir));
     Ok(Finished { run: folder.dir, outcomes, tripped })
 }
 

@@ -73,7 +73,7 @@ pub fn run(args: &Args) -> Result<()> {
     let layout = args.document.format(args.format, Layout::Jsonl)?;
     let reading = args.document.reading.clone().into();
     let glossary = args.glossary.as_deref().map(|path| Glossary::read(path, &reading)).transpose()?;
-    let Passages { columns, rows, source, .. } = args.document.passages(true)?;
+    let Passages { columns, unit, rows, source } = args.document.passages(true)?;
     let (mut destination, mut bundle) =
         args.document.open(&[&args.glossary, &args.words, &args.pipeline, &args.hard_words])?;
     if layout == Layout::Docx {
@@ -93,7 +93,7 @@ pub fn run(args: &Args) -> Result<()> {
     plain.add_plain(&scratch.path().join("data/plain-words.txt"))?;
 
     let mut judged = Vec::new();
-    judge_in_batches(&mut bundle, rows, |batch| {
+    let warning = judge_in_batches(&mut bundle, unit, rows, |batch| {
         judged.extend(batch);
         Ok(())
     })?;
@@ -119,7 +119,12 @@ pub fn run(args: &Args) -> Result<()> {
         Layout::Jsonl => {
             entries.iter().try_for_each(|entry| destination.write(format!("{}\n", entry.json(&columns))))?
         }
-        Layout::Html => destination.write(review_page(&args.document.name(), &entries, source.as_ref())?)?,
+        Layout::Html => destination.write(review_page(
+            &args.document.name(),
+            &entries,
+            source.as_ref(),
+            (&args.document.model, warning),
+        )?)?,
         Layout::Docx => destination.write(commented(source.unwrap_or_default(), &entries)?)?,
     }
     destination.finish()

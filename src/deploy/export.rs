@@ -52,7 +52,7 @@ pub fn export(bundle: &Path, to: &Path) -> Result<()> {
         &published_config(config, &classifier, &manifest, &tokenizer)?,
     )?;
     Weights::publish(&published_parameters(config, &classifier)?, &dir.join(WEIGHT_FILES[0]))?;
-    files::write(&dir.join(CARD), readme(bundle, &manifest))?;
+    files::write(&dir.join(CARD), readme(bundle, &manifest, &classifier))?;
     std::fs::rename(dir, to).map_err(unwritable)
 }
 
@@ -108,7 +108,15 @@ fn tokenizer_settings(tokenizer: &TextTokenizer, max_tokens: usize) -> Value {
     settings
 }
 
-fn readme(bundle: &Path, manifest: &Manifest) -> String {
+fn readme(bundle: &Path, manifest: &Manifest, classifier: &Classifier) -> String {
+    let unweighting = classifier.class_weights.as_ref().map(|weights| {
+        let logs = Vec::from_iter(weights.iter().map(|weight| format!("{:.4}", weight.ln())));
+        format!(
+            " It trained with class weights, so the largest logit is its answer, but their softmax overstates the \
+             rare classes. For probabilities, first subtract [{}] from the logits.",
+            logs.join(", ")
+        )
+    });
     let scaling = manifest.temperature.map(|temperature| {
         format!(
             " Divide the logits by {temperature:.4} before the softmax to get the bundle's probabilities."
@@ -116,8 +124,9 @@ fn readme(bundle: &Path, manifest: &Manifest) -> String {
     });
     format!(
         "# Exported classifier\n\nOpen this folder with `AutoModelForSequenceClassification` and `AutoTokenizer`. It \
-         gives the logits of the bundle that it came from.{}\n\nIt holds no uncertainty score and no threshold, so \
+         gives the logits of the bundle that it came from.{}{}\n\nIt holds no uncertainty score and no threshold, so \
          it sends no text to review. Of the bundle's card below, only the accuracy holds for it.\n\n{}",
+        unweighting.unwrap_or_default(),
         scaling.unwrap_or_default(),
         std::fs::read_to_string(bundle.join(CARD)).unwrap_or_default()
     )

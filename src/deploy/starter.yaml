@@ -73,7 +73,7 @@ stages:
   bundle:
     reads: [corpus, model, tokenize, split, export, infer, extract{{ "" if has_test_file else ", refit" }}]
     matrix: {fold: [0]}
-    target_error: 0.05
+    target_error: 0.05   # Promised, with a confidence of 0.9. The report says how many texts that decides.
     candidates: [{method: mahalanobis}, {method: relative_mahalanobis}, {method: knn, k: 10}]
 
   # Which labels may be wrong, and whether the accuracy rests on near-copies or on characters that leak the label.

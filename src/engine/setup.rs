@@ -49,6 +49,8 @@ pub struct Setup<'a> {
     pub axes: &'a Axes,
     /// Each model of the stage's sweep, by its values on the swept axes. Empty without a sweep.
     pub sweep: &'a [Axes],
+    /// What the stages that read this one provide, by their ports' names.
+    pub read_for: &'a [&'a str],
     pub facts: Facts,
     /// What the task's inputs descend from, and then what its own artifact does.
     pub lineage: Lineage,

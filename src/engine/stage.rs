@@ -20,6 +20,11 @@ pub trait Stage: Serialize + DeserializeOwned + JsonSchema + 'static {
     const PROVIDES: &'static [&'static str];
     /// Those of them that it leaves to another stage that is read beside it.
     const YIELDS: &'static [&'static str] = &[];
+    /// Settings that a pipeline need state only once. Unless given, each is that of another kind that shares it.
+    const SHARES: &'static [&'static str] = &[];
+    /// An input that it finds by itself: unless `reads` names such stages, it gets all that are made from its own
+    /// classifier. It inherits no axis from them.
+    const DESCRIBES: Option<Port> = None;
     /// Whether its settings change the model and not the rows, so that a matrix over them is a sweep.
     const SHAPES_MODEL: bool = false;
     /// Whether it compares a sweep's models, and so gets [`Port::RIVALS`].
@@ -163,6 +168,8 @@ pub struct Kind {
     pub version: u32,
     pub provides: &'static [&'static str],
     pub yields: &'static [&'static str],
+    pub shares: &'static [&'static str],
+    pub describes: Option<Port>,
     pub shapes_model: bool,
     pub chooses: bool,
     pub heavy: bool,
@@ -177,6 +184,8 @@ impl Kind {
             version: S::VERSION,
             provides: S::PROVIDES,
             yields: S::YIELDS,
+            shares: S::SHARES,
+            describes: S::DESCRIBES,
             shapes_model: S::SHAPES_MODEL,
             chooses: S::CHOOSES,
             heavy: S::HEAVY,

@@ -77,6 +77,11 @@ impl<'a> Task<'a> {
         files::write(&self.dir.join(RUNNER_UP), "")
     }
 
+    /// Whether an input's task left the top of the run to another.
+    pub fn has_conceded(input: &Input) -> bool {
+        input.dir.join(RUNNER_UP).exists()
+    }
+
     pub fn input<A: Artifact>(&self) -> Result<&'a Input> {
         self.inputs::<A>().next().with_context(|| format!("the task has no `{}` input", A::PORT))
     }

@@ -3,5 +3,6 @@
 pub mod choice;
 pub mod labels;
 pub mod near_duplicates;
+pub mod rule;
 pub mod stats;
 pub mod uncertainty;

@@ -9,6 +9,7 @@ use super::Weights;
 use super::checkpoint::{Checkpoint, Config};
 use super::encoder::CLASSIFIER_BIAS;
 use super::onnx::{EncoderGraph, Output, Precision};
+use crate::maths::stats::without_weights;
 use crate::maths::uncertainty::softmax;
 use crate::support::error::require;
 use crate::support::files;
@@ -18,6 +19,9 @@ pub struct Classifier {
     pub form: ModelFormat,
     /// For each class of the corpus, the model's output that stands for it.
     pub outputs: Vec<usize>,
+    /// Each class's weight in the training loss, if they differed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class_weights: Option<Vec<f64>>,
     #[serde(skip)]
     pub dir: PathBuf,
 }
@@ -47,12 +51,17 @@ impl Classifier {
     }
 
     /// Completes a folder that holds [`Self::TRAINED`]. `checkpoint` is the folder of any frozen layers.
-    pub fn complete_trained(dir: &Path, form: ModelFormat, checkpoint: &Path) -> Result<()> {
+    pub fn complete_trained(
+        dir: &Path,
+        form: ModelFormat,
+        class_weights: Option<Vec<f64>>,
+        checkpoint: &Path,
+    ) -> Result<()> {
         if matches!(form, ModelFormat::Encoder { frozen: Some(_), .. }) {
             files::link(&checkpoint.join(Checkpoint::WEIGHTS), &dir.join(Checkpoint::WEIGHTS))?;
         }
         let classes = Weights::open(dir, &[Self::TRAINED])?.get(CLASSIFIER_BIAS)?.values.len();
-        Self { form, outputs: (0..classes).collect(), dir: dir.into() }.save()
+        Self { form, outputs: (0..classes).collect(), class_weights, dir: dir.into() }.save()
     }
 
     /// Completes a folder that already holds the weights, or the user's graph.
@@ -71,7 +80,8 @@ impl Classifier {
         files::write_json(&self.dir.join(Self::RECORD), self)
     }
 
-    /// One pass's output as probabilities, in the order of the corpus's classes.
+    /// One pass's output as probabilities, in the order of the corpus's classes. The largest is the answer. With class
+    /// weights they overstate the rare classes, which [`Self::corrected`] undoes.
     pub fn probabilities(&self, output: &[f32]) -> Result<Vec<f64>> {
         let classes = self.outputs.len();
         require!(
@@ -90,6 +100,11 @@ impl Classifier {
             _ => softmax(output),
         };
         Ok(self.outputs.iter().map(|&output| probs[output]).collect())
+    }
+
+    /// The chance of each class, from [`Self::probabilities`].
+    pub fn corrected(&self, probs: &[f64]) -> Vec<f64> {
+        self.class_weights.as_ref().map_or_else(|| probs.to_vec(), |weights| without_weights(probs, weights))
     }
 
     pub fn weights(&self) -> Result<Weights> {

@@ -16,7 +16,7 @@ pub struct Latent {
 }
 
 pub struct Reader {
-    classifier: Classifier,
+    pub classifier: Classifier,
     /// A text's outputs from these, end to end, are its logits and then its latent.
     models: Vec<Model>,
 }

@@ -1,16 +1,14 @@
 //! The first screen: an analyst's questions, answered in plain words, and anything alarming.
 
-use super::comparison::evidence::series_of;
-use super::comparison::{showable_target, usual_target};
 use super::nights::LEVEL;
 use super::page::Answer;
 use super::suspects::{duplicate_summary, shortcut_sentence};
 use super::verdict::Verdict;
-use super::{ReportData, class_warnings, percent, percent_interval};
+use super::{ReportData, class_warnings, percent, percent_interval, rule};
 use crate::artifacts::Fold;
-use crate::artifacts::tables::{SeriesRow, ShortcutRow, SliceRow};
+use crate::artifacts::tables::{ShortcutRow, SliceRow};
 use crate::input::corpus::Cue;
-use crate::maths::stats::{ClassCounts, Outcome, Share, decided_out_of_sample};
+use crate::maths::stats::ClassCounts;
 use crate::support::error::some_of;
 
 /// A shortcut is alarming if this much of the accuracy rests on it.
@@ -33,33 +31,6 @@ pub fn accuracy(findings: &ReportData) -> Answer {
     Answer::new("How good is it?", "#classifier-section", format!("{} right", percent(accuracy)), detail)
 }
 
-pub fn automation(findings: &ReportData) -> Answer {
-    let answer =
-        |short: &str, detail: &str| Answer::new("How much can it decide alone?", "#deciding", short, detail);
-    let method = findings.recommended();
-    let series = series_of(method, &findings.series);
-    let (ranks, wrong) = SeriesRow::pooled(series.iter().copied());
-    let groups = Vec::from_iter(series.iter().flat_map(|fold| &fold.groups).map(|&group| group as usize));
-    let target = findings.target_error.unwrap_or_else(|| showable_target(usual_target(&series), ranks.len()));
-    let decided = decided_out_of_sample(&ranks, &wrong, &groups, target);
-    let errors = (0..ranks.len()).filter(|&text| decided[text]);
-    let errors = Vec::from_iter(errors.map(|text| Outcome { group: groups[text], is_right: !wrong[text] }));
-    let aim = percent(Some(target));
-    let Some(share) = Share::of(&errors) else {
-        return answer(
-            "Nothing yet",
-            &format!("These test texts show no threshold that keeps the errors within {aim}."),
-        );
-    };
-    let (low, high) = share.interval();
-    let detail = format!(
-        "With {} of those wrong (likely {}), aiming at {aim}. A person reviews the rest, which are the most doubtful.",
-        percent(Some(1.0 - share.value())),
-        percent_interval(Some(1.0 - high), Some(1.0 - low))
-    );
-    answer(&format!("{} of the texts", percent(Some(share.texts as f64 / ranks.len() as f64))), &detail)
-}
-
 pub fn score(verdict: &Verdict) -> Answer {
     let detail = format!("A score says which predictions to doubt. {}", verdict.plainly);
     Answer::new(
@@ -76,7 +47,7 @@ fn slice_name(slice: &SliceRow) -> String {
 
 pub fn failure(findings: &ReportData) -> Answer {
     let answer = |short: &str, detail: &str| Answer::new("Where does it fail?", "#failures", short, detail);
-    let Some(mistake) = findings.mistakes.first() else {
+    let Some(mistake) = findings.mistakes.0.first() else {
         return answer("Nowhere yet", "It made no mistake on the test texts.");
     };
     let weak = findings.slices.iter().filter(|slice| slice.weak).count();
@@ -84,8 +55,9 @@ pub fn failure(findings: &ReportData) -> Answer {
         findings.worst_classes().into_iter().find(|class| class.recall.is_some_and(|recall| recall < 1.0));
     let name = worst.map(|class| some_of(&[&class.class])).unwrap_or_default();
     let recall = percent(worst.and_then(|class| class.recall));
+    let missed = percent(worst.and_then(|class| Some(1.0 - class.recall?)));
     let short = match weak {
-        0 => format!("{recall} on its worst class"),
+        0 => format!("{missed} of a class missed"),
         1 => "In 1 weak slice".to_owned(),
         _ => format!("In {weak} weak slices"),
     };
@@ -123,6 +95,7 @@ pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
     let accuracy = findings.overall("classifier", "accuracy");
     let mut alarms =
         Vec::from_iter(findings.notes.iter().filter(|note| *note == Fold::LEAK_WARNING).cloned());
+    alarms.extend(rule::alarms(&findings.rules.own));
     let (names, counts): (Vec<String>, Vec<ClassCounts>) = findings
         .classes
         .iter()
@@ -136,9 +109,11 @@ pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
     let best_cue = cues.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, own)| Some(*own) >= accuracy);
     alarms.extend(best_cue.map(|(cue, own)| {
         format!(
-            "A rule on the text's {} alone does as well: {}.",
+            "A rule on the text's {} alone does {}: {}, against the classifier's {}.",
             cue.name().replace('_', " "),
-            percent(Some(own))
+            if percent(Some(own)) == percent(accuracy) { "as well" } else { "better" },
+            percent(Some(own)),
+            percent(accuracy)
         )
     }));
 

@@ -1,18 +1,21 @@
 //! Where the classifier fails: its classes, the pairs that it confuses, and the slices of the corpus.
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 use super::chart::Axis::Percent;
-use super::chart::{Figure, Row, drawn, ranges};
+use super::chart::{Emphasis, Figure, Row, drawn, ranges};
 use super::grid::{Grid, line};
 use super::{ReportData, p_value, percent, percent_interval};
 use crate::artifacts::TextId;
-use crate::artifacts::tables::{ClassRow, SliceRow};
+use crate::artifacts::tables::{ClassRow, MistakeRow, SliceRow};
 use crate::maths::stats::FEWEST_IN_SLICE;
 
 const ROWS_DRAWN: usize = 10;
 const MOST_CLASSES: usize = 2000;
 const MOST_SLICES: usize = 500;
+const MOST_MISTAKES: usize = 600;
 
 impl ReportData {
     /// By the high end of the recall's interval, so that a class of one missed text does not lead.
@@ -44,25 +47,47 @@ pub fn classes(findings: &ReportData) -> Grid {
     let scope = scope("classes", MOST_CLASSES, findings.classes.len());
     Grid::new(
         "classes",
-        format!("{scope}, first those whose recall is most surely low"),
+        scope,
         ["Class", "Texts", "Recall", "95% interval", "Precision", "F1"],
         findings.worst_classes().into_iter().take(MOST_CLASSES).map(row),
     )
+    .ordered("first those whose recall is most surely low")
+}
+
+/// The kinds of mistake to list, and how many there are. Of very many, it takes the commonest, and then each class's own
+/// commonest, so that any class can be looked up.
+pub fn findable_mistakes(commonest_first: Vec<MistakeRow>) -> (Vec<MistakeRow>, usize) {
+    let all = commonest_first.len();
+    let mut labels = HashSet::new();
+    let is_listed = |(place, row): &(usize, MistakeRow)| {
+        (labels.len() < MOST_CLASSES && labels.insert(row.label.clone())) || *place < MOST_MISTAKES
+    };
+    (commonest_first.into_iter().enumerate().filter(is_listed).map(|(_, row)| row).collect(), all)
 }
 
 pub fn confused_pairs(findings: &ReportData) -> Grid {
-    let rows = findings.mistakes.iter().map(|mistake| {
+    let (listed, all) = &findings.mistakes;
+    let caption = match listed.len() {
+        shown if shown < *all => format!(
+            "The commonest mistakes and each class's own commonest, which are {shown} of the {all} kinds in the table confusion"
+        ),
+        _ => format!("All {all} kinds of mistake"),
+    };
+    let rows = listed.iter().map(|mistake| {
         let of_label = findings.classes.iter().find(|class| class.class == mistake.label);
         let share = percent(of_label.map(|class| mistake.count as f64 / class.n as f64));
-        let quotes = mistake.examples.iter().map(|&id| findings.quote(TextId(id as usize)));
-        let examples = Vec::from_iter(quotes.filter(|text| !text.is_empty()).map(|text| format!("“{text}”")));
+        let example = |id: TextId| match findings.quote(id) {
+            none if none.is_empty() => findings.place(id),
+            text => format!("“{text}” ({})", findings.place(id)),
+        };
+        let examples = Vec::from_iter(mistake.examples.iter().map(|&id| example(TextId(id as usize))));
         line(
             &mistake.label,
             [mistake.predicted.clone(), mistake.count.to_string(), share, examples.join(" · ")],
         )
     });
-    let header = ["Label", "Predicted", "Texts", "Of the label's", "Surest examples"];
-    Grid::new("confused_pairs", "The commonest mistakes", header, rows).without_empty_columns()
+    let header = ["Label", "Predicted", "Texts", "Share of the label's texts", "Surest examples"];
+    Grid::new("confused_pairs", caption, header, rows).ordered("the commonest first")
 }
 
 pub fn slices(findings: &ReportData) -> Grid {
@@ -86,10 +111,11 @@ pub fn slices(findings: &ReportData) -> Grid {
     };
     Grid::new(
         "slices",
-        format!("{}, the worst first", scope("slices", MOST_SLICES, findings.slices.len())),
+        scope("slices", MOST_SLICES, findings.slices.len()),
         ["Column", "Value", "Texts", "Accuracy", "95% interval", "The rest", "Corrected p", "Reading"],
         findings.worst_slices().into_iter().take(MOST_SLICES).map(row),
     )
+    .ordered("the worst first")
 }
 
 pub fn figures(findings: &ReportData) -> Result<Vec<Figure>> {
@@ -103,7 +129,7 @@ pub fn figures(findings: &ReportData) -> Result<Vec<Figure>> {
         name: format!("{}: {}", slice.column, slice.value),
         value: slice.accuracy,
         interval: Some((slice.low, slice.high)),
-        stands_out: slice.weak,
+        emphasis: if slice.weak { Emphasis::Bad } else { Emphasis::None },
         ..Row::default()
     };
     let judged = findings.worst_slices().into_iter().filter(|slice| slice.p_holm.is_some());

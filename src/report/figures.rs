@@ -5,7 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::ReportData;
 use super::chart::Axis::{Percent, Plain, Whole};
-use super::chart::{Figure, MOST_SERIES, Mark, Row, Series, drawn, lines, ranges};
+use super::chart::{Emphasis, Figure, MOST_SERIES, Mark, Row, Series, drawn, lines, ranges};
 use super::comparison::evidence::{over_guessing, series_of};
 use super::thesis::sweeps;
 use crate::artifacts::tables::TrainingRow;
@@ -24,7 +24,8 @@ pub struct LatentPoint {
 }
 
 /// Each score's AUROC, with its cost.
-pub fn quality(findings: &ReportData) -> Result<Vec<Figure>> {
+pub fn quality(findings: &ReportData, has_choice: bool) -> Result<Vec<Figure>> {
+    let to_use = has_choice.then(|| findings.recommended());
     let row = |method: &str| {
         let value = findings.auroc(method)?;
         let gain = over_guessing(&series_of(method, &findings.series)).ok();
@@ -33,12 +34,12 @@ pub fn quality(findings: &ReportData) -> Result<Vec<Figure>> {
             name: if passes > 1.0 { format!("{method}, {passes:.0} passes") } else { method.into() },
             value,
             interval: gain.and_then(|gain| gain.auroc_interval()),
-            stands_out: method == findings.recommended(),
+            emphasis: if Some(method) == to_use { Emphasis::Good } else { Emphasis::None },
             ..Row::default()
         })
     };
     let rows: Vec<Row> = findings.best_first().into_iter().filter_map(row).collect();
-    let caption = "How well each score finds errors, with 95% intervals. The triangle is the one to use, and the dashed line is guessing";
+    let caption = "How well each score finds errors, with 95% intervals. A square marks the one to use, and the dashed line is guessing";
     drawn([ranges("quality_and_cost", caption, Plain("AUROC"), &rows, Some(0.5))])
 }
 
@@ -52,7 +53,7 @@ pub fn risk(findings: &ReportData) -> Result<Vec<Figure>> {
         Series::new(method, style, Mark::Line, curve.map(|row| (row.coverage, row.risk)))
     };
     let curves = methods.into_iter().take(CURVES_SHOWN).enumerate().map(curve).collect();
-    let caption = "The error rate falls as the least sure texts are set aside";
+    let caption = "In hindsight, the error rate among the test texts that each score is surest of";
     drawn([lines("risk_coverage", caption, [Percent("texts kept"), Percent("error rate")], curves)])
 }
 

@@ -1,6 +1,6 @@
 //! `report.html`, one page that needs no network, and its figures and tables as files of their own.
 //!
-//! `answers` is the first screen, and `verdict` reads the tests. `failures`, `suspects`, `sections` and `thesis`
+//! `answers` is the first screen, `rule` the decision rule, and `verdict` reads the tests. `failures`, `suspects`, `sections` and `thesis`
 //! fill each `grid`, and `figures` each `chart`. `page` is the frame of this page and of the others.
 
 mod answers;
@@ -15,6 +15,8 @@ pub mod history;
 pub mod lexical;
 pub mod nights;
 mod page;
+mod places;
+pub mod rule;
 mod sections;
 mod suspects;
 pub mod sweep;
@@ -30,9 +32,12 @@ use minijinja::context;
 
 pub use self::audit::audit_lines;
 pub use self::classes::class_warnings;
+pub use self::failures::findable_mistakes;
 pub use self::figures::LatentPoint;
 pub use self::grid::{Grid, line};
+use self::page::FirstScreen;
 pub use self::page::{page, page_with_script};
+pub use self::places::places;
 use crate::artifacts::tables::{
     ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, LabelIssueRow, MetricRow, MistakeRow, NearDuplicateRow,
     PredictionRow, ReliabilityRow, RiskRow, SelectionRow, SeriesRow, ShortcutRow, SliceRow, TrainingRow,
@@ -62,8 +67,8 @@ pub struct ReportData {
     pub slices: Vec<SliceRow>,
     /// The corpus's columns.
     pub columns: Vec<String>,
-    /// The commonest few.
-    pub mistakes: Vec<MistakeRow>,
+    /// The commonest first, and how many kinds there are in all.
+    pub mistakes: (Vec<MistakeRow>, usize),
     /// By rank. This and the next two are None if they were not looked for.
     pub label_issues: Option<Vec<LabelIssueRow>>,
     pub shortcuts: Option<Vec<ShortcutRow>>,
@@ -73,8 +78,7 @@ pub struct ReportData {
     pub series: Vec<SeriesRow>,
     pub selections: Vec<SelectionRow>,
     pub comparisons: Vec<ComparisonRow>,
-    /// The error rate to aim at, if `compare` was given one.
-    pub target_error: Option<f64>,
+    pub rules: rule::Rules,
     pub choices: Vec<ChoiceRow>,
     pub risks: Vec<RiskRow>,
     pub reliability: Vec<ReliabilityRow>,
@@ -89,7 +93,7 @@ pub struct ReportData {
 pub struct Source {
     /// Empty if the page is to quote none.
     pub text: String,
-    /// Its row, and its file if there are several.
+    /// The user's id for it, its row, and its file if there are several.
     pub place: String,
 }
 
@@ -104,6 +108,7 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         ("labels", vec![suspects::labels(findings)]),
         ("shortcuts", vec![suspects::shortcuts(findings)]),
         ("duplicates", vec![suspects::near_duplicates(findings)]),
+        ("rules", vec![rule::table(&findings.rules.own), rule::other_bundles(&findings.rules)]),
         ("abstention", vec![sections::decided(findings), sections::abstention(findings)]),
         ("verdict", vec![verdict::table(findings)]),
         ("one_pass", vec![verdict::one_pass(findings)]),
@@ -121,32 +126,32 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         ("all_tests", thesis::pairwise_tests(findings, true)),
     ]);
     tables.values_mut().for_each(|grids| grids.retain(|grid| !grid.is_empty()));
+    let verdict = verdict::of(findings);
     let figures = IndexMap::from([
         ("failures", failures::figures(findings)?),
         ("risk", figures::risk(findings)?),
-        ("quality", figures::quality(findings)?),
+        ("quality", figures::quality(findings, verdict.choice.is_some())?),
         ("reliability", figures::reliability(findings)?),
         ("model", figures::model(findings)?),
         ("histograms", figures::histograms(findings)?),
         ("thesis", figures::thesis(findings)?),
     ]);
-    let verdict = verdict::of(findings);
-    let answers = [
+    let answers = vec![
         answers::accuracy(findings),
-        answers::automation(findings),
+        rule::answer(&findings.rules),
         answers::score(&verdict),
         answers::failure(findings),
         answers::labels(findings),
     ];
+    let first_screen = FirstScreen { alarms: answers::alarms(findings, &verdict), answers };
     let is_unsliced = |column: &&String| findings.slices.iter().all(|slice| slice.column != **column);
     let unsliced = Vec::from_iter(findings.columns.iter().filter(is_unsliced));
 
     let context = context! {
         title => findings.title,
-        alarms => answers::alarms(findings, &verdict),
-        answers,
-        change => history::change("See the history", "The study's `history.html` holds each run against the last."),
-        change_marks => history::CHANGE_MARKS,
+        first_screen,
+        rule => findings.rules.origin,
+        promises => Vec::from_iter(findings.rules.own.iter().filter(|row| row.class.is_none()).map(rule::promise)),
         notes => findings.notes,
         sweep => findings.sweep.as_ref().map(sweep::Sweep::remarks).unwrap_or_default(),
         unsliced => (!unsliced.is_empty()).then(|| some_of(&unsliced)),
@@ -162,6 +167,7 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         figures,
     };
     let mut files = vec![("report.html".into(), page(include_str!("report.html"), context)?)];
+    files.push(first_screen.into_file()?);
     files.extend(page::table_files(tables.values().flatten())?);
     files.extend(figures.into_values().flatten().map(chart::Figure::into_file));
     Ok(files)
@@ -171,19 +177,15 @@ impl ReportData {
     /// The texts that the page quotes or places.
     pub fn mentioned(&self) -> impl Iterator<Item = TextId> {
         let mistakes =
-            self.mistakes.iter().flat_map(|mistake| &mistake.examples).map(|&id| TextId(id as usize));
-        let labels = self.label_issues.iter().flatten().take(suspects::LABELS_SHOWN).map(|issue| issue.id);
+            self.mistakes.0.iter().flat_map(|mistake| &mistake.examples).map(|&id| TextId(id as usize));
+        let labels = self.suspect_labels().map(|issue| issue.id);
         let pairs = self.near_duplicates.iter().flatten().take(suspects::DUPLICATES_SHOWN);
         let pairs = pairs.flat_map(|pair| [pair.id, pair.train_id]);
         self.errors.iter().map(|error| error.id).chain(mistakes).chain(labels).chain(pairs)
     }
 
     fn quote(&self, id: TextId) -> String {
-        let text = self.sources.get(&id).map_or("", |source| &source.text);
-        match text.char_indices().nth(MOST_QUOTED_CHARACTERS) {
-            Some((end, _)) => format!("{}…", &text[..end]),
-            None => text.into(),
-        }
+        quoted(self.sources.get(&id).map_or("", |source| &source.text))
     }
 
     fn place(&self, id: TextId) -> String {
@@ -225,6 +227,14 @@ impl ReportData {
     }
 }
 
+/// A long text is quoted by its start.
+fn quoted(text: &str) -> String {
+    match text.char_indices().nth(MOST_QUOTED_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &text[..end]),
+        None => text.into(),
+    }
+}
+
 const UNDEFINED: &str = "–";
 
 pub fn figure(value: Option<f64>) -> String {
@@ -241,6 +251,16 @@ fn percent_interval(low: Option<f64>, high: Option<f64>) -> String {
 
 pub fn p_value(p: Option<f64>) -> String {
     p.map_or(UNDEFINED.into(), |p| if p < 1e-4 { format!("{p:.1e}") } else { format!("{p:.4}") })
+}
+
+/// The least p that so many resamples can give is only a bound. There are always over 1,000 of them.
+pub fn resampled_p(p: Option<f64>, resamples: usize) -> String {
+    if p == Some(1.0 / (resamples + 1) as f64) { "< 0.001".into() } else { p_value(p) }
+}
+
+/// A p as it is shown, in a sentence: `p = 0.0312`, or `p < 0.001`.
+pub fn p_clause(shown: &str) -> String {
+    format!("p = {shown}").replace("= <", "<")
 }
 
 pub fn percent(share: Option<f64>) -> String {

@@ -72,7 +72,7 @@ pub fn abstention(findings: &ReportData) -> Grid {
     let header = line("Score", kept.map(|coverage| format!("{:.0}% kept", 100.0 * coverage)));
     Grid::new(
         "abstention",
-        "The error rate among the surest texts",
+        "In hindsight, the error rate among the surest test texts",
         header,
         findings.best_first().into_iter().map(row),
     )
@@ -89,7 +89,7 @@ pub fn decided(findings: &ReportData) -> Grid {
     };
     Grid::new(
         "decided",
-        "The share of test texts that can be decided at each error rate, with the threshold set in hindsight",
+        "In hindsight, the most test texts that each score could decide at each error rate",
         line("Score", targets.map(|target| format!("{:.0}% error", 100.0 * target))),
         findings.best_first().into_iter().map(row),
     )
@@ -197,16 +197,20 @@ pub fn choices(findings: &ReportData) -> Grid {
 
 pub fn errors(findings: &ReportData) -> Grid {
     let rows = findings.errors.iter().map(|error| {
-        let confidence = error.probs.iter().copied().reduce(f64::max);
+        let confidence = Some(error.probs[error.answer()]);
         let label = error.true_index.map(|label| findings.classes[label].class.clone()).unwrap_or_default();
-        line(error.id, [label, error.predicted.clone(), percent(confidence), findings.quote(error.id)])
+        line(
+            findings.place(error.id),
+            [label, error.predicted.clone(), percent(confidence), findings.quote(error.id)],
+        )
     });
     Grid::new(
         "confident_errors",
         "The single model's most confident errors",
-        ["Id", "Label", "Predicted", "Confidence", "Text"],
+        ["Where", "Label", "Predicted", "Confidence", "Text"],
         rows,
     )
+    .without_empty_columns()
 }
 
 /// Why each missing figure is missing.

@@ -1,11 +1,13 @@
 //! What may make the accuracy mislead: wrong labels, characters that leak the label, and near-duplicates.
 
 use super::grid::{Grid, line};
-use super::{ReportData, UNDEFINED, p_value, percent};
+use super::nights::RESAMPLES;
+use super::{ReportData, UNDEFINED, percent, resampled_p};
 use crate::artifacts::tables::{LabelIssueRow, NearDuplicateRow, ShortcutRow};
 use crate::support::error::some_of;
 
-pub const LABELS_SHOWN: usize = 50;
+/// The flagged labels are listed up to this many, and the sheet has the rest.
+const MOST_LABELS: usize = 300;
 pub const DUPLICATES_SHOWN: usize = 30;
 
 impl ReportData {
@@ -13,6 +15,11 @@ impl ReportData {
     pub(super) fn flagged(&self) -> Option<(usize, usize)> {
         let issues = self.label_issues.as_ref()?;
         Some((issues.iter().filter(|issue| issue.flagged).count(), issues.len()))
+    }
+
+    /// The flagged labels that the page lists, the likeliest to be wrong first.
+    pub(super) fn suspect_labels(&self) -> impl Iterator<Item = &LabelIssueRow> {
+        self.label_issues.iter().flatten().filter(|issue| issue.flagged).take(MOST_LABELS)
     }
 
     /// The share of test texts that nearly repeat a training text, and the accuracy on the others.
@@ -53,14 +60,18 @@ pub fn label_summary(findings: &ReportData) -> Vec<String> {
 
 pub fn labels(findings: &ReportData) -> Grid {
     let row = |issue: &LabelIssueRow| {
-        let flagged = if issue.flagged { "yes" } else { "no" };
-        let cells = [issue.label.clone(), issue.suggested.clone(), flagged.into(), findings.place(issue.id)];
+        let cells = [issue.label.clone(), issue.suggested.clone(), findings.place(issue.id)];
         line(issue.rank, cells.into_iter().chain([findings.quote(issue.id)]))
     };
-    let first = findings.label_issues.iter().flatten().take(LABELS_SHOWN);
-    let rows = first.filter(|issue| issue.label != issue.suggested).map(row);
-    let header = ["Rank", "Label", "Suggested", "Flagged", "Source row", "Text"];
-    Grid::new("label_issues", "The labels that are likeliest to be wrong", header, rows)
+    let caption = match findings.flagged().map_or(0, |(flagged, _)| flagged) {
+        all if all > MOST_LABELS => {
+            format!("The {MOST_LABELS} of {all} flagged labels in the sheet that are likeliest to be wrong")
+        }
+        all => format!("All {all} flagged labels"),
+    };
+    let header = ["Rank", "Label", "Suggested", "Where", "Text"];
+    Grid::new("label_issues", caption, header, findings.suspect_labels().map(row))
+        .ordered("by rank")
         .without_empty_columns()
 }
 
@@ -124,7 +135,11 @@ pub fn shortcuts(findings: &ReportData) -> Grid {
         let counts = [row.texts, row.broken, row.fixed].map(|count| count.to_string());
         line(
             name,
-            counts.into_iter().chain([points(row.difference), points_interval(row), p_value(row.p_value)]),
+            counts.into_iter().chain([
+                points(row.difference),
+                points_interval(row),
+                resampled_p(row.p_value, RESAMPLES),
+            ]),
         )
     };
     let header = ["Removed", "Texts", "Broken", "Fixed", "Change", "95% interval", "p"];
@@ -170,6 +185,10 @@ pub fn near_duplicates(findings: &ReportData) -> Grid {
         )
     };
     let rows = findings.near_duplicates.iter().flatten().take(DUPLICATES_SHOWN).map(row);
-    let header = ["Test row", "Training row", "Similarity", "Labels", "Test text", "Training text"];
-    Grid::new("near_duplicates", "The most alike pairs", header, rows).without_empty_columns()
+    let header = ["Test text at", "Training text at", "Similarity", "Labels", "Test text", "Training text"];
+    let caption = match findings.near_duplicates.as_ref().map_or(0, Vec::len) {
+        all if all > DUPLICATES_SHOWN => format!("The {DUPLICATES_SHOWN} most alike of {all} pairs"),
+        all => format!("All {all} pairs"),
+    };
+    Grid::new("near_duplicates", caption, header, rows).without_empty_columns()
 }

@@ -10,14 +10,16 @@ const TERMS: &[(&str, &str)] = &[
     ("Corrected p", "The chance of so large a gap in any slice, if none were weak. Below 0.05 it is weak."),
     ("Confidence", "The probability that the model gave to its own prediction."),
     ("Suggested", "The class that the models find likeliest."),
-    ("Flagged", "The models are as sure of another class as they usually are of that class's own texts."),
+    ("Decided", "The share that gets an answer with no person looking."),
+    ("Wrong", "The share of those decided whose answer is not their label."),
     ("Similarity", "The share of their runs of four characters that two texts have in common."),
     ("Broken", "Texts that were right with the characters, and are wrong without."),
     ("Fixed", "Texts that were wrong with them, and are right without."),
     ("Change", "In percentage points of the accuracy on all test texts."),
     (
         "AUROC",
-        "The chance that a score doubts a wrong prediction more than a right one: 0.5 is guessing, and 1 is perfect.",
+        "The chance that a score doubts a wrong prediction more than a right one: 0.5 is guessing, and 1 is perfect. \
+         Below 0.5, it doubts the right ones more.",
     ),
     (
         "JS distance",

@@ -3,9 +3,9 @@
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::comparison::evidence::{LEVEL, over_guessing, series_of};
+use super::comparison::evidence::{LEVEL, Series, over_guessing, series_of};
 use super::grid::{Grid, line};
-use super::{ReportData, figure, interval, p_value, percent};
+use super::{ReportData, figure, interval, p_clause, p_value, percent};
 use crate::artifacts::Conclusion;
 use crate::artifacts::tables::ComparisonRow;
 use crate::maths::stats::{FEWEST_ERRORS, Gain};
@@ -44,8 +44,10 @@ impl ReportData {
         self.spread(method, "auroc", "auroc").0
     }
 
+    /// Whether the whole interval of its AUROC is below guessing.
     fn is_inverted(&self, method: &str) -> bool {
         self.auroc(method).is_some_and(|auroc| auroc < 0.5)
+            && is_below_guessing(&series_of(method, &self.series))
     }
 
     pub(super) fn passes(&self, method: &str) -> f64 {
@@ -82,6 +84,10 @@ impl ReportData {
     }
 }
 
+fn is_below_guessing(series: &Series) -> bool {
+    over_guessing(series).ok().and_then(|gain| gain.auroc_interval()).is_some_and(|(_, high)| high < 0.5)
+}
+
 pub fn of(findings: &ReportData) -> Verdict {
     let baseline = findings.baseline();
     let free = figure(findings.auroc(baseline));
@@ -96,12 +102,14 @@ pub fn of(findings: &ReportData) -> Verdict {
         (Some(best), _) => {
             details.extend(grounds(findings, best, &better[1..]));
             let auroc = figure(findings.auroc(&best.a));
-            plainly = match findings.passes(&best.a) {
-                ..=1.0 => "This one finds errors better than the model's own confidence.".into(),
-                passes => format!(
-                    "This one finds errors better than the model's own confidence, at {passes:.0} times the cost."
-                ),
+            let cost = match findings.passes(&best.a) {
+                ..=1.0 => String::new(),
+                passes => format!(", at {passes:.0} times the cost"),
             };
+            plainly = format!(
+                "This one is shown to find errors better than the model's own confidence (AUROC {auroc} against \
+                 {free}){cost}."
+            );
             let name = if baseline == FREE { "best free score" } else { "free softmax score" };
             format!("Use {}: it finds errors better than the {name} (AUROC {auroc} against {free}).", best.a)
         }
@@ -113,7 +121,7 @@ pub fn of(findings: &ReportData) -> Verdict {
         (None, Ok(gain)) => match too_few_errors(findings, &gain) {
             Some(errors) => {
                 plainly = format!(
-                    "There are too few errors to compare them, and this one, `{baseline}`, costs nothing."
+                    "There are too few errors to compare them, and this one, `{baseline}` (AUROC {free}), costs nothing."
                 );
                 details.push(format!(
                     "A verdict takes about {:.1} times as many test texts. Errors count for less where they share \
@@ -127,7 +135,9 @@ pub fn of(findings: &ReportData) -> Verdict {
             }
             None if gain.p_better() >= LEVEL => {
                 choice = None;
-                plainly = "None is shown to do so better than guessing.".into();
+                plainly = format!(
+                    "None is shown to do so better than guessing: `{baseline}` has an AUROC of {free}."
+                );
                 alarm = Some("No score is shown to tell its wrong predictions from its right ones.".into());
                 format!(
                     "No score is shown to find this classifier's errors: {baseline} has an AUROC of {free}, and none is shown to beat it."
@@ -135,11 +145,13 @@ pub fn of(findings: &ReportData) -> Verdict {
             }
             None => {
                 plainly =
-                    format!("This one, `{baseline}`, costs nothing, and no other is shown to be better.");
+                    format!("This one, `{baseline}` (AUROC {free}), costs nothing. {}", rivals(findings));
                 details.extend(nearest_miss(findings));
-                format!(
-                    "Use {baseline} (AUROC {free}): it costs nothing, and no other score is shown to find errors better."
-                )
+                let others = match findings.tests("verdict").is_empty() {
+                    true => "it is the only score that was tried",
+                    false => "no other score is shown to find errors better",
+                };
+                format!("Use {baseline} (AUROC {free}): it costs nothing, and {others}.")
             }
         },
     };
@@ -147,6 +159,20 @@ pub fn of(findings: &ReportData) -> Verdict {
     details.extend(the_rest(findings));
     details.extend(in_practice(findings, findings.recommended()));
     Verdict { headline, details, choice, plainly, alarm }
+}
+
+/// Whether the free score's place is settled, open, or uncontested.
+fn rivals(findings: &ReportData) -> String {
+    let tests = findings.tests("verdict");
+    let is_open = |test: &&&ComparisonRow| test.high.is_none_or(|high| high >= 0.0);
+    match tests.iter().find(is_open) {
+        _ if tests.is_empty() => "It is the only one that was tried.".into(),
+        None => "That is settled: every other that was tried does worse.".into(),
+        Some(test) if test.high.is_none() => format!("`{}` could not be tested against it.", test.a),
+        Some(test) => {
+            format!("`{}` ({}) is too close to it to tell.", test.a, figure(findings.auroc(&test.a)))
+        }
+    }
 }
 
 /// The independent errors, if they are too few to judge any score.
@@ -172,7 +198,8 @@ fn what_is_free(findings: &ReportData) -> String {
 fn texts_decided(test: &ComparisonRow) -> String {
     let [target, of_a, of_b] = [test.target_error, test.decided_a, test.decided_b].map(percent);
     format!(
-        "At an error rate of {target}, {} decides {of_a} of the test texts, and {} {of_b}.",
+        "With thresholds set in hindsight for an error rate of {target}, {} would decide {of_a} of the test texts, and \
+         {} {of_b}.",
         test.a, test.b
     )
 }
@@ -202,12 +229,12 @@ fn grounds(findings: &ReportData, best: &ComparisonRow, others: &[&ComparisonRow
     let method = &best.a;
     let passes = findings.passes(method);
     let mut sureness = format!(
-        "The gain is {}, with a 95% interval of {}. It rests on {} independent errors, and p = {}, corrected for \
+        "The gain is {}, with a 95% interval of {}. It rests on {} independent errors, and {}, corrected for \
          all the scores that were tried.",
         figure(best.difference),
         interval(best.low, best.high),
         best.errors.unwrap_or_default(),
-        p_value(best.p_better)
+        p_clause(&corrected_p(best.p_better))
     );
     sureness += &match best.p_holm.filter(|&p| p < LEVEL) {
         Some(p) => format!(" Wilcoxon's test over {} folds agrees, with a corrected p of {}.", best.n, p_value(Some(p))),
@@ -260,7 +287,7 @@ fn the_rest(findings: &ReportData) -> Vec<String> {
             " With an AUROC below 0.5, the errors get the surer scores, which Jensen-Shannon distance cannot show.",
         ),
         (
-            "Inverted in the configuration that Jensen-Shannon distance picks".into(),
+            "An AUROC below 0.5 in the configuration that Jensen-Shannon distance picks".into(),
             misleading,
             " The table below has the one that AUROC picks.",
         ),
@@ -290,16 +317,23 @@ fn in_practice(findings: &ReportData, method: &str) -> Vec<String> {
     };
     if risk(1.0) > Some(0.0) {
         let [all, most] = [1.0, 0.8].map(risk).map(percent);
-        lines.push(format!("Setting aside the fifth of texts that {method} doubts most takes the error rate from {all} to {most}."));
+        lines.push(format!("In hindsight, setting aside the fifth of texts that {method} doubts most takes the error rate from {all} to {most}."));
     }
     lines
+}
+
+/// The correction is approximate, and cannot tell smaller ones apart.
+fn corrected_p(p: Option<f64>) -> String {
+    if p.is_some_and(|p| p < 0.001) { "< 0.001".into() } else { p_value(p) }
 }
 
 const TEST_HEADER: [&str; 4] = ["95% interval", "Errors", "p", "Reading"];
 
 fn test_cells(test: &ComparisonRow) -> [String; 5] {
     let errors = test.errors.map_or(figure(None), |errors| errors.to_string());
-    [figure(test.difference), interval(test.low, test.high), errors, p_value(test.p_better), in_words(test)]
+    // The p is that of the difference which the texts show, in whichever direction.
+    let p = corrected_p(test.p_worse.or(test.p_better));
+    [figure(test.difference), interval(test.low, test.high), errors, p, in_words(test)]
 }
 
 pub fn table(findings: &ReportData) -> Grid {

@@ -1,16 +1,18 @@
 //! The `compare` stage.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{self, ComparisonRow, RiskRow, SeriesRow};
-use crate::artifacts::{Artifact, Comparisons, Conclusion, Evaluation};
+use crate::artifacts::{Artifact, Comparisons, Conclusion, Evaluation, Targets};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::stats::{bootstrap_auroc_difference, decided_share, risks};
 use crate::maths::uncertainty::{FREE, baseline};
 use crate::report::comparison::evidence::{Family, paired, series_of};
-use crate::report::comparison::{self, Picked, Selection, usual_target};
+use crate::report::comparison::{self, Picked, Selection};
 use crate::stages::shared::spelled;
 use crate::support::error::require;
 use crate::support::random::{SEED, Seed};
@@ -24,8 +26,14 @@ pub struct Compare {
     metrics: Vec<Metric>,
     /// Which folds pick the configuration that a fold is tested with.
     selection: Selection,
-    /// The error rate at which the verdict gives the share of texts decided. Unless given, a round rate of at most half the classifier's.
-    target_error: Option<f64>,
+    /// As in the `bundle` stage, whose value it takes. With no bundle, this and the next three set the report's rule.
+    target_error: f64,
+    /// As in the `bundle` stage.
+    confidence: f64,
+    /// As in the `bundle` stage.
+    each_class: bool,
+    /// As in the `bundle` stage.
+    class_targets: BTreeMap<String, f64>,
     /// Bootstrap resamples behind the verdict's intervals.
     resamples: usize,
     /// Seeds the bootstrap.
@@ -49,7 +57,10 @@ impl Default for Compare {
         Self {
             metrics: Vec::new(),
             selection: Selection::OtherFolds,
-            target_error: None,
+            target_error: Targets::USUAL_ERROR,
+            confidence: Targets::USUAL_CONFIDENCE,
+            each_class: false,
+            class_targets: BTreeMap::new(),
             resamples: 2000,
             seed: SEED,
         }
@@ -58,8 +69,9 @@ impl Default for Compare {
 
 impl Stage for Compare {
     const KIND: &str = "compare";
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
     const PROVIDES: &[&str] = &[Comparisons::PORT];
+    const SHARES: &[&str] = Targets::SETTINGS;
 
     fn ports(&self) -> Vec<Port> {
         vec![Port::one::<Evaluation>()]
@@ -67,10 +79,7 @@ impl Stage for Compare {
 
     fn prepare(&mut self, _: &mut Setup) -> Result<()> {
         require!((100..=1_000_000).contains(&self.resamples), "`resamples` must be from 100 to 1000000");
-        require!(
-            self.target_error.is_none_or(|share| 0.0 < share && share < 1.0),
-            "`target_error` is a share, above 0 and below 1"
-        );
+        self.targets().check()?;
         self.metrics.extend([Metric::JsDistance, Metric::Auroc]);
         self.metrics.sort();
         self.metrics.dedup();
@@ -78,7 +87,7 @@ impl Stage for Compare {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        Comparisons::write_target_error(task.dir, self.target_error)?;
+        Comparisons::write_targets(task.dir, &self.targets())?;
         let evaluation = task.one::<Evaluation>()?;
         let metrics = evaluation.metrics()?;
         let folds = || metrics.iter().filter_map(|row| row.fold);
@@ -109,6 +118,11 @@ impl Stage for Compare {
 }
 
 impl Compare {
+    fn targets(&self) -> Targets {
+        let Self { target_error, confidence, each_class, .. } = *self;
+        Targets { target_error, confidence, each_class, class_targets: self.class_targets.clone() }
+    }
+
     /// Each method against the free baseline.
     fn verdict(
         &self,
@@ -167,6 +181,7 @@ impl Compare {
             };
             row.conclusion = Some(evidence.conclusion);
             row.p_better = evidence.p_better;
+            row.p_worse = evidence.p_worse;
             row.errors = Some(evidence.errors);
             row.errors_needed = evidence.errors_needed;
             row.reason = evidence.reason.or(row.reason.take());
@@ -179,11 +194,10 @@ impl Compare {
             (row.low, row.high) = interval(0.05);
             (row.low_corrected, row.high_corrected) = interval(0.05 / tested as f64);
 
-            let target = self.target_error.unwrap_or_else(|| usual_target(&b));
-            row.target_error = Some(target);
+            row.target_error = Some(self.target_error);
             [row.decided_a, row.decided_b] = [a, b].map(|series| {
                 let (ranks, wrong) = SeriesRow::pooled(series.into_iter());
-                Some(decided_share(&ranks, &wrong, target))
+                Some(decided_share(&ranks, &wrong, self.target_error))
             });
         }
         rows

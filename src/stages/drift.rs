@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::artifacts::tables::MetricRow;
 use crate::artifacts::{BundleFolder, MetricWriter};
 use crate::deploy::bundle::drift::{Limits, estimate_accuracy};
-use crate::deploy::bundle::manifest::{Manifest, Reference};
+use crate::deploy::bundle::manifest::Manifest;
+use crate::deploy::bundle::thresholds::{Reference, Thresholds};
 use crate::deploy::bundle::{Bundle, Decision, Judgement};
 use crate::deploy::predict::Passages;
 use crate::engine::{Port, Setup, Stage, Task};
@@ -77,7 +78,7 @@ impl Default for Drift {
 
 impl Stage for Drift {
     const KIND: &str = "drift";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const PROVIDES: &[&str] = &[];
     const HEAVY: bool = true;
 
@@ -125,6 +126,7 @@ impl Stage for Drift {
             (true, None) => Passages::lines(&self.path, &format)?,
             (false, text) => Passages::open(&self.path, text.as_deref(), &format)?,
         };
+        let unit = passages.unit;
         for passage in passages.rows {
             passage.map(|passage| *lines.entry(passage.text).or_insert(passage.line))?;
         }
@@ -144,29 +146,30 @@ impl Stage for Drift {
             options.device = Device::Cpu;
         }
         let mut bundle = Bundle::open_on(&dir, options)?;
-        let judgements = bundle.judge(&lines.keys().collect::<Vec<_>>())?;
-        self.test(task, &judgements, &bundle.manifest)?;
-        self.export(task, &lines, &judgements, &bundle.manifest.reference)
+        let judgements = bundle.judge_as(unit, &lines.keys().collect::<Vec<_>>())?;
+        let thresholds = bundle.manifest.thresholds(unit);
+        self.test(task, &judgements, thresholds)?;
+        self.export(task, &lines, &judgements, &thresholds.reference)
     }
 }
 
 impl Drift {
-    fn test(&self, task: &Task, judgements: &[Judgement], manifest: &Manifest) -> Result<()> {
+    fn test(&self, task: &Task, judgements: &[Judgement], thresholds: &Thresholds) -> Result<()> {
         require!(
-            !manifest.reference.uncertainty.is_empty(),
+            !thresholds.reference.uncertainty.is_empty(),
             "the bundle has no held-out texts to compare with. Make it with `split.validation` above 0"
         );
         let Self { alpha, least_auroc, least_excess, .. } = *self;
         let mut metrics = MetricWriter::new(task.dir);
         let mut signs = Vec::new();
-        for signal in (Limits { alpha, least_auroc, least_excess }).test(judgements, manifest) {
+        let batch = Reference::of(judgements.iter());
+        for signal in (Limits { alpha, least_auroc, least_excess }).test(&batch, thresholds) {
             let row = MetricRow { config: signal.name.into(), ..MetricRow::blank("drift", None) };
             metrics.add(&row, signal.figures)?;
             signs.extend(signal.sign);
         }
-        let uncertainty: Vec<f64> = judgements.iter().map(|judgement| judgement.uncertainty).collect();
         let accuracy = match signs.is_empty() {
-            true => estimate_accuracy(&uncertainty, &manifest.reference),
+            true => estimate_accuracy(&batch.uncertainty, &thresholds.reference),
             false => Err("the batch has drifted, so the held-out texts do not speak for it"),
         };
         let share = |holds: fn(&&Judgement) -> bool| {
@@ -184,7 +187,8 @@ impl Drift {
         task.note(match signs.is_empty() {
             true => format!("No drift was found in {} texts.", judgements.len()),
             false => format!(
-                "Drift: beside the bundle's held-out texts, the batch {}. Label to_label.csv and retrain.",
+                "Drift: beside the bundle's held-out texts, the batch {}, so the bundle's promise does not hold for \
+                 it. Label to_label.csv and retrain.",
                 signs.join(" and ")
             ),
         });

@@ -27,6 +27,7 @@ impl Stage for Export {
     fn run(&self, task: &Task) -> Result<()> {
         let member = task.one::<TrainedMember>()?;
         files::link(&member.weights_file(), &task.dir.join(Classifier::TRAINED))?;
-        Classifier::complete_trained(task.dir, member.format()?, &task.input::<Checkpoint>()?.dir)
+        let checkpoint = &task.input::<Checkpoint>()?.dir;
+        Classifier::complete_trained(task.dir, member.format()?, member.class_weights()?, checkpoint)
     }
 }

@@ -31,7 +31,7 @@ impl Default for Infer {
 
 impl Stage for Infer {
     const KIND: &str = "infer";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const PROVIDES: &[&str] = &[Predictions::PORT];
     const HEAVY: bool = true;
 
@@ -56,12 +56,24 @@ impl Stage for Infer {
         let inference = Inference::new(task, &self.roles, self.precision, "predictions")?;
         let mut writer = Writer::new(task.dir);
         inference.each(inference.logits_model(None)?, 1, |id, role, output| {
-            let probs = inference.classifier.probabilities(output)?;
-            let class = argmax(&probs);
+            let as_trained = inference.classifier.probabilities(output)?;
+            let class = argmax(&as_trained);
+            let probs = inference.classifier.corrected(&as_trained);
+            let weighted_probs = inference.classifier.class_weights.is_some().then_some(as_trained);
             let predicted = inference.fold.classes[class].clone();
             let true_index = inference.fold.labels.get(id.0).copied();
             let correct = true_index.map(|label| label == class);
-            writer.push(PredictionRow { id, fold, role, member, probs, predicted, correct, true_index })
+            writer.push(PredictionRow {
+                id,
+                fold,
+                role,
+                member,
+                probs,
+                predicted,
+                correct,
+                true_index,
+                weighted_probs,
+            })
         })?;
         writer.finish()
     }

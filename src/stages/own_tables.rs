@@ -65,7 +65,7 @@ impl Tables {
 
 impl Stage for Tables {
     const KIND: &str = "tables";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const PROVIDES: &[&str] = &[Examples::PORT, OwnTables::PORT];
 
     /// A file that cannot be read counts as one fold here. The task then says what is wrong with it.
@@ -95,6 +95,7 @@ impl Stage for Tables {
         for ancestor in [Ancestor::Corpus, Ancestor::Split, Ancestor::Models] {
             setup.originate(ancestor, self)?;
         }
+        setup.facts.is_own_tables = true;
         // Only the files can tell, so a score checks its `n` when it runs.
         setup.facts.members = Some(10_000);
         setup.facts.passes = Some(10_000);

@@ -61,11 +61,11 @@ impl Stage for Refit {
         let recipe: Recipe =
             serde_json::from_str(task.environment(RECIPE).context("there are no settings")?)?;
         let fold = without_test_rows(task.one::<Fold>()?);
-        let (trained, form) = recipe.train(task, &fold, 0, recipe.seed().named("refit"))?;
+        let (trained, form, class_weights) = recipe.train(task, &fold, 0, recipe.seed().named("refit"))?;
         let dir = FinalModel::classifier_in(task.dir);
         files::create_dir(&dir)?;
         Weights::save(&trained.parameters, &dir.join(Classifier::TRAINED))?;
-        Classifier::complete_trained(&dir, form, &task.input::<Checkpoint>()?.dir)?;
+        Classifier::complete_trained(&dir, form, class_weights, &task.input::<Checkpoint>()?.dir)?;
 
         let predictions = task.all::<Predictions>()?;
         let mut accuracies = Vec::new();

@@ -25,8 +25,10 @@ pub static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {
     copy(&project, "eager");
     let mut manifest: Value = serde_json::from_str(&project.read("eager/bundle.json")).unwrap();
     manifest["simplify"] = json!(["simple", "complex"]);
-    manifest["threshold"] = json!(1);
-    manifest["domain_threshold"] = json!(null);
+    for unit in ["texts", "sentences"] {
+        manifest[unit]["uncertainty"] = json!({"simple": 1, "complex": 1});
+        manifest[unit]["distance"] = json!(null);
+    }
     project.write("eager/bundle.json", manifest.to_string());
     (project, result)
 });
@@ -57,7 +59,7 @@ pub fn rows(command: &mut assert_cmd::Command) -> Vec<Value> {
 }
 
 /// Writes the first fold's test texts as a table.
-fn test_texts(name: &str) -> Value {
+pub fn test_texts(name: &str) -> Value {
     let (project, result) = &*RUN;
     let rows = project.query(
         result,
@@ -115,37 +117,9 @@ fn the_card_has_the_test_figures_and_says_when_no_threshold_reaches_the_target()
 
     let strict = Project::tiny();
     let run = strict.run("bundle --set bundle.target_error=0.001")["run"].as_str().unwrap().to_owned();
-    assert!(strict.read(&format!("{run}/bundle/README.md")).contains("No threshold reaches"));
+    assert!(strict.read(&format!("{run}/bundle/README.md")).contains("Of texts it decides nothing"));
     let found = rows(&mut strict.duda(&format!("predict data/notice.txt --model {run}/bundle")));
     assert!(found.len() == 5 && found.iter().all(|row| row["decision"] == "review"));
-}
-
-#[test]
-fn a_promise_is_stricter_than_the_average_and_says_how_many_rows_it_lacks() {
-    let (project, average) = &*RUN;
-    let promised = |target: f64| {
-        let result = project
-            .run(&format!("bundle {EASY} --set bundle.confidence=0.9 --set bundle.target_error={target}"));
-        let card = project.read(&format!("{}/bundle/README.md", result["run"].as_str().unwrap()));
-        (result, card)
-    };
-    let decided = |result: &Value| {
-        project.query(result, "select avg((decision <> 'review')::int) from decisions")[0][0]
-            .as_f64()
-            .unwrap()
-    };
-    let (result, card) = promised(0.1);
-    assert!(card.contains("With a confidence of 90.0%"), "{card}");
-    assert!(0.0 < decided(&result) && decided(&result) < decided(average));
-    // ln 0.1 / ln 0.99 is 229.1.
-    let (result, card) = promised(0.01);
-    assert!(
-        card.contains("at least 230 independent") && card.contains("calibration texts are needed"),
-        "{card}"
-    );
-    assert_eq!(decided(&result), 0.0);
-    let percent = "run pipelines/quickstart.yaml --dry-run --set bundle.confidence=90";
-    assert_refused(&mut project.duda(percent), &["`confidence` is 90"]);
 }
 
 #[test]
@@ -227,8 +201,11 @@ fn a_damaged_incomplete_or_newer_bundle_is_refused() {
     refused(&["trained.safetensors is damaged"]);
     std::fs::remove_file(project.path("broken/tokenizer.json")).unwrap();
     refused(&["lacks broken/tokenizer.json"]);
-    project.edit("broken/bundle.json", "\"format\": 1", "\"format\": 5");
-    refused(&["format 5", "Upgrade"]);
+    // A threshold that would have no effect where it was put.
+    project.edit("broken/bundle.json", "{", "{\"threshold\": 1,");
+    refused(&["unknown field `threshold`"]);
+    project.edit("broken/bundle.json", "\"format\": 5", "\"format\": 6");
+    refused(&["format 6", "Upgrade"]);
     project.write("broken/bundle.json", "{\"form");
     refused(&["bundle.json is damaged"]);
 }

@@ -21,9 +21,8 @@ fn the_card_opens_with_a_class_that_is_never_predicted_and_the_bundle_starts_fro
     let card = read("README.md");
     assert!(card.starts_with("# Model card\n\n**The classifier never predicts `rare`"), "{card}");
 
-    let [manifest, scoring] =
-        ["bundle.json", "scoring.json"].map(|name| serde_json::from_str::<Value>(&read(name)).unwrap());
-    assert!(manifest["format"] == 2 && scoring["free"]["measure"].is_string(), "{}", scoring["free"]);
+    let scoring: Value = serde_json::from_str(&read("scoring.json")).unwrap();
+    assert!(scoring["free"]["measure"].is_string(), "{}", scoring["free"]);
     let as_hybrid = "select count(*) > 200, median(abs(score - uncertainty)) < 1e-3 from decisions \
                      join scores using (id, fold) where method = 'hybrid'";
     assert_eq!(project.query(&result, as_hybrid), json!([[true, true]]));

@@ -17,14 +17,12 @@ const IMPORT: &str = "stages:
 fn each_family_gets_every_method_and_its_export_gives_the_same_probabilities() {
     let project = Project::tiny();
     project.write("import.yaml", IMPORT);
-    for (family, format) in [("tiny", 1), ("distilbert", 3), ("modernbert", 3)] {
+    for family in ["tiny", "distilbert", "modernbert"] {
         if family != "tiny" {
             project.python("families.py", &["tiny", family, family]);
         }
         let trained = project.run(&format!("--set model.name=./{family} --set split.matrix.fold=[0]"));
         assert_eq!(project.methods(&trained), EVERY_METHOD, "{family}");
-        let manifest: Value = serde_json::from_str(&project.read("out/latest/bundle/bundle.json")).unwrap();
-        assert_eq!(manifest["format"], format);
 
         let export = format!("export out/latest/bundle exported/{family}");
         project.duda(&export).assert().success();

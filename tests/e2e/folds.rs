@@ -60,7 +60,7 @@ fn stable_roles_have_their_shares_keep_groups_whole_and_follow_the_seed() {
     let result = project.run("split");
     let shares = "select list(round(share * 50)::int order by role) from \
                   (select role, count(*) / 6000 as share from folds group by role)";
-    assert_eq!(project.query(&result, shares), json!([[[2, 10, 34, 4]]]));
+    assert_eq!(project.query(&result, shares), json!([[[9, 10, 27, 4]]]));
     let leaks = "select count(*) from (select from_roles from (select count(distinct role) as from_roles \
                  from folds join examples using (id) group by fold, \"group\") where from_roles > 1)";
     assert_eq!(project.query(&result, leaks), json!([[0]]));

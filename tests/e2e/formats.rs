@@ -1,4 +1,4 @@
-//! Holds what duda stores to the recorded description of its format version.
+//! Holds what duda stores to the recorded description of its formats.
 
 use serde_json::Value;
 
@@ -6,7 +6,7 @@ use crate::chat_server::{ChatServer, says};
 use crate::project::Project;
 
 #[test]
-fn runs_stores_and_bundles_are_as_format_1_describes_them() {
+fn runs_stores_and_bundles_are_as_the_record_describes_them() {
     let project = Project::tiny();
     let server = ChatServer::start(|_, _| says("uno, dos"));
     project.run("--set bundle.candidates=[] --set bundle.target_error=1 --set split.calibration=0.1");

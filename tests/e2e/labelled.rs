@@ -67,7 +67,7 @@ fn an_official_split_keeps_its_test_rows_and_reports_what_flatters_or_defeats_th
 }
 
 #[test]
-fn a_role_column_gives_up_training_rows_only_to_a_share_that_is_asked_for() {
+fn a_role_column_gives_up_training_rows_to_calibration_and_to_a_share_that_is_asked_for() {
     let project = with_files();
     let with_role = |rows: String, role: &str| rows.replace('\n', &format!(",{role}\n"));
     project.write(
@@ -75,7 +75,10 @@ fn a_role_column_gives_up_training_rows_only_to_a_share_that_is_asked_for() {
         format!("text,label,part\n{}{}", with_role(rows(0..100), "train"), with_role(rows(100..120), "test")),
     );
     let run = "run p.yaml --set corpus.path=c.csv --set split.role_column=part";
-    assert_eq!(project.query(&project.json(run), ROLES), json!([["test", 20], ["train", 100]]));
+    assert_eq!(
+        project.query(&project.json(run), ROLES),
+        json!([["calibration", 10], ["test", 20], ["train", 90]])
+    );
     let drawn = project.json(&format!("{run} --set split.validation=0.1 --set split.calibration=0.1"));
     assert_eq!(
         project.query(&drawn, ROLES),
@@ -126,7 +129,7 @@ fn init_writes_a_pipeline_whose_bundle_judges_lines_in_the_users_classes() {
     project.json("run pipelines/my-intents.yaml --out out --set finetune.learning_rate=0.003");
     let card = project.read("out/latest/bundle/README.md");
     assert!(card.contains("one of 4 classes (`card`, `fees`, `loan`, `rare`)"), "{card}");
-    assert!(!card.contains("simplify") && !card.contains("sentence"), "{card}");
+    assert!(!card.contains("simplify") && card.contains("set to decide as many"), "{card}");
 
     project.write("queries.txt", format!("el cuenta 7\r\n\r\n  no cuenta 8\r\n{}", "que ".repeat(200)));
     let predict = |args: &str| {

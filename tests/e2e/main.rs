@@ -39,6 +39,7 @@ mod query;
 mod ranking;
 mod released;
 mod review;
+mod rule;
 mod simplify;
 mod slurm;
 mod slurm_faults;

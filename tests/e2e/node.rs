@@ -21,9 +21,14 @@ static PACKAGES: LazyLock<String> = LazyLock::new(|| {
 
 /// What the script found on the page.
 pub fn open(project: &Project, script: &str, page: &str) -> Value {
+    open_with(project, script, page, &[])
+}
+
+pub fn open_with(project: &Project, script: &str, page: &str, args: &[&str]) -> Value {
     let script = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/node").join(script);
     let mut node = Command::new("sh");
-    node.args(["-c", r#"node "$0" "$1" "$(command -v chromium)""#]).arg(script).arg(project.path(page));
+    node.args(["-c", r#"page=$1; shift; node "$0" "$page" "$(command -v chromium)" "$@""#]);
+    node.arg(script).arg(project.path(page)).args(args);
     node.env("NODE_PATH", &*PACKAGES).current_dir(project.path("."));
     serde_json::from_slice(&node.assert().success().get_output().stdout).unwrap()
 }

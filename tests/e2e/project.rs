@@ -37,6 +37,7 @@ impl Project {
         project.edit(QUICKSTART, MINILM, "../tiny");
         project.edit(QUICKSTART, "pairs.csv", "pairs.csv\n    limit: 60");
         project.edit(QUICKSTART, "folds: 5", "folds: 3");
+        project.edit(QUICKSTART, "calibration: 0.2", "calibration: 0.05");
         project.checkpoint("tiny-masked", "masked", 0);
         project.edit(LEXICAL, MINILM, "../tiny");
         project.edit(LEXICAL, "FacebookAI/xlm-roberta-base", "../tiny-masked");

@@ -1,4 +1,4 @@
-//! A study that the first release wrote still opens whole.
+//! The studies that earlier releases wrote still open whole.
 
 use std::process::Command;
 
@@ -6,9 +6,12 @@ use serde_json::{Value, json};
 
 use crate::project::{Project, test_data};
 
+const FIRST: &str = "format-1";
+const SECOND: &str = "a40e35c";
+
 /// None without the test data, beside which the archive lies.
-fn study() -> Option<Project> {
-    let archive = test_data("../released/format-1.tar.gz")?;
+fn study(release: &str) -> Option<Project> {
+    let archive = test_data(&format!("../released/{release}.tar.gz"))?;
     let project = Project::empty();
     let mut unpack = Command::new("tar");
     unpack.args(["-xzf", &archive, "--strip-components=1", "-C"]).arg(project.path(""));
@@ -32,11 +35,14 @@ fn sorted_lines(text: &str) -> Vec<String> {
 }
 
 #[test]
-fn its_runs_are_queried_compared_and_run_again() {
-    let Some(project) = study() else { return };
+fn their_runs_are_queried_compared_and_run_again() {
+    [FIRST, SECOND].into_iter().filter_map(study).for_each(|project| query_compare_and_run_again(&project));
+}
+
+fn query_compare_and_run_again(project: &Project) {
     assert_eq!(project.json("verify --out out/quickstart")["damaged"], json!([]));
     let expected = sorted_lines(&project.read("expected/auroc.csv"));
-    assert_eq!(pooled_aurocs(&project), expected);
+    assert_eq!(pooled_aurocs(project), expected);
     assert_eq!(project.json("diff latest latest --out out/quickstart")["changes"], json!([]));
     let collected = project.json("gc --out out/quickstart");
     assert_eq!((&collected["artifacts"], &collected["missing"]), (&json!([]), &json!([])));
@@ -44,7 +50,8 @@ fn its_runs_are_queried_compared_and_run_again() {
     assert_eq!(project.json("history --out out/quickstart")[0]["headlines"][0]["metric"], "accuracy");
 
     assert_eq!(project.json("run pipelines/quickstart.yaml")["failed"], 0);
-    assert_eq!(project.json("history --out out/quickstart")[1]["comparisons"][0]["reading"], "Within noise");
+    let history = project.json("history --out out/quickstart");
+    assert_eq!(history.as_array().unwrap().last().unwrap()["comparisons"][0]["reading"], "Within noise");
     // Results repeat to the bit only on one kind of processor, so the figures need only be close.
     let mut diff = project.json("diff --out out/quickstart");
     assert!(diff["paired"][0]["n"].as_u64() > Some(0) && diff["notes"] == json!([]), "{diff}");
@@ -54,7 +61,7 @@ fn its_runs_are_queried_compared_and_run_again() {
         let gap = change["a"].as_f64().zip(change["b"].as_f64()).map(|(a, b)| (a - b).abs());
         assert!(!is_accuracy || gap < Some(0.02), "{change}");
     }
-    assert_eq!(pooled_aurocs(&project).len(), expected.len());
+    assert_eq!(pooled_aurocs(project).len(), expected.len());
 
     for pipeline in std::fs::read_dir(project.path("pipelines")).unwrap().map(|entry| entry.unwrap().path()) {
         if pipeline.extension().is_some_and(|extension| extension == "yaml") {
@@ -67,13 +74,31 @@ fn its_runs_are_queried_compared_and_run_again() {
 }
 
 #[test]
-fn its_bundle_decides_as_it_did() {
-    let Some(project) = study() else { return };
-    let found =
-        stdout(&project, "predict data/notice.txt --format jsonl --model", "out/quickstart/latest/bundle");
+fn a_stored_history_is_unchanged_and_its_page_has_every_figure() {
+    let Some(project) = study(SECOND) else { return };
+    let expected: Value = serde_json::from_str(&project.read("expected/history.json")).unwrap();
+    assert_eq!(project.json("history --out out/quickstart"), expected);
+    let page = project.read("out/quickstart/history.html");
+    assert!(page.contains("68.3% (62.9% to 73.3%)") && page.contains("Decided by the free score"));
+    assert!(page.contains(&format!(r#"href="runs/{}/report.html""#, expected[0]["run"].as_str().unwrap())));
+}
+
+#[test]
+fn their_bundles_decide_as_they_did() {
+    let (Some(first), Some(second)) = (study(FIRST), study(SECOND)) else { return };
+    for project in [&first, &second] {
+        assert_decides_as_expected(project, "out/quickstart/latest/bundle", "predict");
+    }
+    for format in ["format-2", "format-3", "format-4"] {
+        assert_decides_as_expected(&second, &format!("bundles/{format}"), format);
+    }
+}
+
+fn assert_decides_as_expected(project: &Project, bundle: &str, expected: &str) {
+    let found = stdout(project, "predict data/notice.txt --format jsonl --model", bundle);
     let parse =
         |text: &str| text.lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<Value>>();
-    let expected = parse(&project.read("expected/predict.jsonl"));
+    let expected = parse(&project.read(&format!("expected/{expected}.jsonl")));
     assert_eq!(parse(&found).len(), expected.len());
     for (found, expected) in parse(&found).iter().zip(&expected) {
         for (key, value) in expected.as_object().unwrap() {
@@ -88,8 +113,8 @@ fn its_bundle_decides_as_it_did() {
 }
 
 #[test]
-fn its_bundle_still_tests_for_drift_and_says_why_it_estimates_no_accuracy() {
-    let Some(project) = study() else { return };
+fn the_first_bundle_still_tests_for_drift_and_says_why_it_estimates_no_accuracy() {
+    let Some(project) = study(FIRST) else { return };
     project.write("drift.yaml", "stages: {drift: {path: data/pairs.csv, text: simple, model: out/quickstart/latest/bundle, least_auroc: 1, least_excess: 1}}");
     let result = project.json("run drift.yaml");
     let reason =
@@ -98,9 +123,12 @@ fn its_bundle_still_tests_for_drift_and_says_why_it_estimates_no_accuracy() {
 }
 
 #[test]
-fn its_chat_reply_is_not_asked_for_again() {
-    let Some(project) = study() else { return };
-    let replies = || stdout(&project, "query --out out/chat", "select request, reply from replies");
+fn their_chat_replies_are_not_asked_for_again() {
+    [FIRST, SECOND].into_iter().filter_map(study).for_each(|project| ask_again(&project));
+}
+
+fn ask_again(project: &Project) {
+    let replies = || stdout(project, "query --out out/chat", "select request, reply from replies");
     let before = replies();
     // With no budget, a request that is not in the store stops the run before anything is sent.
     let run = project.json("run chat/chat.yaml --force generate --set generate.budget.requests=0");

@@ -29,7 +29,7 @@ fn run_rows(project: &Project, header: &str, rows: impl Iterator<Item = String>)
 fn it_names_the_best_score_and_flags_the_inverted_ones() {
     let verdict = verdict(json!({"folds": 10, "softmax": 0.5, "mcd": 2, "latent": -1.5}));
     assert!(verdict.starts_with("Use mcd:") && verdict.contains("It costs 3 passes"), "{verdict}");
-    assert!(verdict.contains("At an error rate of 10.0%, mcd decides"), "{verdict}");
+    assert!(verdict.contains("in hindsight for an error rate of 12.0%, mcd would decide"), "{verdict}");
     assert!(!verdict.contains("provisional"), "{verdict}");
     let inverted = verdict.lines().find(|line| line.contains("Inverted")).unwrap();
     assert!(

@@ -260,6 +260,12 @@ pub fn text_column(path: &Path, index: usize) -> Result<Vec<String>> {
     Ok(cells)
 }
 
+/// The same by its name, in any case. Empty if the file has no such column.
+pub fn named_column(path: &Path, name: &str) -> Result<Vec<String>> {
+    let position = column_names(path)?.iter().position(|own| own.eq_ignore_ascii_case(name));
+    position.map_or(Ok(Vec::new()), |position| text_column(path, position))
+}
+
 /// One file's rows: all, or those of the roles to keep.
 pub fn stream_file<T: Table>(
     path: &Path,

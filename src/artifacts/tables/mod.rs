@@ -12,8 +12,8 @@ pub use cell::{Cell, Vector};
 pub use decisions::*;
 pub use diagnoses::*;
 pub use io::{
-    Column, Sink, Table, Writer, column_names, copy_with_columns, free_names, names_apart_from, read, stream,
-    stream_file, stream_in, text_column, write, write_with_columns,
+    Column, Sink, Table, Writer, column_names, copy_with_columns, free_names, named_column, names_apart_from,
+    read, stream, stream_file, stream_in, text_column, write, write_with_columns,
 };
 pub use lexical::*;
 pub use reference::{catalogue, reference};

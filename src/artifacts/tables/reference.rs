@@ -31,6 +31,8 @@ pub fn catalogue() -> IndexMap<&'static str, Vec<Column>> {
         entry::<NearDuplicateRow>(),
         entry::<SelectionRow>(),
         entry::<ComparisonRow>(),
+        entry::<RuleRow>(),
+        entry::<ThresholdRow>(),
         entry::<DecisionRow>(),
         entry::<LexicalItemRow>(),
         entry::<ReplyRow>(),

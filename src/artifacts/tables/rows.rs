@@ -3,7 +3,7 @@
 use super::io::table;
 use super::{Cell, Column, Table, Vector};
 use crate::artifacts::{Conclusion, FoldId, Role, TextId};
-use crate::maths::stats::unit_ranks;
+use crate::maths::stats::{argmax, unit_ranks};
 
 table! {
     /// The cleaned corpus, and any out-of-domain texts. The source's other columns follow these, as text.
@@ -74,12 +74,26 @@ table! {
         member: usize,
         /// Each class's probability, without dropout, in the order of `examples.label_index`.
         probs: Vec<f64>,
-        /// The likeliest class's name.
+        /// The answer: the likeliest class, or with class weights the largest of `weighted_probs`.
         predicted: String,
         /// Whether that is the label; null for an out-of-domain text.
         correct: Option<bool>,
         /// The label's position in `probs`; null for an out-of-domain text.
         true_index: Option<usize>,
+        /// What a model that trained with class weights gave, before `probs` was corrected for them; null without class weights.
+        weighted_probs: Option<Vec<f64>>,
+    }
+}
+
+impl PredictionRow {
+    /// What the answer is the largest of, and so what the uncertainty scores read.
+    pub fn answer_probs(&self) -> &Vec<f64> {
+        self.weighted_probs.as_ref().unwrap_or(&self.probs)
+    }
+
+    /// The position of `predicted`.
+    pub fn answer(&self) -> usize {
+        argmax(self.answer_probs())
     }
 }
 
@@ -99,7 +113,7 @@ table! {
         rate: Option<f64>,
         /// The Monte Carlo pass, from 0.
         pass: usize,
-        /// Each class's probability in this pass.
+        /// Each class's probability in this pass, not corrected for any class weights.
         probs: Vec<f64>,
     }
 }
@@ -342,12 +356,14 @@ table! {
         errors: Option<usize>,
         /// About how many a verdict would take; null if there is one, or if `a` does not lead.
         errors_needed: Option<usize>,
-        /// The error rate at which the next two are measured.
+        /// The study's target error rate, at which the next two are measured.
         target_error: Option<f64>,
-        /// The largest share of the test texts that `a` decides within that rate.
+        /// The largest share of the test texts that `a` decides within that rate, with the threshold set in hindsight.
         decided_a: Option<f64>,
         /// The same for `b`.
         decided_b: Option<f64>,
+        /// The p-value behind `worse`, corrected in the same way as `p_better`; null if `a` leads.
+        p_worse: Option<f64>,
     }
 }
 

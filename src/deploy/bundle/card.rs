@@ -3,12 +3,12 @@
 use anyhow::Result;
 use minijinja::{Environment, context};
 
-use super::thresholds::{Price, Targets};
 use super::{Bundle, Decision, Judgement};
 use crate::artifacts::FoldId;
-use crate::maths::stats::{MetricValue, wilson};
+use crate::artifacts::tables::RuleRow;
+use crate::maths::stats::{MetricValue, Outcome, Share};
 use crate::report::sweep::Sweep;
-use crate::report::{Grid, line, percent};
+use crate::report::{Grid, line, percent, rule};
 use crate::support::error::some_of;
 
 const CLASSES_SHOWN: usize = 10;
@@ -22,61 +22,56 @@ const HEADER: [&str; 6] =
 pub struct Tally {
     texts: usize,
     wrong: usize,
-    decided: usize,
-    decided_wrong: usize,
     out_of_domain: usize,
+    /// The share of the decided texts that is wrong.
+    errors: Option<Share>,
 }
 
 impl Tally {
-    pub fn of<'a>(judged: impl Iterator<Item = (&'a Judgement, &'a String)>) -> Self {
+    /// Each text is given as its judgement, whether that is wrong, and its group.
+    pub fn of<'a>(judged: impl Iterator<Item = (&'a Judgement, bool, usize)>) -> Self {
         let mut tally = Self::default();
-        for (judgement, label) in judged {
-            let wrong = judgement.label != *label;
-            let decided = judgement.decision != Decision::Review;
+        let mut decided = Vec::new();
+        for (judgement, is_wrong, group) in judged {
             tally.texts += 1;
-            tally.wrong += usize::from(wrong);
-            tally.decided += usize::from(decided);
-            tally.decided_wrong += usize::from(decided && wrong);
+            tally.wrong += usize::from(is_wrong);
             tally.out_of_domain += usize::from(judgement.out_of_domain);
+            decided.extend(
+                (judgement.decision != Decision::Review).then_some(Outcome { group, is_right: !is_wrong }),
+            );
         }
-        tally
+        Self { errors: Share::of(&decided).map(Share::complement), ..tally }
     }
 
-    pub fn figures(&self) -> [(&'static str, MetricValue); 4] {
-        let share = |part: usize, whole: usize| {
-            if whole == 0 { Err("no text was decided") } else { Ok(part as f64 / whole as f64) }
-        };
-        [
-            ("accuracy", share(self.texts - self.wrong, self.texts)),
-            ("decided", share(self.decided, self.texts)),
-            ("decided_error", share(self.decided_wrong, self.decided)),
-            ("out_of_domain", share(self.out_of_domain, self.texts)),
-        ]
+    fn share(&self, part: usize) -> MetricValue {
+        if self.texts == 0 { Err("there is no test text") } else { Ok(part as f64 / self.texts as f64) }
     }
 
-    fn error_interval(&self) -> Option<(f64, f64)> {
-        (self.decided > 0).then(|| wilson(self.decided_wrong, self.decided))
+    pub fn accuracy(&self) -> MetricValue {
+        self.share(self.texts - self.wrong)
     }
 
-    pub fn misses(&self, target: f64) -> bool {
-        self.error_interval().is_some_and(|(low, _)| low > target)
+    pub fn out_of_domain(&self) -> MetricValue {
+        self.share(self.out_of_domain)
     }
 
     fn row(&self, name: &str) -> Vec<String> {
-        let [accuracy, decided, error, flagged] = self.figures().map(|(_, figure)| percent(figure.ok()));
-        let interval = self
-            .error_interval()
-            .map(|(low, high)| format!(" ({} to {})", percent(Some(low)), percent(Some(high))));
-        line(
-            name,
-            [self.texts.to_string(), accuracy, decided, error + &interval.unwrap_or_default(), flagged],
-        )
+        let decided = self.share(self.errors.map_or(0, |errors| errors.texts));
+        let [accuracy, decided, flagged] =
+            [self.accuracy(), decided, self.out_of_domain()].map(|figure| percent(figure.ok()));
+        let error = self.errors.map_or(percent(None), |errors| {
+            let (low, high) = errors.interval();
+            let [error, low, high] = [errors.value(), low, high].map(Some).map(percent);
+            format!("{error} ({low} to {high})")
+        });
+        line(name, [self.texts.to_string(), accuracy, decided, error, flagged])
     }
 }
 
 /// How an int8 bundle differs on the test texts from the one that its model makes in f32.
 pub struct PrecisionCost {
-    pub exact: Tally,
+    /// In f32, and in int8.
+    pub tallies: [Tally; 2],
     /// How well the uncertainty finds errors: in f32, and in int8.
     pub aurocs: [Option<f64>; 2],
     pub other_labels: usize,
@@ -84,8 +79,8 @@ pub struct PrecisionCost {
 }
 
 impl PrecisionCost {
-    pub fn warning(&self, rounded: &Tally) -> Option<String> {
-        let accuracies = [&self.exact, rounded].map(|tally| tally.figures()[0].1.ok());
+    pub fn warning(&self) -> Option<String> {
+        let accuracies = self.tallies.each_ref().map(|tally| tally.accuracy().ok());
         let moved =
             [("the accuracy", accuracies), ("the AUROC on errors", self.aurocs)].map(|(name, pair)| {
                 let (exact, rounded) = pair[0].zip(pair[1])?;
@@ -96,13 +91,13 @@ impl PrecisionCost {
         (!moved.is_empty()).then(|| {
             format!(
                 "On {} test texts, int8 moves {}. `precision: f32` avoids that.",
-                rounded.texts,
+                self.tallies[1].texts,
                 moved.join(", and ")
             )
         })
     }
 
-    fn table(&self, rounded: &Tally) -> Grid {
+    fn table(&self) -> Grid {
         let row = |name: &str, tally: &Tally, auroc: Option<f64>| {
             let mut cells = tally.row(name);
             cells.push(auroc.map(|auroc| format!("{auroc:.3}")).unwrap_or_default());
@@ -113,7 +108,10 @@ impl PrecisionCost {
             self.other_labels, self.other_decisions
         );
         let header = HEADER.into_iter().chain(["AUROC on errors"]);
-        let rows = [row("in f32", &self.exact, self.aurocs[0]), row("in int8", rounded, self.aurocs[1])];
+        let rows = [
+            row("in f32", &self.tallies[0], self.aurocs[0]),
+            row("in int8", &self.tallies[1], self.aurocs[1]),
+        ];
         Grid::new("precision", caption, header, rows)
     }
 }
@@ -123,9 +121,8 @@ pub struct Card {
     pub fold: FoldId,
     /// Training, validation and calibration texts.
     pub rows: [usize; 3],
-    pub targets: Targets,
-    /// If the error rate is promised.
-    pub price: Option<Price>,
+    pub domain_share: f64,
+    pub rules: Vec<RuleRow>,
     /// What the accuracy hides.
     pub warnings: Vec<String>,
     pub cost: Option<PrecisionCost>,
@@ -142,20 +139,20 @@ impl Card {
     pub fn render(&self, bundle: &Bundle) -> Result<String> {
         let classes = &bundle.manifest.classes;
         let is_prose = !bundle.manifest.simplify.is_empty();
-        let rows = [self.texts.row("whole texts")]
-            .into_iter()
-            .chain(is_prose.then(|| self.sentences.row("single sentences")));
+        let rows = [self.texts.row("whole texts"), self.sentences.row("single sentences")];
+        let (together, of_classes): (Vec<&RuleRow>, Vec<&RuleRow>) =
+            self.rules.iter().partition(|row| row.class.is_none());
         let whose = if self.fold_accuracies.is_empty() {
             "this bundle"
         } else {
-            "that fold's own bundle, which is measured here"
+            "that fold's own model, which is measured here"
         };
         let caption =
             format!("Fold {} of \"{}\". Its test rows chose nothing in {whose}.", self.fold, self.corpus);
         let context = context! {
             table => Grid::new("card", caption, HEADER, rows).markdown(),
             is_prose,
-            cost => self.cost.as_ref().map(|cost| cost.table(&self.texts).markdown()),
+            cost => self.cost.as_ref().map(|cost| cost.table().markdown()),
             classes => some_of(classes),
             class_table => self.weakest_classes(classes).markdown(),
             estimate => self.estimate(),
@@ -165,14 +162,12 @@ impl Card {
             partner => bundle.scoring.partner.as_ref().map(|(method, _)| method),
             free => bundle.scoring.free.unwrap_or_default().describe(),
             warnings => self.warnings,
-            confidence => percent(self.targets.confidence),
-            price => self.price,
-            decided_without => percent(self.price.as_ref().map(|price| price.decided_without)),
+            alarms => rule::alarms(&self.rules),
+            promises => Vec::from_iter(together.into_iter().map(rule::promise)),
+            class_promises => (!of_classes.is_empty()).then(|| rule::table(of_classes).markdown()),
+            has_class_weights => bundle.reader.classifier.class_weights.is_some(),
             rows => self.rows,
-            target => percent(Some(self.targets.error)),
-            domain_share => percent(Some(self.targets.domain_share)),
-            texts_miss => self.texts.misses(self.targets.error),
-            sentences_miss => is_prose && self.sentences.misses(self.targets.error),
+            domain_share => percent(Some(self.domain_share)),
             notes => self.notes,
             version => env!("CARGO_PKG_VERSION"),
         };
@@ -223,8 +218,8 @@ mod tests {
         let tally = |wrong| Tally { texts: 1000, wrong, ..Tally::default() };
         let warning = |wrong, auroc| {
             let aurocs = [Some(0.8), auroc];
-            PrecisionCost { exact: tally(200), aurocs, other_labels: 0, other_decisions: 0 }
-                .warning(&tally(wrong))
+            PrecisionCost { tallies: [200, wrong].map(tally), aurocs, other_labels: 0, other_decisions: 0 }
+                .warning()
         };
         assert_eq!(warning(209, Some(0.791)), None);
         assert!(warning(211, None).unwrap().contains("moves the accuracy from 0.800 to 0.789. "));

@@ -1,7 +1,6 @@
 //! Whether a batch is still like a bundle's held-out texts, and how accurate the bundle then is on it.
 
-use super::Judgement;
-use super::manifest::{Manifest, Reference};
+use super::thresholds::{Reference, Thresholds};
 use crate::maths::stats::{ChanceOfRight, MetricValue, fisher_greater, mann_whitney, wilson_of_share};
 use crate::report::percent;
 
@@ -24,13 +23,15 @@ pub struct Signal {
 }
 
 impl Limits {
-    pub fn test(&self, judgements: &[Judgement], manifest: &Manifest) -> [Signal; 3] {
-        let batch = Reference::of(judgements.iter());
-        let known = &manifest.reference;
+    /// For a warning that nobody asked for, which takes more texts out of domain than the `drift` stage does.
+    const PLAIN: Self = Self { alpha: 0.01, least_auroc: 0.6, least_excess: 0.05 };
+
+    pub fn test(&self, batch: &Reference, thresholds: &Thresholds) -> [Signal; 3] {
+        let known = &thresholds.reference;
         [
             self.shift("uncertainty", "is less certain", &batch.uncertainty, &known.uncertainty),
             self.shift("distance", "is further from the training texts", &batch.distance, &known.distance),
-            self.minority(&batch.distance, &known.distance, manifest.domain_threshold),
+            self.minority(&batch.distance, &known.distance, thresholds.distance),
         ]
     }
 
@@ -67,6 +68,12 @@ impl Limits {
             }),
         }
     }
+}
+
+/// How a batch is plainly unlike the held-out texts, if it is. It completes "the batch …".
+pub fn plain_difference(batch: &Reference, thresholds: &Thresholds) -> Option<String> {
+    let signs = Limits::PLAIN.test(batch, thresholds).into_iter().filter_map(|signal| signal.sign);
+    signs.reduce(|all, sign| format!("{all} and {sign}"))
 }
 
 /// The mean chance of being right over a batch that is like the held-out texts, and a 95% interval for the

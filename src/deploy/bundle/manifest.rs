@@ -5,25 +5,24 @@ use std::path::Path;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::scoring::Scoring;
+use super::thresholds::Thresholds;
 use super::{Decision, Judgement};
-use crate::model::checkpoint::TextTokenizer;
+use crate::artifacts::Unit;
+use crate::model::Latent;
 use crate::model::onnx::Precision;
-use crate::model::onnx::foreign::ForeignGraph;
-use crate::model::{Classifier, Latent, ModelFormat};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 
-/// The newest format. A bundle is written in its [`oldest_format`].
-pub const FORMAT: u64 = 4;
+pub const FORMAT: u64 = 5;
 const MANIFEST: &str = "bundle.json";
 pub const SCORING: &str = "scoring.json";
 pub const CARD: &str = "README.md";
 const REMEDY: &str = "Copy the whole `bundle` folder of its run again";
 
 #[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Manifest {
     pub format: u64,
     pub classes: Vec<String>,
@@ -35,55 +34,24 @@ pub struct Manifest {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub precision: Option<Precision>,
     pub temperature: Option<f64>,
-    /// The greatest uncertainty that is decided without a person. With none, nothing is.
-    pub threshold: Option<f64>,
-    /// The greatest distance that counts as in domain.
-    pub domain_threshold: Option<f64>,
     /// The BLAKE3 hash of each file but this one and the card.
     pub files: BTreeMap<String, String>,
-    pub reference: Reference,
+    /// For whole texts.
+    pub texts: Thresholds,
+    /// For the sentences of prose.
+    pub sentences: Thresholds,
 }
 
-/// The values of held-out texts, against which drift is measured.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Reference {
-    pub uncertainty: Vec<f64>,
-    pub distance: Vec<f64>,
-    /// Whether each was predicted right. Older bundles lack it.
-    #[serde(default)]
-    pub correct: Vec<bool>,
-}
-
-/// Format 2 adds `free` to the scoring. Format 3 adds the families other than BERT's, a latent from inside
-/// a graph, and a tokenizer that cuts a text's start. Format 4 adds the precision.
-pub fn oldest_format(
-    classifier: &Classifier,
-    tokenizer: &TextTokenizer,
-    scoring: &Scoring,
-    precision: Precision,
-) -> Result<u64> {
-    let has_newer_model = match &classifier.form {
-        ModelFormat::Encoder { config, .. } => config.published.is_some(),
-        ModelFormat::Onnx { latent: None, .. } => false,
-        ModelFormat::Onnx { latent: Some(latent), .. } => {
-            let graph = ForeignGraph::read(&classifier.dir.join(Classifier::GRAPH))?;
-            graph.outputs.iter().all(|output| output.name != *latent)
-        }
-    };
-    Ok(match scoring.free {
-        _ if precision != Precision::F32 => 4,
-        _ if has_newer_model || tokenizer.cuts_start() => 3,
-        Some(_) => 2,
-        None => 1,
-    })
-}
-
-impl Reference {
-    pub fn of<'a>(judgements: impl Iterator<Item = &'a Judgement> + Clone) -> Self {
-        let uncertainty = judgements.clone().map(|judgement| judgement.uncertainty).collect();
-        let distance = judgements.filter_map(|judgement| judgement.distance).collect();
-        Self { uncertainty, distance, correct: Vec::new() }
-    }
+/// Formats 1 to 4 have one threshold, for every class and for both texts and sentences.
+fn migrate(manifest: &mut Value) -> Option<()> {
+    let keys = manifest.as_object_mut()?;
+    let [threshold, distance, reference] =
+        ["threshold", "domain_threshold", "reference"].map(|key| keys.remove(key).unwrap_or_default());
+    let classes = keys.get("classes")?.as_array()?.iter().filter_map(Value::as_str);
+    let uncertainty: Value = classes.map(|class| (class, threshold.clone())).collect();
+    manifest["texts"] = json!({"uncertainty": uncertainty, "distance": distance, "reference": reference});
+    manifest["sentences"] = manifest["texts"].clone();
+    Some(())
 }
 
 impl Manifest {
@@ -99,12 +67,15 @@ impl Manifest {
             "there is no {place}. Name a run's `bundle` folder, such as out/quickstart/latest/bundle"
         );
         let damaged = |cause: &dyn std::fmt::Display| bad_input!("{place} is damaged ({cause}). {REMEDY}");
-        let json: Value = files::read_json(&path).map_err(|error| damaged(&error.root_cause()))?;
+        let mut json: Value = files::read_json(&path).map_err(|error| damaged(&error.root_cause()))?;
         let format = json["format"].as_u64().ok_or_else(|| damaged(&"it has no `format`"))?;
         require!(
             format <= FORMAT,
             "{place} has format {format}, and this duda reads up to {FORMAT}. Upgrade duda"
         );
+        if format < FORMAT {
+            migrate(&mut json).ok_or_else(|| damaged(&"it has no `classes`"))?;
+        }
         let manifest: Self = serde_path_to_error::deserialize(json).map_err(|error| damaged(&error))?;
         if manifest.max_tokens < 3
             || manifest.classes.len() < 2
@@ -113,7 +84,13 @@ impl Manifest {
         {
             return Err(damaged(&"`max_tokens`, `classes`, `temperature` or `precision` is out of range"));
         }
-        Ok(manifest)
+        let lacks = |class: &&String| {
+            [&manifest.texts, &manifest.sentences].iter().any(|own| !own.uncertainty.contains_key(*class))
+        };
+        match manifest.classes.iter().find(lacks) {
+            Some(class) => Err(damaged(&format!("it lacks a threshold for `{class}`"))),
+            None => Ok(manifest),
+        }
     }
 
     pub fn write(&self, dir: &Path) -> Result<()> {
@@ -134,11 +111,20 @@ impl Manifest {
         Ok(())
     }
 
+    pub fn thresholds(&self, unit: Unit) -> &Thresholds {
+        if unit == Unit::Texts { &self.texts } else { &self.sentences }
+    }
+
+    pub fn thresholds_mut(&mut self, unit: Unit) -> &mut Thresholds {
+        if unit == Unit::Texts { &mut self.texts } else { &mut self.sentences }
+    }
+
     /// Sets the flag, the decision and its reason, from the rest of a judgement.
-    pub fn decide(&self, judgement: &mut Judgement) {
+    pub fn decide(&self, unit: Unit, judgement: &mut Judgement) {
+        let thresholds = self.thresholds(unit);
         judgement.out_of_domain =
-            judgement.distance.zip(self.domain_threshold).is_some_and(|(found, most)| found > most);
-        judgement.reason = match self.threshold {
+            judgement.distance.zip(thresholds.distance).is_some_and(|(found, most)| found > most);
+        judgement.reason = match thresholds.uncertainty.get(&judgement.label).copied().flatten() {
             _ if judgement.too_long => Some("too_long"),
             _ if judgement.out_of_domain => Some("out_of_domain"),
             Some(most) if judgement.uncertainty <= most => None,

@@ -16,6 +16,7 @@ use serde::Serialize;
 
 use self::manifest::{Manifest, SCORING};
 use self::scoring::Scoring;
+use crate::artifacts::Unit;
 use crate::input::text::clean;
 use crate::maths::stats::{argmax, at_temperature};
 use crate::model::checkpoint::TextTokenizer;
@@ -65,7 +66,7 @@ impl std::fmt::Display for Decision {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Judgement {
-    /// The likeliest class.
+    /// The answer: the likeliest class, unless class weights favour a rarer one.
     pub label: String,
     /// That class's probability, after calibration.
     pub probability: f64,
@@ -79,6 +80,9 @@ pub struct Judgement {
     pub decision: Decision,
     /// Why it goes to review, if it does: `too_long`, `out_of_domain`, `uncertain` or `no_threshold`.
     pub reason: Option<&'static str>,
+    /// The position of `label` among the classes.
+    #[serde(skip)]
+    pub(crate) class: usize,
     /// The likeliest classes with their probabilities, as many as [`Bundle::top`].
     #[serde(skip)]
     pub(crate) likeliest: Vec<(String, f64)>,
@@ -122,6 +126,10 @@ impl Bundle {
 
     /// Judges each text whole, in order. A text's result does not depend on the others.
     pub fn judge(&mut self, texts: &[impl AsRef<str>]) -> Result<Vec<Judgement>> {
+        self.judge_as(Unit::Texts, texts)
+    }
+
+    pub(crate) fn judge_as(&mut self, unit: Unit, texts: &[impl AsRef<str>]) -> Result<Vec<Judgement>> {
         let mut judgements = Vec::new();
         for texts in texts.chunks(1024) {
             let cleaned = texts.iter().map(|text| clean(text.as_ref())).collect();
@@ -130,7 +138,8 @@ impl Bundle {
             let measured = self.scoring.measure(&probs, &latents);
             for ((probs, too_long), (uncertainty, distance)) in probs.iter().zip(too_long).zip(measured) {
                 let class = argmax(probs);
-                let calibrated = at_temperature(probs, self.manifest.temperature.unwrap_or(1.0));
+                let corrected = self.reader.classifier.corrected(probs);
+                let calibrated = at_temperature(&corrected, self.manifest.temperature.unwrap_or(1.0));
                 let mut judgement = Judgement {
                     label: self.manifest.classes.get(class).cloned().unwrap_or_default(),
                     probability: calibrated[class],
@@ -139,10 +148,11 @@ impl Bundle {
                     too_long,
                     decision: Decision::Review,
                     reason: None,
+                    class,
                     likeliest: self.likeliest(&calibrated),
                     distance,
                 };
-                self.manifest.decide(&mut judgement);
+                self.manifest.decide(unit, &mut judgement);
                 judgements.push(judgement);
             }
         }

@@ -4,6 +4,7 @@ mod destination;
 mod output;
 mod passages;
 mod screen;
+mod watch;
 
 use anyhow::Result;
 
@@ -11,18 +12,23 @@ pub use destination::Destination;
 pub use output::{Layout, Output, record};
 pub use passages::{Passage, Passages};
 
+use self::watch::Watch;
+use crate::artifacts::Unit;
 use crate::deploy::bundle::{Bundle, Judgement};
 use crate::support::log::log;
 
 const FIRST_BATCH: usize = 4;
 const LARGEST_BATCH: usize = 1024;
 
-/// Hands on a batch at a time. Batches start small for a quick first result, and grow for speed.
+/// Hands on a batch at a time. Batches start small for a quick first result, and grow for speed. It gives any
+/// warning on the bundle's promise, which it has logged.
 pub fn judge_in_batches(
     bundle: &mut Bundle,
+    unit: Unit,
     mut rows: impl Iterator<Item = Result<Passage>>,
     mut take: impl FnMut(Vec<(Passage, Judgement)>) -> Result<()>,
-) -> Result<()> {
+) -> Result<Option<String>> {
+    let mut watch = Watch::default();
     let mut size = FIRST_BATCH;
     let mut too_long = 0;
     loop {
@@ -30,8 +36,12 @@ pub fn judge_in_batches(
         if batch.is_empty() {
             break;
         }
-        let judgements = bundle.judge(&batch.iter().map(|passage| &passage.text).collect::<Vec<_>>())?;
+        let judgements =
+            bundle.judge_as(unit, &batch.iter().map(|passage| &passage.text).collect::<Vec<_>>())?;
         too_long += judgements.iter().filter(|judgement| judgement.too_long).count();
+        for (passage, judgement) in batch.iter().zip(&judgements) {
+            watch.add(&passage.text, judgement, bundle.manifest.thresholds(unit));
+        }
         take(batch.into_iter().zip(judgements).collect())?;
         size = LARGEST_BATCH.min(4 * size);
     }
@@ -41,8 +51,14 @@ pub fn judge_in_batches(
             bundle.manifest.max_tokens
         ));
     }
-    if bundle.manifest.threshold.is_none() {
-        log("warning: this bundle has no threshold, so every text goes to review. Its README.md says why");
-    }
-    Ok(())
+    let thresholds = bundle.manifest.thresholds(unit);
+    let no_threshold = thresholds.decides_nothing().then(|| {
+        format!(
+            "this bundle has no threshold for {}, so all go to review. Its README.md says why",
+            unit.name()
+        )
+    });
+    let warning = no_threshold.or_else(|| watch.warning(thresholds));
+    warning.iter().for_each(|warning| log(format!("warning: {warning}")));
+    Ok(warning)
 }

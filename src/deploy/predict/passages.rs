@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
+use crate::artifacts::Unit;
 use crate::deploy::documents::{self, Source};
 use crate::deploy::prose::{Lines, Prose, Sentence};
 use crate::input::table::{Format, MOST_FILE_BYTES, Row, Table, read_text};
@@ -29,8 +30,8 @@ pub struct Passage {
 pub struct Passages {
     /// The names of a table's other columns.
     pub columns: Vec<String>,
-    /// Whether lines were joined and split into sentences.
-    pub is_prose: bool,
+    /// Sentences, if lines were joined and split as prose.
+    pub unit: Unit,
     pub rows: Box<dyn Iterator<Item = Result<Passage>>>,
     /// The text that the rows come from, if it was read whole.
     pub source: Option<Source>,
@@ -91,7 +92,7 @@ impl Passages {
     }
 
     fn of_rows(rows: impl Iterator<Item = Result<Passage>> + 'static) -> Self {
-        Self { columns: Vec::new(), is_prose: false, rows: Box::new(rows), source: None }
+        Self { columns: Vec::new(), unit: Unit::Texts, rows: Box::new(rows), source: None }
     }
 
     /// Each line that is not blank is one text, whatever its case and marks.
@@ -135,7 +136,7 @@ impl Passages {
                 sentence.map_err(|cause| bad_input!("{place}: {cause:#}"))?;
             Ok(Passage { line, start, end, text, cells: Vec::new() })
         });
-        Ok(Self { is_prose: true, ..Self::of_rows(rows) })
+        Ok(Self { unit: Unit::Sentences, ..Self::of_rows(rows) })
     }
 
     fn table(path: &Path, name: &str, format: &Format) -> Result<Self> {

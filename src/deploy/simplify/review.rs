@@ -11,8 +11,13 @@ use super::{Entry, HardWord, counts};
 use crate::deploy::bundle::Decision;
 use crate::deploy::documents::Source;
 
-/// Without a `source`, the edited document has a row on each line.
-pub fn review_page(document: &str, entries: &[Entry], source: Option<&Source>) -> Result<String> {
+/// Without a `source`, the edited document has a row on each line. `bundle` judged the entries, and gave any warning.
+pub fn review_page(
+    document: &str,
+    entries: &[Entry],
+    source: Option<&Source>,
+    (bundle, warning): (&Path, Option<String>),
+) -> Result<String> {
     let (sentences, tail) = pieces(entries, source);
     let shown: Vec<&str> = entries.iter().map(|entry| &*entry.passage.text).collect();
     let stem = Path::new(document).file_stem().unwrap_or_default().to_string_lossy();
@@ -31,10 +36,12 @@ pub fn review_page(document: &str, entries: &[Entry], source: Option<&Source>) -
         include_str!("review.html"),
         include_str!("review.js"),
         context! {
+            bundle => bundle.to_string_lossy(),
+            date => jiff::Zoned::now().date().to_string(),
             title => format!("Review of {document}"),
             entries => entries.iter().map(section).collect::<Vec<_>>(),
             data => data.to_string(),
-            keep, simplify, review, hard_words, offered, unit,
+            keep, simplify, review, hard_words, offered, unit, warning,
         },
     )
 }

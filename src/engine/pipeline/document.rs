@@ -38,6 +38,11 @@ impl Document {
         Self::read(path, overrides).with_context(|| path.display().to_string())
     }
 
+    pub fn default_name(path: &Path) -> String {
+        // A stem of dots alone would name a folder above `out`.
+        path.file_stem().filter(|stem| *stem != "..").unwrap_or("pipeline".as_ref()).to_string_lossy().into()
+    }
+
     fn read(path: &Path, overrides: &[String]) -> Result<Self> {
         let size = path.metadata().map_or(0, |file| file.len());
         require!(size <= MOST_BYTES as u64, "the pipeline is over 1 MiB; use a `matrix` for what repeats");
@@ -48,13 +53,7 @@ impl Document {
         let name = match top.shift_remove("name") {
             Some(Value::String(name)) => checked_name(name)?,
             Some(other) => return Err(bad_input!("`name` must be text, not {other}")),
-            // A stem of dots alone would name a folder above `out`.
-            None => path
-                .file_stem()
-                .filter(|stem| *stem != "..")
-                .unwrap_or("pipeline".as_ref())
-                .to_string_lossy()
-                .into(),
+            None => Self::default_name(path),
         };
         let stages = top.shift_remove("stages");
         let gates = Gate::parse(top.shift_remove("gates").unwrap_or_default())?;

@@ -37,7 +37,9 @@ pub fn plan(
     };
     for (name, stage) in wiring.iter().filter(|(name, _)| needed.contains(*name)) {
         let place = || format!("{}: stage `{name}`", document.path.display());
-        planner.add(name, stage, context).with_context(place)?;
+        let readers = wiring.values().filter(|later| later.text.reads.iter().any(|read| read == name));
+        let read_for = Vec::from_iter(readers.flat_map(|later| later.kind.provides).copied());
+        planner.add(name, stage, &read_for, context).with_context(place)?;
     }
     Ok(planner.plan)
 }
@@ -67,7 +69,7 @@ impl Feed<'_> {
 }
 
 impl Planner<'_> {
-    fn add(&mut self, name: &str, wired: &Wired, context: &mut RunContext) -> Result<()> {
+    fn add(&mut self, name: &str, wired: &Wired, read_for: &[&str], context: &mut RunContext) -> Result<()> {
         let mut feeds = Vec::new();
         for (port, read) in &wired.links {
             let source =
@@ -107,12 +109,13 @@ impl Planner<'_> {
             let lineage = common_lineage(&parents, &mut self.fingerprints)?;
             let facts = inputs.iter().map(|link| self.facts[link.task]).fold(Facts::default(), Facts::merge);
 
-            let mut stage = settings_at(wired.text, wired.kind, &wired.setting_axes, &axes)?;
+            let mut stage = settings_at(&wired.settings, wired.kind, &wired.setting_axes, &axes)?;
             let mut setup = Setup {
                 context,
                 stage: name,
                 axes: &axes,
                 sweep: &sweep,
+                read_for,
                 facts,
                 lineage,
                 previews: inputs.iter().filter_map(|link| self.previews[link.task].clone()).collect(),

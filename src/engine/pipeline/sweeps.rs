@@ -1,9 +1,7 @@
 //! Which axes of a stage are a sweep: they change the model, and leave the rows as they are.
 
-use std::collections::BTreeSet;
-
 use super::matrix::{INDICES, Matrix};
-use super::wiring::{Wired, Wiring};
+use super::wiring::{Wired, Wiring, nearest};
 use crate::artifacts::{Artifact, Predictions};
 
 /// The axes of `stage` that have several values, all of which come from stages that shape the model.
@@ -22,17 +20,8 @@ pub fn swept_axes(stage: &Wired, earlier: &Wiring) -> Matrix {
 
 /// The nearest earlier stage whose predictions cover the whole sweep.
 pub fn predicting_stage<'a>(stage: &Wired<'a>, earlier: &Wiring<'a>) -> Option<&'a str> {
-    let mut queue: Vec<&str> = stage.links.iter().map(|(_, read)| *read).collect();
-    let mut seen = BTreeSet::new();
-    let mut next = 0;
-    while let Some(&name) = queue.get(next) {
-        let read = &earlier[name];
+    nearest(stage, earlier, |read| {
         let covers = stage.swept.keys().all(|axis| read.swept.contains_key(axis));
-        if covers && read.kind.provides.contains(&Predictions::PORT) {
-            return Some(name);
-        }
-        queue.extend(read.links.iter().map(|(_, read)| *read).filter(|read| seen.insert(*read)));
-        next += 1;
-    }
-    None
+        covers && read.kind.provides.contains(&Predictions::PORT)
+    })
 }

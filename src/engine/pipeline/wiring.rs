@@ -1,13 +1,15 @@
 //! Orders the stages, plugs each one's `reads` into its ports, and works out its axes.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Context, Result};
 use indexmap::IndexMap;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::document::{Document, StageText};
 use super::matrix::{self, INDICES, MOST_TASKS, Matrix};
 use super::sweeps;
-use crate::artifacts::{Axes, Facts};
+use crate::artifacts::{Axes, CLASSIFIER_PORT, Facts};
 use crate::engine::{AnyStage, Count, Kind, Port};
 use crate::support::error::{bad_input, require};
 
@@ -16,6 +18,8 @@ const MOST_READINGS: usize = 2_000_000;
 pub struct Wired<'a> {
     pub text: &'a StageText,
     pub kind: &'static Kind,
+    /// Its own, and those that it shares with another stage.
+    pub settings: Map<String, Value>,
     pub matrix: Matrix,
     /// The axes of its own `matrix` that give values to settings. The others only narrow what it reads.
     pub setting_axes: Vec<String>,
@@ -37,12 +41,12 @@ impl Wired<'_> {
 
 /// The settings of one task: the stage's, and its values on the axes that are settings.
 pub fn settings_at(
-    text: &StageText,
+    settings: &Map<String, Value>,
     kind: &Kind,
     setting_axes: &[String],
     axes: &Axes,
 ) -> Result<Box<dyn AnyStage>> {
-    let mut settings = text.settings.clone();
+    let mut settings = settings.clone();
     settings.extend(setting_axes.iter().map(|name| (name.clone(), axes[name].clone())));
     (kind.parse)(Value::Object(settings))
 }
@@ -54,6 +58,15 @@ pub fn wire<'a>(document: &'a Document, kinds: &'static [Kind]) -> Result<Wiring
             .with_context(|| document.path.display().to_string())?;
     }
     Ok(wiring)
+}
+
+/// None for an unknown kind, which is refused when its own stage is wired.
+fn kind_of(text: &StageText, kinds: &'static [Kind]) -> Option<&'static Kind> {
+    Kind::find(kinds, &text.kind).ok()
+}
+
+fn provides(text: &StageText, kinds: &'static [Kind], port: &str) -> bool {
+    kind_of(text, kinds).is_some_and(|kind| kind.provides.contains(&port))
 }
 
 fn visit<'a>(
@@ -77,6 +90,11 @@ fn visit<'a>(
     for read in &text.reads {
         document.check_stage(read).with_context(|| format!("stage `{name}`: `reads`"))?;
         visit(document, kinds, read, trail, wiring)?;
+    }
+    if let Some(port) = kind_of(text, kinds).and_then(|kind| kind.describes) {
+        for (other, _) in document.stages.iter().filter(|(_, other)| provides(other, kinds, port.name)) {
+            visit(document, kinds, other, trail, wiring)?;
+        }
     }
     trail.pop();
     let wired = wire_stage(document, text, kinds, wiring).with_context(|| format!("stage `{name}`"))?;
@@ -112,8 +130,13 @@ fn wire_stage<'a>(
     let is_setting =
         |axis: &&String| !INDICES.contains(&axis.as_str()) && (!is_inherited(axis) || kind.has_setting(axis));
     let setting_axes: Vec<String> = own.keys().filter(is_setting).cloned().collect();
-    let stage = settings_at(text, kind, &setting_axes, &first)?;
-    let links = plug(text, &stage.ports(), kinds, earlier)?;
+    let settings = with_shared_settings(document, text, kind, kinds);
+    let stage = settings_at(&settings, kind, &setting_axes, &first)?;
+    let is_described =
+        |read: &&str| kind.describes.is_some_and(|port| earlier[read].kind.provides.contains(&port.name));
+    let (described, reads): (Vec<&str>, Vec<&str>) =
+        text.reads.iter().map(String::as_str).partition(is_described);
+    let links = plug(&reads, &stage.ports(), kinds, earlier)?;
 
     // What the inputs and the settings offer; the stage's own matrix may narrow it.
     let mut matrix = Matrix::new();
@@ -155,6 +178,7 @@ fn wire_stage<'a>(
         swept: Matrix::new(),
         text,
         kind,
+        settings,
         matrix,
         setting_axes,
         links,
@@ -165,11 +189,63 @@ fn wire_stage<'a>(
         let rivals = sweeps::predicting_stage(&wired, earlier);
         wired.links.extend(rivals.map(|read| (Port::RIVALS, read)));
     }
+    if let Some(port) = kind.describes {
+        let classifier =
+            |stage: &Wired<'a>| nearest(stage, earlier, |read| read.kind.provides.contains(&CLASSIFIER_PORT));
+        let own = classifier(&wired);
+        let is_wanted = |name: &str, other: &Wired<'a>| match described.is_empty() {
+            true => other.kind.provides.contains(&port.name) && classifier(other) == own,
+            false => described.contains(&name),
+        };
+        let wanted = earlier.iter().filter(|(name, other)| is_wanted(name, other));
+        wired.links.extend(wanted.map(|(&name, _)| (port, name)));
+    }
     Ok(wired)
 }
 
+/// The nearest of the stages that one is made from, among those that are wanted.
+pub fn nearest<'a>(
+    stage: &Wired<'a>,
+    earlier: &Wiring<'a>,
+    is_wanted: impl Fn(&Wired) -> bool,
+) -> Option<&'a str> {
+    let mut queue: Vec<&str> = stage.links.iter().map(|(_, read)| *read).collect();
+    let mut seen = BTreeSet::new();
+    let mut next = 0;
+    while let Some(&name) = queue.get(next) {
+        if is_wanted(&earlier[name]) {
+            return Some(name);
+        }
+        queue.extend(earlier[name].links.iter().map(|(_, read)| *read).filter(|read| seen.insert(*read)));
+        next += 1;
+    }
+    None
+}
+
+/// Of a shared setting that the other stage has as an axis, it takes the first value.
+fn with_shared_settings(
+    document: &Document,
+    text: &StageText,
+    kind: &Kind,
+    kinds: &'static [Kind],
+) -> Map<String, Value> {
+    let mut settings = text.settings.clone();
+    for key in kind.shares.iter().filter(|key| !text.matrix.contains_key(**key)) {
+        let shares = |other: &&StageText| {
+            other.kind != text.kind && kind_of(other, kinds).is_some_and(|kind| kind.shares.contains(key))
+        };
+        let mut others = document.stages.values().filter(shares);
+        if let Some(value) = others.find_map(|other| {
+            other.settings.get(*key).or(other.matrix.get(*key).and_then(|axis| axis.get(0)))
+        }) {
+            settings.entry(*key).or_insert(value.clone());
+        }
+    }
+    settings
+}
+
 fn plug<'a>(
-    text: &'a StageText,
+    reads: &[&'a str],
     ports: &[Port],
     kinds: &[Kind],
     earlier: &Wiring,
@@ -177,7 +253,7 @@ fn plug<'a>(
     let mut links = Vec::new();
     for port in ports {
         let feeds = |read: &&str| earlier[read].kind.provides.contains(&port.name);
-        let mut feeding: Vec<&str> = text.reads.iter().map(String::as_str).filter(feeds).collect();
+        let mut feeding: Vec<&str> = reads.iter().copied().filter(feeds).collect();
         // The order of `reads` must not reach the key or the result.
         feeding.sort_by_key(|read| earlier.get_index_of(read));
         feeding.dedup();
@@ -203,7 +279,7 @@ fn plug<'a>(
         );
         links.extend(feeding.into_iter().map(|read| (*port, read)));
     }
-    if let Some(unused) = text.reads.iter().find(|read| links.iter().all(|(_, linked)| linked != read)) {
+    if let Some(unused) = reads.iter().find(|read| links.iter().all(|(_, linked)| linked != *read)) {
         return Err(bad_input!("it has no use for `{unused}`; remove that from its `reads`"));
     }
     Ok(links)

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::manifest::{FILE, RunStatus};
+use super::manifest::FILE;
 use super::record::Run;
 use crate::support::error::{bad_input, require, suggest};
 use crate::support::files;
@@ -12,7 +12,7 @@ use crate::support::files;
 pub enum Which<'a> {
     Latest,
     Id(&'a str),
-    /// All that succeeded, oldest first.
+    /// All the good ones, oldest first.
     All,
 }
 
@@ -27,7 +27,7 @@ pub fn find(out: Option<&Path>, which: Which) -> Result<Vec<PathBuf>> {
             return Ok(vec![out.join("runs").join(id)]);
         }
         Which::Latest => runs = Vec::from_iter(out.join("latest").canonicalize()),
-        Which::All => runs.retain(|run| Run::open(run).is_ok_and(|run| run.status == RunStatus::Succeeded)),
+        Which::All => runs.retain(|run| Run::open(run).is_ok_and(|run| run.is_good())),
     }
     require!(
         !runs.is_empty(),
@@ -60,14 +60,19 @@ pub fn pair(out: Option<&Path>, a: Option<&str>, b: Option<&str>) -> Result<(Opt
 /// The last good run before one of this output folder's runs, and that run.
 pub fn since_last_good(out: &Path, run: &Path) -> Result<(Option<Run>, Run)> {
     let earlier = finished(out)?.into_iter().rev().filter(|other| other.file_name() < run.file_name());
-    let last_good =
-        earlier.filter_map(|other| Run::open(&other).ok()).find(|other| other.status == RunStatus::Succeeded);
+    let last_good = earlier.filter_map(|other| Run::open(&other).ok()).find(Run::is_good);
     Ok((last_good, Run::open(run)?))
 }
 
 /// Oldest first. The manifest is written last, so a run that is under way has none.
 pub fn finished(out: &Path) -> Result<Vec<PathBuf>> {
     Ok(files::entries(&out.join("runs"))?.into_iter().filter(|run| run.join(FILE).exists()).collect())
+}
+
+/// The id of the newest run, if it is under way or was killed.
+pub fn unfinished(out: &Path) -> Result<Option<String>> {
+    let newest = files::entries(&out.join("runs"))?.into_iter().rfind(|run| super::started(run).is_some());
+    Ok(newest.filter(|run| !run.join(FILE).exists()).and_then(|run| Some(run.file_name()?.to_str()?.into())))
 }
 
 pub fn output_folder(out: Option<&Path>) -> Result<PathBuf> {

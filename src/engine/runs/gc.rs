@@ -7,7 +7,7 @@ use std::time::{Duration, SystemTime};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::manifest::{FILE, RunStatus};
+use super::manifest::FILE;
 use super::record::Run;
 use super::started;
 use super::users::StoreUsers;
@@ -35,17 +35,19 @@ pub struct GcReport {
 }
 
 /// Only runs of `out` are removed. Those of the store's other pipelines keep their artifacts. A run
-/// stays while a gate of a run that stays is pinned to it.
+/// stays while a gate of a run that stays is pinned to it, and so does the one whose id is `needed`.
 pub fn collect_garbage(
     out: Option<&Path>,
     store: &Store,
     retention: Retention,
+    needed: Option<&str>,
     dry_run: bool,
 ) -> Result<GcReport> {
     let exclusive = store.try_exclusive_lock()?;
     let age = Duration::from_secs(86_400 * u64::from(retention.days));
     let mut spared_from = SystemTime::now().checked_sub(age).unwrap_or(SystemTime::UNIX_EPOCH);
     let mut old = out.map(|out| expired(out, retention.runs, spared_from)).transpose()?.unwrap_or_default();
+    old.retain(|run| needed.is_none_or(|id| !run.ends_with(id)));
 
     let users = StoreUsers::find(store, out)?;
     for out in &users.found {
@@ -108,9 +110,8 @@ fn runs_of(out: &Path) -> Result<Vec<PathBuf>> {
     Ok(entries.into_iter().filter(|run| started(run).is_some()).collect())
 }
 
-/// Whether every task of the whole pipeline gave its artifact.
 fn is_complete(run: &Path) -> bool {
-    Run::open(run).is_ok_and(|run| matches!(run.status, RunStatus::Succeeded | RunStatus::Gated))
+    Run::open(run).is_ok_and(|run| run.status.is_whole())
 }
 
 fn expired(out: &Path, keep: usize, spared_from: SystemTime) -> Result<Vec<PathBuf>> {

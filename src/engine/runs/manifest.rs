@@ -26,6 +26,13 @@ pub enum RunStatus {
     Failed,
 }
 
+impl RunStatus {
+    /// Whether every task of the whole pipeline gave its artifact.
+    pub fn is_whole(self) -> bool {
+        matches!(self, Self::Succeeded | Self::Gated)
+    }
+}
+
 impl fmt::Display for RunStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.serialize(f)

@@ -15,11 +15,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 pub use diff::{Change, changes, setup_changes};
-pub use find::{Which, find, finished, named, output_folder, pair, since_last_good};
+pub use find::{Which, find, finished, named, output_folder, pair, since_last_good, unfinished};
 pub use gc::{GcReport, Retention, collect_garbage};
 pub use manifest::{Invocation, RunStatus};
 pub use parts::Part;
-pub use record::{Run, Subject, describe, figures};
+pub use record::{Input, Run, Subject, describe, figures};
 
 use crate::engine::task::RUNNER_UP;
 use crate::engine::{Outcome, Plan, Store};
@@ -33,6 +33,11 @@ const ID_FORMAT: &str = "%Y%m%dT%H%M%S%.3fZ";
 /// Whether a task compared the models of a sweep, and its own lost.
 fn has_lost(outcome: &Outcome) -> bool {
     outcome.artifact().is_some_and(|artifact| artifact.files.contains_key(RUNNER_UP))
+}
+
+/// Ids sort by time.
+pub fn id_at(start: jiff::Timestamp) -> String {
+    start.strftime(ID_FORMAT).to_string()
 }
 
 /// When a run began, in UTC.
@@ -55,7 +60,6 @@ pub struct RunFolder {
 }
 
 impl RunFolder {
-    /// Ids sort by time.
     pub fn create(out: &Path) -> Result<Self> {
         let latest = out.join("latest");
         require!(
@@ -67,7 +71,7 @@ impl RunFolder {
         files::create_dir(&out.join("runs"))?;
         loop {
             let started = jiff::Timestamp::now();
-            let id = started.strftime(ID_FORMAT).to_string();
+            let id = id_at(started);
             let dir = out.join("runs").join(&id);
             match fs::create_dir(&dir) {
                 Err(error) if error.kind() == std::io::ErrorKind::AlreadyExists => {}
@@ -109,15 +113,15 @@ impl RunFolder {
             &manifest::build(self, invocation, plan, outcomes, store),
         )?;
         files::remove(&self.dir.join(LIVE))?;
-        if invocation.status == RunStatus::Succeeded { self.make_latest() } else { Ok(()) }
+        if invocation.status == RunStatus::Succeeded { point_latest_at(&self.out, &self.id) } else { Ok(()) }
     }
+}
 
-    /// Moves `latest` here, by one rename.
-    fn make_latest(&self) -> Result<()> {
-        let link = self.out.join(format!(".latest-{}", self.id));
-        let latest = self.out.join("latest");
-        std::os::unix::fs::symlink(Path::new("runs").join(&self.id), &link)
-            .and_then(|()| fs::rename(&link, &latest))
-            .with_context(|| format!("cannot point {} at the run", latest.display()))
-    }
+/// Moves `latest` by one rename.
+fn point_latest_at(out: &Path, id: &str) -> Result<()> {
+    let link = out.join(format!(".latest-{id}"));
+    let latest = out.join("latest");
+    std::os::unix::fs::symlink(Path::new("runs").join(id), &link)
+        .and_then(|()| fs::rename(&link, &latest))
+        .with_context(|| format!("cannot point {} at the run", latest.display()))
 }

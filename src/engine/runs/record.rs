@@ -9,10 +9,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::manifest::{FILE, FORMAT, RunStatus};
+use super::point_latest_at;
 use crate::input::table::{Format, Table};
 use crate::support::device::Device;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
+
+/// The file that marks a run whose results its user has accepted.
+const ACCEPTED: &str = "accepted";
 
 #[derive(Deserialize)]
 pub struct Run {
@@ -28,6 +32,11 @@ pub struct Run {
     pub inputs: Vec<Input>,
     pub stages: IndexMap<String, Value>,
     pub tasks: Vec<Task>,
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// What its gates found.
+    #[serde(default)]
+    pub gates: Vec<String>,
     /// The ids of the runs that its gates were pinned to.
     #[serde(default)]
     pub pinned: Vec<String>,
@@ -51,6 +60,9 @@ pub struct Machine {
 pub struct Input {
     pub task: String,
     pub setting: String,
+    /// A path, a URL or a name on the hub.
+    #[serde(default)]
+    pub location: String,
     pub content: Value,
 }
 
@@ -61,6 +73,8 @@ pub struct Task {
     pub device: Device,
     pub key: Option<String>,
     pub digest: Option<String>,
+    #[serde(default)]
+    pub error: Option<String>,
     /// Whether it compared the models of a sweep, and its own lost.
     #[serde(default)]
     pub runner_up: bool,
@@ -70,6 +84,21 @@ impl Run {
     pub fn open(dir: &Path) -> Result<Self> {
         let json = files::read_json(&dir.join(FILE)).map_err(|error| damaged(dir, &error.root_cause()))?;
         Self::of(dir, json)
+    }
+
+    pub fn is_accepted(&self) -> bool {
+        self.dir.join(ACCEPTED).exists()
+    }
+
+    /// Whether later runs are held against it.
+    pub fn is_good(&self) -> bool {
+        self.status == RunStatus::Succeeded || self.is_accepted()
+    }
+
+    /// Makes it a good run whatever its gates found, and points `latest` at it.
+    pub fn accept(&self, out: &Path) -> Result<()> {
+        files::write(&self.dir.join(ACCEPTED), "")?;
+        point_latest_at(out, &self.id)
     }
 
     pub(super) fn of(dir: &Path, manifest: Value) -> Result<Self> {

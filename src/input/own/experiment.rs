@@ -192,7 +192,18 @@ impl<'a> Experiment<'a> {
             let correct = true_index.map(|label| label == class);
             let probs = draw.probs.clone();
             let predicted = self.classes.names[class].clone();
-            PredictionRow { id, fold, role, member: draw.index, probs, predicted, correct, true_index }
+            let member = draw.index;
+            PredictionRow {
+                id,
+                fold,
+                role,
+                member,
+                probs,
+                predicted,
+                correct,
+                true_index,
+                weighted_probs: None,
+            }
         })
     }
 

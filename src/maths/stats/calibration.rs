@@ -22,6 +22,12 @@ fn scaled_softmax(logits: &[f64], temperature: f64) -> Vec<f64> {
     weights.into_iter().map(|weight| weight / total).collect()
 }
 
+/// Training with class weights multiplies each class's odds by its weight. This divides them out again.
+pub fn without_weights(probs: &[f64], weights: &[f64]) -> Vec<f64> {
+    let total: f64 = probs.iter().zip(weights).map(|(p, weight)| p / weight).sum();
+    probs.iter().zip(weights).map(|(p, weight)| p / weight / total).collect()
+}
+
 /// The temperature of least log loss (Guo et al., 2017). The loss is convex in 1/T, so its slope is bisected.
 pub fn fit_temperature(probs: &[Vec<f64>], labels: &[usize]) -> MetricValue {
     if probs.is_empty() {

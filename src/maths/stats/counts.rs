@@ -13,7 +13,7 @@ pub fn effective_count(weights: impl IntoIterator<Item = f64>) -> f64 {
     if squares > 0.0 { sum * sum / squares } else { 0.0 }
 }
 
-pub fn binomial_at_most(hits: u64, trials: u64, chance: f64) -> f64 {
+fn binomial_at_most(hits: u64, trials: u64, chance: f64) -> f64 {
     Binomial::new(chance, trials).map_or(1.0, |binomial| binomial.cdf(hits))
 }
 

@@ -11,7 +11,6 @@ mod histogram;
 mod isotonic;
 mod jensen_shannon;
 mod paired;
-mod promise;
 mod rank;
 mod selective;
 mod separation;
@@ -22,21 +21,18 @@ mod summary;
 pub(crate) mod testing;
 
 pub use bootstrap::{PairedFold, bootstrap, bootstrap_auroc_difference};
-pub use calibration::{at_temperature, conformal_threshold, fit_temperature, reliability};
+pub use calibration::{at_temperature, conformal_threshold, fit_temperature, reliability, without_weights};
 pub use classifier::{ClassCounts, argmax, confusion, judge_classifier, log_loss};
 pub use contenders::Contenders;
-use counts::{binomial_at_most, effective_count};
+use counts::effective_count;
 pub use counts::{fisher_greater, mcnemar};
 pub use gain::{FEWEST_ERRORS, Gain};
 pub(crate) use histogram::Bins;
 pub use histogram::histogram;
 pub use isotonic::ChanceOfRight;
 pub use paired::{Answer, Change, Figure, PairedText, paired_change};
-pub use promise::{HeldOut, Promise};
 pub use rank::{ranks, unit_ranks};
-pub use selective::{
-    decided_out_of_sample, decided_share, mann_whitney, threshold_for_error, wilson, wilson_of_share,
-};
+pub use selective::{decided_share, mann_whitney, wilson, wilson_of_share};
 pub use separation::{Separation, auroc, fpr_at_95_tpr, judge_score, risks, undefined_score};
 pub use shares::{FEWEST_IN_SLICE, Outcome, Share, judge_slices};
 pub use significance::{holm, wilcoxon};

@@ -1,17 +1,13 @@
-//! Where to stop trusting a score, and whether a new batch scores higher than a reference.
+//! What a score decides in hindsight, and whether a new batch scores higher than a reference.
 
-use std::collections::HashMap;
-
-use rand::RngExt;
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::rank::SortOrder;
 use super::separation::auroc;
-use crate::support::random::{SEED, Seed};
 
 /// The highest score up to which (errors + 1) / (rows + 1) stays within the target. The added error
 /// stands for the next text, so a handful of lucky rows cannot set a threshold.
-pub fn threshold_for_error(scores: &[f64], wrong: &[bool], target: f64) -> Option<f64> {
+fn threshold_for_error(scores: &[f64], wrong: &[bool], target: f64) -> Option<f64> {
     let mut rows = 1;
     let mut errors = 1;
     let mut threshold = None;
@@ -25,30 +21,10 @@ pub fn threshold_for_error(scores: &[f64], wrong: &[bool], target: f64) -> Optio
     threshold
 }
 
-/// The share of the rows that their own [`threshold_for_error`] decides.
+/// The share of the rows that the best threshold in hindsight decides.
 pub fn decided_share(scores: &[f64], wrong: &[bool], target: f64) -> f64 {
     let decided = |most: f64| scores.iter().filter(|&&score| score <= most).count();
     threshold_for_error(scores, wrong, target).map_or(0.0, |most| decided(most) as f64 / scores.len() as f64)
-}
-
-/// Whether each row is decided by a [`threshold_for_error`] that its own group had no say in. The groups are dealt
-/// into ten parts, and each part takes the threshold of the other nine.
-pub fn decided_out_of_sample(scores: &[f64], wrong: &[bool], groups: &[usize], target: f64) -> Vec<bool> {
-    const PARTS: usize = 10;
-    let mut rng = Seed::new(SEED).rng();
-    let mut dealt: HashMap<usize, usize> = HashMap::new();
-    let part = |group: &usize| *dealt.entry(*group).or_insert_with(|| rng.random_range(0..PARTS));
-    let parts: Vec<usize> = groups.iter().map(part).collect();
-    let thresholds: [Option<f64>; PARTS] = std::array::from_fn(|part| {
-        let others = (0..scores.len()).filter(|&row| parts[row] != part);
-        let (scores, wrong): (Vec<f64>, Vec<bool>) = others.map(|row| (scores[row], wrong[row])).unzip();
-        threshold_for_error(&scores, &wrong, target)
-    });
-    scores
-        .iter()
-        .zip(parts)
-        .map(|(&score, part)| thresholds[part].is_some_and(|most| score <= most))
-        .collect()
 }
 
 /// Wilson's 95% interval for a share.
@@ -85,28 +61,6 @@ pub fn mann_whitney(new: &[f64], reference: &[f64]) -> Result<(f64, f64), &'stat
 mod tests {
     use super::*;
     use crate::maths::stats::testing::assert_close;
-
-    /// The score is noise and a fifth of the rows are wrong, so no threshold truly gives 15%.
-    #[test]
-    fn a_threshold_set_on_other_groups_is_not_flattered_as_one_in_hindsight_is() {
-        let mut rng = Seed::new(1).rng();
-        let groups = Vec::from_iter(0..200);
-        let mut counts = [[0.0; 2]; 2];
-        for _ in 0..300 {
-            let (scores, wrong): (Vec<f64>, Vec<bool>) =
-                groups.iter().map(|_| (rng.random::<f64>(), rng.random_bool(0.2))).unzip();
-            let hindsight = threshold_for_error(&scores, &wrong, 0.15);
-            for (row, is_decided) in
-                decided_out_of_sample(&scores, &wrong, &groups, 0.15).into_iter().enumerate()
-            {
-                counts[0][usize::from(wrong[row])] += f64::from(is_decided);
-                counts[1][usize::from(wrong[row])] += f64::from(Some(scores[row]) <= hindsight);
-            }
-        }
-        let [out_of_sample, hindsight] = counts.map(|[right, wrong]| wrong / (right + wrong));
-        assert_close("the error out of sample", out_of_sample, 0.2, 0.025);
-        assert!(hindsight < 0.15);
-    }
 
     #[test]
     fn the_threshold_is_the_last_one_within_the_target_and_splits_no_tie() {

@@ -36,6 +36,11 @@ impl Share {
         Self { texts, right, worth: texts as f64 / design_effect }
     }
 
+    /// The share of wrong answers.
+    pub fn complement(self) -> Self {
+        Self { right: self.texts - self.right, ..self }
+    }
+
     pub fn value(&self) -> f64 {
         self.right as f64 / self.texts as f64
     }

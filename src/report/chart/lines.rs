@@ -4,7 +4,8 @@ use anyhow::Result;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 
-use super::{Axis, COLOURS, Canvas, FONT, Figure, GREY, GRID, Pixel, marker, write_name};
+use super::names::write_name;
+use super::{Axis, COLOURS, Canvas, FONT, Figure, GREY, GRID, Pixel, marker};
 
 pub const MOST_SERIES: usize = 5;
 const HEIGHT: u32 = 260;
@@ -19,6 +20,8 @@ pub enum Mark {
     Line,
     /// Small markers, and no line.
     Cloud,
+    /// Large markers, which single out some points of another series.
+    Flag,
     /// A grey line to read the others against.
     Guide,
 }
@@ -61,6 +64,7 @@ impl Series {
         match (self.mark, self.style.checked_sub(1).map(|style| DASHES[style])) {
             (Mark::Guide, _) => return Ok(canvas.draw(&PathElement::new(pixels, GREY))?),
             (Mark::Cloud, _) => return pixels.iter().try_for_each(|&at| marker(canvas, at, self.style, 2)),
+            (Mark::Flag, _) => return pixels.iter().try_for_each(|&at| marker(canvas, at, self.style, 5)),
             (Mark::Line, None) => canvas.draw(&PathElement::new(pixels, stroke))?,
             (Mark::Line, Some((dash, gap))) => {
                 canvas.draw(&DashedPathElement::new(pixels.to_vec(), dash, gap, stroke))?
@@ -111,6 +115,7 @@ pub fn lines(
     for own in &series {
         keys.extend((!own.name.is_empty() && keys.iter().all(|key| key.name != own.name)).then_some(own));
     }
+    let names = Vec::from_iter(keys.iter().map(|key| key.name.as_str()));
     let paint = |canvas: &Canvas| {
         let (plot, _) = canvas.split_vertically(HEIGHT);
         let mut chart = ChartBuilder::on(&plot)
@@ -143,7 +148,7 @@ pub fn lines(
         for (row, key) in (0..).zip(&keys) {
             let middle = (HEIGHT + row * KEY_HEIGHT + KEY_HEIGHT / 2) as i32;
             key.paint(canvas, &[(14, middle), (48, middle)])?;
-            write_name(canvas, &key.name, (60, middle))?;
+            write_name(canvas, &key.name, &names, (60, middle))?;
         }
         Ok(titles)
     };

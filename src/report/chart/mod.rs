@@ -3,6 +3,7 @@
 //! `lines` draws series against two axes, and `ranges` a named row for each value with its interval.
 
 mod lines;
+mod names;
 mod ranges;
 
 use std::ops::Range;
@@ -11,7 +12,6 @@ use anyhow::Result;
 use minijinja::HtmlEscape;
 use plotters::coord::Shift;
 use plotters::prelude::*;
-use plotters::style::text_anchor::{HPos, Pos, VPos};
 use serde::Serialize;
 
 pub use self::lines::{MOST_SERIES, Mark, Series, lines};
@@ -21,8 +21,6 @@ use crate::maths::stats::extent;
 /// Narrow enough that the text is still readable on a phone.
 const WIDTH: u32 = 380;
 const FONT: (&str, u32) = ("sans-serif", 16);
-/// About how many characters of that font fit in the width.
-const LINE_LENGTH: f64 = 46.0;
 const GRID: RGBColor = RGBColor(228, 232, 236);
 const GREY: RGBColor = RGBColor(120, 128, 136);
 /// Okabe and Ito's colours, which colour-blind readers can tell apart. Each has its own shape and dashes too.
@@ -43,6 +41,8 @@ pub struct Figure {
     name: String,
     caption: String,
     svg: String,
+    /// If it has a row for each name, so that pointing anywhere in a row reads out that row.
+    row_height: Option<u32>,
 }
 
 impl Figure {
@@ -64,7 +64,7 @@ impl Figure {
             format!(r#"<circle class="point" cx="{x}" cy="{y}" r="8" fill-opacity="0"><title>{title}</title></circle>"#)
         });
         svg.insert_str(svg.rfind("</svg>").unwrap_or(0), &titled.collect::<String>());
-        Ok(Self { name: name.into(), caption: caption.into(), svg })
+        Ok(Self { name: name.into(), caption: caption.into(), svg, row_height: None })
     }
 
     /// Its path in the run, and its content.
@@ -128,6 +128,18 @@ impl Axis<'_> {
     }
 }
 
+/// What a marker says of its value. Each has one shape on every page.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Emphasis {
+    /// A circle.
+    #[default]
+    None = 0,
+    /// A triangle.
+    Bad = 1,
+    /// A square.
+    Good = 2,
+}
+
 /// A circle, a triangle, a square, a diamond or a triangle upside down.
 fn marker(canvas: &Canvas, (x, y): Pixel, style: usize, size: i32) -> Result<()> {
     let fill = COLOURS[style].filled();
@@ -140,26 +152,4 @@ fn marker(canvas: &Canvas, (x, y): Pixel, style: usize, size: i32) -> Result<()>
         _ => vec![(x, y + reach), (x + reach, y - size), (x - reach, y - size)],
     };
     Ok(canvas.draw(&Polygon::new(corners, fill))?)
-}
-
-/// A name in a key or above a row. One that would not fit ends in an ellipsis, and the point's title has it whole.
-fn write_name(canvas: &Canvas, name: &str, (left, middle): Pixel) -> Result<()> {
-    let mut room = LINE_LENGTH * (1.0 - f64::from(left) / f64::from(WIDTH));
-    let fits = |character: &char| {
-        room -= match character {
-            'm' | 'w' | 'M' | 'W' | '@' | '%' => 1.7,
-            'A'..='Z' | '<' | '>' | '=' | '+' | '#' | '&' => 1.35,
-            '\u{1100}'.. => 2.0,
-            _ => 1.0,
-        };
-        room > 0.0
-    };
-    let name = name.replace(is_not_xml, " ");
-    let mut shown: String = name.chars().take_while(fits).collect();
-    shown.extend((shown.len() < name.len()).then_some('…'));
-    Ok(canvas.draw_text(
-        &shown,
-        &TextStyle::from(FONT).pos(Pos::new(HPos::Left, VPos::Center)),
-        (left, middle),
-    )?)
 }

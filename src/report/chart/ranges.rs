@@ -4,7 +4,8 @@ use anyhow::Result;
 use plotters::element::DashedPathElement;
 use plotters::prelude::*;
 
-use super::{Axis, COLOURS, Canvas, FONT, Figure, GREY, GRID, WIDTH, marker, write_name};
+use super::names::write_name;
+use super::{Axis, COLOURS, Canvas, Emphasis, FONT, Figure, GREY, GRID, WIDTH, marker};
 
 const ROW_HEIGHT: u32 = 36;
 const AXIS_HEIGHT: u32 = 44;
@@ -16,8 +17,7 @@ pub struct Row {
     pub interval: Option<(f64, f64)>,
     /// Further values, drawn as small ticks, each with its name.
     pub ticks: Vec<(String, f64)>,
-    /// Drawn as a triangle, in another colour.
-    pub stands_out: bool,
+    pub emphasis: Emphasis,
 }
 
 /// `guide` is a value to read the rows against, drawn as a dashed line. None if there is only one value to show.
@@ -37,6 +37,7 @@ pub fn ranges(
     };
     let range = axis.range(&Vec::from_iter(rows.iter().flat_map(values).chain(guide)));
     let bottom = rows.len() as u32 * ROW_HEIGHT + 4;
+    let names = Vec::from_iter(rows.iter().map(|row| row.name.as_str()));
     let paint = |canvas: &Canvas| {
         let mut chart = ChartBuilder::on(canvas)
             .margin_left(20)
@@ -55,10 +56,10 @@ pub fn ranges(
         for (index, row) in (0..).zip(rows) {
             let top = (index * ROW_HEIGHT) as i32;
             let level = top + 27;
-            let style = usize::from(row.stands_out);
+            let style = row.emphasis as usize;
             let mut title = format!("{}: {} {}", row.name, axis.title(), axis.value(row.value));
             canvas.draw(&PathElement::new([(4, level), (WIDTH as i32 - 4, level)], GRID))?;
-            write_name(canvas, &row.name, (4, top + 13))?;
+            write_name(canvas, &row.name, &names, (4, top + 13))?;
             if let Some((low, high)) = row.interval {
                 let ends = [(across(low), level), (across(high), level)];
                 canvas.draw(&PathElement::new(ends, COLOURS[style].stroke_width(2)))?;
@@ -74,5 +75,6 @@ pub fn ranges(
         }
         Ok(titles)
     };
-    Figure::paint(name, caption, bottom + AXIS_HEIGHT, paint).map(Some)
+    let figure = Figure::paint(name, caption, bottom + AXIS_HEIGHT, paint)?;
+    Ok(Some(Figure { row_height: Some(ROW_HEIGHT), ..figure }))
 }

@@ -40,6 +40,8 @@ pub struct Evidence {
     pub conclusion: Conclusion,
     pub errors: usize,
     pub p_better: Option<f64>,
+    /// None if the score leads.
+    pub p_worse: Option<f64>,
     pub errors_needed: Option<usize>,
     /// What it lacks.
     pub reason: Option<String>,
@@ -75,6 +77,7 @@ impl Family {
                 conclusion: Conclusion::TooFewErrors,
                 errors,
                 p_better: None,
+                p_worse: None,
                 errors_needed: Some(FEWEST_ERRORS),
                 reason: Some(format!(
                     "it takes {FEWEST_ERRORS} independent errors, and as many right answers"
@@ -94,11 +97,11 @@ impl Family {
                 }
             }
         }
-        let is_worse = gain.difference.max(gain.plain_difference) < 0.0
-            && gain.p_two_sided() * (self.size.max(1) as f64) < LEVEL;
+        let p_worse = (gain.difference.max(gain.plain_difference) < 0.0)
+            .then(|| (gain.p_two_sided() * self.size.max(1) as f64).min(1.0));
         let conclusion = match p_better(&least_gain) < LEVEL && gain.plain_difference > 0.0 {
             true => Conclusion::Better,
-            false if is_worse => Conclusion::Worse,
+            false if p_worse.is_some_and(|p| p < LEVEL) => Conclusion::Worse,
             false => Conclusion::NotShown,
         };
         let errors_needed = self.contenders.errors_needed(&least_gain, LEVEL);
@@ -106,6 +109,7 @@ impl Family {
             conclusion,
             errors,
             p_better: Some(p_better(&least_gain)),
+            p_worse,
             errors_needed: errors_needed
                 .filter(|_| conclusion == Conclusion::NotShown && gain.plain_difference > 0.0),
             reason: unbeaten.map(|rival| format!("it is not shown to beat {rival}")),

@@ -16,22 +16,6 @@ use crate::artifacts::FoldId;
 use crate::artifacts::tables::{ComparisonRow, MetricRow, SelectionRow};
 use crate::maths::stats::{holm, mean_sd, wilcoxon};
 
-/// Round error rates, of which one is taken if `target_error` is not given.
-const USUAL_TARGETS: [f64; 8] = [0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2];
-
-/// The least round error rate, from `target` up, that so many texts can show: one that allows five errors.
-pub fn showable_target(target: f64, texts: usize) -> f64 {
-    let is_showable = |round: &f64| *round >= target && round * texts as f64 >= 5.0;
-    USUAL_TARGETS.into_iter().find(is_showable).unwrap_or(USUAL_TARGETS[USUAL_TARGETS.len() - 1])
-}
-
-/// The greatest round error rate that is at most half the classifier's.
-pub fn usual_target(series: &evidence::Series) -> f64 {
-    let wrong = series.iter().flat_map(|fold| &fold.wrong);
-    let error = wrong.clone().filter(|&&wrong| wrong).count() as f64 / wrong.count() as f64;
-    USUAL_TARGETS.into_iter().rfind(|&target| target <= error / 2.0).unwrap_or(USUAL_TARGETS[0])
-}
-
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Selection {
@@ -146,6 +130,7 @@ pub fn test_family(family: &str, metric: &str, pairs: Vec<(&Picked, &Picked)>) -
             target_error: None,
             decided_a: None,
             decided_b: None,
+            p_worse: None,
         }
     };
     let mut rows: Vec<ComparisonRow> = pairs.into_iter().map(test_pair).collect();

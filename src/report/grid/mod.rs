@@ -3,6 +3,7 @@
 mod pieces;
 
 use anyhow::Result;
+use serde::Serialize;
 
 use super::UNDEFINED;
 use crate::support::spreadsheet;
@@ -11,9 +12,22 @@ pub struct Grid {
     /// The stem of its files.
     pub name: String,
     caption: String,
+    /// How the rows are ordered, which a page stops saying once its reader sorts them.
+    order: Option<&'static str>,
     header: Vec<String>,
     rows: Vec<Vec<String>>,
     has_users_header: bool,
+    /// For each row, if any has one.
+    extras: Vec<RowExtra>,
+}
+
+/// What only a page shows of a row.
+#[derive(Serialize)]
+pub struct RowExtra {
+    /// Where its first cell leads.
+    pub link: Option<String>,
+    /// `bad`, `good` or empty.
+    pub class: &'static str,
 }
 
 /// A row from its first cell and the rest.
@@ -32,9 +46,11 @@ impl Grid {
         Self {
             name: name.into(),
             caption: caption.into(),
+            order: None,
             header,
             rows: rows.into_iter().collect(),
             has_users_header: false,
+            extras: Vec::new(),
         }
     }
 
@@ -55,6 +71,18 @@ impl Grid {
     /// For a table whose header has the user's words, which may have to wrap anywhere.
     pub fn with_users_header(self) -> Self {
         Self { has_users_header: true, ..self }
+    }
+
+    pub fn ordered(self, order: &'static str) -> Self {
+        Self { order: Some(order), ..self }
+    }
+
+    pub fn with_extras(self, extras: impl IntoIterator<Item = RowExtra>) -> Self {
+        Self { extras: extras.into_iter().collect(), ..self }
+    }
+
+    fn whole_caption(&self) -> String {
+        self.order.map_or(self.caption.clone(), |order| format!("{}, {order}", self.caption))
     }
 
     /// Each line, the header first, with its cells escaped and joined.
@@ -79,7 +107,7 @@ impl Grid {
         let escape = |c: char| if r"\`*_[]<>|&~$".contains(c) { format!("\\{c}") } else { c.into() };
         let mut lines = self.lines(escape, " | ");
         lines.insert(1, vec!["---"; self.header.len()].join(" | "));
-        let caption: String = self.caption.chars().map(escape).collect();
+        let caption: String = self.whole_caption().chars().map(escape).collect();
         format!("{caption}\n\n| {} |\n", lines.join(" |\n| "))
     }
 
@@ -98,7 +126,7 @@ impl Grid {
             _ => c.to_string(),
         };
         let lines: Vec<String> = self.lines(escape, " & ").into_iter().map(|line| line + " \\\\\n").collect();
-        let caption = self.caption.chars().map(escape).collect::<String>();
+        let caption = self.whole_caption().chars().map(escape).collect::<String>();
         let others = "r".repeat(self.header.len() - 1);
         format!(
             "\\begin{{table}}\n\\centering\n\\caption{{{caption}}}\n\\begin{{tabular}}{{l{others}}}\n\\hline\n{}\\hline\n{}\\hline\n\\end{{tabular}}\n\\end{{table}}\n",

@@ -7,8 +7,8 @@ use super::Grid;
 
 /// About how many characters of a table fit across a small laptop's screen, and across a printed page.
 const PAGE_WIDTH: usize = 102;
-/// The same on a phone. A wider table is stacked there.
-const PHONE_WIDTH: usize = 36;
+/// A column that holds sentences wants this many characters. With less room, a table is stacked.
+const PROSE_WIDTH: usize = 30;
 /// A column of words keeps at least this, unless they are all shorter.
 const NAME_WIDTH: usize = 18;
 /// The style sheet knows this many.
@@ -18,6 +18,8 @@ const MOST_COLUMNS: usize = 12;
 #[derive(Serialize)]
 struct Piece<'a> {
     class: String,
+    /// The characters that it needs across. On a narrower screen, each row becomes a block of named cells.
+    width: usize,
     header: Vec<&'a str>,
     /// In characters, so that a column of long texts does not squeeze one of names. It is 0 for figures.
     least_widths: Vec<usize>,
@@ -26,9 +28,11 @@ struct Piece<'a> {
 
 impl Serialize for Grid {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut grid = serializer.serialize_struct("Grid", 4)?;
+        let mut grid = serializer.serialize_struct("Grid", 6)?;
         grid.serialize_field("name", &self.name)?;
         grid.serialize_field("caption", &self.caption)?;
+        grid.serialize_field("order", &self.order)?;
+        grid.serialize_field("extras", &self.extras)?;
         grid.serialize_field("header", &self.header)?;
         grid.serialize_field("pieces", &self.pieces())?;
         grid.end()
@@ -36,7 +40,8 @@ impl Serialize for Grid {
 }
 
 impl Grid {
-    /// The least that a column can take, in characters, with its margins. Cells wrap at spaces, and words anywhere.
+    /// The least that a column can take, in characters, with its margins. Cells wrap at spaces, and names at their
+    /// underscores too. Only a word of over [`NAME_WIDTH`] characters is broken.
     fn width(&self, column: usize) -> usize {
         let length = |text: &str| text.chars().count();
         let cells = self.rows.iter().map(|row| row[column].as_str());
@@ -56,7 +61,7 @@ impl Grid {
         let is_figure = |cell: &str| {
             cell.split([' ', '\u{a0}']).all(|word| {
                 word == "to"
-                    || word.len() < 12 && word.chars().all(|c| c.is_ascii_digit() || ".%()+-−–e".contains(c))
+                    || word.len() < 12 && word.chars().all(|c| c.is_ascii_digit() || ".%()+-−–e<".contains(c))
             })
         };
         !self.rows.iter().all(|row| is_figure(&row[column]))
@@ -78,14 +83,16 @@ impl Grid {
         let piece = |columns: Vec<usize>| {
             let words = (1..).zip(&columns).filter(|&(_, &column)| column == 0 || self.holds_words(column));
             let mut classes: Vec<String> = words.map(|(place, _)| format!("w{place}")).collect();
-            classes.extend((width(&columns) > PHONE_WIDTH).then(|| "wide".into()));
             classes.extend(self.has_users_header.then(|| "users".into()));
             let rows =
                 self.rows.iter().map(|row| columns.iter().map(|&column| &*row[column]).collect()).collect();
             let header = columns.iter().map(|&column| &*self.header[column]).collect();
             let least_width = |&column: &usize| if self.holds_words(column) { widths[column] - 1 } else { 0 };
             let least_widths = columns.iter().map(least_width).collect();
-            Piece { class: classes.join(" "), header, least_widths, rows }
+            let has_prose = |&column: &usize| self.rows.iter().any(|row| row[column].len() > 2 * PROSE_WIDTH);
+            let for_prose = if columns.iter().any(has_prose) { PROSE_WIDTH - NAME_WIDTH } else { 0 };
+            let width = PAGE_WIDTH.min(width(&columns) + for_prose);
+            Piece { class: classes.join(" "), width, header, least_widths, rows }
         };
         pieces.into_iter().map(piece).collect()
     }

@@ -1,24 +1,27 @@
-//! A run's headline figures, from its predictions and scores, so that any release's run has them.
+//! A run's headline figures, from its predictions, scores and metrics, so that any release's run has them.
 
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::FoldId;
-use crate::artifacts::tables::{self, LexicalMetricRow, Table};
+use crate::artifacts::tables::{self, LexicalMetricRow, MetricRow, RuleRow, Table};
+use crate::artifacts::{FoldId, Unit};
 use crate::engine::runs::Run;
 use crate::lexical::tsar::METRICS;
-use crate::maths::stats::{Gain, Outcome, PairedFold, Share, bootstrap, decided_out_of_sample};
+use crate::maths::stats::{Gain, Outcome, PairedFold, Share, bootstrap};
 use crate::maths::uncertainty::{FREE, SOFTMAX};
 use crate::report::nights::{TestText, Tested};
 use crate::support::random::{SEED, Seed};
 
-/// The same for every run, so that the nights compare.
-const TARGET_ERROR: f64 = 0.05;
 const RESAMPLES: usize = 399;
 
+pub const DECIDED: &str = "decided";
+pub const DECIDED_ERROR: &str = "decided_error";
+/// What `decided` means in a record of format 1.
+pub const DECIDED_BY_FREE_SCORE: &str = "decided_by_free_score";
+
 /// Each metric's name in a record, its title, and what it means.
-pub const HEADLINES: [(&str, &str, &str); 5] = [
+pub const HEADLINES: [(&str, &str, &str); 7] = [
     ("accuracy", "Accuracy", "The share of test texts that the single model predicts right."),
     (
         "balanced_accuracy",
@@ -30,10 +33,12 @@ pub const HEADLINES: [(&str, &str, &str); 5] = [
         "Errors found",
         "The chance that the free score doubts a wrong prediction more than a right one (AUROC).",
     ),
+    (DECIDED, "Decided alone", "The share of test texts that the run's rule decides without a person."),
+    (DECIDED_ERROR, "Wrong among those", "The share of the decided test texts that is wrong."),
     (
-        "decided",
-        "Decided alone",
-        "The share of texts that the free score lets it decide, aiming at 5% errors among them.",
+        DECIDED_BY_FREE_SCORE,
+        "Decided by the free score",
+        "What an earlier duda recorded: the share that the free score would decide, aiming at 5% errors. No bundle applied that.",
     ),
     (
         METRICS[0],
@@ -59,8 +64,8 @@ pub fn headlines(run: &Run, classifiers: &[Tested]) -> Result<Vec<Headline>> {
     for tested in classifiers {
         let outcome = |text: &TestText| Outcome { group: text.group, is_right: text.label == text.predicted };
         let outcomes = Vec::from_iter(tested.texts.iter().map(outcome));
-        let [auroc, decided] = of_free_score(tested)?;
-        let estimates = [of_share(&outcomes), mean_recall(tested), auroc, decided];
+        let [decided, error] = of_rule(tested)?;
+        let estimates = [of_share(&outcomes), mean_recall(tested), free_auroc(tested)?, decided, error];
         for ((metric, ..), estimate) in HEADLINES.into_iter().zip(estimates) {
             let subject = if classifiers.len() > 1 { tested.name.clone() } else { "the classifier".into() };
             all.extend(estimate.map(|(value, interval)| Headline {
@@ -107,11 +112,11 @@ fn mean_recall(tested: &Tested) -> Estimate {
     Some((value, resampled.map(|resampled| resampled.interval(0.05)).filter(|(low, high)| low < high)))
 }
 
-/// The AUROC of `free`, or of `softmax` where a run lacks it, and the share that it decides.
-fn of_free_score(tested: &Tested) -> Result<[Estimate; 2]> {
+/// The AUROC of `free`, or of `softmax` where a run lacks it.
+fn free_auroc(tested: &Tested) -> Result<Estimate> {
     let free = tested.scores(FREE)?.pop();
     let scores = if free.is_some() { free } else { tested.scores(SOFTMAX)?.pop() };
-    let Some((_, ranked)) = scores else { return Ok([None, None]) };
+    let Some((_, ranked)) = scores else { return Ok(None) };
     let mut folds: IndexMap<FoldId, PairedFold> = IndexMap::new();
     for text in &tested.texts {
         let Some(&(rank, is_wrong)) = ranked.get(&(text.fold, text.id)) else { continue };
@@ -123,13 +128,31 @@ fn of_free_score(tested: &Tested) -> Result<[Estimate; 2]> {
         against_guessing.b_wrong.push(is_wrong);
     }
     let folds = Vec::from_iter(folds.into_values());
-    let auroc = Gain::of(&folds).ok().map(|gain| (0.5 + gain.plain_difference, gain.auroc_interval()));
+    Ok(Gain::of(&folds).ok().map(|gain| (0.5 + gain.plain_difference, gain.auroc_interval())))
+}
 
-    let ranks = Vec::from_iter(folds.iter().flat_map(|fold| &fold.a).copied());
-    let wrong = Vec::from_iter(folds.iter().flat_map(|fold| &fold.a_wrong).copied());
-    let groups = Vec::from_iter(folds.iter().flat_map(|fold| &fold.groups).copied());
-    let decided = decided_out_of_sample(&ranks, &wrong, &groups, TARGET_ERROR);
-    // Where the threshold falls varies far more than a share of fixed texts would, so there is no interval.
-    let share = decided.iter().filter(|&&is_decided| is_decided).count() as f64 / decided.len() as f64;
-    Ok([auroc, share.is_finite().then_some((share, None))])
+/// The share that the classifier's first rule decides, and the error among those. It is the bundle's at the top of the run.
+fn of_rule(tested: &Tested) -> Result<[Estimate; 2]> {
+    for part in tested.later_parts(MetricRow::NAME) {
+        let mut rows = tables::stream_file::<MetricRow>(&part.path, None)?.peekable();
+        // A rule's figures have a file to themselves.
+        if !matches!(rows.peek(), Some(Ok(first)) if first.config == Unit::Texts.name()) {
+            continue;
+        }
+        let rows: Vec<MetricRow> = rows.collect::<Result<_>>()?;
+        let value = |metric: &str| rows.iter().find(|row| row.metric == metric)?.value;
+        let interval = value("decided_error_low").zip(value("decided_error_high"));
+        // Where the thresholds fall varies far more than a share of fixed texts would, so the share has no interval.
+        return Ok([
+            value(DECIDED).map(|share| (share, None)),
+            value(DECIDED_ERROR).map(|error| (error, interval)),
+        ]);
+    }
+    Ok([None, None])
+}
+
+/// The rows of that rule.
+pub fn rule_rows(tested: &Tested) -> Result<Vec<RuleRow>> {
+    let first = tested.later_parts(RuleRow::NAME).into_iter().next();
+    first.map_or(Ok(Vec::new()), |part| tables::stream_file(&part.path, None)?.collect())
 }

@@ -5,18 +5,20 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::change;
-use super::headlines::{Headline, headlines};
-use crate::engine::runs::{Change, Run, RunStatus, setup_changes};
-use crate::report::nights::{LEVEL, RESAMPLES, Shared, Tested, shown_value};
-use crate::report::page::Answer;
+use super::broken::Broken;
+use super::drop::Drop;
+use super::headlines::{DECIDED, DECIDED_BY_FREE_SCORE, Headline, headlines, rule_rows};
+use super::setup;
+use crate::engine::runs::{Run, RunStatus};
+use crate::report::nights::{LEVEL, PairedFigure, RESAMPLES, Shared, Tested};
+use crate::report::{percent, rule};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 
-const FORMAT: u64 = 1;
+const FORMAT: u64 = 2;
 
-/// Its fields are a public contract.
-#[derive(Serialize, Deserialize)]
+/// Its fields are a public contract. Those after `changes` are left out where they are empty.
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     format: u64,
     pub run: String,
@@ -31,9 +33,30 @@ pub struct Record {
     pub comparisons: Vec<Comparison>,
     /// The settings, inputs and versions that differ, and what the comparison left out.
     pub changes: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub corpus: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<String>,
+    /// Why it failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    /// What its gates found.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gates: Vec<String>,
+    /// What is amiss with its decision rule.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rule_alarms: Vec<String>,
+    /// A fall in accuracy, in this run or in an earlier one that it has not recovered from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub drop: Option<Drop>,
+    /// How many texts broke, and in which classes: since the run before the drop, or else since the last good run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub broken: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub accepted: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Comparison {
     /// `Worse`, `Better`, `Within noise` or `Not comparable`.
     pub reading: String,
@@ -52,92 +75,163 @@ impl Record {
         serde_json::from_value(json).map_err(|cause| damaged(cause.to_string()))
     }
 
-    /// `earlier` is the last good run, with its record.
-    pub(super) fn of(run: &Run, earlier: Option<(&Run, &Self)>) -> Self {
-        let results =
-            |run: &Run| Vec::from_iter(run.tasks.iter().map(|task| (task.task.clone(), task.digest.clone())));
-        let changes = earlier.iter().filter(|_| run.status != RunStatus::Partial);
-        let mut record = Self {
-            format: FORMAT,
-            run: run.id.clone(),
-            status: run.status,
-            headlines: Vec::new(),
-            since: earlier.map(|(good, _)| good.id.clone()),
-            is_same: earlier.is_some_and(|(good, _)| results(good) == results(run)),
-            comparisons: Vec::new(),
-            changes: changes.flat_map(|(good, _)| setup_changes(good, run)).map(in_words).collect(),
-        };
-        match earlier {
-            _ if !matches!(run.status, RunStatus::Succeeded | RunStatus::Gated) => {}
-            Some((_, theirs)) if record.is_same && !theirs.headlines.is_empty() => {
-                record.headlines = theirs.headlines.clone()
-            }
-            _ => {
-                // One run whose tables are damaged must not stop the history of the later ones.
-                if let Err(error) = record.measure(run, earlier.map(|(good, _)| good)) {
-                    record.changes.insert(0, format!("Its figures are incomplete: {error:#}."));
-                }
-            }
+    pub(super) fn write(&self, folder: &Path) -> Result<()> {
+        files::write_json(&folder.join(format!("{}.json", self.run)), self)
+    }
+
+    /// The record in today's terms, for the pages. Format 1 has another `decided`, and lacks what the run's manifest says.
+    pub(super) fn migrated(&self, folder: &Path) -> Self {
+        let mut record = self.clone();
+        if self.format == 1 {
+            let decided = record.headlines.iter_mut().filter(|headline| headline.metric == DECIDED);
+            decided.for_each(|headline| headline.metric = DECIDED_BY_FREE_SCORE.into());
+            Run::open(folder).iter().for_each(|run| record.describe(run));
         }
         record
     }
 
-    fn measure(&mut self, run: &Run, last_good: Option<&Run>) -> Result<()> {
-        let later = Tested::winners(run)?;
-        self.headlines = headlines(run, &later)?;
-        if let Some(good) = last_good {
-            self.compare(&Tested::winners(good)?, &later);
+    fn blank(run: String, status: RunStatus) -> Self {
+        Self {
+            format: FORMAT,
+            run,
+            status,
+            headlines: Vec::new(),
+            since: None,
+            is_same: false,
+            comparisons: Vec::new(),
+            changes: Vec::new(),
+            corpus: None,
+            model: None,
+            failure: None,
+            gates: Vec::new(),
+            rule_alarms: Vec::new(),
+            drop: None,
+            broken: None,
+            accepted: false,
         }
-        Ok(())
     }
 
-    fn compare(&mut self, earlier: &[Tested], later: &[Tested]) {
-        let (classifiers, mut notes) = Shared::all(earlier, later);
-        for shared in classifiers {
-            let accuracy = shared.of_classifier("accuracy", None, RESAMPLES);
+    pub(super) fn of_failure(run: String, cause: &str) -> Self {
+        Self { failure: Some(cause.into()), ..Self::blank(run, RunStatus::Failed) }
+    }
+
+    /// `earlier` is the last good run, with its record. `standing` is a drop that has not ended yet.
+    pub(super) fn of(
+        run: &Run,
+        earlier: Option<(&Run, &Self)>,
+        standing: Option<&Drop>,
+    ) -> (Self, Option<Broken>) {
+        let results =
+            |run: &Run| Vec::from_iter(run.tasks.iter().map(|task| (task.task.clone(), task.digest.clone())));
+        let changes = earlier.iter().filter(|_| run.status != RunStatus::Partial);
+        let mut record = Self {
+            since: earlier.map(|(good, _)| good.id.clone()),
+            is_same: earlier.is_some_and(|(good, _)| results(good) == results(run)),
+            changes: changes.flat_map(|(good, _)| setup::changes(good, run)).collect(),
+            accepted: run.is_accepted(),
+            ..Self::blank(run.id.clone(), run.status)
+        };
+        record.describe(run);
+        // Pinning a gate to a run that has the drop accepts it.
+        let standing = standing.filter(|drop| run.pinned.iter().all(|pinned| *pinned < drop.first));
+        let mut broken = None;
+        match earlier {
+            _ if !run.status.is_whole() => {}
+            Some((_, theirs))
+                if record.is_same
+                    && standing.is_none()
+                    && theirs.format == FORMAT
+                    && !theirs.headlines.is_empty() =>
+            {
+                record.headlines = theirs.headlines.clone();
+                record.rule_alarms = theirs.rule_alarms.clone();
+            }
+            _ => match record.measure(run, earlier, standing) {
+                Ok(found) => broken = found,
+                // One run whose tables are damaged must not stop the history of the later ones.
+                Err(error) => {
+                    record.changes.insert(0, format!("Its figures are incomplete: {error:#}."));
+                    record.drop = standing.cloned();
+                }
+            },
+        }
+        record.broken = broken.as_ref().map(Broken::summary);
+        (record, broken)
+    }
+
+    fn describe(&mut self, run: &Run) {
+        self.corpus = setup::corpus(run);
+        self.model = setup::model(run);
+        self.gates = run.gates.clone();
+        self.failure =
+            run.tasks.iter().find_map(|task| Some(format!("{}: {}", task.task, task.error.as_ref()?)));
+    }
+
+    fn measure(
+        &mut self,
+        run: &Run,
+        earlier: Option<(&Run, &Self)>,
+        standing: Option<&Drop>,
+    ) -> Result<Option<Broken>> {
+        let later = Tested::winners(run)?;
+        self.headlines = headlines(run, &later)?;
+        for tested in &later {
+            self.rule_alarms.extend(rule::alarms(&rule_rows(tested)?));
+        }
+        let mut broken = None;
+        if let Some((good, theirs)) = earlier.filter(|_| !self.is_same) {
+            let before = Tested::winners(good)?;
+            let (shared, notes) = Shared::all(&before, &later);
+            let accuracies = accuracies(&shared);
+            self.compare(&shared, &accuracies, notes);
+            self.drop = Drop::found(&good.id, &run.id, &accuracies);
+            broken = Broken::of(&shared)?;
+            let decided = |record: &Self| {
+                record.headlines.iter().find(|own| own.metric == DECIDED).map(|own| own.value)
+            };
+            if theirs.format == FORMAT && decided(theirs) > Some(0.0) && decided(self) == Some(0.0) {
+                let share = percent(decided(theirs));
+                self.rule_alarms
+                    .push(format!("The rule decides nothing, where the last good run's decided {share}."));
+            }
+        }
+        if let Some(drop) = standing {
+            let run_before = Run::open(&files::parent(&run.dir).join(&drop.since)).ok();
+            let before = run_before.as_ref().map(Tested::winners).transpose()?.unwrap_or_default();
+            let (shared, _) = Shared::all(&before, &later);
+            if let Some(drop) = drop.still(&accuracies(&shared)) {
+                self.drop = Some(drop);
+                broken = Broken::of(&shared)?;
+            }
+        }
+        Ok(broken)
+    }
+
+    fn compare(&mut self, classifiers: &[Shared], accuracies: &[PairedFigure], mut notes: Vec<String>) {
+        for (shared, accuracy) in classifiers.iter().zip(accuracies) {
             let (reading, detail) = accuracy.reading();
-            let name = if later.len() > 1 { format!("for {}, ", accuracy.classifier) } else { String::new() };
+            let name =
+                if classifiers.len() > 1 { format!("for {}, ", accuracy.classifier) } else { String::new() };
             let is_worse = accuracy.is_worse(LEVEL) == Some(true);
             self.comparisons.push(Comparison { reading: reading.into(), detail: name + &detail, is_worse });
             let [before, after] = shared.sides.map(|tested| &tested.name);
             notes.extend((before != after).then(|| format!("The classifier: {before} → {after}.")));
-            notes.extend(shared.notes);
+            let changed =
+                shared.pairs.iter().filter(|[before, after]| before.predicted != after.predicted).count();
+            notes.extend(
+                (changed > 0).then(|| format!("{changed} of {} answers changed.", shared.pairs.len())),
+            );
+            notes.extend(shared.notes.iter().cloned());
         }
         notes.dedup();
         self.changes.extend(notes);
     }
 
-    /// The comparison that matters most.
-    pub fn comparison(&self) -> Option<&Comparison> {
-        self.comparisons.iter().find(|comparison| comparison.is_worse).or(self.comparisons.first())
-    }
-
-    /// It names no run, and is the same for a first run and for a repeat, so that equal runs have equal reports.
-    pub(super) fn answer(&self) -> Answer {
-        match self.comparison() {
-            Some(Comparison { reading, detail, is_worse }) => {
-                Answer { is_bad: *is_worse, ..change(reading, &format!("Since the last good run, {detail}")) }
-            }
-            None if self.status != RunStatus::Succeeded && !self.is_same && self.headlines.is_empty() => {
-                change("Not compared", "Only a run of the whole pipeline is held against the last good one.")
-            }
-            None if self.since.is_none() || self.is_same => change(
-                "No change",
-                "This is the study's first good run, or it gave exactly the results of the last.",
-            ),
-            None => change(
-                "Not comparable",
-                "It shares no classifier with the last good run, or their tables cannot be read.",
-            ),
-        }
+    pub(super) fn standing_drop(&self) -> Option<&Drop> {
+        self.drop.as_ref().filter(|_| !self.accepted)
     }
 }
 
-fn in_words(Change { kind, name, a, b }: Change) -> String {
-    match kind {
-        "input" if !a.is_null() && !b.is_null() => format!("The content of {name} changed."),
-        "input" => format!("{name} was {}.", if a.is_null() { "added" } else { "removed" }),
-        "version" => format!("The version of {name}: {} → {}.", shown_value(&a), shown_value(&b)),
-        _ => format!("{name}: {} → {}.", shown_value(&a), shown_value(&b)),
-    }
+fn accuracies(classifiers: &[Shared]) -> Vec<PairedFigure> {
+    classifiers.iter().map(|shared| shared.of_classifier("accuracy", None, RESAMPLES)).collect()
 }

@@ -13,7 +13,7 @@ use crate::engine::pipeline::{Document, Gate};
 use crate::engine::runs::{self, Run, Subject, describe, figures};
 use crate::input::text::loose;
 use crate::maths::stats::Answer;
-use crate::report::p_value;
+use crate::report::p_clause;
 use crate::support::error::suggest;
 use crate::support::files;
 
@@ -201,13 +201,8 @@ fn significant_losses(gate: &Gate, level: f64, before: &Measured, now: &Measured
         let is_loss =
             figure.is_worse(each_level) == Some(true) && (!has_size || too_far(gate, a, b).is_some());
         is_loss.then(|| {
-            let p = p_value(figure.p_value);
-            format!(
-                "{} {} on {} shared test texts, with p = {p}",
-                describe(subject),
-                movement(a, b),
-                figure.n
-            )
+            let p = p_clause(&figure.shown_p());
+            format!("{} {} on {} shared test texts, with {p}", describe(subject), movement(a, b), figure.n)
         })
     };
     Ok(found.iter().filter_map(fault).collect())

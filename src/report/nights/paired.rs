@@ -11,7 +11,7 @@ use crate::engine::describe_value;
 use crate::engine::runs::Run;
 use crate::maths::stats::{Change, Figure, Gain, PairedFold, PairedText, auroc, paired_change};
 use crate::maths::uncertainty::{FREE, SOFTMAX};
-use crate::report::{p_value, percent};
+use crate::report::{p_clause, percent, resampled_p};
 use crate::support::random::{SEED, Seed};
 
 pub const LEVEL: f64 = 0.05;
@@ -36,9 +36,15 @@ pub struct PairedFigure {
     pub p_value: Option<f64>,
     /// Why any of them is null.
     pub reason: Option<&'static str>,
+    #[serde(skip)]
+    resamples: usize,
 }
 
 impl PairedFigure {
+    pub fn shown_p(&self) -> String {
+        resampled_p(self.p_value, self.resamples)
+    }
+
     /// Whether the later run is the worse, if the difference is significant at this level.
     pub fn is_worse(&self, level: f64) -> Option<bool> {
         let difference = self.difference.filter(|_| self.p_value.is_some_and(|p| p < level))?;
@@ -57,11 +63,11 @@ impl PairedFigure {
         };
         let [before, after] = [self.a, self.b].map(percent);
         let texts = self.n;
-        let p = p_value(self.p_value);
+        let p = p_clause(&self.shown_p());
         (
             reading,
             format!(
-                "accuracy went from {before} to {after} on the {texts} texts that both runs tested (p = {p})."
+                "accuracy went from {before} to {after} on the {texts} texts that both runs tested ({p})."
             ),
         )
     }
@@ -101,7 +107,7 @@ impl Shared<'_> {
             Some(_) if texts.is_empty() => Err(NO_TEXTS),
             Some(figure) => paired_change(&texts, self.class_count(), figure, resamples, Seed::new(SEED)),
         };
-        self.figure(metric, "classifier", texts.len(), change)
+        PairedFigure { resamples, ..self.figure(metric, "classifier", texts.len(), change) }
     }
 
     /// The AUROC of each configuration of a score that both runs have.
@@ -148,6 +154,7 @@ impl Shared<'_> {
             high,
             p_value: found.and_then(|change| change.p_value.ok()),
             reason: change.and_then(|change| change.interval.and(change.p_value)).err(),
+            resamples: RESAMPLES,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What a finished run's single models said of their test texts.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -8,7 +9,7 @@ use indexmap::IndexMap;
 use crate::artifacts::tables::{self, ExampleRow, PredictionRow, ScoreRow, Table};
 use crate::artifacts::{Examples, FoldId, Role, TextId};
 use crate::engine::runs::{Part, Run};
-use crate::maths::stats::{argmax, log_loss, unit_ranks};
+use crate::maths::stats::{log_loss, unit_ranks};
 use crate::support::error::bad_input;
 
 pub struct TestText {
@@ -30,6 +31,8 @@ pub struct Tested<'a> {
     /// Its predictions.
     parts: Vec<Part>,
     pub name: String,
+    /// The file of its corpus's `examples`.
+    pub corpus: PathBuf,
     pub classes: Vec<String>,
     /// By id, and then by fold.
     pub texts: Vec<TestText>,
@@ -71,16 +74,16 @@ impl<'a> Tested<'a> {
         let mut corpora = run.parts(ExampleRow::NAME).into_iter();
         let corpus = corpora.find(|corpus| run.descends(&parts[0], corpus)).ok_or_else(damaged)?.path;
         let examples: Vec<ExampleRow> = tables::stream_file(&corpus, None)?.collect::<Result<_>>()?;
-        let id_column =
-            tables::column_names(&corpus)?.iter().position(|column| column == Examples::SOURCE_ID);
-        let source_ids = id_column.map(|column| tables::text_column(&corpus, column)).transpose()?;
+        let source_ids = tables::named_column(&corpus, Examples::SOURCE_ID)?;
 
         let mut classes: BTreeMap<usize, String> =
             examples.iter().filter_map(|row| row.label_index.zip(row.label.clone())).collect();
         let mut texts = Vec::new();
         for part in &parts {
             for row in tables::stream_file::<PredictionRow>(&part.path, Some(vec![Role::Test]))? {
-                let PredictionRow { id, fold, member, probs, predicted, .. } = row?;
+                let row = row?;
+                let answer = row.answer();
+                let PredictionRow { id, fold, member, probs, predicted, .. } = row;
                 if member != 0 {
                     continue;
                 }
@@ -88,12 +91,12 @@ impl<'a> Tested<'a> {
                 let probability =
                     example.label_index.and_then(|label| probs.get(label)).ok_or_else(damaged)?;
                 // A user's tables may predict a class that labels no text.
-                classes.entry(argmax(&probs)).or_insert_with(|| predicted.clone());
+                classes.entry(answer).or_insert_with(|| predicted.clone());
                 texts.push(TestText {
                     id,
                     fold,
                     text: example.text.clone(),
-                    source_id: source_ids.as_ref().map(|ids| ids[id].clone()),
+                    source_id: source_ids.get(id.0).cloned(),
                     group: example.group,
                     label: example.label.clone().unwrap_or_default(),
                     predicted,
@@ -102,15 +105,20 @@ impl<'a> Tested<'a> {
             }
         }
         texts.sort_by_key(|text| (text.id, text.fold));
-        Ok(Self { run, parts, name, classes: classes.into_values().collect(), texts })
+        Ok(Self { run, parts, name, corpus, classes: classes.into_values().collect(), texts })
+    }
+
+    /// The parts of a table that were made from its predictions.
+    pub fn later_parts(&self, table: &str) -> Vec<Part> {
+        let mut parts = self.run.parts(table);
+        parts.retain(|part| self.run.descends(part, &self.parts[0]));
+        parts
     }
 
     /// Each configuration of one of its uncertainty scores.
     pub fn scores(&self, method: &str) -> Result<IndexMap<String, Ranked>> {
         let mut folds: IndexMap<(String, FoldId), Vec<ScoreRow>> = IndexMap::new();
-        for part in
-            self.run.parts(ScoreRow::NAME).iter().filter(|part| self.run.descends(part, &self.parts[0]))
-        {
+        for part in self.later_parts(ScoreRow::NAME) {
             for row in tables::stream_file::<ScoreRow>(&part.path, Some(vec![Role::Test]))? {
                 let row = row?;
                 // A file holds one method.

@@ -14,7 +14,7 @@ function fold(list, place, name) {
     texts.set(row, plain(Array.from(row.children, (cell) => cell.textContent).join(" ")));
   }
   const prompt = list.dataset.prompt ?? "Filter";
-  const input = element("input", {type: "search", ariaLabel: `${prompt}: ${name}`});
+  const input = element("input", {type: "search", autocomplete: "off", ariaLabel: `${prompt}: ${name}`});
   const label = element("label", {textContent: `${prompt} `});
   const count = element("span", {className: "count", role: "status"});
   const more = element("button", {type: "button"});
@@ -32,6 +32,8 @@ function fold(list, place, name) {
     more.hidden = matches <= FIRST_ROWS;
   };
   input.addEventListener("input", redraw);
+  // After Back, a browser may put the filter's text back without an event.
+  addEventListener("pageshow", () => setTimeout(redraw));
   more.addEventListener("click", () => {
     showsAll = !showsAll;
     redraw();
@@ -47,7 +49,7 @@ function fold(list, place, name) {
 // Empty figures go last in either direction.
 function sortRows(body, column, sign, isWords) {
   const text = (row) => row.cells[column].textContent;
-  const number = (row) => parseFloat(text(row).replace("−", "-"));
+  const number = (row) => parseFloat(text(row).replace("−", "-").replace("<", ""));
   const byWords = (a, b) => sign * collator.compare(text(a), text(b));
   const byNumber = (a, b) => isNaN(number(a)) - isNaN(number(b)) || sign * (number(a) - number(b)) || 0;
   body.append(...Array.from(body.rows).sort(isWords ? byWords : byNumber));
@@ -67,6 +69,7 @@ for (const table of document.querySelectorAll("table")) {
       headers.forEach((other) => other.removeAttribute("aria-sort"));
       header.ariaSort = isRising ? "ascending" : "descending";
       sortRows(body, column, isRising ? 1 : -1, table.classList.contains(`w${column + 1}`));
+      table.querySelector(".order")?.replaceChildren(`, sorted by ${header.textContent}`);
       redraw();
     });
   });
@@ -87,9 +90,14 @@ for (const plot of document.querySelectorAll(".plot")) {
     readout.textContent = points[current].textContent;
   };
   const showNearest = ({clientX, clientY}) => {
+    // In a figure of rows, only the points of the row that is pointed at count.
+    const svg = plot.querySelector("svg");
+    const rowOf = (y) => Math.floor(y / (plot.dataset.rowHeight ?? Infinity));
+    const row = rowOf(new DOMPoint(clientX, clientY).matrixTransform(svg.getScreenCTM().inverse()).y);
     const distances = points.map((point) => {
       const {x, y, width, height} = point.getBoundingClientRect();
-      return Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
+      const rowsAway = Math.abs(rowOf(point.cy.baseVal.value) - row);
+      return 1e6 * rowsAway + Math.hypot(x + width / 2 - clientX, y + height / 2 - clientY);
     });
     show(distances.indexOf(Math.min(...distances)));
   };
@@ -109,4 +117,17 @@ for (const sentence of document.querySelectorAll("main > p, main > ul > li, .ans
   const parts = sentence.textContent.split("`");
   if (sentence.children.length > 0 || parts.length % 2 === 0) continue;
   sentence.replaceChildren(...parts.map((part, index) => (index % 2 ? element("code", {textContent: part}) : part)));
+}
+
+// A long name wraps after its underscores, and not in the middle of a word.
+for (const holder of document.querySelectorAll("th, td, code")) {
+  if (holder.children.length > 0 || !holder.textContent.includes("_")) continue;
+  holder.replaceChildren(...holder.textContent.split(/(?<=_)/).flatMap((part) => [part, element("wbr")]));
+}
+
+// A run's folder is also reached as `latest`, which is one level nearer to the study's own pages.
+for (const link of document.querySelectorAll("a[data-study]")) {
+  const path = link.getAttribute("href");
+  const run = new URL(path.replace("../../", "").replace(/[^/]*$/, "./"), location.href);
+  if (run.pathname.endsWith("/latest/")) link.href = path.replace("../", "");
 }

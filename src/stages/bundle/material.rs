@@ -62,7 +62,7 @@ impl Material {
             width: first.as_ref().map_or(0, |row| row.latent.0.len()),
             latent: first.map(latent).transpose().context("the latents name no pooling")?,
             validation: Validation {
-                probs: predictions.iter().map(|row| row.probs.clone()).collect(),
+                probs: predictions.iter().map(|row| row.answer_probs().clone()).collect(),
                 wrong: predictions.iter().map(|row| row.correct == Some(false)).collect(),
                 latents: predictions.iter().filter_map(|row| held.get(&row.id)).flatten().copied().collect(),
             },

@@ -2,27 +2,33 @@
 
 mod cost;
 mod fitted;
+mod judged;
 mod material;
+
+use std::collections::BTreeMap;
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use self::cost::precision_cost;
+use self::fitted::Fitted;
+use self::judged::tally;
 use self::material::Material;
-use crate::artifacts::tables::{self, MetricRow};
+use crate::artifacts::tables::{self, MetricRow, RuleRow};
 use crate::artifacts::{
-    Artifact, BundleFolder, Examples, FinalModel, Fold, Latents, MetricWriter, Predictions, Role, Tokens,
+    Artifact, BundleFolder, Examples, FinalModel, Fold, Latents, MetricWriter, Predictions, Role, Targets,
+    Tokens,
 };
 use crate::deploy::bundle::card::Card;
 use crate::deploy::bundle::manifest::CARD;
-use crate::deploy::bundle::thresholds::Targets;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::uncertainty::Method;
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::onnx::Precision;
 use crate::model::{Classifier, ModelFormat};
 use crate::report::class_warnings;
+use crate::stages::shared::rule::{self, Request};
 use crate::stages::shared::{sweep, use_runtime};
 use crate::support::error::{bad_input, require, suggest};
 use crate::support::files;
@@ -34,8 +40,12 @@ use crate::support::files;
 pub struct BundleStage {
     /// The error rate to allow among the texts that are decided without a person.
     target_error: f64,
-    /// The probability, such as 0.9, that the true error rate is within `target_error`. Without it, the target is met only on average.
-    confidence: Option<f64>,
+    /// The probability that the true error rate is within the target.
+    confidence: f64,
+    /// Promise `target_error` for the texts that are given each class, and not only for all together.
+    each_class: bool,
+    /// A target of its own for the texts that are given a class, such as `{fraud: 0.02}`. It is at most `target_error`.
+    class_targets: BTreeMap<String, f64>,
     /// The classes whose texts get the decision `simplify`; `complex` if there is such a class.
     simplify: Option<Vec<String>>,
     /// The share of held-out texts that must count as in domain.
@@ -65,8 +75,10 @@ impl Default for BundleStage {
             Method::Knn { k: 10 },
         ];
         Self {
-            target_error: 0.12,
-            confidence: None,
+            target_error: Targets::USUAL_ERROR,
+            confidence: Targets::USUAL_CONFIDENCE,
+            each_class: false,
+            class_targets: BTreeMap::new(),
             simplify: None,
             domain_share: 0.99,
             candidates,
@@ -77,8 +89,9 @@ impl Default for BundleStage {
 
 impl Stage for BundleStage {
     const KIND: &str = "bundle";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const PROVIDES: &[&str] = &[BundleFolder::PORT];
+    const SHARES: &[&str] = Targets::SETTINGS;
     const HEAVY: bool = true;
     const CHOOSES: bool = true;
 
@@ -100,15 +113,12 @@ impl Stage for BundleStage {
             setup.axes.get("member").is_none_or(|member| member == 0),
             "a bundle holds the single model, so add `member: [0]` to the stage's `matrix`"
         );
-        for (key, share) in [("target_error", self.target_error), ("domain_share", self.domain_share)] {
-            require!(0.0 < share && share <= 1.0, "`{key}` is {share}; it is a share, above 0 and at most 1");
-        }
-        if let Some(confidence) = self.confidence {
-            require!(
-                (0.5..1.0).contains(&confidence),
-                "`confidence` is {confidence}; it is a probability such as 0.9, from 0.5 to below 1"
-            );
-        }
+        self.targets().check()?;
+        let share = self.domain_share;
+        require!(
+            0.0 < share && share <= 1.0,
+            "`domain_share` is {share}; it is a share, above 0 and at most 1"
+        );
         self.candidates
             .iter()
             .try_for_each(|method| method.check())
@@ -123,65 +133,90 @@ impl Stage for BundleStage {
         let index = task.fold()?;
         let final_model = task.optional::<FinalModel>()?;
         let material = Material::of_fold(task)?;
+        let classes = &material.fold.classes;
+        let request = Request::new(Some(index), classes, (Self::KIND, &self.targets()), true)?;
         // The fold's own model is always measured, since a final model has no test rows.
         let rounded = self.rounded(task, &material)?;
-        let mut measured = self.fit(task, &material, &dir)?;
+        let mut measured = self.fit(task, &material, &request, &dir)?;
         let mut cost = None;
         if let Some(rounded) = &rounded {
             files::remove(&dir)?;
-            let exact = std::mem::replace(&mut measured, self.fit(task, rounded, &dir)?);
+            let exact = std::mem::replace(&mut measured, self.fit(task, rounded, &request, &dir)?);
             cost = Some(precision_cost(&exact, &measured));
         }
-        let texts = measured.texts();
-        let sentences = measured.sentences()?;
-        let mut metrics = MetricWriter::new(task.dir);
-        for (config, tally) in [("texts", &texts), ("sentences", &sentences)] {
-            metrics.add(
-                &MetricRow { config: config.into(), ..MetricRow::blank("bundle", Some(index)) },
-                tally.figures(),
-            )?;
-        }
-        metrics.finish()?;
-        tables::write(task.dir, measured.decisions(index))?;
-
-        let mut warnings = class_warnings(&material.fold.classes, &measured.class_counts());
-        warnings.extend(cost.as_ref().and_then(|cost| cost.warning(&texts)));
-        let mut card = Card {
-            corpus: measured.examples.first().map(|row| row.corpus.clone()).unwrap_or_default(),
-            fold: index,
-            rows: role_counts(&material.fold),
-            targets: self.targets(),
-            warnings,
-            cost,
-            texts,
-            sentences,
-            by_class: measured.by_class(),
-            fold_accuracies: Vec::new(),
-            sweep,
-            notes: task.notes(),
-            price: measured.price,
-        };
-        let mut bundle = measured.bundle;
+        let mut rows = role_counts(&material.fold);
+        let mut fold_accuracies = Vec::new();
+        let mut shipped = None;
         if let Some(model) = final_model {
             files::remove(&dir)?;
-            card.fold_accuracies = model.accuracies.clone();
+            fold_accuracies = model.accuracies;
             let files = files::walk(&model.classifier)?;
             let material = material.rerun(task, model.classifier, files, model.fold, self.precision())?;
-            let shipped = self.fit(task, &material, &dir)?;
-            card.rows = role_counts(&material.fold);
-            card.price = shipped.price;
-            bundle = shipped.bundle;
+            let Fitted { bundle, texts, sentences } = self.fit(task, &material, &request, &dir)?;
+            measured.texts.stand_in_for(texts, &mut measured.bundle.manifest);
+            measured.sentences.stand_in_for(sentences, &mut measured.bundle.manifest);
+            rows = role_counts(&material.fold);
+            shipped = Some(bundle);
             task.note("The bundle holds the final model, which learnt from the test rows too. Its figures are those of a fold's model.");
         }
+        let rules = write_tables(task, &measured, &request, shipped.is_some())?;
+
+        let mut warnings = class_warnings(classes, &measured.class_counts());
+        warnings.extend(cost.as_ref().and_then(|cost| cost.warning()));
+        let card = Card {
+            corpus: task
+                .one::<Examples>()?
+                .rows()?
+                .next()
+                .transpose()?
+                .map(|row| row.corpus)
+                .unwrap_or_default(),
+            fold: index,
+            rows,
+            domain_share: self.domain_share,
+            rules,
+            warnings,
+            cost,
+            texts: tally(measured.texts.tested()),
+            sentences: tally(measured.sentences.tested()),
+            by_class: measured.by_class(),
+            fold_accuracies,
+            sweep,
+            notes: task.notes(),
+        };
+        let bundle = shipped.unwrap_or(measured.bundle);
         files::write(&dir.join(CARD), card.render(&bundle)?)?;
         card.warnings
             .iter()
             .for_each(|warning| task.note(format!("In the bundle of fold {index}: {warning}")));
-        if bundle.manifest.threshold.is_none() {
-            task.note("The bundle has no threshold, so it sends every text to review. Its card says why.");
+        if bundle.manifest.texts.decides_nothing() {
+            task.note(format!(
+                "The bundle of fold {index} has no threshold, so it sends every text to review. Its card says why."
+            ));
         }
         Ok(())
     }
+}
+
+/// Writes the rule with its figures and decisions, and gives the rows of `rules`.
+fn write_tables(task: &Task, measured: &Fitted, request: &Request, estimate: bool) -> Result<Vec<RuleRow>> {
+    let mut metrics = MetricWriter::new(task.dir);
+    let mut rules = Vec::new();
+    let mut thresholds = Vec::new();
+    for judged in [&measured.texts, &measured.sentences] {
+        let rows = judged.measure(request, &measured.bundle.manifest);
+        let subject = MetricRow { config: rows[0].unit.clone(), ..MetricRow::blank("bundle", request.fold) };
+        let tally = tally(judged.tested());
+        metrics.add(&subject, [("accuracy", tally.accuracy()), ("out_of_domain", tally.out_of_domain())])?;
+        metrics.add(&subject, rule::figures(&rows[0]))?;
+        rules.extend(rows.into_iter().map(|row| RuleRow { estimate, ..row }));
+        thresholds.extend(request.thresholds(&judged.fitted));
+    }
+    metrics.finish()?;
+    tables::write(task.dir, rules.clone())?;
+    tables::write(task.dir, thresholds)?;
+    tables::write(task.dir, measured.decisions(task.fold()?))?;
+    Ok(rules)
 }
 
 fn role_counts(fold: &Fold) -> [usize; 3] {
@@ -207,7 +242,8 @@ impl BundleStage {
     }
 
     fn targets(&self) -> Targets {
-        Targets { error: self.target_error, confidence: self.confidence, domain_share: self.domain_share }
+        let Self { target_error, confidence, each_class, .. } = *self;
+        Targets { target_error, confidence, each_class, class_targets: self.class_targets.clone() }
     }
 
     fn hard_classes(&self, classes: &[String]) -> Result<Vec<String>> {

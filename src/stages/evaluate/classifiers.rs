@@ -6,15 +6,18 @@ use anyhow::Result;
 
 use super::Texts;
 use super::failures::Answer;
-use crate::artifacts::tables::{ConfusionRow, MetricRow, Writer};
+use crate::artifacts::tables::{ConfusionRow, MetricRow, PredictionRow, Writer};
 use crate::artifacts::{FoldId, MetricWriter, Predictions, Role, TextId};
 use crate::engine::Task;
 use crate::input::corpus::{Cue, cue_hits};
-use crate::maths::stats::{argmax, confusion, judge_classifier};
+use crate::maths::stats::{confusion, judge_classifier};
 use crate::maths::uncertainty::mean_probs;
 
 /// With more classes, a confusion matrix is nearly all zeros, which are left out.
 const MOST_DENSE_CLASSES: usize = 1000;
+
+/// These judge the probabilities. The other figures judge the answers, which class weights move.
+const OF_PROBABILITIES: [&str; 3] = ["ece", "nll", "brier"];
 
 /// Each fold's test texts, in the order of their ids.
 pub type Tested = BTreeMap<FoldId, Vec<TextId>>;
@@ -27,12 +30,12 @@ pub fn judge(
     ece_bins: usize,
     metrics: &mut MetricWriter,
 ) -> Result<(Tested, Vec<Answer>)> {
-    let mut folds: BTreeMap<FoldId, BTreeMap<TextId, Vec<Vec<f64>>>> = BTreeMap::new();
+    let mut folds: BTreeMap<FoldId, BTreeMap<TextId, Vec<PredictionRow>>> = BTreeMap::new();
     for predictions in task.all::<Predictions>()? {
         for row in predictions.rows_in(&[Role::Test])? {
             let row = row?;
             let members = folds.entry(row.fold).or_default().entry(row.id).or_default();
-            members.insert(if row.member == 0 { 0 } else { members.len() }, row.probs);
+            members.insert(if row.member == 0 { 0 } else { members.len() }, row);
         }
     }
     let size = folds.values().flat_map(BTreeMap::values).map(Vec::len).min().unwrap_or(0);
@@ -40,11 +43,25 @@ pub fn judge(
     for (method, n) in [("classifier", 1), ("ensemble", size)].into_iter().take(size.min(2)) {
         for fold in folds.keys().copied().map(Some).chain([None]) {
             let chosen = folds.iter().filter(|(index, _)| fold.is_none_or(|fold| fold == **index));
-            let (probs, labels): (Vec<_>, Vec<_>) = chosen
+            let (rows, labels): (Vec<&[PredictionRow]>, Vec<usize>) = chosen
                 .flat_map(|(_, predicted)| predicted)
-                .filter_map(|(&id, members)| Some((mean_probs(&members[..n]), texts.all.get(id.0)?.label?)))
+                .filter_map(|(&id, members)| Some((&members[..n], texts.all.get(id.0)?.label?)))
                 .unzip();
+            let means = |of: fn(&PredictionRow) -> &Vec<f64>| {
+                let mean =
+                    |members: &&[PredictionRow]| mean_probs(&Vec::from_iter(members.iter().map(of).cloned()));
+                Vec::from_iter(rows.iter().map(mean))
+            };
+            let probs = means(PredictionRow::answer_probs);
             let mut figures = judge_classifier(&probs, &labels, classes.len(), ece_bins);
+            if rows.iter().any(|members| members[0].weighted_probs.is_some()) {
+                let corrected = judge_classifier(&means(|row| &row.probs), &labels, classes.len(), ece_bins);
+                for (figure, corrected) in figures.iter_mut().zip(corrected) {
+                    if OF_PROBABILITIES.contains(&figure.0) {
+                        *figure = corrected;
+                    }
+                }
+            }
             figures.push(("texts", Ok(labels.len() as f64)));
             metrics.add(&MetricRow { n: Some(n), ..MetricRow::blank(method, fold) }, figures)?;
             for (label, row) in classes.iter().zip(confusion(&probs, &labels, classes.len())) {
@@ -62,9 +79,14 @@ pub fn judge(
         }
     }
     counts.finish()?;
-    let answer = |(&id, members): (&TextId, &Vec<Vec<f64>>)| {
-        let predicted = argmax(&members[0]);
-        Some(Answer { id, label: texts.all.get(id.0)?.label?, predicted, confidence: members[0][predicted] })
+    let answer = |(&id, members): (&TextId, &Vec<PredictionRow>)| {
+        let predicted = members[0].answer();
+        Some(Answer {
+            id,
+            label: texts.all.get(id.0)?.label?,
+            predicted,
+            confidence: members[0].probs[predicted],
+        })
     };
     let answers = folds.values().flatten().filter_map(answer).collect();
     Ok((

@@ -34,7 +34,12 @@ pub fn score(fold: FoldId, mut predictions: Vec<PredictionRow>, texts: &Texts) -
         reason: None,
     };
     let row = |prediction: &PredictionRow| {
-        described.row(prediction.id, prediction.role, choice.best.of(&prediction.probs), prediction.correct)
+        described.row(
+            prediction.id,
+            prediction.role,
+            choice.best.of(prediction.answer_probs()),
+            prediction.correct,
+        )
     };
 
     let tested: Vec<&PredictionRow> = predictions.iter().filter(|row| row.role == Role::Test).collect();
@@ -44,7 +49,7 @@ pub fn score(fold: FoldId, mut predictions: Vec<PredictionRow>, texts: &Texts) -
         config: name.clone(),
         fold,
         groups: groups.clone(),
-        scores: tested.iter().map(|row| candidate.of(&row.probs)).collect(),
+        scores: tested.iter().map(|row| candidate.of(row.answer_probs())).collect(),
         wrong: tested.iter().map(|row| row.correct == Some(false)).collect(),
     };
     Ok(Some(FreeFold {

@@ -165,6 +165,6 @@ impl Stage for Import {
         }
         task.note("The models were imported. The figures hold only if none was trained on its fold's validation, calibration or test rows, which duda cannot check.");
         let outputs = labels::outputs(task, &classes, self.labels.as_deref(), &published)?;
-        Classifier { form, outputs, dir: task.dir.into() }.save()
+        Classifier { form, outputs, class_weights: None, dir: task.dir.into() }.save()
     }
 }

@@ -1,6 +1,8 @@
 //! The `report` stage.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+mod rule;
+
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use schemars::JsonSchema;
@@ -8,23 +10,22 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{PredictionRow, Table};
 use crate::artifacts::{
-    Ancestor, Calibration, Comparisons, Evaluation, Examples, LabelIssues, Latents, NearDuplicates,
-    Predictions, Role, Rows, Shortcuts, TextId, Tokens, TrainedMember, single_model,
+    Ancestor, BundleFolder, Calibration, Comparisons, Evaluation, Examples, LabelIssues, Latents,
+    NearDuplicates, Predictions, Role, Rows, Shortcuts, TextId, Tokens, TrainedMember, single_model,
 };
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::input::corpus::{FILE_COLUMN, ROLE_COLUMN};
-use crate::maths::stats::argmax;
+use crate::input::corpus::ROLE_COLUMN;
 use crate::maths::uncertainty::{Moments, Projection};
-use crate::report::{LatentPoint, ReportData, Source, render};
+use crate::report::{LatentPoint, ReportData, Source, findable_mistakes, places, render};
 use crate::stages::shared::sweep;
 use crate::support::files;
 
 const MOST_POINTS: usize = 1500;
-const MISTAKES_SHOWN: usize = 30;
 
 /// Writes `report.html`, and its figures and tables under `report/`. Besides the corpus, `evaluate` and
 /// `compare`, it shows what it reads of `tokenize`, `finetune`, `infer`, `extract`, `calibrate`,
-/// `label_issues`, `near_duplicates` and `shortcuts`.
+/// `label_issues`, `near_duplicates` and `shortcuts`. It finds its classifier's bundles by itself, and describes their
+/// rule. With no bundle, it fits a rule on the predictions.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Report {
@@ -42,8 +43,9 @@ impl Default for Report {
 
 impl Stage for Report {
     const KIND: &str = "report";
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 6;
     const PROVIDES: &[&str] = &[];
+    const DESCRIBES: Option<Port> = Some(Port::many::<BundleFolder>());
     const CHOOSES: bool = true;
 
     fn ports(&self) -> Vec<Port> {
@@ -65,6 +67,9 @@ impl Stage for Report {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        if setup.facts.is_own_tables {
+            setup.environment.insert(rule::OWN_TABLES, true.to_string());
+        }
         sweep::declare(setup)
     }
 
@@ -86,6 +91,8 @@ impl Stage for Report {
             .for_each(|rows| rows.sort_by(|a, b| b.similarity.total_cmp(&a.similarity)));
         let mut columns = corpus.further_columns()?.0;
         columns.retain(|column| ![Examples::SOURCE_ID, ROLE_COLUMN].contains(&column.as_str()));
+        let rules = rule::rules(task, &comparisons.targets()?)?;
+        let places = places(&corpus.table())?;
         let mut data = ReportData {
             title: self.title.clone(),
             notes: task.notes(),
@@ -102,11 +109,11 @@ impl Stage for Report {
             classes: evaluation.classes()?,
             slices: evaluation.slices()?,
             columns,
-            mistakes: evaluation.mistakes()?.into_iter().take(MISTAKES_SHOWN).collect(),
+            mistakes: findable_mistakes(evaluation.mistakes()?),
             label_issues: found(task.optional::<LabelIssues>()?)?,
             shortcuts: found(task.optional::<Shortcuts>()?)?,
             near_duplicates,
-            target_error: comparisons.target_error()?,
+            rules,
             series: evaluation.picked_series(&selections)?,
             selections,
             comparisons: comparisons.tests()?,
@@ -114,10 +121,10 @@ impl Stage for Report {
             risks: comparisons.risks()?,
             reliability,
             errors: self.confident_errors(task)?,
-            view: latent_view(task, &corpus.classes()?)?,
+            view: latent_view(task, &corpus.classes()?, &places)?,
             sources: HashMap::new(),
         };
-        data.sources = self.sources(&corpus, &data.mentioned().collect())?;
+        data.sources = self.sources(&corpus, &places, data.mentioned())?;
         let publish = |(name, text)| files::write(&task.dir.join("publish").join(name), text);
         render(&data)?.into_iter().try_for_each(publish)
     }
@@ -129,19 +136,18 @@ fn found<T: Table>(artifact: Option<Rows<T>>) -> Result<Option<Vec<T>>> {
 }
 
 impl Report {
-    fn sources(&self, corpus: &Examples, wanted: &HashSet<TextId>) -> Result<HashMap<TextId, Source>> {
-        let texts = if self.errors > 0 { corpus.texts_or_ids()? } else { Vec::new() };
-        let file_names = corpus.column_named(FILE_COLUMN)?.unwrap_or_default();
-        let mut sources = HashMap::new();
-        for row in corpus.rows()? {
-            let row = row?;
-            if wanted.contains(&row.id) {
-                let file = file_names.get(row.id.0).map(|name| format!(" of {name}")).unwrap_or_default();
-                let text = texts.get(row.id.0).cloned().unwrap_or_default();
-                sources.insert(row.id, Source { text, place: format!("{}{file}", row.source_row) });
-            }
-        }
-        Ok(sources)
+    fn sources(
+        &self,
+        corpus: &Examples,
+        places: &[String],
+        wanted: impl Iterator<Item = TextId>,
+    ) -> Result<HashMap<TextId, Source>> {
+        let texts = corpus.column_named("text")?.filter(|_| self.errors > 0).unwrap_or_default();
+        let source = |id: TextId| Source {
+            text: texts.get(id.0).cloned().unwrap_or_default(),
+            place: places[id.0].clone(),
+        };
+        Ok(wanted.map(|id| (id, source(id))).collect())
     }
 
     fn confident_errors(&self, task: &Task) -> Result<Vec<PredictionRow>> {
@@ -152,7 +158,7 @@ impl Report {
                 errors.extend((row.member == 0 && row.correct == Some(false)).then_some(row));
             }
         }
-        let confidence = |row: &PredictionRow| row.probs[argmax(&row.probs)];
+        let confidence = |row: &PredictionRow| row.probs[row.answer()];
         errors.sort_by(|a, b| confidence(b).total_cmp(&confidence(a)).then(a.id.cmp(&b.id)));
         errors.truncate(self.errors);
         Ok(errors)
@@ -160,7 +166,7 @@ impl Report {
 }
 
 /// An even sample of the first fold's test and out-of-domain latents, on the test latents' two principal components.
-fn latent_view(task: &Task, classes: &[String]) -> Result<Vec<LatentPoint>> {
+fn latent_view(task: &Task, classes: &[String], places: &[String]) -> Result<Vec<LatentPoint>> {
     let Some(latents) = task.optional::<Latents>()? else { return Ok(Vec::new()) };
     let mut predicted = single_model(&task.all()?, latents.fold()?)?;
     predicted.retain(|row| matches!(row.role, Role::Test | Role::Ood));
@@ -184,10 +190,11 @@ fn latent_view(task: &Task, classes: &[String]) -> Result<Vec<LatentPoint>> {
     let point = |(row, latent): (&PredictionRow, Vec<f32>)| {
         let components = projection.apply(&latent);
         let label = row.true_index.map_or("", |label| &classes[label]);
+        let place = places.get(row.id.0).map_or("", String::as_str);
         LatentPoint {
             is_right: row.correct,
             place: (components[(0, 0)], components.row(0).iter().nth(1).copied().unwrap_or(0.0)),
-            label: format!("Text {}: {label}, predicted as {}", row.id, row.predicted),
+            label: format!("{place}: {label}, predicted as {}", row.predicted),
         }
     };
     Ok(sample.into_values().map(point).collect())

@@ -55,7 +55,7 @@ impl Method for Deb {
         for predictions in task.all::<Predictions>()? {
             for row in predictions.rows()? {
                 let row = row?;
-                texts.entry(row.id).or_default().push(row.probs);
+                texts.entry(row.id).or_default().push(row.answer_probs().clone());
             }
         }
         let members = texts.values().map(Vec::len).min().unwrap_or(0);

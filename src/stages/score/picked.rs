@@ -71,8 +71,9 @@ fn score_with_best(
     try_out: impl Fn(&[f64], &Validation) -> Fit<Trial>,
 ) -> Result<()> {
     let free = choose_free_score(writer.single.values()).best;
-    let confidence =
-        |writer: &ScoreWriter, id: TextId| writer.single.get(&id).map_or(0.0, |row| free.of(&row.probs));
+    let confidence = |writer: &ScoreWriter, id: TextId| {
+        writer.single.get(&id).map_or(0.0, |row| free.of(row.answer_probs()))
+    };
     let mut best = None;
     let mut offered = false;
     let mut reason = "there are no scored validation rows to choose on";

@@ -22,7 +22,7 @@ impl Method for Softmax {
     fn score(&self, _: &Task, writer: &mut ScoreWriter) -> Result<()> {
         let config = ScoreConfig::one_pass("default".into());
         let scores: Vec<(TextId, f64)> =
-            writer.single.values().map(|row| (row.id, entropy(&row.probs))).collect();
+            writer.single.values().map(|row| (row.id, entropy(row.answer_probs()))).collect();
         scores.into_iter().try_for_each(|(id, score)| writer.add(id, &config, score, None))
     }
 }

@@ -5,6 +5,7 @@ pub mod inference;
 mod published;
 pub mod ranking;
 pub mod recipe;
+pub mod rule;
 mod runtime;
 mod settings;
 pub mod sweep;

@@ -180,6 +180,10 @@ impl Recipe {
     /// Checks the settings, and chooses the device and the arithmetic.
     pub fn place(&mut self, setup: &mut Setup) -> Result<()> {
         setup.facts.weighs_classes = self.class_weights == Some(ClassWeights::Balanced);
+        if setup.facts.weighs_classes {
+            // It stands for a higher stage version, which would have every other model trained again too.
+            setup.environment.insert("record of class weights", "1".into());
+        }
         self.hyperparameters(0)?;
         let RunContext { hardware, dry_run, .. } = &mut *setup.context;
         let mut placement = gpu::place(hardware, Work::Training, *dry_run)?;
@@ -205,14 +209,14 @@ impl Recipe {
         Seed::new(self.seed)
     }
 
-    /// Trains on the task's checkpoint, tokens and any frozen activations.
+    /// Trains on the task's checkpoint, tokens and any frozen activations. It also gives any class weights.
     pub fn train(
         &self,
         task: &Task,
         fold: &Fold,
         member: usize,
         seed: Seed,
-    ) -> Result<(Trained, ModelFormat)> {
+    ) -> Result<(Trained, ModelFormat, Option<Vec<f64>>)> {
         let checkpoint = task.one::<Checkpoint>()?;
         let frozen_input = task.inputs::<Activations>().next();
         let frozen = task.optional::<Activations>()?;
@@ -245,14 +249,17 @@ impl Recipe {
         let texts = task.one::<Tokens>()?.texts(|_| true)?;
         let (rows, validation) = self.rows(fold, member, seed.named("rows"))?;
         let class_weights = (self.class_weights == Some(ClassWeights::Balanced)).then(|| {
-            task.note("Training weighed the classes alike, so the probabilities overstate the rare ones.");
+            task.note(
+                "Training weighed the classes alike, so a rare class can be the answer with a low probability. The \
+                 probabilities are corrected for the weights.",
+            );
             balanced_weights(rows.iter().map(|&id| fold.labels[id]), fold.classes.len())
         });
         let job = TrainingJob {
             config: &checkpoint.config,
             texts: &texts,
             labels: &fold.labels,
-            class_weights,
+            class_weights: class_weights.clone(),
             frozen: frozen.as_ref(),
             train: rows,
             validation,
@@ -274,7 +281,7 @@ impl Recipe {
             config: checkpoint.config.clone(),
             frozen: frozen_input.map(|input| input.digest.clone()),
         };
-        Ok((trained, form))
+        Ok((trained, form, class_weights))
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::{Axes, FoldId, Predictions, Role};
 use crate::engine::{Setup, Task, describe_value};
-use crate::maths::stats::{argmax, log_loss};
+use crate::maths::stats::log_loss;
 use crate::report::sweep::{Answers, Criterion, Sweep, best};
 
 const SWEEP: &str = "sweep";
@@ -79,7 +79,7 @@ fn answers(predictions: &Predictions, role: Role) -> Result<Answers> {
         let row = row?;
         let Some(label) = row.true_index else { continue };
         answers.classes = row.probs.len();
-        answers.texts.push((label, argmax(&row.probs)));
+        answers.texts.push((label, row.answer()));
         answers.loss += log_loss(row.probs[label]);
     }
     Ok(answers)

@@ -19,7 +19,7 @@ impl Split {
         split: &mut Fold,
         stable: Option<&GroupSeeds>,
     ) -> Result<()> {
-        let share = |role: Role, share: Option<f64>| {
+        let share = |role: Role, share: Option<f64>, usual: f64| {
             let is_given = split.roles.contains(&role);
             if is_given && share.is_some_and(|share| share > 0.0) {
                 task.note(format!(
@@ -27,12 +27,11 @@ impl Split {
                     role.name()
                 ));
             }
-            // A `role_column` is taken as it is, unless a share is asked for.
-            let usual = (role == Role::Validation && self.role_column.is_none()).then_some(Self::VALIDATION);
-            share.or(usual).filter(|_| !is_given).unwrap_or(0.0)
+            if is_given { 0.0 } else { share.unwrap_or(usual) }
         };
-        let validation = share(Role::Validation, self.validation);
-        let calibration = share(Role::Calibration, Some(self.calibration));
+        let usual_validation = if self.role_column.is_none() { Self::VALIDATION } else { 0.0 };
+        let validation = share(Role::Validation, self.validation, usual_validation);
+        let calibration = share(Role::Calibration, self.calibration, Self::CALIBRATION);
         let train: Vec<usize> = (0..split.roles.len()).filter(|&id| split.roles[id] == Role::Train).collect();
         if validation + calibration == 0.0 || train.is_empty() {
             if stable.is_some() {

@@ -13,6 +13,7 @@ use crate::artifacts::{Ancestor, Artifact, Examples, Facts, Fold, FoldId, Role, 
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::{GroupSeeds, ROLE_COLUMN, roles, test_folds};
 use crate::input::table::position;
+use crate::model::Classifier;
 use crate::support::error::{bad_input, require, some_of, suggest};
 use crate::support::random::{SEED, Seed};
 
@@ -23,12 +24,12 @@ const GIVEN_BY: &str = "source of the roles";
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Split {
-    /// How many folds. Each text is a test text in one of them.
-    folds: usize,
+    /// How many folds; 10 unless given. Each text is a test text in one of them. For an imported model, this and the two shares must be given.
+    folds: Option<usize>,
     /// The share of a fold's other groups that serves early stopping; 0.1 unless given, or 0 with `role_column`. Where the corpus gives the roles, it is drawn from the training rows.
     validation: Option<f64>,
-    /// The share that is set aside for thresholds, drawn in the same way.
-    calibration: f64,
+    /// The share that sets the decision rule's thresholds, drawn in the same way; 0.1 unless given, or 0 for an imported model with `role_column`.
+    calibration: Option<f64>,
     /// Keep pairs, repeated texts and the corpus's groups together. Off, test texts leak into training.
     grouped: bool,
     /// If true, a group's fold and roles depend only on its own texts and the seed, so they stay as the corpus grows. Sizes and classes are then even only on average.
@@ -44,9 +45,9 @@ pub struct Split {
 impl Default for Split {
     fn default() -> Self {
         Self {
-            folds: Self::FOLDS,
+            folds: None,
             validation: None,
-            calibration: 0.0,
+            calibration: None,
             grouped: true,
             stable: None,
             fold_column: None,
@@ -66,12 +67,20 @@ impl Stage for Split {
     }
 
     fn axis(&self, surveyed: &Facts) -> Option<(&'static str, usize)> {
-        Some(("fold", if self.role_column.is_some() || surveyed.has_roles { 1 } else { self.folds.max(1) }))
+        Some(("fold", if self.role_column.is_some() || surveyed.has_roles { 1 } else { self.folds().max(1) }))
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        let Self { folds, calibration, .. } = *self;
         let has_roles = setup.facts.has_roles;
+        if setup.read_for.contains(&Classifier::PORT) {
+            self.check_for_import(has_roles)?;
+        }
+        let folds = *self.folds.get_or_insert(Self::FOLDS);
+        // Roles that the corpus gives may include calibration rows, and a share that was asked for is then noted.
+        if self.role_column.is_none() && !has_roles {
+            self.calibration.get_or_insert(Self::CALIBRATION);
+        }
+        let calibration = self.calibration();
         if self.role_column.is_none() && !has_roles {
             self.validation.get_or_insert(Self::VALIDATION);
         }
@@ -127,7 +136,7 @@ impl Stage for Split {
         let role_column = self.role_column.as_deref().or(task.environment(GIVEN_BY).and(Some(ROLE_COLUMN)));
 
         let roles = if let Some(column) = role_column {
-            if ![1, Self::FOLDS].contains(&self.folds) {
+            if ![1, Self::FOLDS].contains(&self.folds()) {
                 task.note("`split.folds` has no effect, since the corpus gives one split of its own.");
             }
             let wanted = "`train`, `validation`, `calibration` or `test`";
@@ -137,12 +146,12 @@ impl Stage for Split {
         } else {
             let folds = match (&self.fold_column, &stable) {
                 (Some(column), _) => self.given_folds(&examples, column, &rows)?,
-                (None, Some(stable)) => stable.test_folds(self.folds),
-                (None, None) => test_folds(&labels, &groups, self.folds, seed.named("folds"))?,
+                (None, Some(stable)) => stable.test_folds(self.folds()),
+                (None, None) => test_folds(&labels, &groups, self.folds(), seed.named("folds"))?,
             };
             let is_test: Vec<bool> = folds.iter().map(|&test| FoldId(test) == fold).collect();
             let validation = self.validation.unwrap_or(Self::VALIDATION);
-            let calibration = self.calibration;
+            let calibration = self.calibration();
             match &stable {
                 Some(stable) => stable.roles(fold.0, &is_test, validation, calibration),
                 None => roles(&labels, &groups, &is_test, validation, calibration, seed.at("fold", fold.0))?,
@@ -176,11 +185,41 @@ impl Stage for Split {
 impl Split {
     const FOLDS: usize = 10;
     const VALIDATION: f64 = 0.1;
+    const CALIBRATION: f64 = 0.1;
+
+    fn folds(&self) -> usize {
+        self.folds.unwrap_or(Self::FOLDS)
+    }
+
+    fn calibration(&self) -> f64 {
+        self.calibration.unwrap_or(Self::CALIBRATION)
+    }
+
+    /// An imported model was trained before this split was drawn, so a default could hold out its training rows.
+    fn check_for_import(&mut self, has_roles: bool) -> Result<()> {
+        if self.role_column.is_some() {
+            self.calibration.get_or_insert(0.0);
+            return Ok(());
+        }
+        let stated = [
+            ("folds: 10", self.folds.is_some() || has_roles),
+            ("validation: 0.1", self.validation.is_some()),
+            ("calibration: 0", self.calibration.is_some()),
+        ];
+        let missing = Vec::from_iter(stated.iter().filter(|(_, is_given)| !is_given).map(|(line, _)| *line));
+        require!(
+            missing.is_empty(),
+            "a split for an imported model must state its folds and shares, so that it holds out only rows that the \
+             model never trained on. Add the values that it was trained with, such as `{}`, or name a `role_column`",
+            missing.join("` and `")
+        );
+        Ok(())
+    }
 
     fn given_folds(&self, examples: &Examples, column: &str, rows: &[usize]) -> Result<Vec<usize>> {
-        let wanted = format!("a fold from 0 to {}, since `folds` is {}", self.folds - 1, self.folds);
+        let wanted = format!("a fold from 0 to {}, since `folds` is {}", self.folds() - 1, self.folds());
         parse_column(examples, "fold_column", column, rows, &wanted, |cell| {
-            cell.parse().ok().filter(|&fold| fold < self.folds)
+            cell.parse().ok().filter(|&fold| fold < self.folds())
         })
     }
 
@@ -189,7 +228,7 @@ impl Split {
         let roles = [
             (Role::Train, true),
             (Role::Validation, self.validation != Some(0.0)),
-            (Role::Calibration, self.calibration > 0.0),
+            (Role::Calibration, self.calibration() > 0.0),
             (Role::Test, true),
         ];
         let mut gaps = Vec::new();

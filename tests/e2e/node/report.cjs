@@ -5,7 +5,7 @@ const axe = require("axe-core");
 const puppeteer = require("puppeteer-core");
 
 // The printed width is that of A4 less its margins.
-const VIEWS = {phone: [360, 740, "screen"], tablet: [980, 800, "screen"], wide: [1366, 768, "screen"], print: [700, 1000, "print"]};
+const VIEWS = {phone: [320, 740, "screen"], tablet: [980, 800, "screen"], wide: [1366, 768, "screen"], print: [700, 1000, "print"]};
 
 // What reaches past the page, past its own cell, or past its figure.
 function cutContent() {
@@ -24,6 +24,16 @@ function cutContent() {
 }
 
 const visibleRows = (list) => Array.from(list.children).filter((row) => row.checkVisibility()).map((row) => row.innerText);
+
+// Points at the start of each row's name, and counts the rows for which another is read out.
+function misreadRows(plot) {
+  const names = Array.from(plot.querySelectorAll("text")).filter((text) => text.getAttribute("text-anchor") === "start");
+  return names.filter((name) => {
+    const {x, y, height} = name.getBoundingClientRect();
+    plot.dispatchEvent(new PointerEvent("pointermove", {clientX: x + 2, clientY: y + height / 2}));
+    return !plot.nextElementSibling.textContent.includes(name.textContent.trim().split("…").at(-1));
+  }).length + (names.length === 0);
+}
 
 async function useControls(tab) {
   const used = {};
@@ -53,6 +63,17 @@ async function useControls(tab) {
     await (await plot.$(".point")).hover();
     used.hovered = await readout();
   }
+  const rows = await tab.$(".plot[data-row-height]");
+  if (rows) used.misread = await rows.evaluate(misreadRows);
+  if (list) {
+    await tab.type(".controls input", "no row has this");
+    await tab.goto("about:blank");
+    await tab.goBack();
+    used.filterAgrees = await tab.waitForFunction(() => {
+      const isFiltered = document.querySelector(".controls .count").textContent.startsWith("0 of");
+      return isFiltered === (document.querySelector(".controls input").value !== "");
+    }).then(() => true);
+  }
   return used;
 }
 
@@ -64,7 +85,7 @@ async function useControls(tab) {
   const faults = [];
   tab.on("pageerror", (error) => faults.push(error.message));
   tab.on("console", (message) => faults.push(message.text()));
-  tab.on("request", (request) => request.url().endsWith(page) || faults.push(`it asks for ${request.url()}`));
+  tab.on("request", (request) => request.url().endsWith(page) || request.url() === "about:blank" || faults.push(`it asks for ${request.url()}`));
   await tab.goto(`file://${page}`);
   await tab.evaluate(axe.source);
   const found = {faults};
@@ -75,6 +96,7 @@ async function useControls(tab) {
     faults.push(...violations.map((rule) => `${view}: ${rule.id}: ${rule.nodes[0].html.slice(0, 200)}`));
     faults.push(...(await tab.evaluate(cutContent)).map((what) => `${view}: cut: ${what}`));
     if (view === "wide") found.firstScreen = await tab.evaluate(() => document.querySelector(".answers")?.getBoundingClientRect().bottom <= innerHeight);
+    if (view === "tablet") found.stacked = await tab.$$eval("table", (all) => all.filter((table) => getComputedStyle(table).display === "block").length);
     if (screenshots && media === "screen") await tab.screenshot({path: `${screenshots}-${view}.png`, fullPage: true});
   }
   Object.assign(found, await tab.evaluate(() => ({

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow.parquet as pq
 
 # These map a user's names or a stage's settings, which are no part of the format.
-FREE = {"files", "stages", "versions", "own", "inputs"}
+FREE = {"files", "stages", "versions", "own", "inputs", "uncertainty"}
 OPAQUE = {"settings", "matrix", "own"}
 
 
