@@ -42,5 +42,5 @@ fn over_a_thousand_classes_make_a_small_report_and_no_row_for_a_mistake_that_was
                    from confusion where fold is null";
     assert_eq!(project.query(&result, counted), json!([[1, true]]));
     let report = project.read(result["report"].as_str().unwrap());
-    assert!(report.contains("The commonest mistakes") && report.len() < 2 << 20, "{}", report.len());
+    assert!(report.contains("kinds of mistake") && report.len() < 2 << 20, "{}", report.len());
 }

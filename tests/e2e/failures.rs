@@ -36,9 +36,7 @@ fn a_planted_weak_slice_is_found_and_a_tiny_one_is_not_judged() {
     let page = project.read("out/latest/report.html");
     let first_screen = page.split_once("<nav").unwrap().0;
     assert!(first_screen.contains("Where `source` is `fax`") && first_screen.contains("commonest class"));
-    assert!(
-        page.contains("Not sliced by: `planted`") && first_screen.contains("the only one that was tried")
-    );
+    assert!(page.contains("Not sliced by: `planted`") && first_screen.contains("(AUROC 0."));
 
     let result = project.json(&format!("{study} --set evaluate.slices=[Date]"));
     assert_eq!(project.query(&result, columns), json!([["date", 6, 1500], ["length", 5, 1500]]));

@@ -7,7 +7,7 @@ use crate::project::{EVERY_METHOD, Project, QUICKSTART, assert_refused};
 /// The exported folder comes back in, with its own tokenizer.
 const IMPORT: &str = "stages:
   corpus: {path: data/pairs.csv, limit: 60}
-  split: {reads: [corpus], folds: 3, stable: true, calibration: 0.05, matrix: {fold: [0]}}
+  split: {reads: [corpus], folds: 3, stable: true, validation: 0.1, calibration: 0.05, matrix: {fold: [0]}}
   import: {reads: [split]}
   tokenize: {reads: [corpus, import]}
   infer: {reads: [import, tokenize, split]}

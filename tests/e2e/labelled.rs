@@ -145,6 +145,9 @@ fn init_writes_a_pipeline_whose_bundle_judges_lines_in_the_users_classes() {
     assert_eq!((rows.len(), &rows[2]["reason"]), (3, &json!("too_long")));
     for row in &rows {
         assert_eq!(row["reason"].is_null(), row["decision"] != "review");
+    }
+    // Where the model is unsure, the class weights can favour another class than the likeliest.
+    for row in &rows[..2] {
         assert_eq!((&row["top_1"], &row["top_1_probability"]), (&row["label"], &row["probability"]));
         assert!(row["top_2_probability"].as_f64() < row["probability"].as_f64());
     }

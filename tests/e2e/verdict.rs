@@ -144,3 +144,14 @@ fn latents_that_repeat_the_logits_do_not_beat_the_free_baseline() {
         assert_eq!(project.query(&result, still_entropy), json!([[true, true]]));
     }
 }
+
+#[test]
+fn the_first_screen_says_when_a_score_had_no_rival_and_a_worse_one_has_a_p_that_agrees() {
+    let project = Project::shipped();
+    project.json(&project.study(json!({"classes": 2})));
+    assert!(project.read("out/latest/report.html").contains("It is the only one that was tried."));
+    project.json(&project.own_tables(json!({"folds": 10, "softmax": 2, "latent": 0})));
+    let table = project.read("out/latest/report/tables/verdict.csv");
+    let of_knn = table.lines().find(|line| line.starts_with("knn,")).unwrap();
+    assert!(of_knn.ends_with(",< 0.001,worse than softmax"), "{table}");
+}
