@@ -65,8 +65,9 @@ pub fn promise(row: &RuleRow) -> String {
 pub fn alarms(rows: &[RuleRow]) -> Vec<String> {
     let miss = |row: &RuleRow| {
         let given = row.class.as_ref().map(|class| format!(" as {}", some_of(&[class]))).unwrap_or_default();
+        let whose = if row.estimate { "On the model that stands in for the final one, the" } else { "The" };
         format!(
-            "The rule misses its target of {} by more than sampling error: {} of the test {} that it decides{given} are \
+            "{whose} rule misses its target of {} by more than sampling error: {} of the test {} that it decides{given} are \
              wrong (likely {}).",
             percent(Some(row.target_error)),
             percent(row.error),

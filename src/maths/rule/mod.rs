@@ -88,7 +88,8 @@ fn shared_level(level: f64, promises: &[(f64, usize)]) -> f64 {
     level / shares.unwrap_or(promises.len()) as f64
 }
 
-/// For another model's held-out rows, the thresholds that decide the same share of each predicted class.
+/// For another model's answers on the same held-out texts, the thresholds that decide as many as each class, where it has
+/// that many. The same share would not do: a model that gives a class far more often would decide its extra errors too.
 pub fn deciding_as_many(thresholds: &[Option<f64>], own: &[HeldOut], other: &[HeldOut]) -> Vec<Option<f64>> {
     let sorted = |rows: &[HeldOut], class: usize| {
         let open = rows.iter().filter(|row| row.predicted == class && row.uncertainty.is_finite());
@@ -100,10 +101,11 @@ pub fn deciding_as_many(thresholds: &[Option<f64>], own: &[HeldOut], other: &[He
         let most = (*threshold)?;
         let [own, other] = [own, other].map(|rows| sorted(rows, class));
         let decided = own.partition_point(|&uncertainty| uncertainty <= most);
-        if most >= 1.0 || decided == 0 || other.is_empty() {
-            return Some(most);
+        match other.len() {
+            0 => Some(most),
+            given if given <= decided => Some(1.0),
+            _ => Some(other[decided.checked_sub(1)?]),
         }
-        Some(other[(decided * other.len()).div_ceil(own.len()) - 1])
     };
     thresholds.iter().enumerate().map(matched).collect()
 }
@@ -151,5 +153,9 @@ mod tests {
         let other =
             Vec::from_iter(own.iter().map(|row| HeldOut { uncertainty: row.uncertainty / 2.0, ..*row }));
         assert_eq!(deciding_as_many(&[Some(0.45), None], &own, &other), [Some(0.2), None]);
+
+        // One model gives the second class to 4 of 20 texts, and the other to 10.
+        let seldom = [rows(0, 16, |_| false), rows(1, 4, |_| false)].concat();
+        assert_eq!(deciding_as_many(&[Some(0.8), Some(1.0)], &seldom, &own), [Some(1.0), Some(0.3)]);
     }
 }
