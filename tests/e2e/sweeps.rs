@@ -47,6 +47,11 @@ fn checkpoints_are_swept_and_splits_are_not() {
     let report = project.read("out/latest/report.html");
     assert!(report.contains("Of 2 models, `name=") && report.contains("If each fold takes its own winner"));
     project.run(&format!("bundle {few} --set split.matrix.seed=[1,2]"));
+    // Every later stage inherits these axes, and only those that state them are named.
+    let changes = project.json("diff --out out")["changes"].take();
+    let names = changes.as_array().unwrap().iter().filter_map(|change| change["name"].as_str());
+    let axes = names.filter(|name| name.ends_with(".matrix.name") || name.ends_with(".matrix.seed"));
+    assert_eq!(Vec::from_iter(axes), ["model.matrix.name", "split.matrix.seed"]);
     let runs = std::fs::read_dir(project.path("out/runs")).unwrap().map(|run| run.unwrap().path());
     let cards: Vec<String> =
         runs.map(|run| std::fs::read_to_string(run.join("bundle/README.md")).unwrap()).collect();

@@ -29,7 +29,16 @@ pub fn changes(a: &Run, b: &Run) -> Result<Vec<Change>> {
 
 /// The settings, inputs and versions that differ.
 pub fn setup_changes(a: &Run, b: &Run) -> Vec<Change> {
-    setup(a).into_iter().zip(setup(b)).flat_map(|((kind, a), (_, b))| differences(kind, a, b)).collect()
+    let changes = setup(a).into_iter().zip(setup(b)).flat_map(|((kind, a), (_, b))| differences(kind, a, b));
+    changes.filter(|change| !is_inherited(change, [a, b])).collect()
+}
+
+/// Whether it is an axis that changed only because it did in a stage that is read.
+fn is_inherited(change: &Change, runs: [&Run; 2]) -> bool {
+    let Some((stage, axis)) = change.name.split_once(".matrix.") else { return false };
+    let values = |stage: &str| runs.map(|run| run.stages.get(stage).and_then(|own| own["matrix"].get(axis)));
+    let reads = runs.into_iter().filter_map(|run| run.stages.get(stage)?["reads"].as_array());
+    reads.flatten().filter_map(Value::as_str).any(|read| values(read) == values(stage))
 }
 
 type Values = BTreeMap<String, Value>;
