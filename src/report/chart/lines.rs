@@ -147,7 +147,8 @@ pub fn lines(
         }
         for (row, key) in (0..).zip(&keys) {
             let middle = (HEIGHT + row * KEY_HEIGHT + KEY_HEIGHT / 2) as i32;
-            key.paint(canvas, &[(14, middle), (48, middle)])?;
+            let sample = [(14, middle), (48, middle)];
+            key.paint(canvas, if matches!(key.mark, Mark::Flag) { &sample[1..] } else { &sample })?;
             write_name(canvas, &key.name, &names, (60, middle))?;
         }
         Ok(titles)

@@ -87,7 +87,7 @@ impl Grid {
             let rows =
                 self.rows.iter().map(|row| columns.iter().map(|&column| &*row[column]).collect()).collect();
             let header = columns.iter().map(|&column| &*self.header[column]).collect();
-            let least_width = |&column: &usize| if self.holds_words(column) { widths[column] - 1 } else { 0 };
+            let least_width = |&column: &usize| if self.holds_words(column) { widths[column] - 2 } else { 0 };
             let least_widths = columns.iter().map(least_width).collect();
             let has_prose = |&column: &usize| self.rows.iter().any(|row| row[column].len() > 2 * PROSE_WIDTH);
             let for_prose = if columns.iter().any(has_prose) { PROSE_WIDTH - NAME_WIDTH } else { 0 };
