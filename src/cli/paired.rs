@@ -3,18 +3,19 @@
 use anyhow::Result;
 
 use super::{print, print_table, printable};
-use crate::report::nights::{ChangedText, PairedFigure, PairedRuns};
+use crate::report::nights::{BALANCED_ACCURACY, ChangedText, PairedFigure, PairedRuns};
 use crate::report::{figure, interval};
 
 /// Of the fixed texts, and of the broken ones.
 const FIRST_TEXTS: usize = 5;
 
 pub fn print_runs(runs: &PairedRuns, all: bool) -> Result<()> {
-    let accuracies: Vec<&PairedFigure> = runs.paired.iter().filter(|row| row.metric == "accuracy").collect();
-    for &accuracy in &accuracies {
+    let [accuracies, mean_recalls] = ["accuracy", BALANCED_ACCURACY]
+        .map(|metric| Vec::from_iter(runs.paired.iter().filter(|row| row.metric == metric)));
+    for (&accuracy, mean_recall) in accuracies.iter().zip(mean_recalls) {
         let classifier = &accuracy.classifier;
         let prefix = if accuracies.len() > 1 { format!("{classifier}: ") } else { String::new() };
-        let (reading, detail) = accuracy.reading();
+        let (reading, detail) = PairedFigure::telling(accuracy, mean_recall).reading();
         print(format!("{prefix}{reading}: {detail}"))?;
         if accuracy.n == 0 {
             continue;

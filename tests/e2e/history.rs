@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::project::{Project, wait_for};
+use crate::project::{OWN_TABLES, Project, wait_for};
 
 const PIPELINE: &str = "pipelines/own-tables.yaml";
 
@@ -63,7 +63,7 @@ fn a_drop_is_alarming_until_the_accuracy_recovers_or_is_accepted() {
         project.json(&format!("{command} --keep 1 --set compare.target_error=0.3"));
         let report = project.read("out/latest/report.html");
         let is_alarming = report.contains("This run needs attention");
-        assert_eq!(morning(&project).0.contains("accuracy is down"), is_alarming);
+        assert_eq!(morning(&project).0.contains("classifier is worse"), is_alarming);
         assert!(!is_alarming || !report.contains("nothing alarming"));
         (is_alarming, report.contains(r#"<p class="short">Still worse</p>"#))
     };
@@ -76,6 +76,31 @@ fn a_drop_is_alarming_until_the_accuracy_recovers_or_is_accepted() {
     assert!(!project.read("out/latest/report.html").contains("needs attention"));
     assert_eq!(night(0.7, 0), (false, false));
     assert_eq!(std::fs::read_dir(project.path("out/runs")).unwrap().count(), 1);
+}
+
+#[test]
+fn losing_a_rare_class_is_a_drop_even_if_the_accuracy_rises() {
+    let project = Project::shipped();
+    // One text in twenty is rare. A wary model finds them all, and gives that class to as many more and some.
+    let night = |is_wary: bool| {
+        let row = |n: usize| {
+            let is_flagged = is_wary && (n % 20 < 2 || n % 40 == 2);
+            let probs = if is_flagged { [0.3, 0.7] } else { [0.9, 0.1] };
+            let label = if n.is_multiple_of(20) { "rare" } else { "common" };
+            format!("{}\n", json!({"id": n, "label": label, "probs": probs}))
+        };
+        project.write("own.jsonl", String::from_iter((0..2000).map(row)));
+        project.json(&format!("{OWN_TABLES} --set corpus.predictions=own.jsonl"));
+        morning(&project)
+    };
+    night(true);
+    let fall = "mean recall over the classes went from 96.1% to 50.0%";
+    let (heading, page) = night(false);
+    assert!(heading.contains("classifier is worse") && page.contains(fall), "{page}");
+    let diff = project.duda("diff --out out").assert().success().get_output().stdout.clone();
+    assert!(String::from_utf8(diff).unwrap().contains(&format!("Worse: {fall}")));
+    assert!(night(false).1.contains("Still worse"));
+    assert!(!night(true).1.contains("Still worse"));
 }
 
 #[test]

@@ -81,7 +81,7 @@ fn diff_opens_with_mcnemars_test_on_the_shared_texts() {
     // The normal interval is −0.0514 ± 0.0359.
     assert!((figure("low") + 0.0873).abs() < 0.005 && (figure("high") + 0.0155).abs() < 0.005, "{diff}");
     let metrics = Vec::from_iter(diff["paired"].as_array().unwrap().iter().map(|row| &row["metric"]));
-    assert_eq!(json!(metrics), json!(["accuracy", "f1", "nll", "auroc"]));
+    assert_eq!(json!(metrics), json!(["accuracy", "balanced_accuracy", "f1", "nll", "auroc"]));
     assert_eq!(["fixed", "broken"].map(|key| diff[key].as_array().unwrap().len()), [12, 30]);
     assert_eq!(
         diff["broken"][0],

@@ -1,4 +1,4 @@
-//! A fall in accuracy, which stands from night to night until the figure recovers.
+//! A fall in accuracy or in mean recall, which stands from night to night until the figure recovers.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +11,9 @@ pub struct Drop {
     pub since: String,
     /// The run in which it was first seen.
     pub first: String,
-    /// How far the accuracy fell in that run.
+    /// The figure that fell: `accuracy`, or else `balanced_accuracy`.
+    pub metric: String,
+    /// How far it fell in that run.
     pub size: f64,
     /// This run against the last before it.
     pub detail: String,
@@ -19,34 +21,36 @@ pub struct Drop {
 
 impl Drop {
     /// The largest fall that is beyond chance, among a run's classifiers.
-    pub fn found(since: &str, run: &str, accuracies: &[PairedFigure]) -> Option<Self> {
-        let worst = lowest(accuracies.iter().filter(|accuracy| accuracy.is_worse(LEVEL) == Some(true)))?;
+    pub fn found(since: &str, run: &str, figures: &[&PairedFigure]) -> Option<Self> {
+        let worst = lowest(figures.iter().copied().filter(|figure| figure.is_worse(LEVEL) == Some(true)))?;
         Some(Self {
             since: since.into(),
             first: run.into(),
+            metric: worst.metric.clone(),
             size: -worst.difference?,
             detail: worst.reading().1,
         })
     }
 
-    /// The drop in a later run, given that run's accuracies against the one before the drop. It has recovered once it
+    /// The drop in a later run, given that run's figures against the one before the drop. It has recovered once it
     /// is within chance of that run and has made up half the fall, so that a p just over the level cannot end it.
-    pub fn still(&self, accuracies: &[PairedFigure]) -> Option<Self> {
-        let is_down = |accuracy: &&PairedFigure| {
-            accuracy.is_worse(LEVEL) == Some(true)
-                || accuracy.difference.is_some_and(|change| change < -self.size / 2.0)
+    pub fn still(&self, figures: &[PairedFigure]) -> Option<Self> {
+        let is_down = |figure: &&PairedFigure| {
+            figure.metric == self.metric
+                && (figure.is_worse(LEVEL) == Some(true)
+                    || figure.difference.is_some_and(|change| change < -self.size / 2.0))
         };
-        let detail = match lowest(accuracies.iter().filter(is_down)) {
+        // Another figure may have fallen since, while this drop hid it.
+        let fallen = || lowest(figures.iter().filter(|figure| figure.is_worse(LEVEL) == Some(true)));
+        let detail = match lowest(figures.iter().filter(is_down)).or_else(fallen) {
             Some(worst) => worst.reading().1,
-            None if accuracies.iter().any(|accuracy| accuracy.difference.is_some()) => return None,
-            None => {
-                "nothing shows that the accuracy has recovered, since the two runs cannot be compared.".into()
-            }
+            None if figures.iter().any(|figure| figure.difference.is_some()) => return None,
+            None => "nothing shows that it has recovered, since the two runs cannot be compared.".into(),
         };
         Some(Self { detail, ..self.clone() })
     }
 }
 
-fn lowest<'a>(accuracies: impl Iterator<Item = &'a PairedFigure>) -> Option<&'a PairedFigure> {
-    accuracies.min_by(|a, b| a.difference.unwrap_or(0.0).total_cmp(&b.difference.unwrap_or(0.0)))
+fn lowest<'a>(figures: impl Iterator<Item = &'a PairedFigure>) -> Option<&'a PairedFigure> {
+    figures.min_by(|a, b| a.difference.unwrap_or(0.0).total_cmp(&b.difference.unwrap_or(0.0)))
 }

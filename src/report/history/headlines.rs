@@ -10,7 +10,7 @@ use crate::engine::runs::Run;
 use crate::lexical::tsar::METRICS;
 use crate::maths::stats::{Gain, Outcome, PairedFold, Share, bootstrap};
 use crate::maths::uncertainty::{FREE, SOFTMAX};
-use crate::report::nights::{TestText, Tested};
+use crate::report::nights::{BALANCED_ACCURACY, TestText, Tested};
 use crate::support::random::{SEED, Seed};
 
 const RESAMPLES: usize = 399;
@@ -24,7 +24,7 @@ pub const DECIDED_BY_FREE_SCORE: &str = "decided_by_free_score";
 pub const HEADLINES: [(&str, &str, &str); 7] = [
     ("accuracy", "Accuracy", "The share of test texts that the single model predicts right."),
     (
-        "balanced_accuracy",
+        BALANCED_ACCURACY,
         "Mean recall",
         "The share of a class's texts that are found, averaged over the classes.",
     ),

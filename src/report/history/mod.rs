@@ -1,7 +1,7 @@
 //! A study's runs, night by night. Each run leaves a small record, which outlasts the run's own folder.
 //!
-//! `record` sums a run up: `headlines` measures its figures, `setup` says what it read, and `drop` follows a fall in
-//! accuracy from night to night. `page` shows all the runs, `morning` the last, and `broken` the texts that one lost.
+//! `record` sums a run up: `headlines` measures its figures, `setup` says what it read, and `drop` follows a fall
+//! from night to night. `page` shows all the runs, `morning` the last, and `broken` the texts that one lost.
 //! `stamp` tells a run's report what only the history knows.
 
 mod broken;

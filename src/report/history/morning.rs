@@ -76,7 +76,7 @@ fn title(night: &Record) -> &'static str {
         RunStatus::Interrupted => "The last run was interrupted",
         RunStatus::Gated => "The last run tripped a gate",
         RunStatus::Partial => "Only some stages have been run",
-        RunStatus::Succeeded if night.drop.is_some() => "The last run finished, and its accuracy is down",
+        RunStatus::Succeeded if night.drop.is_some() => "The last run finished, and its classifier is worse",
         RunStatus::Succeeded if night.is_bad() => "The last run finished, and needs attention",
         RunStatus::Succeeded => "The last run passed",
     }

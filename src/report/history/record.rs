@@ -10,7 +10,7 @@ use super::drop::Drop;
 use super::headlines::{DECIDED, DECIDED_BY_FREE_SCORE, Headline, headlines, rule_rows};
 use super::setup;
 use crate::engine::runs::{Run, RunStatus};
-use crate::report::nights::{LEVEL, PairedFigure, RESAMPLES, Shared, Tested};
+use crate::report::nights::{BALANCED_ACCURACY, LEVEL, PairedFigure, RESAMPLES, Shared, Tested};
 use crate::report::{percent, rule};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
@@ -46,7 +46,7 @@ pub struct Record {
     /// What is amiss with its decision rule.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rule_alarms: Vec<String>,
-    /// A fall in accuracy, in this run or in an earlier one that it has not recovered from.
+    /// A fall in accuracy or in mean recall, in this run or in an earlier one that it has not recovered from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub drop: Option<Drop>,
     /// How many texts broke, and in which classes: since the run before the drop, or else since the last good run.
@@ -182,9 +182,12 @@ impl Record {
         if let Some((good, theirs)) = earlier.filter(|_| !self.is_same) {
             let before = Tested::winners(good)?;
             let (shared, notes) = Shared::all(&before, &later);
-            let accuracies = accuracies(&shared);
-            self.compare(&shared, &accuracies, notes);
-            self.drop = Drop::found(&good.id, &run.id, &accuracies);
+            let watched = watched_figures(&shared);
+            let telling = Vec::from_iter(
+                watched.iter().map(|[accuracy, mean_recall]| PairedFigure::telling(accuracy, mean_recall)),
+            );
+            self.compare(&shared, &telling, notes);
+            self.drop = Drop::found(&good.id, &run.id, &telling);
             broken = Broken::of(&shared)?;
             let decided = |record: &Self| {
                 record.headlines.iter().find(|own| own.metric == DECIDED).map(|own| own.value)
@@ -199,7 +202,7 @@ impl Record {
             let run_before = Run::open(&files::parent(&run.dir).join(&drop.since)).ok();
             let before = run_before.as_ref().map(Tested::winners).transpose()?.unwrap_or_default();
             let (shared, _) = Shared::all(&before, &later);
-            if let Some(drop) = drop.still(&accuracies(&shared)) {
+            if let Some(drop) = drop.still(watched_figures(&shared).as_flattened()) {
                 self.drop = Some(drop);
                 broken = Broken::of(&shared)?;
             }
@@ -207,12 +210,12 @@ impl Record {
         Ok(broken)
     }
 
-    fn compare(&mut self, classifiers: &[Shared], accuracies: &[PairedFigure], mut notes: Vec<String>) {
-        for (shared, accuracy) in classifiers.iter().zip(accuracies) {
-            let (reading, detail) = accuracy.reading();
+    fn compare(&mut self, classifiers: &[Shared], figures: &[&PairedFigure], mut notes: Vec<String>) {
+        for (shared, figure) in classifiers.iter().zip(figures) {
+            let (reading, detail) = figure.reading();
             let name =
-                if classifiers.len() > 1 { format!("for {}, ", accuracy.classifier) } else { String::new() };
-            let is_worse = accuracy.is_worse(LEVEL) == Some(true);
+                if classifiers.len() > 1 { format!("for {}, ", figure.classifier) } else { String::new() };
+            let is_worse = figure.is_worse(LEVEL) == Some(true);
             self.comparisons.push(Comparison { reading: reading.into(), detail: name + &detail, is_worse });
             let [before, after] = shared.sides.map(|tested| &tested.name);
             notes.extend((before != after).then(|| format!("The classifier: {before} → {after}.")));
@@ -232,6 +235,10 @@ impl Record {
     }
 }
 
-fn accuracies(classifiers: &[Shared]) -> Vec<PairedFigure> {
-    classifiers.iter().map(|shared| shared.of_classifier("accuracy", None, RESAMPLES)).collect()
+/// Each classifier's accuracy and mean recall.
+fn watched_figures(classifiers: &[Shared]) -> Vec<[PairedFigure; 2]> {
+    let of_one = |shared: &Shared| {
+        ["accuracy", BALANCED_ACCURACY].map(|metric| shared.of_classifier(metric, None, RESAMPLES))
+    };
+    classifiers.iter().map(of_one).collect()
 }

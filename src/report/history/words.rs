@@ -49,7 +49,7 @@ impl Record {
             return Vec::new();
         }
         let drop = self.drop_in_words().map(|(short, detail)| {
-            format!("{short}. {detail} This stays until the accuracy recovers, or until `duda accept`.")
+            format!("{short}. {detail} This stays until it recovers, or until `duda accept`.")
         });
         self.ending().into_iter().chain(drop).collect()
     }

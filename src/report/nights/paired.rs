@@ -16,6 +16,7 @@ use crate::support::random::{SEED, Seed};
 
 pub const LEVEL: f64 = 0.05;
 pub const RESAMPLES: usize = 1999;
+pub const BALANCED_ACCURACY: &str = "balanced_accuracy";
 const NO_TEXTS: &str = "the runs share no test text";
 
 /// One figure in two runs. Its fields are a public contract.
@@ -51,7 +52,14 @@ impl PairedFigure {
         Some(if self.metric == "nll" { difference > 0.0 } else { difference < 0.0 })
     }
 
-    /// What a change in accuracy shows, in a word or two and then in a clause.
+    /// Of a classifier's accuracy and mean recall, the one to judge a run by. Accuracy can hold, or even rise, while a
+    /// rare class is lost.
+    pub fn telling<'a>(accuracy: &'a Self, mean_recall: &'a Self) -> &'a Self {
+        let has_fallen = |figure: &Self| figure.is_worse(LEVEL) == Some(true);
+        if has_fallen(mean_recall) && !has_fallen(accuracy) { mean_recall } else { accuracy }
+    }
+
+    /// What a change in accuracy or mean recall shows, in a word or two and then in a clause.
     pub fn reading(&self) -> (&'static str, String) {
         if let Some(reason) = self.reason.filter(|_| self.p_value.is_none()) {
             return ("Not comparable", format!("{reason}."));
@@ -62,13 +70,12 @@ impl PairedFigure {
             None => "Within noise",
         };
         let [before, after] = [self.a, self.b].map(percent);
+        let name = if self.metric == BALANCED_ACCURACY { "mean recall over the classes" } else { "accuracy" };
         let texts = self.n;
         let p = p_clause(&self.shown_p());
         (
             reading,
-            format!(
-                "accuracy went from {before} to {after} on the {texts} texts that both runs tested ({p})."
-            ),
+            format!("{name} went from {before} to {after} on the {texts} texts that both runs tested ({p})."),
         )
     }
 }
@@ -91,6 +98,7 @@ pub fn figure_named(metric: &str, class: Option<usize>) -> Option<Figure> {
         "precision" => Figure::Precision(class),
         "recall" => Figure::Recall(class),
         "f1" => Figure::F1(class),
+        BALANCED_ACCURACY => Figure::BalancedAccuracy,
         "nll" => Figure::Nll,
         _ => return None,
     })
@@ -187,7 +195,7 @@ impl PairedRuns {
         let mut runs = Self { notes, ..Self::default() };
         for shared in classifiers {
             runs.paired.par_extend(
-                ["accuracy", "f1", "nll"]
+                ["accuracy", BALANCED_ACCURACY, "f1", "nll"]
                     .into_par_iter()
                     .map(|metric| shared.of_classifier(metric, None, RESAMPLES)),
             );
