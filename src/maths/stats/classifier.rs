@@ -89,6 +89,12 @@ impl ClassCounts {
         counts
     }
 
+    /// The mean recall over the classes that have texts.
+    pub fn balanced_accuracy(counts: &[Self]) -> f64 {
+        let recalls = Vec::from_iter(counts.iter().filter_map(|class| class.figures()[1].ok()));
+        recalls.iter().sum::<f64>() / recalls.len() as f64
+    }
+
     /// Counts one text some number of times.
     pub(super) fn add(counts: &mut [Self], label: usize, predicted: usize, times: usize) {
         counts[label].actual += times;

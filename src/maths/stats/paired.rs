@@ -40,7 +40,6 @@ pub enum Figure {
     Precision(Option<usize>),
     Recall(Option<usize>),
     F1(Option<usize>),
-    /// The mean recall over the classes that have texts.
     BalancedAccuracy,
     Nll,
 }
@@ -65,10 +64,7 @@ impl Figure {
             Self::Precision(class) => of_class(class)[0],
             Self::Recall(class) => of_class(class)[1],
             Self::F1(class) => of_class(class)[2],
-            Self::BalancedAccuracy => {
-                let recalls = Vec::from_iter(counts.iter().filter_map(|class| class.figures()[1].ok()));
-                Ok(recalls.iter().sum::<f64>() / recalls.len() as f64)
-            }
+            Self::BalancedAccuracy => Ok(ClassCounts::balanced_accuracy(&counts)),
             Self::Nll => Ok(loss / texts),
         }
     }

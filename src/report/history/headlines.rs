@@ -8,7 +8,7 @@ use crate::artifacts::tables::{self, LexicalMetricRow, MetricRow, RuleRow, Table
 use crate::artifacts::{FoldId, Unit};
 use crate::engine::runs::Run;
 use crate::lexical::tsar::METRICS;
-use crate::maths::stats::{Gain, Outcome, PairedFold, Share, bootstrap};
+use crate::maths::stats::{ClassCounts, Gain, Outcome, PairedFold, Share, bootstrap};
 use crate::maths::uncertainty::{FREE, SOFTMAX};
 use crate::report::nights::{BALANCED_ACCURACY, TestText, Tested};
 use crate::support::random::{SEED, Seed};
@@ -92,20 +92,15 @@ fn of_share(outcomes: &[Outcome]) -> Estimate {
 }
 
 fn mean_recall(tested: &Tested) -> Estimate {
-    let mut classes = IndexSet::new();
-    let mut groups: IndexMap<usize, Vec<(usize, bool)>> = IndexMap::new();
+    let mut classes: IndexSet<&String> = tested.texts.iter().map(|text| &text.label).collect();
+    let mut groups: IndexMap<usize, Vec<(usize, usize)>> = IndexMap::new();
     for text in &tested.texts {
-        let class = classes.insert_full(&text.label).0;
-        groups.entry(text.group).or_default().push((class, text.label == text.predicted));
+        let [label, predicted] = [&text.label, &text.predicted].map(|class| classes.insert_full(class).0);
+        groups.entry(text.group).or_default().push((label, predicted));
     }
     let of_groups = |drawn: &[usize]| {
-        let mut counts = vec![(0.0, 0.0); classes.len()];
-        for &(class, is_right) in drawn.iter().flat_map(|&group| &groups[group]) {
-            counts[class].0 += f64::from(is_right);
-            counts[class].1 += 1.0;
-        }
-        counts.retain(|(_, texts)| *texts > 0.0);
-        Ok(counts.iter().map(|(right, texts)| right / texts).sum::<f64>() / counts.len() as f64)
+        let texts = drawn.iter().flat_map(|&group| &groups[group]).copied();
+        Ok(ClassCounts::balanced_accuracy(&ClassCounts::of(classes.len(), texts)))
     };
     let resampled = bootstrap(groups.len(), RESAMPLES, Seed::new(SEED), of_groups);
     let value = of_groups(&Vec::from_iter(0..groups.len())).ok()?;
