@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::report::nights::{LEVEL, PairedFigure};
+use crate::report::nights::PairedFigure;
 
 /// Its fields are a public contract.
 #[derive(Clone, Serialize, Deserialize)]
@@ -22,7 +22,7 @@ pub struct Drop {
 impl Drop {
     /// The largest fall that is beyond chance, among a run's classifiers.
     pub fn found(since: &str, run: &str, figures: &[&PairedFigure]) -> Option<Self> {
-        let worst = lowest(figures.iter().copied().filter(|figure| figure.is_worse(LEVEL) == Some(true)))?;
+        let worst = lowest(figures.iter().copied().filter(|figure| figure.has_dropped()))?;
         Some(Self {
             since: since.into(),
             first: run.into(),
@@ -37,11 +37,10 @@ impl Drop {
     pub fn still(&self, figures: &[PairedFigure]) -> Option<Self> {
         let is_down = |figure: &&PairedFigure| {
             figure.metric == self.metric
-                && (figure.is_worse(LEVEL) == Some(true)
-                    || figure.difference.is_some_and(|change| change < -self.size / 2.0))
+                && (figure.has_dropped() || figure.difference.is_some_and(|change| change < -self.size / 2.0))
         };
         // Another figure may have fallen since, while this drop hid it.
-        let fallen = || lowest(figures.iter().filter(|figure| figure.is_worse(LEVEL) == Some(true)));
+        let fallen = || lowest(figures.iter().filter(|figure| figure.has_dropped()));
         let detail = match lowest(figures.iter().filter(is_down)).or_else(fallen) {
             Some(worst) => worst.reading().1,
             None if figures.iter().any(|figure| figure.difference.is_some()) => return None,

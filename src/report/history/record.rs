@@ -10,7 +10,7 @@ use super::drop::Drop;
 use super::headlines::{DECIDED, DECIDED_BY_FREE_SCORE, Headline, headlines, rule_rows};
 use super::setup;
 use crate::engine::runs::{Run, RunStatus};
-use crate::report::nights::{BALANCED_ACCURACY, LEVEL, PairedFigure, RESAMPLES, Shared, Tested};
+use crate::report::nights::{BALANCED_ACCURACY, PairedFigure, RESAMPLES, Shared, Tested};
 use crate::report::{percent, rule};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
@@ -215,7 +215,7 @@ impl Record {
             let (reading, detail) = figure.reading();
             let name =
                 if classifiers.len() > 1 { format!("for {}, ", figure.classifier) } else { String::new() };
-            let is_worse = figure.is_worse(LEVEL) == Some(true);
+            let is_worse = figure.has_dropped();
             self.comparisons.push(Comparison { reading: reading.into(), detail: name + &detail, is_worse });
             let [before, after] = shared.sides.map(|tested| &tested.name);
             notes.extend((before != after).then(|| format!("The classifier: {before} → {after}.")));

@@ -52,11 +52,15 @@ impl PairedFigure {
         Some(if self.metric == "nll" { difference > 0.0 } else { difference < 0.0 })
     }
 
+    /// Whether the later run is worse, beyond chance at the usual level.
+    pub fn has_dropped(&self) -> bool {
+        self.is_worse(LEVEL) == Some(true)
+    }
+
     /// Of a classifier's accuracy and mean recall, the one to judge a run by. Accuracy can hold, or even rise, while a
     /// rare class is lost.
     pub fn telling<'a>(accuracy: &'a Self, mean_recall: &'a Self) -> &'a Self {
-        let has_fallen = |figure: &Self| figure.is_worse(LEVEL) == Some(true);
-        if has_fallen(mean_recall) && !has_fallen(accuracy) { mean_recall } else { accuracy }
+        if mean_recall.has_dropped() && !accuracy.has_dropped() { mean_recall } else { accuracy }
     }
 
     /// What a change in accuracy or mean recall shows, in a word or two and then in a clause.
