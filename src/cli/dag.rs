@@ -31,8 +31,7 @@ pub fn run(args: &Args) -> Result<()> {
         let described = stage.kind.describes.map(|port| port.name);
         let found =
             stage.links.iter().filter(|(port, _)| Some(port.name) == described).map(|(_, read)| *read);
-        let reads =
-            Vec::from_iter(stage.text.reads.iter().map(String::as_str).chain(found).collect::<IndexSet<_>>());
+        let reads = Vec::from_iter(stage.reads.iter().copied().chain(found).collect::<IndexSet<_>>());
         rows.push(vec![
             name.into(),
             stage.kind.name.into(),

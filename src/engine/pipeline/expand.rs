@@ -37,7 +37,7 @@ pub fn plan(
     };
     for (name, stage) in wiring.iter().filter(|(name, _)| needed.contains(*name)) {
         let place = || format!("{}: stage `{name}`", document.path.display());
-        let readers = wiring.values().filter(|later| later.text.reads.iter().any(|read| read == name));
+        let readers = wiring.values().filter(|later| later.reads.contains(name));
         let read_for = Vec::from_iter(readers.flat_map(|later| later.kind.provides).copied());
         planner.add(name, stage, &read_for, context).with_context(place)?;
     }
@@ -150,7 +150,7 @@ impl Planner<'_> {
         self.plan.stages.push(PlannedStage {
             name: name.to_owned(),
             kind: wired.kind,
-            reads: wired.text.reads.clone(),
+            reads: wired.reads.iter().map(|&read| read.into()).collect(),
             policy: wired.text.policy.clone(),
             matrix: wired.matrix.clone(),
             tasks: first..self.plan.tasks.len(),

@@ -1,7 +1,8 @@
 //! From a YAML file to a checked graph of tasks.
 //!
-//! `document` reads the file and applies `--set`, `wiring` orders the stages and matches ports and
-//! axes, and `expand` fans each stage out into prepared tasks, whose inputs `descent` holds to one lineage.
+//! `document` reads the file and applies `--set`, `reads` finds the inputs that it leaves unsaid, and `wiring` orders
+//! the stages and matches ports and axes. `expand` fans each stage out into prepared tasks, whose inputs `descent`
+//! holds to one lineage.
 
 mod descent;
 mod document;
@@ -9,6 +10,7 @@ mod expand;
 mod gate;
 mod matrix;
 mod pins;
+mod reads;
 mod reference;
 mod schema;
 mod sweeps;

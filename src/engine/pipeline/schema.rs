@@ -58,7 +58,7 @@ fn add_wiring(schema: &mut Value, kind: &Kind) {
     properties["reads"] = json!({
         "type": ["array", "string"],
         "items": {"type": "string"},
-        "description": "The stages whose artifacts this one reads.",
+        "description": "The stages whose artifacts this one reads. An input with one possible source needs no naming.",
     });
     properties["matrix"] = json!({
         "type": "object",

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use super::document::{Document, StageText};
 use super::matrix::{self, INDICES, MOST_TASKS, Matrix};
-use super::sweeps;
+use super::{reads, sweeps};
 use crate::artifacts::{Axes, CLASSIFIER_PORT, Facts};
 use crate::engine::{AnyStage, Count, Kind, Port};
 use crate::support::error::{bad_input, require};
@@ -18,6 +18,8 @@ const MOST_READINGS: usize = 2_000_000;
 pub struct Wired<'a> {
     pub text: &'a StageText,
     pub kind: &'static Kind,
+    /// Those that the pipeline names, and those that were found for it.
+    pub reads: Vec<&'a str>,
     /// Its own, and those that it shares with another stage.
     pub settings: Map<String, Value>,
     pub matrix: Matrix,
@@ -86,8 +88,9 @@ fn visit<'a>(
         ));
     }
     let text = &document.stages[name];
+    let reads = reads::complete(document, name, kinds).with_context(|| format!("stage `{name}`"))?;
     trail.push(name);
-    for read in &text.reads {
+    for read in &reads {
         document.check_stage(read).with_context(|| format!("stage `{name}`: `reads`"))?;
         visit(document, kinds, read, trail, wiring)?;
     }
@@ -97,7 +100,8 @@ fn visit<'a>(
         }
     }
     trail.pop();
-    let wired = wire_stage(document, text, kinds, wiring).with_context(|| format!("stage `{name}`"))?;
+    let wired =
+        wire_stage(document, text, reads, kinds, wiring).with_context(|| format!("stage `{name}`"))?;
     let total = wiring.values().map(Wired::size).fold(wired.size(), usize::saturating_add);
     require!(
         total <= MOST_TASKS,
@@ -119,14 +123,14 @@ fn visit<'a>(
 fn wire_stage<'a>(
     document: &Document,
     text: &'a StageText,
+    reads: Vec<&'a str>,
     kinds: &'static [Kind],
     earlier: &Wiring<'a>,
 ) -> Result<Wired<'a>> {
     let kind = Kind::find(kinds, &text.kind)?;
     let own = matrix::parse(&text.matrix)?;
     let first: Axes = own.iter().map(|(name, values)| (name.clone(), values[0].clone())).collect();
-    let is_inherited =
-        |axis: &str| text.reads.iter().any(|read| earlier[read.as_str()].matrix.contains_key(axis));
+    let is_inherited = |axis: &str| reads.iter().any(|read| earlier[read].matrix.contains_key(axis));
     let is_setting =
         |axis: &&String| !INDICES.contains(&axis.as_str()) && (!is_inherited(axis) || kind.has_setting(axis));
     let setting_axes: Vec<String> = own.keys().filter(is_setting).cloned().collect();
@@ -134,9 +138,8 @@ fn wire_stage<'a>(
     let stage = settings_at(&settings, kind, &setting_axes, &first)?;
     let is_described =
         |read: &&str| kind.describes.is_some_and(|port| earlier[read].kind.provides.contains(&port.name));
-    let (described, reads): (Vec<&str>, Vec<&str>) =
-        text.reads.iter().map(String::as_str).partition(is_described);
-    let links = plug(&reads, &stage.ports(), kinds, earlier)?;
+    let (described, plugged): (Vec<&str>, Vec<&str>) = reads.iter().partition(|read| is_described(read));
+    let links = plug(&plugged, &stage.ports(), kinds, earlier)?;
 
     // What the inputs and the settings offer; the stage's own matrix may narrow it.
     let mut matrix = Matrix::new();
@@ -178,6 +181,7 @@ fn wire_stage<'a>(
         swept: Matrix::new(),
         text,
         kind,
+        reads,
         settings,
         matrix,
         setting_axes,
@@ -267,7 +271,7 @@ fn plug<'a>(
             .map(|kind| kind.name);
         require!(
             !feeding.is_empty() || port.count == Count::Optional,
-            "it needs `{}`: add a stage of kind `{}` to its `reads`",
+            "it needs `{}`: add a stage of kind `{}` to the pipeline",
             port.name,
             providers.collect::<Vec<_>>().join("` or `")
         );
