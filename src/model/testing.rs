@@ -69,7 +69,7 @@ impl SampleModel {
     }
 
     /// One of each family, and of ModernBERT's two poolings. Its window is shorter than most of the texts.
-    pub fn of_each_family() -> [Self; 4] {
+    pub fn of_each_family() -> [Self; 5] {
         let distilbert = json!({
             "model_type": "distilbert", "vocab_size": 50, "dim": 32, "n_layers": 3, "n_heads": 4,
             "hidden_dim": 40, "max_position_embeddings": 24,
@@ -83,8 +83,18 @@ impl SampleModel {
                 "attention_dropout": 0.2, "mlp_dropout": 0.15, "classifier_dropout": 0.3,
             })
         };
+        let mpnet = json!({
+            "model_type": "mpnet", "vocab_size": 50, "hidden_size": 32, "num_hidden_layers": 3,
+            "num_attention_heads": 4, "intermediate_size": 40, "max_position_embeddings": 24,
+        });
         let random = |json| Self::of(Config::parse(&json).unwrap()).unwrap();
-        [Self::tiny(), random(distilbert), random(modernbert("mean", false)), random(modernbert("cls", true))]
+        [
+            Self::tiny(),
+            random(distilbert),
+            random(mpnet),
+            random(modernbert("mean", false)),
+            random(modernbert("cls", true)),
+        ]
     }
 
     pub fn parameters(&self, frozen: Option<usize>) -> Parameters {

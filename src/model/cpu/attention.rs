@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use super::kernels::{LINE, drop_out, sum, vectorised};
 use super::matrix::{Matrix, Out};
 use super::softmax::Softmax;
+use crate::model::encoder::offset_bucket;
 use crate::model::masks::MaskPool;
 
 /// How far apart the rows of weights are for this many keys: a whole number of vectors.
@@ -23,6 +24,8 @@ pub struct Attention<'a> {
     pub queries_a_text: Option<usize>,
     /// How many tokens on either side a query sees, if not all.
     pub reach: Option<usize>,
+    /// What is added to the scaled scores: a row of the heads for each bucket of offsets.
+    pub offset_bias: Option<&'a [f32]>,
     pub queries: &'a [f32],
     pub keys: &'a [f32],
     pub values: &'a [f32],
@@ -54,6 +57,11 @@ impl Attention<'_> {
                 let [queries, keys, values] =
                     [text.queries, text.keys, text.values].map(|x| self.head(x, head));
                 queries.times(keys.transposed()).write(text.weights_out(&mut weights));
+                if let Some(table) = self.offset_bias {
+                    for (cell, bucket) in text.buckets() {
+                        weights[cell] += table[bucket * self.heads + head] / self.scale;
+                    }
+                }
                 let reach = self.reach.unwrap_or(text.key_count + text.query_count);
                 Softmax { scores: &mut weights, keys: text.key_count, reach, scale: self.scale }.apply();
                 if keeps {
@@ -68,8 +76,8 @@ impl Attention<'_> {
         (context, weights)
     }
 
-    /// The gradients of the queries, the keys and the values.
-    pub fn backward(&self, weights: &[Vec<f32>], d_context: &mut [f32]) -> [Vec<f32>; 3] {
+    /// The gradients of the queries, the keys and the values. That of any offset bias is added to `d_bias`.
+    pub fn backward(&self, weights: &[Vec<f32>], d_context: &mut [f32], d_bias: &mut [f32]) -> [Vec<f32>; 3] {
         let texts = self.texts();
         let query_sizes = || texts.iter().map(|text| text.queries.len());
         let key_sizes = || texts.iter().map(|text| text.keys.len());
@@ -83,23 +91,34 @@ impl Attention<'_> {
             split(&mut d_keys, key_sizes()),
             split(&mut d_values, key_sizes()),
         );
-        by_text.into_par_iter().for_each(|(text, weights, d_context, d_queries, d_keys, d_values)| {
-            for (head, weights) in weights.chunks(text.weights_size()).enumerate() {
-                let [queries, keys, values, d_context] =
-                    [text.queries, text.keys, text.values, d_context].map(|x| self.head(x, head));
-                let mut dropped = weights.to_vec();
-                self.drop_out(text, head, &mut dropped);
-                text.weights(&dropped).transposed().times(d_context).write(self.head_out(d_values, head));
+        let by_text =
+            by_text.into_par_iter().map(|(text, weights, d_context, d_queries, d_keys, d_values)| {
+                let mut d_table = vec![0.0; d_bias.len()];
+                for (head, weights) in weights.chunks(text.weights_size()).enumerate() {
+                    let [queries, keys, values, d_context] =
+                        [text.queries, text.keys, text.values, d_context].map(|x| self.head(x, head));
+                    let mut dropped = weights.to_vec();
+                    self.drop_out(text, head, &mut dropped);
+                    text.weights(&dropped).transposed().times(d_context).write(self.head_out(d_values, head));
 
-                let mut d_scores = dropped;
-                d_context.times(values.transposed()).write(text.weights_out(&mut d_scores));
-                self.drop_out(text, head, &mut d_scores);
-                self.through_softmax(&mut d_scores, weights, text.key_count);
-                let d_scores = text.weights(&d_scores);
-                d_scores.times(keys).write(self.head_out(d_queries, head));
-                d_scores.transposed().times(queries).write(self.head_out(d_keys, head));
-            }
-        });
+                    let mut d_scores = dropped;
+                    d_context.times(values.transposed()).write(text.weights_out(&mut d_scores));
+                    self.drop_out(text, head, &mut d_scores);
+                    self.through_softmax(&mut d_scores, weights, text.key_count);
+                    if self.offset_bias.is_some() {
+                        for (cell, bucket) in text.buckets() {
+                            d_table[bucket * self.heads + head] += d_scores[cell] / self.scale;
+                        }
+                    }
+                    let d_scores = text.weights(&d_scores);
+                    d_scores.times(keys).write(self.head_out(d_queries, head));
+                    d_scores.transposed().times(queries).write(self.head_out(d_keys, head));
+                }
+                d_table
+            });
+        for d_table in by_text.collect::<Vec<Vec<f32>>>() {
+            d_bias.iter_mut().zip(d_table).for_each(|(sum, own)| *sum += own);
+        }
         [d_queries, d_keys, d_values]
     }
 
@@ -165,6 +184,13 @@ impl Attention<'_> {
 
 /// One head's weights have a row for each query.
 impl Text<'_> {
+    /// Each cell of the weights, with the bucket of its key's offset from its query.
+    fn buckets(&self) -> impl Iterator<Item = (usize, usize)> {
+        let (keys, width) = (self.key_count, attention_width(self.key_count));
+        (0..self.query_count)
+            .flat_map(move |query| (0..keys).map(move |key| (query * width + key, offset_bucket(query, key))))
+    }
+
     fn weights_size(&self) -> usize {
         self.query_count * attention_width(self.key_count)
     }

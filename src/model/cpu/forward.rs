@@ -97,11 +97,13 @@ impl Pass<'_> {
                 kept = Kept::Folded { folded, mixed, weights };
                 context
             }
-            Operation::Attention { reach, dropout, folded: None } => {
+            Operation::Attention { reach, offset_bias, dropout, folded: None } => {
                 let mask_rows = draw(dropout, self.config.heads);
                 let projected = [0, 1, 2].map(|place| &values.all[inputs[place]][..]);
-                let (context, weights) =
-                    self.attention(step, *reach, dropout, projected, &mask_rows).forward(is_training);
+                let offset_bias = offset_bias.map(|name| self.source.parameter(name)).transpose()?;
+                let attention =
+                    Attention { offset_bias, ..self.attention(step, *reach, dropout, projected, &mask_rows) };
+                let (context, weights) = attention.forward(is_training);
                 kept = Kept::Attention { mask_rows, weights };
                 context
             }
@@ -166,6 +168,7 @@ impl Pass<'_> {
             lengths: &self.batch.lengths,
             queries_a_text: (step.rows == Rows::Texts).then_some(1),
             reach,
+            offset_bias: None,
             queries,
             keys,
             values,

@@ -2,7 +2,9 @@
 
 use indexmap::IndexMap;
 
-use super::{Activation, DropoutSite, Module, Operation, Parameter, Rows, Slice, Step, Tables, Value};
+use super::{
+    Activation, DropoutSite, Module, OFFSET_BUCKETS, Operation, Parameter, Rows, Slice, Step, Tables, Value,
+};
 use crate::model::checkpoint::Config;
 
 pub struct Blueprint<'a> {
@@ -87,9 +89,17 @@ impl<'a> Blueprint<'a> {
     }
 
     /// `projected` are the queries, keys and values. The weights are dropped at the config's rate.
-    pub fn attention(&mut self, projected: [Value; 3], reach: Option<usize>) -> Value {
+    pub fn attention(
+        &mut self,
+        projected: [Value; 3],
+        reach: Option<usize>,
+        offset_bias: Option<&'static str>,
+    ) -> Value {
+        if let Some(name) = offset_bias {
+            self.declare(name.into(), vec![OFFSET_BUCKETS, self.config.heads], None);
+        }
         let dropout = DropoutSite { name: "attention", rate: self.config.attention_dropout };
-        self.apply(Operation::Attention { reach, dropout, folded: None }, &projected)
+        self.apply(Operation::Attention { reach, offset_bias, dropout, folded: None }, &projected)
     }
 
     /// Rotary positions, whose frequencies are `base^(−2i / head width)`.

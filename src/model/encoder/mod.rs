@@ -15,7 +15,8 @@ use serde::{Deserialize, Serialize};
 
 pub use blueprint::{Bias, Blueprint, Heads};
 pub use operation::{
-    Activation, DropoutSite, Module, Operation, Parameter, Rows, Slice, Step, Tables, Value,
+    Activation, DropoutSite, FARTHEST_OFFSET, Module, OFFSET_BUCKETS, Operation, Parameter, Rows, Slice,
+    Step, Tables, Value, offset_bucket,
 };
 
 use super::checkpoint::Config;
@@ -93,7 +94,9 @@ impl Encoder {
     pub fn folded(mut self) -> Self {
         for value in 0..self.steps.len() {
             let Step {
-                operation: Operation::Attention { reach: None, dropout, .. }, rows: Rows::Texts, ..
+                operation: Operation::Attention { reach: None, offset_bias: None, dropout, .. },
+                rows: Rows::Texts,
+                ..
             } = self.steps[value]
             else {
                 continue;
@@ -107,7 +110,8 @@ impl Encoder {
             {
                 let folded = Some([key_layer.clone(), value_layer.clone()]);
                 self.steps[value].inputs = vec![inputs[0], keys.inputs[0]];
-                self.steps[value].operation = Operation::Attention { reach: None, dropout, folded };
+                self.steps[value].operation =
+                    Operation::Attention { reach: None, offset_bias: None, dropout, folded };
             }
         }
         let (steps, outputs) = trim::trim(self.steps, &self.outputs);

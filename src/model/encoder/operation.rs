@@ -36,6 +36,8 @@ pub enum Operation {
     /// tokens on either side.
     Attention {
         reach: Option<usize>,
+        /// The table that adds to each head's scores, with a row for each [`offset_bucket`].
+        offset_bias: Option<&'static str>,
         dropout: DropoutSite,
         /// The layers of the keys and the values, if it applies them itself. Its inputs are then the queries
         /// and what those layers read. Only the CPU asks for this form.
@@ -54,6 +56,20 @@ pub enum Operation {
     First,
     /// The mean of each text's tokens.
     Mean,
+}
+
+pub const OFFSET_BUCKETS: usize = 32;
+/// Keys at least this far from their query share a bucket.
+pub const FARTHEST_OFFSET: usize = 128;
+
+/// T5's buckets, half for the keys before a query and half for those after: one each for the nearest eight, and
+/// then ever wider ones.
+pub fn offset_bucket(query: usize, key: usize) -> usize {
+    // Where each of the wider ones starts: 8 · √2ⁿ, rounded up.
+    const STARTS: [usize; 7] = [12, 16, 23, 32, 46, 64, 91];
+    let distance = query.abs_diff(key);
+    let side = if key > query { OFFSET_BUCKETS / 2 } else { 0 };
+    side + distance.min(8) + STARTS.iter().filter(|&&start| distance >= start).count()
 }
 
 /// The names of the embedding tables. Every token has type 0, and positions start at the config's first.
@@ -123,6 +139,7 @@ impl Operation {
             Self::Attention { folded: Some(modules), .. } => {
                 modules.iter().flat_map(Module::parameters).collect()
             }
+            Self::Attention { offset_bias, .. } => Vec::from_iter(*offset_bias),
             _ => Vec::new(),
         }
     }

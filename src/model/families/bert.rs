@@ -12,6 +12,24 @@ const BIAS: Bias = Bias(true);
 
 pub struct Bert;
 
+/// The parameters in which the families with BERT's layers differ.
+pub struct LayerNames {
+    pub token_types: Option<&'static str>,
+    /// Of the queries, the keys and the values.
+    pub projections: [&'static str; 3],
+    /// The dense layer and the norm after attention.
+    pub attention_output: [&'static str; 2],
+    /// The table of attention's biases for each offset, which all layers share.
+    pub offset_bias: Option<&'static str>,
+}
+
+const NAMES: LayerNames = LayerNames {
+    token_types: Some("embeddings.token_type_embeddings.weight"),
+    projections: ["attention.self.query", "attention.self.key", "attention.self.value"],
+    attention_output: ["attention.output.dense", "attention.output.LayerNorm"],
+    offset_bias: None,
+};
+
 /// What is absent takes the default of Transformers' `BertConfig`.
 #[derive(Deserialize)]
 struct Published {
@@ -67,41 +85,7 @@ impl Family for Bert {
     }
 
     fn describe(&self, config: &Config, net: &mut Blueprint) -> Result<Heads> {
-        let width = config.width;
-        let residual = |net: &mut Blueprint, name: &str, x, skip| {
-            let projected = net.dense(&format!("{name}.dense"), x, width, BIAS);
-            let dropped = net.dropout(projected, "hidden", config.hidden_dropout);
-            let sum = net.add(dropped, skip);
-            net.norm(&format!("{name}.LayerNorm"), sum, BIAS)
-        };
-
-        let mut x = net.embed(Tables {
-            words: "embeddings.word_embeddings.weight",
-            positions: Some("embeddings.position_embeddings.weight"),
-            token_types: Some("embeddings.token_type_embeddings.weight"),
-        });
-        x = net.norm("embeddings.LayerNorm", x, BIAS);
-        x = net.dropout(x, "hidden", config.hidden_dropout);
-        net.end_layer(x);
-        for n in 0..config.layers {
-            let name = |part: &str| format!("encoder.layer.{n}.{part}");
-            let projections = ["attention.self.query", "attention.self.key", "attention.self.value"];
-            let projected = net.project(projections.map(name), x);
-            let context = net.attention(projected, None);
-            x = residual(net, &name("attention.output"), context, x);
-            let wide = net.dense(&name("intermediate.dense"), x, config.feed_forward, BIAS);
-            let wide = net.activate(wide, Activation::Gelu);
-            x = residual(net, &name("output"), wide, x);
-            net.end_layer(x);
-        }
-
-        let pooled = net.first(x);
-        let pooled = net.dense("pooler.dense", pooled, width, BIAS);
-        let pooled = net.activate(pooled, Activation::Tanh);
-        let masked = net.dense("head.dense", x, width, BIAS);
-        let masked = net.activate(masked, Activation::Gelu);
-        let masked = net.norm("head.LayerNorm", masked, BIAS);
-        Ok(Heads { last: x, pooled, masked })
+        Ok(describe_layers(config, net, &NAMES))
     }
 
     /// RoBERTa's head is a pooler and a linear layer by other names.
@@ -153,4 +137,41 @@ impl Family for Bert {
         }
         json
     }
+}
+
+pub fn describe_layers(config: &Config, net: &mut Blueprint, names: &LayerNames) -> Heads {
+    let width = config.width;
+    let residual = |net: &mut Blueprint, [dense, norm]: [String; 2], x, skip| {
+        let projected = net.dense(&dense, x, width, BIAS);
+        let dropped = net.dropout(projected, "hidden", config.hidden_dropout);
+        let sum = net.add(dropped, skip);
+        net.norm(&norm, sum, BIAS)
+    };
+
+    let mut x = net.embed(Tables {
+        words: "embeddings.word_embeddings.weight",
+        positions: Some("embeddings.position_embeddings.weight"),
+        token_types: names.token_types,
+    });
+    x = net.norm("embeddings.LayerNorm", x, BIAS);
+    x = net.dropout(x, "hidden", config.hidden_dropout);
+    net.end_layer(x);
+    for n in 0..config.layers {
+        let name = |part: &str| format!("encoder.layer.{n}.{part}");
+        let projected = net.project(names.projections.map(name), x);
+        let context = net.attention(projected, None, names.offset_bias);
+        x = residual(net, names.attention_output.map(name), context, x);
+        let wide = net.dense(&name("intermediate.dense"), x, config.feed_forward, BIAS);
+        let wide = net.activate(wide, Activation::Gelu);
+        x = residual(net, ["output.dense", "output.LayerNorm"].map(name), wide, x);
+        net.end_layer(x);
+    }
+
+    let pooled = net.first(x);
+    let pooled = net.dense("pooler.dense", pooled, width, BIAS);
+    let pooled = net.activate(pooled, Activation::Tanh);
+    let masked = net.dense("head.dense", x, width, BIAS);
+    let masked = net.activate(masked, Activation::Gelu);
+    let masked = net.norm("head.LayerNorm", masked, BIAS);
+    Heads { last: x, pooled, masked }
 }

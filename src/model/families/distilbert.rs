@@ -69,7 +69,7 @@ impl Family for DistilBert {
             let name = |part: &str| format!("transformer.layer.{n}.{part}");
             let projected =
                 net.project(["attention.q_lin", "attention.k_lin", "attention.v_lin"].map(name), x);
-            let context = net.attention(projected, None);
+            let context = net.attention(projected, None, None);
             let mixed = net.dense(&name("attention.out_lin"), context, width, BIAS);
             x = net.add(mixed, x);
             x = net.norm(&name("sa_layer_norm"), x, BIAS);

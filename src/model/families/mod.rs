@@ -15,7 +15,7 @@ macro_rules! families {
     };
 }
 
-families![bert::Bert, distilbert::DistilBert, modernbert::ModernBert];
+families![bert::Bert, distilbert::DistilBert, modernbert::ModernBert, mpnet::MpNet];
 
 /// What to do with a model that no family can run.
 const ONNX_ROUTE: &str = "A classifier of this kind can come as an ONNX graph: export it with `optimum-cli \

@@ -151,7 +151,7 @@ impl Family for ModernBert {
             let [queries, keys, values] = net.stacked(&name("attn.Wqkv"), normed, width, attention_bias);
             let queries = net.rotate(queries, base);
             let keys = net.rotate(keys, base);
-            let context = net.attention([queries, keys, values], reach);
+            let context = net.attention([queries, keys, values], reach, None);
             let mixed = net.dense(&name("attn.Wo"), context, width, attention_bias);
             let mixed = net.dropout(mixed, "mixed", config.attention_dropout);
             x = net.add(mixed, x);

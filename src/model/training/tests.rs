@@ -196,11 +196,9 @@ fn gradients_by_hand_match_automatic_ones_with_dropout_on() {
                 );
             }
             // Softmax ignores the keys' bias, so its gradient is rounding noise, which AdamW magnifies.
-            for (name, array) in by_hand
-                .parameters
-                .iter()
-                .filter(|(name, _)| !name.ends_with("key.bias") && !name.ends_with("k_lin.bias"))
-            {
+            for (name, array) in by_hand.parameters.iter().filter(|(name, _)| {
+                !["key.bias", "k_lin.bias", "attn.k.bias"].iter().any(|end| name.ends_with(end))
+            }) {
                 assert_all_close(name, &array.values, &burn.parameters[name].values, 5e-5);
             }
         }

@@ -1,9 +1,11 @@
 //! The nodes of attention and of rotary positions.
 
+use anyhow::Result;
+
 use super::Writer;
-use crate::model::encoder::Rows;
+use crate::model::encoder::{FARTHEST_OFFSET, Rows, offset_bucket};
 use crate::model::onnx::builder::Attr;
-use crate::model::onnx::proto::FLOAT;
+use crate::model::onnx::proto::{FLOAT, INT64};
 
 /// Added to a score, it leaves the key no weight.
 const HIDDEN: f32 = -1e30;
@@ -15,11 +17,16 @@ impl Writer<'_> {
         [queries, keys, values]: [&str; 3],
         rows: Rows,
         reach: Option<usize>,
+        biases: Option<String>,
     ) -> String {
         let config = self.spec.config;
         let width = config.width as i64;
         // The fused operator takes no masks for its weights, and only ONNX Runtime knows it.
-        if self.dropout_in_layers().is_none() && self.presence.is_none() && reach.is_none() {
+        if self.dropout_in_layers().is_none()
+            && self.presence.is_none()
+            && reach.is_none()
+            && biases.is_none()
+        {
             let q = self.by_text(queries, rows, &[width]);
             let k = self.by_text(keys, Rows::Tokens, &[width]);
             let v = self.by_text(values, Rows::Tokens, &[width]);
@@ -37,7 +44,9 @@ impl Writer<'_> {
         let scale = self.b.floats(&[], &[(config.head_width() as f32).sqrt().recip()]);
         let products = self.b.op("MatMul", &[&q, &k]);
         let mut scores = self.b.op("Mul", &[&products, &scale]);
-        for penalties in [self.padding(), reach.map(|reach| self.window(rows, reach))].iter().flatten() {
+        for penalties in
+            [biases, self.padding(), reach.map(|reach| self.window(rows, reach))].iter().flatten()
+        {
             scores = self.b.op("Add", &[&scores, penalties]);
         }
         let weights = self.b.op("Softmax", &[&scores]);
@@ -45,6 +54,30 @@ impl Writer<'_> {
         let context = self.b.op("MatMul", &[&weights, &v]);
         let context = self.b.op_with("Transpose", &[&context], &[Attr::Ints("perm", &[0, 2, 1, 3])]);
         self.b.reshape(&context, &[-1, width])
+    }
+
+    /// Each head's bias for each key's offset from its query: `[heads, queries, keys]`.
+    pub(super) fn offset_biases(&mut self, name: &str, rows: Rows) -> Result<String> {
+        let heads = self.spec.config.heads;
+        let table = self.spec.weights.get(name)?.values;
+        let offsets = 2 * FARTHEST_OFFSET + 1;
+        let bias =
+            |cell: usize| table[offset_bucket(FARTHEST_OFFSET, cell % offsets) * heads + cell / offsets];
+        let by_offset = Vec::from_iter((0..heads * offsets).map(bias));
+        let keys = self.positions();
+        let description = format!("the biases of {name}, for all tokens: {}", rows == Rows::Tokens);
+        Ok(self.once(description, |Writer { b, .. }| {
+            let [zero, middle, last] =
+                [0, FARTHEST_OFFSET, offsets - 1].map(|value| b.floats(&[1, 1], &[value as f32]));
+            let queries = if rows == Rows::Tokens { b.reshape(&keys, &[-1, 1]) } else { zero.clone() };
+            let mut places = b.op("Sub", &[&keys, &queries]);
+            for (operator, operand) in [("Add", middle), ("Max", zero), ("Min", last)] {
+                places = b.op(operator, &[&places, &operand]);
+            }
+            let places = b.cast(&places, INT64);
+            let by_offset = b.floats(&[heads, offsets], &by_offset);
+            b.op_with("Gather", &[&by_offset, &places], &[Attr::Int("axis", 1)])
+        }))
     }
 
     /// What hides the padding: `[texts, 1, 1, keys]`.

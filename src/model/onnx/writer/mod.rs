@@ -65,8 +65,9 @@ impl<'a> Writer<'a> {
             Operation::Frozen => self.b.reshape("activations", &[-1, width]),
             Operation::Dense { module, in_head } => self.dense(module, *in_head, x)?,
             Operation::Norm(module) => self.norm(module, x)?,
-            Operation::Attention { reach, .. } => {
-                self.attention([x, inputs[1], inputs[2]], step.rows, *reach)
+            Operation::Attention { reach, offset_bias, .. } => {
+                let biases = offset_bias.map(|name| self.offset_biases(name, step.rows)).transpose()?;
+                self.attention([x, inputs[1], inputs[2]], step.rows, *reach, biases)
             }
             Operation::Rotate { frequencies } => self.rotate(x, step.rows, frequencies),
             Operation::Activate(Activation::Gelu) => self.b.op("Gelu", inputs),

@@ -3,17 +3,24 @@
 use anyhow::{Result, bail};
 
 use super::gradients::Gradients;
+use crate::model::cpu::Attention;
 use crate::model::cpu::forward::{Kept, Tape};
 use crate::model::cpu::kernels::{add_all, multiply_all};
 use crate::model::cpu::matrix::Matrix;
 use crate::model::encoder::{Operation, Step};
 
 impl Gradients<'_> {
-    /// Writes over every parameter's gradient, each of which one step reads.
+    /// Writes over every parameter's gradient.
     pub fn backward(&mut self, tape: Tape, d_logits: Vec<f32>) -> Result<()> {
         let Tape { mut values, kept } = tape;
         let encoder = self.pass.encoder;
         let learns = learning_values(&encoder.steps);
+        // Only this table is read by several steps, which each add to its gradient.
+        for step in &encoder.steps {
+            if let Operation::Attention { offset_bias: Some(name), .. } = step.operation {
+                self.of(name)?.fill(0.0);
+            }
+        }
         let mut slopes: Vec<Option<Vec<f32>>> = vec![None; encoder.steps.len()];
         slopes[encoder.outputs[0]] = Some(d_logits);
         for (value, (step, kept)) in encoder.steps.iter().zip(kept).enumerate().rev() {
@@ -53,9 +60,16 @@ impl Gradients<'_> {
                 self.norm(module, &kept, &mut d)?;
                 vec![d]
             }
-            (Operation::Attention { reach, dropout, .. }, Kept::Attention { mask_rows, weights }) => {
+            (
+                Operation::Attention { reach, offset_bias, dropout, .. },
+                Kept::Attention { mask_rows, weights },
+            ) => {
                 let projected = [0, 1, 2].map(|place| &values[step.inputs[place]][..]);
-                pass.attention(step, *reach, dropout, projected, &mask_rows).backward(&weights, &mut d).into()
+                let d_bias = offset_bias.map(|name| self.of(name)).transpose()?.unwrap_or_default();
+                let offset_bias = offset_bias.map(|name| pass.source.parameter(name)).transpose()?;
+                let attention =
+                    Attention { offset_bias, ..pass.attention(step, *reach, dropout, projected, &mask_rows) };
+                attention.backward(&weights, &mut d, d_bias).into()
             }
             (
                 Operation::Attention { dropout, folded: Some([key_layer, value_layer]), .. },
@@ -64,7 +78,7 @@ impl Gradients<'_> {
                 self.folded_layer(value_layer, &d, &mixed)?;
                 let mut d_mixed = pass.spread(value_layer, &d)?;
                 let [d_queries, mut d_tokens, d_values] =
-                    folded.attention(&pass, step, dropout).backward(&weights, &mut d_mixed);
+                    folded.attention(&pass, step, dropout).backward(&weights, &mut d_mixed, &mut []);
                 self.folded_layer(key_layer, &values[step.inputs[0]], &d_queries)?;
                 add_all(&mut d_tokens, &d_values);
                 let d_rows: Vec<&[f32]> =

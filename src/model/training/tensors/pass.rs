@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::backend::Kernels;
 use super::matrix;
 use super::ops::{Function, Product};
-use crate::model::encoder::{Activation, DropoutSite, Module, Operation, Rows, Step, Tables};
+use crate::model::encoder::{Activation, DropoutSite, Module, Operation, Rows, Step, Tables, offset_bucket};
 use crate::model::masks::{Draws, POOL_ROWS};
 use crate::model::training::{Batch, Input, Network};
 
@@ -74,8 +74,8 @@ impl<B: Kernels> Pass<'_, B> {
                     Function::Standardise { epsilon: self.network.config.epsilon as f32 }.of(input()?);
                 self.add_bias(standardised * self.parameter(&module.weight), module)
             }
-            (Operation::Attention { reach, dropout, .. }, _) => {
-                self.attention([input()?, input()?, input()?], step.rows, *reach, dropout)
+            (Operation::Attention { reach, offset_bias, dropout, .. }, _) => {
+                self.attention([input()?, input()?, input()?], step.rows, *reach, *offset_bias, dropout)
             }
             (Operation::Rotate { frequencies }, _) => self.rotate(input()?, step.rows, frequencies),
             (Operation::Activate(Activation::Gelu), _) => Function::Gelu.of(input()?),
@@ -114,6 +114,7 @@ impl<B: Kernels> Pass<'_, B> {
         [queries, keys, values]: [Matrix<B>; 3],
         rows: Rows,
         reach: Option<usize>,
+        offset_bias: Option<&str>,
         site: &DropoutSite,
     ) -> Matrix<B> {
         let config = &self.network.config;
@@ -128,6 +129,11 @@ impl<B: Kernels> Pass<'_, B> {
         let mut scores = product.of(heads(queries, count), heads(keys, longest))
             / (config.head_width() as f64).sqrt()
             + padding.reshape([texts, 1, 1, longest]);
+        if let Some(name) = offset_bias {
+            let buckets = (0..count * longest).map(|cell| offset_bucket(cell / longest, cell % longest));
+            let biases = self.parameter(name).select(0, indices(buckets)).transpose();
+            scores = scores + biases.reshape([1, config.heads, count, longest]);
+        }
         if let Some(reach) = reach.filter(|reach| reach + 1 < longest) {
             let penalty =
                 |cell: usize| if (cell / longest).abs_diff(cell % longest) > reach { HIDDEN } else { 0.0 };
