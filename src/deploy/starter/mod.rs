@@ -61,5 +61,5 @@ pub fn pipeline(corpus: &Corpus, settings: &Value, model: &Value, has_test_file:
         rates => if freezes { ["1.0e-3", "3.0e-4"] } else { ["3.0e-5", "1.0e-4"] },
         max_tokens => long.next_power_of_two().clamp(128, 512),
     };
-    Ok(environment.render_str(include_str!("starter.yaml"), context)? + "\n")
+    Ok(environment.render_str(include_str!("pipeline.yaml"), context)? + "\n")
 }
