@@ -2,7 +2,10 @@
 
 pub mod choice;
 pub mod labels;
+mod lbfgs;
 pub mod near_duplicates;
+pub mod ngrams;
+pub mod probe;
 pub mod rule;
 pub mod stats;
 pub mod uncertainty;
