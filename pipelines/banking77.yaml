@@ -20,76 +20,65 @@ stages:
 
   # Both shares are drawn from the training file.
   split:
-    reads: [corpus]
     validation: 0.08
     calibration: 0.07
 
   tokenize:
-    reads: [corpus, model]
     max_tokens: 128
 
   ood:
-    reads: [corpus, model, tokenize]
     corpora:
       clinc: {path: ../data/clinc/oos_test.txt}
 
   # Every layer is trained. The validation rows choose the rate, and the epoch to keep.
   finetune:
-    reads: [model, tokenize, split]
     matrix: {learning_rate: [1.0e-4, 3.0e-4]}
     epochs: 6
     batch_size: 32
     warmup: 0.1
     weight_decay: 0.01
 
-  export:
-    reads: [model, finetune]
+  # A baseline for the report: a linear classifier on the untrained model's embeddings.
+  embed: {}
+  probe: {}
 
-  infer:
-    reads: [export, tokenize, split, ood]
+  export: {}
+  infer: {}
 
   dropout:
-    reads: [export, tokenize, split, ood]
     rate: 0.1
     passes: 10
 
-  extract:
-    reads: [export, tokenize, split, ood]
+  extract: {}
 
-  density: {reads: [extract], estimator: histogram, bins: 20}
+  density: {estimator: histogram, bins: 20}
 
-  softmax: {kind: score, method: softmax, reads: [infer]}
-  mcd: {kind: score, method: mcd, reads: [infer, dropout]}
-  fde_hist: {kind: score, method: fde_hist, reads: [infer, extract, density]}
-  fde_margin: {kind: score, method: fde_margin, reads: [infer, extract, split]}
-  mahalanobis: {kind: score, method: mahalanobis, reads: [infer, extract, split]}
-  relative: {kind: score, method: relative_mahalanobis, reads: [infer, extract, split]}
-  gmm: {kind: score, method: gmm, reads: [infer, extract, split]}
-  knn: {kind: score, method: knn, reads: [infer, extract, split]}
+  softmax: {kind: score, method: softmax}
+  mcd: {kind: score, method: mcd}
+  fde_hist: {kind: score, method: fde_hist}
+  fde_margin: {kind: score, method: fde_margin}
+  mahalanobis: {kind: score, method: mahalanobis}
+  relative: {kind: score, method: relative_mahalanobis}
+  gmm: {kind: score, method: gmm}
+  knn: {kind: score, method: knn}
 
   # These two pick among the scores that they read, on the validation rows.
-  chosen: {kind: score, method: chosen, reads: [infer, fde_hist, fde_margin, mahalanobis, relative, gmm, knn]}
-  hybrid: {kind: score, method: hybrid, reads: [infer, fde_hist, fde_margin, mahalanobis, relative, gmm, knn]}
+  chosen: {kind: score, method: chosen, reads: [fde_hist, fde_margin, mahalanobis, relative, gmm, knn]}
+  hybrid: {kind: score, method: hybrid, reads: [fde_hist, fde_margin, mahalanobis, relative, gmm, knn]}
 
   calibrate:
-    reads: [infer, split]
     coverage: 0.9
 
-  evaluate:
-    reads: [corpus, ood, infer, softmax, mcd, fde_hist, fde_margin, mahalanobis, relative, gmm, knn, chosen, hybrid]
-
-  compare:
-    reads: [evaluate]
+  evaluate: {}
+  compare: {}
 
   bundle:
-    reads: [corpus, model, tokenize, split, export, infer, extract]
     matrix: {target_error: [0.02, 0.05]}
 
   # Which labels may be wrong, and whether the accuracy rests on near-copies or on characters that leak the label.
-  label_issues: {reads: [corpus, infer, extract]}
-  near_duplicates: {reads: [corpus, split, infer]}
-  shortcuts: {reads: [corpus, model, tokenize, split, export]}
+  label_issues: {}
+  near_duplicates: {}
+  shortcuts: {}
 
   report:
     title: How far can a classifier of 77 intents be trusted?
-    reads: [corpus, tokenize, finetune, infer, extract, calibrate, evaluate, compare, label_issues, near_duplicates, shortcuts]

@@ -21,50 +21,43 @@ stages:
     name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 
   split:
-    reads: [corpus]
     folds: 10
     calibration: 0.05
 
-  tokenize:
-    reads: [corpus, model]
+  tokenize: {windows: 1}   # A longer text loses its end.
 
   freeze:
-    reads: [model, tokenize]
     top_layers: 2
 
   ood:
-    reads: [corpus, model, tokenize, freeze]
     corpora:
       ud-pud: {path: ../data/ud-pud/sentences.txt}
       align-and-shine: {path: ../data/align-and-shine/final_filtered_pairs_es.csv, text: wiki_text, limit: 500}
 
   finetune:
-    reads: [model, tokenize, split, freeze]
     matrix: {member: 4}
     epochs: 2
     batch_size: 16
     learning_rate: 3.0e-4
 
-  export:
-    reads: [model, finetune]
+  # A baseline for the report: a linear classifier on the untrained model's embeddings.
+  embed: {}
+  probe: {}
 
-  infer:
-    reads: [export, tokenize, split, freeze, ood]
+  export: {}
+  infer: {}
 
   dropout:
-    reads: [export, tokenize, split, ood]
     matrix: {member: [0], rate: [0.1, 0.3]}
     passes: 10
     precision: int8
 
   # Layer 10 is the last frozen one.
   extract:
-    reads: [export, tokenize, split, freeze, ood]
     matrix: {member: [0], layer: [12, 11, 10], pooling: [cls, mean]}
 
   pooler:
     kind: extract
-    reads: [export, tokenize, split, freeze, ood]
     matrix: {member: [0]}
     pooling: pooler
 
@@ -73,51 +66,46 @@ stages:
   pooler_density: {kind: density, reads: [pooler], estimator: histogram, bins: 20}
   pooler_kde: {kind: density, reads: [pooler], estimator: kde}
 
-  softmax: {kind: score, method: softmax, reads: [infer]}
-  mcd: {kind: score, method: mcd, reads: [infer, dropout], n: [2, 5, 10], reductions: [entropy, variance]}
-  deb: {kind: score, method: deb, reads: [infer, split], n: [2, 3, 4], reductions: [entropy, variance]}
+  softmax: {kind: score, method: softmax}
+  mcd: {kind: score, method: mcd, n: [2, 5, 10], reductions: [entropy, variance]}
+  deb: {kind: score, method: deb, n: [2, 3, 4], reductions: [entropy, variance]}
 
-  fde_hist: {kind: score, method: fde_hist, reads: [infer, extract, density], lookups: [containing, nearest_edge]}
-  fde_kde: {kind: score, method: fde_kde, reads: [infer, extract, kde]}
-  pooler_fde_hist: {kind: score, method: fde_hist, reads: [infer, pooler, pooler_density], lookups: [containing, nearest_edge]}
-  pooler_fde_kde: {kind: score, method: fde_kde, reads: [infer, pooler, pooler_kde]}
+  fde_hist: {kind: score, method: fde_hist, reads: [extract, density], lookups: [containing, nearest_edge]}
+  fde_kde: {kind: score, method: fde_kde, reads: [extract, kde]}
+  pooler_fde_hist: {kind: score, method: fde_hist, reads: [pooler, pooler_density], lookups: [containing, nearest_edge]}
+  pooler_fde_kde: {kind: score, method: fde_kde, reads: [pooler, pooler_kde]}
 
-  fde_margin: {kind: score, method: fde_margin, reads: [infer, extract, pooler, split]}
-  mahalanobis: {kind: score, method: mahalanobis, reads: [infer, extract, pooler, split]}
-  relative: {kind: score, method: relative_mahalanobis, reads: [infer, extract, pooler, split]}
-  gmm: {kind: score, method: gmm, reads: [infer, extract, pooler, split], components: [8, 64]}
-  knn: {kind: score, method: knn, reads: [infer, extract, pooler, split], k: [1, 50]}
+  fde_margin: {kind: score, method: fde_margin}
+  mahalanobis: {kind: score, method: mahalanobis}
+  relative: {kind: score, method: relative_mahalanobis}
+  gmm: {kind: score, method: gmm, components: [8, 64]}
+  knn: {kind: score, method: knn, k: [1, 50]}
 
   chosen:
     kind: score
     method: chosen
     reads: &latent_scores
-      [infer, fde_hist, fde_kde, pooler_fde_hist, pooler_fde_kde, fde_margin, mahalanobis, relative, gmm, knn]
+      [fde_hist, fde_kde, pooler_fde_hist, pooler_fde_kde, fde_margin, mahalanobis, relative, gmm, knn]
 
   hybrid: {kind: score, method: hybrid, reads: *latent_scores}
 
   calibrate:
-    reads: [infer, split]
     coverage: 0.9
 
-  evaluate:
-    reads: [corpus, ood, infer, softmax, mcd, deb, fde_hist, fde_kde, pooler_fde_hist, pooler_fde_kde,
-            fde_margin, mahalanobis, relative, gmm, knn, chosen, hybrid]
-
-  compare:
-    reads: [evaluate]
+  evaluate: {}
+  compare: {}
 
   # What `duda predict` loads: one fold's single model, with thresholds from that fold's calibration rows.
   bundle:
-    reads: [corpus, model, tokenize, split, export, infer, extract]
+    reads: [extract]
     matrix: {fold: [0], member: [0], layer: [12], pooling: [cls]}
     target_error: 0.12   # Promised, with a confidence of 0.9.
 
   # Which labels may be wrong, and whether the accuracy rests on near-copies or on characters that leak the label.
-  label_issues: {reads: [corpus, infer, extract]}
-  near_duplicates: {reads: [corpus, split, infer]}
-  shortcuts: {reads: [corpus, model, tokenize, split, export]}
+  label_issues: {reads: [extract]}
+  near_duplicates: {}
+  shortcuts: {}
 
   report:
     title: Uncertainty scores on FEINA
-    reads: [corpus, tokenize, finetune, infer, extract, calibrate, evaluate, compare, label_issues, near_duplicates, shortcuts]
+    reads: [tokenize, finetune, infer, extract, calibrate, label_issues, near_duplicates, shortcuts]

@@ -24,7 +24,6 @@ stages:
     plain: ../data/plain-words.txt
 
   fill:
-    reads: [items, model, words, thesaurus]
     views: [or]
     rarest: 2.8
 
@@ -34,7 +33,7 @@ stages:
     ranker: fitted/ranker.yaml
 
   # What `duda simplify` shows an editor.
-  offer: {reads: [items, rerank, words, thesaurus]}
+  offer: {reads: [rerank]}
 
-  tsar: {reads: [items, fill, rerank]}
-  report: {kind: lexical_report, reads: [items, rerank, tsar]}
+  tsar: {reads: [fill, rerank]}
+  report: {kind: lexical_report, reads: [rerank]}

@@ -12,41 +12,35 @@ stages:
   corpus:
     kind: tables
 
-  unpack:
-    reads: [corpus]
+  unpack: {}
 
-  density: {reads: [unpack], estimator: histogram, bins: 20}
-  kde: {kind: density, reads: [unpack], estimator: kde}
+  density: {estimator: histogram, bins: 20}
+  kde: {kind: density, estimator: kde}
 
-  softmax: {kind: score, method: softmax, reads: [unpack]}
-  mcd: {kind: score, method: mcd, reads: [unpack]}
-  deb: {kind: score, method: deb, reads: [unpack]}
-  fde_hist: {kind: score, method: fde_hist, reads: [unpack, density]}
-  fde_kde: {kind: score, method: fde_kde, reads: [unpack, kde]}
-  fde_margin: {kind: score, method: fde_margin, reads: [unpack]}
-  mahalanobis: {kind: score, method: mahalanobis, reads: [unpack]}
-  relative: {kind: score, method: relative_mahalanobis, reads: [unpack]}
-  gmm: {kind: score, method: gmm, reads: [unpack]}
-  knn: {kind: score, method: knn, reads: [unpack]}
+  softmax: {kind: score, method: softmax}
+  mcd: {kind: score, method: mcd}
+  deb: {kind: score, method: deb}
+  fde_hist: {kind: score, method: fde_hist, reads: [density]}
+  fde_kde: {kind: score, method: fde_kde, reads: [kde]}
+  fde_margin: {kind: score, method: fde_margin}
+  mahalanobis: {kind: score, method: mahalanobis}
+  relative: {kind: score, method: relative_mahalanobis}
+  gmm: {kind: score, method: gmm}
+  knn: {kind: score, method: knn}
 
   # These two pick among the scores that they read, on each fold's validation rows.
-  chosen: {kind: score, method: chosen, reads: [unpack, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
-  hybrid: {kind: score, method: hybrid, reads: [unpack, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
+  chosen: {kind: score, method: chosen, reads: [fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
+  hybrid: {kind: score, method: hybrid, reads: [fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
 
   calibrate:
-    reads: [unpack]
     coverage: 0.9
 
-  evaluate:
-    reads: [corpus, unpack, softmax, mcd, deb, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn, chosen, hybrid]
+  evaluate: {}
 
   compare:
-    reads: [evaluate]
     target_error: 0.12   # What the report's decision rule promises, with a confidence of 0.9.
 
   # Which labels may be wrong, and which test texts are nearly in the training set.
-  label_issues: {reads: [corpus, unpack]}
-  near_duplicates: {reads: [corpus, unpack]}
-
-  report:
-    reads: [corpus, unpack, calibrate, evaluate, compare, label_issues, near_duplicates]
+  label_issues: {}
+  near_duplicates: {}
+  report: {}

@@ -15,78 +15,66 @@ stages:
     name: sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2
 
   split:
-    reads: [corpus]
     folds: 5
     calibration: 0.2   # About 200 texts. A promise on fewer sends far more to review.
 
-  tokenize:
-    reads: [corpus, model]
+  tokenize: {}
 
   freeze:
-    reads: [model, tokenize]
     top_layers: 2
 
   finetune:
-    reads: [model, tokenize, split, freeze]
     matrix: {member: 3}
     epochs: 4
     batch_size: 16
     learning_rate: 3.0e-4
 
-  export:
-    reads: [model, finetune]
+  # A baseline for the report: a linear classifier on the untrained model's embeddings.
+  embed: {}
+  probe: {}
 
-  infer:
-    reads: [export, tokenize, split, freeze]
+  export: {}
+  infer: {}
 
   dropout:
-    reads: [export, tokenize, split]
     matrix: {member: [0], rate: [0.1, 0.3]}
     passes: 10
     precision: auto   # int8 on a CPU, and f32 on a GPU.
 
   extract:
-    reads: [export, tokenize, split, freeze]
     matrix: {member: [0]}
 
-  density: {reads: [extract], estimator: histogram, bins: 20}
-  kde: {kind: density, reads: [extract], estimator: kde}
+  density: {estimator: histogram, bins: 20}
+  kde: {kind: density, estimator: kde}
 
-  softmax: {kind: score, method: softmax, reads: [infer]}
-  mcd: {kind: score, method: mcd, reads: [infer, dropout]}
-  deb: {kind: score, method: deb, reads: [infer, split]}
-  fde_hist: {kind: score, method: fde_hist, reads: [infer, extract, density]}
-  fde_kde: {kind: score, method: fde_kde, reads: [infer, extract, kde]}
-  fde_margin: {kind: score, method: fde_margin, reads: [infer, extract, split]}
-  mahalanobis: {kind: score, method: mahalanobis, reads: [infer, extract, split]}
-  relative: {kind: score, method: relative_mahalanobis, reads: [infer, extract, split]}
-  gmm: {kind: score, method: gmm, reads: [infer, extract, split]}
-  knn: {kind: score, method: knn, reads: [infer, extract, split]}
+  softmax: {kind: score, method: softmax}
+  mcd: {kind: score, method: mcd}
+  deb: {kind: score, method: deb}
+  fde_hist: {kind: score, method: fde_hist, reads: [density]}
+  fde_kde: {kind: score, method: fde_kde, reads: [kde]}
+  fde_margin: {kind: score, method: fde_margin}
+  mahalanobis: {kind: score, method: mahalanobis}
+  relative: {kind: score, method: relative_mahalanobis}
+  gmm: {kind: score, method: gmm}
+  knn: {kind: score, method: knn}
 
   # These two pick among the scores that they read, on each fold's validation rows.
-  chosen: {kind: score, method: chosen, reads: [infer, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
-  hybrid: {kind: score, method: hybrid, reads: [infer, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
+  chosen: {kind: score, method: chosen, reads: [fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
+  hybrid: {kind: score, method: hybrid, reads: [fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn]}
 
   calibrate:
-    reads: [infer, split]
     coverage: 0.9
 
-  evaluate:
-    reads: [corpus, infer, softmax, mcd, deb, fde_hist, fde_kde, fde_margin, mahalanobis, relative, gmm, knn, chosen, hybrid]
-
-  compare:
-    reads: [evaluate]
+  evaluate: {}
+  compare: {}
 
   # What `duda predict` loads: one fold's single model, with thresholds from that fold's calibration rows.
   bundle:
-    reads: [corpus, model, tokenize, split, export, infer, extract]
     matrix: {fold: [0], member: [0]}
     target_error: 0.12   # Promised, with a confidence of 0.9.
 
   # Which labels may be wrong, and whether the accuracy rests on near-copies or on characters that leak the label.
-  label_issues: {reads: [corpus, infer, extract]}
-  near_duplicates: {reads: [corpus, split, infer]}
-  shortcuts: {reads: [corpus, model, tokenize, split, export]}
-
-  report:
-    reads: [corpus, tokenize, finetune, infer, extract, calibrate, evaluate, compare, label_issues, near_duplicates, shortcuts]
+  label_issues: {}
+  near_duplicates: {}
+  shortcuts: {}
+  report: {}

@@ -13,22 +13,19 @@ stages:
 
   context:
     kind: prompt
-    reads: [items]
     template: prompts/context-en.txt
     matrix: {shots: [0, 1, 2], temperature: [0.3, 0.5, 0.7]}
 
   word:
     kind: prompt
-    reads: [items]
     matrix: {template: [prompts/word-en.txt, prompts/word-es.txt], temperature: [0.3, 0.5, 0.7]}
 
   generate:
-    reads: [context, word]
     url: http://127.0.0.1:8080/v1
     model: local
     budget: {requests: 6000}
 
-  parse: {reads: [items, generate]}
-  fuse: {reads: [items, parse], method: vote}
-  tsar: {reads: [items, parse, fuse]}
-  report: {kind: lexical_report, reads: [items, parse, fuse, tsar]}
+  parse: {}
+  fuse: {method: vote}
+  tsar: {}
+  report: {kind: lexical_report}

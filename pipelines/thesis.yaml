@@ -18,16 +18,13 @@ stages:
     name: dccuchile/bert-base-spanish-wwm-cased
 
   split:
-    reads: [corpus]
     folds: 10
     stable: false    # Each fold gets an even share of each class, as in the thesis.
     calibration: 0   # The thesis sets none aside, so this study has no decision rule.
 
-  tokenize:
-    reads: [corpus, model]
+  tokenize: {windows: 1}   # A longer text loses its end.
 
   finetune:
-    reads: [model, tokenize, split]
     matrix: {member: 10}
     resample: split
     epochs: 6
@@ -36,66 +33,58 @@ stages:
     weight_decay: 0.4
     patience: 2
 
-  export:
-    reads: [model, finetune]
+  # A baseline for the report: a linear classifier on the untrained model's embeddings.
+  embed: {}
+  probe: {}
 
-  infer:
-    reads: [export, tokenize, split]
+  export: {}
+  infer: {}
 
   dropout:
-    reads: [export, tokenize, split]
     matrix: {member: [0], rate: [0.1, 0.2, 0.3, 0.4, 0.5]}
     passes: 100
 
   extract:
-    reads: [export, tokenize, split]
     matrix: {member: [0]}
 
-  density: {reads: [extract], estimator: histogram, bins: 20}
-  kde: {kind: density, reads: [extract], estimator: kde}
+  density: {estimator: histogram, bins: 20}
+  kde: {kind: density, estimator: kde}
 
   # Scored with 10, 20 … 100 passes.
   mcd:
     kind: score
     method: mcd
-    reads: [infer, dropout]
     reductions: [entropy, variance, histogram_entropy]
 
   # Scored with 4 … 10 members.
   deb:
     kind: score
     method: deb
-    reads: [infer, split]
     reductions: [entropy, variance, histogram_entropy]
 
   fde_hist:
     kind: score
     method: fde_hist
-    reads: [infer, extract, density]
+    reads: [density]
     lookups: [containing, nearest_edge]
 
-  fde_kde: {kind: score, method: fde_kde, reads: [infer, extract, kde]}
-  softmax: {kind: score, method: softmax, reads: [infer]}
+  fde_kde: {kind: score, method: fde_kde, reads: [kde]}
+  softmax: {kind: score, method: softmax}
 
-  evaluate:
-    reads: [corpus, infer, mcd, deb, fde_hist, fde_kde, softmax]
+  evaluate: {}
 
   # As in the thesis. `other_folds` is the fairer choice, and changing it reruns only the last two stages.
   compare:
-    reads: [evaluate]
     selection: same_folds
 
   # What `duda predict` loads: one fold's single model, with thresholds from that fold's calibration rows.
   # The protocol sets none aside, so add --set split.calibration=0.05 to have it decide anything.
   bundle:
-    reads: [corpus, model, tokenize, split, export, infer, extract]
     matrix: {fold: [0], member: [0]}
     target_error: 0.12
 
   # Which labels may be wrong, and whether the accuracy rests on near-copies or on characters that leak the label.
-  label_issues: {reads: [corpus, infer, extract]}
-  near_duplicates: {reads: [corpus, split, infer]}
-  shortcuts: {reads: [corpus, model, tokenize, split, export]}
-
-  report:
-    reads: [corpus, tokenize, finetune, infer, extract, evaluate, compare, label_issues, near_duplicates, shortcuts]
+  label_issues: {}
+  near_duplicates: {}
+  shortcuts: {}
+  report: {}

@@ -11,27 +11,24 @@ stages:
 
   context:
     kind: prompt
-    reads: [items]
     template: prompts/context-en.txt
     matrix: {temperature: [0.3, 0.8]}
 
   context_examples:
     kind: prompt
-    reads: [items]
     template: prompts/context-en.txt
     temperature: 0.5
     matrix: {shots: [1, 2]}
 
-  word: {kind: prompt, reads: [items], template: prompts/word-en.txt, temperature: 0.7}
-  word_example: {kind: prompt, reads: [items], template: prompts/word-en.txt, temperature: 0.6, shots: 1}
+  word: {kind: prompt, template: prompts/word-en.txt, temperature: 0.7}
+  word_example: {kind: prompt, template: prompts/word-en.txt, temperature: 0.6, shots: 1}
 
   generate:
-    reads: [context, context_examples, word, word_example]
     url: http://127.0.0.1:8080/v1
     model: local
     budget: {requests: 2500}
 
-  parse: {reads: [items, generate]}
-  fuse: {reads: [items, parse], method: unihd}
-  tsar: {reads: [items, parse, fuse]}
-  report: {kind: lexical_report, reads: [items, parse, fuse, tsar]}
+  parse: {}
+  fuse: {method: unihd}
+  tsar: {}
+  report: {kind: lexical_report}

@@ -18,7 +18,10 @@ pub struct Facts {
     pub layers: Option<usize>,
     /// How many of them are trained, if the others are frozen.
     pub top_layers: Option<usize>,
-    pub max_tokens: Option<usize>,
+    /// Whether the model is a pre-trained one, which is trained here.
+    pub has_checkpoint: bool,
+    /// The tokens in a window, and the windows in a text.
+    pub token_limit: Option<(usize, usize)>,
     /// Whether training weighs the classes.
     pub weighs_classes: bool,
     pub members: Option<usize>,
@@ -41,7 +44,8 @@ impl Facts {
             is_own_tables: self.is_own_tables || other.is_own_tables,
             layers: self.layers.max(other.layers),
             top_layers: self.top_layers.max(other.top_layers),
-            max_tokens: self.max_tokens.max(other.max_tokens),
+            has_checkpoint: self.has_checkpoint || other.has_checkpoint,
+            token_limit: self.token_limit.max(other.token_limit),
             weighs_classes: self.weighs_classes || other.weighs_classes,
             members: self.members.max(other.members),
             passes: self.passes.max(other.passes),

@@ -37,12 +37,13 @@ pub use ids::{FoldId, TextId};
 pub use lineage::{Ancestor, Fingerprint, Fingerprints, Lineage, Origin};
 pub use metric_writer::MetricWriter;
 pub use models::{
-    BundleFolder, CLASSIFIER_PORT, FinalModel, MaskedCheckpoint, TOKENIZER_REFUSAL, TrainedMember,
+    BundleFolder, CLASSIFIER_PORT, Embeddings, FinalModel, MaskedCheckpoint, ProbeAnswers, Student,
+    TOKENIZER_REFUSAL, TrainedMember,
 };
 pub use ood::OodTexts;
 pub use outputs::{
-    LabelIssues, Latents, NearDuplicates, Predictions, Rows, Samples, Shortcuts, choose_free_score,
-    single_model,
+    LabelIssues, Latents, NearDuplicates, Predictions, Rows, Samples, Shortcuts, Standings,
+    choose_free_score, single_model,
 };
 pub use own_tables::OwnTables;
 pub use results::{Calibration, Comparisons, Evaluation};

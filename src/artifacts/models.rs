@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::tables::{self, TrainingRow};
 use super::{Ancestor, Artifact, Fold, Input};
+use crate::maths::stats::argmax;
+use crate::maths::uncertainty::softmax;
 use crate::model::checkpoint::{Checkpoint, TextTokenizer};
-use crate::model::{Activations, Classifier, ModelFormat, Parameters, Weights};
+use crate::model::{Activations, Classifier, KnownOutputs, ModelFormat, Parameters, Weights};
 use crate::support::error::bad_input;
 use crate::support::files;
 
@@ -125,6 +127,49 @@ impl TrainedMember {
     }
 }
 
+/// A checkpoint's embedding of every text of a corpus.
+pub struct Embeddings(pub KnownOutputs);
+
+impl Artifact for Embeddings {
+    const PORT: &str = "embeddings";
+    const ANCESTORS: &[Ancestor] = Activations::ANCESTORS;
+
+    fn open(input: &Input) -> Result<Self> {
+        KnownOutputs::open(&input.dir).map(Self)
+    }
+}
+
+/// A probe as the baseline of another classifier.
+pub struct ProbeAnswers {
+    /// Its class for each text of the corpus, by id.
+    pub classes: Vec<usize>,
+}
+
+impl Artifact for ProbeAnswers {
+    const PORT: &str = "probe";
+    const ANCESTORS: &[Ancestor] = &[Ancestor::Corpus, Ancestor::Split];
+
+    fn open(input: &Input) -> Result<Self> {
+        let count = Classifier::open(&input.dir)?.outputs.len();
+        let known = KnownOutputs::open(&input.dir)?;
+        Ok(Self {
+            classes: known.all()?.chunks(known.width).map(|row| argmax(&softmax(&row[..count]))).collect(),
+        })
+    }
+}
+
+/// A smaller classifier that learnt from a fold's own.
+pub struct Student(pub Classifier);
+
+impl Artifact for Student {
+    const PORT: &str = "student";
+    const ANCESTORS: &[Ancestor] = Classifier::ANCESTORS;
+
+    fn open(input: &Input) -> Result<Self> {
+        Classifier::open(&input.dir).map(Self)
+    }
+}
+
 /// A model that was trained on the test rows too, so that only the folds' models could be measured.
 #[derive(Serialize, Deserialize)]
 pub struct FinalModel {
@@ -177,5 +222,9 @@ impl Artifact for BundleFolder {
 impl BundleFolder {
     pub fn within(dir: &Path) -> Self {
         Self(dir.join("publish/bundle"))
+    }
+
+    pub fn of_student(dir: &Path) -> Self {
+        Self(dir.join("publish/student"))
     }
 }

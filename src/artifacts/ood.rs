@@ -53,8 +53,7 @@ impl OodTexts {
         tables::write_with_columns(&dir.join(ExampleRow::FILE), rows, others)?;
 
         let texts = rows.iter().map(|row| Ok(row.text.clone()));
-        let max_tokens = Tokens::open(tokens)?.audit()?.max_tokens;
-        Tokens::write_rows(dir, tokenizer, texts, max_tokens, rows[0].id.0)?;
+        Tokens::write(dir, tokenizer, texts, Tokens::open(tokens)?.audit()?.limit, rows[0].id.0)?;
 
         let activations = activations.map(|input| input.digest.clone());
         files::write_json(&dir.join(CONTINUED), &Continued { tokens: tokens.digest.clone(), activations })?;

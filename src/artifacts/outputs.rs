@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::tables::{
-    self, LabelIssueRow, LatentRow, NearDuplicateRow, PredictionRow, SampleRow, ShortcutRow, Table,
+    self, CandidateRow, LabelIssueRow, LatentRow, NearDuplicateRow, PredictionRow, SampleRow, ShortcutRow,
+    Table,
 };
 use super::{Ancestor, Artifact, Axes, FoldId, Input, OF_OUTPUTS, Role, TextId, axis_index, of_outputs_and};
 use crate::maths::uncertainty::{FreeChoice, FreeScore, Labelled};
@@ -39,6 +40,7 @@ artifact!(Latents, LatentRow, "latents", &of_outputs_and(Ancestor::Extraction));
 artifact!(LabelIssues, LabelIssueRow, "label_issues", OF_OUTPUTS);
 artifact!(NearDuplicates, NearDuplicateRow, "near_duplicates", OF_OUTPUTS);
 artifact!(Shortcuts, ShortcutRow, "shortcuts", OF_OUTPUTS);
+artifact!(Standings, CandidateRow, "candidates", OF_OUTPUTS);
 
 impl<T: Table> Rows<T> {
     pub fn of(input: &Input) -> Self {

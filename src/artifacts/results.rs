@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::tables::{
-    self, ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, MetricRow, MistakeRow, ReliabilityRow, RiskRow,
-    SelectionRow, SeriesRow, SliceRow,
+    self, BaselineRow, ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, MetricRow, MistakeRow,
+    ReliabilityRow, RiskRow, SelectionRow, SeriesRow, SliceRow,
 };
 use super::{Ancestor, Artifact, Input, OF_OUTPUTS, Targets, of_outputs_and};
 use crate::support::files;
@@ -71,6 +71,10 @@ impl Evaluation {
     }
 
     pub fn classes(&self) -> Result<Vec<ClassRow>> {
+        tables::read(&self.dir)
+    }
+
+    pub fn baselines(&self) -> Result<Vec<BaselineRow>> {
         tables::read(&self.dir)
     }
 

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::tables::{self, TokenRow, Writer};
 use super::{Ancestor, Artifact, Input, TextId};
 use crate::model::Text;
-use crate::model::checkpoint::{TextTokenizer, TokenAudit};
+use crate::model::checkpoint::{TextTokenizer, TokenAudit, TokenLimit};
 use crate::support::error::require;
 use crate::support::files;
 
@@ -27,28 +27,17 @@ impl Artifact for Tokens {
 }
 
 impl Tokens {
-    /// Tokenizes a corpus's texts into a folder.
+    /// Tokenizes texts into a folder, with ids from `first_id`.
     pub fn write(
         dir: &Path,
         tokenizer: &mut TextTokenizer,
         texts: impl Iterator<Item = Result<String>>,
-        max_tokens: usize,
-    ) -> Result<TokenAudit> {
-        let audit = Self::write_rows(dir, tokenizer, texts, max_tokens, 0)?;
-        files::write_json(&dir.join(AUDIT), &audit)?;
-        Ok(audit)
-    }
-
-    pub(super) fn write_rows(
-        dir: &Path,
-        tokenizer: &mut TextTokenizer,
-        texts: impl Iterator<Item = Result<String>>,
-        max_tokens: usize,
+        limit: TokenLimit,
         first_id: usize,
     ) -> Result<TokenAudit> {
         let mut writer = Writer::new(dir);
         let mut id = first_id;
-        let audit = tokenizer.encode(texts, max_tokens, |tokens| {
+        let audit = tokenizer.encode(texts, limit, |tokens| {
             require!(
                 !tokens.is_empty(),
                 "the tokenizer gives no token for the text with id {id}; remove that row"
@@ -58,16 +47,18 @@ impl Tokens {
             Ok(())
         })?;
         writer.finish()?;
+        files::write_json(&dir.join(AUDIT), &audit)?;
         Ok(audit)
     }
 
     /// The texts whose ids `keep` accepts, in the order of their ids.
     pub fn texts(&self, keep: impl Fn(TextId) -> bool) -> Result<Vec<Text>> {
+        let window = self.audit()?.limit.max_tokens;
         let mut texts = Vec::new();
         for row in tables::stream(&self.dir)? {
             let TokenRow { id, tokens } = row?;
             if keep(id) {
-                texts.push(Text { id: id.0, tokens });
+                texts.push(Text { id: id.0, tokens, window });
             }
         }
         Ok(texts)

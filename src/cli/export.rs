@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::print;
+use super::{print, printable};
 use crate::deploy::export::export;
+use crate::support::log::log;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -16,6 +17,6 @@ pub struct Args {
 }
 
 pub fn run(Args { bundle, folder }: &Args) -> Result<()> {
-    export(bundle, folder)?;
+    log(printable(&export(bundle, folder)?));
     print(folder.display().to_string())
 }

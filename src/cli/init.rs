@@ -3,12 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use serde_json::{Value, json};
 
+use super::labelled::{LabelledArgs, plain_name};
 use super::{FormatArgs, print};
-use crate::deploy::starter;
-use crate::input::corpus::CorpusFile;
-use crate::stages::CorpusStage;
+
 use crate::support::error::require;
 use crate::support::files;
 use crate::support::log::log;
@@ -16,8 +14,6 @@ use crate::support::log::log;
 macro_rules! shipped {
     ($($path:literal),* $(,)?) => { [$(($path, include_str!(concat!("../../", $path)))),*] };
 }
-
-const MULTILINGUAL_MODEL: &str = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2";
 
 const FILES: &[(&str, &str)] = &shipped![
     "pipelines/quickstart.yaml",
@@ -29,6 +25,7 @@ const FILES: &[(&str, &str)] = &shipped![
     "pipelines/feina-cpu.lock",
     "pipelines/banking77.yaml",
     "pipelines/banking77.lock",
+    "pipelines/contrastive.yaml",
     "pipelines/hub-classifier.yaml",
     "pipelines/drift.yaml",
     "pipelines/lexical.yaml",
@@ -55,30 +52,15 @@ const FILES: &[(&str, &str)] = &shipped![
 ];
 
 #[derive(clap::Args)]
+#[command(mut_group("labelled", |group| group.requires("from")))]
 pub struct Args {
     /// The folder to write into. Files that are already there are never replaced
     dir: PathBuf,
     /// A table of your own labelled texts, to write a pipeline for
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
-    /// Its test set, if that is a file of its own
-    #[arg(long, value_name = "FILE", requires = "from")]
-    test: Option<PathBuf>,
-    /// Its column of texts
-    #[arg(long, value_name = "COL", requires = "from", default_value = "text")]
-    text: String,
-    /// Its column of labels
-    #[arg(long, value_name = "COL", requires = "from", default_value = "label")]
-    label: String,
-    /// A column whose rows must stay together, such as a document's id
-    #[arg(long, value_name = "COL", requires = "from")]
-    group: Option<String>,
-    /// Take every label as a class, even one that looks like several labels or like a misspelling
-    #[arg(long, requires = "from")]
-    keep_labels: bool,
-    /// The hub model or the folder to fine-tune
-    #[arg(long, value_name = "NAME", requires = "from", default_value = MULTILINGUAL_MODEL)]
-    model: String,
+    #[command(flatten)]
+    labelled: LabelledArgs,
     #[command(flatten)]
     format: FormatArgs,
 }
@@ -101,38 +83,19 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Where the pipeline for a user's file goes, and its text.
 fn own_pipeline(args: &Args, file: &Path) -> Result<(PathBuf, String)> {
-    // A pipeline's name must be plain, and must not be that of a shipped one.
-    let stem = file.file_stem().unwrap_or_default().to_string_lossy();
-    let stem: String = stem.chars().take(60).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
-    let path = args.dir.join(format!("pipelines/my-{}.yaml", stem.to_lowercase()));
+    // Its name must not be that of a shipped one.
+    let path = args.dir.join(format!("pipelines/my-{}.yaml", plain_name(file)));
     require!(!path.exists(), "{} is there already. Rename it, or name another folder", path.display());
 
     let pipelines = std::path::absolute(files::parent(&path))?;
     let from_pipeline = |file: &Path| {
         let file = std::path::absolute(file)?;
         let inside = file.strip_prefix(files::parent(&pipelines)).map(|inside| Path::new("..").join(inside));
-        anyhow::Ok(Value::from(inside.unwrap_or(file.clone()).to_string_lossy()))
+        Ok(inside.unwrap_or(file.clone()))
     };
-    let FormatArgs { encoding, separator, sheet } = &args.format;
-    let mut settings = json!({
-        "path": match &args.test {
-            Some(test) => json!({"train": from_pipeline(file)?, "test": from_pipeline(test)?}),
-            None => from_pipeline(file)?,
-        },
-        "text": args.text, "label": args.label, "group": args.group,
-        "keep_labels": args.keep_labels.then_some(true),
-        "encoding": encoding, "separator": separator, "sheet": sheet,
-    });
-    settings.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
-    let stage: CorpusStage = serde_json::from_value(settings.clone())?;
-    let read = |path: &Path| stage.read(&[CorpusFile { path: path.into(), role: None }]);
-    let corpus = read(file)?;
-    // The test file is only checked. It has no say in the settings.
-    args.test.as_deref().map(read).transpose()?;
-    corpus.unlabelled_warning().into_iter().for_each(|warning| log(format!("warning: {warning}")));
-    let folder = Path::new(&args.model);
-    let model = if folder.is_dir() { from_pipeline(folder)? } else { args.model.as_str().into() };
-    Ok((path, starter::pipeline(&corpus, &settings, &model, args.test.is_some())?))
+    let prepared = args.labelled.prepare(file, &args.format.clone().into(), from_pipeline)?;
+    let schema = "# yaml-language-server: $schema=../schemas/pipeline.schema.json";
+    Ok((path, format!("{schema}\n{}", prepared.starter.pipeline(false)?)))
 }
 
 pub fn write_shipped(dir: &Path) -> Result<()> {

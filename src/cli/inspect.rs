@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::{FormatArgs, print_json, print_table};
 use crate::artifacts::Audit;
 use crate::input::corpus::{CorpusFile, Cue, cross_validated};
-use crate::model::checkpoint::{TokenAudit, fetch_tokenizer};
+use crate::model::checkpoint::{ModelFiles, TextTokenizer, TokenAudit, TokenLimit, fetch_newest};
 use crate::report::audit_lines;
 use crate::stages::CorpusStage;
 use crate::support::log::log;
@@ -37,7 +37,7 @@ pub struct Args {
     /// Take every label as a class, even one that looks like several labels or like a misspelling
     #[arg(long, requires = "label")]
     keep_labels: bool,
-    /// Read only the first rows
+    /// Read only this many rows: the first of each class, in proportion
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
     /// A hub model or a folder, to count truncated texts and unknown tokens with its tokenizer
@@ -91,8 +91,13 @@ pub fn run(args: Args) -> Result<()> {
     let corpus = settings.read(&[CorpusFile { path: args.file, role: None }])?;
     corpus.unlabelled_warning().into_iter().for_each(|warning| log(format!("warning: {warning}")));
     let texts = corpus.examples.iter().map(|example| Ok(example.text.clone()));
-    let tokens =
-        args.model.map(|name| fetch_tokenizer(&name)?.encode(texts, args.max_tokens as usize, |_| Ok(())));
+    let tokens = args.model.map(|name| {
+        TextTokenizer::read(&fetch_newest(&name, &[ModelFiles::Tokenizer])?)?.encode(
+            texts,
+            TokenLimit::one_window(args.max_tokens as usize),
+            |_| Ok(()),
+        )
+    });
     let found = Inspection {
         audit: Audit::of(&corpus),
         digest: corpus.digest(),

@@ -12,6 +12,7 @@ mod health;
 mod history;
 mod init;
 mod inspect;
+mod labelled;
 mod launch;
 mod nightly;
 mod paired;
@@ -20,6 +21,7 @@ mod query;
 mod run;
 mod schema;
 mod simplify;
+mod study;
 mod tsar_score;
 mod verify;
 
@@ -54,6 +56,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find the best classifier for a file of labelled texts, and say how far it can be trusted
+    Study(study::Args),
     /// Write the shipped pipelines and sample data into a folder, and a pipeline for your own texts
     Init(init::Args),
     /// Run a pipeline, reusing every task whose inputs have not changed
@@ -62,7 +66,7 @@ enum Command {
     Nightly(nightly::Args),
     /// Classify each sentence, line or row, or send it to review
     Predict(predict::Args),
-    /// Write a bundle's classifier as a folder that Transformers opens
+    /// Write a bundle's classifier as a folder that Transformers or Sentence Transformers opens
     Export(export::Args),
     /// Propose simpler words for the sentences that a bundle finds hard
     Simplify(simplify::Args),
@@ -162,6 +166,7 @@ impl StoreArgs {
 pub fn main() -> ExitCode {
     crate::model::keep_freed_memory();
     let done = match Cli::parse_from(std::env::args_os().map(with_home)).command {
+        Command::Study(args) => study::run(args),
         Command::Init(args) => init::run(args),
         Command::Run(args) => run::run(args),
         Command::Nightly(args) => nightly::run(args),

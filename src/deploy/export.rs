@@ -1,4 +1,4 @@
-//! A bundle's classifier as a folder that Transformers' `from_pretrained` opens.
+//! A bundle's classifier as a folder that Transformers opens, or Sentence Transformers if it reads embeddings.
 
 use std::path::Path;
 
@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::bundle::manifest::{CARD, Manifest};
+use super::sentence_export;
 use crate::model::checkpoint::{CONFIG_FILE, Config, SETTINGS_FILE, TextTokenizer, WEIGHT_FILES};
 use crate::model::encoder::Encoder;
 use crate::model::{Array, Classifier, ModelFormat, Parameters, Weights};
@@ -23,8 +24,10 @@ const SPECIAL_TOKENS: [(&str, &[&str]); 5] = [
 /// The keys of a pre-trained model's `config.json` that would be wrong for the export.
 const OUTDATED_KEYS: [&str; 5] = ["torch_dtype", "dtype", "num_labels", "tokenizer_class", "auto_map"];
 
-/// The folder appears whole or not at all, and replaces nothing.
-pub fn export(bundle: &Path, to: &Path) -> Result<()> {
+const USAGE: &str = "Open this folder with `AutoModelForSequenceClassification` and `AutoTokenizer`.";
+
+/// The folder appears whole or not at all, and replaces nothing. The result says how to open it.
+pub fn export(bundle: &Path, to: &Path) -> Result<String> {
     let manifest = Manifest::read(bundle)?;
     let place = to.display();
     let is_free =
@@ -51,9 +54,26 @@ pub fn export(bundle: &Path, to: &Path) -> Result<()> {
         &dir.join(CONFIG_FILE),
         &published_config(config, &classifier, &manifest, &tokenizer)?,
     )?;
-    Weights::publish(&published_parameters(config, &classifier)?, &dir.join(WEIGHT_FILES[0]))?;
-    files::write(&dir.join(CARD), readme(bundle, &manifest, &classifier))?;
-    std::fs::rename(dir, to).map_err(unwritable)
+    let mut parameters = published_parameters(config, &classifier)?;
+    let usage = match config.embedding {
+        Some(embedding) => {
+            sentence_export::write_modules(
+                &dir,
+                config,
+                embedding,
+                &mut parameters,
+                &tokenizer.prompt,
+                manifest.max_tokens,
+            )?;
+            sentence_export::USAGE.into()
+        }
+        None if tokenizer.prompt.is_empty() => USAGE.into(),
+        None => format!("{USAGE} Put {:?} before every text.", tokenizer.prompt),
+    };
+    Weights::publish(&parameters, &dir.join(WEIGHT_FILES[0]))?;
+    files::write(&dir.join(CARD), readme(bundle, &usage, &manifest, &classifier))?;
+    std::fs::rename(dir, to).map_err(unwritable)?;
+    Ok(usage)
 }
 
 fn published_parameters(config: &Config, classifier: &Classifier) -> Result<Parameters> {
@@ -85,7 +105,11 @@ fn published_config(
     }
     let outputs = || classifier.outputs.iter().zip(&manifest.classes);
     let mut json = Value::Object(keys);
-    json["architectures"] = json!([family.architecture(config)]);
+    let architecture = family.architecture(config);
+    json["architectures"] = json!([match config.embedding {
+        Some(_) => architecture.replace("ForSequenceClassification", "Model"),
+        None => architecture.into(),
+    }]);
     json["problem_type"] = "single_label_classification".into();
     json["id2label"] = outputs().map(|(output, class)| (output.to_string(), class.clone())).collect();
     json["label2id"] = outputs().map(|(&output, class)| (class.clone(), output)).collect();
@@ -108,7 +132,7 @@ fn tokenizer_settings(tokenizer: &TextTokenizer, max_tokens: usize) -> Value {
     settings
 }
 
-fn readme(bundle: &Path, manifest: &Manifest, classifier: &Classifier) -> String {
+fn readme(bundle: &Path, usage: &str, manifest: &Manifest, classifier: &Classifier) -> String {
     let unweighting = classifier.class_weights.as_ref().map(|weights| {
         let logs = Vec::from_iter(weights.iter().map(|weight| format!("{:.4}", weight.ln())));
         format!(
@@ -122,10 +146,16 @@ fn readme(bundle: &Path, manifest: &Manifest, classifier: &Classifier) -> String
             " Divide the logits by {temperature:.4} before the softmax to get the bundle's probabilities."
         )
     });
+    let cutting = (manifest.windows > 1).then(|| {
+        format!(
+            " It cuts a text at {} tokens, where the bundle reads on in further windows.",
+            manifest.max_tokens
+        )
+    });
     format!(
-        "# Exported classifier\n\nOpen this folder with `AutoModelForSequenceClassification` and `AutoTokenizer`. It \
-         gives the logits of the bundle that it came from.{}{}\n\nIt holds no uncertainty score and no threshold, so \
+        "# Exported classifier\n\n{usage} It gives the logits of the bundle that it came from.{}{}{}\n\nIt holds no uncertainty score and no threshold, so \
          it sends no text to review. Of the bundle's card below, only the accuracy holds for it.\n\n{}",
+        cutting.unwrap_or_default(),
         unweighting.unwrap_or_default(),
         scaling.unwrap_or_default(),
         std::fs::read_to_string(bundle.join(CARD)).unwrap_or_default()

@@ -8,5 +8,6 @@ pub mod documents;
 pub mod export;
 pub mod predict;
 pub mod prose;
+mod sentence_export;
 pub mod simplify;
 pub mod starter;

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::checkpoint::Checkpoint;
 use super::onnx::{EncoderGraph, Output, Precision};
 use super::runtime::RuntimeOptions;
-use super::{Model, Text};
+use super::{Model, Text, Window};
 use crate::support::files;
 
 const VALUES: &str = "activations.f32";
@@ -88,19 +88,25 @@ impl Activations {
         self.layout.layers
     }
 
-    /// The texts' token rows, one text after another. They are read, not mapped, so that a
+    /// The windows' token rows, one after another. They are read, not mapped, so that a
     /// process's memory follows its batch.
-    pub fn gather(&self, ids: impl IntoIterator<Item = usize>) -> Result<Vec<f32>> {
+    pub fn gather<'a>(
+        &self,
+        windows: impl IntoIterator<Item = Window<'a>>,
+        width: usize,
+    ) -> Result<Vec<f32>> {
         let mut values = Vec::new();
-        for id in ids {
+        for Window { id, start, tokens, .. } in windows {
             let (part, id) = match (&self.rest, id.checked_sub(self.layout.starts.len() - 1)) {
                 (Some(rest), Some(id)) => (&**rest, id),
                 _ => (self, id),
             };
-            let span = part.layout.starts.get(id..id + 2).context("the activations are of another corpus")?;
+            let span = part.layout.starts.get(id..id + 2);
+            let span = span.filter(|span| span[1] - span[0] >= ((start + tokens.len()) * width) as u64);
+            let first = span.context("the activations are of another corpus")?[0] + (start * width) as u64;
             let filled = values.len();
-            values.resize(filled + (span[1] - span[0]) as usize, 0.0);
-            part.file.read_exact_at(bytemuck::cast_slice_mut(&mut values[filled..]), span[0] * 4)?;
+            values.resize(filled + tokens.len() * width, 0.0);
+            part.file.read_exact_at(bytemuck::cast_slice_mut(&mut values[filled..]), first * 4)?;
         }
         Ok(values)
     }

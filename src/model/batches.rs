@@ -13,6 +13,23 @@ pub enum Input {
     Activations(Vec<f32>),
 }
 
+impl Batch {
+    pub fn select(&self, texts: &[usize]) -> Self {
+        fn spans<T: Copy>(values: &[T], lengths: &[usize], texts: &[usize]) -> Vec<T> {
+            let width = values.len() / lengths.iter().sum::<usize>();
+            let span = |&text: &usize| {
+                &values[width * lengths[..text].iter().sum::<usize>()..][..width * lengths[text]]
+            };
+            texts.iter().flat_map(span).copied().collect()
+        }
+        let input = match &self.input {
+            Input::Tokens(tokens) => Input::Tokens(spans(tokens, &self.lengths, texts)),
+            Input::Activations(values) => Input::Activations(spans(values, &self.lengths, texts)),
+        };
+        Self { lengths: texts.iter().map(|&text| self.lengths[text]).collect(), input }
+    }
+}
+
 pub struct Budget {
     /// The most tokens in a batch, padding included. A longer item goes alone.
     pub tokens: usize,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Weights;
 use super::checkpoint::{Checkpoint, Config};
-use super::encoder::CLASSIFIER_BIAS;
+use super::encoder::{CLASSIFIER_BIAS, Encoder};
 use super::onnx::{EncoderGraph, Output, Precision};
 use crate::maths::stats::without_weights;
 use crate::maths::uncertainty::softmax;
@@ -56,10 +56,16 @@ impl Classifier {
         class_weights: Option<Vec<f64>>,
         checkpoint: &Path,
     ) -> Result<()> {
-        if matches!(form, ModelFormat::Encoder { frozen: Some(_), .. }) {
+        let trained = Weights::open(dir, &[Self::TRAINED])?;
+        let classes = trained.get(CLASSIFIER_BIAS)?.values.len();
+        if let ModelFormat::Encoder { config, .. } = &form
+            && !Encoder::classifier(config, None, classes)?
+                .parameters
+                .iter()
+                .all(|own| trained.has(&own.name))
+        {
             files::link(&checkpoint.join(Checkpoint::WEIGHTS), &dir.join(Checkpoint::WEIGHTS))?;
         }
-        let classes = Weights::open(dir, &[Self::TRAINED])?.get(CLASSIFIER_BIAS)?.values.len();
         Self { form, outputs: (0..classes).collect(), class_weights, dir: dir.into() }.save()
     }
 

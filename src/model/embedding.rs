@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-use super::checkpoint::{Checkpoint, TextTokenizer};
+use super::checkpoint::{Checkpoint, TextTokenizer, TokenLimit};
 use super::encoder::Pooling;
 use super::onnx::{EncoderGraph, Output, Precision};
 use super::runtime::RuntimeOptions;
@@ -16,9 +16,9 @@ pub fn embed(dir: &Path, texts: &[&str], options: RuntimeOptions) -> Result<Vec<
     let mut encoded = Vec::new();
     TextTokenizer::read(dir)?.encode(
         texts.iter().map(|&text| Ok(text.into())),
-        config.max_tokens(),
+        TokenLimit::one_window(config.max_tokens()),
         |ids| {
-            encoded.push(Text { id: encoded.len(), tokens: ids.into() });
+            encoded.push(Text::whole(encoded.len(), ids.into()));
             Ok(())
         },
     )?;

@@ -1,22 +1,27 @@
 //! Runs a model over texts: an encoder on a CPU with duda's own kernels, and anything else in ONNX Runtime.
 
+use std::ops::Range;
+use std::path::Path;
+
 use anyhow::Result;
 
 use super::cpu::Engine;
 use super::encoder::Pooling;
-use super::onnx::{Dropout, EncoderGraph};
+use super::onnx::{Dropout, EncoderGraph, Output, Precision};
 use super::runtime::{LoadedGraph, RuntimeOptions};
-use super::{Activations, Classifier};
+use super::{Activations, Classifier, KnownOutputs, Text, Window};
 use crate::support::device::Device;
-use crate::support::error::require;
+use crate::support::error::bad_input;
 
-#[derive(Clone)]
-pub struct Text {
-    pub id: usize,
-    pub tokens: Vec<u32>,
+pub struct Model {
+    backend: Backend,
+    /// Whether it gives a vector for each token, so that a text's windows follow each other and are not averaged.
+    is_by_token: bool,
+    /// What it has given already, and which of those columns are its own.
+    known: Option<(KnownOutputs, Range<usize>)>,
 }
 
-pub enum Model {
+pub enum Backend {
     Cpu(Box<Engine>),
     Graph(Box<LoadedGraph>),
 }
@@ -28,10 +33,33 @@ impl Model {
         activations: Option<Activations>,
         options: RuntimeOptions,
     ) -> Result<Self> {
-        Ok(match options.device {
-            Device::Cpu => Self::Cpu(Engine::new(graph, activations)?.into()),
-            Device::Cuda => Self::Graph(LoadedGraph::encoder(graph, activations, options)?.into()),
-        })
+        let backend = match options.device {
+            Device::Cpu => Backend::Cpu(Engine::new(graph, activations)?.into()),
+            Device::Cuda => Backend::Graph(LoadedGraph::encoder(graph, activations, options)?.into()),
+        };
+        Ok(Self::on(backend, graph.output))
+    }
+
+    pub(super) fn on(backend: Backend, output: Output) -> Self {
+        Self {
+            backend,
+            is_by_token: matches!(output, Output::Tokens { .. } | Output::Masked { .. }),
+            known: None,
+        }
+    }
+
+    /// Takes the logits and latents that the classifier in `dir` has kept, if they are what the graph would give.
+    pub fn recalling(self, graph: &EncoderGraph, dir: &Path) -> Result<Self> {
+        let is_exact = graph.dropout.is_none() && graph.precision == Precision::F32;
+        let Some(known) = KnownOutputs::open_if_any(dir)?.filter(|_| is_exact) else { return Ok(self) };
+        let classes = known.width - graph.config.width;
+        let columns = match graph.output {
+            Output::Logits => 0..classes,
+            Output::LogitsAndLatent => 0..known.width,
+            output if output == Output::usual_latent(graph.config) => classes..known.width,
+            _ => return Ok(self),
+        };
+        Ok(Self { known: Some((known, columns)), ..self })
     }
 
     /// A user's graph. `pooling` reduces an output that has a vector a token.
@@ -42,49 +70,79 @@ impl Model {
         dropout: Option<Dropout>,
         options: RuntimeOptions,
     ) -> Result<Self> {
-        Ok(Self::Graph(LoadedGraph::foreign(classifier, output, pooling, dropout, options)?.into()))
+        let graph = LoadedGraph::foreign(classifier, output, pooling, dropout, options)?;
+        Ok(Self { backend: Backend::Graph(graph.into()), is_by_token: false, known: None })
     }
 
     /// Hands each text's output to `take`, in the order of `texts`. With dropout, that is the output of
     /// `passes` passes, one after another; without, `passes` must be 1.
+    ///
+    /// A long text's output is the mean of its windows'. The classifier is linear, so the mean of their logits is
+    /// what it would give for the mean of the vectors that it reads.
     pub fn each(
         &mut self,
         texts: &[Text],
         passes: usize,
         mut take: impl FnMut(&Text, &[f32]) -> Result<()>,
     ) -> Result<()> {
-        match self {
-            Self::Cpu(engine) => engine.each(texts, passes, &mut |text, values| {
-                text.check_output(values)?;
-                take(text, values)
-            }),
-            Self::Graph(graph) => graph.each(texts, passes, &mut take),
+        if let Some(text) = texts.iter().find(|text| text.tokens.is_empty()) {
+            return Err(bad_input!(
+                "the tokenizer gives no token for the text with id {}; remove it",
+                text.id
+            ));
         }
+        let Self { backend, is_by_token, known } = self;
+        let recall =
+            |text| known.as_ref().and_then(|(known, columns)| Some(&known.get(text)?[columns.clone()]));
+        let recalled = Vec::from_iter(texts.iter().map(|text| (text, recall(text))));
+        let unknown = recalled.iter().filter(|(_, output)| output.is_none());
+        let windows = Vec::from_iter(unknown.flat_map(|(text, _)| text.windows()));
+        let mut waiting = recalled.into_iter().peekable();
+        let mut output = Vec::new();
+        backend.each(&windows, passes, &mut |window, values| {
+            while let Some((text, Some(output))) = waiting.next_if(|(_, output)| output.is_some()) {
+                take(text, output)?;
+            }
+            if *is_by_token {
+                output.extend(values)
+            } else {
+                window.add_to(&mut output, values)
+            }
+            match waiting.next_if(|(text, _)| window.start + window.tokens.len() == text.tokens.len()) {
+                Some((text, _)) => take(text, &std::mem::take(&mut output)),
+                None => Ok(()),
+            }
+        })?;
+        waiting.try_for_each(|(text, output)| take(text, output.unwrap_or_default()))
+    }
+
+    /// Every text's output, one after another.
+    pub fn all(&mut self, texts: &[Text], progress: impl Fn(usize, usize)) -> Result<Vec<f32>> {
+        let mut all = Vec::new();
+        let mut done = 0;
+        self.each(texts, 1, |_, output| {
+            all.extend(output);
+            done += 1;
+            progress(done, texts.len());
+            Ok(())
+        })?;
+        Ok(all)
     }
 }
 
-impl Text {
-    /// Whether a model of these sizes can read the text.
-    pub fn check(&self, vocabulary: usize, max_tokens: usize) -> Result<()> {
-        let id = self.id;
-        let length = self.tokens.len();
-        require!(
-            length <= max_tokens,
-            "the text with id {id} has {length} tokens and the model takes {max_tokens}; lower `max_tokens` in the `tokenize` stage"
-        );
-        require!(
-            self.tokens.iter().all(|&token| (token as usize) < vocabulary),
-            "the text with id {id} has a token outside the model's vocabulary; use the model's own tokenizer"
-        );
-        Ok(())
-    }
-
-    pub fn check_output(&self, values: &[f32]) -> Result<()> {
-        require!(
-            !values.is_empty() && values.iter().all(|value| value.is_finite()),
-            "the model's output for the text with id {} is not a finite number; check its weights",
-            self.id
-        );
-        Ok(())
+impl Backend {
+    fn each(
+        &mut self,
+        windows: &[Window],
+        passes: usize,
+        take: &mut dyn FnMut(&Window, &[f32]) -> Result<()>,
+    ) -> Result<()> {
+        match self {
+            Self::Cpu(engine) => engine.each(windows, passes, &mut |window, values| {
+                window.check_output(values)?;
+                take(window, values)
+            }),
+            Self::Graph(graph) => graph.each(windows, passes, take),
+        }
     }
 }

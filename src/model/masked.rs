@@ -98,7 +98,7 @@ impl MaskedLanguageModel {
         let mut gaps = Vec::new();
         for (id, cloze) in clozes.iter().enumerate() {
             let (tokens, gap) = self.encode(cloze)?;
-            texts.push(Text { id, tokens });
+            texts.push(Text::whole(id, tokens));
             gaps.push(gap);
         }
         let checkpoint = &self.checkpoint;

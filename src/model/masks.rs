@@ -71,7 +71,6 @@ impl Draws {
     }
 
     /// Copies of some texts' streams.
-    #[cfg(feature = "cuda")]
     pub fn select(&self, texts: &[usize]) -> Self {
         Self(texts.iter().map(|&text| self.0[text].clone()).collect())
     }

@@ -1,5 +1,7 @@
 //! A classifier that gives each text's probabilities and latent together.
 
+use std::path::Path;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
@@ -28,19 +30,34 @@ impl Reader {
         precision: Precision,
         options: RuntimeOptions,
     ) -> Result<Self> {
+        let dir = classifier.dir.clone();
+        Self::open_recalling(classifier, latent, precision, options, &dir)
+    }
+
+    /// `known` is a folder that may keep the same classifier's outputs.
+    pub fn open_recalling(
+        classifier: Classifier,
+        latent: Option<Latent>,
+        precision: Precision,
+        options: RuntimeOptions,
+        known: &Path,
+    ) -> Result<Self> {
         let models: Result<Vec<Model>> = match &classifier.form {
             ModelFormat::Encoder { config, .. } => {
-                let outputs = match latent
-                    .map(|latent| (latent.layer.unwrap_or(config.layers), latent.pooling))
-                {
-                    None => vec![Output::Logits],
-                    Some((layer, Pooling::Cls)) if layer == config.layers => vec![Output::LogitsAndLatent],
-                    Some((layer, pooling)) => vec![Output::Logits, Output::Latent { layer, pooling }],
-                };
+                let outputs =
+                    match latent.map(|latent| (latent.layer.unwrap_or(config.layers), latent.pooling)) {
+                        None => vec![Output::Logits],
+                        Some(latent) if latent == (config.layers, config.usual_pooling()) => {
+                            vec![Output::LogitsAndLatent]
+                        }
+                        Some((layer, pooling)) => vec![Output::Logits, Output::Latent { layer, pooling }],
+                    };
                 let weights = &classifier.weights()?;
                 let graph =
                     |output| EncoderGraph { config, weights, frozen: None, dropout: None, output, precision };
-                outputs.into_iter().map(|output| Model::encoder(&graph(output), None, options)).collect()
+                let model =
+                    |output| Model::encoder(&graph(output), None, options)?.recalling(&graph(output), known);
+                outputs.into_iter().map(model).collect()
             }
             ModelFormat::Onnx { logits, latent: output, .. } => {
                 let outputs = [(logits, Pooling::Cls)]

@@ -49,7 +49,7 @@ impl SampleModel {
         let weights = Weights::open(dir.path(), &[Checkpoint::WEIGHTS])?;
         let lengths = [7, 3, 7, 22, 2, 7, 19, 3, 12, 7, 17, 5].into_iter().enumerate();
         let texts = lengths
-            .map(|(id, length)| Text { id, tokens: (0..length).map(|_| rng.random_range(0..40)).collect() })
+            .map(|(id, length)| Text::whole(id, (0..length).map(|_| rng.random_range(0..40)).collect()))
             .collect();
         Ok(Self { checkpoint: Checkpoint { config, weights }, texts, dir })
     }

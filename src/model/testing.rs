@@ -3,8 +3,9 @@
 use serde::Deserialize;
 use serde_json::json;
 
-use super::checkpoint::{Checkpoint, Config, Head, ModelFiles, hub};
+use super::checkpoint::{Checkpoint, Config, Embedding, Head, ModelFiles, hub};
 use super::encoder::{Encoder, Parameter};
+use super::inference::Backend;
 use super::onnx::{EncoderGraph, Output};
 use super::runtime::{LoadedGraph, RuntimeOptions};
 pub use super::sample_model::SampleModel;
@@ -58,7 +59,8 @@ impl Published {
         }
         Weights::save(&head, &dir.path().join(HEAD)).unwrap();
         let weights = Weights::open(dir.path(), &[Checkpoint::WEIGHTS, HEAD]).unwrap();
-        let texts = self.ids.iter().cloned().enumerate().map(|(id, tokens)| Text { id, tokens }).collect();
+        let texts =
+            self.ids.iter().cloned().enumerate().map(|(id, tokens)| Text::whole(id, tokens)).collect();
         SampleModel { checkpoint: Checkpoint { config, weights }, texts, dir }
     }
 }
@@ -68,8 +70,9 @@ impl SampleModel {
         Self::random().unwrap()
     }
 
-    /// One of each family, and of ModernBERT's two poolings. Its window is shorter than most of the texts.
-    pub fn of_each_family() -> [Self; 5] {
+    /// One of each family, of ModernBERT's two poolings, and one that reads embeddings. ModernBERT's window
+    /// is shorter than most of the texts.
+    pub fn of_each_family() -> [Self; 6] {
         let distilbert = json!({
             "model_type": "distilbert", "vocab_size": 50, "dim": 32, "n_layers": 3, "n_heads": 4,
             "hidden_dim": 40, "max_position_embeddings": 24,
@@ -88,8 +91,11 @@ impl SampleModel {
             "num_attention_heads": 4, "intermediate_size": 40, "max_position_embeddings": 24,
         });
         let random = |json| Self::of(Config::parse(&json).unwrap()).unwrap();
+        let embedding = Some(Embedding { is_first_token: false, is_normalised: true });
+        let probe = Self::of(Config { embedding, ..Self::tiny().checkpoint.config }).unwrap();
         [
             Self::tiny(),
+            probe,
             random(distilbert),
             random(mpnet),
             random(modernbert("mean", false)),
@@ -130,7 +136,8 @@ pub fn graph_outputs(
     texts: &[Text],
     passes: usize,
 ) -> Vec<f32> {
-    all_outputs(Model::Graph(LoadedGraph::encoder(graph, activations, ENGINE).unwrap().into()), texts, passes)
+    let backend = Backend::Graph(LoadedGraph::encoder(graph, activations, ENGINE).unwrap().into());
+    all_outputs(Model::on(backend, graph.output), texts, passes)
 }
 
 fn all_outputs(mut model: Model, texts: &[Text], passes: usize) -> Vec<f32> {

@@ -1,10 +1,10 @@
 //! Inference: against Transformers on published checkpoints, against the graph that a GPU runs, and against itself.
 
-use super::checkpoint::{Checkpoint, Head, ModelFiles, TextTokenizer, hub};
+use super::checkpoint::{Checkpoint, Head, ModelFiles, TextTokenizer, TokenLimit, hub};
 use super::encoder::{Parameter, Pooling};
 use super::onnx::{Dropout, EncoderGraph, Output, Precision, Sites};
 use super::testing::{ENGINE, Published, REFERENCE, SampleModel, assert_all_close, graph_outputs, outputs};
-use super::{Array, Cloze, MaskedLanguageModel, Weights};
+use super::{Array, Cloze, MaskedLanguageModel, Text, Weights};
 use crate::maths::stats::testing::section;
 use crate::support::random::Seed;
 
@@ -15,7 +15,10 @@ fn token_ids(reference: &str, folder: &std::path::Path, max_tokens: usize) -> Ve
         found.push(ids.to_vec());
         Ok(())
     };
-    TextTokenizer::read(folder).unwrap().encode(texts.into_iter().map(Ok), max_tokens, take).unwrap();
+    TextTokenizer::read(folder)
+        .unwrap()
+        .encode(texts.into_iter().map(Ok), TokenLimit::one_window(max_tokens), take)
+        .unwrap();
     found
 }
 
@@ -299,4 +302,51 @@ fn the_number_of_threads_changes_no_bit() {
         });
         assert!(one.len() == 12 * 70 * 2 && one == three);
     }
+}
+
+#[test]
+#[ignore = "downloads 0.4 GB"]
+fn mpnet_agrees_with_transformers() {
+    agrees_with_transformers("mpnet", 1e-4);
+}
+
+#[test]
+fn a_long_texts_output_is_the_mean_of_its_windows_by_their_tokens_also_above_frozen_layers() {
+    let mut sample_model = SampleModel::tiny();
+    sample_model.texts.iter_mut().for_each(|text| text.window = 8);
+    let graph = sample_model.graph(Output::Logits);
+    let mean = |text: &Text| {
+        let parts = Vec::from_iter(text.tokens.chunks(8).map(|tokens| Text::whole(0, tokens.into())));
+        let logits = outputs(&graph, None, &parts, 1);
+        [0, 1].map(|class| {
+            let weighed =
+                parts.iter().zip(logits.chunks(2)).map(|(part, row)| part.tokens.len() as f32 * row[class]);
+            weighed.sum::<f32>() / text.tokens.len() as f32
+        })
+    };
+    let expected = Vec::from_iter(sample_model.texts.iter().flat_map(mean));
+    let above = EncoderGraph { frozen: Some(1), ..sample_model.graph(Output::Logits) };
+    for run in [outputs, graph_outputs] {
+        assert_all_close("a logit", &run(&graph, None, &sample_model.texts, 1), &expected, 1e-5);
+        assert_all_close(
+            "a logit",
+            &run(&above, Some(sample_model.freeze()), &sample_model.texts, 1),
+            &expected,
+            1e-5,
+        );
+    }
+}
+
+#[test]
+fn every_window_has_the_special_tokens_and_the_prompt_and_no_word_is_lost_before_the_last() {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(dir.path().join("vocab.txt"), "[UNK]\n[CLS]\n[SEP]\nq\na\nb\nc\n[PAD]\n[MASK]\n").unwrap();
+    let mut tokenizer = TextTokenizer::read(dir.path()).unwrap();
+    tokenizer.prompt = "q ".into();
+    let texts = ["a b", "a b c", "a b c a b"].map(String::from);
+    let (found, is_cut) =
+        tokenizer.encode_batch(texts.into(), TokenLimit { max_tokens: 5, windows: 2 }).unwrap();
+    let found = Vec::from_iter(found.into_iter().map(|text| text.tokens));
+    assert_eq!(found, [&[1, 3, 4, 5, 2][..], &[1, 3, 4, 5, 2, 1, 3, 6, 2], &[1, 3, 4, 5, 2, 1, 3, 6, 4, 2]]);
+    assert_eq!(is_cut, [false, false, true]);
 }

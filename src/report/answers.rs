@@ -4,7 +4,7 @@ use super::nights::LEVEL;
 use super::page::Answer;
 use super::suspects::{duplicate_summary, shortcut_sentence};
 use super::verdict::Verdict;
-use super::{ReportData, class_warnings, percent, percent_interval, rule};
+use super::{ReportData, class_warnings, percent, percent_interval, rivals, rule};
 use crate::artifacts::Fold;
 use crate::artifacts::tables::{ShortcutRow, SliceRow};
 use crate::input::corpus::Cue;
@@ -24,9 +24,10 @@ pub fn accuracy(findings: &ReportData) -> Answer {
         format!(" Always answering the commonest class, {}, gets {share}.", some_of(&[&class.class]))
     });
     let detail = format!(
-        "Of {texts} test texts; on more like them, likely {}.{}",
+        "Of {texts} test texts; on more like them, likely {}.{}{}",
         percent_interval(low, high),
-        majority.unwrap_or_default()
+        majority.unwrap_or_default(),
+        rivals::summary(findings).unwrap_or_default()
     );
     Answer::new("How good is it?", "#classifier-section", format!("{} right", percent(accuracy)), detail)
 }
@@ -96,6 +97,7 @@ pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
     let mut alarms =
         Vec::from_iter(findings.notes.iter().filter(|note| *note == Fold::LEAK_WARNING).cloned());
     alarms.extend(rule::alarms(&findings.rules.own));
+    alarms.extend(rivals::alarms(findings));
     let (names, counts): (Vec<String>, Vec<ClassCounts>) = findings
         .classes
         .iter()

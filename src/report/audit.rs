@@ -46,7 +46,10 @@ pub fn audit_lines(
     add("Repeated texts", audit.repeats.to_string());
     add("Texts with conflicting labels", audit.conflicting_labels.to_string());
     if let Some(tokens) = tokens {
-        add("Truncated texts", format!("{} at {} tokens", tokens.truncated, tokens.max_tokens));
+        if tokens.windowed > 0 {
+            add("Texts read in several windows", tokens.windowed.to_string());
+        }
+        add("Truncated texts", format!("{} at {}", tokens.truncated, tokens.limit));
         let rate = 100.0 * tokens.unknown as f64 / tokens.tokens.max(1) as f64;
         add("Unknown tokens ([UNK])", format!("{} of {} ({rate:.2}%)", tokens.unknown, tokens.tokens));
     }

@@ -1,6 +1,6 @@
 //! `report.html`, one page that needs no network, and its figures and tables as files of their own.
 //!
-//! `answers` is the first screen, `rule` the decision rule, and `verdict` reads the tests. `failures`, `suspects`, `sections` and `thesis`
+//! `answers` is the first screen, `rule` the decision rule, and `verdict` reads the tests. `rivals`, `failures`, `suspects`, `sections` and `thesis`
 //! fill each `grid`, and `figures` each `chart`. `page` is the frame of this page and of the others.
 
 mod answers;
@@ -16,6 +16,7 @@ pub mod lexical;
 pub mod nights;
 mod page;
 mod places;
+mod rivals;
 pub mod rule;
 mod sections;
 mod suspects;
@@ -35,12 +36,13 @@ pub use self::classes::class_warnings;
 pub use self::failures::findable_mistakes;
 pub use self::figures::LatentPoint;
 pub use self::grid::{Grid, line};
-use self::page::FirstScreen;
-pub use self::page::{page, page_with_script};
+
+pub use self::page::{FirstScreen, page, page_with_script};
 pub use self::places::places;
 use crate::artifacts::tables::{
-    ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, LabelIssueRow, MetricRow, MistakeRow, NearDuplicateRow,
-    PredictionRow, ReliabilityRow, RiskRow, SelectionRow, SeriesRow, ShortcutRow, SliceRow, TrainingRow,
+    BaselineRow, CandidateRow, ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, LabelIssueRow, MetricRow,
+    MistakeRow, NearDuplicateRow, PredictionRow, ReliabilityRow, RiskRow, SelectionRow, SeriesRow,
+    ShortcutRow, SliceRow, TrainingRow,
 };
 use crate::artifacts::{Audit, FoldId, TextId};
 use crate::maths::stats::mean_sd;
@@ -65,6 +67,9 @@ pub struct ReportData {
     pub confusion: Vec<ConfusionRow>,
     pub classes: Vec<ClassRow>,
     pub slices: Vec<SliceRow>,
+    pub baselines: Vec<BaselineRow>,
+    /// Those of the single model's race in each fold.
+    pub candidates: Vec<CandidateRow>,
     /// The corpus's columns.
     pub columns: Vec<String>,
     /// The commonest first, and how many kinds there are in all.
@@ -101,6 +106,7 @@ pub struct Source {
 pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
     let mut tables = IndexMap::from([
         ("sweep", findings.sweep.iter().map(sweep::Sweep::table).collect()),
+        ("rivals", vec![rivals::baselines(findings), rivals::candidates(findings)]),
         ("classes", vec![failures::classes(findings)]),
         ("confused", vec![failures::confused_pairs(findings)]),
         ("slices", vec![failures::slices(findings)]),
@@ -136,13 +142,14 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         ("histograms", figures::histograms(findings)?),
         ("thesis", figures::thesis(findings)?),
     ]);
-    let answers = vec![
+    let mut answers = vec![
         answers::accuracy(findings),
         rule::answer(&findings.rules),
         answers::score(&verdict),
         answers::failure(findings),
         answers::labels(findings),
     ];
+    answers.extend(rivals::answer(findings));
     let first_screen = FirstScreen { alarms: answers::alarms(findings, &verdict), answers };
     let is_unsliced = |column: &&String| findings.slices.iter().all(|slice| slice.column != **column);
     let unsliced = Vec::from_iter(findings.columns.iter().filter(is_unsliced));
@@ -157,6 +164,7 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         unsliced => (!unsliced.is_empty()).then(|| some_of(&unsliced)),
         labels => suspects::label_summary(findings),
         has_sheet => findings.label_issues.is_some(),
+        has_probe => findings.baselines.iter().any(|row| row.name == "probe"),
         shortcuts => suspects::shortcut_summary(findings),
         duplicates => suspects::duplicate_summary(findings),
         verdict,

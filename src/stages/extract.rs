@@ -20,8 +20,8 @@ use crate::support::error::require;
 pub struct Extract {
     /// The layer whose output is taken, from 0 (the embeddings); the last unless given.
     layer: Option<usize>,
-    /// How a text's tokens become one vector.
-    pooling: Pooling,
+    /// How a text's tokens become one vector. Unless given, `cls`, or `pooler` for the last layer of a classifier that reads embeddings.
+    pooling: Option<Pooling>,
     /// The arithmetic of the encoder's dense layers. Densities and Mahalanobis scores need `f32`: they magnify rounding.
     precision: Precision,
 }
@@ -31,7 +31,7 @@ impl Extract {
         let layer = self.layer.unwrap_or(layers);
         require!(layer <= layers, "`layer` is {layer}, but the model has {layers} layers");
         require!(
-            layer == layers || self.pooling != Pooling::Pooler,
+            layer == layers || self.pooling != Some(Pooling::Pooler),
             "the pooler follows the last layer, so leave `layer` out"
         );
         Ok(layer)
@@ -66,7 +66,7 @@ impl Stage for Extract {
     fn run(&self, task: &Task) -> Result<()> {
         let fold = task.fold()?;
         let member = task.member()?;
-        let pooling = self.pooling;
+        let mut pooling = self.pooling.unwrap_or_default();
         let inference = Inference::new(
             task,
             &[Role::Train, Role::Validation, Role::Calibration, Role::Test],
@@ -81,6 +81,9 @@ impl Stage for Extract {
         let (model, layer) = match &inference.classifier.form {
             ModelFormat::Encoder { config, .. } => {
                 let layer = self.layer(config.layers)?;
+                if layer == config.layers {
+                    pooling = self.pooling.unwrap_or(config.usual_pooling());
+                }
                 (inference.encoder_model(Output::Latent { layer, pooling }, None)?, Some(layer))
             }
             ModelFormat::Onnx { latent: Some(output), .. } => {

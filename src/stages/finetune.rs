@@ -19,7 +19,7 @@ pub struct Finetune(Recipe);
 
 impl Stage for Finetune {
     const KIND: &str = "finetune";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const PROVIDES: &[&str] = &[TrainedMember::PORT];
     const HEAVY: bool = true;
     const SHAPES_MODEL: bool = true;
@@ -38,10 +38,10 @@ impl Stage for Finetune {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        let Facts { top_layers, max_tokens, .. } = setup.facts;
+        let Facts { top_layers, token_limit, .. } = setup.facts;
         setup.preview = Some(Rc::new(Planned { recipe: self.0.of_single_model(), top_layers }));
         self.0.place(setup)?;
-        setup.originate(Ancestor::Models, &(self.0.of_single_model(), top_layers, max_tokens))
+        setup.originate(Ancestor::Models, &(self.0.of_single_model(), top_layers, token_limit))
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {

@@ -6,10 +6,13 @@ mod bundle;
 mod calibrate;
 mod checkpoint;
 mod compare;
+mod contrastive;
 mod corpus;
 mod density;
+mod distill;
 mod drift;
 mod dropout;
+mod embed;
 mod evaluate;
 mod export;
 mod extract;
@@ -22,6 +25,8 @@ mod lexical;
 mod near_duplicates;
 mod ood;
 mod own_tables;
+mod probe;
+mod race;
 mod refit;
 mod report;
 mod score;
@@ -33,6 +38,7 @@ mod tokenize;
 use crate::engine::Kind;
 
 pub use corpus::CorpusStage;
+pub use shared::contest::{USUAL_BATCH, usual_epochs};
 
 pub static KINDS: &[Kind] = &[
     Kind::of::<corpus::CorpusStage>(),
@@ -42,6 +48,10 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<tokenize::Tokenize>(),
     Kind::of::<freeze::Freeze>(),
     Kind::of::<ood::Ood>(),
+    Kind::of::<embed::Embed>(),
+    Kind::of::<probe::ProbeStage>(),
+    Kind::of::<contrastive::Contrastive>(),
+    Kind::of::<race::Race>(),
     Kind::of::<finetune::Finetune>(),
     Kind::of::<export::Export>(),
     Kind::of::<import::Import>(),
@@ -60,6 +70,7 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<shortcuts::ShortcutsStage>(),
     Kind::of::<report::Report>(),
     Kind::of::<refit::Refit>(),
+    Kind::of::<distill::Distill>(),
     Kind::of::<bundle::BundleStage>(),
     Kind::of::<drift::Drift>(),
     Kind::of::<lexical::Items>(),

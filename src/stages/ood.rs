@@ -1,18 +1,16 @@
 //! The `ood` stage.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::shared::TextFile;
 use crate::artifacts::tables::ExampleRow;
 use crate::artifacts::{Ancestor, Artifact, Examples, OodTexts, TextId, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::input::corpus::unlabelled_texts;
-use crate::input::table::Format;
 use crate::model::Activations;
 use crate::model::checkpoint::{Checkpoint, TextTokenizer};
 use crate::model::onnx::Precision;
@@ -25,36 +23,12 @@ use crate::support::error::require;
 #[serde(deny_unknown_fields)]
 pub struct Ood {
     /// The corpora by name, each with `path` and, if needed, `text`, `limit`, `encoding`, `separator` and `sheet`.
-    corpora: IndexMap<String, OodCorpus>,
-}
-
-#[derive(Clone, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct OodCorpus {
-    /// A table, or a `.txt` file with one text a line.
-    path: PathBuf,
-    /// The table's column of texts; `text` unless given.
-    text: Option<String>,
-    /// Read only the first rows of the file.
-    limit: Option<usize>,
-    /// As in the `corpus` stage.
-    encoding: Option<String>,
-    /// As in the `corpus` stage.
-    separator: Option<String>,
-    /// As in the `corpus` stage.
-    sheet: Option<String>,
-}
-
-impl OodCorpus {
-    fn read(&self) -> Result<Vec<(usize, String)>> {
-        let Self { path, text, limit, encoding, separator, sheet } = self.clone();
-        unlabelled_texts(&path, &Format { encoding, separator, sheet }, text.as_deref(), limit)
-    }
+    corpora: IndexMap<String, TextFile>,
 }
 
 impl Stage for Ood {
     const KIND: &str = "ood";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[OodTexts::PORT];
     const HEAVY: bool = true;
 
@@ -73,16 +47,7 @@ impl Stage for Ood {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         require!(!self.corpora.is_empty(), "`corpora` is empty; name one, as in `news: {{path: news.txt}}`");
-        let mut paths = Vec::new();
-        let mut contents = Vec::new();
-        for (name, source) in &mut self.corpora {
-            let hash = setup.hashed(&format!("corpora.{name}.path"), &mut source.path)?;
-            source.read().with_context(|| format!("`corpora.{name}`"))?;
-            paths.push(source.path.display().to_string());
-            contents.push((name, OodCorpus { path: hash.into(), ..source.clone() }));
-        }
-        let content = blake3::hash(&serde_json::to_vec(&contents)?).to_string();
-        setup.source("corpora", paths.join(", "), content);
+        TextFile::resolve_all(setup, "corpora", &mut self.corpora)?;
         setup.originate(Ancestor::OutOfDomain, self)?;
         use_runtime(setup, Precision::F32).map(drop)
     }

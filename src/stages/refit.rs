@@ -6,8 +6,11 @@ use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::shared::contest::{Learner, Method};
+use super::shared::recipe::IsProbe;
 use crate::artifacts::{
-    Artifact, FinalModel, Fold, Input, Predictions, Role, Tokens, TrainedMember, axis_index, single_model,
+    Artifact, Embeddings, FinalModel, Fold, Input, Predictions, Role, Tokens, TrainedMember, axis_index,
+    single_model,
 };
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::checkpoint::Checkpoint;
@@ -18,7 +21,7 @@ use crate::support::files;
 
 const RECIPE: &str = "training settings";
 
-/// Trains a final model with the settings of `finetune`, on every row but the first fold's validation and
+/// Trains a final model as the first fold's was trained, on every row but that fold's validation and
 /// calibration rows. A `bundle` stage that reads this ships it.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -36,17 +39,25 @@ impl Stage for Refit {
             Port::one::<Tokens>(),
             Port::one::<Fold>().gathering(&["fold"]),
             Port::optional::<Activations>(),
-            Port::one::<TrainedMember>().gathering(&["fold", "member"]),
+            Port::optional::<Embeddings>(),
+            Port::optional::<TrainedMember>().gathering(&["fold", "member"]),
+            Port::optional::<Classifier>().gathering(&["fold", "member"]),
             Port::one::<Predictions>().gathering(&["fold", "member"]),
         ]
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        let Planned { mut recipe, top_layers } =
-            *setup.previews().next().context("`finetune` gave no settings")?;
+        let Some(&Planned { mut recipe, top_layers }) = setup.previews().next() else {
+            // A probe trains no layer.
+            require!(
+                setup.previews::<IsProbe>().next().is_some(),
+                "it reads no stage that trains. Add `finetune`, `race`, `contrastive` or `probe` to its `reads`"
+            );
+            return Ok(());
+        };
         require!(
             setup.previews().next().map(|&FrozenBelow(top)| top) == top_layers,
-            "it must read the same `freeze` stage as `finetune`, or none if that reads none"
+            "it must read the same `freeze` stage as the stage that trains, or none if that reads none"
         );
         recipe.place(setup)?;
         setup.environment.insert(RECIPE, serde_json::to_string(&recipe)?);
@@ -58,15 +69,23 @@ impl Stage for Refit {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let recipe: Recipe =
-            serde_json::from_str(task.environment(RECIPE).context("there are no settings")?)?;
         let fold = without_test_rows(task.one::<Fold>()?);
-        let (trained, form, class_weights) = recipe.train(task, &fold, 0, recipe.seed().named("refit"))?;
         let dir = FinalModel::classifier_in(task.dir);
         files::create_dir(&dir)?;
-        Weights::save(&trained.parameters, &dir.join(Classifier::TRAINED))?;
-        Classifier::complete_trained(&dir, form, class_weights, &task.input::<Checkpoint>()?.dir)?;
-
+        let recipe: Option<Recipe> = task.environment(RECIPE).map(serde_json::from_str).transpose()?;
+        let first =
+            task.inputs::<Classifier>().next().map(|input| Method::of_classifier(&input.dir)).transpose()?;
+        if let Some(mut method) = first.flatten() {
+            method.recipe.precision = recipe.and_then(|recipe| recipe.precision);
+            let learner = Learner::new(task, &fold, method.reads_names, method.recipe.seed().named("refit"))?;
+            learner.write(&method, learner.train_all(&method)?, &dir)?;
+        } else {
+            let recipe = recipe.context("there are no settings")?;
+            let (trained, form, class_weights) =
+                recipe.train(task, &fold, 0, recipe.seed().named("refit"))?;
+            Weights::save(&trained.parameters, &dir.join(Classifier::TRAINED))?;
+            Classifier::complete_trained(&dir, form, class_weights, &task.input::<Checkpoint>()?.dir)?;
+        }
         let predictions = task.all::<Predictions>()?;
         let mut accuracies = Vec::new();
         for input in task

@@ -130,11 +130,11 @@ fn measure(
     if texts.is_empty() {
         return Ok(());
     }
-    let max_tokens = task.one::<Tokens>()?.audit()?.max_tokens;
+    let limit = task.one::<Tokens>()?.audit()?.limit;
     let mut reader = Reader::open(Artifact::open(model)?, None, Precision::F32, runtime_options(task))?;
     let mut predicted = Vec::new();
     for chunk in Vec::from_iter(texts).chunks(TEXTS_AT_ONCE) {
-        let (tokens, _) = tokenizer.encode_batch(chunk.into(), max_tokens)?;
+        let (tokens, _) = tokenizer.encode_batch(chunk.into(), limit)?;
         predicted.extend(reader.read(&tokens)?.0.iter().map(|probs| argmax(probs)));
     }
     for (index, example, forms) in changed {

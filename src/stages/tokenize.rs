@@ -6,26 +6,28 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::{Ancestor, Artifact, Examples, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::model::checkpoint::TextTokenizer;
+use crate::model::checkpoint::{TextTokenizer, TokenLimit};
 use crate::support::error::require;
 
 /// Turns texts into token ids by the checkpoint's own rules.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tokenize {
-    /// Longer texts lose their end. Special tokens count. The report says how many were cut.
+    /// The most tokens that the model reads at once. Special tokens count.
     max_tokens: usize,
+    /// A longer text is read in up to this many windows, whose outputs are averaged, and then loses its end. It is 16 unless given, or 1 for an imported model.
+    windows: Option<usize>,
 }
 
 impl Default for Tokenize {
     fn default() -> Self {
-        Self { max_tokens: 256 }
+        Self { max_tokens: TokenLimit::USUAL_TOKENS, windows: None }
     }
 }
 
 impl Stage for Tokenize {
     const KIND: &str = "tokenize";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[Tokens::PORT];
     const SHAPES_MODEL: bool = true;
 
@@ -39,17 +41,26 @@ impl Stage for Tokenize {
             setup.lineage.get(Ancestor::Tokenizer).is_some(),
             "the imported model has no tokenizer beside it. Save one there, or add a `tokenizer` stage to `reads`"
         );
-        setup.facts.max_tokens = Some(self.max_tokens);
+        // An imported model is judged as it is served elsewhere, where a long text is cut.
+        let windows = *self.windows.get_or_insert(if setup.facts.has_checkpoint {
+            TokenLimit::USUAL_WINDOWS
+        } else {
+            1
+        });
+        let most = TokenLimit::MOST_WINDOWS;
+        require!((1..=most).contains(&windows), "`windows` is {windows}; it must be from 1 to {most}");
+        setup.facts.token_limit = Some((self.max_tokens, windows));
         setup.originate(Ancestor::Tokenization, self)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
         let texts = task.one::<Examples>()?.rows()?.map(|example| Ok(example?.text));
-        let audit = Tokens::write(task.dir, &mut task.one()?, texts, self.max_tokens)?;
+        let limit = TokenLimit { max_tokens: self.max_tokens, windows: self.windows.unwrap_or(1) };
+        let audit = Tokens::write(task.dir, &mut task.one()?, texts, limit, 0)?;
         if audit.truncated > 0 {
             task.note(format!(
-                "{} of {} texts were cut to {} tokens.",
-                audit.truncated, audit.texts, self.max_tokens
+                "{} of {} texts were cut to {limit}. Raise `tokenize.windows` to read them whole.",
+                audit.truncated, audit.texts
             ));
         }
         Ok(())

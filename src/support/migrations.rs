@@ -26,7 +26,7 @@ pub fn bundle_manifest(manifest: &mut Value) {
     if manifest["format"].as_u64() < Some(5) {
         share_out_threshold(manifest);
     }
-    fill(Some(manifest), json!({"precision": "f32"}));
+    fill(Some(manifest), json!({"precision": "f32", "windows": 1}));
     for reference in ["/texts/reference", "/sentences/reference"] {
         fill(manifest.pointer_mut(reference), json!({"correct": [], "answers": []}));
     }

@@ -125,7 +125,7 @@ fn the_card_has_the_test_figures_and_says_when_no_threshold_reaches_the_target()
 #[test]
 fn prose_keeps_its_offsets_in_every_format_and_long_text_is_flagged() {
     let project = &RUN.0;
-    let source = format!("=¿Vino la Dra. Ruiz? Sí.\r\n\r\n{}", "El banco cobra ".repeat(40));
+    let source = format!("=¿Vino la Dra. Ruiz? Sí.\r\n\r\n{}", "El banco cobra ".repeat(1000));
     project.write("prose.txt", &source);
     let found = rows(&mut project.duda("predict prose.txt --model eager"));
     let brief: Vec<Value> = found
@@ -134,7 +134,11 @@ fn prose_keeps_its_offsets_in_every_format_and_long_text_is_flagged() {
         .collect();
     assert_eq!(
         json!(brief),
-        json!([[1, 0, 20, false, "simplify"], [1, 21, 24, false, "simplify"], [3, 28, 627, true, "review"]])
+        json!([
+            [1, 0, 20, false, "simplify"],
+            [1, 21, 24, false, "simplify"],
+            [3, 28, 15027, true, "review"]
+        ])
     );
     assert_eq!(rows(project.duda("predict --model eager").write_stdin(source)), found);
 
@@ -204,8 +208,8 @@ fn a_damaged_incomplete_or_newer_bundle_is_refused() {
     // A threshold that would have no effect where it was put.
     project.edit("broken/bundle.json", "{", "{\"threshold\": 1,");
     refused(&["unknown field `threshold`"]);
-    project.edit("broken/bundle.json", "\"format\": 5", "\"format\": 6");
-    refused(&["format 6", "Upgrade"]);
+    project.edit("broken/bundle.json", "\"format\": 6", "\"format\": 7");
+    refused(&["format 7", "Upgrade"]);
     project.write("broken/bundle.json", "{\"form");
     refused(&["bundle.json is damaged"]);
 }

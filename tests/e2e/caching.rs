@@ -61,6 +61,8 @@ fn named_stages_run_with_what_they_read_and_leave_latest_alone() {
 fn a_failed_task_loses_no_finished_one() {
     let project = Project::tiny();
     project.edit(QUICKSTART, "stages:", "stages:\n  wild: {kind: finetune, reads: [model, tokenize, split], learning_rate: 0.1, weight_decay: 1.0e+30}");
+    project.edit(QUICKSTART, "export: {}", "export: {reads: [finetune]}");
+    project.edit(QUICKSTART, "report: {}", "report: {reads: [finetune]}");
     let failing = format!("run {QUICKSTART} --out out --keep-going");
     assert_refused(&mut project.duda(&failing), &["wild[", "diverged", "Finished tasks are kept"]);
     assert!(!project.path("out/latest").exists());

@@ -34,10 +34,8 @@ fn over_a_thousand_classes_make_a_small_report_and_no_row_for_a_mistake_that_was
     let row = |n: usize| format!("{}cuenta {n},c{}\n", "el ".repeat(n % 7), n % 1100);
     project.write("many.csv", format!("text,label\n{}", String::from_iter((0..2200).map(row))));
     project.duda("init . --from many.csv --model tiny").assert().success();
-    let result = project.json(
-        "run pipelines/my-many.yaml report --set finetune.epochs=1 --set split.matrix.fold=[0] \
-         --set finetune.matrix.learning_rate=[0.003]",
-    );
+    let result = project
+        .json("run pipelines/my-many.yaml report --set race.candidates=[probe] --set split.matrix.fold=[0]");
     let counted = "select min(count), sum(count) = (select count(*) from folds where role = 'test') \
                    from confusion where fold is null";
     assert_eq!(project.query(&result, counted), json!([[1, true]]));

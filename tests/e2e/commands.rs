@@ -126,6 +126,7 @@ fn the_schema_takes_the_shipped_pipelines_and_refuses_a_typo() {
         "fit-hardness",
         "drift",
         "banking77",
+        "contrastive",
         "hub-classifier",
         "sixto",
         "unihd",
@@ -136,12 +137,12 @@ fn the_schema_takes_the_shipped_pipelines_and_refuses_a_typo() {
     assert!(faults(QUICKSTART).contains("stages.finetune"));
 }
 
-/// Runs the README's commands in their order, and gives what they print.
-fn follow_the_readme(project: &Project, flags: &str) -> String {
+/// Runs the README's commands in their order, each with any flags given for it, and gives what they print.
+fn follow_the_readme(project: &Project, flags: &[(&str, &str)]) -> String {
     let commands = include_str!("../../README.md").lines().filter_map(|line| line.strip_prefix("duda "));
     let run = |command: &str| {
-        let mut duda =
-            project.duda(&format!("{command} {}", if command.starts_with("simplify") { flags } else { "" }));
+        let own = flags.iter().find(|(name, _)| command.starts_with(name)).map_or("", |(_, own)| own);
+        let mut duda = project.duda(&format!("{command} {own}"));
         String::from_utf8(
             duda.env("XDG_DATA_HOME", project.path("home")).assert().success().get_output().stdout.clone(),
         )
@@ -152,12 +153,13 @@ fn follow_the_readme(project: &Project, flags: &str) -> String {
 
 #[test]
 fn the_readmes_commands_work() {
-    let printed = follow_the_readme(&Project::tiny(), "--pipeline pipelines/lexical.yaml");
+    let flags = [("simplify", "--pipeline pipelines/lexical.yaml"), ("study", "--model tiny")];
+    let printed = follow_the_readme(&Project::tiny(), &flags);
     assert!(printed.contains("\"words\":[") && printed.contains("would run"), "{printed}");
 }
 
 #[test]
 #[ignore = "runs the whole quickstart, and downloads 1.1 GB"]
 fn the_readmes_paragraph_gets_substitutes_from_the_real_models() {
-    assert!(follow_the_readme(&Project::shipped(), "").contains("\"substitutes\":[\""));
+    assert!(follow_the_readme(&Project::shipped(), &[]).contains("\"substitutes\":[\""));
 }

@@ -17,7 +17,7 @@ const IMPORT: &str = "stages:
 fn each_family_gets_every_method_and_its_export_gives_the_same_probabilities() {
     let project = Project::tiny();
     project.write("import.yaml", IMPORT);
-    for family in ["tiny", "distilbert", "modernbert"] {
+    for family in ["tiny", "distilbert", "modernbert", "mpnet"] {
         if family != "tiny" {
             project.python("families.py", &["tiny", family, family]);
         }
@@ -60,4 +60,22 @@ fn an_unsupported_family_or_setting_and_a_missing_shard_are_refused_before_any_w
     std::fs::remove_file(project.path("modern/model-00002-of-00002.safetensors")).unwrap();
     assert_refused(&mut run(), &["lacks `model-00002-of-00002.safetensors`"]);
     assert!(!project.path("out/runs").exists());
+}
+
+#[test]
+fn each_family_races_and_has_a_student() {
+    let project = Project::tiny();
+    let pairs =
+        Vec::from_iter(project.read("data/pairs.csv").lines().take(21).map(|line| format!("{line}\n")));
+    project.write("few.csv", pairs.concat());
+    for family in ["distilbert", "modernbert", "mpnet"] {
+        project.python("families.py", &["tiny", family, family]);
+        project.json(&format!(
+            "study few.csv --test data/pairs.csv --model {family} --student --out out/{family}"
+        ));
+        project.duda(&format!("export out/{family}/latest/student exported/{family}")).assert().success();
+        let config: Value =
+            serde_json::from_str(&project.read(&format!("exported/{family}/config.json"))).unwrap();
+        assert_eq!(config["num_hidden_layers"].as_u64().or(config["n_layers"].as_u64()), Some(1), "{family}");
+    }
 }

@@ -110,7 +110,7 @@ fn twins(twin: impl Fn(usize, &str) -> [String; 2]) -> Project {
   corpus: {path: twins.csv, text: text, label: label}
   model: {kind: checkpoint, name: tiny}
   split: {reads: [corpus], folds: 3, validation: 0, calibration: 0}
-  tokenize: {reads: [corpus, model], max_tokens: 6}
+  tokenize: {reads: [corpus, model], max_tokens: 6, windows: 1}
   finetune: {reads: [model, tokenize, split], epochs: 15, batch_size: 16, learning_rate: 5.0e-3}
   export: {reads: [model, finetune]}
   infer: {reads: [export, tokenize, split]}",

@@ -126,12 +126,12 @@ fn init_writes_a_pipeline_whose_bundle_judges_lines_in_the_users_classes() {
     init().assert().success().stdout("Next: duda run ./pipelines/my-intents.yaml\n");
     assert_refused(&mut init(), &["my-intents.yaml is there already"]);
     assert!(project.read("pipelines/my-intents.yaml").contains("class_weights: balanced"));
-    project.json("run pipelines/my-intents.yaml --out out --set finetune.learning_rate=0.003");
+    project.json("run pipelines/my-intents.yaml --out out --set race.class_weights=balanced --set race.candidates=[probe]");
     let card = project.read("out/latest/bundle/README.md");
     assert!(card.contains("one of 4 classes (`card`, `fees`, `loan`, `rare`)"), "{card}");
-    assert!(!card.contains("simplify") && card.contains("set to decide as many"), "{card}");
+    assert!(!card.contains("simplify") && card.contains("This is a final model"), "{card}");
 
-    project.write("queries.txt", format!("el cuenta 7\r\n\r\n  no cuenta 8\r\n{}", "que ".repeat(200)));
+    project.write("queries.txt", format!("el cuenta 7\r\n\r\n  no cuenta 8\r\n{}", "que ".repeat(5000)));
     let predict = |args: &str| {
         let done =
             project.duda(&format!("predict queries.txt --model out/latest/bundle {args}")).assert().success();

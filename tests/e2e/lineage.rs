@@ -8,9 +8,21 @@ use crate::project::{Project, QUICKSTART, assert_refused};
 
 type Stages = Map<String, Value>;
 
+/// With every input named, since among twins none has only one source.
 fn quickstart(project: &Project) -> Stages {
     let mut pipeline: Value = serde_yaml::from_str(&project.read(QUICKSTART)).unwrap();
-    serde_json::from_value(pipeline["stages"].take()).unwrap()
+    let mut stages: Stages = serde_json::from_value(pipeline["stages"].take()).unwrap();
+    stages.values_mut().for_each(|stage| stage["reads"] = json!([]));
+    let graph =
+        project.duda(&format!("dag {QUICKSTART} --dot")).assert().success().get_output().stdout.clone();
+    for edge in String::from_utf8(graph).unwrap().lines().filter(|line| line.contains("->")) {
+        let parts = Vec::from_iter(edge.split('"'));
+        stages[parts[3]]["reads"]
+            .as_array_mut()
+            .unwrap()
+            .extend((parts[1] != "bundle").then(|| parts[1].into()));
+    }
+    stages
 }
 
 fn reads(stage: &Value) -> Vec<String> {
@@ -68,7 +80,8 @@ fn each_input_of_the_quickstart_rewired_is_refused_or_changes_no_result() {
         let mut refused = 0;
         let mut sound = 0;
         for (name, stage) in &stages {
-            for read in reads(stage) {
+            // A probe on another checkpoint is a sound baseline, with figures of its own.
+            for read in reads(stage).into_iter().filter(|read| (root, read.as_str()) != ("model", "probe")) {
                 let rewire = |own: String| if own == read { format!("{own}_2") } else { own };
                 let rewired: Vec<String> = reads(stage).into_iter().map(rewire).collect();
                 let case = format!("{name} reads {read}_2, with {root}_2.{key} = {value}");
@@ -175,4 +188,34 @@ fn sound_mixes_run() {
     let softmax = manifest["tasks"].as_array().unwrap().iter().find(|task| task["task"] == "softmax[fold=0]");
     let ancestors = json!({"corpus": "corpus", "split": "split", "checkpoint": "model", "tokenizer": "model", "models": "finetune"});
     assert_eq!(softmax.unwrap()["descends_from"], ancestors);
+}
+
+#[test]
+fn an_input_is_found_wherever_its_only_source_stands_and_two_sources_must_be_told_apart() {
+    let project = Project::tiny();
+    let short = project.run("");
+    let named = quickstart(&project);
+    save(&project, &named.clone().into_iter().rev().collect());
+    assert_eq!(project.json("run pipelines/twins.yaml --out out infer calibrate")["ran"], 0);
+    assert_eq!(project.query(&short, "select count(*) from baselines where name = 'probe'"), json!([[1]]));
+
+    let reads = |stage: &str, stages: &str| {
+        project.write(
+            "p.yaml",
+            format!("stages: {{{stages}, corpus: , split: , tokenize: , checkpoint: {{name: tiny}}}}"),
+        );
+        let output = project.duda("dag p.yaml").output().unwrap();
+        let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        said.lines().find(|line| line.starts_with(stage) || line.starts_with("error")).unwrap().to_owned()
+    };
+    assert!(reads("finetune", "finetune: , freeze: ").ends_with("checkpoint, tokenize, split, freeze"));
+    assert!(
+        reads("finetune", "finetune: {reads: [split]}, freeze: ").ends_with("split, checkpoint, tokenize")
+    );
+    assert!(reads("infer", "infer: , embed: , probe: , race: ").ends_with("race, tokenize, split"));
+    let doubtful = reads("finetune", "finetune: , other: {kind: split}");
+    assert!(
+        doubtful.ends_with("it could take `fold` from `other` or `split`. Name one in its `reads`"),
+        "{doubtful}"
+    );
 }

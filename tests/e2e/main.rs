@@ -1,6 +1,7 @@
 //! Drives the real binary in temporary folders, with tiny checkpoints. DuckDB reads the results.
 
 mod bad_input;
+mod baselines;
 mod browser;
 mod bundle;
 mod caching;
@@ -50,6 +51,7 @@ mod simplify_privacy;
 mod slurm;
 mod slurm_faults;
 mod store;
+mod study;
 mod sweeps;
 mod verdict;
 mod word;

@@ -18,16 +18,14 @@ fn every_score_is_judged_on_every_corpus_without_training_again() {
     let stage = "stages:\n  ood:\n    reads: [corpus, model, tokenize, freeze]\n    \
                  corpora: {lines: {path: ../data/lines.txt}, table: {path: nowhere.csv, text: frase}}";
     project.edit(QUICKSTART, "stages:", stage);
-    for _ in 0..3 {
-        project.edit(QUICKSTART, "reads: [export,", "reads: [ood, export,");
-    }
+
     let run = format!("run {QUICKSTART} --out out --set ood.corpora.table.path=table.csv");
     assert_refused(
         &mut project.duda(&format!("{run} --set ood.corpora.table.text=x")),
         &["corpora.table", "`frase`"],
     );
-    assert_refused(&mut project.duda(&run), &["add their `ood` stage to `reads`"]);
-    project.edit(QUICKSTART, "reads: [corpus, infer,", "reads: [corpus, ood, infer,");
+    let without = format!("{run} --set evaluate.reads=[infer]");
+    assert_refused(&mut project.duda(&without), &["add their `ood` stage to `reads`"]);
     let result = project.json(&run);
     let query = |sql: &str| project.query(&result, sql);
 

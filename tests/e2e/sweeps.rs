@@ -62,11 +62,10 @@ fn checkpoints_are_swept_and_splits_are_not() {
 fn a_final_model_trains_on_the_test_rows_and_its_card_quotes_the_folds() {
     let project = Project::tiny();
     let plain = project.run("bundle");
-    let refit =
-        "  refit: {reads: [model, tokenize, split, freeze, finetune, infer]}\n  bundle:\n    reads: [refit, ";
-    project.edit(QUICKSTART, "  bundle:\n    reads: [", refit);
+    project.edit(QUICKSTART, "  bundle:", "  refit: {}\n  bundle:");
     let result = project.run("bundle");
-    assert_eq!(result["ran"], 2);
+    // `refit` also brings in `embed`.
+    assert_eq!(result["ran"], 3);
     assert_eq!(project.digest(&result, "decisions"), project.digest(&plain, "decisions"));
 
     let read =
@@ -88,6 +87,6 @@ fn a_final_model_trains_on_the_test_rows_and_its_card_quotes_the_folds() {
         "{card}"
     );
 
-    project.edit(QUICKSTART, "split, freeze, finetune, infer]}", "split, finetune, infer]}");
+    project.edit(QUICKSTART, "refit: {}", "refit: {reads: [finetune]}");
     assert_refused(&mut project.duda(&format!("run {QUICKSTART} --dry-run")), &["the same `freeze` stage"]);
 }

@@ -21,6 +21,7 @@ CHECKPOINTS = {
     "xlmr": "FacebookAI/xlm-roberta-base",
     "distilbert": "distilbert/distilbert-base-uncased",
     "modernbert": "answerdotai/ModernBERT-base",
+    "mpnet": "sentence-transformers/all-mpnet-base-v2",
 }
 TEXTS = [
     "El niño comió pan.",
@@ -30,8 +31,9 @@ TEXTS = [
 ]
 LABELS = [0, 1, 0, 1]
 MAX_TOKENS = 40
-# More than the 128 tokens of ModernBERT's local window.
-MODERN_MAX_TOKENS = 160
+# More than the 128 tokens of ModernBERT's local window, and of MPNet's farthest offset.
+LONG_REACH = [CHECKPOINTS["modernbert"], CHECKPOINTS["mpnet"]]
+LONG_MAX_TOKENS = 160
 CLASS_WEIGHTS = [0.25, 3.0]
 STEPS = 4
 LEARNING_RATE = 2e-5
@@ -55,6 +57,9 @@ def classifier(name: str, commit: str) -> Any:
 
 def losses(model: Any, batch: Any, top_layers: int | None, weights: list[float] | None = None) -> list[float]:
     """Each step's loss, with the optimiser and the schedule of the Transformers trainer."""
+    for name, tensor in model.named_parameters():
+        # duda does not train MPNet's table of offsets.
+        tensor.requires_grad_("relative_attention_bias" not in name)
     if top_layers is not None:
         layers = next(module for module in model.modules() if isinstance(module, torch.nn.ModuleList))
         model.base_model.embeddings.requires_grad_(False)
@@ -86,7 +91,7 @@ def rounded(values: torch.Tensor) -> list[float]:
 def case(name: str) -> Case:
     commit = str(model_info(name).sha)
     tokenizer = AutoTokenizer.from_pretrained(name, revision=commit)
-    max_tokens = MODERN_MAX_TOKENS if name == CHECKPOINTS["modernbert"] else MAX_TOKENS
+    max_tokens = LONG_MAX_TOKENS if name in LONG_REACH else MAX_TOKENS
     batch = tokenizer(TEXTS, truncation=True, max_length=max_tokens, padding=True, return_tensors="pt")
     with torch.inference_mode():
         output = classifier(name, commit)(**batch, output_hidden_states=True)

@@ -132,3 +132,47 @@ table! {
         correct: bool,
     }
 }
+
+table! {
+    BaselineRow in "tables/" "baselines" {
+        /// `commonest`, `length`, `ngrams`, `probe`, or `column:` and a column's name.
+        name: String,
+        /// On the test texts of all folds. Each baseline learns from the fold's training rows.
+        accuracy: f64,
+        /// That less the single model's accuracy on the same texts, so above 0 where the baseline does better.
+        difference: f64,
+        /// Of the paired test, two-sided.
+        p_value: f64,
+        /// After Holm's correction over the baselines.
+        p_holm: f64,
+        /// Whether it is a column that gives the label away: it makes under a third of the errors of `commonest`.
+        leaks: bool,
+    }
+}
+
+table! {
+    CandidateRow in "tables/" "candidates" {
+        /// The fold.
+        fold: FoldId,
+        /// The ensemble member.
+        member: usize,
+        /// `probe`, `contrastive` or `finetune`. One that went on to the second round has a row for each.
+        candidate: String,
+        /// AdamW's rate; null for the probe.
+        learning_rate: Option<f64>,
+        /// The epochs that it had trained for.
+        epochs: usize,
+        /// The inverse penalty of its logistic regression, as scikit-learn's `C`; null for `finetune`.
+        c: Option<f64>,
+        /// The held-out texts that judged it. None is a test text.
+        n: usize,
+        /// Whether they are training texts, by cross-validation, and not the validation texts.
+        cross_validated: bool,
+        /// Its accuracy on them.
+        accuracy: f64,
+        /// Its mean log loss on them, after temperature scaling. The least wins.
+        log_loss: f64,
+        /// Whether it won.
+        chosen: bool,
+    }
+}

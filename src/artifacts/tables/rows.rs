@@ -185,7 +185,7 @@ table! {
     MetricRow in "tables/" "metrics" {
         /// The fold; null for the folds pooled.
         fold: Option<FoldId>,
-        /// An uncertainty method, `classifier` (member 0), `ensemble`, `calibrated`, `conformal`, `bundle`, `drift`, or a baseline: `length`, `sentence_count`.
+        /// An uncertainty method, `classifier` (member 0), `ensemble`, `calibrated`, `conformal`, `bundle`, `student`, `drift`, or a baseline: `length`, `sentence_count`.
         method: String,
         /// As in `scores`; `default` for the classifiers and baselines.
         config: String,

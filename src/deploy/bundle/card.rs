@@ -55,10 +55,13 @@ impl Tally {
         self.share(self.out_of_domain)
     }
 
+    fn decided(&self) -> MetricValue {
+        self.share(self.errors.map_or(0, |errors| errors.texts))
+    }
+
     fn row(&self, name: &str) -> Vec<String> {
-        let decided = self.share(self.errors.map_or(0, |errors| errors.texts));
         let [accuracy, decided, flagged] =
-            [self.accuracy(), decided, self.out_of_domain()].map(|figure| percent(figure.ok()));
+            [self.accuracy(), self.decided(), self.out_of_domain()].map(|figure| percent(figure.ok()));
         let error = self.errors.map_or(percent(None), |errors| {
             let (low, high) = errors.interval();
             let [error, low, high] = [errors.value(), low, high].map(Some).map(percent);
@@ -116,6 +119,46 @@ impl PrecisionCost {
     }
 }
 
+/// A teacher or its student, on the test texts.
+pub struct Measured {
+    pub tally: Tally,
+    pub layers: usize,
+    /// Of its matrix products, which take nearly all of its time. A measured time would differ from run to run.
+    pub multiplications: usize,
+}
+
+pub struct Distilled {
+    pub teacher: Measured,
+    pub student: Measured,
+}
+
+impl Distilled {
+    /// How many times the teacher's.
+    pub fn speed(&self) -> f64 {
+        self.teacher.multiplications as f64 / self.student.multiplications as f64
+    }
+
+    pub fn summary(&self) -> String {
+        let both = [&self.student.tally, &self.teacher.tally];
+        let [accuracy, teachers_accuracy] = both.map(|tally| percent(tally.accuracy().ok()));
+        let [decided, teachers_decided] = both.map(|tally| percent(tally.decided().ok()));
+        format!(
+            "The student is right on {accuracy} of its fold's test texts and decides {decided}, where its teacher has \
+             {teachers_accuracy} and {teachers_decided}. The teacher does {:.1} times its arithmetic.",
+            self.speed()
+        )
+    }
+
+    fn table(&self) -> Grid {
+        let row = |name: &str, model: &Measured, speed: f64| {
+            [model.tally.row(name), vec![model.layers.to_string(), format!("{speed:.1}×")]].concat()
+        };
+        let caption = "Each has its own scores and thresholds. The speed is by the count of multiplications on the test texts.";
+        let rows = [row("teacher", &self.teacher, 1.0), row("student", &self.student, self.speed())];
+        Grid::new("student", caption, HEADER.into_iter().chain(["layers", "speed"]), rows)
+    }
+}
+
 pub struct Card {
     pub corpus: String,
     pub fold: FoldId,
@@ -126,6 +169,8 @@ pub struct Card {
     /// What the accuracy hides.
     pub warnings: Vec<String>,
     pub cost: Option<PrecisionCost>,
+    /// Set if the bundle is a student's.
+    pub distilled: Option<Distilled>,
     pub texts: Tally,
     pub sentences: Tally,
     pub by_class: Vec<Tally>,
@@ -153,11 +198,13 @@ impl Card {
             table => Grid::new("card", caption, HEADER, rows).markdown(),
             is_prose,
             cost => self.cost.as_ref().map(|cost| cost.table().markdown()),
+            teacher => self.distilled.as_ref().map(|distilled| distilled.table().markdown()),
             classes => some_of(classes),
             class_table => self.weakest_classes(classes).markdown(),
             estimate => self.estimate(),
             sweep => self.sweep.as_ref().map(|sweep| (sweep.remarks(), sweep.table().markdown())),
             manifest => bundle.manifest,
+            limit => bundle.manifest.limit().to_string(),
             mix => bundle.scoring.mix.as_ref().map(|mix| (mix.weight, mix.auroc)),
             partner => bundle.scoring.partner.as_ref().map(|(method, _)| method),
             free => bundle.scoring.free.describe(),

@@ -11,11 +11,12 @@ use super::thresholds::Thresholds;
 use super::{Decision, Judgement};
 use crate::artifacts::Unit;
 use crate::model::Latent;
+use crate::model::checkpoint::TokenLimit;
 use crate::model::onnx::Precision;
 use crate::support::error::{bad_input, require};
 use crate::support::{files, migrations};
 
-pub const FORMAT: u64 = 5;
+pub const FORMAT: u64 = 6;
 const MANIFEST: &str = "bundle.json";
 pub const SCORING: &str = "scoring.json";
 pub const CARD: &str = "README.md";
@@ -28,7 +29,9 @@ pub struct Manifest {
     pub classes: Vec<String>,
     /// The classes whose texts are to be simplified.
     pub simplify: Vec<String>,
+    /// In one window.
     pub max_tokens: usize,
+    pub windows: usize,
     pub latent: Option<Latent>,
     /// Of the encoder's dense layers: `f32` or `int8`.
     pub precision: Precision,
@@ -63,11 +66,14 @@ impl Manifest {
         migrations::bundle_manifest(&mut json);
         let manifest: Self = serde_path_to_error::deserialize(json).map_err(|error| damaged(&error))?;
         if manifest.max_tokens < 3
+            || !(1..=TokenLimit::MOST_WINDOWS).contains(&manifest.windows)
             || manifest.classes.len() < 2
             || manifest.temperature.is_some_and(|value| value <= 0.0)
             || ![Precision::F32, Precision::Int8].contains(&manifest.precision)
         {
-            return Err(damaged(&"`max_tokens`, `classes`, `temperature` or `precision` is out of range"));
+            return Err(damaged(
+                &"`max_tokens`, `windows`, `classes`, `temperature` or `precision` is out of range",
+            ));
         }
         let lacks = |class: &&String| {
             [&manifest.texts, &manifest.sentences].iter().any(|own| !own.uncertainty.contains_key(*class))
@@ -94,6 +100,10 @@ impl Manifest {
             );
         }
         Ok(())
+    }
+
+    pub fn limit(&self) -> TokenLimit {
+        TokenLimit { max_tokens: self.max_tokens, windows: self.windows }
     }
 
     pub fn thresholds(&self, unit: Unit) -> &Thresholds {

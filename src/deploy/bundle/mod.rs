@@ -102,6 +102,11 @@ impl Bundle {
     }
 
     pub(crate) fn open_on(dir: &Path, engine: RuntimeOptions) -> Result<Self> {
+        Self::open_recalling(dir, engine, dir)
+    }
+
+    /// `known` is a folder that may keep the outputs of the bundle's classifier.
+    pub(crate) fn open_recalling(dir: &Path, engine: RuntimeOptions, known: &Path) -> Result<Self> {
         let manifest = Manifest::read(dir)?;
         require!(
             manifest.precision == Precision::F32 || engine.device == Device::Cpu,
@@ -114,7 +119,13 @@ impl Bundle {
             let tokenizer = scope.spawn(|| TextTokenizer::read(dir));
             manifest.verify(dir, |name| !name.ends_with(".json"))?;
             let scoring = files::read_json(&dir.join(SCORING)).map_err(|error| bad_input!("{error:#}"))?;
-            let reader = Reader::open(Classifier::open(dir)?, manifest.latent, manifest.precision, engine)?;
+            let reader = Reader::open_recalling(
+                Classifier::open(dir)?,
+                manifest.latent,
+                manifest.precision,
+                engine,
+                known,
+            )?;
             let tokenizer = tokenizer.join().map_err(|_| anyhow!("the tokenizer could not be loaded"))??;
             Ok(Self { manifest, tokenizer, top: 0, scoring, reader })
         })
@@ -129,7 +140,7 @@ impl Bundle {
         let mut judgements = Vec::new();
         for texts in texts.chunks(1024) {
             let cleaned = texts.iter().map(|text| clean(text.as_ref())).collect();
-            let (tokens, too_long) = self.tokenizer.encode_batch(cleaned, self.manifest.max_tokens)?;
+            let (tokens, too_long) = self.tokenizer.encode_batch(cleaned, self.manifest.limit())?;
             let (probs, latents) = self.reader.read(&tokens)?;
             let measured = self.scoring.measure(&probs, &latents);
             for ((probs, too_long), (uncertainty, distance)) in probs.iter().zip(too_long).zip(measured) {

@@ -49,8 +49,8 @@ pub fn judge_in_batches(
     }
     if too_long > 0 {
         log(format!(
-            "warning: texts over {} tokens are marked too_long and sent to review. There are {too_long}",
-            bundle.manifest.max_tokens
+            "warning: texts over {} are marked too_long and sent to review. There are {too_long}",
+            bundle.manifest.limit()
         ));
     }
     let thresholds = bundle.manifest.thresholds(unit);

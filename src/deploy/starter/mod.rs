@@ -1,4 +1,6 @@
-//! A first pipeline for a user's own labelled texts, with settings that suit their number and classes.
+//! A pipeline for a user's own labelled texts, with settings that suit their number, length and classes.
+
+pub mod language;
 
 use std::collections::HashSet;
 
@@ -7,59 +9,136 @@ use minijinja::{Environment, context};
 use serde_json::Value;
 
 use crate::input::corpus::Corpus;
+use crate::model::checkpoint::{Config, TokenLimit};
 
-/// From this many texts, one fold's test rows measure an accuracy to about two points.
-const LARGE: usize = 5000;
-/// From this many, there are enough validation rows to choose between learning rates.
-const ENOUGH_TO_SWEEP: usize = 1500;
-/// Classes are weighed if the commonest is this many times the rarest.
+/// With fewer texts, or fewer a class, none is set aside for validation or calibration.
+const FEW: usize = 1000;
+const FEW_A_CLASS: usize = 15;
+/// Validation and calibration each take about this many texts, within the shares that follow.
+const HELD_OUT: f64 = 600.0;
+const SHARES: (f64, f64) = (0.05, 0.15);
+pub const FOLDS: usize = 5;
+/// From this many texts, one fold's test rows measure an accuracy to about four points.
+const ENOUGH_FOR_ONE_FOLD: usize = 2000;
+/// The pipeline mentions class weights if the commonest class is this many times the rarest.
 const SKEWED: usize = 10;
 /// A class of fewer groups is often missing from a role of a stable fold.
 const ENOUGH_FOR_STABLE: usize = 30;
 /// The output of frozen layers takes about half a kilobyte of disk a character.
 const MOST_FROZEN_CHARACTERS: usize = 20_000_000;
+const TOP_LAYERS: usize = 2;
 /// Fewer than most tokenizers get, so that few texts are cut.
 const CHARACTERS_A_TOKEN: usize = 3;
 
-/// The `corpus` stage's `settings` and the `model` go in as JSON, which YAML reads, so any name stays text.
-pub fn pipeline(corpus: &Corpus, settings: &Value, model: &Value, has_test_file: bool) -> Result<String> {
-    let texts = corpus.examples.len();
-    let classes = corpus.classes.len();
-    let mut sizes = vec![0; classes];
-    let mut groups = vec![HashSet::new(); classes];
-    for example in &corpus.examples {
-        sizes[example.label] += 1;
-        groups[example.label].insert(example.group);
+/// What the user asks for. Values go into the YAML as JSON, so that any name stays text.
+pub struct Request {
+    pub name: Option<String>,
+    /// The settings of the `corpus` stage.
+    pub corpus: Value,
+    pub model: Value,
+    pub config: Config,
+    /// The most tokens that the model was made to read at once, if it says.
+    pub models_tokens: Option<usize>,
+    pub has_test_file: bool,
+    pub has_gpu: bool,
+    pub target_error: f64,
+    /// Without a race, the probe is the classifier.
+    pub races: bool,
+    pub student: bool,
+    /// A file of texts for the student, as `distill` takes it.
+    pub unlabelled: Option<Value>,
+}
+
+/// The settings that follow from the corpus. A test file has no say in them.
+pub struct Starter {
+    pub request: Request,
+    /// The texts of each class.
+    pub sizes: Vec<usize>,
+    /// Of a fold's other rows, for validation, and again for calibration.
+    pub held_out_share: f64,
+    /// How many folds are run.
+    pub folds: usize,
+    /// Whether a final model learns from the test rows too.
+    pub refits: bool,
+    /// None if all train.
+    pub top_layers: Option<usize>,
+    pub limit: TokenLimit,
+    is_stable: bool,
+}
+
+impl Starter {
+    pub fn new(corpus: &Corpus, request: Request) -> Self {
+        let texts = corpus.examples.len();
+        let mut sizes = vec![0; corpus.classes.len()];
+        let mut groups = vec![HashSet::new(); sizes.len()];
+        for example in &corpus.examples {
+            sizes[example.label] += 1;
+            groups[example.label].insert(example.group);
+        }
+        let fewest_groups = groups.iter().map(HashSet::len).min().unwrap_or(0);
+        // Even folds must keep a group of each class for training, which the tiniest classes cannot give.
+        let can_be_even = fewest_groups >= 3;
+        let mut lengths = Vec::from_iter(corpus.examples.iter().map(|example| example.text.chars().count()));
+        lengths.sort_unstable();
+        let max_tokens = request
+            .models_tokens
+            .unwrap_or(usize::MAX)
+            .min(request.config.max_tokens())
+            .min(TokenLimit::USUAL_TOKENS);
+        let windows = (lengths[(texts - 1) * 99 / 100] / CHARACTERS_A_TOKEN).div_ceil(max_tokens.max(1));
+        let freezes = !request.has_gpu && lengths.iter().sum::<usize>() <= MOST_FROZEN_CHARACTERS;
+        let is_few = texts < FEW.max(FEW_A_CLASS * sizes.len());
+        let share = (100.0 * (HELD_OUT / texts as f64).clamp(SHARES.0, SHARES.1)).round() / 100.0;
+        let runs_all = !request.has_test_file && (is_few || texts < ENOUGH_FOR_ONE_FOLD);
+        Self {
+            held_out_share: if is_few { 0.0 } else { share },
+            folds: if runs_all { FOLDS } else { 1 },
+            refits: runs_all,
+            top_layers: freezes.then_some(TOP_LAYERS.min(request.config.layers)),
+            limit: TokenLimit {
+                max_tokens,
+                windows: windows.clamp(TokenLimit::USUAL_WINDOWS, TokenLimit::MOST_WINDOWS),
+            },
+            is_stable: fewest_groups >= ENOUGH_FOR_STABLE || !can_be_even,
+            sizes,
+            request,
+        }
     }
-    let rarest = sizes.iter().copied().min().unwrap_or(0);
-    let commonest = sizes.iter().copied().max().unwrap_or(0);
-    let fewest_groups = groups.iter().map(HashSet::len).min().unwrap_or(0);
-    // Even folds must keep a group of each class for training, which the tiniest classes cannot give.
-    let can_be_even = fewest_groups >= 3;
 
-    let mut lengths: Vec<usize> =
-        corpus.examples.iter().map(|example| example.text.chars().count()).collect();
-    lengths.sort_unstable();
-    let long = lengths[(texts - 1) * 99 / 100] / CHARACTERS_A_TOKEN;
-    let freezes = lengths.iter().sum::<usize>() <= MOST_FROZEN_CHARACTERS;
-
-    let batch_size = if texts >= LARGE { 32 } else { 16 };
-    // A head of many classes takes more steps to learn. About two thirds of the texts train.
-    let wanted_steps = (20 * classes).max(300);
-    let epochs = wanted_steps.div_ceil((texts * 2 / 3).div_ceil(batch_size).max(1)).clamp(3, 20);
-
-    let mut environment = Environment::new();
-    environment.set_trim_blocks(true);
-    let context = context! {
-        texts, classes, rarest, commonest, has_test_file, freezes, batch_size, epochs,
-        corpus => settings.to_string(),
-        model => model.to_string(),
-        is_large => texts >= LARGE,
-        is_stable => fewest_groups >= ENOUGH_FOR_STABLE || !can_be_even,
-        is_skewed => commonest >= SKEWED * rarest,
-        sweeps => texts >= ENOUGH_TO_SWEEP,
-        rates => if freezes { ["1.0e-3", "3.0e-4"] } else { ["3.0e-5", "1.0e-4"] },
-        max_tokens => long.next_power_of_two().clamp(128, 512),
-    };
-    Ok(environment.render_str(include_str!("pipeline.yaml"), context)? + "\n")
+    /// A first look leaves out the race, the student and the bundle, and keeps the stages whose results those will use.
+    pub fn pipeline(&self, is_first_look: bool) -> Result<String> {
+        let Self { request, sizes, held_out_share: share, .. } = self;
+        let [rarest, commonest] =
+            [sizes.iter().min(), sizes.iter().max()].map(|size| size.copied().unwrap_or(0));
+        let split = [
+            (!request.has_test_file).then(|| format!("folds: {FOLDS}")),
+            Some(format!("validation: {share}, calibration: {share}")),
+            (!self.is_stable && (*share > 0.0 || !request.has_test_file)).then(|| "stable: false".into()),
+            (!request.has_test_file && self.folds == 1).then(|| "matrix: {fold: [0]}".into()),
+        ];
+        let model = request.model.to_string();
+        let context = context! {
+            rarest, commonest, model, is_first_look,
+            races => request.races && !is_first_look,
+            student => request.student,
+            name => request.name.as_deref().map(|name| Value::from(name).to_string()),
+            texts => sizes.iter().sum::<usize>(),
+            classes => sizes.len(),
+            corpus => request.corpus.to_string(),
+            // E5's authors ask for this prompt, and its files do not state it.
+            wants_query => model.contains("intfloat/") && model.contains("e5-") && !model.contains("instruct"),
+            split => Vec::from_iter(split.into_iter().flatten()),
+            is_few => *share == 0.0,
+            is_skewed => commonest >= SKEWED * rarest,
+            max_tokens => self.limit.max_tokens,
+            windows => self.limit.windows,
+            top_layers => self.top_layers.filter(|_| request.races),
+            refits => self.refits,
+            unlabelled => request.unlabelled.as_ref().map(Value::to_string),
+            target_error => request.target_error,
+        };
+        let mut environment = Environment::new();
+        environment.set_trim_blocks(true);
+        Ok(environment.render_str(include_str!("pipeline.yaml"), context)? + "\n")
+    }
 }

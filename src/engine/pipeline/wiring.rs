@@ -194,8 +194,17 @@ fn wire_stage<'a>(
         wired.links.extend(rivals.map(|read| (Port::RIVALS, read)));
     }
     if let Some(port) = kind.describes {
-        let classifier =
-            |stage: &Wired<'a>| nearest(stage, earlier, |read| read.kind.provides.contains(&CLASSIFIER_PORT));
+        // A probe that is read only as a baseline is not the stage's classifier.
+        let read_as_classifier = |stage: &Wired<'a>| {
+            stage.links.iter().find(|(port, _)| port.name == CLASSIFIER_PORT).map(|(_, read)| *read)
+        };
+        let classifier = |stage: &Wired<'a>| {
+            read_as_classifier(stage).or_else(|| {
+                read_as_classifier(
+                    &earlier[nearest(stage, earlier, |read| read_as_classifier(read).is_some())?],
+                )
+            })
+        };
         let own = classifier(&wired);
         let is_wanted = |name: &str, other: &Wired<'a>| match described.is_empty() {
             true => other.kind.provides.contains(&port.name) && classifier(other) == own,
@@ -211,7 +220,7 @@ fn wire_stage<'a>(
 pub fn nearest<'a>(
     stage: &Wired<'a>,
     earlier: &Wiring<'a>,
-    is_wanted: impl Fn(&Wired) -> bool,
+    is_wanted: impl Fn(&Wired<'a>) -> bool,
 ) -> Option<&'a str> {
     let mut queue: Vec<&str> = stage.links.iter().map(|(_, read)| *read).collect();
     let mut seen = BTreeSet::new();

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use super::{CorpusFile, Example};
 use crate::input::table::parquet;
 use crate::input::text::{clean, loose};
-use crate::support::error::bad_input;
+use crate::support::error::{bad_input, require, suggest};
 
 /// How other tools write a missing value.
 const MISSING: [&str; 5] = ["na", "n/a", "<na>", "nan", "null"];
@@ -17,6 +17,8 @@ const MISSING: [&str; 5] = ["na", "n/a", "<na>", "nan", "null"];
 #[derive(Default)]
 pub struct StatedNames {
     by_file: Vec<Option<Vec<String>>>,
+    /// Whether they are the user's setting, which every label must then be among.
+    is_given: bool,
 }
 
 impl StatedNames {
@@ -24,7 +26,18 @@ impl StatedNames {
         let names = |file: &CorpusFile| {
             parquet::class_names(&file.path, column).with_context(|| file.path.display().to_string())
         };
-        Ok(Self { by_file: files.iter().map(names).collect::<Result<_>>()? })
+        Ok(Self { by_file: files.iter().map(names).collect::<Result<_>>()?, is_given: false })
+    }
+
+    pub fn given(names: &[String]) -> Result<Self> {
+        let stated = Self { by_file: vec![Some(names.into())], is_given: true };
+        for (number, name) in names.iter().enumerate() {
+            require!(
+                !clean(name).is_empty() && stated.number(name) == Some(number),
+                "`classes` has `{name}`, which is empty or stands twice. Name each class once"
+            );
+        }
+        Ok(stated)
     }
 
     /// The first names that any file gives. They serve the files that give none.
@@ -35,12 +48,20 @@ impl StatedNames {
     /// The name of a label in a file. It is `None` for −1, which there means that a row has no label.
     pub fn name(&self, file: usize, label: String) -> Result<Option<String>> {
         let names = self.by_file.get(file).and_then(Option::as_ref).or(self.first());
+        if self.is_given && label.parse::<i64>().is_err() {
+            require!(
+                self.number(&label).is_some(),
+                "the label is `{label}`, which is no number and is not in `classes`; {}",
+                suggest(&label, names.into_iter().flatten())
+            );
+        }
         let (Some(names), Ok(number)) = (names, label.parse::<i64>()) else { return Ok(Some(label)) };
         match usize::try_from(number).ok().and_then(|number| names.get(number)) {
             Some(name) => Ok(Some(clean(name))),
             None if number == -1 => Ok(None),
             None => Err(bad_input!(
-                "the label is {number}, and the Parquet metadata names only {} classes, from 0. Correct one of them",
+                "the label is {number}, and {} names only {} classes, from 0. Correct one of them",
+                if self.is_given { "`classes`" } else { "the Parquet metadata" },
                 names.len()
             )),
         }

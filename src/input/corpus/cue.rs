@@ -43,9 +43,14 @@ fn starts_sentence(word: &str) -> bool {
     word.chars().find(|c| c.is_alphanumeric()).is_some_and(|c| c.is_alphabetic() && !c.is_lowercase())
 }
 
-/// How many test rows a cue alone gets right. A row is the cue's measure and the label. The rule is the
-/// single threshold, with the majority class on each side, that does best on the other rows.
+/// How many test rows a cue alone gets right. A row is the cue's measure and the label.
 pub fn cue_hits(others: &[(usize, usize)], tested: &[(usize, usize)]) -> usize {
+    let rule = threshold_rule(others);
+    tested.iter().filter(|&&(value, label)| label == rule(value)).count()
+}
+
+/// The single threshold, with the majority class on each side, that does best on these rows.
+pub fn threshold_rule(others: &[(usize, usize)]) -> impl Fn(usize) -> usize + use<> {
     let classes = others.iter().map(|(_, label)| label + 1).max().unwrap_or(0);
     let mut below = vec![0; classes];
     let mut above = vec![0; classes];
@@ -74,7 +79,7 @@ pub fn cue_hits(others: &[(usize, usize)], tested: &[(usize, usize)]) -> usize {
             high = right.1;
         }
     }
-    tested.iter().filter(|&&(value, label)| label == if value <= threshold { low } else { high }).count()
+    move |value| if value <= threshold { low } else { high }
 }
 
 /// The cue's accuracy over up to ten grouped folds; none for a corpus of one group.

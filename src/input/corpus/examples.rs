@@ -1,6 +1,6 @@
 //! A table's rows as cleaned, labelled examples, in groups that no split may separate.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::classes::{StatedNames, assign_classes, missing_marker, without_point};
 use super::doubtful::{self, Doubt};
@@ -27,7 +27,7 @@ pub struct CorpusSettings {
     pub columns: Columns,
     /// A column whose rows stay together when they share a value.
     pub group: Option<String>,
-    /// Reads only the first data rows of each file.
+    /// Reads only so many data rows of each file.
     pub limit: Option<usize>,
     /// Keeps the pairs whose two sides are the same text.
     pub keep_identical: bool,
@@ -35,6 +35,8 @@ pub struct CorpusSettings {
     pub keep_labels: bool,
     /// The labels that mark a row as having none.
     pub unlabelled: Option<Vec<String>>,
+    /// The names of the classes that the labels number from 0.
+    pub classes: Option<Vec<String>>,
     pub format: Format,
 }
 
@@ -93,7 +95,11 @@ impl Corpus {
             (0..cells.len()).filter(|i| !used.contains(i)).map(|i| cells[i].clone()).collect()
         };
 
-        let stated = if is_pairs { StatedNames::default() } else { StatedNames::read(files, second)? };
+        let stated = match &reading.classes {
+            Some(names) => StatedNames::given(names)?,
+            None if is_pairs => StatedNames::default(),
+            None => StatedNames::read(files, second)?,
+        };
         let mut row_counts = RowCounts { rows: table.rows.len(), ..RowCounts::default() };
         let mut examples = Vec::new();
         let mut labels = Vec::new();
@@ -115,8 +121,8 @@ impl Corpus {
             } else if unlabelled.contains(&loose(&without_point(right.clone()))) {
                 row_counts.unlabelled += 1;
             } else if !is_pairs {
-                let place = || format!("{}: row {}", places[source], row.number);
-                match stated.name(source, without_point(right)).with_context(place)? {
+                let placed = |cause| bad_input!("{}: row {}: {cause}", places[source], row.number);
+                match stated.name(source, without_point(right)).map_err(placed)? {
                     Some(label) if !unlabelled.contains(&loose(&label)) => {
                         examples.push(example(left, 0));
                         labels.push(label);

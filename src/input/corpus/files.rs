@@ -1,12 +1,15 @@
 //! The files of a corpus, joined into one table.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::CorpusSettings;
+use super::classes::without_point;
+use super::{Columns, CorpusSettings};
 use crate::artifacts::Role;
 use crate::input::table::{Row, Table, position};
+use crate::input::text::loose;
 use crate::support::error::require;
 
 /// The columns that are added to a corpus of several files: each row's file, and the role of that file.
@@ -37,7 +40,13 @@ pub fn read_joined(
     let mut sources = Vec::new();
     for (index, (file, name)) in files.iter().zip(short_names(files)).enumerate() {
         let mut table = Table::read(&file.path, &reading.format, wanted)?;
-        table.rows.truncate(reading.limit.unwrap_or(usize::MAX));
+        if let Some(limit) = reading.limit {
+            let label = match &reading.columns {
+                Columns::Labelled { label, .. } => table.column(label),
+                Columns::Pairs { .. } => None,
+            };
+            keep_sample(&mut table.rows, label, limit);
+        }
         let added =
             [(FILE_COLUMN, (files.len() > 1).then_some(&*name)), (ROLE_COLUMN, file.role.map(Role::name))];
         for (column, cell) in added.into_iter().filter_map(|(column, cell)| Some((column, cell?))) {
@@ -53,6 +62,28 @@ pub fn read_joined(
         append(&mut joined, table);
     }
     Ok((joined, sources))
+}
+
+/// Keeps the first rows of each label, in proportion and at least one, so that a sorted file loses no class. A larger
+/// sample holds every smaller one.
+fn keep_sample(rows: &mut Vec<Row>, label: Option<usize>, limit: usize) {
+    let mut classes: HashMap<String, Vec<usize>> = HashMap::new();
+    for (place, row) in rows.iter().enumerate() {
+        classes
+            .entry(label.map(|label| loose(&without_point(row.cells[label].clone()))).unwrap_or_default())
+            .or_default()
+            .push(place);
+    }
+    // How far through its class each row stands.
+    let depths = classes.values().flat_map(|places| {
+        places.iter().enumerate().map(|(rank, &place)| (rank as f64 / places.len() as f64, place))
+    });
+    let mut order = Vec::from_iter(depths);
+    order.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.cmp(&b.1)));
+    let mut is_kept = vec![false; rows.len()];
+    order.iter().take(limit).for_each(|&(_, place)| is_kept[place] = true);
+    let mut is_kept = is_kept.into_iter();
+    rows.retain(|_| is_kept.next() == Some(true));
 }
 
 fn append(joined: &mut Table, table: Table) {

@@ -20,7 +20,7 @@ mod unlabelled;
 
 pub use audit::without_marks;
 pub use classes::without_point;
-pub use cue::{Cue, cross_validated, cue_hits};
+pub use cue::{Cue, cross_validated, cue_hits, threshold_rule};
 pub use examples::{Columns, Corpus, CorpusSettings, Example};
 pub use files::{CorpusFile, FILE_COLUMN, ROLE_COLUMN, short_names};
 pub use split::{roles, test_folds};

@@ -47,6 +47,16 @@ impl HeldOut {
 }
 
 impl Aim {
+    /// The calibration texts that a promise for all classes together takes: at the very least, and going by some
+    /// answers if their surest seem to be within the target.
+    pub fn texts_needed(&self, rows: &[HeldOut]) -> (usize, Option<usize>) {
+        let promise = Promise { target: self.target, level: 1.0 - self.confidence };
+        (
+            promise.fewest_texts(),
+            promise.texts_needed(rows, &RiskOrder::fit(self.class_targets.len(), &[], rows)),
+        )
+    }
+
     pub fn fit(&self, validation: &[HeldOut], calibration: &[HeldOut]) -> Rule {
         let classes = self.class_targets.len();
         let order = RiskOrder::fit(classes, validation, calibration);

@@ -145,6 +145,18 @@ impl Promise {
         })
     }
 
+    /// About how many calibration texts would pass, going by these. None if not even the surest seem to be within the target.
+    pub fn texts_needed(self, rows: &[HeldOut], order: &RiskOrder) -> Option<usize> {
+        // Even a model that guesses is right on its few surest texts now and then.
+        const FEWEST_TO_GO_BY: f64 = 10.0;
+        let times = Decided::at_each_cut(rows, order)
+            .iter()
+            .filter(|cut| cut.texts >= FEWEST_TO_GO_BY)
+            .filter_map(|cut| self.times_needed(cut))
+            .reduce(f64::min)?;
+        Some((times * rows.len() as f64).ceil() as usize)
+    }
+
     /// The laxest cut before the first that fails. The strictest cuts would fail by one unlucky error and end the
     /// search, so it starts where the ranking's chances make a pass likeliest.
     fn laxest(self, cuts: &[Decided]) -> Option<f64> {
@@ -180,6 +192,27 @@ mod tests {
             |row| HeldOut { predicted: 0, uncertainty: 0.5, wrong: row < errors, group: row / group_size };
         let rows = Vec::from_iter((0..texts).map(row));
         PROMISE.greatest_risk(&rows, &RiskOrder::fit(1, &[], &rows))
+    }
+
+    #[test]
+    fn a_few_lucky_answers_give_no_number_of_texts_needed() {
+        // After the surest `lucky` texts, every other one is wrong.
+        let needed = |lucky: usize| {
+            let row = |row: usize| HeldOut {
+                predicted: 0,
+                uncertainty: row as f64 / 100.0,
+                wrong: row >= lucky && (row - lucky).is_multiple_of(2),
+                group: row,
+            };
+            let rows = Vec::from_iter((0..100).map(row));
+            PROMISE.texts_needed(&rows, &RiskOrder::fit(1, &[], &rows))
+        };
+        assert_eq!(needed(4), None);
+        assert!(
+            needed(60).is_some_and(|texts| (PROMISE.fewest_texts()..200).contains(&texts)),
+            "{:?}",
+            needed(60)
+        );
     }
 
     /// SciPy: `binom.cdf(0, n, 0.12)` is 0.1002 for 18 and 0.0881 for 19. With 3 errors it is 0.1065 for 53

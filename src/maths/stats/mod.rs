@@ -33,7 +33,7 @@ pub use gain::{FEWEST_ERRORS, Gain};
 pub(crate) use histogram::Bins;
 pub use histogram::histogram;
 pub use isotonic::ChanceOfRight;
-pub use paired::{Answer, Change, Figure, PairedText, paired_change};
+pub use paired::{Answer, Change, Figure, PairedText, Pairs, paired_change};
 pub use rank::{ranks, unit_ranks};
 pub use selective::{decided_share, mann_whitney, wilson, wilson_of_share};
 pub use separation::{Separation, auroc, fpr_at_95_tpr, judge_score, risks, undefined_score};

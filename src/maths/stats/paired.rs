@@ -79,8 +79,62 @@ pub struct Change {
     pub p_value: MetricValue,
 }
 
-/// The interval comes from drawing groups again. The p-value is McNemar's exact one for a share of right
-/// answers where every group is one text, and otherwise comes from swapping the classifiers within groups.
+/// A figure of some texts, which are resampled by their groups.
+pub struct Pairs<'a> {
+    texts: &'a [PairedText],
+    classes: usize,
+    figure: Figure,
+    /// Each text's, numbered from 0.
+    group_of: Vec<usize>,
+    groups: usize,
+}
+
+impl<'a> Pairs<'a> {
+    pub fn new(texts: &'a [PairedText], classes: usize, figure: Figure) -> Self {
+        let mut groups = IndexSet::new();
+        let group_of = texts.iter().map(|text| groups.insert_full(text.group).0).collect();
+        Self { texts, classes, figure, group_of, groups: groups.len() }
+    }
+
+    /// Under each classifier. A resample is how often each group counts, and whether its classifiers are swapped.
+    fn values(
+        &self,
+        times: impl Fn(usize) -> usize,
+        is_swapped: impl Fn(usize) -> bool,
+    ) -> Result<[f64; 2], &'static str> {
+        let value = |side: usize| {
+            let answer = |(text, &group): (&PairedText, &usize)| {
+                (text.label, text.answers[side ^ usize::from(is_swapped(group))], times(group))
+            };
+            self.figure.of(self.classes, self.texts.iter().zip(&self.group_of).map(answer))
+        };
+        Ok([value(0)?, value(1)?])
+    }
+
+    /// Two-sided. It is McNemar's exact one for a share of right answers where every group is one text, and otherwise
+    /// comes from swapping the classifiers within groups.
+    pub fn p_value(&self, resamples: usize, seed: Seed) -> MetricValue {
+        let [first, second] = self.values(|_| 1, |_| false)?;
+        if matches!(self.figure, Figure::Accuracy | Figure::Recall(Some(_)))
+            && self.groups == self.texts.len()
+        {
+            let right_only_in =
+                |side: usize| self.texts.iter().filter(|text| text.is_right_only_in(side)).count();
+            return Ok(mcnemar(right_only_in(1), right_only_in(0)));
+        }
+        let swapped = |resample| {
+            let swaps: Vec<bool> = seed.at("swaps", resample).rng().random_iter().take(self.groups).collect();
+            self.values(|_| 1, |group| swaps[group]).ok().map(|[first, second]| second - first)
+        };
+        let by_chance: Vec<f64> = (0..resamples).into_par_iter().filter_map(swapped).collect();
+        // The margin keeps rounding from hiding a tie.
+        let least = (second - first).abs() - 1e-12;
+        let as_large = by_chance.iter().filter(|difference| difference.abs() >= least).count();
+        Ok((as_large + 1) as f64 / (by_chance.len() + 1) as f64)
+    }
+}
+
+/// The interval comes from drawing groups again.
 pub fn paired_change(
     texts: &[PairedText],
     classes: usize,
@@ -88,48 +142,19 @@ pub fn paired_change(
     resamples: usize,
     seed: Seed,
 ) -> Result<Change, &'static str> {
-    let mut groups = IndexSet::new();
-    let group_of: Vec<usize> = texts.iter().map(|text| groups.insert_full(text.group).0).collect();
-    let once = vec![1; groups.len()];
-    let unswapped = vec![false; groups.len()];
-    // A resample is how often each group counts, and whether its classifiers are swapped.
-    let value = |side: usize, times: &[usize], swapped: &[bool]| {
-        let answer = |(text, &group): (&PairedText, &usize)| {
-            (text.label, text.answers[side ^ usize::from(swapped[group])], times[group])
-        };
-        figure.of(classes, texts.iter().zip(&group_of).map(answer))
-    };
-    let difference =
-        |times: &[usize], swapped: &[bool]| Ok(value(1, times, swapped)? - value(0, times, swapped)?);
-    let values = [value(0, &once, &unswapped)?, value(1, &once, &unswapped)?];
-
+    let pairs = Pairs::new(texts, classes, figure);
+    let values = pairs.values(|_| 1, |_| false)?;
     let redrawn = |drawn: &[usize]| {
-        let mut times = vec![0; groups.len()];
+        let mut times = vec![0; pairs.groups];
         drawn.iter().for_each(|&group| times[group] += 1);
-        difference(&times, &unswapped)
+        pairs.values(|group| times[group], |_| false).map(|[first, second]| second - first)
     };
-    let interval = (groups.len() >= FEWEST_GROUPS)
-        .then(|| bootstrap(groups.len(), resamples, seed.named("interval"), redrawn))
+    let interval = (pairs.groups >= FEWEST_GROUPS)
+        .then(|| bootstrap(pairs.groups, resamples, seed.named("interval"), redrawn))
         .flatten()
         .map(|resampled| resampled.interval(0.05))
         .ok_or("the texts form too few groups for an interval");
-
-    let is_share = matches!(figure, Figure::Accuracy | Figure::Recall(Some(_)));
-    let p_value = if is_share && groups.len() == texts.len() {
-        let right_only_in = |side: usize| texts.iter().filter(|text| text.is_right_only_in(side)).count();
-        mcnemar(right_only_in(1), right_only_in(0))
-    } else {
-        let swapped = |resample| {
-            let swaps = seed.at("swaps", resample).rng().random_iter().take(groups.len());
-            difference(&once, &Vec::from_iter(swaps)).ok()
-        };
-        let by_chance: Vec<f64> = (0..resamples).into_par_iter().filter_map(swapped).collect();
-        // The margin keeps rounding from hiding a tie.
-        let least = (values[1] - values[0]).abs() - 1e-12;
-        let as_large = by_chance.iter().filter(|difference| difference.abs() >= least).count();
-        (as_large + 1) as f64 / (by_chance.len() + 1) as f64
-    };
-    Ok(Change { values, interval, p_value: Ok(p_value) })
+    Ok(Change { values, interval, p_value: pairs.p_value(resamples, seed) })
 }
 
 #[cfg(test)]

@@ -7,6 +7,8 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::Embedding;
+use crate::model::encoder::Pooling;
 use crate::model::families::{self, Family};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
@@ -35,6 +37,9 @@ pub struct Config {
     /// The whole `config.json`, for any family but BERT's, which the fields above describe in full.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub published: Option<Value>,
+    /// If given, the classifier reads this vector, and the family's own head is left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub embedding: Option<Embedding>,
 }
 
 impl Config {
@@ -63,6 +68,11 @@ impl Config {
 
     pub fn max_tokens(&self) -> usize {
         self.positions.saturating_sub(self.first_position)
+    }
+
+    /// The pooling of the latent that scores use, unless they ask for another.
+    pub fn usual_pooling(&self) -> Pooling {
+        if self.embedding.is_some() { Pooling::Pooler } else { Pooling::Cls }
     }
 
     pub fn head_width(&self) -> usize {

@@ -130,10 +130,10 @@ impl Snapshot<'_> {
             Some(client) => client,
             none => none.insert(client()?),
         };
-        let partial = model.join("blobs").join(format!("{commit}-{file}.incomplete"));
-        let address = Vec::from_iter(name.split('/').chain(["resolve", commit, file]));
+        let partial = model.join("blobs").join(format!("{commit}-{}.incomplete", file.replace('/', "--")));
+        let address = Vec::from_iter(name.split('/').chain(["resolve", commit]).chain(file.split('/')));
         let Err(mut fault) = client.download(&address, &partial)? else {
-            files::create_dir(self.folder)?;
+            files::create_dir(files::parent(&path))?;
             std::fs::rename(&partial, &path).with_context(|| format!("cannot write {}", path.display()))?;
             return Ok(Some(true));
         };

@@ -7,6 +7,7 @@ mod hub_client;
 mod long_texts;
 mod pickle;
 mod pytorch;
+pub mod sentence;
 mod shards;
 mod source;
 #[cfg(test)]
@@ -21,8 +22,9 @@ use anyhow::Result;
 
 pub use config::{CONFIG_FILE, Config, classifier_labels};
 pub use convert::{DECODER_BIAS, DECODER_WEIGHT, Head, WEIGHT_FILES};
-pub use source::{ModelFiles, ModelLocation, fetch_tokenizer};
-pub use tokenizer::{TextTokenizer, TokenAudit};
+pub use sentence::{Embedding, SentenceSettings};
+pub use source::{ModelFiles, ModelLocation, fetch_newest};
+pub use tokenizer::{TextTokenizer, TokenAudit, TokenLimit};
 pub use tokenizer_settings::SETTINGS_FILE;
 
 use super::Weights;
@@ -37,6 +39,7 @@ pub struct Checkpoint {
 impl Checkpoint {
     const CONFIG: &str = "architecture.json";
     pub const WEIGHTS: &str = "base.safetensors";
+    pub const SENTENCE: &str = "sentence.json";
 
     /// Converts the published files in `from` into the folder `to`.
     pub fn convert(from: &Path, to: &Path, head: Head) -> Result<Self> {
@@ -44,6 +47,15 @@ impl Checkpoint {
         Weights::save(&convert::read_parameters(from, &config, head)?, &to.join(Self::WEIGHTS))?;
         files::write_json(&to.join(Self::CONFIG), &config)?;
         Self::open(to)
+    }
+
+    /// The architecture of a classifier that reads the checkpoint's embeddings.
+    pub fn embedding_config(&self) -> Result<Config> {
+        Ok(Config { embedding: Some(self.sentence_settings()?.embedding), ..self.config.clone() })
+    }
+
+    pub fn sentence_settings(&self) -> Result<SentenceSettings> {
+        files::read_json(&self.weights.dir.join(Self::SENTENCE))
     }
 
     pub fn open(dir: &Path) -> Result<Self> {

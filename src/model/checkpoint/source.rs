@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::convert::WEIGHT_FILES;
+use super::sentence::{INPUT_FILE, MODULES_FILE, POOLING_FILE, PROMPTS_FILE};
 use super::tokenizer::VOCABULARY_FILES;
 use super::tokenizer_settings::{ADDED_FILE, SETTINGS_FILE, SPECIAL_FILE};
-use super::{CONFIG_FILE, TextTokenizer, hub, shards};
+use super::{CONFIG_FILE, hub, shards};
 use crate::support::error::{bad_input, require};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -16,6 +17,8 @@ pub enum ModelFiles {
     Config,
     Weights,
     Everything,
+    /// The settings of Sentence Transformers.
+    Sentence,
 }
 
 /// Whether a model must have one of a group of files.
@@ -43,6 +46,12 @@ impl ModelFiles {
         match self {
             Self::Tokenizer => tokenizer.into(),
             Self::Config => weights[..1].into(),
+            Self::Sentence => vec![
+                (&[MODULES_FILE], Minor),
+                (&[POOLING_FILE], Minor),
+                (&[PROMPTS_FILE], Minor),
+                (&[INPUT_FILE], Minor),
+            ],
             Self::Weights => weights.into(),
             Self::Everything => [&tokenizer[1..], &weights].concat(),
         }
@@ -100,10 +109,13 @@ impl ModelLocation {
     }
 }
 
-/// The tokenizer of a folder, or of a hub model's newest commit.
-pub fn fetch_tokenizer(name: &str) -> Result<TextTokenizer> {
-    TextTokenizer::read(&match ModelLocation::new(name, name.into())? {
-        ModelLocation::Folder(folder) => folder,
-        ModelLocation::Hub(name) => hub::fetch(&name, &hub::commit(&name, "main")?, ModelFiles::Tokenizer)?,
-    })
+/// A folder itself, or the one with these files of a hub model's newest commit.
+pub fn fetch_newest(name: &str, needs: &[ModelFiles]) -> Result<PathBuf> {
+    match ModelLocation::new(name, name.into())? {
+        ModelLocation::Folder(folder) => Ok(folder),
+        ModelLocation::Hub(name) => {
+            let commit = hub::commit(&name, "main")?;
+            needs.iter().try_fold(PathBuf::new(), |_, &needs| hub::fetch(&name, &commit, needs))
+        }
+    }
 }

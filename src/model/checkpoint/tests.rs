@@ -46,8 +46,10 @@ fn a_tokenizer_gives_the_ids_of_transformers_or_is_refused() {
             continue;
         }
         read.unwrap();
-        let (texts, _) =
-            TextTokenizer::read(saved.path()).unwrap().encode_batch(small_texts.clone(), 99).unwrap();
+        let (texts, _) = TextTokenizer::read(saved.path())
+            .unwrap()
+            .encode_batch(small_texts.clone(), super::TokenLimit::one_window(99))
+            .unwrap();
         let found: Vec<Vec<u32>> = texts.into_iter().map(|text| text.tokens).collect();
         assert_eq!(Some(found), ids, "{base} with {changes:?}");
     }

@@ -76,8 +76,8 @@ impl Attention<'_> {
         (context, weights)
     }
 
-    /// The gradients of the queries, the keys and the values. That of any offset bias is added to `d_bias`.
-    pub fn backward(&self, weights: &[Vec<f32>], d_context: &mut [f32], d_bias: &mut [f32]) -> [Vec<f32>; 3] {
+    /// The gradients of the queries, the keys and the values.
+    pub fn backward(&self, weights: &[Vec<f32>], d_context: &mut [f32]) -> [Vec<f32>; 3] {
         let texts = self.texts();
         let query_sizes = || texts.iter().map(|text| text.queries.len());
         let key_sizes = || texts.iter().map(|text| text.keys.len());
@@ -91,34 +91,24 @@ impl Attention<'_> {
             split(&mut d_keys, key_sizes()),
             split(&mut d_values, key_sizes()),
         );
-        let by_text =
-            by_text.into_par_iter().map(|(text, weights, d_context, d_queries, d_keys, d_values)| {
-                let mut d_table = vec![0.0; d_bias.len()];
-                for (head, weights) in weights.chunks(text.weights_size()).enumerate() {
-                    let [queries, keys, values, d_context] =
-                        [text.queries, text.keys, text.values, d_context].map(|x| self.head(x, head));
-                    let mut dropped = weights.to_vec();
-                    self.drop_out(text, head, &mut dropped);
-                    text.weights(&dropped).transposed().times(d_context).write(self.head_out(d_values, head));
+        by_text.into_par_iter().for_each(|(text, weights, d_context, d_queries, d_keys, d_values)| {
+            for (head, weights) in weights.chunks(text.weights_size()).enumerate() {
+                let [queries, keys, values, d_context] =
+                    [text.queries, text.keys, text.values, d_context].map(|x| self.head(x, head));
+                let mut dropped = weights.to_vec();
+                self.drop_out(text, head, &mut dropped);
+                text.weights(&dropped).transposed().times(d_context).write(self.head_out(d_values, head));
 
-                    let mut d_scores = dropped;
-                    d_context.times(values.transposed()).write(text.weights_out(&mut d_scores));
-                    self.drop_out(text, head, &mut d_scores);
-                    self.through_softmax(&mut d_scores, weights, text.key_count);
-                    if self.offset_bias.is_some() {
-                        for (cell, bucket) in text.buckets() {
-                            d_table[bucket * self.heads + head] += d_scores[cell] / self.scale;
-                        }
-                    }
-                    let d_scores = text.weights(&d_scores);
-                    d_scores.times(keys).write(self.head_out(d_queries, head));
-                    d_scores.transposed().times(queries).write(self.head_out(d_keys, head));
-                }
-                d_table
-            });
-        for d_table in by_text.collect::<Vec<Vec<f32>>>() {
-            d_bias.iter_mut().zip(d_table).for_each(|(sum, own)| *sum += own);
-        }
+                let mut d_scores = dropped;
+                d_context.times(values.transposed()).write(text.weights_out(&mut d_scores));
+                self.drop_out(text, head, &mut d_scores);
+                self.through_softmax(&mut d_scores, weights, text.key_count);
+
+                let d_scores = text.weights(&d_scores);
+                d_scores.times(keys).write(self.head_out(d_queries, head));
+                d_scores.transposed().times(queries).write(self.head_out(d_keys, head));
+            }
+        });
         [d_queries, d_keys, d_values]
     }
 

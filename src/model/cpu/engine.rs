@@ -15,7 +15,7 @@ use crate::model::checkpoint::Config;
 use crate::model::encoder::{Encoder, Module, Operation, Rows};
 use crate::model::masks::{Draws, MaskPools};
 use crate::model::onnx::{Dropout, EncoderGraph, Output, Precision, Sites};
-use crate::model::{Activations, Text, Weights};
+use crate::model::{Activations, Weights, Window};
 
 /// Tokens in a batch: enough to pay for reading the weights, and few enough to stay in the cache.
 const BATCH_TOKENS: usize = 240;
@@ -34,10 +34,10 @@ pub struct Engine {
     separator: Option<usize>,
 }
 
-/// One run of the layers: a text, and with dropout in them, one of its passes.
+/// One run of the layers: a window, and with dropout in them, one of its passes.
 #[derive(Clone, Copy)]
 struct Run<'a> {
-    text: &'a Text,
+    window: &'a Window<'a>,
     pass: usize,
 }
 
@@ -82,28 +82,30 @@ impl Engine {
         })
     }
 
-    /// Hands each text's output to `take`, in order. With dropout, that is one pass's output after another.
+    /// Hands each window's output to `take`, in order. With dropout, that is one pass's output after another.
     pub fn each(
         &self,
-        texts: &[Text],
+        windows: &[Window],
         passes: usize,
-        take: &mut dyn FnMut(&Text, &[f32]) -> Result<()>,
+        take: &mut dyn FnMut(&Window, &[f32]) -> Result<()>,
     ) -> Result<()> {
         // With dropout in the head alone, the layers run once for all passes.
-        let (runs_a_text, head_passes) = match self.dropout.map(|dropout| dropout.sites) {
+        let (runs_a_window, head_passes) = match self.dropout.map(|dropout| dropout.sites) {
             Some(Sites::All) => (passes, 1),
             Some(Sites::Head) => (1, passes),
             None => (1, 1),
         };
         let threads = rayon::current_num_threads();
-        let mut runs =
-            texts.iter().flat_map(|text| (0..runs_a_text).map(move |pass| Run { text, pass })).peekable();
+        let mut runs = windows
+            .iter()
+            .flat_map(|window| (0..runs_a_window).map(move |pass| Run { window, pass }))
+            .peekable();
         let mut output = Vec::new();
         while runs.peek().is_some() {
             let mut round = Vec::new();
             let mut tokens = 0;
             while let Some(run) = runs.next_if(|_| tokens < threads * BATCHES_A_ROUND * BATCH_TOKENS) {
-                tokens += run.text.tokens.len();
+                tokens += run.window.tokens.len();
                 round.push(run);
             }
             let batches = in_batches(&round, BATCH_TOKENS.min(tokens.div_ceil(threads)));
@@ -112,8 +114,8 @@ impl Engine {
             for (runs, outputs) in batches.iter().zip(outputs) {
                 for (run, values) in runs.iter().zip(outputs?) {
                     output.extend(values);
-                    if run.pass + 1 == runs_a_text {
-                        take(run.text, &output)?;
+                    if run.pass + 1 == runs_a_window {
+                        take(run.window, &output)?;
                         output.clear();
                     }
                 }
@@ -124,18 +126,23 @@ impl Engine {
 
     /// Each run's output: its rows of each value that is wanted.
     fn run(&self, runs: &[Run], head_passes: usize) -> Result<Vec<Vec<f32>>> {
-        let texts = || runs.iter().map(|run| run.text);
+        let windows = || runs.iter().map(|run| run.window);
         let input = match &self.activations {
-            Some(activations) => Input::Activations(activations.gather(texts().map(|text| text.id))?),
+            Some(activations) => {
+                Input::Activations(activations.gather(windows().copied(), self.config.width)?)
+            }
             None => {
-                texts().try_for_each(|text| text.check(self.config.vocabulary, self.config.max_tokens()))?;
-                Input::Tokens(texts().flat_map(|text| &text.tokens).map(|&token| token as usize).collect())
+                windows()
+                    .try_for_each(|window| window.check(self.config.vocabulary, self.config.max_tokens()))?;
+                Input::Tokens(
+                    windows().flat_map(|window| window.tokens).map(|&token| token as usize).collect(),
+                )
             }
         };
-        let batch = &Batch { lengths: texts().map(|text| text.tokens.len()).collect(), input };
+        let batch = &Batch { lengths: windows().map(|window| window.tokens.len()).collect(), input };
         let draws = self.dropout.map(|dropout| {
             Draws::new(runs.iter().flat_map(|run| {
-                (run.pass..run.pass + head_passes).map(move |pass| dropout.seed_of(&run.text.tokens, pass))
+                (run.pass..run.pass + head_passes).map(move |pass| dropout.seed_of(run.window.tokens, pass))
             }))
         });
         let Self { config, encoder, masks, .. } = self;
@@ -170,7 +177,7 @@ fn in_batches<'a>(mut runs: &'a [Run<'a>], budget: usize) -> Vec<&'a [Run<'a>]> 
     while !runs.is_empty() {
         let mut tokens = 0;
         let fitting = runs.iter().take_while(|run| {
-            tokens += run.text.tokens.len();
+            tokens += run.window.tokens.len();
             tokens <= budget
         });
         let count = fitting.count().max(1);

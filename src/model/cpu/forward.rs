@@ -6,7 +6,7 @@ use super::Pass;
 use super::attention::Attention;
 use super::folded::Folded;
 use super::kernels::{activate, add_all, drop_out, multiply_all};
-use super::norm::Standardised;
+use super::norm::{Standardised, to_unit_length};
 use super::values::Values;
 use crate::model::batches::Input;
 use crate::model::encoder::{DropoutSite, Operation, Rows, Step};
@@ -24,6 +24,7 @@ pub enum Kept {
     Slopes(Vec<f32>),
     MaskRows(Vec<i64>),
     Standardised(Standardised),
+    Unit { rows: Vec<f32>, scales: Vec<f32> },
     Attention { mask_rows: Vec<i64>, weights: Vec<Vec<f32>> },
     Folded { folded: Folded, mixed: Vec<f32>, weights: Vec<Vec<f32>> },
 }
@@ -136,6 +137,12 @@ impl Pass<'_> {
             Operation::Multiply => {
                 let mut x = if is_training { values.all[inputs[0]].clone() } else { values.take(inputs[0]) };
                 multiply_all(&mut x, &values.all[inputs[1]]);
+                x
+            }
+            Operation::Unit => {
+                let mut x = values.take(inputs[0]);
+                let scales = to_unit_length(&mut x, *width);
+                kept = Kept::Unit { rows: x.clone(), scales };
                 x
             }
             Operation::First => self.first_rows(&values.all[inputs[0]], *width),

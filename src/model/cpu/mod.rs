@@ -17,7 +17,7 @@ mod values;
 
 use anyhow::Result;
 
-pub use self::attention::{Attention, attention_width};
+pub use self::attention::attention_width;
 use self::dense::Prepared;
 pub use self::engine::Engine;
 pub use self::heap::{Pages, keep_freed_memory};

@@ -1,10 +1,10 @@
-//! Layer normalisation.
+//! Layer normalisation, and scaling to a length of 1.
 
 use anyhow::Result;
 
 use super::Pass;
 use super::kernels::{add, multiply, sum, vectorised};
-use crate::model::encoder::Module;
+use crate::model::encoder::{Module, TINY};
 
 /// The rows at zero mean and unit variance, and what each was multiplied by.
 #[derive(Default)]
@@ -44,5 +44,24 @@ impl Pass<'_> {
             },
         );
         Ok(kept)
+    }
+}
+
+/// Scales each row in place, and gives what it was multiplied by.
+pub fn to_unit_length(x: &mut [f32], width: usize) -> Vec<f32> {
+    let scale = |row: &mut [f32]| {
+        let scale = (sum(row, row, |a, b| a * b) + TINY).sqrt().recip();
+        row.iter_mut().for_each(|value| *value *= scale);
+        scale
+    };
+    x.chunks_mut(width).map(scale).collect()
+}
+
+/// Turns the gradient at the scaled rows into that at the rows as they were: scale · (d − u · (u · d)).
+pub fn unit_length_slope(d: &mut [f32], units: &[f32], scales: &[f32]) {
+    let width = d.len() / scales.len();
+    for ((d, unit), scale) in d.chunks_mut(width).zip(units.chunks(width)).zip(scales) {
+        let along = sum(d, unit, |d, unit| d * unit);
+        d.iter_mut().zip(unit).for_each(|(d, unit)| *d = scale * (*d - unit * along));
     }
 }

@@ -133,6 +133,10 @@ impl<'a> Blueprint<'a> {
         self.push(Step { rows: Rows::Texts, ..self.step(Operation::Mean, &[x]) })
     }
 
+    pub fn unit(&mut self, x: Value) -> Value {
+        self.apply(Operation::Unit, &[x])
+    }
+
     fn apply_dense(&mut self, module: Module, x: Value, outputs: usize) -> Value {
         let in_head = self.layers.len() > self.config.layers;
         self.push(Step { width: outputs, ..self.step(Operation::Dense { module, in_head }, &[x]) })

@@ -16,13 +16,14 @@ use serde::{Deserialize, Serialize};
 pub use blueprint::{Bias, Blueprint, Heads};
 pub use operation::{
     Activation, DropoutSite, FARTHEST_OFFSET, Module, OFFSET_BUCKETS, Operation, Parameter, Rows, Slice,
-    Step, Tables, Value, offset_bucket,
+    Step, TINY, Tables, Value, offset_bucket,
 };
 
 use super::checkpoint::Config;
 
 /// The final dense layer has this name in every family.
 pub const CLASSIFIER: &str = "classifier";
+pub const CLASSIFIER_WEIGHT: &str = "classifier.weight";
 pub const CLASSIFIER_BIAS: &str = "classifier.bias";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -33,7 +34,7 @@ pub enum Pooling {
     Cls,
     /// The mean over the tokens.
     Mean,
-    /// The pooler's output, which follows the last layer.
+    /// What the classifier reads: the pooler's output, or a probe's embedding. It follows the last layer.
     Pooler,
 }
 
@@ -70,7 +71,11 @@ impl Encoder {
     /// With `frozen`, it starts from the output of that many layers, and not from token ids.
     pub fn new(config: &Config, frozen: Option<usize>, wanted: &[Wanted]) -> Result<Self> {
         let mut net = Blueprint::new(config);
-        let heads = config.family()?.describe(config, &mut net)?;
+        let mut heads = config.family()?.describe(config, &mut net)?;
+        if let Some(embedding) = config.embedding {
+            let pooled = if embedding.is_first_token { net.first(heads.last) } else { net.mean(heads.last) };
+            heads.pooled = if embedding.is_normalised { net.unit(pooled) } else { pooled };
+        }
         let outputs: Vec<Value> = wanted.iter().map(|wanted| wanted.find(config, &mut net, &heads)).collect();
         if let Some(layers) = frozen {
             let start = &mut net.steps[net.layers[layers]];
@@ -126,10 +131,32 @@ impl Encoder {
         })
     }
 
+    /// The name of any table of attention's biases.
+    pub fn offset_bias(&self) -> Option<&'static str> {
+        self.steps.iter().find_map(|step| match step.operation {
+            Operation::Attention { offset_bias, .. } => offset_bias,
+            _ => None,
+        })
+    }
+
     /// The step that reads a value, if no other does and it is not an output.
     pub fn only_reader(&self, value: Value) -> Option<Value> {
         let mut readers = (value..self.steps.len()).filter(|&step| self.steps[step].inputs.contains(&value));
         readers.next().filter(|_| readers.next().is_none() && !self.outputs.contains(&value))
+    }
+
+    /// The multiplications of its dense layers and its attention, for a window of this many tokens.
+    pub fn multiplications(&self, tokens: usize) -> usize {
+        let count = |step: &Step| {
+            let rows = if step.rows == Rows::Tokens { tokens } else { 1 };
+            match step.operation {
+                Operation::Dense { .. } => rows * step.width * self.steps[step.inputs[0]].width,
+                Operation::Attention { folded: Some(_), .. } => 2 * step.width * (step.width + tokens),
+                Operation::Attention { .. } => 2 * rows * tokens * step.width,
+                _ => 0,
+            }
+        };
+        self.steps.iter().map(count).sum()
     }
 
     /// How many numbers its parameters hold.

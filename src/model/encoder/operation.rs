@@ -56,7 +56,12 @@ pub enum Operation {
     First,
     /// The mean of each text's tokens.
     Mean,
+    /// Each row scaled to a length of 1.
+    Unit,
 }
+
+/// Added to a squared length, so that a row of zeros stays one.
+pub const TINY: f32 = 1e-24;
 
 pub const OFFSET_BUCKETS: usize = 32;
 /// Keys at least this far from their query share a bucket.

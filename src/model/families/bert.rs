@@ -81,6 +81,7 @@ impl Family for Bert {
             initializer_range: file.initializer_range.unwrap_or(0.02),
             labels: Vec::new(),
             published: None,
+            embedding: None,
         })
     }
 

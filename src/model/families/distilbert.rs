@@ -52,6 +52,7 @@ impl Family for DistilBert {
             initializer_range: file.initializer_range.unwrap_or(0.02),
             labels: Vec::new(),
             published: kept(json),
+            embedding: None,
         })
     }
 

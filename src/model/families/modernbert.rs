@@ -128,6 +128,7 @@ impl Family for ModernBert {
             initializer_range: file.initializer_range.unwrap_or(0.02),
             labels: Vec::new(),
             published: kept(&json),
+            embedding: None,
         })
     }
 

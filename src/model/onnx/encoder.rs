@@ -54,7 +54,7 @@ impl Dropout {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Output {
     Logits,
-    /// A text's logits, and after them its last `[CLS]` vector.
+    /// A text's logits, and after them its usual latent.
     LogitsAndLatent,
     /// One vector a text, after `layer` layers.
     Latent {
@@ -69,11 +69,16 @@ pub enum Output {
     Masked {
         separator: u32,
     },
-    /// For use outside duda: `logits` and the last `[CLS]` vector as `latent`, from padded batches.
+    /// For use outside duda: `logits` and the usual latent as `latent`, from padded batches.
     Portable,
 }
 
 impl Output {
+    /// The last `[CLS]` vector, or the embedding of a classifier that reads one.
+    pub fn usual_latent(config: &Config) -> Self {
+        Self::Latent { layer: config.layers, pooling: config.usual_pooling() }
+    }
+
     pub fn name(self) -> &'static str {
         if matches!(self, Self::Logits | Self::LogitsAndLatent | Self::Portable) {
             "logits"
@@ -131,7 +136,10 @@ impl EncoderGraph<'_> {
         let wanted = match self.output {
             Output::Logits => vec![logits()?],
             Output::LogitsAndLatent | Output::Portable => {
-                vec![logits()?, Wanted::Latent { layer: self.config.layers, pooling: Pooling::Cls }]
+                vec![
+                    logits()?,
+                    Wanted::Latent { layer: self.config.layers, pooling: self.config.usual_pooling() },
+                ]
             }
             Output::Latent { layer, pooling } => vec![Wanted::Latent { layer, pooling }],
             Output::Tokens { layer } => vec![Wanted::Tokens { layer }],

@@ -1,4 +1,4 @@
-//! Runs a graph over texts. A batch holds texts of one length, so nothing is ever padded.
+//! Runs a graph over the windows of texts. A batch holds windows of one length, so nothing is ever padded.
 
 use anyhow::{Context, Result};
 
@@ -9,12 +9,12 @@ use crate::model::encoder::{Encoder, Pooling};
 use crate::model::masks::{Draws, POOL_ROWS};
 use crate::model::onnx::foreign::{self, ForeignGraph, GraphOutput};
 use crate::model::onnx::{Dropout, EncoderGraph, PASSES_PER_BLOCK, Site, Sites};
-use crate::model::{Activations, Classifier, Text};
+use crate::model::{Activations, Classifier, Window};
 use crate::support::error::require;
 use crate::support::random::Seed;
 
-/// Texts are sorted by length within windows of this many, which bounds the results held back.
-const WINDOW: usize = 1024;
+/// Texts are sorted by length within blocks of this many, which bounds the results held back.
+const SORTED_AT_ONCE: usize = 1024;
 /// Tokens in a batch: enough to fill a GPU.
 const GPU_TOKENS: usize = 32_768;
 
@@ -28,8 +28,18 @@ pub struct LoadedGraph {
 }
 
 enum Graph {
-    Encoder { sites: Vec<Site>, activations: Option<Activations>, vocabulary: usize, max_tokens: usize },
-    Foreign { inputs: Vec<GraphOutput>, dropout_nodes: usize, pooling: Pooling },
+    Encoder {
+        sites: Vec<Site>,
+        activations: Option<Activations>,
+        width: usize,
+        vocabulary: usize,
+        max_tokens: usize,
+    },
+    Foreign {
+        inputs: Vec<GraphOutput>,
+        dropout_nodes: usize,
+        pooling: Pooling,
+    },
 }
 
 impl LoadedGraph {
@@ -52,7 +62,7 @@ impl LoadedGraph {
         let max_tokens = graph.config.max_tokens();
         Ok(Self {
             session: Session::open(&encoded, &graph.weights.dir, options)?,
-            graph: Graph::Encoder { sites, activations, vocabulary, max_tokens },
+            graph: Graph::Encoder { sites, activations, width: graph.config.width, vocabulary, max_tokens },
             output: graph.output.name().into(),
             dropout: graph.dropout,
             budget: GPU_TOKENS,
@@ -76,30 +86,29 @@ impl LoadedGraph {
     /// With dropout, whole blocks of passes are run, and those past `passes` are dropped.
     pub fn each(
         &mut self,
-        texts: &[Text],
+        texts: &[Window],
         passes: usize,
-        take: &mut dyn FnMut(&Text, &[f32]) -> Result<()>,
+        take: &mut dyn FnMut(&Window, &[f32]) -> Result<()>,
     ) -> Result<()> {
         let blocks = if self.dropout.is_some() { passes.div_ceil(PASSES_PER_BLOCK) } else { 1 };
         // Where texts run one at a time anyway, handing them on in turn shows progress.
-        for window in texts.chunks(if self.budget == 0 { 1 } else { WINDOW }) {
+        for part in texts.chunks(if self.budget == 0 { 1 } else { SORTED_AT_ONCE }) {
             // An item is one block of one text's passes.
             let lengths: Vec<usize> =
-                window.iter().flat_map(|text| vec![text.tokens.len() * self.copies(); blocks]).collect();
-            let mut outputs = vec![Vec::new(); window.len()];
+                part.iter().flat_map(|text| vec![text.tokens.len() * self.copies(); blocks]).collect();
+            let mut outputs = vec![Vec::new(); part.len()];
             let mut budget = Budget { tokens: self.budget, pads: false };
             budget.run(&lengths, |items| {
-                let batch: Vec<_> =
-                    items.iter().map(|item| (&window[item / blocks], item % blocks)).collect();
+                let batch: Vec<_> = items.iter().map(|item| (&part[item / blocks], item % blocks)).collect();
                 let values = self.run(&batch)?;
-                for (item, part) in items.iter().zip(values.chunks(values.len() / items.len())) {
-                    outputs[item / blocks].extend(part);
+                for (item, values) in items.iter().zip(values.chunks(values.len() / items.len())) {
+                    outputs[item / blocks].extend(values);
                 }
                 Ok(())
             })?;
             self.budget = budget.tokens;
             let passes_run = if self.dropout.is_some() { blocks * PASSES_PER_BLOCK } else { passes };
-            for (text, output) in window.iter().zip(outputs) {
+            for (text, output) in part.iter().zip(outputs) {
                 take(text, &output[..output.len() / passes_run * passes])?;
             }
         }
@@ -112,26 +121,22 @@ impl LoadedGraph {
     }
 
     /// Runs texts of one length, each with the number of its block of passes.
-    fn run(&mut self, items: &[(&Text, usize)]) -> Result<Vec<f32>> {
+    fn run(&mut self, items: &[(&Window, usize)]) -> Result<Vec<f32>> {
         let mut seeds: Vec<Seed> = Vec::new();
         for (dropout, (text, block)) in self.dropout.iter().cycle().zip(items) {
             let first = block * PASSES_PER_BLOCK;
-            seeds.extend((first..first + PASSES_PER_BLOCK).map(|pass| dropout.seed_of(&text.tokens, pass)));
+            seeds.extend((first..first + PASSES_PER_BLOCK).map(|pass| dropout.seed_of(text.tokens, pass)));
         }
-        let batch: Vec<&Text> = items.iter().map(|&(text, _)| text).collect();
+        let batch: Vec<&Window> = items.iter().map(|&(text, _)| text).collect();
         let length = batch[0].tokens.len();
         let copies = self.copies();
 
         let values = match &self.graph {
-            Graph::Encoder { sites, activations, vocabulary, max_tokens } => {
+            Graph::Encoder { sites, activations, width, vocabulary, max_tokens } => {
                 let mut feeds = vec![match activations {
                     Some(activations) => {
-                        let values = activations.gather(batch.iter().map(|text| text.id))?;
-                        (
-                            "activations",
-                            vec![batch.len(), length, values.len() / (batch.len() * length)],
-                            Feed::Floats(values),
-                        )
+                        let values = activations.gather(batch.iter().map(|&&window| window), *width)?;
+                        ("activations", vec![batch.len(), length, *width], Feed::Floats(values))
                     }
                     None => {
                         batch.iter().try_for_each(|text| text.check(*vocabulary, *max_tokens))?;
@@ -169,7 +174,7 @@ impl LoadedGraph {
 }
 
 /// A graph exported for a fixed length gets a padded text.
-fn foreign_feeds<'a>(inputs: &'a [GraphOutput], text: &Text) -> Result<Vec<(&'a str, Vec<usize>, Feed)>> {
+fn foreign_feeds<'a>(inputs: &'a [GraphOutput], text: &Window) -> Result<Vec<(&'a str, Vec<usize>, Feed)>> {
     let feed = |input: &'a GraphOutput| {
         let length = input.shape.get(1).copied().flatten().unwrap_or(text.tokens.len());
         text.check(usize::MAX, length)?;

@@ -1,6 +1,5 @@
 //! The training loop: shuffled batches, a linear schedule, and early stopping on validation loss.
 
-use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Instant;
 
@@ -10,26 +9,27 @@ use rand_distr::{Distribution, Normal};
 use serde::{Deserialize, Serialize};
 
 use super::resume::{self, Part, TrainingState};
-use super::{Batch, Hyperparameters, Input, Network, Target, Trainer, cross_entropy, total_weight, trainer};
+use super::words::Words;
+use super::{Hyperparameters, Loss, Network, Objective, Trainer, trainer};
 use crate::model::checkpoint::{Checkpoint, Config};
-use crate::model::encoder::{CLASSIFIER_BIAS, Encoder, Parameter};
+use crate::model::encoder::{CLASSIFIER_BIAS, Encoder, Parameter, Pooling, Wanted};
 use crate::model::masks::Draws;
-use crate::model::{Activations, Array, Parameters, Text};
+use crate::model::{Activations, Array, Parameters, Text, Window};
 use crate::support::device::Device;
 use crate::support::error::require;
 use crate::support::log::log;
 use crate::support::random::Seed;
 
 const VALIDATION_BATCH: usize = 16;
+/// Texts of one class that stand together in a batch for contrast.
+const OF_ONE_CLASS: usize = 4;
 
 /// What one member learns from.
 pub struct TrainingJob<'a> {
     pub config: &'a Config,
     /// The whole corpus, by id.
     pub texts: &'a [Text],
-    pub labels: &'a [usize],
-    /// How much each class counts in the loss, if not all alike.
-    pub class_weights: Option<Vec<f64>>,
+    pub objective: Objective<'a>,
     /// If given, only the layers above these are trained.
     pub frozen: Option<&'a Activations>,
     /// Ids. With bagging, some come more than once.
@@ -53,6 +53,12 @@ pub struct StepReport {
     pub epochs: usize,
     /// The mean over this epoch's texts so far.
     pub loss: f64,
+}
+
+impl std::fmt::Display for StepReport {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "epoch {} of {}, loss {:.3}", self.epoch, self.epochs, self.loss)
+    }
 }
 
 pub struct Trained {
@@ -112,15 +118,26 @@ pub(super) fn train_with(
     progress: impl Fn(StepReport),
 ) -> Result<Trained> {
     let config = job.config;
-    let used = || job.train.iter().chain(&job.validation).map(|&id| &job.texts[id]);
-    used().try_for_each(|text| text.check(config.vocabulary, config.max_tokens()))?;
-    let words: Vec<u32> =
-        used().flat_map(|text| text.tokens.iter().copied()).collect::<BTreeSet<_>>().into_iter().collect();
-    let classes = parameters.get(CLASSIFIER_BIAS).context("there is no classifier")?.values.len();
-    let encoder = Encoder::classifier(config, job.frozen.map(Activations::layers), classes)?;
-    let vocabulary = encoder.words().map(|name| (name, keep_rows(&mut parameters[name], &words)));
-    let longest = used().map(|text| text.tokens.len()).max().context("there is nothing to train on")?;
-    let network = Network::new(config, encoder, hyperparameters, longest, seed.named("masks"));
+    anyhow::ensure!(!job.train.is_empty(), "there is nothing to train on");
+    let words =
+        Words::of(config, job.frozen, job.train.iter().chain(&job.validation).map(|&id| &job.texts[id]))?;
+    let wanted = match job.objective {
+        Objective::Contrast { .. } => Wanted::Latent { layer: config.layers, pooling: Pooling::Pooler },
+        _ => Wanted::Logits {
+            classes: parameters.get(CLASSIFIER_BIAS).context("there is no classifier")?.values.len(),
+        },
+    };
+    let encoder = Encoder::new(config, job.frozen.map(Activations::layers), &[wanted])?;
+    let narrowed = words.narrow(&encoder, &parameters);
+    let vocabulary = encoder.words().and_then(|name| parameters.swap_remove_entry(name));
+    parameters = narrowed;
+    // Every layer reads the table of offsets, so a change to it would also change the frozen ones.
+    let fixed =
+        Parameters::from_iter(encoder.offset_bias().and_then(|name| parameters.shift_remove_entry(name)));
+    let network = Network {
+        fixed: fixed.clone(),
+        ..Network::new(config, encoder, hyperparameters, words.longest, seed.named("masks"))
+    };
     let saved = job.resume.and_then(|dir| resume::load(dir, &parameters));
     let mut trainer = make(network, parameters)?;
     let mut state = TrainingState { epochs: Vec::new(), step: 0, decay: 1.0, best_decay: 1.0, best: 0 };
@@ -136,16 +153,21 @@ pub(super) fn train_with(
     let steps = hyperparameters.epochs * job.train.len().div_ceil(hyperparameters.batch_size);
     for epoch in state.epochs.len()..hyperparameters.epochs {
         let seed = seed.at("epoch", epoch);
-        let mut order = job.train.clone();
-        order.shuffle(&mut seed.named("order").rng());
+        let order = job.order(seed.named("order"));
         let mut train_loss = 0.0;
         for (index, ids) in order.chunks(hyperparameters.batch_size).enumerate() {
-            let (batch, targets) = job.batch(ids, &words)?;
-            let draws = Draws::new(
-                (0..ids.len()).map(|text| seed.at("text", index * hyperparameters.batch_size + text)),
-            );
+            let windows = job.windows(ids);
+            let batch = words.batch(&windows)?;
+            let seeds = ids.iter().enumerate().flat_map(|(place, &id)| {
+                let seed = seed.at("text", index * hyperparameters.batch_size + place);
+                job.texts[id]
+                    .windows()
+                    .map(move |Window { start, .. }| if start == 0 { seed } else { seed.at("window", start) })
+            });
+            let draws = Draws::new(seeds);
             let rate = hyperparameters.rate_at(state.step, steps);
-            let loss = trainer.learn(&batch, &targets, draws, rate)?;
+            let loss =
+                trainer.learn(&batch, &Loss { objective: job.objective, windows: &windows }, draws, rate)?;
             require!(loss.is_finite(), "training diverged in epoch {}; lower `learning_rate`", epoch + 1);
             train_loss += loss * ids.len() as f64 / order.len() as f64;
             state.decay *= 1.0 - rate * hyperparameters.weight_decay;
@@ -189,52 +211,40 @@ pub(super) fn train_with(
 
     anyhow::ensure!(!best.is_empty(), "no epoch was run");
     if let Some((name, whole)) = vocabulary {
-        best[name] = restore_rows(whole, state.best_decay, &words, &best[name]);
+        best[&name] = words.restore(whole, state.best_decay, &best[&name]);
     }
+    best.extend(fixed);
     Ok(Trained { parameters: best, epochs: state.epochs, best: state.best })
 }
 
 impl TrainingJob<'_> {
-    fn batch(&self, ids: &[usize], words: &[u32]) -> Result<(Batch, Vec<Target>)> {
-        let texts = || ids.iter().map(|&id| &self.texts[id].tokens);
-        let input = match self.frozen {
-            Some(frozen) => Input::Activations(frozen.gather(ids.iter().copied())?),
-            None => Input::Tokens(
-                texts().flatten().map(|token| words.partition_point(|word| word < token)).collect(),
-            ),
-        };
-        Ok((Batch { lengths: texts().map(Vec::len).collect(), input }, self.targets(ids)))
+    /// An epoch's rows, shuffled. For contrast, texts of one class come a few at a time, so that a batch holds
+    /// several of each.
+    fn order(&self, seed: Seed) -> Vec<usize> {
+        let mut rng = seed.rng();
+        let mut order = self.train.clone();
+        order.shuffle(&mut rng);
+        let Objective::Contrast { labels, .. } = self.objective else { return order };
+        order.sort_by_key(|&id| labels[id]);
+        let classes = order.chunk_by(|&a, &b| labels[a] == labels[b]);
+        let mut runs = Vec::from_iter(classes.flat_map(|class| class.chunks(OF_ONE_CLASS)));
+        runs.shuffle(&mut rng);
+        runs.concat()
     }
 
-    fn targets(&self, ids: &[usize]) -> Vec<Target> {
-        let weight = |class: usize| self.class_weights.as_ref().map_or(1.0, |weights| weights[class]);
-        ids.iter().map(|&id| self.labels[id]).map(|class| Target { class, weight: weight(class) }).collect()
+    fn windows(&self, ids: &[usize]) -> Vec<Window<'_>> {
+        ids.iter().flat_map(|&id| self.texts[id].windows()).collect()
     }
 
-    fn validation_loss(&self, trainer: &dyn Trainer, words: &[u32]) -> Result<Option<f64>> {
-        let mut total = 0.0;
+    fn validation_loss(&self, trainer: &dyn Trainer, words: &Words) -> Result<Option<f64>> {
+        let (mut total, mut weight) = (0.0, 0.0);
         for ids in self.validation.chunks(VALIDATION_BATCH) {
-            let (batch, targets) = self.batch(ids, words)?;
-            total += cross_entropy(&trainer.logits(&batch)?, &targets).0 * total_weight(&targets);
+            let windows = self.windows(ids);
+            let batch = words.batch(&windows)?;
+            let loss = Loss { objective: self.objective, windows: &windows };
+            total += loss.of(&trainer.outputs(&batch, None)?).0 * loss.weight();
+            weight += loss.weight();
         }
-        Ok((!self.validation.is_empty()).then(|| total / total_weight(&self.targets(&self.validation))))
+        Ok((!self.validation.is_empty()).then(|| total / weight))
     }
-}
-
-/// Cuts the word table down to the words in use, and returns the whole one. A word that no text
-/// holds never has a gradient, so all that AdamW does to it is decay, which is applied at the end.
-fn keep_rows(table: &mut Array, words: &[u32]) -> Array {
-    let width = table.shape[1];
-    let rows = words.iter().flat_map(|&word| &table.values[word as usize * width..][..width]);
-    let kept = Array { shape: vec![words.len(), width], values: rows.copied().collect() };
-    std::mem::replace(table, kept)
-}
-
-fn restore_rows(mut whole: Array, decay: f64, words: &[u32], trained: &Array) -> Array {
-    let width = whole.shape[1];
-    whole.values.iter_mut().for_each(|value| *value *= decay as f32);
-    for (&word, row) in words.iter().zip(trained.values.chunks(width)) {
-        whole.values[word as usize * width..][..width].copy_from_slice(row);
-    }
-    whole
 }

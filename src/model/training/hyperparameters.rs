@@ -42,8 +42,8 @@ pub struct Hyperparameters {
     pub max_gradient_norm: f64,
     pub patience: usize,
     pub dropout: Option<f64>,
-    /// The most tokens that a GPU takes at once. A larger batch is run in pieces.
-    pub gpu_tokens: usize,
+    /// The most tokens that are run at once. A larger batch is run in pieces.
+    pub piece_tokens: usize,
     pub arithmetic: Arithmetic,
 }
 

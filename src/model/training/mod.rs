@@ -7,12 +7,14 @@ mod cpu;
 mod epochs;
 mod hyperparameters;
 mod loss;
+mod outputs;
 mod resume;
 #[cfg(feature = "cuda")]
 mod tensors;
 #[cfg(test)]
 mod tests;
 mod trial;
+mod words;
 
 use std::sync::Arc;
 
@@ -20,13 +22,14 @@ use anyhow::Result;
 
 pub use epochs::{StepReport, Trained, TrainingJob, initial_parameters, train};
 pub use hyperparameters::{Arithmetic, Hyperparameters};
-pub use loss::balanced_weights;
+pub use loss::{Objective, balanced_weights};
+pub use outputs::{Runner, head_logits};
 pub use trial::try_gpu;
 
-use self::loss::{Target, cross_entropy, total_weight};
+use self::loss::{Loss, LossInPieces};
 use self::resume::{OptimizerState, Part};
 use super::Parameters;
-use super::batches::{Batch, Input};
+use super::batches::{Batch, Budget, Input};
 use super::checkpoint::Config;
 use super::cpu::attention_width;
 use super::encoder::{Encoder, Operation};
@@ -46,11 +49,13 @@ const EPSILON: f64 = 1e-8;
 pub struct Network {
     pub config: Config,
     pub encoder: Encoder,
+    /// Parameters that the encoder reads and that do not learn.
+    pub fixed: Parameters,
     pub masks: MaskPools,
     pub weight_decay: f64,
     pub max_gradient_norm: f64,
-    #[cfg_attr(not(feature = "cuda"), expect(dead_code))]
-    pub gpu_tokens: usize,
+
+    pub piece_tokens: usize,
     pub arithmetic: Arithmetic,
 }
 
@@ -75,25 +80,26 @@ impl Network {
                 Arc::new(MaskPool::new(width, rate, seed.named(site.name)))
             });
         }
-        let Hyperparameters { weight_decay, max_gradient_norm, gpu_tokens, arithmetic, .. } = *settings;
+        let Hyperparameters { weight_decay, max_gradient_norm, piece_tokens, arithmetic, .. } = *settings;
         Self {
             config: config.clone(),
             encoder,
+            fixed: Parameters::new(),
             masks,
             weight_decay,
             max_gradient_norm,
-            gpu_tokens,
+            piece_tokens,
             arithmetic,
         }
     }
 }
 
 pub trait Trainer {
-    /// One step of AdamW on the batch's mean cross-entropy, which it returns.
-    fn learn(&mut self, batch: &Batch, targets: &[Target], draws: Draws, learning_rate: f64) -> Result<f64>;
+    /// One step of AdamW on the batch's loss, which it returns.
+    fn learn(&mut self, batch: &Batch, loss: &Loss, draws: Draws, learning_rate: f64) -> Result<f64>;
 
-    /// Without dropout.
-    fn logits(&self, batch: &Batch) -> Result<Vec<f32>>;
+    /// A row for each window. Without draws there is no dropout.
+    fn outputs(&self, batch: &Batch, draws: Option<&Draws>) -> Result<Vec<f32>>;
 
     fn part(&self, part: Part) -> Result<Parameters>;
 
@@ -112,6 +118,23 @@ fn trainer(network: Network, parameters: Parameters, device: Device) -> Result<B
         #[cfg(not(feature = "cuda"))]
         Device::Cuda => anyhow::bail!("this binary was built without the `cuda` feature"),
     }
+}
+
+/// A batch's outputs, in its own order, from `run` on some of its rows at a time.
+fn outputs_in_pieces(
+    tokens: usize,
+    lengths: &[usize],
+    run: impl Fn(&[usize]) -> Result<Vec<f32>>,
+) -> Result<Vec<f32>> {
+    let mut all = vec![Vec::new(); lengths.len()];
+    Budget { tokens, pads: true }.run(lengths, |rows| {
+        let outputs = run(rows)?;
+        rows.iter()
+            .zip(outputs.chunks(outputs.len() / rows.len()))
+            .for_each(|(&row, own)| all[row] = own.into());
+        Ok(())
+    })?;
+    Ok(all.concat())
 }
 
 /// Biases and layer norms, which are the vectors among the parameters, are not decayed.

@@ -2,9 +2,11 @@
 
 use super::cpu::CpuTrainer;
 use super::epochs::{Trained, train_with};
+use super::loss::{Target, cross_entropy};
 use super::*;
 use crate::maths::stats::testing::assert_close;
 use crate::model::Activations;
+use crate::model::checkpoint::Embedding;
 use crate::model::onnx::Output;
 use crate::model::testing::{Published, SampleModel, assert_all_close, graph_outputs, outputs};
 
@@ -33,7 +35,7 @@ const HYPERPARAMETERS: Hyperparameters = Hyperparameters {
     patience: 10,
     dropout: Some(0.0),
     // Small enough that most batches are run in pieces.
-    gpu_tokens: 40,
+    piece_tokens: 40,
     arithmetic: Arithmetic::F32,
 };
 
@@ -48,7 +50,11 @@ fn fit(
 ) -> Trained {
     let parameters = sample_model.parameters(frozen.map(Activations::layers));
     train_with(
-        &TrainingJob { frozen, class_weights, ..job(sample_model, train) },
+        &TrainingJob {
+            frozen,
+            objective: Objective::Classes { labels: &LABELS, weights: class_weights.as_deref() },
+            ..job(sample_model, train)
+        },
         hyperparameters,
         parameters,
         Seed::new(7),
@@ -62,8 +68,7 @@ fn job(sample_model: &SampleModel, train: usize) -> TrainingJob<'_> {
     TrainingJob {
         config: &sample_model.checkpoint.config,
         texts: &sample_model.texts,
-        labels: &LABELS,
-        class_weights: None,
+        objective: Objective::Classes { labels: &LABELS, weights: None },
         frozen: None,
         train: (0..train).collect(),
         validation: (train..sample_model.texts.len()).collect(),
@@ -120,7 +125,7 @@ fn logits(sample_model: &SampleModel, make: Make) -> Vec<f32> {
         lengths: texts().map(Vec::len).collect(),
         input: Input::Tokens(texts().flatten().map(|&token| token as usize).collect()),
     };
-    make(network, sample_model.parameters(None)).unwrap().logits(&batch).unwrap()
+    make(network, sample_model.parameters(None)).unwrap().outputs(&batch, None).unwrap()
 }
 
 fn follows_pytorch(key: &str) {
@@ -158,6 +163,41 @@ fn multilingual_bert_and_xlm_roberta_follow_pytorch() {
 fn distilbert_and_modernbert_follow_pytorch() {
     follows_pytorch("distilbert");
     follows_pytorch("modernbert");
+}
+
+#[test]
+#[ignore = "downloads 0.4 GB"]
+fn mpnet_follows_pytorch() {
+    follows_pytorch("mpnet");
+}
+
+#[test]
+fn every_objective_trains_alike_whole_and_in_pieces_with_either_trainer_on_texts_of_several_windows() {
+    let mut sample_model = SampleModel::tiny();
+    sample_model.checkpoint.config.embedding = Some(Embedding { is_first_token: false, is_normalised: true });
+    sample_model.texts.iter_mut().for_each(|text| text.window = 8);
+    let logits = LABELS.map(|class| vec![1.0, 2.0 * class as f32]);
+    for objective in [
+        Objective::Classes { labels: &LABELS, weights: Some(&CLASS_WEIGHTS) },
+        Objective::Teacher { logits: &logits, temperature: 2.0 },
+        Objective::Contrast { labels: &LABELS, temperature: 0.1 },
+    ] {
+        let losses = |make: Make, piece_tokens| -> Vec<f32> {
+            let job = TrainingJob { objective, ..job(&sample_model, 12) };
+            let settings = Hyperparameters {
+                piece_tokens,
+                batch_size: 12,
+                learning_rate: 1e-3,
+                dropout: None,
+                ..HYPERPARAMETERS
+            };
+            let trained =
+                train_with(&job, &settings, sample_model.parameters(None), Seed::new(7), make, |_| {});
+            trained.unwrap().epochs.iter().map(|epoch| epoch.train_loss as f32).collect()
+        };
+        let whole = losses(BY_HAND, 4096);
+        TRAINERS.iter().for_each(|&make| assert_all_close("a loss", &losses(make, 40), &whole, 1e-4));
+    }
 }
 
 #[test]

@@ -3,7 +3,9 @@
 use anyhow::{Result, ensure};
 
 use super::resume::Part;
-use super::{Arithmetic, Batch, Hyperparameters, Input, Network, Target, initial_parameters, trainer};
+use super::{
+    Arithmetic, Batch, Hyperparameters, Input, Loss, Network, Objective, initial_parameters, trainer,
+};
 use crate::model::encoder::Encoder;
 use crate::model::masks::Draws;
 use crate::model::sample_model::{SampleModel, relative_error};
@@ -42,7 +44,7 @@ fn step(sample_model: &SampleModel, device: Device, arithmetic: Arithmetic) -> R
         max_gradient_norm: 1.0,
         patience: 1,
         dropout: None,
-        gpu_tokens: 4096,
+        piece_tokens: 4096,
         arithmetic,
     };
     let network =
@@ -58,7 +60,10 @@ fn step(sample_model: &SampleModel, device: Device, arithmetic: Arithmetic) -> R
     let mut trainer = trainer(network, start.clone(), device)?;
     trainer.learn(
         &batch,
-        &[0, 1, 1, 1].map(|class| Target { class, weight: 1.0 }),
+        &Loss {
+            objective: Objective::Classes { labels: &[0, 1, 1, 1], weights: None },
+            windows: &Vec::from_iter(texts.iter().flat_map(|text| text.windows())),
+        },
         Draws::new((0..texts.len()).map(|text| seed.at("text", text))),
         settings.learning_rate,
     )?;

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::BundleStage;
 use super::judged::{Judged, JudgedText, tally};
 use super::material::Material;
-use crate::artifacts::tables::{DecisionRow, ExampleRow};
+use crate::artifacts::tables::{DecisionRow, ExampleRow, RuleRow};
 use crate::artifacts::{Examples, FoldId, Role, Tokens, Unit};
 use crate::deploy::bundle::Bundle;
 use crate::deploy::bundle::card::Tally;
@@ -17,8 +17,8 @@ use crate::deploy::bundle::thresholds::{Reference, Thresholds};
 use crate::engine::Task;
 use crate::maths::stats::{ClassCounts, fit_temperature};
 use crate::maths::uncertainty::FreeScore;
-use crate::model::Classifier;
 use crate::model::checkpoint::TextTokenizer;
+use crate::model::{Classifier, KnownOutputs};
 use crate::stages::shared::rule::Request;
 use crate::stages::shared::runtime_options;
 use crate::support::files;
@@ -40,7 +40,7 @@ impl BundleStage {
     ) -> Result<Fitted> {
         self.assemble(task, material, dir)?;
         // From here on the bundle itself does the judging, so its thresholds and its card are of what users will run.
-        let mut bundle = Bundle::open_on(dir, runtime_options(task))?;
+        let mut bundle = Bundle::open_recalling(dir, runtime_options(task), &material.dir)?;
         let fold = &material.fold;
         let mut examples: Vec<ExampleRow> = task.one::<Examples>()?.rows()?.collect::<Result<_>>()?;
         examples.retain(|row| fold.roles[row.id] != Role::Train);
@@ -53,7 +53,10 @@ impl BundleStage {
     /// Writes a whole bundle that has no thresholds yet.
     fn assemble(&self, task: &Task, material: &Material, dir: &Path) -> Result<()> {
         let Material { fold, validation, labels, .. } = material;
-        for name in material.files.iter().filter(|name| *name != TextTokenizer::FILE) {
+        let is_model = |name: &&String| {
+            *name != TextTokenizer::FILE && !name.starts_with("tables/") && !KnownOutputs::is_file(name)
+        };
+        for name in material.files.iter().filter(is_model) {
             files::link(&material.dir.join(name), &dir.join(name))?;
         }
         task.one::<TextTokenizer>()?.save(dir)?;
@@ -67,11 +70,13 @@ impl BundleStage {
         let classifier = Classifier::open(dir)?;
         let corrected = Vec::from_iter(validation.probs.iter().map(|probs| classifier.corrected(probs)));
         let undecided = || Thresholds::undecided(&fold.classes, Reference::default(), 1.0);
+        let limit = task.one::<Tokens>()?.audit()?.limit;
         let manifest = Manifest {
             format: FORMAT,
             classes: fold.classes.clone(),
             simplify: self.hard_classes(&fold.classes)?,
-            max_tokens: task.one::<Tokens>()?.audit()?.max_tokens,
+            max_tokens: limit.max_tokens,
+            windows: limit.windows,
             latent: material.latent,
             precision: material.precision,
             temperature: fit_temperature(&corrected, labels).ok(),
@@ -84,6 +89,14 @@ impl BundleStage {
 }
 
 impl Fitted {
+    /// The rule for whole texts, and then that for sentences, as measured on the test rows.
+    pub fn rules(&self, request: &Request) -> Vec<RuleRow> {
+        [&self.texts, &self.sentences]
+            .iter()
+            .flat_map(|judged| judged.measure(request, &self.bundle.manifest))
+            .collect()
+    }
+
     /// The test texts of each class.
     pub fn by_class(&self) -> Vec<Tally> {
         let mut classes = vec![Vec::new(); self.bundle.manifest.classes.len()];

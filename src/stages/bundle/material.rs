@@ -72,16 +72,15 @@ impl Material {
         })
     }
 
-    /// Runs the `classifier` in a folder on its fold, for this material's kind of latent.
-    pub fn rerun(
-        &self,
+    /// Runs the `classifier` in a folder on its fold.
+    pub fn computed(
         task: &Task,
         classifier: PathBuf,
         files: Vec<String>,
         fold: Fold,
+        latent: Option<Latent>,
         precision: Precision,
     ) -> Result<Self> {
-        let Self { latent, width, .. } = *self;
         let mut reader =
             Reader::open(Classifier::open(&classifier)?, latent, precision, runtime_options(task))?;
         let mut read = |role: Option<Role>| {
@@ -100,7 +99,7 @@ impl Material {
             dir: classifier,
             fold,
             latent,
-            width,
+            width: training.len() / classes.len().max(1),
             validation: Validation { probs, wrong, latents },
             labels,
             training: Training::Computed(training, classes),

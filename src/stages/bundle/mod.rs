@@ -4,6 +4,7 @@ mod cost;
 mod fitted;
 mod judged;
 mod material;
+mod student;
 
 use std::collections::BTreeMap;
 
@@ -17,8 +18,8 @@ use self::judged::tally;
 use self::material::Material;
 use crate::artifacts::tables::{self, MetricRow, RuleRow};
 use crate::artifacts::{
-    Artifact, BundleFolder, Examples, FinalModel, Fold, Latents, MetricWriter, Predictions, Role, Targets,
-    Tokens,
+    Artifact, BundleFolder, Examples, FinalModel, Fold, Latents, MetricWriter, Predictions, Role, Student,
+    Targets, Tokens,
 };
 use crate::deploy::bundle::card::Card;
 use crate::deploy::bundle::manifest::CARD;
@@ -34,7 +35,7 @@ use crate::support::error::{bad_input, require, suggest};
 use crate::support::files;
 
 /// Writes `bundle/` for `duda predict`, from the single model of one fold, and measures it on that fold's test rows.
-/// If it reads `refit`, it ships the final model, with those figures as an estimate.
+/// If it reads `refit`, it ships the final model, with those figures as an estimate. If it reads `distill`, it also writes `student/`.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BundleStage {
@@ -89,7 +90,7 @@ impl Default for BundleStage {
 
 impl Stage for BundleStage {
     const KIND: &str = "bundle";
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 6;
     const PROVIDES: &[&str] = &[BundleFolder::PORT];
     const SHARES: &[&str] = Targets::SETTINGS;
     const HEAVY: bool = true;
@@ -105,6 +106,7 @@ impl Stage for BundleStage {
             Port::one::<Predictions>(),
             Port::optional::<Latents>(),
             Port::optional::<FinalModel>(),
+            Port::optional::<Student>(),
         ]
     }
 
@@ -144,6 +146,10 @@ impl Stage for BundleStage {
             let exact = std::mem::replace(&mut measured, self.fit(task, rounded, &request, &dir)?);
             cost = Some(precision_cost(&exact, &measured));
         }
+        let mut metrics = MetricWriter::new(task.dir);
+        if let Some(student) = task.optional::<Student>()? {
+            self.write_student(task, &student, &measured, &request, &mut metrics)?;
+        }
         let mut rows = role_counts(&material.fold);
         let mut fold_accuracies = Vec::new();
         let mut shipped = None;
@@ -151,7 +157,14 @@ impl Stage for BundleStage {
             files::remove(&dir)?;
             fold_accuracies = model.accuracies;
             let files = files::walk(&model.classifier)?;
-            let material = material.rerun(task, model.classifier, files, model.fold, self.precision())?;
+            let material = Material::computed(
+                task,
+                model.classifier,
+                files,
+                model.fold,
+                material.latent,
+                self.precision(),
+            )?;
             let Fitted { bundle, texts, sentences } = self.fit(task, &material, &request, &dir)?;
             measured.texts.stand_in_for(texts, &mut measured.bundle.manifest);
             measured.sentences.stand_in_for(sentences, &mut measured.bundle.manifest);
@@ -159,31 +172,10 @@ impl Stage for BundleStage {
             shipped = Some(bundle);
             task.note("The bundle holds the final model, which learnt from the test rows too. Its figures are those of a fold's model.");
         }
-        let rules = write_tables(task, &measured, &request, shipped.is_some())?;
-
-        let mut warnings = class_warnings(classes, &measured.class_counts());
-        warnings.extend(cost.as_ref().and_then(|cost| cost.warning()));
-        let card = Card {
-            corpus: task
-                .one::<Examples>()?
-                .rows()?
-                .next()
-                .transpose()?
-                .map(|row| row.corpus)
-                .unwrap_or_default(),
-            fold: index,
-            rows,
-            domain_share: self.domain_share,
-            rules,
-            warnings,
-            cost,
-            texts: tally(measured.texts.tested()),
-            sentences: tally(measured.sentences.tested()),
-            by_class: measured.by_class(),
-            fold_accuracies,
-            sweep,
-            notes: task.notes(),
-        };
+        let rules = write_tables(task, &measured, &request, shipped.is_some(), metrics)?;
+        let mut card = Card { rows, fold_accuracies, sweep, ..self.card(task, &measured, rules)? };
+        card.warnings.extend(cost.as_ref().and_then(|cost| cost.warning()));
+        card.cost = cost;
         let bundle = shipped.unwrap_or(measured.bundle);
         files::write(&dir.join(CARD), card.render(&bundle)?)?;
         card.warnings
@@ -199,8 +191,13 @@ impl Stage for BundleStage {
 }
 
 /// Writes the rule with its figures and decisions, and gives the rows of `rules`.
-fn write_tables(task: &Task, measured: &Fitted, request: &Request, estimate: bool) -> Result<Vec<RuleRow>> {
-    let mut metrics = MetricWriter::new(task.dir);
+fn write_tables(
+    task: &Task,
+    measured: &Fitted,
+    request: &Request,
+    estimate: bool,
+    mut metrics: MetricWriter,
+) -> Result<Vec<RuleRow>> {
     let mut rules = Vec::new();
     let mut thresholds = Vec::new();
     for judged in [&measured.texts, &measured.sentences] {
@@ -225,6 +222,32 @@ fn role_counts(fold: &Fold) -> [usize; 3] {
 }
 
 impl BundleStage {
+    /// What any bundle's card says, but for the counts of its rows.
+    fn card(&self, task: &Task, measured: &Fitted, rules: Vec<RuleRow>) -> Result<Card> {
+        Ok(Card {
+            corpus: task
+                .one::<Examples>()?
+                .rows()?
+                .next()
+                .transpose()?
+                .map(|row| row.corpus)
+                .unwrap_or_default(),
+            fold: task.fold()?,
+            rows: [0; 3],
+            domain_share: self.domain_share,
+            rules,
+            warnings: class_warnings(&measured.bundle.manifest.classes, &measured.class_counts()),
+            cost: None,
+            distilled: None,
+            texts: tally(measured.texts.tested()),
+            sentences: tally(measured.sentences.tested()),
+            by_class: measured.by_class(),
+            fold_accuracies: Vec::new(),
+            sweep: None,
+            notes: task.notes(),
+        })
+    }
+
     fn precision(&self) -> Precision {
         if self.precision == BundlePrecision::Int8 { Precision::Int8 } else { Precision::F32 }
     }
@@ -238,7 +261,15 @@ impl BundleStage {
             matches!(task.one::<Classifier>()?.form, ModelFormat::Encoder { .. }),
             "an imported ONNX graph runs as it was saved; remove `precision`, or import the checkpoint"
         );
-        stored.rerun(task, stored.dir.clone(), stored.files.clone(), task.one()?, self.precision()).map(Some)
+        Material::computed(
+            task,
+            stored.dir.clone(),
+            stored.files.clone(),
+            task.one()?,
+            stored.latent,
+            self.precision(),
+        )
+        .map(Some)
     }
 
     fn targets(&self) -> Targets {

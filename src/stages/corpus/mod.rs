@@ -39,9 +39,11 @@ pub struct CorpusStage {
     pub text: Option<String>,
     /// The column of their labels.
     pub label: Option<String>,
+    /// The classes' names, where the labels number them from 0.
+    pub classes: Option<Vec<Label>>,
     /// A column whose rows stay in one role when they share a value, such as a document's id.
     pub group: Option<String>,
-    /// Read only the first rows of each file.
+    /// Read only this many rows of each file: the first of each class, in proportion, so that a sorted file keeps every class.
     pub limit: Option<usize>,
     /// Keep the pairs whose two sides are the same text.
     pub keep_identical: bool,
@@ -86,18 +88,30 @@ impl CorpusStage {
         };
         let group = self.group.clone();
         let Self { limit, keep_identical, keep_labels, .. } = *self;
-        require!(
-            self.unlabelled.is_none() || matches!(columns, Columns::Labelled { .. }),
-            "`unlabelled` is for labelled texts, and this is a corpus of pairs. Remove it"
-        );
-        require!(
-            !keep_labels || matches!(columns, Columns::Labelled { .. }),
-            "`keep_labels` is for labelled texts, and this is a corpus of pairs. Remove it"
-        );
-        let unlabelled = self.unlabelled.as_ref().map(|labels| labels.iter().map(spelled).collect());
+        for (key, is_set) in [
+            ("unlabelled", self.unlabelled.is_some()),
+            ("keep_labels", keep_labels),
+            ("classes", self.classes.is_some()),
+        ] {
+            require!(
+                !is_set || matches!(columns, Columns::Labelled { .. }),
+                "`{key}` is for labelled texts, and this is a corpus of pairs. Remove it"
+            );
+        }
+        let [unlabelled, classes] = [&self.unlabelled, &self.classes]
+            .map(|labels| labels.as_ref().map(|labels| labels.iter().map(spelled).collect()));
         Corpus::read_all(
             files,
-            &CorpusSettings { columns, group, limit, keep_identical, keep_labels, unlabelled, format },
+            &CorpusSettings {
+                columns,
+                group,
+                limit,
+                keep_identical,
+                keep_labels,
+                unlabelled,
+                classes,
+                format,
+            },
         )
     }
 
@@ -144,7 +158,7 @@ impl CorpusStage {
 
 impl Stage for CorpusStage {
     const KIND: &str = "corpus";
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
     const PROVIDES: &[&str] = &[Examples::PORT];
 
     fn survey(&self, _: &Locate) -> Facts {

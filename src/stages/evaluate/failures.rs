@@ -21,6 +21,10 @@ const MOST_NAMED_VALUES: usize = 10_000;
 /// Columns that repeat the outcome, so that their slices would be weak by definition.
 const OUTCOMES: [&str; 6] = ["correct", "is_correct", "pred", "predicted", "prediction", "true_index"];
 
+pub fn repeats_outcome(column: &str) -> bool {
+    OUTCOMES.contains(&loose(column).trim_start_matches("source_"))
+}
+
 /// What the single model said of a test text.
 pub struct Answer {
     pub id: TextId,
@@ -136,8 +140,8 @@ impl<'a> Failures<'a> {
                 "`slices`: `{name}` has over {MOST_NAMED_VALUES} values. Leave it out"
             );
             let has_few_values = (2..=MOST_VALUES.min(self.answers.len() / 2)).contains(&slices.len());
-            let is_outcome = OUTCOMES.contains(&loose(name).trim_start_matches("source_"));
-            let is_wanted = named.is_some() || has_few_values && !is_outcome;
+
+            let is_wanted = named.is_some() || has_few_values && !repeats_outcome(name);
             if is_wanted && columns.iter().all(|(taken, _)| taken != name) {
                 columns.push((name.clone(), slices));
             }

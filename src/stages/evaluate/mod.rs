@@ -1,5 +1,6 @@
 //! The `evaluate` stage.
 
+mod baselines;
 mod classifiers;
 mod domains;
 mod failures;
@@ -14,17 +15,19 @@ use serde::{Deserialize, Serialize};
 use self::failures::{Failures, find_column};
 use crate::artifacts::tables::ExampleRow;
 use crate::artifacts::{
-    Ancestor, Artifact, Evaluation, Examples, MetricWriter, OodTexts, Predictions, Scores, TextId,
+    Ancestor, Artifact, Evaluation, Examples, MetricWriter, OodTexts, Predictions, ProbeAnswers, Scores,
+    TextId, tables,
 };
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::Cue;
 use crate::maths::uncertainty::SOFTMAX;
 use crate::stages::shared::check_count;
 use crate::support::error::require;
-use crate::support::random::SEED;
+use crate::support::random::{SEED, Seed};
 
 /// Measures the classifier and every score on the test rows, for each fold and for the folds pooled, and the classifier
-/// by class and by slice. With more than two classes it adds the score `free`, the best that the probabilities give for nothing.
+/// by class, by slice and against baselines, which include any `probe` that it reads. With more than two classes it
+/// adds the score `free`, the best that the probabilities give for nothing.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Evaluate {
@@ -99,7 +102,7 @@ impl Texts {
 
 impl Stage for Evaluate {
     const KIND: &str = "evaluate";
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 6;
     const PROVIDES: &[&str] = &[Evaluation::PORT];
 
     fn ports(&self) -> Vec<Port> {
@@ -107,6 +110,7 @@ impl Stage for Evaluate {
             Port::one::<Examples>(),
             Port::optional::<OodTexts>(),
             Port::one::<Predictions>().gathering(&["fold", "member"]),
+            Port::optional::<ProbeAnswers>().gathering(&["fold", "member"]),
             // These axes are part of a score's `config`.
             Port::many::<Scores>().gathering(&["fold", "bins", "bandwidth", "layer", "pooling"]),
         ]
@@ -133,6 +137,7 @@ impl Stage for Evaluate {
         let mut metrics = MetricWriter::new(task.dir);
         let (tested, answers) = classifiers::judge(task, &classes, &texts, self.ece_bins, &mut metrics)?;
         Failures::new(task, &classes, &texts, &answers).write(self.slices.as_deref(), &mut metrics)?;
+        tables::write(task.dir, baselines::judge(task, &texts, &tested, &answers, Seed::new(self.seed))?)?;
         classifiers::judge_cues(&texts, &tested, &mut metrics)?;
         domains::judge_length(&texts, &tested, &mut metrics)?;
         let mut choices = scores::judge(self, task, &texts, &mut metrics)?;

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 use crate::artifacts::tables::{PredictionRow, Table};
 use crate::artifacts::{
     Ancestor, BundleFolder, Calibration, Comparisons, Evaluation, Examples, LabelIssues, Latents,
-    NearDuplicates, Predictions, Role, Rows, Shortcuts, TextId, Tokens, TrainedMember, single_model,
+    NearDuplicates, Predictions, Role, Rows, Shortcuts, Standings, TextId, Tokens, TrainedMember,
+    single_model,
 };
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::ROLE_COLUMN;
@@ -23,7 +24,7 @@ use crate::support::files;
 const MOST_POINTS: usize = 1500;
 
 /// Writes `report.html`, and its figures and tables under `report/`. Besides the corpus, `evaluate` and
-/// `compare`, it shows what it reads of `tokenize`, `finetune`, `infer`, `extract`, `calibrate`,
+/// `compare`, it shows what it reads of `tokenize`, `finetune`, `race`, `infer`, `extract`, `calibrate`,
 /// `label_issues`, `near_duplicates` and `shortcuts`. It finds its classifier's bundles by itself, and describes their
 /// rule. With no bundle, it fits a rule on the predictions.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -43,7 +44,7 @@ impl Default for Report {
 
 impl Stage for Report {
     const KIND: &str = "report";
-    const VERSION: u32 = 6;
+    const VERSION: u32 = 7;
     const PROVIDES: &[&str] = &[];
     const DESCRIBES: Option<Port> = Some(Port::many::<BundleFolder>());
     const CHOOSES: bool = true;
@@ -57,6 +58,7 @@ impl Stage for Report {
             Port::optional::<Latents>()
                 .gathering(&["fold", "member", "layer", "pooling"])
                 .mixing(Ancestor::Extraction),
+            Port::optional::<Standings>().gathering(&["fold", "member"]),
             Port::optional::<Calibration>(),
             Port::one::<Evaluation>(),
             Port::one::<Comparisons>(),
@@ -93,6 +95,10 @@ impl Stage for Report {
         columns.retain(|column| ![Examples::SOURCE_ID, ROLE_COLUMN].contains(&column.as_str()));
         let rules = rule::rules(task, &comparisons.targets()?)?;
         let places = places(&corpus.table())?;
+        let mut candidates = Vec::new();
+        for standings in task.all::<Standings>()? {
+            candidates.extend(found(Some(standings))?.into_iter().flatten().filter(|row| row.member == 0));
+        }
         let mut data = ReportData {
             title: self.title.clone(),
             notes: task.notes(),
@@ -108,6 +114,8 @@ impl Stage for Report {
             confusion: evaluation.pooled_confusion()?,
             classes: evaluation.classes()?,
             slices: evaluation.slices()?,
+            baselines: evaluation.baselines()?,
+            candidates,
             columns,
             mistakes: findable_mistakes(evaluation.mistakes()?),
             label_issues: found(task.optional::<LabelIssues>()?)?,

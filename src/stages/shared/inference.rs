@@ -19,7 +19,7 @@ pub fn gpu_memory(inputs: &[Input]) -> Option<u64> {
     let ModelFormat::Encoder { config, .. } = peek::<Classifier>(inputs)?.form else { return None };
     LoadedGraph::gpu_memory(
         &config,
-        peek::<Tokens>(inputs)?.audit().ok()?.max_tokens.min(config.max_tokens()),
+        peek::<Tokens>(inputs)?.audit().ok()?.limit.max_tokens.min(config.max_tokens()),
     )
 }
 
@@ -93,7 +93,8 @@ impl<'a> Inference<'a> {
             output,
             precision: self.precision,
         };
-        Model::encoder(&graph, activations, runtime_options(self.task))
+        Model::encoder(&graph, activations, runtime_options(self.task))?
+            .recalling(&graph, &self.classifier.dir)
     }
 
     /// The activations with this digest, if the task reads them for all its texts.

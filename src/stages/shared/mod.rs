@@ -1,5 +1,6 @@
 //! Code that several stages need. It is no stage itself.
 
+pub mod contest;
 pub mod corrections;
 pub mod inference;
 mod published;
@@ -9,12 +10,14 @@ pub mod rule;
 mod runtime;
 mod settings;
 pub mod sweep;
+mod text_file;
 
 use anyhow::Result;
 
 pub use self::published::Published;
 pub use self::runtime::{record_kernels, runtime_options, use_runtime};
 pub use self::settings::{Label, check_count, fetched, found_or_missing, spelled};
+pub use self::text_file::TextFile;
 use crate::artifacts::Latents;
 use crate::engine::Task;
 

@@ -15,22 +15,25 @@ use crate::input::corpus::roles;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::encoder::Encoder;
 use crate::model::training::{
-    Arithmetic, Hyperparameters, StepReport, Trained, TrainingJob, balanced_weights, initial_parameters,
-    train,
+    Arithmetic, Hyperparameters, Objective, StepReport, Trained, TrainingJob, balanced_weights,
+    initial_parameters, train,
 };
 use crate::model::{Activations, ModelFormat, Text};
 use crate::support::device::{Device, Work};
 use crate::support::error::require;
 use crate::support::random::{SEED, Seed};
 
-const GPU_TOKENS: usize = 4096;
+const PIECE_TOKENS: usize = 4096;
 
-/// What `finetune` tells `refit` while the pipeline is checked.
+/// What a stage that trains layers tells `refit` while the pipeline is checked.
 #[derive(Clone, Copy)]
 pub struct Planned {
     pub recipe: Recipe,
     pub top_layers: Option<usize>,
 }
+
+/// What `probe` tells it.
+pub struct IsProbe;
 
 /// What `freeze` tells it: how many layers are left to train.
 pub struct FrozenBelow(pub usize);
@@ -39,11 +42,11 @@ pub struct FrozenBelow(pub usize);
 #[serde(default, deny_unknown_fields)]
 pub struct Recipe {
     /// The most passes over the training rows.
-    epochs: usize,
+    pub epochs: usize,
     /// Texts a step.
-    batch_size: usize,
+    pub batch_size: usize,
     /// AdamW's rate, which decays linearly to 0.
-    learning_rate: f64,
+    pub learning_rate: f64,
     /// The share of the steps over which the rate first rises from 0.
     warmup: f64,
     /// Biases and layer norms are not decayed.
@@ -55,13 +58,13 @@ pub struct Recipe {
     /// The dropout rate in training; the checkpoint's own unless given.
     dropout: Option<f64>,
     /// `balanced` makes a rare class count as much in the loss as a common one.
-    class_weights: ClassWeights,
+    pub class_weights: ClassWeights,
     /// How the rows of members after the first differ from the fold's.
     resample: Resample,
     /// Seeds each member's head, order and dropout.
-    seed: u64,
+    pub seed: u64,
     /// The arithmetic of matrix products. Unless given, `tf32` on a GPU that has it, and else `f32`.
-    precision: Option<Arithmetic>,
+    pub precision: Option<Arithmetic>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -77,7 +80,7 @@ enum Resample {
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum ClassWeights {
+pub enum ClassWeights {
     /// Every text counts alike.
     None,
     /// A text counts inversely to the size of its class, so a rare class counts as much as a common one.
@@ -103,8 +106,58 @@ impl Default for Recipe {
     }
 }
 
+impl ClassWeights {
+    /// Each class's weight among these labels, unless all count alike.
+    pub fn of(self, task: &Task, labels: impl Iterator<Item = usize>, classes: usize) -> Option<Vec<f64>> {
+        (self == Self::Balanced).then(|| {
+            task.note(
+"Training weighed the classes alike, so a rare class can be the answer with a low probability. The \
+                 probabilities are corrected for the weights.");
+            balanced_weights(labels, classes)
+        })
+    }
+}
+
 impl Recipe {
-    fn hyperparameters(&self, memory_failures: u32) -> Result<Hyperparameters> {
+    /// For a model that starts near its goal, and so trains briefly.
+    pub fn brief(
+        epochs: usize,
+        batch_size: usize,
+        learning_rate: f64,
+        precision: Option<Arithmetic>,
+    ) -> Self {
+        Self {
+            epochs,
+            batch_size,
+            learning_rate,
+            precision,
+            warmup: 0.1,
+            weight_decay: 0.01,
+            ..Self::default()
+        }
+    }
+
+    /// Tells the user of any arithmetic that is not the usual one.
+    pub fn note_arithmetic(&self, task: &Task) {
+        let is_usual = |arithmetic: &Arithmetic| *arithmetic == Arithmetic::F32 && task.device == Device::Cpu;
+        if let Some(arithmetic) = self.precision.filter(|arithmetic| !is_usual(arithmetic)) {
+            task.note(format!(
+                "The classifiers were trained on {}, with matrix products in {} and weights in f32.",
+                if task.device == Device::Cuda { "a GPU" } else { "a CPU" },
+                arithmetic.name()
+            ));
+        }
+        if self.precision == Some(Arithmetic::Bf16) {
+            task.note(
+                "Rounding to bf16 changes the course of training, so a figure can differ from f32's by more than 0.01.",
+            );
+        }
+        if task.memory_failures > 0 {
+            task.note("The GPU ran out of memory, so training took smaller pieces. Another run may differ slightly.");
+        }
+    }
+
+    pub fn hyperparameters(&self, memory_failures: u32) -> Result<Hyperparameters> {
         let Self {
             epochs,
             batch_size,
@@ -135,7 +188,7 @@ impl Recipe {
             max_gradient_norm,
             patience,
             dropout,
-            gpu_tokens: GPU_TOKENS >> memory_failures,
+            piece_tokens: PIECE_TOKENS >> memory_failures,
             arithmetic: self.precision.unwrap_or(Arithmetic::F32),
         })
     }
@@ -157,9 +210,8 @@ impl Recipe {
 
     /// The ids to train and to validate on. Member 0 is also the single model, so it keeps the fold's.
     fn rows(&self, fold: &Fold, member: usize, seed: Seed) -> Result<(Vec<usize>, Vec<usize>)> {
-        let ids = |roles: &[Role], role| (0..roles.len()).filter(|&id| roles[id] == role).collect::<Vec<_>>();
-        let train = ids(&fold.roles, Role::Train);
-        let validation = ids(&fold.roles, Role::Validation);
+        let train = ids_in(&fold.roles, Role::Train);
+        let validation = ids_in(&fold.roles, Role::Validation);
         require!(!train.is_empty(), "the fold has no training row");
         Ok(match self.resample {
             Resample::Split if member > 0 => {
@@ -167,7 +219,7 @@ impl Recipe {
                     fold.roles.iter().map(|role| !matches!(role, Role::Train | Role::Validation)).collect();
                 let share = validation.len() as f64 / (train.len() + validation.len()) as f64;
                 let roles = roles(&fold.labels, &fold.groups, &aside, share, 0.0, seed)?;
-                (ids(&roles, Role::Train), ids(&roles, Role::Validation))
+                (ids_in(&roles, Role::Train), ids_in(&roles, Role::Validation))
             }
             Resample::Bagging if member > 0 => {
                 let mut rng = seed.rng();
@@ -225,40 +277,16 @@ impl Recipe {
             ));
         }
 
-        let is_usual = |arithmetic: &Arithmetic| *arithmetic == Arithmetic::F32 && task.device == Device::Cpu;
-        if let Some(arithmetic) = self.precision.filter(|arithmetic| !is_usual(arithmetic)) {
-            task.note(format!(
-                "The classifiers were trained on {}, with matrix products in {} and weights in f32.",
-                if task.device == Device::Cuda { "a GPU" } else { "a CPU" },
-                arithmetic.name()
-            ));
-        }
-        if self.precision == Some(Arithmetic::Bf16) {
-            task.note(
-                "Rounding to bf16 changes the course of training, so a figure can differ from f32's by more than 0.01.",
-            );
-        }
-        if task.memory_failures > 0 {
-            task.note("The GPU ran out of memory, so training took smaller pieces. Another run may differ slightly.");
-        }
-
+        self.note_arithmetic(task);
         let texts = task.one::<Tokens>()?.texts(|_| true)?;
         let (mut rows, validation) = self.rows(fold, member, seed.named("rows"))?;
-        if fold.is_dealt_by_group {
-            leave_out_held_out_tokens(task, fold, &texts, &mut rows)?;
-        }
-        let class_weights = (self.class_weights == ClassWeights::Balanced).then(|| {
-            task.note(
-                "Training weighed the classes alike, so a rare class can be the answer with a low probability. The \
-                 probabilities are corrected for the weights.",
-            );
-            balanced_weights(rows.iter().map(|&id| fold.labels[id]), fold.classes.len())
-        });
+        leave_out_held_out_tokens(task, fold, &texts, &mut rows)?;
+        let class_weights =
+            self.class_weights.of(task, rows.iter().map(|&id| fold.labels[id]), fold.classes.len());
         let job = TrainingJob {
             config: &checkpoint.config,
             texts: &texts,
-            labels: &fold.labels,
-            class_weights: class_weights.clone(),
+            objective: Objective::Classes { labels: &fold.labels, weights: class_weights.as_deref() },
             frozen: frozen.as_ref(),
             train: rows,
             validation,
@@ -271,9 +299,7 @@ impl Recipe {
             start,
             seed,
             task.device,
-            |StepReport { step, steps, epoch, epochs, loss }| {
-                task.progress_with(step, steps, format!("epoch {epoch} of {epochs}, loss {loss:.3}"));
-            },
+            |report: StepReport| task.progress_with(report.step, report.steps, report.to_string()),
         )?;
 
         let form = ModelFormat::Encoder {
@@ -286,7 +312,15 @@ impl Recipe {
 
 /// Groups keep twins together, but a tokenizer also makes two texts one when it cuts off their difference, or
 /// knows none of the words that differ. Training on one would give the other's label away.
-fn leave_out_held_out_tokens(task: &Task, fold: &Fold, texts: &[Text], rows: &mut Vec<usize>) -> Result<()> {
+pub fn leave_out_held_out_tokens(
+    task: &Task,
+    fold: &Fold,
+    texts: &[Text],
+    rows: &mut Vec<usize>,
+) -> Result<()> {
+    if !fold.is_dealt_by_group {
+        return Ok(());
+    }
     let held_out = texts.iter().filter(|text| fold.roles[text.id] != Role::Train);
     let held_out: HashSet<&[u32]> = held_out.map(|text| &text.tokens[..]).collect();
     let before = rows.len();
@@ -311,9 +345,13 @@ pub fn gpu_memory(inputs: &[Input]) -> Option<u64> {
     let first_layer = frozen.as_ref().map_or(0, Activations::layers);
     // The values, two moments, and up to three copies of the gradient.
     let parameters = 6 * Encoder::classifier(&config, frozen.map(|_| first_layer), 2).ok()?.size();
-    let longest = peek::<Tokens>(inputs)?.audit().ok()?.max_tokens.min(config.max_tokens());
+    let longest = peek::<Tokens>(inputs)?.audit().ok()?.limit.max_tokens.min(config.max_tokens());
     let per_token = 20 * config.width + 3 * config.feed_forward + 4 * config.heads * longest;
-    let activations = GPU_TOKENS * per_token * (config.layers.saturating_sub(first_layer) + 1);
+    let activations = PIECE_TOKENS * per_token * (config.layers.saturating_sub(first_layer) + 1);
     // Four bytes a number, half as much again for the allocator's pages, and the context.
     Some(6 * (parameters + activations) as u64 + (1 << 30))
+}
+
+pub fn ids_in(roles: &[Role], role: Role) -> Vec<usize> {
+    (0..roles.len()).filter(|&id| roles[id] == role).collect()
 }

@@ -97,7 +97,7 @@ impl<'a> Request<'a> {
                 error_low,
                 error_high,
                 missed: error_low.is_some_and(|low| low > target_error),
-                reason: self.reason(fitted, class, target_error),
+                reason: self.reason(fitted, test, class, target_error),
                 drift: None,
                 estimate: false,
             }
@@ -108,12 +108,33 @@ impl<'a> Request<'a> {
     }
 
     /// Why a promise could not be made, and what would change that.
-    fn reason(&self, fitted: &FittedRule, class: Option<usize>, target: f64) -> Option<String> {
+    fn reason(
+        &self,
+        fitted: &FittedRule,
+        test: &[HeldOut],
+        class: Option<usize>,
+        target: f64,
+    ) -> Option<String> {
         let Rule { thresholds, shortfalls } = &fitted.rule;
         let unit = fitted.unit.name();
         let more_rows = if self.has_split { "raise `split.calibration`, or add rows" } else { "add rows" };
         if fitted.calibration.is_empty() && !shortfalls.is_empty() {
-            return Some(format!("There are no calibration {unit} to set a threshold on, so {more_rows}."));
+            let needed = match self.aim.texts_needed(test) {
+                (_, Some(likely)) => format!("about {} more labelled {unit}", likely.next_multiple_of(10)),
+                (fewest, None) => {
+                    format!("at least {fewest} more labelled {unit}, and likely a better model")
+                }
+            };
+            let how = if self.has_split {
+                "Set them aside with `split.calibration`"
+            } else {
+                "Give them the role `calibration`"
+            };
+            return Some(format!(
+                "There are no calibration {unit} to set a threshold on. Going by the test {unit}, a promise of {} needs \
+                 {needed}. {how}.",
+                percent(Some(self.aim.target))
+            ));
         }
         let decides_nothing = thresholds.iter().all(Option::is_none);
         let Some(&(_, Shortfall { texts, times_needed, reachable })) =

@@ -13,7 +13,7 @@ use crate::artifacts::{Ancestor, Artifact, Examples, Facts, Fold, FoldId, Role, 
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::{GroupSeeds, ROLE_COLUMN, roles, test_folds, twin_key};
 use crate::input::table::position;
-use crate::model::Classifier;
+use crate::model::checkpoint::TextTokenizer;
 use crate::support::error::{bad_input, require, some_of, suggest};
 use crate::support::random::{SEED, Seed};
 
@@ -72,7 +72,8 @@ impl Stage for Split {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         let has_roles = setup.facts.has_roles;
-        if setup.read_for.contains(&Classifier::PORT) {
+        // Of the stages that read a split, only `import` brings a tokenizer.
+        if setup.read_for.contains(&TextTokenizer::PORT) {
             self.check_for_import(has_roles)?;
         }
         let folds = *self.folds.get_or_insert(Self::FOLDS);

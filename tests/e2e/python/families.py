@@ -1,10 +1,9 @@
-"""Writes a tiny random DistilBERT or ModernBERT, in two shards. Usage: families.py BERT_FOLDER FOLDER FAMILY
+"""Writes a tiny random DistilBERT, ModernBERT or MPNet, in two shards, with a BERT's vocabulary.
 
-The vocabulary is that of the BERT.
+Usage: families.py BERT_FOLDER FOLDER FAMILY
 """
 
 import json
-import shutil
 import sys
 from pathlib import Path
 
@@ -42,12 +41,32 @@ def modernbert(words):
     return config, {f"model.{name}.weight": shape for name, shape in modules.items()}
 
 
+def mpnet(words):
+    config = {"hidden_size": WIDTH, "num_hidden_layers": LAYERS, "num_attention_heads": 2}
+    modules = {"embeddings.LayerNorm": (WIDTH,)}
+    for layer in (f"encoder.layer.{n}" for n in range(LAYERS)):
+        modules |= {f"{layer}.attention.attn.{part}": (WIDTH, WIDTH) for part in "qkvo"}
+        modules |= {f"{layer}.{part}.LayerNorm": (WIDTH,) for part in ("attention", "output")}
+        modules |= {f"{layer}.intermediate.dense": (WIDE, WIDTH), f"{layer}.output.dense": (WIDTH, WIDE)}
+    shapes = {f"{name}.bias": shape[:1] for name, shape in modules.items()}
+    modules["embeddings.word_embeddings"] = (words, WIDTH)
+    modules["embeddings.position_embeddings"] = (POSITIONS, WIDTH)
+    modules["encoder.relative_attention_bias"] = (32, 2)
+    return config | {"intermediate_size": WIDE}, shapes | {
+        f"{name}.weight": own for name, own in modules.items()
+    }
+
+
 def main(bert, folder, family):
     folder = Path(folder)
     folder.mkdir()
-    shutil.copy(Path(bert, "vocab.txt"), folder)
+    vocabulary = Path(bert, "vocab.txt").read_text()
+    if family == "mpnet":
+        for own, theirs in {"[CLS]": "<s>", "[SEP]": "</s>", "[PAD]": "<pad>", "[MASK]": "<mask>"}.items():
+            vocabulary = vocabulary.replace(own, theirs)
+    (folder / "vocab.txt").write_text(vocabulary)
     words = json.loads(Path(bert, "config.json").read_text())["vocab_size"]
-    config, shapes = {"distilbert": distilbert, "modernbert": modernbert}[family](words)
+    config, shapes = {"distilbert": distilbert, "modernbert": modernbert, "mpnet": mpnet}[family](words)
     config |= {"model_type": family, "vocab_size": words, "max_position_embeddings": POSITIONS}
     (folder / "config.json").write_text(json.dumps(config))
     rng = np.random.default_rng(0)

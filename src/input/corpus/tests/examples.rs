@@ -62,8 +62,8 @@ fn a_corpus_needs_two_classes() {
     assert_refused(corpus("c,s\n", &pairs("c", "s")), &["corpus.csv", "no example"]);
     assert_refused(corpus("c,s\na,a\n", &pairs("c", "s")), &["1 with identical sides"]);
     assert_refused(corpus("c,s\na,b\n", &pairs("c", "C")), &["given twice"]);
-    let first_two = CorpusSettings { limit: Some(2), ..labelled() };
-    assert_refused(corpus("text,label\na,x\nb,X\nc,y\n", &first_two), &["two classes", "`limit`"]);
+    let first = CorpusSettings { limit: Some(1), ..labelled() };
+    assert_refused(corpus("text,label\na,x\nb,X\nc,y\n", &first), &["two classes", "`limit`"]);
 }
 
 /// Each label stands in twenty rows, but the last, which stands in one.
@@ -125,4 +125,38 @@ fn twins_are_one_group_and_count_as_repeats() {
     let csv = "text,label\n\"¿Qué fin, ΟΔΟΣ?\",a\n\"¿ que ﬁn ,οδος ？\",a\n\"¿Qué\u{ad} fin, ΟΔΟΣ?\",b\n¿Qué fin?,b\n";
     let corpus = corpus(csv, &labelled()).unwrap();
     assert_eq!((each(&corpus, |e| e.group), Audit::of(&corpus).repeats), (vec![0, 0, 0, 1], 2));
+}
+
+#[test]
+fn a_sample_of_a_sorted_file_keeps_every_class_in_proportion_and_grows_with_its_limit() {
+    let label = |row: usize| match row {
+        ..80 => "x",
+        80..99 => "y",
+        _ => "z",
+    };
+    let file =
+        format!("text,label\n{}", String::from_iter((0..100).map(|row| format!("t{row},{}\n", label(row)))));
+    let rows = |limit| {
+        let sample = corpus(&file, &CorpusSettings { limit: Some(limit), ..labelled() }).unwrap();
+        Vec::from_iter(sample.examples.iter().map(|example| example.row - 2))
+    };
+    assert_eq!(rows(3), [0, 80, 99]);
+    assert_eq!(rows(11), [0, 1, 2, 3, 4, 5, 6, 7, 80, 81, 99]);
+}
+
+#[test]
+fn classes_name_the_labels_that_count_from_0() {
+    let named = |names: &[&str]| CorpusSettings {
+        classes: Some(names.iter().map(|&name| name.into()).collect()),
+        ..labelled()
+    };
+    let read = corpus("text,label\na,1.0\nb,0\nc,Polite\n", &named(&["rude", "polite"])).unwrap();
+    assert_eq!(Vec::from_iter(read.examples.iter().map(|example| example.label)), [1, 0, 1]);
+    assert_eq!(read.classes[0], "rude");
+    assert_refused(
+        corpus("text,label\na,1\nb,2\n", &named(&["x", "y"])),
+        &["row 3", "`classes` names only 2"],
+    );
+    assert_refused(corpus("text,label\na,1\nb,z\n", &named(&["x", "y"])), &["row 3", "not in `classes`"]);
+    assert_refused(corpus("text,label\na,1\nb,0\n", &named(&["x", "X"])), &["stands twice"]);
 }

@@ -29,6 +29,7 @@ fn reading(columns: Columns) -> CorpusSettings {
         columns,
         group: None,
         limit: None,
+        classes: None,
         keep_identical: false,
         keep_labels: false,
         unlabelled: None,

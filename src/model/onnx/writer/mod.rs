@@ -12,7 +12,7 @@ use super::builder::{Attr, Builder, Dim};
 use super::dense::Dense;
 use super::proto::{FLOAT, INT64};
 use super::{EncoderGraph, Output, Precision, Site};
-use crate::model::encoder::{Activation, Module, Operation, Rows, Step};
+use crate::model::encoder::{Activation, Module, Operation, Rows, Step, TINY};
 
 const TEXTS: Dim = Dim::Named("texts");
 const TOKENS: Dim = Dim::Named("tokens");
@@ -82,6 +82,7 @@ impl<'a> Writer<'a> {
                 self.b.op_with("Gather", &[&by_text, &first], &[Attr::Int("axis", 1)])
             }
             Operation::Mean => self.mean(x, width),
+            Operation::Unit => self.unit(x, step.width),
         })
     }
 
@@ -116,6 +117,16 @@ impl<'a> Writer<'a> {
         let sum = self.b.op("MatMul", &[&factors, &by_text]);
         let mean = self.b.op("Div", &[&sum, &count]);
         self.b.reshape(&mean, &[-1, width])
+    }
+
+    fn unit(&mut self, x: &str, width: usize) -> String {
+        let b = &mut self.b;
+        let (ones, tiny) = (b.floats(&[width, 1], &vec![1.0; width]), b.floats(&[], &[TINY]));
+        let squares = b.op("Mul", &[x, x]);
+        let sum = b.op("MatMul", &[&squares, &ones]);
+        let sum = b.op("Add", &[&sum, &tiny]);
+        let length = b.op("Sqrt", &[&sum]);
+        b.op("Div", &[x, &length])
     }
 
     /// Reshapes rows to `[texts, tokens, rest…]`.

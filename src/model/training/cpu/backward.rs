@@ -3,24 +3,20 @@
 use anyhow::{Result, bail};
 
 use super::gradients::Gradients;
-use crate::model::cpu::Attention;
+
 use crate::model::cpu::forward::{Kept, Tape};
 use crate::model::cpu::kernels::{add_all, multiply_all};
 use crate::model::cpu::matrix::Matrix;
+use crate::model::cpu::norm::unit_length_slope;
 use crate::model::encoder::{Operation, Step};
 
 impl Gradients<'_> {
-    /// Writes over every parameter's gradient.
+    /// Writes over every parameter's gradient, each of which one step reads.
     pub fn backward(&mut self, tape: Tape, d_logits: Vec<f32>) -> Result<()> {
         let Tape { mut values, kept } = tape;
         let encoder = self.pass.encoder;
         let learns = learning_values(&encoder.steps);
-        // Only this table is read by several steps, which each add to its gradient.
-        for step in &encoder.steps {
-            if let Operation::Attention { offset_bias: Some(name), .. } = step.operation {
-                self.of(name)?.fill(0.0);
-            }
-        }
+
         let mut slopes: Vec<Option<Vec<f32>>> = vec![None; encoder.steps.len()];
         slopes[encoder.outputs[0]] = Some(d_logits);
         for (value, (step, kept)) in encoder.steps.iter().zip(kept).enumerate().rev() {
@@ -60,16 +56,9 @@ impl Gradients<'_> {
                 self.norm(module, &kept, &mut d)?;
                 vec![d]
             }
-            (
-                Operation::Attention { reach, offset_bias, dropout, .. },
-                Kept::Attention { mask_rows, weights },
-            ) => {
+            (Operation::Attention { reach, dropout, .. }, Kept::Attention { mask_rows, weights }) => {
                 let projected = [0, 1, 2].map(|place| &values[step.inputs[place]][..]);
-                let d_bias = offset_bias.map(|name| self.of(name)).transpose()?.unwrap_or_default();
-                let offset_bias = offset_bias.map(|name| pass.source.parameter(name)).transpose()?;
-                let attention =
-                    Attention { offset_bias, ..pass.attention(step, *reach, dropout, projected, &mask_rows) };
-                attention.backward(&weights, &mut d, d_bias).into()
+                pass.attention(step, *reach, dropout, projected, &mask_rows).backward(&weights, &mut d).into()
             }
             (
                 Operation::Attention { dropout, folded: Some([key_layer, value_layer]), .. },
@@ -78,7 +67,7 @@ impl Gradients<'_> {
                 self.folded_layer(value_layer, &d, &mixed)?;
                 let mut d_mixed = pass.spread(value_layer, &d)?;
                 let [d_queries, mut d_tokens, d_values] =
-                    folded.attention(&pass, step, dropout).backward(&weights, &mut d_mixed, &mut []);
+                    folded.attention(&pass, step, dropout).backward(&weights, &mut d_mixed);
                 self.folded_layer(key_layer, &values[step.inputs[0]], &d_queries)?;
                 add_all(&mut d_tokens, &d_values);
                 let d_rows: Vec<&[f32]> =
@@ -100,6 +89,10 @@ impl Gradients<'_> {
                 multiply_all(&mut d_left, &values[step.inputs[1]]);
                 multiply_all(&mut d, &values[step.inputs[0]]);
                 vec![d_left, d]
+            }
+            (Operation::Unit, Kept::Unit { rows, scales }) => {
+                unit_length_slope(&mut d, &rows, &scales);
+                vec![d]
             }
             (Operation::First, _) => vec![pass.first_rows_slope(&d, step.width)],
             (Operation::Mean, _) => vec![pass.mean_rows_slope(&d, step.width)],

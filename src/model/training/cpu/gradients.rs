@@ -17,7 +17,7 @@ pub struct Gradients<'a> {
 }
 
 impl Gradients<'_> {
-    pub fn of(&mut self, name: &str) -> Result<&mut [f32]> {
+    fn of(&mut self, name: &str) -> Result<&mut [f32]> {
         Ok(&mut self.values[self.layout.span(name)?])
     }
 

@@ -8,8 +8,12 @@ use anyhow::Result;
 
 use self::gradients::Gradients;
 use self::optimizer::{AdamW, Layout};
-use super::{Arithmetic, Batch, Network, OptimizerState, Part, Target, Trainer, cross_entropy};
+use super::{
+    Arithmetic, Batch, Loss, LossInPieces, Network, OptimizerState, Part, Trainer, outputs_in_pieces,
+};
 use crate::model::Parameters;
+use crate::model::batches::Budget;
+use crate::model::cpu::kernels::add_all;
 use crate::model::cpu::{Pages, Pass, Source};
 use crate::model::masks::Draws;
 
@@ -21,11 +25,15 @@ pub struct CpuTrainer {
     optimizer: AdamW,
 }
 
-struct Values<'a>(&'a Layout, &'a [f32]);
+/// The parameters that learn, in one vector, and those that are fixed.
+struct Values<'a>(&'a Layout, &'a [f32], &'a Parameters);
 
 impl Source for Values<'_> {
     fn parameter(&self, name: &str) -> Result<&[f32]> {
-        Ok(&self.1[self.0.span(name)?])
+        match self.2.get(name) {
+            Some(fixed) => Ok(&fixed.values),
+            None => Ok(&self.1[self.0.span(name)?]),
+        }
     }
 }
 
@@ -47,21 +55,58 @@ impl CpuTrainer {
     }
 }
 
-impl Trainer for CpuTrainer {
-    fn learn(&mut self, batch: &Batch, targets: &[Target], draws: Draws, learning_rate: f64) -> Result<f64> {
-        let values = Values(&self.layout, &self.values);
+impl CpuTrainer {
+    /// Writes over the gradients. `slope` gives the gradient at the batch's outputs.
+    fn differentiate(
+        &mut self,
+        batch: &Batch,
+        draws: Draws,
+        slope: impl FnOnce(&[f32]) -> Vec<f32>,
+    ) -> Result<()> {
+        let values = Values(&self.layout, &self.values, &self.network.fixed);
         let pass = pass(&self.network, &values, batch);
-        let (logits, tape) = pass.record(draws)?;
-        let (loss, d_logits) = cross_entropy(&logits, targets);
-        let mut gradients = Gradients { pass, layout: &self.layout, values: &mut self.gradients };
-        gradients.backward(tape, d_logits)?;
-        self.optimizer.step(&self.layout, &mut self.values, &self.gradients, learning_rate);
-        Ok(loss)
+        let (outputs, tape) = pass.record(draws)?;
+        Gradients { pass, layout: &self.layout, values: &mut self.gradients }.backward(tape, slope(&outputs))
     }
 
-    fn logits(&self, batch: &Batch) -> Result<Vec<f32>> {
-        let values = Values(&self.layout, &self.values);
-        Ok(pass(&self.network, &values, batch).infer(None)?.swap_remove(0))
+    /// The same for a batch whose whole tape might not fit in memory. It gives the loss.
+    fn differentiate_in_pieces(&mut self, batch: &Batch, loss: &Loss, draws: &Draws) -> Result<f64> {
+        let mut loss = LossInPieces::new(loss, || self.outputs(batch, Some(draws)))?;
+        let mut total = self.layout.zeros()?;
+        Budget { tokens: self.network.piece_tokens, pads: true }.run(&batch.lengths, |rows| {
+            self.differentiate(&batch.select(rows), draws.select(rows), |outputs| {
+                loss.gradient(rows, outputs)
+            })?;
+            add_all(&mut total, &self.gradients);
+            Ok(())
+        })?;
+        self.gradients = total;
+        Ok(loss.value)
+    }
+}
+
+impl Trainer for CpuTrainer {
+    fn learn(&mut self, batch: &Batch, loss: &Loss, draws: Draws, learning_rate: f64) -> Result<f64> {
+        let mut value = 0.0;
+        if batch.lengths.iter().sum::<usize>() > self.network.piece_tokens {
+            value = self.differentiate_in_pieces(batch, loss, &draws)?;
+        } else {
+            self.differentiate(batch, draws, |outputs| {
+                let (own, gradient) = loss.of(outputs);
+                value = own;
+                gradient
+            })?;
+        }
+        self.optimizer.step(&self.layout, &mut self.values, &self.gradients, learning_rate);
+        Ok(value)
+    }
+
+    fn outputs(&self, batch: &Batch, draws: Option<&Draws>) -> Result<Vec<f32>> {
+        let values = Values(&self.layout, &self.values, &self.network.fixed);
+        outputs_in_pieces(self.network.piece_tokens, &batch.lengths, |rows| {
+            let draws = draws.map(|draws| draws.select(rows));
+            Ok(pass(&self.network, &values, &batch.select(rows)).infer(draws)?.swap_remove(0))
+        })
     }
 
     fn part(&self, part: Part) -> Result<Parameters> {

@@ -19,9 +19,7 @@ use indexmap::IndexMap;
 use self::backend::Kernels;
 use self::flat::Flat;
 use self::pass::Pass;
-use super::{
-    Batch, Input, MaskPool, Network, OptimizerState, Part, Target, Trainer, cross_entropy, total_weight,
-};
+use super::{Batch, Loss, LossInPieces, MaskPool, Network, OptimizerState, Part, Trainer, outputs_in_pieces};
 use crate::model::Parameters;
 use crate::model::batches::Budget;
 use crate::model::masks::Draws;
@@ -53,23 +51,6 @@ fn values<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> Result<Vec<f32>> 
     tensor.try_into_data()?.into_vec().map_err(|error| anyhow!("{error:?}"))
 }
 
-impl Batch {
-    fn select(&self, texts: &[usize]) -> Self {
-        fn spans<T: Copy>(values: &[T], lengths: &[usize], texts: &[usize]) -> Vec<T> {
-            let width = values.len() / lengths.iter().sum::<usize>();
-            let span = |&text: &usize| {
-                &values[width * lengths[..text].iter().sum::<usize>()..][..width * lengths[text]]
-            };
-            texts.iter().flat_map(span).copied().collect()
-        }
-        let input = match &self.input {
-            Input::Tokens(tokens) => Input::Tokens(spans(tokens, &self.lengths, texts)),
-            Input::Activations(values) => Input::Activations(spans(values, &self.lengths, texts)),
-        };
-        Self { lengths: texts.iter().map(|&text| self.lengths[text]).collect(), input }
-    }
-}
-
 impl<B: Kernels> BurnTrainer<B> {
     pub fn new(network: Network, parameters: Parameters) -> Self {
         // A pool of attention masks must be as wide as the padded texts.
@@ -82,11 +63,6 @@ impl<B: Kernels> BurnTrainer<B> {
         };
         let pools = network.masks.iter().map(pad).collect();
         Self { network, flat: Flat::new(&parameters), pools }
-    }
-
-    /// A batch is run in pieces, whose gradients add up to its own.
-    fn budget(&self) -> Budget {
-        Budget { tokens: self.network.gpu_tokens, pads: true }
     }
 
     fn pass<'a>(&'a self, batch: &'a Batch, draws: Option<Draws>) -> Pass<'a, B> {
@@ -103,42 +79,33 @@ impl<B: Kernels> BurnTrainer<B> {
 }
 
 impl<B: Kernels> Trainer for BurnTrainer<B> {
-    fn learn(&mut self, batch: &Batch, targets: &[Target], draws: Draws, rate: f64) -> Result<f64> {
-        let mut loss = 0.0;
+    fn learn(&mut self, batch: &Batch, loss: &Loss, draws: Draws, rate: f64) -> Result<f64> {
+        let mut loss = LossInPieces::new(loss, || self.outputs(batch, Some(&draws)))?;
         let mut total: Option<Tensor<B, 1>> = None;
-        self.budget().run(&padded_lengths(batch), |texts| {
+        // A batch is run in pieces, whose gradients add up to its own.
+        Budget { tokens: self.network.piece_tokens, pads: true }.run(&padded_lengths(batch), |texts| {
             let piece = batch.select(texts);
-            let own: Vec<Target> = texts.iter().map(|&text| targets[text]).collect();
-            let share = total_weight(&own) / total_weight(targets);
             let mut pass = self.pass(&piece, Some(draws.select(texts)));
             let logits = pass.logits()?;
-            let (mean, d_logits) = cross_entropy(&values(logits.clone())?, &own);
+            let d_logits = loss.gradient(texts, &values(logits.clone())?);
             let classes = logits.dims()[1];
             // Each cell starts with a gradient of 1, so no sum is needed, and burn's would use atomics.
-            let all = (logits * matrix(d_logits, classes) * share).backward();
+            let all = (logits * matrix(d_logits, classes)).backward();
             let gradients: Option<Vec<_>> =
                 pass.parameters.values().map(|parameter| parameter.grad(&all)).collect();
             let gradient = self.flat.gather(gradients.context("a parameter has no gradient")?);
             total = Some(total.take().into_iter().fold(gradient, Tensor::add));
-            loss += mean * share;
+
             Ok(())
         })?;
         self.flat.update(total.context("the batch is empty")?, rate, &self.network)?;
-        Ok(loss)
+        Ok(loss.value)
     }
 
-    fn logits(&self, batch: &Batch) -> Result<Vec<f32>> {
-        let mut rows = vec![Vec::new(); batch.lengths.len()];
-        self.budget().run(&padded_lengths(batch), |texts| {
-            let piece = batch.select(texts);
-            let logits = values(self.pass(&piece, None).logits()?)?;
-            texts
-                .iter()
-                .zip(logits.chunks(logits.len() / texts.len()))
-                .for_each(|(&text, row)| rows[text] = row.into());
-            Ok(())
-        })?;
-        Ok(rows.concat())
+    fn outputs(&self, batch: &Batch, draws: Option<&Draws>) -> Result<Vec<f32>> {
+        outputs_in_pieces(self.network.piece_tokens, &padded_lengths(batch), |texts| {
+            values(self.pass(&batch.select(texts), draws.map(|draws| draws.select(texts))).logits()?)
+        })
     }
 
     fn part(&self, part: Part) -> Result<Parameters> {

@@ -8,7 +8,9 @@ use indexmap::IndexMap;
 use super::backend::Kernels;
 use super::matrix;
 use super::ops::{Function, Product};
-use crate::model::encoder::{Activation, DropoutSite, Module, Operation, Rows, Step, Tables, offset_bucket};
+use crate::model::encoder::{
+    Activation, DropoutSite, Module, Operation, Rows, Step, TINY, Tables, offset_bucket,
+};
 use crate::model::masks::{Draws, POOL_ROWS};
 use crate::model::training::{Batch, Input, Network};
 
@@ -84,6 +86,10 @@ impl<B: Kernels> Pass<'_, B> {
             (Operation::Dropout(site), _) => self.drop_out(input()?, site, 1, step.rows),
             (Operation::Add, _) => input()? + input()?,
             (Operation::Multiply, _) => input()? * input()?,
+            (Operation::Unit, _) => {
+                let x = input()?;
+                x.clone() / ((x.clone() * x).sum_dim(1) + TINY).sqrt()
+            }
             (Operation::First, _) => input()?.select(0, indices((0..texts).map(|text| text * self.longest))),
             (Operation::Mean, _) => {
                 let shares =
@@ -173,7 +179,10 @@ impl<B: Kernels> Pass<'_, B> {
     }
 
     fn parameter(&self, name: &str) -> Matrix<B> {
-        self.parameters[name].clone()
+        match self.network.fixed.get(name) {
+            Some(fixed) => matrix::<Autodiff<B>>(fixed.values.clone(), fixed.shape[1]),
+            None => self.parameters[name].clone(),
+        }
     }
 
     fn add_bias(&self, x: Matrix<B>, module: &Module) -> Matrix<B> {

@@ -1,0 +1,158 @@
+//! A user's file of labelled texts as `study` and `init` take it, and the pipeline that suits it.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::deploy::starter::{Request, Starter, language};
+use crate::engine::{DeviceChoice, Hardware};
+use crate::input::corpus::{Corpus, CorpusFile};
+use crate::input::table::{Format, Table};
+use crate::model::checkpoint::{Config, ModelFiles, SentenceSettings, fetch_newest};
+use crate::model::training::HAS_CUDA;
+use crate::stages::CorpusStage;
+use crate::support::error::bad_input;
+use crate::support::log::log;
+
+pub const USUAL_TARGET_ERROR: f64 = 0.05;
+
+#[derive(clap::Args)]
+#[group(id = "labelled")]
+pub struct LabelledArgs {
+    /// The test texts, if they are a file of their own
+    #[arg(long, value_name = "FILE")]
+    test: Option<PathBuf>,
+    /// The column of texts [default: text]
+    #[arg(long, value_name = "COL")]
+    text: Option<String>,
+    /// The column of labels [default: label, or the only other column]
+    #[arg(long, value_name = "COL")]
+    label: Option<String>,
+    /// The column of each pair's complex text, in place of --text and --label
+    #[arg(long, value_name = "COL", requires = "simple", conflicts_with_all = ["text", "label"])]
+    complex: Option<String>,
+    /// The column of each pair's simple text
+    #[arg(long, value_name = "COL", requires = "complex")]
+    simple: Option<String>,
+    /// A column whose rows must stay together, such as a document's id
+    #[arg(long, value_name = "COL")]
+    group: Option<String>,
+    /// The names of the classes, where the labels number them from 0
+    #[arg(long, value_name = "A,B…", value_delimiter = ',')]
+    classes: Option<Vec<String>>,
+    /// Take every label as a class, even one that looks like several labels or like a misspelling
+    #[arg(long)]
+    keep_labels: bool,
+    /// The hub model or the folder to start from [default: a small one for the texts' language]
+    #[arg(long, value_name = "NAME")]
+    model: Option<String>,
+}
+
+pub struct Prepared {
+    pub starter: Starter,
+    pub corpus: Corpus,
+    pub test: Option<Corpus>,
+    /// The model's name, with the reason if duda chose it.
+    pub model: String,
+}
+
+impl LabelledArgs {
+    /// Reads and checks the files. `locate` gives a path as the pipeline is to name it.
+    pub fn prepare(
+        &self,
+        file: &Path,
+        format: &Format,
+        locate: impl Fn(&Path) -> Result<PathBuf>,
+    ) -> Result<Prepared> {
+        let named = |path: &Path| {
+            let located = locate(path)?;
+            located
+                .to_str()
+                .map(Value::from)
+                .ok_or_else(|| bad_input!("{} is not named in UTF-8. Rename it", located.display()))
+        };
+        let [text, label, complex, simple] = self.columns(file, format);
+        let Format { encoding, separator, sheet } = format;
+        let settings = without_nulls(json!({
+            "path": match &self.test {
+                Some(test) => json!({"train": named(file)?, "test": named(test)?}),
+                None => named(file)?,
+            },
+            "text": text,
+            "label": label,
+            "complex": complex,
+            "simple": simple,
+            "group": self.group,
+            "classes": self.classes,
+            "keep_labels": self.keep_labels.then_some(true),
+            "encoding": encoding,
+            "separator": separator,
+            "sheet": sheet,
+        }));
+        let stage: CorpusStage = serde_json::from_value(settings.clone())?;
+        let read = |path: &Path| stage.read(&[CorpusFile { path: path.into(), role: None }]);
+        let corpus = read(file).map_err(|error| {
+            let columns = Vec::from_iter([&text, &label].into_iter().flatten().map(String::as_str));
+            let lacks_a_column =
+                Table::read(file, format, &[]).is_ok() && Table::read(file, format, &columns).is_err();
+            if lacks_a_column { bad_input!("{error:#}. --text and --label name the columns") } else { error }
+        })?;
+        let test = self.test.as_deref().map(read).transpose()?;
+        corpus.unlabelled_warning().into_iter().for_each(|warning| log(format!("warning: {warning}")));
+
+        let (usual, reason) =
+            language::model_for(corpus.examples.iter().map(|example| example.text.as_str()));
+        let name = self.model.as_deref().unwrap_or(usual);
+        let folder = fetch_newest(name, &[ModelFiles::Config, ModelFiles::Tokenizer, ModelFiles::Sentence])?;
+        let has_unlabelled = text.is_some() && corpus.row_counts.empty + corpus.row_counts.unlabelled > 0;
+        let unlabelled = json!({"path": named(file)?, "text": text, "encoding": encoding, "separator": separator, "sheet": sheet});
+        let request = Request {
+            name: None,
+            corpus: settings,
+            model: if Path::new(name).is_dir() { named(Path::new(name))? } else { name.into() },
+            config: Config::read(&folder)?,
+            models_tokens: SentenceSettings::read(&folder)?.max_tokens,
+            has_test_file: test.is_some(),
+            has_gpu: HAS_CUDA && !Hardware::detect(DeviceChoice::Auto)?.gpus.is_empty(),
+            target_error: USUAL_TARGET_ERROR,
+            races: true,
+            student: false,
+            unlabelled: has_unlabelled.then(|| without_nulls(unlabelled)),
+        };
+        let model = self.model.clone().unwrap_or_else(|| format!("{usual}, since {reason}"));
+        Ok(Prepared { starter: Starter::new(&corpus, request), corpus, test, model })
+    }
+
+    /// The columns of the text, the label, and the complex and simple sides. One that no flag names is taken only
+    /// where the header leaves no doubt. Otherwise it gets its usual name, and reading says if that is not there.
+    fn columns(&self, file: &Path, format: &Format) -> [Option<String>; 4] {
+        if self.complex.is_some() {
+            return [None, None, self.complex.clone(), self.simple.clone()];
+        }
+        let text = self.text.clone().unwrap_or_else(|| "text".into());
+        if self.label.is_some() {
+            return [Some(text), self.label.clone(), None, None];
+        }
+        let table = Table::read(file, format, &[&text]);
+        let sides = ["complex", "simple"];
+        if table.is_err() && self.text.is_none() && Table::read(file, format, &sides).is_ok() {
+            return [None, None, Some(sides[0].into()), Some(sides[1].into())];
+        }
+        let table = table.ok().filter(|table| table.columns.len() == 2);
+        let other = table.and_then(|table| Some(table.columns[1 - table.column(&text)?].clone()));
+        [Some(text), other.or(Some("label".into())), None, None]
+    }
+}
+
+fn without_nulls(mut settings: Value) -> Value {
+    settings.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+    settings
+}
+
+/// A file's stem as a plain name for a pipeline or a folder.
+pub fn plain_name(file: &Path) -> String {
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name: String = stem.chars().take(60).map(|c| if c.is_alphanumeric() { c } else { '-' }).collect();
+    Some(name.trim_start_matches('-')).filter(|name| !name.is_empty()).unwrap_or("texts").into()
+}

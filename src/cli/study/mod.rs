@@ -1,0 +1,154 @@
+//! `duda study`. It only writes a pipeline and runs it, as `duda run` would.
+
+mod outlook;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::labelled::{LabelledArgs, USUAL_TARGET_ERROR, plain_name};
+use super::launch::RunRequest;
+use super::run::{self, Finished};
+use super::{print, print_json, printable};
+
+use crate::input::table::Format;
+use crate::report::FirstScreen;
+use crate::support::error::require;
+use crate::support::files;
+use crate::support::log::log;
+
+const PIPELINE: &str = "pipeline.yaml";
+const FIRST_LOOK: &str = "first-look.yaml";
+/// Starts a written pipeline's last line, which goes on with the hash of the rest.
+const SEAL: &str = "# Once this file is edited, `duda study` leaves it alone: ";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Effort {
+    /// Fit a probe, and train no layer
+    Quick,
+    /// Then have it race contrastive training and fine-tuning
+    Full,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A table of labelled texts: CSV, TSV, XLSX, JSON, JSON Lines or Parquet
+    file: PathBuf,
+    #[command(flatten)]
+    labelled: LabelledArgs,
+    /// Also train a smaller, faster model to answer as the best one does
+    #[arg(long)]
+    student: bool,
+    /// The share of wrong answers to allow among the texts that are decided without a person
+    #[arg(long, value_name = "X", default_value_t = USUAL_TARGET_ERROR)]
+    target_error: f64,
+    /// How hard to look for the best classifier
+    #[arg(long, value_enum, default_value = "full")]
+    effort: Effort,
+    /// The folder for the pipeline and its runs [default: out/<the file's name>]
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// The file's encoding, if it is not UTF-8 and has no byte order mark
+    #[arg(long)]
+    encoding: Option<String>,
+    /// The `separator` between cells, if the header leaves it in doubt
+    #[arg(long, value_name = "CHARACTER")]
+    cell_separator: Option<String>,
+    /// The workbook's sheet, if several have the columns
+    #[arg(long)]
+    sheet: Option<String>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Args { file, target_error, encoding, cell_separator: separator, sheet, .. } = args;
+    require!(
+        0.0 < target_error && target_error <= 1.0,
+        "--target-error is {target_error}; it is a share such as 0.05, above 0 and at most 1"
+    );
+    let name = plain_name(&file);
+    let out = args.out.unwrap_or_else(|| Path::new("out").join(&name));
+    require!(!out.is_file(), "{} is a file; name a folder with --out", out.display());
+    check_unedited(&out)?;
+    let format = Format { encoding, separator, sheet };
+    let mut prepared = args.labelled.prepare(&file, &format, |path| Ok(std::path::absolute(path)?))?;
+    let request = &mut prepared.starter.request;
+    (request.name, request.target_error, request.student) = (Some(name), target_error, args.student);
+
+    request.races = args.effort == Effort::Full;
+    // A later study of the same folder has a report already, and a probe's run would stand in its history as a drop.
+    let looks_first = (request.races || args.student) && !out.join("latest").exists();
+    outlook::describe(&prepared, looks_first)?.into_iter().for_each(|line| log(printable(&line)));
+    let start = |name: &str, is_first_look: bool| {
+        let pipeline = prepared.starter.pipeline(is_first_look)?;
+        files::write(&out.join(name), format!("{pipeline}{SEAL}{}\n", seal(&pipeline)))?;
+        anyhow::Ok(RunRequest { out: Some(out.clone()), ..RunRequest::of(out.join(name)) })
+    };
+    let whole = start(PIPELINE, false)?;
+    if looks_first {
+        // The whole study is checked before any work.
+        whole.clone().prepare(false)?;
+        let (launch, finished) = run::start(start(FIRST_LOOK, true)?)?;
+        let report = finished.run.join("report.html");
+        let accuracy =
+            FirstScreen::of_run(&finished.run).answers.into_iter().next().map(|answer| answer.short);
+        finished.check(&launch)?;
+        log(format!("A first report, on the probe ({}): {}", accuracy.unwrap_or_default(), report.display()));
+    }
+    let (launch, finished) = run::start(whole)?;
+    let shown = show(&finished, &out, args.json);
+    finished.check(&launch).and(shown)
+}
+
+fn seal(pipeline: &str) -> String {
+    blake3::hash(pipeline.as_bytes()).to_hex()[..8].into()
+}
+
+/// A user's changes to the pipeline must be neither lost nor ignored.
+fn check_unedited(out: &Path) -> Result<()> {
+    let path = out.join(PIPELINE);
+    let Ok(bytes) = std::fs::read(&path) else { return Ok(()) };
+    let is_sealed = String::from_utf8_lossy(&bytes)
+        .rsplit_once(SEAL)
+        .is_some_and(|(rest, hash)| hash.trim() == seal(rest));
+    require!(
+        is_sealed,
+        "{0} has been edited, and a study would replace it. Run it as it is with `duda run {0} --out {1}`, delete it, \
+         or name another --out",
+        path.display(),
+        out.display()
+    );
+    Ok(())
+}
+
+/// The report's first screen, and where the results are. A run that failed has only its counts.
+fn show(finished: &Finished, out: &Path, json: bool) -> Result<()> {
+    let FirstScreen { alarms, answers } = FirstScreen::of_run(&finished.run);
+    let folders = ["bundle", "student"]
+        .map(|name| (name, Some(finished.run.join(name)).filter(|folder| folder.is_dir())));
+    if json {
+        let mut result = finished.json();
+        result["pipeline"] = out.join(PIPELINE).to_string_lossy().into();
+        folders.iter().for_each(|(name, folder)| {
+            result[name] = json!(folder.as_ref().map(|path| path.to_string_lossy()))
+        });
+        (result["alarms"], result["answers"]) = (json!(alarms), json!(answers));
+        return print_json(&result);
+    }
+    if answers.is_empty() {
+        return finished.print();
+    }
+    let mut lines = Vec::from_iter(alarms.iter().map(|alarm| format!("Look at this first: {alarm}")));
+    for answer in answers {
+        lines.extend([format!("{} {}", answer.question, answer.short), format!("    {}", answer.detail)]);
+    }
+    let latest = out.join("latest");
+    lines.extend([String::new(), format!("pipeline  {}", out.join(PIPELINE).display())]);
+    let written = folders.iter().filter(|(_, folder)| folder.is_some());
+    lines.extend(written.map(|(name, _)| format!("{name:9} {}", latest.join(name).display())));
+    lines.push(format!("report    {}", latest.join("report.html").display()));
+    print(Vec::from_iter(lines.iter().map(|line| printable(line))).join("\n"))
+}

@@ -1,0 +1,72 @@
+//! The words that some texts use. A network holds only their rows of the word table.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+
+use super::{Batch, Input};
+use crate::model::checkpoint::Config;
+use crate::model::encoder::Encoder;
+use crate::model::{Activations, Array, Parameters, Text, Window};
+
+pub struct Words<'a> {
+    config: &'a Config,
+    frozen: Option<&'a Activations>,
+    used: Vec<u32>,
+    /// The most tokens in a window.
+    pub longest: usize,
+}
+
+impl<'a> Words<'a> {
+    /// Refuses a text that the model cannot read.
+    pub fn of<'t>(
+        config: &'a Config,
+        frozen: Option<&'a Activations>,
+        texts: impl Iterator<Item = &'t Text>,
+    ) -> Result<Self> {
+        let mut used = BTreeSet::new();
+        let mut longest = 0;
+        for window in texts.flat_map(Text::windows) {
+            window.check(config.vocabulary, config.max_tokens())?;
+            used.extend(window.tokens);
+            longest = longest.max(window.tokens.len());
+        }
+        Ok(Self { config, frozen, used: used.into_iter().collect(), longest })
+    }
+
+    pub fn batch(&self, windows: &[Window]) -> Result<Batch> {
+        let tokens = windows.iter().flat_map(|window| window.tokens);
+        let input = match self.frozen {
+            Some(frozen) => Input::Activations(frozen.gather(windows.iter().copied(), self.config.width)?),
+            None => {
+                Input::Tokens(tokens.map(|token| self.used.partition_point(|word| word < token)).collect())
+            }
+        };
+        Ok(Batch { lengths: windows.iter().map(|window| window.tokens.len()).collect(), input })
+    }
+
+    /// Those of the parameters that the encoder reads, with any word table cut down.
+    pub fn narrow(&self, encoder: &Encoder, all: &Parameters) -> Parameters {
+        let is_read = |name: &String| encoder.parameters.iter().any(|own| own.name == *name);
+        let narrow = |(name, array): (&String, &Array)| {
+            if encoder.words() != Some(name) {
+                return (name.clone(), array.clone());
+            }
+            let width = array.shape[1];
+            let rows = self.used.iter().flat_map(|&word| &array.values[word as usize * width..][..width]);
+            (name.clone(), Array { shape: vec![self.used.len(), width], values: rows.copied().collect() })
+        };
+        all.iter().filter(|(name, _)| is_read(name)).map(narrow).collect()
+    }
+
+    /// Puts the trained rows back. A word that no text holds never has a gradient, so all that AdamW does to it is
+    /// decay, which is applied here.
+    pub fn restore(&self, mut whole: Array, decay: f64, trained: &Array) -> Array {
+        let width = whole.shape[1];
+        whole.values.iter_mut().for_each(|value| *value *= decay as f32);
+        for (&word, row) in self.used.iter().zip(trained.values.chunks(width)) {
+            whole.values[word as usize * width..][..width].copy_from_slice(row);
+        }
+        whole
+    }
+}

@@ -1,0 +1,265 @@
+//! Trains a classifier that reads embeddings, by any of the candidates' methods, and writes it.
+
+use std::path::Path;
+
+use anyhow::Result;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::super::recipe::{Recipe, ids_in, leave_out_held_out_tokens};
+use super::super::spelled;
+use super::names::{MOST_ROWS_A_CLASS, Names};
+use crate::artifacts::{Embeddings, Fold, Role, Tokens};
+use crate::engine::Task;
+use crate::maths::probe::{Convergence, Probe, Problem};
+use crate::model::checkpoint::{Checkpoint, Config};
+use crate::model::encoder::{CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, Pooling, Wanted};
+use crate::model::training::{
+    Objective, Runner, StepReport, TrainingJob, head_logits, initial_parameters, train,
+};
+use crate::model::{Activations, Array, Classifier, KnownOutputs, ModelFormat, Parameters, Text, Weights};
+use crate::support::error::{bad_input, require};
+use crate::support::files;
+use crate::support::random::Seed;
+
+/// Fine-tuning starts from the probe with this C, over the embeddings' variance. A head of random weights would
+/// spoil the encoder before it had learnt anything (Kumar et al., 2022).
+const STARTING_C: f64 = 10.0;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Candidate {
+    /// Logistic regression on the checkpoint's own embeddings.
+    Probe,
+    /// The encoder learns to give texts of one class alike embeddings, and a probe is then fitted to those.
+    Contrastive,
+    /// The encoder and a probe's weights learn together, by cross-entropy.
+    Finetune,
+}
+
+/// All that it takes to train a classifier again on other rows.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Method {
+    pub candidate: Candidate,
+    /// Its `epochs` give way to `rounds`.
+    pub recipe: Recipe,
+    /// The epochs of each round. The learning rate rises and falls in each.
+    pub rounds: Vec<usize>,
+    /// Of the contrastive loss.
+    pub temperature: f64,
+    /// The inverse penalty of the final probe. Fine-tuning has none.
+    pub c: Option<f64>,
+    pub reads_names: bool,
+    /// What a fine-tuned head is multiplied by, where no validation rows will calibrate it.
+    pub head_scale: f32,
+}
+
+impl Method {
+    const FILE: &str = "method.json";
+
+    /// None for a classifier that another kind of stage made.
+    pub fn of_classifier(dir: &Path) -> Result<Option<Self>> {
+        let path = dir.join(Self::FILE);
+        path.exists().then(|| files::read_json(&path)).transpose()
+    }
+}
+
+/// The task's checkpoint and texts, with one fold's labels.
+pub struct Learner<'a> {
+    task: &'a Task<'a>,
+    pub fold: &'a Fold,
+    pub config: Config,
+    pub frozen: Option<Activations>,
+    /// The ids of the training rows.
+    pub train: Vec<usize>,
+    checkpoint: Checkpoint,
+    /// The corpus's, and then any of the classes' names.
+    texts: Vec<Text>,
+    labels: Vec<usize>,
+    embeddings: Option<Embeddings>,
+    names_embeddings: Vec<f32>,
+    seed: Seed,
+}
+
+impl<'a> Learner<'a> {
+    /// Where rows are few, a method that trains the encoder also learns from the classes' names, if `reads_names`.
+    pub fn new(task: &'a Task, fold: &'a Fold, reads_names: bool, seed: Seed) -> Result<Self> {
+        let checkpoint = task.one::<Checkpoint>()?;
+        let mut texts = task.one::<Tokens>()?.texts(|_| true)?;
+        let mut train = ids_in(&fold.roles, Role::Train);
+        require!(!train.is_empty(), "the fold has no training row");
+        leave_out_held_out_tokens(task, fold, &texts, &mut train)?;
+        let config = checkpoint.embedding_config()?;
+        let frozen = task.optional::<Activations>()?;
+        let mut names = Names::default();
+        if reads_names && train.len() < MOST_ROWS_A_CLASS * fold.classes.len() {
+            names = Names::read(
+                task,
+                &fold.classes,
+                &checkpoint,
+                &config,
+                frozen.as_ref().map(Activations::layers),
+            )?;
+        }
+        texts.extend(names.texts.into_iter().map(|text| Text { id: fold.labels.len() + text.id, ..text }));
+        Ok(Self {
+            task,
+            fold,
+            config,
+            frozen: frozen.map(|frozen| frozen.followed_by(names.activations)),
+            train,
+            checkpoint,
+            texts,
+            labels: [&fold.labels[..], &names.labels].concat(),
+            embeddings: task.optional()?,
+            names_embeddings: names.embeddings,
+            seed,
+        })
+    }
+
+    pub fn labels(&self, ids: &[usize]) -> Vec<usize> {
+        ids.iter().map(|&id| self.labels[id]).collect()
+    }
+
+    /// What a method learns from, given some training rows. The probe stays the baseline that anyone can fit.
+    fn with_names(&self, method: &Method, ids: &[usize]) -> Vec<usize> {
+        let names =
+            (self.fold.labels.len()..self.texts.len()).filter(|_| method.candidate != Candidate::Probe);
+        ids.iter().copied().chain(names).collect()
+    }
+
+    /// The texts' embeddings under some trained layers, or with none under the checkpoint's own.
+    pub fn embed(&self, method: &Method, trained: &Parameters, ids: &[usize]) -> Result<Vec<f32>> {
+        if trained.keys().all(|name| [CLASSIFIER_WEIGHT, CLASSIFIER_BIAS].contains(&name.as_str())) {
+            let Embeddings(known) = self
+                .embeddings
+                .as_ref()
+                .ok_or_else(|| bad_input!("it needs the `embed` stage in its `reads`"))?;
+            let rows = Vec::from_iter(
+                [known.all()?, &self.names_embeddings].into_iter().flat_map(|all| all.chunks(known.width)),
+            );
+            return Ok(ids.iter().flat_map(|&id| rows[id]).copied().collect());
+        }
+        let piece_tokens = method.recipe.hyperparameters(self.task.memory_failures)?.piece_tokens;
+        let runner = Runner {
+            config: &self.config,
+            frozen: self.frozen.as_ref(),
+            device: self.task.device,
+            piece_tokens,
+        };
+        let wanted = Wanted::Latent { layer: self.config.layers, pooling: Pooling::Pooler };
+        runner.outputs(trained, wanted, &Vec::from_iter(ids.iter().map(|&id| &self.texts[id])))
+    }
+
+    pub fn problem(&self, method: &Method, trained: &Parameters, ids: &[usize]) -> Result<Problem> {
+        let ids = &self.with_names(method, ids);
+        Ok(Problem::new(&self.embed(method, trained, ids)?, &self.labels(ids), self.fold.classes.len()))
+    }
+
+    /// Trains for one of the method's rounds, from the result of the one before, or from no parameters at all.
+    /// `part` tells these rows from the others that the task trains on.
+    pub fn round(
+        &self,
+        method: &Method,
+        round: usize,
+        mut start: Parameters,
+        ids: &[usize],
+        part: &str,
+    ) -> Result<Parameters> {
+        let labels = &self.labels;
+        if round == 0 {
+            let frozen = self.frozen.as_ref().map(Activations::layers);
+            let checkpoint =
+                Checkpoint { config: self.config.clone(), weights: self.checkpoint.weights.clone() };
+            start = initial_parameters(&checkpoint, frozen, self.fold.classes.len(), self.seed)?;
+            if method.candidate == Candidate::Finetune {
+                let problem = self.problem(method, &Parameters::new(), ids)?;
+                start.extend(head(&problem.fit(c_for(STARTING_C, &problem), None, Convergence::Rough)));
+            }
+        }
+        let name = spelled(&method.candidate);
+        let resume = self.task.resume.join(format!("{name}-{}-{part}-{round}", method.recipe.learning_rate));
+        let job = TrainingJob {
+            config: &self.config,
+            texts: &self.texts,
+            objective: match method.candidate {
+                Candidate::Contrastive => Objective::Contrast { labels, temperature: method.temperature },
+                _ => Objective::Classes { labels, weights: None },
+            },
+            frozen: self.frozen.as_ref(),
+            train: self.with_names(method, ids),
+            validation: Vec::new(),
+            resume: Some(&resume),
+        };
+        let mut settings = method.recipe.hyperparameters(self.task.memory_failures)?;
+        settings.epochs = method.rounds[round];
+        let progress = |StepReport { step, steps, loss, .. }| {
+            self.task.progress_with(
+                step,
+                steps,
+                format!("{name}, round {}, {part}, loss {loss:.3}", round + 1),
+            );
+        };
+        let seed = self.seed.named(part).at("round", round);
+        Ok(train(&job, &settings, start, seed, self.task.device, progress)?.parameters)
+    }
+
+    /// The method's layers after all its rounds on the training rows.
+    pub fn train_all(&self, method: &Method) -> Result<Parameters> {
+        let round = |so_far, round| self.round(method, round, so_far, &self.train, "all rows");
+        (0..method.rounds.len()).try_fold(Parameters::new(), round)
+    }
+
+    /// Fits any final probe, and writes the classifier with its outputs on the whole corpus.
+    pub fn write(&self, method: &Method, mut trained: Parameters, dir: &Path) -> Result<()> {
+        let (width, classes) = (self.config.width, self.fold.classes.len());
+        let embeddings = self.embed(method, &trained, &Vec::from_iter(0..self.texts.len()))?;
+        if let Some(c) = method.c {
+            let ids = self.with_names(method, &self.train);
+            let rows = ids.iter().flat_map(|id| &embeddings[id * width..][..width]);
+            let problem = Problem::new(&Vec::from_iter(rows.copied()), &self.labels(&ids), classes);
+            let rough = problem.fit(c, None, Convergence::Rough);
+            trained.extend(head(&problem.fit(c, Some(&rough), Convergence::Full)));
+        }
+        for name in [CLASSIFIER_WEIGHT, CLASSIFIER_BIAS] {
+            trained[name].values.iter_mut().for_each(|value| *value *= method.head_scale);
+        }
+        // Adding each weight's logarithm to its logit has the effect of training with it (Menon et al., 2021).
+        let class_weights =
+            method.recipe.class_weights.of(self.task, self.labels(&self.train).into_iter(), classes);
+        for (bias, weight) in trained[CLASSIFIER_BIAS].values.iter_mut().zip(class_weights.iter().flatten()) {
+            *bias += weight.ln() as f32;
+        }
+        let logits = head_logits(&trained, &embeddings);
+        let rows = logits.chunks(classes).zip(embeddings.chunks(width));
+        let corpus = &self.texts[..self.fold.labels.len()];
+        KnownOutputs::write(
+            dir,
+            corpus,
+            rows.take(corpus.len()).flat_map(|(logits, embedding)| [logits, embedding].concat()).collect(),
+        )?;
+        Weights::save(&trained, &dir.join(Classifier::TRAINED))?;
+        files::write_json(&dir.join(Method::FILE), method)?;
+        let frozen = self.task.inputs::<Activations>().next().map(|input| input.digest.clone());
+        let form = ModelFormat::Encoder { config: self.config.clone(), frozen };
+        Classifier::complete_trained(dir, form, class_weights, &self.checkpoint.weights.dir)
+    }
+}
+
+/// The C that penalises these embeddings as `relative` does those of variance 1, to the nearest power of √10.
+pub fn c_for(relative: f64, problem: &Problem) -> f64 {
+    let exponent = (relative / problem.variance().max(1e-6)).log10();
+    10_f64.powf((2.0 * exponent).round() / 2.0)
+}
+
+/// A probe as a classifier's final dense layer.
+pub fn head(Probe { weights, biases, .. }: &Probe) -> Parameters {
+    let classes = biases.len();
+    Parameters::from([
+        (
+            CLASSIFIER_WEIGHT.into(),
+            Array { shape: vec![classes, weights.len() / classes], values: weights.clone() },
+        ),
+        (CLASSIFIER_BIAS.into(), Array { shape: vec![classes], values: biases.clone() }),
+    ])
+}

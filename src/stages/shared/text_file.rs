@@ -1,0 +1,54 @@
+//! A file of texts with no labels, as a stage's setting.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use indexmap::IndexMap;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::engine::Setup;
+use crate::input::corpus::unlabelled_texts;
+use crate::input::table::Format;
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TextFile {
+    /// A table, or a `.txt` file with one text a line.
+    path: PathBuf,
+    /// The table's column of texts; `text` unless given.
+    text: Option<String>,
+    /// Read only the first rows of the file.
+    limit: Option<usize>,
+    /// As in the `corpus` stage.
+    encoding: Option<String>,
+    /// As in the `corpus` stage.
+    separator: Option<String>,
+    /// As in the `corpus` stage.
+    sheet: Option<String>,
+}
+
+impl TextFile {
+    /// Checks the files of the setting `key`, and puts their content in the task's key.
+    pub fn resolve_all(
+        setup: &mut Setup,
+        key: &'static str,
+        files: &mut IndexMap<String, Self>,
+    ) -> Result<()> {
+        let mut paths = Vec::new();
+        let mut contents = Vec::new();
+        for (name, file) in files {
+            let hash = setup.hashed(&format!("{key}.{name}.path"), &mut file.path)?;
+            file.read().with_context(|| format!("`{key}.{name}`"))?;
+            paths.push(file.path.display().to_string());
+            contents.push((name, Self { path: hash.into(), ..file.clone() }));
+        }
+        setup.source(key, paths.join(", "), blake3::hash(&serde_json::to_vec(&contents)?).to_string());
+        Ok(())
+    }
+
+    pub fn read(&self) -> Result<Vec<(usize, String)>> {
+        let Self { path, text, limit, encoding, separator, sheet } = self.clone();
+        unlabelled_texts(&path, &Format { encoding, separator, sheet }, text.as_deref(), limit)
+    }
+}
