@@ -62,7 +62,8 @@ schemas: build ## Regenerate schemas/, docs/stages.md and docs/tables.md from th
 	'$(DUDA)' schema columns > docs/tables.md
 
 bench: build $(PEERS)/ready ## Hold duda against PyTorch, SciPy and cleanlab, and simulate its statistics; FEINA=FILE gives the texts
-	$(PEERS)/bin/python benches/bench.py --features '$(FEATURES)' $(if $(BANKING),--banking '$(BANKING)') $(BENCH_FLAGS)
+	$(PEERS)/bin/python benches/bench.py --features '$(FEATURES)' $(if $(BANKING),--banking '$(BANKING)') \
+	  $(if $(DUDA_TEST_DATA),--data '$(DUDA_TEST_DATA)') $(BENCH_FLAGS)
 
 # PYTHON serves if it has the packages. Otherwise they are installed, but not for a machine with no GPU.
 gpu-check: build ## Compare CUDA with the CPU, with itself, and with PyTorch's speed on the same GPU

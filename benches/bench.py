@@ -5,6 +5,7 @@ Run it on an idle machine.
 
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from regression import regression
 from scipy.stats import spearmanr
 from serving import serving
 from simulations import simulations
+from studies import studies
 
 SPEED = [*RACES, "serving", "kde", "knn", "scale", "cached", "predict", "queries"]
 PARTS = [*SPEED, "simulations", "estimates", "labels"]
@@ -75,11 +77,12 @@ def scale(bench: Bench) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=[*PARTS, "training"], default=PARTS)
+    parser.add_argument("--parts", nargs="+", choices=[*PARTS, "training", "studies"], default=PARTS)
     parser.add_argument("--threads", type=int, default=2, help="the cores that every side is held to")
     parser.add_argument("--bundle", type=Path, help="for `predict`; without it, the quickstart makes one")
     parser.add_argument("--runs", type=Path, nargs="+", help="for `estimates`: finished runs with bundles")
     parser.add_argument("--banking", type=Path, help="for `labels`: Banking77's train.csv")
+    parser.add_argument("--data", type=Path, help="for `studies`: the tests' folder of public data")
     parser.add_argument("--features", default="", help="for `simulations`: those that duda was built with")
     parser.add_argument("--against", type=Path, help="time duda against this earlier binary, and run no part")
     options = parser.parse_args()
@@ -123,6 +126,8 @@ def main() -> None:
             simulations(bench, options.features)
         if "estimates" in parts:
             estimates(bench, options.runs or [Path(bench.quickstart({}, "bundle").result["run"])])
+        if "studies" in parts:
+            studies(bench, options.data or sys.exit("`studies` needs DUDA_TEST_DATA=FOLDER"))
         if "labels" in parts and options.banking:
             labels(bench, options.banking)
         elif "labels" in parts:
