@@ -55,11 +55,11 @@ lint: $(LINTERS)/ready ## Check the format, the lints and Python's types
 	$(LINTERS)/bin/ruff format --check
 	$(LINTERS)/bin/mypy
 
-schemas: build ## Regenerate schemas/, docs/stages.md and docs/tables.md from the types
+schemas: build ## Regenerate schemas/, docs/reference/stages.md and docs/reference/tables.md from the types
 	'$(DUDA)' schema pipeline > schemas/pipeline.schema.json
 	'$(DUDA)' schema tables > schemas/tables.json
-	'$(DUDA)' schema stages > docs/stages.md
-	'$(DUDA)' schema columns > docs/tables.md
+	'$(DUDA)' schema stages > docs/reference/stages.md
+	'$(DUDA)' schema columns > docs/reference/tables.md
 
 bench: build $(PEERS)/ready ## Hold duda against PyTorch, SciPy and cleanlab, and simulate its statistics; FEINA=FILE gives the texts
 	$(PEERS)/bin/python benches/bench.py --features '$(FEATURES)' $(if $(BANKING),--banking '$(BANKING)') \

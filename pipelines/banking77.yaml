@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 #
 # 77 classes: the intents of Banking77 (Casanueva et al. 2020) on its official split, with CLINC150's
-# out-of-scope queries (Larson et al. 2019) as another domain. docs/results.md says where to get both.
+# out-of-scope queries (Larson et al. 2019) as another domain. docs/reference/results.md says where to get both.
 #
 #   --set 'corpus.path={train: FILE, test: FILE}' --set ood.corpora.clinc.path=FILE
 

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 #
 # What does contrastive training do to the accuracy, to plain feature density and to spotting other domains?
-# Each method trains by itself and runs every later stage. docs/results.md has the outcome, and where to get the data.
+# Each method trains by itself and runs every later stage. docs/reference/results.md has the outcome, and where to get the data.
 #
 #   --set corpus.path=FILE --set ood.corpora.other.path=FILE
 

@@ -1,9 +1,9 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 #
-# The study of docs/results.md: all of FEINA in ten folds, on two cores, with every score on several
+# The study of docs/reference/results.md: all of FEINA in ten folds, on two cores, with every score on several
 # layers and poolings, and two out-of-domain corpora. If it is stopped, the same command resumes it.
 #
-# duda ships none of the three corpora. docs/results.md says where to get them. Put them under data/
+# duda ships none of the three corpora. docs/reference/results.md says where to get them. Put them under data/
 # as named below, or point to them:
 #
 #   duda run pipelines/feina-cpu.yaml --set corpus.path=FILE \

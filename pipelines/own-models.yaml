@@ -1,6 +1,6 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 #
-# Scores classifiers that you have already trained. Edit the paths, and see docs/own-models.md.
+# Scores classifiers that you have already trained. Edit the paths, and see docs/guides/own-models.md.
 
 stages:
   corpus:

@@ -1,7 +1,7 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 #
 # Scores predictions, samples and latents that you made with any framework. It needs no model and
-# no ONNX Runtime. docs/own-tables.md lists the columns.
+# no ONNX Runtime. docs/guides/own-tables.md lists the columns.
 #
 #   duda run pipelines/own-tables.yaml --set corpus.predictions=FILE \
 #     --set corpus.samples=FILE --set corpus.latents=FILE

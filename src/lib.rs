@@ -8,7 +8,7 @@
 //! ```
 //!
 //! Imports point down: `cli` and `api`; `stages`; `deploy`, `report`, `lexical` and `gpu`; `engine`, `input`,
-//! `artifacts` and `model`; `maths` and `support`. `docs/architecture.md` says what each holds.
+//! `artifacts` and `model`; `maths` and `support`. `docs/reference/architecture.md` says what each holds.
 //!
 //! The public contract is the command line, the YAML keys, the tables' columns, and this small library:
 //! [`Bundle`] judges texts, [`Score`] fits and applies an uncertainty score, and [`Metrics`] measures one.

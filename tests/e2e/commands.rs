@@ -102,8 +102,8 @@ fn the_generated_files_are_current() {
     for (what, file) in [
         ("pipeline", "schemas/pipeline.schema.json"),
         ("tables", "schemas/tables.json"),
-        ("stages", "docs/stages.md"),
-        ("columns", "docs/tables.md"),
+        ("stages", "docs/reference/stages.md"),
+        ("columns", "docs/reference/tables.md"),
     ] {
         let generated = project.duda(&format!("schema {what}")).assert().success();
         let kept = std::fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(file)).unwrap();

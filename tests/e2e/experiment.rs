@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::project::{EVERY_METHOD, Project};
 
-const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/queries.md");
+const MANUAL: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/reference/queries.md");
 
 /// One run, which these tests only read.
 static RUN: LazyLock<(Project, Value)> = LazyLock::new(|| {

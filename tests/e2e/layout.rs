@@ -1,4 +1,4 @@
-//! Holds the source to the layout that docs/architecture.md describes.
+//! Holds the source to the layout that docs/reference/architecture.md describes.
 
 use std::path::{Path, PathBuf};
 

@@ -153,7 +153,7 @@ fn agreement(ours: &[String], theirs: &[String]) -> f64 {
 fn public_pdfs_have_the_words_of_pdftotext_in_its_order() {
     let refused =
         HashMap::from([("grayscale-image", "scanned"), ("libreoffice-writer-password", "encrypted")]);
-    // docs/documents.md explains each.
+    // docs/reference/documents.md explains each.
     let explained = HashMap::from([
         ("libreoffice-form", 0.84),
         ("habibi", 0.57),

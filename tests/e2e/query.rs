@@ -54,9 +54,13 @@ fn random_queries_of_all_that_is_supported_give_the_answers_of_duckdb() {
         &[env!("CARGO_BIN_EXE_duda"), list, run["run"].as_str().unwrap(), seed, rounds],
     );
 
-    let manual = include_str!("../../docs/queries.md");
+    let manual = include_str!("../../docs/reference/queries.md");
     for found in Regex::new(r"(?m)^(\w+)\(").unwrap().captures_iter(&project.read(list)) {
-        assert!(manual.contains(&format!("`{}`", &found[1])), "docs/queries.md lacks {}", &found[1]);
+        assert!(
+            manual.contains(&format!("`{}`", &found[1])),
+            "docs/reference/queries.md lacks {}",
+            &found[1]
+        );
     }
 }
 
@@ -169,8 +173,9 @@ fn it_answers_as_duckdb_does_over_one_run_or_all() {
         ask("--format csv", "select text, -1 as n from examples where id = 0"),
         "text,n\n'=1+1 0,-1\n"
     );
-    let manual =
-        include_str!("../../docs/queries.md").lines().filter_map(|line| line.strip_prefix("duda query \""));
+    let manual = include_str!("../../docs/reference/queries.md")
+        .lines()
+        .filter_map(|line| line.strip_prefix("duda query \""));
     let recipes = manual.map(|line| line.rsplit_once('"').unwrap()).map(|(sql, flags)| ask(flags, sql));
     assert_eq!(recipes.filter(|answer| answer.lines().count() > 1).count(), 3);
 

@@ -20,7 +20,7 @@ use crate::model::MaskedLanguageModel;
 use crate::model::onnx::Precision;
 use crate::model::runtime::RuntimeOptions;
 
-/// docs/lexical.md says what each is.
+/// docs/reference/lexical.md says what each is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Feature {
