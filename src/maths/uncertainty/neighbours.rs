@@ -47,6 +47,12 @@ impl Definition for Knn {
 const COMPARED: usize = 512;
 /// The training latents that a latent is compared with. If there are more, it takes those of its nearest cells.
 const SEARCHED_ROWS: usize = 20_000;
+/// The search rounds differently for each number of queries. So it keeps this many rows more than `k`, whose
+/// similarities are then computed again, one by one.
+const SPARE_ROWS: usize = 8;
+
+/// A training row's similarity to a query, and its number.
+type Candidate = (f32, usize);
 
 #[derive(Serialize, Deserialize)]
 pub struct Neighbours {
@@ -74,34 +80,51 @@ impl Neighbours {
         Ok(cells.transpose().map(|cells| Self { units, width, k, cells }))
     }
 
-    /// Compares some training rows with the `queries` of these numbers. `nearest` has each query's k greatest
-    /// similarities so far, in falling order.
-    fn compare(&self, rows: Range<usize>, queries: &[f32], numbers: &[usize], nearest: &mut [Vec<f32>]) {
+    /// Compares some training rows with the `queries` of these numbers. `nearest` has each query's most
+    /// similar rows so far, in falling order.
+    fn compare(
+        &self,
+        rows: Range<usize>,
+        queries: &[f32],
+        numbers: &[usize],
+        nearest: &mut [Vec<Candidate>],
+    ) {
         let width = self.width;
-        for units in self.units[rows.start * width..rows.end * width].chunks(COMPARED * width) {
+        let blocks = self.units[rows.start * width..rows.end * width].chunks(COMPARED * width);
+        for (units, first) in blocks.zip(rows.step_by(COMPARED)) {
             let similarities = matrix(units, width) * matrix(queries, width).transpose();
             for (column, &query) in numbers.iter().enumerate() {
                 let nearest = &mut nearest[query];
-                for some in similarities.col_as_slice(column).chunks(32) {
-                    keep_greatest(nearest, some);
+                for (some, first) in similarities.col_as_slice(column).chunks(32).zip((first..).step_by(32)) {
+                    keep_greatest(nearest, some, first);
                 }
             }
         }
     }
+
+    fn distance_to_kth(&self, query: &[f32], candidates: &[Candidate]) -> f64 {
+        let similarity = |&(_, row): &Candidate| -> f64 {
+            self.units[row * self.width..].iter().zip(query).map(|(&a, &b)| f64::from(a) * f64::from(b)).sum()
+        };
+        let found = candidates.iter().filter(|candidate| candidate.0.is_finite());
+        let mut similarities = Vec::from_iter(found.map(similarity));
+        similarities.sort_by(|a, b| b.total_cmp(a));
+        similarities.get(self.k - 1).map_or(f64::INFINITY, |similarity| 1.0 - similarity)
+    }
 }
 
-/// `greatest` is in falling order, and keeps its length.
-fn keep_greatest(greatest: &mut Vec<f32>, values: &[f32]) {
+/// `greatest` is in falling order, and keeps its length. `values` are those of the rows from `first` on.
+fn keep_greatest(greatest: &mut Vec<Candidate>, values: &[f32], first: usize) {
     let last = greatest.len() - 1;
-    let least = greatest[last];
+    let least = greatest[last].0;
     // Most often none is greater, which this finds out in vector instructions.
     if values.iter().map(|&value| u32::from(value > least)).sum::<u32>() == 0 {
         return;
     }
-    for &value in values {
-        if value > greatest[last] {
+    for (&value, row) in values.iter().zip(first..) {
+        if value > greatest[last].0 {
             greatest.pop();
-            greatest.insert(greatest.partition_point(|&kept| kept >= value), value);
+            greatest.insert(greatest.partition_point(|kept| kept.0 >= value), (value, row));
         }
     }
 }
@@ -115,7 +138,7 @@ impl LatentScore for Neighbours {
             Some(cells) => cells.visits(&queries, width, SEARCHED_ROWS.max(20 * self.k)),
             None => vec![(0..self.units.len() / width, (0..count).collect())],
         };
-        let mut nearest = vec![vec![f32::NEG_INFINITY; self.k]; count];
+        let mut nearest = vec![vec![(f32::NEG_INFINITY, 0); self.k + SPARE_ROWS]; count];
         for (rows, visitors) in visits {
             for numbers in visitors.chunks(COMPARED) {
                 let own: Vec<&[f32]> =
@@ -123,7 +146,11 @@ impl LatentScore for Neighbours {
                 self.compare(rows.clone(), &own.concat(), numbers, &mut nearest);
             }
         }
-        nearest.iter().map(|nearest| 1.0 - f64::from(nearest[self.k - 1])).collect()
+        queries
+            .chunks(width)
+            .zip(&nearest)
+            .map(|(query, nearest)| self.distance_to_kth(query, nearest))
+            .collect()
     }
 
     fn caveat(&self) -> Option<String> {

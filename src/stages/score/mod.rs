@@ -80,7 +80,7 @@ trait Method {
 
 impl Stage for Score {
     const KIND: &str = "score";
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 6;
     const PROVIDES: &[&str] = &[Scores::PORT];
 
     fn ports(&self) -> Vec<Port> {

@@ -25,6 +25,8 @@ use super::matrix::{Matrix, Out};
 
 /// Below this many multiplications, threads cost more than they save.
 const WORTH_THREADS: usize = 1 << 22;
+/// Prepared weights come from main memory, which for a few rows takes as long as multiplying this many would.
+const ROWS_OF_A_FETCH: usize = 32;
 
 /// `base + left · right`, through GELU if asked.
 #[derive(Clone, Copy)]
@@ -71,7 +73,11 @@ impl Product<'_> {
         let first_threads = threads / 2;
         let row = rows * first_threads / threads / ROWS * ROWS;
         let column = columns * first_threads / threads / COLUMNS * COLUMNS;
-        let (products, outs) = if rows * columns * terms.len() < WORTH_THREADS || (row, column) == (0, 0) {
+        let cost_in_rows =
+            if matches!(self.right, Right::Packed(..)) { rows.max(ROWS_OF_A_FETCH) } else { rows };
+        let (products, outs) = if cost_in_rows * columns * terms.len() < WORTH_THREADS
+            || (row, column) == (0, 0)
+        {
             return self.write(out);
         } else if column == 0 || (row > 0 && rows > columns) {
             let part = |rows| Self { left: self.left.block(rows, terms.clone()), ..self };
