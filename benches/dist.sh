@@ -20,8 +20,8 @@ root=$scratch/$name
 mkdir -p "$root/benches"
 strip -o "$root/duda" "$binary"
 
-# doctor exits 2 on any fault of this machine, and still prints its checks. It need install nothing here.
-checks=$(PIP_NO_INDEX=1 "$root/duda" doctor --device cpu --json 2>/dev/null) || true
+# doctor exits 2 on any fault of this machine, and still prints its checks.
+checks=$("$root/duda" doctor --device cpu --json 2>/dev/null) || true
 case $checks in
   *'trains on the CPU only'*) refuse "$binary cannot train on CUDA. Build it with FEATURES=cuda" ;;
   *'"finding"'*) ;;

@@ -20,6 +20,8 @@ pub struct Facts {
     pub top_layers: Option<usize>,
     /// Whether the model is a pre-trained one, which is trained here.
     pub has_checkpoint: bool,
+    /// Whether the model is a user's ONNX graph, which needs ONNX Runtime on any device.
+    pub has_own_graph: bool,
     /// The tokens in a window, and the windows in a text.
     pub token_limit: Option<(usize, usize)>,
     /// Whether training weighs the classes.
@@ -45,6 +47,7 @@ impl Facts {
             layers: self.layers.max(other.layers),
             top_layers: self.top_layers.max(other.top_layers),
             has_checkpoint: self.has_checkpoint || other.has_checkpoint,
+            has_own_graph: self.has_own_graph || other.has_own_graph,
             token_limit: self.token_limit.max(other.token_limit),
             weighs_classes: self.weighs_classes || other.weighs_classes,
             members: self.members.max(other.members),

@@ -12,13 +12,16 @@ pub struct Args {
     /// The device to check for; with `cuda`, a missing GPU is a fault
     #[arg(long, value_enum, default_value = "auto")]
     device: DeviceChoice,
+    /// Also install and try ONNX Runtime for the CPU, which only your own ONNX graph needs
+    #[arg(long)]
+    onnx: bool,
     /// Print the checks as JSON
     #[arg(long)]
     json: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let checks = health::examine(args.device);
+    let checks = health::examine(args.device, args.onnx);
     if args.json {
         print_json(&checks)?;
     } else {

@@ -5,8 +5,8 @@ use anyhow::Result;
 use super::print;
 use crate::cli::launch::RunRequest;
 use crate::engine::{DeviceChoice, Executor, Hardware};
-use crate::model::runtime;
-use crate::support::device::{Device, Work};
+use crate::model::runtime::Runtime;
+use crate::support::device::Work;
 
 pub fn run(request: RunRequest) -> Result<()> {
     let hardware = match (request.executor, request.device) {
@@ -22,9 +22,9 @@ pub fn run(request: RunRequest) -> Result<()> {
     };
     // Checking the whole pipeline gets the runtime, CUDA's libraries and the files named by URL.
     let whole = request.prepare_on(hardware, false)?;
-    if whole.hardware.trials.contains_key(&Work::Inference) {
-        // A run takes the CPU when its GPU does not work.
-        runtime::install(Device::Cpu)?;
+    if whole.hardware.remote_releases.contains_key(&Work::Inference) {
+        // A run takes the CPU when its GPU does not work, and a user's own graph then needs this.
+        Runtime::CPU.install()?;
     }
     // The stages that fetch a model are those that name one.
     let stages = whole

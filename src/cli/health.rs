@@ -5,10 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use serde::Serialize;
 
-use crate::engine::{DeviceChoice, Hardware};
+use crate::engine::{DeviceChoice, Hardware, Placement};
 use crate::gpu;
 use crate::model::checkpoint::hub;
-use crate::model::runtime::{self, RuntimeOptions};
+use crate::model::runtime::{self, Runtime, RuntimeOptions};
 use crate::model::{onnx, training};
 use crate::support::device::{Device, Work, driver_version};
 use crate::support::files;
@@ -21,31 +21,31 @@ pub struct Check {
 }
 
 /// Installs what a run would, and makes the same trials, since nothing else shows that they work.
-pub fn examine(choice: DeviceChoice) -> Vec<Check> {
+pub fn examine(choice: DeviceChoice, has_own_graph: bool) -> Vec<Check> {
     let mut hardware = Hardware::detect(choice);
     let [inference, training] = [Work::Inference, Work::Training].map(|work| match &mut hardware {
         Ok(hardware) => try_work(hardware, work),
-        Err(_) => Ok(Device::Cpu),
+        Err(_) => Ok(Placement::default()),
     });
     let build = if training::HAS_CUDA { "trains on the CPU and on CUDA" } else { "trains on the CPU only" };
-    let works = |device: Device| format!("works on {}", device.name());
-    let mut found = vec![
+    let works = |placement: Placement| {
+        let libraries = placement.cuda.map(|release| format!(", with CUDA {}", release.name()));
+        format!("works on {}{}", placement.device.name(), libraries.unwrap_or_default())
+    };
+    let runtime = match has_own_graph || !runtime::is_pinned() {
+        true => try_runtime(),
+        false => Ok("the CPU needs none, except for your own ONNX graph; --onnx checks that".into()),
+    };
+    let found = [
         ("devices", hardware.map(|hardware| hardware.describe())),
         ("driver", driver(choice)),
         ("build", Ok(build.into())),
-        // int8 takes the CPU's runtime even beside a GPU.
-        ("runtime", describe_runtime(Device::Cpu)),
-    ];
-    if found.last().is_some_and(|(_, runtime)| runtime.is_ok()) {
-        let device = *inference.as_ref().unwrap_or(&Device::Cpu);
-        found.push(("providers", runtime::providers(device).map(|names| names.join(", "))));
-        found.push(("inference", try_cpu_inference().and(inference).map(works)));
-    }
-    found.extend([
+        ("runtime", runtime),
+        ("inference", inference.map(works)),
         ("training", training.map(works)),
         ("duda's cache", files::cache_dir().and_then(|dir| writable(&dir, "XDG_CACHE_HOME"))),
         ("model cache", hub::cache_dir().and_then(|dir| writable(&dir, "HF_HOME"))),
-    ]);
+    ];
     let check = |(name, result): (_, Result<String>)| Check {
         name,
         ok: result.is_ok(),
@@ -55,10 +55,10 @@ pub fn examine(choice: DeviceChoice) -> Vec<Check> {
 }
 
 /// A listed GPU that cannot do the work is a fault, though `--device auto` would do without it.
-fn try_work(hardware: &mut Hardware, work: Work) -> Result<Device> {
+fn try_work(hardware: &mut Hardware, work: Work) -> Result<Placement> {
     let placement = gpu::place(hardware, work, false)?;
     anyhow::ensure!(placement.cards.len() == hardware.gpus.len(), gpu::why_not(hardware, work));
-    Ok(placement.device)
+    Ok(placement)
 }
 
 fn driver(choice: DeviceChoice) -> Result<String> {
@@ -72,11 +72,8 @@ fn driver(choice: DeviceChoice) -> Result<String> {
     }
 }
 
-fn describe_runtime(device: Device) -> Result<String> {
-    Ok(format!("ONNX Runtime {} at {}", runtime::version(device, true)?, runtime::path(device)?.display()))
-}
-
-fn try_cpu_inference() -> Result<()> {
+fn try_runtime() -> Result<String> {
+    let version = Runtime::CPU.version(true)?;
     let mut session =
         runtime::Session::open(&onnx::squaring_graph(), Path::new("."), RuntimeOptions::new(Device::Cpu, 1))?;
     let (_, square) =
@@ -85,7 +82,7 @@ fn try_cpu_inference() -> Result<()> {
         square == [7.0, 10.0, 15.0, 22.0],
         "a matrix product came out wrong. Reinstall ONNX Runtime"
     );
-    Ok(())
+    Ok(format!("ONNX Runtime {version} at {}", Runtime::CPU.path()?.display()))
 }
 
 fn writable(dir: &Path, variable: &str) -> Result<String> {

@@ -5,6 +5,7 @@ mod compare;
 mod dag;
 mod diff;
 mod doctor;
+mod embedded;
 mod export;
 mod fetch;
 mod gc;
@@ -35,11 +36,11 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::deploy::documents;
 use crate::engine::{Store, runs, worker};
-use crate::gpu::trial::{self, Depth};
+use crate::gpu::trial;
 use crate::input::table::Format;
 use crate::stages::KINDS;
 use crate::support::device::Work;
-use crate::support::error::{exit_code, require};
+use crate::support::error::{as_json, exit_code, require};
 use crate::support::files;
 use crate::support::log::log;
 
@@ -90,11 +91,11 @@ enum Command {
     Verify(verify::Args),
     /// Remove old runs, and the artifacts that no other run uses
     Gc(gc::Args),
-    /// Download a pipeline's models, files and runtime, for machines with no network
+    /// Download a pipeline's models, files and libraries, for machines with no network
     Fetch(crate::cli::launch::RunRequest),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
-    /// Check the runtime, the GPUs and the caches, and say how to mend each fault
+    /// Check the GPUs and the caches, and say how to mend each fault
     Doctor(doctor::Args),
     /// Print the JSON Schema of a pipeline, the tables' columns, or the stages' reference
     Schema(schema::Args),
@@ -102,6 +103,8 @@ enum Command {
     Worker { folder: Option<PathBuf> },
     #[command(name = documents::PDF_COMMAND, hide = true)]
     ReadPdf,
+    #[command(hide = true)]
+    ServeBundle(embedded::ServeArgs),
     #[command(name = trial::COMMAND, hide = true)]
     TryGpu {
         work: Work,
@@ -165,7 +168,22 @@ impl StoreArgs {
 /// executable, so a program that calls this must do so first thing in its own `main`.
 pub fn main() -> ExitCode {
     crate::model::keep_freed_memory();
-    let done = match Cli::parse_from(std::env::args_os().map(with_home)).command {
+    let arguments = Vec::from_iter(std::env::args_os().map(with_home));
+    let is_embedded = arguments.get(1).is_some_and(|first| first == embedded::COMMAND);
+    let done = if is_embedded {
+        embedded::run(&arguments[1..])
+    } else {
+        dispatch(Cli::parse_from(arguments).command)
+    };
+    let Some(error) = done.err().filter(|error| !is_closed_pipe(error)) else { return ExitCode::SUCCESS };
+    if !is_embedded || print(as_json(&error).to_string()).is_err() {
+        log(format!("error: {error:#}"));
+    }
+    ExitCode::from(exit_code(&error))
+}
+
+fn dispatch(command: Command) -> Result<()> {
+    match command {
         Command::Study(args) => study::run(args),
         Command::Init(args) => init::run(args),
         Command::Run(args) => run::run(args),
@@ -193,11 +211,9 @@ pub fn main() -> ExitCode {
         Command::Schema(args) => schema::run(&args),
         Command::Worker { folder } => worker::serve(KINDS, folder),
         Command::ReadPdf => documents::serve_pdf(),
-        Command::TryGpu { work, step } => trial::serve(work, if step { Depth::Step } else { Depth::Driver }),
-    };
-    let Some(error) = done.err().filter(|error| !is_closed_pipe(error)) else { return ExitCode::SUCCESS };
-    log(format!("error: {error:#}"));
-    ExitCode::from(exit_code(&error))
+        Command::ServeBundle(args) => embedded::serve_bundle(&args),
+        Command::TryGpu { work, step } => trial::serve(work, step),
+    }
 }
 
 /// Expands the `~/` that a shell leaves alone: after `--flag=`, or in quotes.

@@ -58,22 +58,12 @@ impl Document {
 
     /// `others` are further files that the command reads, and must not replace.
     pub fn open(&self, others: &[&Option<PathBuf>]) -> Result<(Destination, Bundle)> {
-        let is_int8 = Manifest::read(&self.model)?.precision == Precision::Int8;
+        // This says best what is wrong with a folder that is no bundle.
+        Manifest::read(&self.model)?;
         let mut inputs = files::entries(&self.model)?;
         inputs.extend(others.iter().copied().flatten().chain([&self.file]).cloned());
         let destination = Destination::new(self.output.as_deref(), &inputs)?;
-        let mut hardware = Hardware::detect(self.device)?;
-        // This process can take only the first GPU.
-        hardware.gpus.truncate(1);
-        let device = match self.device {
-            DeviceChoice::Auto if is_int8 => Device::Cpu,
-            _ => gpu::place(&mut hardware, Work::Inference, false)?.device,
-        };
-        for notice in gpu::notices(&hardware) {
-            log(notice);
-        }
-        let bundle = Bundle::open_on(&self.model, RuntimeOptions::new(device, hardware.cores))?;
-        Ok((destination, bundle))
+        Ok((destination, open_bundle(&self.model, self.device)?))
     }
 
     pub fn name(&self) -> String {
@@ -98,6 +88,23 @@ impl Document {
     }
 }
 
+pub fn open_bundle(folder: &Path, choice: DeviceChoice) -> Result<Bundle> {
+    let is_int8 = Manifest::read(folder)?.precision == Precision::Int8;
+    let mut hardware = Hardware::detect(choice)?;
+    // This process can take only the first GPU.
+    hardware.gpus.truncate(1);
+    let device = match choice {
+        DeviceChoice::Auto if is_int8 => Device::Cpu,
+        _ => gpu::place(&mut hardware, Work::Inference, false)?.device,
+    };
+    gpu::notices(&hardware).into_iter().for_each(log);
+    Bundle::open_on(folder, RuntimeOptions::new(device, hardware.cores))
+}
+
+pub fn log_warning(warning: &str) {
+    log(format!("warning: {warning}"));
+}
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -113,7 +120,7 @@ pub struct Args {
 pub fn run(Args { document, format, top }: Args) -> Result<()> {
     let layout = document.format(format, Layout::Table)?;
     let passages = document.passages(false)?;
-    let (destination, mut bundle) = document.open(&[])?;
+    let (destination, bundle) = document.open(&[])?;
     if passages.unit == Unit::Sentences && bundle.manifest.simplify.is_empty() {
         log(
             "warning: the input is read as prose, and judged a sentence at a time. For one text a line, add --lines",
@@ -124,8 +131,8 @@ pub fn run(Args { document, format, top }: Args) -> Result<()> {
     if top > classes {
         log(format!("warning: --top is {top}, and the bundle has only {classes} classes"));
     }
-    bundle.top = top.min(classes);
-    let mut output = Output::new(layout, destination, &passages.columns, &bundle)?;
-    judge_in_batches(&mut bundle, passages.unit, passages.rows, |batch| output.write(&batch))?;
+    let top = top.min(classes);
+    let mut output = Output::new(layout, destination, &passages.columns, &bundle, top)?;
+    judge_in_batches(&bundle, passages.unit, top, passages.rows, |batch| output.write(&batch), log_warning)?;
     output.finish()
 }

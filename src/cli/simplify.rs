@@ -85,7 +85,7 @@ pub fn run(args: &Args) -> Result<()> {
     let reading = args.document.reading.clone().into();
     let glossary = args.glossary.as_deref().map(|path| Glossary::read(path, &reading)).transpose()?;
     let Passages { columns, unit, rows, source, .. } = args.document.passages(true)?;
-    let (mut destination, mut bundle) =
+    let (mut destination, bundle) =
         args.document.open(&[&args.glossary, &args.words, &args.pipeline, &args.hard_words])?;
     if layout == Layout::Docx {
         let is_word = source.as_ref().is_some_and(|source| source.word_file.is_some());
@@ -104,10 +104,11 @@ pub fn run(args: &Args) -> Result<()> {
     plain.add_plain(&scratch.path().join("data/plain-words.txt"))?;
 
     let mut judged = Vec::new();
-    let warning = judge_in_batches(&mut bundle, unit, rows, |batch| {
+    let keep = |batch| {
         judged.extend(batch);
         Ok(())
-    })?;
+    };
+    let warning = judge_in_batches(&bundle, unit, 0, rows, keep, super::predict::log_warning)?;
     drop(bundle);
     let scope = Scope { every_sentence: args.every_sentence, most_words: args.max_words };
     let finder = Finder::new(hardness, &frequencies, plain, glossary.unwrap_or_default());

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::listing::{Gpu, visible_gpus};
-use crate::support::device::{Card, Device, Variables, Work};
+use crate::support::device::{Card, CudaRelease, Device, Variables, Work};
 use crate::support::error::bad_input;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
@@ -25,6 +25,8 @@ pub enum Executor {
 #[derive(Clone, Default)]
 pub struct Placement {
     pub device: Device,
+    /// On a GPU, the release of its libraries.
+    pub cuda: Option<CudaRelease>,
     /// The GPUs that it may take, by their index in [`Hardware::gpus`]. None is known on a cluster.
     pub cards: BTreeMap<usize, Card>,
     /// What its worker's process must start with.
@@ -42,6 +44,8 @@ pub struct Hardware {
     pub trials: BTreeMap<Work, Vec<Result<Card, String>>>,
     /// The stage being planned gets a GPU on another machine, which cannot be tried from here.
     pub has_remote_gpu: bool,
+    /// For each kind of work that has been given such a GPU, the release of its libraries.
+    pub remote_releases: BTreeMap<Work, CudaRelease>,
     pub choice: DeviceChoice,
     pub executor: Executor,
 }
@@ -61,6 +65,7 @@ impl Hardware {
             absence,
             trials: BTreeMap::new(),
             has_remote_gpu: false,
+            remote_releases: BTreeMap::new(),
             choice,
             executor: Executor::Local,
         })
@@ -75,10 +80,10 @@ impl Hardware {
     }
 
     /// On a cluster, a stage has a GPU if it asks for one or `--device cuda` does.
-    pub fn offer(&mut self, asked: Option<usize>) {
+    pub fn offer(&mut self, is_asked: bool) {
         if self.executor == Executor::Slurm {
             self.has_remote_gpu =
-                self.choice == DeviceChoice::Cuda || (self.choice == DeviceChoice::Auto && asked > Some(0));
+                self.choice == DeviceChoice::Cuda || (self.choice == DeviceChoice::Auto && is_asked);
         }
     }
 

@@ -16,6 +16,11 @@ static RAISED: LazyLock<Arc<AtomicBool>> = LazyLock::new(Arc::default);
 
 /// The first signal raises the flag, and a second ends the process.
 pub fn watch() -> Result<()> {
+    static IS_WATCHED: AtomicBool = AtomicBool::new(false);
+    // A second pair of handlers would take the first signal for a second one.
+    if IS_WATCHED.swap(true, Ordering::SeqCst) {
+        return Ok(());
+    }
     for signal in [SIGINT, SIGTERM] {
         signal_hook::flag::register_conditional_default(signal, RAISED.clone())?;
         signal_hook::flag::register(signal, RAISED.clone())?;

@@ -8,6 +8,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::support::error::{bad_input, require};
+use crate::support::patterns::patterns;
+
+patterns! {
+    GPU_REQUEST = r"^(?:([\w.-]+):)?([0-9]+)$";
+}
 
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -28,8 +33,8 @@ pub struct Resources {
     pub cpus: Option<usize>,
     /// Such as `16G`.
     memory: Option<Amount>,
-    /// With `--device auto`, a stage runs on a GPU if this is 1. A task uses no more than one.
-    pub gpus: Option<usize>,
+    /// With `--device auto`, a stage runs on a GPU if this is 1, or a type and a count such as `a100:1`. A task uses one GPU.
+    gpus: Option<Amount>,
     /// Minutes, or text such as `"02:00:00"`.
     time: Option<Amount>,
     /// One partition, or several with commas between.
@@ -63,6 +68,7 @@ impl TaskPolicy {
             .map_err(|error| bad_input!("`{}`: {}", error.path(), error.inner()))?;
         own.timeout()?;
         require!(own.slurm.cpus != Some(0), "`slurm.cpus` must be at least 1");
+        own.slurm.gpu_request()?;
         let Self { timeout, retries, slurm } = own;
         let usual = defaults.clone();
         let slurm = Resources {
@@ -91,12 +97,29 @@ impl TaskPolicy {
 }
 
 impl Resources {
+    /// The type of GPU, if one is named, and the count.
+    fn gpu_request(&self) -> Result<(Option<String>, usize)> {
+        let Some(text) = self.gpus.as_ref().map(Amount::text) else { return Ok((None, 0)) };
+        let request = GPU_REQUEST
+            .captures(&text)
+            .and_then(|found| Some((found.get(1).map(|kind| kind.as_str().into()), found[2].parse().ok()?)));
+        request.ok_or_else(|| {
+            bad_input!("`slurm.gpus` is `{text}`; give a count, or a type and a count such as `a100:1`")
+        })
+    }
+
+    pub fn has_gpu(&self) -> bool {
+        self.gpu_request().is_ok_and(|(_, count)| count > 0)
+    }
+
     /// Each is one argument of `sbatch`, which no shell reads.
     pub fn flags(&self, on_gpu: bool) -> impl Iterator<Item = String> {
+        let (kind, count) = self.gpu_request().unwrap_or_default();
+        let kind = kind.map(|kind| kind + ":").unwrap_or_default();
         let flags = [
             ("cpus-per-task", Some(self.cpus.unwrap_or(1).to_string())),
             ("mem", self.memory.as_ref().map(Amount::text)),
-            ("gres", on_gpu.then(|| format!("gpu:{}", self.gpus.unwrap_or(1).max(1)))),
+            ("gres", on_gpu.then(|| format!("gpu:{kind}{}", count.max(1)))),
             ("time", self.time.as_ref().map(Amount::text)),
             ("partition", self.partition.clone()),
         ];

@@ -7,10 +7,7 @@ use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
 use super::worker::Advance;
 use super::{Outcome, Plan};
-use crate::support::log::log;
-
-/// How often a long task writes a line to a log.
-const LOG_EVERY: Duration = Duration::from_secs(60);
+use crate::support::log::{Pace, log};
 
 pub struct Progress<'a> {
     plan: &'a Plan,
@@ -25,7 +22,7 @@ struct Running {
     name: String,
     /// Its first report. The pace counts from there, without start-up or resumed work.
     first: Option<(Instant, u64)>,
-    logged: Instant,
+    pace: Pace,
 }
 
 impl<'a> Progress<'a> {
@@ -47,11 +44,11 @@ impl<'a> Progress<'a> {
             bar.enable_steady_tick(Duration::from_millis(200));
             self.overall.enable_steady_tick(Duration::from_secs(1));
         }
-        self.running.insert(task, Running { bar, name: id, first: None, logged: Instant::now() });
+        self.running.insert(task, Running { bar, name: id, first: None, pace: Pace::default() });
     }
 
     pub fn advance(&mut self, task: usize, advance: &Advance) {
-        let Some(Running { bar, name, first, logged }) = self.running.get_mut(&task) else { return };
+        let Some(Running { bar, name, first, pace }) = self.running.get_mut(&task) else { return };
         let (since, done_then) = *first.get_or_insert_with(|| {
             bar.set_style(style("{bar:24} {wide_msg}"));
             (Instant::now(), advance.done)
@@ -60,8 +57,7 @@ impl<'a> Progress<'a> {
         bar.set_length(advance.total);
         bar.set_position(advance.done);
         bar.set_message(line.clone());
-        if self.bars.is_hidden() && logged.elapsed() > LOG_EVERY {
-            *logged = Instant::now();
+        if self.bars.is_hidden() && pace.is_due() {
             self.say(format!("       {line}"));
         }
     }

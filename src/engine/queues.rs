@@ -67,6 +67,7 @@ impl Queues {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::support::device::{Card, CudaRelease};
 
     fn start_all(queues: &mut Queues) -> Vec<Grant> {
         std::iter::from_fn(|| queues.start_next()).map(|(_, grant)| grant).collect()
@@ -85,7 +86,7 @@ mod tests {
 
     #[test]
     fn a_gpu_is_taken_again_once_it_is_released() {
-        let card = crate::support::device::Card { capability: 80, free_memory: 10 };
+        let card = Card { capability: 80, free_memory: 10, release: CudaRelease::V13_0 };
         let claim = Claim { cards: [(0, card), (1, card)].into(), memory: None };
         let mut queues = Queues::new(8, 8);
         queues.gpu.extend((0..5).map(|task| (task, claim.clone())));

@@ -54,9 +54,10 @@ impl Shares {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::support::device::CudaRelease;
 
     fn claim(memory: Option<u64>) -> Claim {
-        let card = |free_memory| Card { capability: 80, free_memory };
+        let card = |free_memory| Card { capability: 80, free_memory, release: CudaRelease::V13_0 };
         Claim { cards: [(0, card(10)), (1, card(24))].into(), memory }
     }
 

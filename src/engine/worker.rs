@@ -16,8 +16,8 @@ use super::{ArtifactRecord, HashedFiles, Kind, Store, Task};
 use crate::artifacts::{Axes, Input};
 use crate::support::device::{Device, Variables};
 use crate::support::error::{is_bad_input, is_out_of_memory};
-use crate::support::files;
 use crate::support::log::log;
+use crate::support::{files, meter};
 
 /// The hidden command that starts a worker.
 pub const COMMAND: &str = "worker";
@@ -97,6 +97,9 @@ pub fn serve(kinds: &'static [Kind], folder: Option<PathBuf>) -> Result<()> {
     let job: Job = match &folder {
         Some(folder) => files::read_json(&folder.join(JOB_FILE))?,
         None => {
+            meter::report_to(|done, total, what| {
+                Event::Progress(Advance { done, total, detail: what.into() }).send()
+            });
             let mut line = String::new();
             std::io::stdin().read_line(&mut line)?;
             std::thread::spawn(|| {

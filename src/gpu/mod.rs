@@ -3,14 +3,15 @@
 pub mod trial;
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use anyhow::Result;
 use indexmap::IndexMap;
 
-use self::trial::Depth;
 use crate::engine::{DeviceChoice, Executor, Hardware, Placement};
-use crate::model::cuda::libraries;
-use crate::model::runtime;
+use crate::model::cuda::libraries::Libraries;
+use crate::model::cuda::release;
+use crate::model::runtime::Runtime;
 use crate::model::training::HAS_CUDA;
 use crate::support::device::{Card, Device, Work};
 use crate::support::error::{bad_input, require};
@@ -28,11 +29,17 @@ pub fn place(hardware: &mut Hardware, work: Work, dry_run: bool) -> Result<Place
         if !is_built {
             return Ok(Placement::default());
         }
-        if !dry_run && !hardware.trials.contains_key(&work) {
-            install(work)?;
-            hardware.trials.insert(work, Vec::new());
-        }
-        return on_gpu(work, BTreeMap::new());
+        let libraries = match hardware.remote_releases.entry(work) {
+            Entry::Occupied(known) => Libraries { work, release: *known.get() },
+            Entry::Vacant(unknown) => {
+                let libraries = Libraries { work, release: *unknown.insert(release::guess(work)?) };
+                if !dry_run {
+                    install(libraries)?;
+                }
+                libraries
+            }
+        };
+        return on_gpu(libraries, BTreeMap::new());
     }
     if hardware.gpus.is_empty() {
         return Ok(Placement::default());
@@ -44,8 +51,8 @@ pub fn place(hardware: &mut Hardware, work: Work, dry_run: bool) -> Result<Place
     }
     let passed = |(index, trial): (usize, &Result<Card, String>)| Some((index, *trial.as_ref().ok()?));
     let cards: BTreeMap<usize, Card> = hardware.trials[&work].iter().enumerate().filter_map(passed).collect();
-    if !cards.is_empty() {
-        return on_gpu(work, cards);
+    if let Some(libraries) = shared_by(cards.values(), work) {
+        return on_gpu(libraries, cards);
     }
     require!(
         hardware.choice != DeviceChoice::Cuda,
@@ -56,32 +63,43 @@ pub fn place(hardware: &mut Hardware, work: Work, dry_run: bool) -> Result<Place
     Ok(Placement::default())
 }
 
-fn on_gpu(work: Work, cards: BTreeMap<usize, Card>) -> Result<Placement> {
-    Ok(Placement { device: Device::Cuda, cards, variables: libraries::variables(work)? })
+/// A kind of work has one set of libraries, so that its results do not depend on the card that is free. It is the
+/// oldest that any card needs.
+fn shared_by<'a>(cards: impl Iterator<Item = &'a Card>, work: Work) -> Option<Libraries> {
+    Some(Libraries { work, release: cards.map(|card| card.release).min()? })
 }
 
-fn install(work: Work) -> Result<()> {
-    if work == Work::Inference {
-        runtime::install(Device::Cuda)?;
+fn on_gpu(libraries: Libraries, cards: BTreeMap<usize, Card>) -> Result<Placement> {
+    Ok(Placement {
+        device: Device::Cuda,
+        cuda: Some(libraries.release),
+        cards,
+        variables: libraries.variables()?,
+    })
+}
+
+fn install(libraries: Libraries) -> Result<()> {
+    if libraries.work == Work::Inference {
+        Runtime(Some(libraries.release)).install()?;
     }
-    libraries::install(work)
+    libraries.install()
 }
 
 fn try_all(hardware: &Hardware, work: Work, dry_run: bool) -> Vec<Result<Card, String>> {
-    let try_each = |depth| hardware.gpus.iter().map(|gpu| trial::run(gpu, work, depth)).collect::<Vec<_>>();
+    let cards = Vec::from_iter(hardware.gpus.iter().map(|gpu| trial::run(gpu, work, None)));
+    // Nothing is downloaded for a GPU that could not use it.
+    let Some(libraries) = shared_by(cards.iter().flatten(), work) else { return cards };
     let is_installed =
-        libraries::are_whole(work) && (work == Work::Training || runtime::is_whole(Device::Cuda));
-    if !is_installed {
-        // Nothing is downloaded for a GPU that could not use it.
-        let cards = try_each(Depth::Driver);
-        if dry_run || cards.iter().all(Result::is_err) {
-            return cards;
-        }
-        if let Err(error) = install(work) {
-            return vec![Err(format!("{error:#}")); cards.len()];
-        }
-    }
-    try_each(Depth::Step)
+        || libraries.are_whole() && (work == Work::Training || Runtime(Some(libraries.release)).is_whole());
+    let installed = match dry_run {
+        true if !is_installed() => return cards,
+        true => Ok(()),
+        false => install(libraries).map_err(|error| format!("{error:#}")),
+    };
+    let step = |(card, gpu): (Result<Card, String>, _)| {
+        card.and(installed.clone()).and_then(|()| trial::run(gpu, work, Some(libraries.release)))
+    };
+    cards.into_iter().zip(&hardware.gpus).map(step).collect()
 }
 
 /// Why a kind of work has no GPU.

@@ -7,9 +7,15 @@ use std::time::Duration;
 use anyhow::Result;
 
 use crate::engine::{Gpu, own_binary};
-use crate::model::cuda::{driver, libraries};
+use crate::model::cuda::driver;
+use crate::model::cuda::libraries::Libraries;
 use crate::model::{runtime, training};
-use crate::support::device::{Card, Work};
+use crate::support::device::{Card, CudaRelease, Work};
+use crate::support::patterns::patterns;
+
+patterns! {
+    CUDA_FAILURE = r"CU\w+ failure \d+: [^;]*";
+}
 
 /// The hidden command that runs a trial.
 pub const COMMAND: &str = "try-gpu";
@@ -17,21 +23,14 @@ pub const COMMAND: &str = "try-gpu";
 const TIMEOUT: Duration = Duration::from_secs(900);
 const LONGEST_MESSAGE: usize = 600;
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Depth {
-    /// Ask the driver, which needs no other library.
-    Driver,
-    /// Also run a tiny model, and hold its numbers to the CPU's.
-    Step,
-}
-
-/// The card, or in one line why it cannot do the work.
-pub fn run(gpu: &Gpu, work: Work, depth: Depth) -> Result<Card, String> {
+/// The card, or in one line why it cannot do the work. With no release, only the driver is asked, which needs no other
+/// library. With one, a tiny model also runs on its libraries, and its numbers are held to the CPU's.
+pub fn run(gpu: &Gpu, work: Work, release: Option<CudaRelease>) -> Result<Card, String> {
     let start = || {
         let mut command = Command::new(own_binary()?);
         command.args([COMMAND, work.name()]).env("CUDA_VISIBLE_DEVICES", &gpu.id).stdin(Stdio::null());
-        if depth == Depth::Step {
-            command.arg("--step").envs(libraries::variables(work)?);
+        if let Some(release) = release {
+            command.arg("--step").envs(Libraries { work, release }.variables()?);
         }
         anyhow::Ok(command.output()?)
     };
@@ -45,7 +44,7 @@ pub fn run(gpu: &Gpu, work: Work, depth: Depth) -> Result<Card, String> {
 }
 
 /// The trial's own process. It prints its answer as one line of JSON.
-pub fn serve(work: Work, depth: Depth) -> Result<()> {
+pub fn serve(work: Work, takes_step: bool) -> Result<()> {
     // CubeCL reports many of the driver's errors by a panic, on a thread of its own.
     std::panic::set_hook(Box::new(move |panic| {
         answer(Err(with_remedy(panic.payload_as_str().unwrap_or("no message"), work)));
@@ -56,10 +55,10 @@ pub fn serve(work: Work, depth: Depth) -> Result<()> {
     });
     let examined = driver::examine(work).map_err(|error| one_line(&format!("{error:#}")));
     answer(examined.and_then(|card| {
-        let tried = match (depth, work) {
-            (Depth::Driver, _) => Ok(()),
-            (Depth::Step, Work::Training) => training::try_gpu(card),
-            (Depth::Step, Work::Inference) => runtime::try_gpu(),
+        let tried = match work {
+            _ if !takes_step => Ok(()),
+            Work::Training => training::try_gpu(card),
+            Work::Inference => runtime::try_gpu(),
         };
         tried.map(|()| card).map_err(|error| match crate::support::error::is_bad_input(&error) {
             true => one_line(&format!("{error:#}")),
@@ -83,8 +82,9 @@ fn with_remedy(message: &str, work: Work) -> String {
     format!("a small step fails ({}). {remedy}", one_line(message))
 }
 
-/// CubeCL follows a compiler's message with the kernel's whole source.
+/// CubeCL follows a compiler's message with the kernel's whole source, and ONNX Runtime puts long C++ signatures before CUDA's.
 fn one_line(message: &str) -> String {
+    let message = CUDA_FAILURE.find(message).map_or(message, |cause| cause.as_str());
     let message = message.split("[Source]").next().unwrap_or_default();
     message.split_whitespace().collect::<Vec<_>>().join(" ").chars().take(LONGEST_MESSAGE).collect()
 }

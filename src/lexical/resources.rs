@@ -18,6 +18,7 @@ const PACKAGE: &str = "mythes-es";
 const PACKAGED_PATH: &str = "usr/share/mythes/th_es_ES_v2.dat";
 
 pub const FREQUENCIES: &str = "wordfreq 3.1.1";
+const FREQUENCIES_URL: &str = "https://raw.githubusercontent.com/rspeer/wordfreq/master";
 const WORDFREQ: Wheels = Wheels {
     title: "the frequency list wordfreq",
     folder: "wordfreq-3.1.1",
@@ -25,16 +26,30 @@ const WORDFREQ: Wheels = Wheels {
         name: "wordfreq",
         version: "3.1.1",
         megabytes: 57,
-        sha256: Some("4b1c6ecffc6198be3396d5cf871c4423ca71c907c231348d352dd54d62b97473"),
+        sha256: "4b1c6ecffc6198be3396d5cf871c4423ca71c907c231348d352dd54d62b97473",
     }],
-    is_portable: true,
+    arrange: |_| Ok(()),
     remedy: "Run again with a network, Python 3 and pip, or name a list of your own",
 };
 
-/// Robyn Speer's list for a language, which is installed into the cache if it is not there.
+/// Robyn Speer's list for a language, which is put in the cache if it is not there. It comes from her repository
+/// where there is no pip.
 pub fn frequency_list(language: Language) -> Result<PathBuf> {
-    WORDFREQ.install()?;
-    Ok(WORDFREQ.home()?.join(format!("wordfreq/data/large_{}.msgpack.gz", language.code())))
+    let sha256 = match language {
+        Language::Es => "14f326b4f68d517f9b8b99c1e26ef56a508d2dc8d0ee7a9e6e8732ddab1aa65e",
+        Language::En => "dffae8066b78dce0a6667cf5f58e567054f902674667090a7ac8a8a44628b05c",
+        Language::Pt => "7d764586bca6262f554d5fa77ad8e6841ef42534776e70558065140853660ce2",
+    };
+    let file = format!("wordfreq/data/large_{}.msgpack.gz", language.code());
+    let downloads = files::cache_dir()?.join("downloads");
+    let from_repository = || download(&format!("{FREQUENCIES_URL}/{file}"), sha256, &downloads);
+    if downloads.join(sha256).exists() {
+        return from_repository();
+    }
+    match WORDFREQ.install() {
+        Ok(()) => Ok(WORDFREQ.home()?.join(&file)),
+        Err(error) => from_repository().map_err(|_| error),
+    }
 }
 
 /// The system's copy, or one in the cache. That comes from the system's own package server if it has it.

@@ -62,7 +62,7 @@ impl Activations {
         let output = Output::Tokens { layer: layers };
         let graph =
             EncoderGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };
-        let mut model = Model::encoder(&graph, None, options)?;
+        let model = Model::encoder(&graph, None, options)?;
         let mut done = 0;
         Self::write(dir, layers, |append| {
             model.each(texts, 1, |_, values| {

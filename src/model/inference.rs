@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 
@@ -23,7 +24,7 @@ pub struct Model {
 
 pub enum Backend {
     Cpu(Box<Engine>),
-    Graph(Box<LoadedGraph>),
+    Graph(Box<Mutex<LoadedGraph>>),
 }
 
 impl Model {
@@ -35,7 +36,7 @@ impl Model {
     ) -> Result<Self> {
         let backend = match options.device {
             Device::Cpu => Backend::Cpu(Engine::new(graph, activations)?.into()),
-            Device::Cuda => Backend::Graph(LoadedGraph::encoder(graph, activations, options)?.into()),
+            Device::Cuda => LoadedGraph::encoder(graph, activations, options)?.into(),
         };
         Ok(Self::on(backend, graph.output))
     }
@@ -71,7 +72,7 @@ impl Model {
         options: RuntimeOptions,
     ) -> Result<Self> {
         let graph = LoadedGraph::foreign(classifier, output, pooling, dropout, options)?;
-        Ok(Self { backend: Backend::Graph(graph.into()), is_by_token: false, known: None })
+        Ok(Self { backend: graph.into(), is_by_token: false, known: None })
     }
 
     /// Hands each text's output to `take`, in the order of `texts`. With dropout, that is the output of
@@ -80,7 +81,7 @@ impl Model {
     /// A long text's output is the mean of its windows'. The classifier is linear, so the mean of their logits is
     /// what it would give for the mean of the vectors that it reads.
     pub fn each(
-        &mut self,
+        &self,
         texts: &[Text],
         passes: usize,
         mut take: impl FnMut(&Text, &[f32]) -> Result<()>,
@@ -117,7 +118,7 @@ impl Model {
     }
 
     /// Every text's output, one after another.
-    pub fn all(&mut self, texts: &[Text], progress: impl Fn(usize, usize)) -> Result<Vec<f32>> {
+    pub fn all(&self, texts: &[Text], progress: impl Fn(usize, usize)) -> Result<Vec<f32>> {
         let mut all = Vec::new();
         let mut done = 0;
         self.each(texts, 1, |_, output| {
@@ -130,9 +131,15 @@ impl Model {
     }
 }
 
+impl From<LoadedGraph> for Backend {
+    fn from(graph: LoadedGraph) -> Self {
+        Self::Graph(Mutex::new(graph).into())
+    }
+}
+
 impl Backend {
     fn each(
-        &mut self,
+        &self,
         windows: &[Window],
         passes: usize,
         take: &mut dyn FnMut(&Window, &[f32]) -> Result<()>,
@@ -142,7 +149,9 @@ impl Backend {
                 window.check_output(values)?;
                 take(window, values)
             }),
-            Self::Graph(graph) => graph.each(windows, passes, take),
+            Self::Graph(graph) => {
+                graph.lock().unwrap_or_else(PoisonError::into_inner).each(windows, passes, take)
+            }
         }
     }
 }

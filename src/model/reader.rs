@@ -72,9 +72,9 @@ impl Reader {
     }
 
     /// Each text's probabilities, and the latents one after another. The texts' ids count from 0.
-    pub fn read(&mut self, texts: &[Text]) -> Result<(Vec<Vec<f64>>, Vec<f32>)> {
+    pub fn read(&self, texts: &[Text]) -> Result<(Vec<Vec<f64>>, Vec<f32>)> {
         let mut outputs: Vec<Vec<f32>> = vec![Vec::new(); texts.len()];
-        for model in &mut self.models {
+        for model in &self.models {
             model.each(texts, 1, |text, values| {
                 outputs[text.id].extend(values);
                 Ok(())

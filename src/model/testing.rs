@@ -110,7 +110,7 @@ impl SampleModel {
     /// The texts' activations below the top two layers.
     pub fn freeze(&self) -> Activations {
         let layer = self.checkpoint.config.layers - 2;
-        let mut model = Model::encoder(&self.graph(Output::Tokens { layer }), None, ENGINE).unwrap();
+        let model = Model::encoder(&self.graph(Output::Tokens { layer }), None, ENGINE).unwrap();
         Activations::write(self.dir.path(), layer, |append| {
             model.each(&self.texts, 1, |_, values| append(values))
         })
@@ -136,11 +136,11 @@ pub fn graph_outputs(
     texts: &[Text],
     passes: usize,
 ) -> Vec<f32> {
-    let backend = Backend::Graph(LoadedGraph::encoder(graph, activations, ENGINE).unwrap().into());
+    let backend = Backend::from(LoadedGraph::encoder(graph, activations, ENGINE).unwrap());
     all_outputs(Model::on(backend, graph.output), texts, passes)
 }
 
-fn all_outputs(mut model: Model, texts: &[Text], passes: usize) -> Vec<f32> {
+fn all_outputs(model: Model, texts: &[Text], passes: usize) -> Vec<f32> {
     let mut all = Vec::new();
     let take = |_: &Text, values: &[f32]| {
         all.extend(values);

@@ -11,23 +11,17 @@ use crate::support::error::{bad_input, require};
 use crate::support::files;
 use crate::support::log::log;
 
-/// Hashes name one build of each wheel, so pip must pick that one under any Python.
-const HASHED_BUILD: [&str; 6] = [
-    "--require-hashes",
-    "--ignore-requires-python",
-    "--python-version=3.11",
-    "--platform=manylinux_2_28_x86_64",
-    "--platform=manylinux_2_27_x86_64",
-    "--platform=manylinux2014_x86_64",
-];
+/// A hash names one build of a wheel, so pip must pick that one under any Python.
+const HASHED_BUILD: [&str; 3] = ["--require-hashes", "--ignore-requires-python", "--python-version=3.11"];
+const PLATFORMS: [&str; 3] = ["manylinux_2_28", "manylinux_2_27", "manylinux2014"];
 
 pub struct Wheel {
     pub name: &'static str,
     pub version: &'static str,
     /// The download, rounded up.
     pub megabytes: u32,
-    /// Of the build for x86-64 Linux. None for a wheel that is also installed on other systems.
-    pub sha256: Option<&'static str>,
+    /// Of its build for Python 3.11.
+    pub sha256: &'static str,
 }
 
 /// Wheels that are unpacked into one folder of the cache.
@@ -36,8 +30,8 @@ pub struct Wheels {
     pub title: &'static str,
     pub folder: &'static str,
     pub wheels: &'static [Wheel],
-    /// Whether they are pure Python, and so the same on every system.
-    pub is_portable: bool,
+    /// Completes the folder, once they are unpacked in it.
+    pub arrange: fn(&Path) -> Result<()>,
     /// What to do when they cannot be installed.
     pub remedy: &'static str,
 }
@@ -72,25 +66,20 @@ impl Wheels {
             .map_err(|error| {
                 bad_input!("{fault}, and pip could not install it ({error:#}). {}", self.remedy)
             })?;
+        (self.arrange)(&target)?;
         files::remove(&home)?;
         Ok(std::fs::rename(target, home)?)
     }
 
     fn pip(&self, requirements: &Path, target: &Path) -> Result<()> {
-        let line = |wheel: &Wheel| {
-            let hash = wheel.sha256.map(|hash| format!(" --hash=sha256:{hash}")).unwrap_or_default();
-            format!("{}=={}{hash}\n", wheel.name, wheel.version)
+        let line = |Wheel { name, version, sha256, .. }: &Wheel| {
+            format!("{name}=={version} --hash=sha256:{sha256}\n")
         };
         files::write(requirements, self.wheels.iter().map(line).collect::<String>())?;
-        let mut pip = Command::new("python3");
+        let mut pip = Command::new(python());
         pip.args(["-m", "pip", "install", "--no-deps", "--no-compile", "--only-binary=:all:"]);
-        if self.wheels.iter().any(|wheel| wheel.sha256.is_some()) {
-            require!(
-                self.is_portable || cfg!(all(target_os = "linux", target_arch = "x86_64")),
-                "it is pinned for x86-64 Linux"
-            );
-            pip.args(HASHED_BUILD);
-        }
+        pip.args(HASHED_BUILD)
+            .args(PLATFORMS.map(|platform| format!("--platform={platform}_{}", std::env::consts::ARCH)));
         pip.arg("--requirement").arg(requirements).arg("--target").arg(target);
         // pip shows its progress on standard output, which duda keeps for results.
         let output = pip.stdout(std::io::stderr()).output().context("python3")?;
@@ -119,4 +108,13 @@ impl Wheels {
         }
         Ok(())
     }
+}
+
+/// That of the virtual environment that duda is installed in, if it has pip. cron does not put it on the path.
+fn python() -> PathBuf {
+    let beside = std::env::current_exe().ok().filter(|own| own.with_file_name("pip3").is_file());
+    beside
+        .map(|own| own.with_file_name("python3"))
+        .filter(|python| python.is_file())
+        .unwrap_or("python3".into())
 }

@@ -18,6 +18,7 @@ use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::table::Format;
 use crate::maths::uncertainty::Ranking;
 use crate::model::onnx::Precision;
+use crate::model::{Classifier, ModelFormat};
 use crate::report::percent;
 use crate::stages::shared::{runtime_options, use_runtime};
 use crate::support::device::Device;
@@ -113,6 +114,8 @@ impl Stage for Drift {
         if let Some(model) = &mut self.model {
             *model = setup.resolve("model", model);
             Manifest::read(model)?;
+            setup.facts.has_own_graph =
+                Classifier::open(model).is_ok_and(|own| matches!(own.form, ModelFormat::Onnx { .. }));
             // The manifest has the hashes of the other files, which are checked when the bundle is opened.
             let content = setup.hash(&Manifest::path(model))?.unwrap_or_default();
             setup.source("model", model.display(), content);
@@ -149,7 +152,7 @@ impl Stage for Drift {
             task.note("The bundle is in int8, so it judged the new texts on the CPU.");
             options.device = Device::Cpu;
         }
-        let mut bundle = Bundle::open_on(&dir, options)?;
+        let bundle = Bundle::open_on(&dir, options)?;
         let judgements = bundle.judge_as(unit, &batch.lines.keys().collect::<Vec<_>>())?;
         let thresholds = bundle.manifest.thresholds(unit);
         self.test(task, &batch, &judgements, thresholds)?;

@@ -55,7 +55,7 @@ impl Stage for Embed {
             precision: Precision::F32,
         };
         let texts = task.one::<Tokens>()?.texts(|_| true)?;
-        let mut model = Model::encoder(&graph, activations, runtime_options(task))?;
+        let model = Model::encoder(&graph, activations, runtime_options(task))?;
         KnownOutputs::write(task.dir, &texts, model.all(&texts, |done, total| task.progress(done, total))?)
     }
 }

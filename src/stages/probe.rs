@@ -10,10 +10,10 @@ use super::shared::contest::{Candidate, Contest, Learner, USUAL_BATCH};
 use super::shared::recipe::{ClassWeights, IsProbe};
 use super::shared::record_kernels;
 use crate::artifacts::{Ancestor, Artifact, Embeddings, Facts, Fold, ProbeAnswers, Tokens};
-use crate::engine::{Port, Setup, Stage, Task};
+use crate::engine::{Placement, Port, Setup, Stage, Task};
 use crate::model::checkpoint::Checkpoint;
 use crate::model::{Classifier, Parameters};
-use crate::support::device::{Device, Work};
+use crate::support::device::Work;
 use crate::support::error::require;
 use crate::support::random::SEED;
 
@@ -59,7 +59,7 @@ impl Stage for ProbeStage {
         );
         require!(self.c.is_none_or(|c| (1e-6..=1e9).contains(&c)), "`c` must be from 1e-6 to 1e9");
         setup.facts.weighs_classes = self.class_weights == ClassWeights::Balanced;
-        record_kernels(setup, Device::Cpu, Work::Inference);
+        record_kernels(setup, &Placement::default(), Work::Inference);
         setup.preview = Some(Rc::new(IsProbe));
         let token_limit = setup.facts.token_limit;
         setup.originate(Ancestor::Models, &(Self::KIND, self, token_limit))

@@ -131,7 +131,7 @@ fn measure(
         return Ok(());
     }
     let limit = task.one::<Tokens>()?.audit()?.limit;
-    let mut reader = Reader::open(Artifact::open(model)?, None, Precision::F32, runtime_options(task))?;
+    let reader = Reader::open(Artifact::open(model)?, None, Precision::F32, runtime_options(task))?;
     let mut predicted = Vec::new();
     for chunk in Vec::from_iter(texts).chunks(TEXTS_AT_ONCE) {
         let (tokens, _) = tokenizer.encode_batch(chunk.into(), limit)?;

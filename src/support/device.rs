@@ -41,6 +41,24 @@ impl Work {
     }
 }
 
+/// The releases of CUDA whose libraries duda installs, oldest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum CudaRelease {
+    V12_0,
+    V12_8,
+    V13_0,
+}
+
+impl CudaRelease {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::V12_0 => "12.0",
+            Self::V12_8 => "12.8",
+            Self::V13_0 => "13.0",
+        }
+    }
+}
+
 /// What the driver says of a GPU.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Card {
@@ -48,6 +66,8 @@ pub struct Card {
     pub capability: u32,
     /// In bytes.
     pub free_memory: u64,
+    /// The libraries that suit the card and its driver.
+    pub release: CudaRelease,
 }
 
 /// Environment variables, by name.

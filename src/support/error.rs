@@ -43,6 +43,11 @@ pub fn exit_code(error: &anyhow::Error) -> u8 {
     }
 }
 
+/// An error as the Python package takes it.
+pub fn as_json(error: &anyhow::Error) -> serde_json::Value {
+    serde_json::json!({"error": format!("{error:#}"), "code": exit_code(error)})
+}
+
 /// Builds an [`anyhow::Error`] that holds a [`BadInput`], from `format!` arguments.
 macro_rules! bad_input {
     ($($arg:tt)*) => { anyhow::Error::new($crate::support::error::BadInput(format!($($arg)*))) };

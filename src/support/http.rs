@@ -13,6 +13,7 @@ use tempfile::NamedTempFile;
 
 use crate::support::error::{bad_input, require};
 use crate::support::files;
+use crate::support::meter::Meter;
 use crate::support::patterns::patterns;
 
 patterns! {
@@ -98,7 +99,10 @@ fn get(url: &Url, folder: &Path) -> Result<Result<NamedTempFile, Unavailable>> {
     let mut tries = 0;
     loop {
         let downloaded = match send(url) {
-            Ok(response) if response.status().is_success() => save(response, folder)?,
+            Ok(response) if response.status().is_success() => {
+                let left = response.content_length();
+                save(Meter::new(response, file_name(url), 0, left), folder)?
+            }
             Ok(response) => {
                 Err(Unavailable::new(Some(response.status()), anyhow!("HTTP status {}", response.status())))
             }
@@ -145,8 +149,8 @@ pub fn download(url: &str, sha256: &str, cache: &Path) -> Result<PathBuf> {
         expected.len() == 64 && expected.bytes().all(|b| b.is_ascii_hexdigit()),
         "{url}: `sha256` is `{sha256}`. Give the 64 hexadecimal digits that `sha256sum` prints"
     );
-    let name = address.path().rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or("download");
-    let path = cache.join(&expected).join(name);
+
+    let path = cache.join(&expected).join(file_name(&address));
     if hex_sha256(&path).is_ok_and(|found| found == expected) {
         return Ok(path);
     }
@@ -164,8 +168,16 @@ pub fn download(url: &str, sha256: &str, cache: &Path) -> Result<PathBuf> {
     Ok(path)
 }
 
+fn file_name(url: &Url) -> &str {
+    url.path().rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or("download")
+}
+
 pub fn hex_sha256(path: &Path) -> Result<String> {
-    Ok(files::sha256(path)?.iter().map(|byte| format!("{byte:02x}")).collect())
+    Ok(hex(&files::sha256(path)?))
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 #[cfg(test)]

@@ -6,6 +6,7 @@ pub mod error;
 pub mod files;
 pub mod http;
 pub mod log;
+pub mod meter;
 pub mod migrations;
 pub mod patterns;
 pub mod random;

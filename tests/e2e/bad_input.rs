@@ -52,7 +52,9 @@ fn a_model_that_the_hub_refuses_is_named() {
 #[test]
 fn a_missing_runtime_is_named() {
     let project = Project::tiny();
-    let run = || project.duda(&format!("run {QUICKSTART}"));
+    project.python("graphs.py", &["own.onnx", "0"]);
+    let settings = "--set tokenizer.name=tiny --set import.path=own.onnx --set import.matrix.member=1 ";
+    let run = || project.duda(&format!("run pipelines/own-models.yaml infer {settings}"));
     assert_refused(run().env("ORT_DYLIB_PATH", "absent.so"), &["ORT_DYLIB_PATH names absent.so"]);
     assert_refused(run().env("ORT_DYLIB_PATH", "data/pairs.csv"), &["cannot be loaded as ONNX Runtime"]);
     assert_refused(

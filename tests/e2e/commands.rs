@@ -155,11 +155,11 @@ fn follow_the_readme(project: &Project, flags: &[(&str, &str)]) -> String {
 fn the_readmes_commands_work() {
     let flags = [("simplify", "--pipeline pipelines/lexical.yaml"), ("study", "--model tiny")];
     let printed = follow_the_readme(&Project::tiny(), &flags);
-    assert!(printed.contains("\"words\":[") && printed.contains("would run"), "{printed}");
+    assert!(printed.contains("\"words\":[") && printed.contains("How good is it?"), "{printed}");
 }
 
 #[test]
-#[ignore = "runs the whole quickstart, and downloads 1.1 GB"]
+#[ignore = "runs a study with a real model, and downloads 1.3 GB"]
 fn the_readmes_paragraph_gets_substitutes_from_the_real_models() {
     assert!(follow_the_readme(&Project::shipped(), &[]).contains("\"substitutes\":[\""));
 }

@@ -21,8 +21,9 @@ fn each_fault_has_its_own_cause_and_auto_keeps_the_finished_tasks() {
     let workstation = Workstation::new();
     workstation.project.run("finetune");
     for (variable, value, cause) in [
-        ("STAND_IN_CUDA_VERSION", "12080", "too old: it runs CUDA 12.8"),
-        ("STAND_IN_CAPABILITY", "61", "compute capability is 6.1"),
+        ("STAND_IN_CUDA_VERSION", "11080", "too old: it runs CUDA 11.8"),
+        ("STAND_IN_CAPABILITY", "52", "compute capability is 5.2"),
+        ("DUDA_CUDA", "12", "Give 12.0, 12.8 or 13.0"),
         ("STAND_IN_FREE_MEMORY", "104857600", "with 100 MiB free"),
         ("CUDA_VISIBLE_DEVICES", "", "CUDA_VISIBLE_DEVICES is empty"),
         ("CUDA_VISIBLE_DEVICES", "7", "names none of the GPUs"),
@@ -36,8 +37,49 @@ fn each_fault_has_its_own_cause_and_auto_keeps_the_finished_tasks() {
         assert!(!workstation.project.path("refused/runs").exists());
     }
     let mut unsupported = workstation.duda(&format!("{TRAIN} --device cuda"));
-    unsupported.env_remove("ORT_DYLIB_PATH").env("STAND_IN_CAPABILITY", "100");
-    assert_refused(&mut unsupported, &["no code for compute capability 10.0"]);
+    unsupported.env("STAND_IN_CUDA_VERSION", "12020").env("DUDA_CUDA", "13.0");
+    assert_refused(&mut unsupported, &["CUDA 13.0 does not suit", "DUDA_CUDA=12.0"]);
+}
+
+/// pip is a stand-in that fails, and says what it was asked for.
+#[test]
+fn the_driver_and_the_card_choose_what_is_installed() {
+    let workstation = Workstation::new();
+    let project = &workstation.project;
+    project.script("python3", r#"for own; do case $own in *.txt) cat "$own" >>asked;; esac; done; exit 1"#);
+    for (driver, card, nvrtc, runtime) in [
+        ("12020", "86", "nvrtc-cu12==12.0.", "onnxruntime-gpu==1.26."),
+        ("12080", "120", "nvrtc-cu12==12.8.", "onnxruntime-gpu==1.26."),
+        ("13000", "86", "nvrtc==13.0.", "onnxruntime-gpu==1.32."),
+        ("13000", "70", "nvrtc-cu12==12.8.", "onnxruntime-gpu==1.26."),
+        ("13000", "100", "nvrtc==13.0.", "onnxruntime-gpu==1.26."),
+    ] {
+        project.write("asked", "");
+        let mut doctor = workstation.duda("doctor");
+        doctor.env_remove("ORT_DYLIB_PATH").env_remove("DUDA_CUDA_PATH");
+        doctor.env("STAND_IN_CUDA_VERSION", driver).env("STAND_IN_CAPABILITY", card).assert().code(2);
+        let asked = project.read("asked");
+        assert!(
+            asked.contains(runtime) && asked.contains(nvrtc) == cfg!(feature = "cuda"),
+            "{driver} {card}: {asked}"
+        );
+        assert!(asked.lines().all(|line| line.contains(" --hash=sha256:")), "{asked}");
+    }
+}
+
+#[test]
+fn a_cpu_needs_no_python_and_no_onnx_runtime() {
+    let project = Project::tiny();
+    for args in [
+        "doctor",
+        "study data/pairs.csv --model tiny --effort quick",
+        "predict data/notice.txt --model out/pairs/latest/bundle",
+    ] {
+        let mut bare = project.duda(args);
+        bare.env("PATH", "").env_remove("ORT_DYLIB_PATH").env("XDG_CACHE_HOME", project.path("cache"));
+        bare.assert().success();
+    }
+    assert!(!project.path("cache/duda/onnxruntime-1.32.0").exists());
 }
 
 #[test]
@@ -54,7 +96,7 @@ fn doctor_gives_a_remedy_for_each_fault() {
         }
     };
     assert_faults(&mut project.duda("doctor --device cuda"), &["--device cpu"]);
-    assert_faults(workstation.duda("doctor").env("STAND_IN_CUDA_VERSION", "12080"), &["driver 580"]);
+    assert_faults(workstation.duda("doctor").env("STAND_IN_CUDA_VERSION", "11080"), &["driver 525"]);
     project.script("nvidia-smi", "echo mismatch; exit 18");
     assert_faults(&mut workstation.duda("doctor"), &["(mismatch). Reboot"]);
     assert_faults(
@@ -70,7 +112,7 @@ fn doctor_gives_a_remedy_for_each_fault() {
 fn a_damaged_library_is_named_and_installed_again() {
     let project = Project::shipped();
     let doctor = || {
-        let mut command = project.duda("doctor --device cpu");
+        let mut command = project.duda("doctor --device cpu --onnx");
         command.env("XDG_CACHE_HOME", project.path("cache")).env_remove("ORT_DYLIB_PATH");
         command
     };

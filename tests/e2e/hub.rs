@@ -209,6 +209,23 @@ fn a_busy_hub_is_asked_again_and_a_public_model_needs_no_valid_token() {
 }
 
 #[test]
+fn a_small_file_is_held_to_its_hash_in_git() {
+    let hub = Hub::new();
+    // `git hash-object` gives this for the two bytes `{}`.
+    hub.project.write("model/tokenizer_config.json", "{}");
+    const TAG: &str = r#"x-linked-etag: "9e26dfeeb6e641a33dae4961196235bdb965b21b""#;
+    hub.hub.spoil(|request, _, reply| {
+        if request.name == "tokenizer_config.json" {
+            reply.headers.push(TAG.into());
+        }
+    });
+    hub.run().assert().success();
+    std::fs::remove_dir_all(hub.project.path("home")).unwrap();
+    hub.project.write("model/tokenizer_config.json", "[]");
+    assert_refused(&mut hub.run(), &["tokenizer_config.json", "SHA-1"]);
+}
+
+#[test]
 fn a_download_is_checked_and_resumed() {
     let hub = Hub::new();
     hub.storage.spoil(|_, _, reply| reply.body.iter_mut().skip(5000).take(1).for_each(|byte| *byte ^= 1));

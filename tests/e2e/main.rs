@@ -38,6 +38,7 @@ mod own_tables;
 mod paired;
 mod paths;
 mod pdf;
+mod pipe;
 mod precision;
 mod project;
 mod python;

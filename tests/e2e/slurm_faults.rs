@@ -29,14 +29,21 @@ fn submissions(project: &Project) -> usize {
 fn a_stage_that_asks_for_a_gpu_gets_one_or_is_refused() {
     let project = Project::tiny();
     project.run("finetune");
-    let mut run = cluster(&project, "echo no; exit 1", "finetune --set finetune.slurm.gpus=1");
+    let mut run = cluster(&project, "echo no; exit 1", "finetune --set finetune.slurm.gpus=a100:1");
     run.env("DUDA_CUDA_PATH", project.path("toolkit"));
     if cfg!(feature = "cuda") {
         run.assert().code(1);
+        assert!(project.read("sbatch.log").contains("--gres=gpu:a100:1"));
+        let mut any_type = cluster(&project, "echo no; exit 1", "finetune --set finetune.slurm.gpus=1");
+        any_type.env("DUDA_CUDA_PATH", project.path("toolkit")).assert().code(1);
         assert!(project.read("sbatch.log").contains("--gres=gpu:1"));
     } else {
         assert_refused(&mut run, &["asks Slurm for a GPU", "FEATURES=cuda"]);
     }
+    assert_refused(
+        &mut cluster(&project, "exit 1", "--set finetune.slurm.gpus=a100"),
+        &["`slurm.gpus`", "a100:1"],
+    );
 }
 
 #[test]

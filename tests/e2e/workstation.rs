@@ -18,7 +18,7 @@ impl Workstation {
         Command::new(build).arg(STAND_IN).assert().success();
         let project = Project::tiny();
         project.script("nvidia-smi", "echo '0, GPU-aaa, Card A'");
-        let checks = project.json("doctor --device cpu");
+        let checks = project.json("doctor --device cpu --onnx");
         let runtime = checks.as_array().unwrap().iter().find(|check| check["name"] == "runtime").unwrap();
         let (_, runtime) = runtime["finding"].as_str().unwrap().split_once(" at ").unwrap();
         Self { runtime: runtime.into(), project }

@@ -106,7 +106,7 @@ impl Sink {
         Self { path, writer: None }
     }
 
-    fn write(&mut self, batch: &RecordBatch) -> Result<()> {
+    pub fn write(&mut self, batch: &RecordBatch) -> Result<()> {
         let mut write = || {
             let writer = match &mut self.writer {
                 Some(writer) => writer,
@@ -136,11 +136,6 @@ impl Sink {
             anyhow::Ok(())
         };
         write().with_context(|| format!("cannot write {}", self.path.display()))
-    }
-
-    /// The rows, followed by further columns.
-    pub fn write_rows<T: Table>(&mut self, rows: &[T], more: Vec<(String, ArrayRef)>) -> Result<()> {
-        self.write(&widen(&T::to_batch(rows)?, more)?)
     }
 
     pub fn finish(self) -> Result<()> {
@@ -184,7 +179,7 @@ pub fn write<T: Table>(dir: &Path, rows: impl IntoIterator<Item = T>) -> Result<
 /// Writes the rows to `path`, followed by further columns.
 pub fn write_with_columns<T: Table>(path: &Path, rows: &[T], more: Vec<(String, ArrayRef)>) -> Result<()> {
     let mut sink = Sink::new(path.to_owned());
-    sink.write_rows(rows, more)?;
+    sink.write(&widen(&T::to_batch(rows)?, more)?)?;
     sink.finish()
 }
 
@@ -223,7 +218,7 @@ pub fn copy_with_columns(
 }
 
 /// A further column whose name the batch already has is left out.
-fn widen(batch: &RecordBatch, more: Vec<(String, ArrayRef)>) -> Result<RecordBatch> {
+pub fn widen(batch: &RecordBatch, more: Vec<(String, ArrayRef)>) -> Result<RecordBatch> {
     let schema = batch.schema();
     let own = schema.fields().iter().zip(batch.columns());
     let own = own.map(|(field, column)| (field.name().clone(), column.clone(), field.is_nullable()));

@@ -13,7 +13,7 @@ pub use decisions::*;
 pub use diagnoses::*;
 pub use io::{
     Column, Sink, Table, Writer, column_names, copy_with_columns, free_names, named_column, names_apart_from,
-    read, stream, stream_file, stream_in, text_column, write, write_with_columns,
+    read, stream, stream_file, stream_in, text_column, widen, write, write_with_columns,
 };
 pub use lexical::*;
 pub use reference::{catalogue, reference};

@@ -19,7 +19,7 @@ use self::scoring::Scoring;
 use crate::artifacts::Unit;
 use crate::input::text::clean;
 use crate::maths::stats::{argmax, at_temperature};
-use crate::model::checkpoint::TextTokenizer;
+use crate::model::checkpoint::{TextTokenizer, WindowFrame};
 use crate::model::onnx::Precision;
 use crate::model::runtime::RuntimeOptions;
 use crate::model::{Classifier, Reader};
@@ -27,16 +27,15 @@ use crate::support::device::Device;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 
-/// A classifier with its calibration and thresholds, as a run leaves it in `bundle/`.
+/// A classifier with its calibration and thresholds, as a run leaves it in `bundle/`. Threads may share one.
 ///
 /// ```no_run
 #[doc = include_str!("../../../examples/judge.rs")]
 /// ```
 pub struct Bundle {
     pub(crate) manifest: Manifest,
-    pub(crate) tokenizer: TextTokenizer,
-    /// How many classes a judgement lists.
-    pub(crate) top: usize,
+    tokenizer: TextTokenizer,
+    frame: WindowFrame,
     scoring: Scoring,
     reader: Reader,
 }
@@ -79,12 +78,12 @@ pub struct Judgement {
     pub too_long: bool,
     /// What to do with it.
     pub decision: Decision,
-    /// Why it goes to review, if it does: `too_long`, `out_of_domain`, `uncertain` or `no_threshold`.
+    /// Why it goes to review, if it does: `empty`, `too_long`, `out_of_domain`, `uncertain` or `no_threshold`.
     pub reason: Option<&'static str>,
     /// The position of `label` among the classes.
     #[serde(skip)]
     pub(crate) class: usize,
-    /// The likeliest classes with their probabilities, as many as [`Bundle::top`].
+    /// The likeliest classes with their probabilities, as many as were asked for.
     #[serde(skip)]
     pub(crate) likeliest: Vec<(String, f64)>,
     /// The squared Mahalanobis distance behind `out_of_domain`, if the model has latents.
@@ -126,24 +125,37 @@ impl Bundle {
                 engine,
                 known,
             )?;
-            let tokenizer = tokenizer.join().map_err(|_| anyhow!("the tokenizer could not be loaded"))??;
-            Ok(Self { manifest, tokenizer, top: 0, scoring, reader })
+            let mut tokenizer =
+                tokenizer.join().map_err(|_| anyhow!("the tokenizer could not be loaded"))??;
+            let frame = tokenizer.set_limit(manifest.limit())?;
+            Ok(Self { manifest, tokenizer, frame, scoring, reader })
         })
     }
 
     /// Judges each text whole, in order. A text's result does not depend on the others.
-    pub fn judge(&mut self, texts: &[impl AsRef<str>]) -> Result<Vec<Judgement>> {
+    pub fn judge(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Judgement>> {
         self.judge_as(Unit::Texts, texts)
     }
 
-    pub(crate) fn judge_as(&mut self, unit: Unit, texts: &[impl AsRef<str>]) -> Result<Vec<Judgement>> {
+    pub(crate) fn judge_as(&self, unit: Unit, texts: &[impl AsRef<str>]) -> Result<Vec<Judgement>> {
+        self.judge_listing(unit, 0, texts)
+    }
+
+    /// Each judgement lists the `top` likeliest classes.
+    pub(crate) fn judge_listing(
+        &self,
+        unit: Unit,
+        top: usize,
+        texts: &[impl AsRef<str>],
+    ) -> Result<Vec<Judgement>> {
         let mut judgements = Vec::new();
         for texts in texts.chunks(1024) {
-            let cleaned = texts.iter().map(|text| clean(text.as_ref())).collect();
-            let (tokens, too_long) = self.tokenizer.encode_batch(cleaned, self.manifest.limit())?;
+            let cleaned = Vec::from_iter(texts.iter().map(|text| clean(text.as_ref())));
+            let are_empty = Vec::from_iter(cleaned.iter().map(String::is_empty));
+            let (tokens, too_long) = self.tokenizer.encode_in(self.frame, cleaned)?;
             let (probs, latents) = self.reader.read(&tokens)?;
             let measured = self.scoring.measure(&probs, &latents);
-            for ((probs, too_long), (uncertainty, distance)) in probs.iter().zip(too_long).zip(measured) {
+            for (row, (probs, (uncertainty, distance))) in probs.iter().zip(measured).enumerate() {
                 let class = argmax(probs);
                 let corrected = self.reader.classifier.corrected(probs);
                 let calibrated = at_temperature(&corrected, self.manifest.temperature.unwrap_or(1.0));
@@ -152,27 +164,30 @@ impl Bundle {
                     probability: calibrated[class],
                     uncertainty,
                     out_of_domain: false,
-                    too_long,
+                    too_long: too_long[row],
                     decision: Decision::Review,
                     reason: None,
                     class,
-                    likeliest: self.likeliest(&calibrated),
+                    likeliest: self.likeliest(&calibrated, top),
                     distance,
                 };
                 self.manifest.decide(unit, &mut judgement);
+                if are_empty[row] {
+                    (judgement.decision, judgement.reason) = (Decision::Review, Some("empty"));
+                }
                 judgements.push(judgement);
             }
         }
         Ok(judgements)
     }
 
-    fn likeliest(&self, probs: &[f64]) -> Vec<(String, f64)> {
-        if self.top == 0 {
+    fn likeliest(&self, probs: &[f64], top: usize) -> Vec<(String, f64)> {
+        if top == 0 {
             return Vec::new();
         }
         let mut classes: Vec<(&String, f64)> =
             self.manifest.classes.iter().zip(probs.iter().copied()).collect();
         classes.sort_by(|a, b| b.1.total_cmp(&a.1));
-        classes.into_iter().take(self.top).map(|(class, probability)| (class.clone(), probability)).collect()
+        classes.into_iter().take(top).map(|(class, probability)| (class.clone(), probability)).collect()
     }
 }

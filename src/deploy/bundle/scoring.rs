@@ -1,6 +1,7 @@
 //! A bundle's fitted scores: one for errors, picked on the validation rows, and one for other domains.
 
 use anyhow::Result;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::maths::uncertainty::{Fitted, FreeScore, Hybrid, Labelled, LatentScore, Method};
@@ -58,7 +59,15 @@ impl Scoring {
 
     /// Each text's uncertainty, and its distance from the training texts.
     pub fn measure(&self, probs: &[Vec<f64>], latents: &[f32]) -> Vec<(f64, Option<f64>)> {
-        let scores = |fitted: Option<&Fitted>| fitted.map_or(Vec::new(), |fitted| fitted.scores(latents));
+        let scores = |fitted: Option<&Fitted>| match fitted {
+            None => Vec::new(),
+            // It would be slow one at a time, and gives each latent the same score in any batch.
+            Some(neighbours @ Fitted::Neighbours(_)) => neighbours.scores(latents),
+            // A matrix product rounds by its shape, which could move a text that lies on a threshold.
+            Some(fitted) => {
+                latents.par_chunks(self.width).flat_map_iter(|latent| fitted.scores(latent)).collect()
+            }
+        };
         let partner = scores(self.partner.as_ref().map(|(_, fitted)| fitted));
         let distances = scores(self.domain.as_ref());
         let free = self.free;

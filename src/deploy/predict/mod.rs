@@ -1,9 +1,11 @@
-//! Streams a user's document through a bundle: `passages` reads it, and `output` writes the rows.
+//! Streams a user's texts through a bundle: `passages` reads them, `output` writes the rows, and `serve` answers
+//! another process.
 
 mod destination;
 mod output;
 mod passages;
 mod screen;
+pub mod serve;
 mod watch;
 
 use anyhow::Result;
@@ -15,21 +17,35 @@ pub use passages::{Passage, Passages};
 use self::watch::Watch;
 use crate::artifacts::Unit;
 use crate::deploy::bundle::{Bundle, Judgement};
-use crate::support::log::log;
+use crate::deploy::prose::Pause;
 
 const FIRST_BATCH: usize = 4;
 const LARGEST_BATCH: usize = 1024;
 /// A batch ends early once its rows have this many bytes.
 const BATCH_BYTES: usize = 1 << 20;
 
-/// Hands on a batch at a time. Batches start small for a quick first result, and grow for speed. It gives any
-/// warning on the bundle's promise, which it has logged.
+/// Hands on a batch at a time, with each text's `top` likeliest classes. Batches start small for a quick first result,
+/// and grow for speed. A batch does not wait for input that has yet to come.
+///
+/// `warn` gets each warning as soon as it is known, since a pipe may never end. Any on the bundle's promise is returned too.
 pub fn judge_in_batches(
-    bundle: &mut Bundle,
+    bundle: &Bundle,
     unit: Unit,
+    top: usize,
     mut rows: impl Iterator<Item = Result<Passage>>,
     mut take: impl FnMut(Vec<(Passage, Judgement)>) -> Result<()>,
+    mut warn: impl FnMut(&str),
 ) -> Result<Option<String>> {
+    let thresholds = bundle.manifest.thresholds(unit);
+    let mut on_promise = thresholds
+        .decides_nothing()
+        .then(|| {
+            format!(
+                "this bundle has no threshold for {}, so all go to review. Its README.md says why",
+                unit.name()
+            )
+        })
+        .inspect(|warning| warn(warning));
     let mut watch = Watch::default();
     let mut size = FIRST_BATCH;
     let mut too_long = 0;
@@ -39,40 +55,37 @@ pub fn judge_in_batches(
             break;
         }
         let judgements =
-            bundle.judge_as(unit, &batch.iter().map(|passage| &passage.text).collect::<Vec<_>>())?;
+            bundle.judge_listing(unit, top, &Vec::from_iter(batch.iter().map(|passage| &passage.text)))?;
         too_long += judgements.iter().filter(|judgement| judgement.too_long).count();
         for (passage, judgement) in batch.iter().zip(&judgements) {
-            watch.add(&passage.text, judgement, bundle.manifest.thresholds(unit));
+            if on_promise.is_none() {
+                on_promise = watch.add(&passage.text, judgement, thresholds).inspect(|warning| warn(warning));
+            }
         }
         take(batch.into_iter().zip(judgements).collect())?;
         size = LARGEST_BATCH.min(4 * size);
     }
     if too_long > 0 {
-        log(format!(
-            "warning: texts over {} are marked too_long and sent to review. There are {too_long}",
+        warn(&format!(
+            "texts over {} are marked too_long and sent to review. There are {too_long}",
             bundle.manifest.limit()
         ));
     }
-    let thresholds = bundle.manifest.thresholds(unit);
-    let no_threshold = thresholds.decides_nothing().then(|| {
-        format!(
-            "this bundle has no threshold for {}, so all go to review. Its README.md says why",
-            unit.name()
-        )
-    });
-    let warning = no_threshold.or_else(|| watch.warning(thresholds));
-    warning.iter().for_each(|warning| log(format!("warning: {warning}")));
-    Ok(warning)
+    Ok(on_promise.or_else(|| watch.warning(thresholds).inspect(|warning| warn(warning))))
 }
 
+/// Empty only at the end of the input.
 fn next_batch(rows: impl Iterator<Item = Result<Passage>>, size: usize) -> Result<Vec<Passage>> {
     let mut batch = Vec::new();
     let mut bytes = 0;
-    for passage in rows.take(size) {
-        let passage = passage?;
+    for row in rows {
+        if Pause::is(&row) {
+            if batch.is_empty() { continue } else { break }
+        }
+        let passage = row?;
         bytes += passage.text.len() + passage.cells.iter().map(String::len).sum::<usize>();
         batch.push(passage);
-        if bytes >= BATCH_BYTES {
+        if batch.len() == size || bytes >= BATCH_BYTES {
             break;
         }
     }

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use arrow_array::{ArrayRef, Float64Array, StringArray};
+use arrow_array::{ArrayRef, Float64Array, RecordBatch, StringArray};
 use serde_json::{Map, Value};
 
 use super::screen::Screen;
 use super::{Destination, Passage};
-use crate::artifacts::tables::{JudgedRow, Sink, Table, free_names};
+use crate::artifacts::tables::{JudgedRow, Sink, Table, free_names, widen};
 use crate::deploy::bundle::{Bundle, Judgement};
 use crate::support::error::require;
 use crate::support::spreadsheet;
@@ -36,11 +36,17 @@ pub struct Output {
 }
 
 impl Output {
-    pub fn new(layout: Layout, destination: Destination, others: &[String], bundle: &Bundle) -> Result<Self> {
+    pub fn new(
+        layout: Layout,
+        destination: Destination,
+        others: &[String],
+        bundle: &Bundle,
+        top: usize,
+    ) -> Result<Self> {
         let parquet =
             destination.partial().filter(|_| layout == Layout::Parquet).map(|path| Sink::new(path.into()));
         require!(layout != Layout::Parquet || parquet.is_some(), "Parquet needs a file; give --output");
-        let top = bundle.top;
+
         let names: Vec<String> = (1..=top).flat_map(top_columns).chain(others.iter().cloned()).collect();
         let others = free_names::<JudgedRow>(&names).split_off(2 * top);
         Ok(Self { layout, destination, parquet, others, top, screen: Screen::of(bundle), is_empty: true })
@@ -77,47 +83,12 @@ impl Output {
                 }
                 return self.destination.write(bytes);
             }
-            Layout::Parquet => return self.write_parquet(batch),
+            Layout::Parquet => {
+                let rows = record_batch(batch, self.top, &self.others)?;
+                return self.parquet.as_mut().map_or(Ok(()), |sink| sink.write(&rows));
+            }
         }
         self.destination.write(&text)
-    }
-
-    fn write_parquet(&mut self, batch: &[(Passage, Judgement)]) -> Result<()> {
-        let row = |(passage, judgement): &(Passage, Judgement)| {
-            let Judgement {
-                label, probability, uncertainty, out_of_domain, too_long, decision, reason, ..
-            } = judgement.clone();
-            let &Passage { line, start, end, .. } = passage;
-            let text = passage.text.clone();
-            let decision = decision.to_string();
-            JudgedRow {
-                line,
-                start,
-                end,
-                text,
-                label,
-                probability,
-                uncertainty,
-                out_of_domain,
-                too_long,
-                decision,
-                reason: reason.map(String::from),
-            }
-        };
-        let column = |(index, name): (usize, &String)| {
-            let cells = batch.iter().map(|(passage, _)| Some(&passage.cells[index]));
-            (name.clone(), Arc::new(cells.collect::<StringArray>()) as ArrayRef)
-        };
-        let rows = batch.iter().map(row).collect::<Vec<_>>();
-        let ranked = |rank: usize| {
-            let classes = || batch.iter().map(|(_, judgement)| &judgement.likeliest[rank - 1]);
-            let names: ArrayRef = Arc::new(classes().map(|(name, _)| Some(name)).collect::<StringArray>());
-            let shares: ArrayRef = Arc::new(classes().map(|&(_, share)| share).collect::<Float64Array>());
-            top_columns(rank).into_iter().zip([names, shares])
-        };
-        let others =
-            (1..=self.top).flat_map(ranked).chain(self.others.iter().enumerate().map(column)).collect();
-        self.parquet.as_mut().map_or(Ok(()), |sink| sink.write_rows(&rows, others))
     }
 
     /// With no rows, a CSV or Parquet file still has its columns.
@@ -142,6 +113,43 @@ pub fn record(passage: &Passage, judgement: &Judgement, others: &[String]) -> Ma
         top_columns(rank).into_iter().zip([class.as_str().into(), (*probability).into()])
     });
     parts.iter().filter_map(Value::as_object).flat_map(Map::clone).chain(ranked).chain(others).collect()
+}
+
+/// The same columns as [`record`] gives, in Arrow.
+pub fn record_batch(batch: &[(Passage, Judgement)], top: usize, others: &[String]) -> Result<RecordBatch> {
+    let row = |(passage, judgement): &(Passage, Judgement)| {
+        let Judgement { label, probability, uncertainty, out_of_domain, too_long, decision, reason, .. } =
+            judgement.clone();
+        let &Passage { line, start, end, .. } = passage;
+        let text = passage.text.clone();
+        let decision = decision.to_string();
+        JudgedRow {
+            line,
+            start,
+            end,
+            text,
+            label,
+            probability,
+            uncertainty,
+            out_of_domain,
+            too_long,
+            decision,
+            reason: reason.map(String::from),
+        }
+    };
+    let column = |(index, name): (usize, &String)| {
+        let cells = batch.iter().map(|(passage, _)| Some(&passage.cells[index]));
+        (name.clone(), Arc::new(cells.collect::<StringArray>()) as ArrayRef)
+    };
+    let rows = batch.iter().map(row).collect::<Vec<_>>();
+    let ranked = |rank: usize| {
+        let classes = || batch.iter().map(|(_, judgement)| &judgement.likeliest[rank - 1]);
+        let names: ArrayRef = Arc::new(classes().map(|(name, _)| Some(name)).collect::<StringArray>());
+        let shares: ArrayRef = Arc::new(classes().map(|&(_, share)| share).collect::<Float64Array>());
+        top_columns(rank).into_iter().zip([names, shares])
+    };
+    let others = (1..=top).flat_map(ranked).chain(others.iter().enumerate().map(column)).collect();
+    widen(&JudgedRow::to_batch(&rows)?, others)
 }
 
 /// The two columns of the class at a rank, from 1: its name and its probability.

@@ -1,13 +1,15 @@
 //! The texts to judge: the sentences of prose, the lines of a file, or the rows of a table.
 
+use std::fs::File;
 use std::io::{Cursor, Read};
+use std::os::fd::AsFd;
 use std::path::Path;
 
 use anyhow::Result;
 
 use crate::artifacts::Unit;
 use crate::deploy::documents::{self, Source};
-use crate::deploy::prose::{Lines, Prose, Sentence};
+use crate::deploy::prose::{Lines, Pause, Pausing, Prose, Sentence};
 use crate::input::table::{Format, Row, Table, read_text};
 use crate::input::text::clean;
 use crate::support::error::{bad_input, require};
@@ -31,11 +33,19 @@ pub struct Passage {
     pub cells: Vec<String>,
 }
 
+impl Passage {
+    /// A text that is judged whole, as a table's cell is.
+    pub fn of_cell(line: usize, cell: &str, cells: Vec<String>) -> Self {
+        Self { line, start: 0, end: cell.chars().count(), text: clean(cell), cells }
+    }
+}
+
 pub struct Passages {
     /// The names of a table's other columns.
     pub columns: Vec<String>,
     /// Sentences, if lines were joined and split as prose.
     pub unit: Unit,
+    /// Those of a pipe have a [`Pause`] wherever it ran dry.
     pub rows: Box<dyn Iterator<Item = Result<Passage>>>,
     /// How many rows of a table have no text, and are left out.
     pub empty_rows: usize,
@@ -50,7 +60,7 @@ impl Passages {
             return Ok(Self { source: None, ..Self::document(path, column, format)? });
         }
         if is_prose(path, column)? {
-            return Self::prose(open(path)?, place(path), format, is_markdown(path));
+            return Self::prose(Pausing::new(open(path)?), place(path), format, is_markdown(path));
         }
         let is_small = path.metadata().is_ok_and(|file| file.len() < 1024);
         if is_small && read_text(path, format).is_ok_and(|text| text.trim().is_empty()) {
@@ -84,7 +94,7 @@ impl Passages {
         check_held(self.source.as_ref().map_or(0, |source| source.text.len()), path)?;
         let mut rows = Vec::new();
         let mut bytes = 0;
-        for passage in self.rows {
+        for passage in self.rows.filter(|row| !Pause::is(row)) {
             let passage = passage?;
             bytes += passage.text.len();
             check_held(bytes, path)?;
@@ -137,12 +147,10 @@ impl Passages {
             !path.is_dir() && !TABLES.iter().any(|extension| files::has_extension(path, extension)),
             "{place} is a table, whose rows are already judged one by one. Leave out `lines`"
         );
-        let mut lines = Lines::new(open(path)?, format)?;
+        let mut lines = Lines::new(Pausing::new(open(path)?), format)?;
         let mut offset = 0;
         let mut next = move || {
-            while let Some((line, raw)) =
-                lines.next_line().map_err(|cause| bad_input!("{place}: {cause:#}"))?
-            {
+            while let Some((line, raw)) = lines.next_line().map_err(|cause| placed(&place, cause))? {
                 let start = offset + raw.chars().take_while(|c| c.is_whitespace()).count();
                 offset += raw.chars().count();
                 let text = clean(&raw);
@@ -163,8 +171,7 @@ impl Passages {
 
     fn prose(source: impl Read + 'static, place: String, format: &Format, is_markdown: bool) -> Result<Self> {
         let rows = Prose::new(Lines::new(source, format)?, is_markdown).map(move |sentence| {
-            let Sentence { line, start, end, text } =
-                sentence.map_err(|cause| bad_input!("{place}: {cause:#}"))?;
+            let Sentence { line, start, end, text } = sentence.map_err(|cause| placed(&place, cause))?;
             Ok(Passage { line, start, end, text, cells: Vec::new() })
         });
         Ok(Self { unit: Unit::Sentences, ..Self::of_rows(rows) })
@@ -187,7 +194,7 @@ impl Passages {
         }
         let passage = move |Row { number, mut cells }| {
             let cell = cells.remove(column);
-            Ok(Passage { line: number, start: 0, end: cell.chars().count(), text: clean(&cell), cells })
+            Ok(Passage::of_cell(number, &cell, cells))
         };
         // With other columns, a wholly blank row is only a gap in the table.
         let empty_rows = empty.len() + if table.columns.is_empty() { table.blank_rows } else { 0 };
@@ -219,11 +226,15 @@ fn place(path: &Path) -> String {
     if path == "-" { "standard input".into() } else { path.display().to_string() }
 }
 
-fn open(path: &Path) -> Result<Box<dyn Read>> {
-    if path == "-" {
-        return Ok(Box::new(std::io::stdin()));
-    }
-    let file = std::fs::File::open(path)
-        .map_err(|error| bad_input!("{}: cannot be read: {error}. Check the path", path.display()))?;
-    Ok(Box::new(file))
+fn placed(place: &str, cause: anyhow::Error) -> anyhow::Error {
+    if cause.is::<Pause>() { cause } else { bad_input!("{place}: {cause:#}") }
+}
+
+fn open(path: &Path) -> Result<File> {
+    let file = if path == "-" {
+        std::io::stdin().as_fd().try_clone_to_owned().map(File::from)
+    } else {
+        File::open(path)
+    };
+    file.map_err(|error| bad_input!("{}: cannot be read: {error}. Check the path", place(path)))
 }

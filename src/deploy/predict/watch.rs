@@ -14,22 +14,24 @@ pub struct Watch {
     /// A repeated text is no further evidence.
     seen: HashSet<blake3::Hash>,
     window: Reference,
-    difference: Option<String>,
 }
 
 impl Watch {
-    pub fn add(&mut self, text: &str, judgement: &Judgement, thresholds: &Thresholds) {
-        if self.difference.is_none() && self.seen.insert(blake3::hash(text.as_bytes())) {
+    /// Gives any warning on the window that this text fills.
+    pub fn add(&mut self, text: &str, judgement: &Judgement, thresholds: &Thresholds) -> Option<String> {
+        if self.seen.insert(blake3::hash(text.as_bytes())) {
             self.window.add(judgement);
-            if self.seen.len() == WINDOW {
-                *self = Self { difference: plain_difference(&self.window, thresholds), ..Self::default() };
-            }
         }
+        (self.seen.len() == WINDOW).then(|| std::mem::take(self).warning(thresholds))?
     }
 
     /// A sentence for the user, if the texts are plainly unlike those that set the thresholds.
     pub fn warning(self, thresholds: &Thresholds) -> Option<String> {
-        let difference = self.difference.or_else(|| plain_difference(&self.window, thresholds))?;
+        // One text can show nothing, and a service should not wait for the tests.
+        if self.seen.len() < 2 {
+            return None;
+        }
+        let difference = plain_difference(&self.window, thresholds)?;
         Some(format!(
             "the bundle's promise does not hold for this input, so its decisions may be wrong more often than its \
              card says. Beside the texts that set the thresholds, it {difference}. Check a sample by hand, or train \

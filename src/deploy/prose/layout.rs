@@ -4,8 +4,8 @@ use std::io::Read;
 
 use anyhow::Result;
 
-use super::Lines;
 use super::boundaries::{REACH, first, split, starts_sentence};
+use super::{Lines, Pause};
 use crate::input::text::{clean, is_among};
 use crate::support::patterns::patterns;
 
@@ -52,6 +52,8 @@ pub struct Prose<R> {
     held_back: usize,
     /// Whether the last line can end a sentence that has no stop.
     may_end: bool,
+    /// A pause of the input, which is passed on once the released sentences are handed on.
+    pause: Option<Pause>,
     /// Whole sentences, which come before `held`. They are split as they are asked for, since one line may have millions.
     released: String,
     /// How much of `released` has been handed on, and where the paragraph there ends.
@@ -71,6 +73,7 @@ impl<R: Read> Prose<R> {
             held: String::new(),
             held_back: 0,
             may_end: false,
+            pause: None,
             released: String::new(),
             passed: 0,
             paragraph_end: 0,
@@ -124,6 +127,13 @@ impl<R: Read> Prose<R> {
         self.fence.is_some() || DEFINITION.is_match(line)
     }
 
+    /// Releases what would be whole if a new sentence came next. The rest plainly goes on, and so waits.
+    fn release_ended(&mut self) {
+        let continued = format!("{}Y", self.held);
+        let last_start = split(&continued).last().map_or(0, |span| span.start);
+        self.release(if self.may_end { self.held.len() } else { last_start });
+    }
+
     /// Takes the first `bytes` of `held` as whole sentences.
     fn release(&mut self, bytes: usize) {
         self.released += &self.held[..bytes];
@@ -174,11 +184,21 @@ impl<R: Read> Iterator for Prose<R> {
             if let Some(sentence) = self.next_released() {
                 return Some(Ok(sentence));
             }
+            if let Some(pause) = self.pause.take() {
+                return Some(Err(pause.into()));
+            }
             match self.lines.next_line() {
                 Ok(Some((number, line))) => self.add(number, &line),
                 Ok(None) if self.held.is_empty() => return None,
                 Ok(None) => self.release(self.held.len()),
-                Err(error) => return Some(Err(error)),
+                Err(error) => {
+                    self.pause = error.downcast_ref().copied();
+                    match self.pause {
+                        None => return Some(Err(error)),
+                        Some(Pause::Long) if !self.lines.is_within_a_line() => self.release_ended(),
+                        Some(_) => {}
+                    }
+                }
             }
         }
     }

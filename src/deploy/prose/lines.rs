@@ -5,6 +5,7 @@ use std::io::Read;
 use anyhow::Result;
 use encoding_rs::{Decoder, DecoderResult};
 
+use super::Pause;
 use crate::input::table::{Format, undecodable};
 use crate::support::error::{bad_input, require};
 
@@ -19,6 +20,7 @@ pub struct Lines<R> {
     /// How much of `text` has been handed out, and how much is known to hold no line end.
     taken: usize,
     searched: usize,
+    /// Of the line that is being read.
     number: usize,
     /// How the source stopped, once it has.
     end: Option<DecoderResult>,
@@ -32,14 +34,18 @@ impl<R: Read> Lines<R> {
             text: String::new(),
             taken: 0,
             searched: 0,
-            number: 0,
+            number: 1,
             end: None,
         })
     }
 
-    /// The next line with its number.
+    /// Whether the source has stopped, for now, in the middle of a line.
+    pub fn is_within_a_line(&self) -> bool {
+        self.taken < self.text.len()
+    }
+
+    /// The next line with its number. After a [`Pause`], it can be asked for again.
     pub fn next_line(&mut self) -> Result<Option<(usize, String)>> {
-        self.number += 1;
         loop {
             let found = self.text[self.searched..].find(['\n', '\r']).map(|at| self.searched + at);
             self.searched = found.unwrap_or(self.text.len());
@@ -62,7 +68,8 @@ impl<R: Read> Lines<R> {
             );
             self.taken = stop;
             self.searched = stop;
-            return Ok((!line.is_empty()).then_some((self.number, line)));
+            self.number += 1;
+            return Ok((!line.is_empty()).then_some((self.number - 1, line)));
         }
     }
 
@@ -77,10 +84,10 @@ impl<R: Read> Lines<R> {
             MOST_LINE_BYTES >> 20
         );
         let mut bytes = vec![0; CHUNK];
-        let length = self
-            .source
-            .read(&mut bytes)
-            .map_err(|error| bad_input!("cannot be read: {error}. Check the path"))?;
+        let length = self.source.read(&mut bytes).map_err(|error| match error.downcast::<Pause>() {
+            Ok(pause) => pause.into(),
+            Err(error) => bad_input!("cannot be read: {error}. Check the path"),
+        })?;
         // No byte decodes to more than three, and a few may be held over from the last chunk.
         self.text.reserve(3 * length + 32);
         let (result, _) =

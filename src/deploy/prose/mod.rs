@@ -5,9 +5,11 @@
 mod boundaries;
 mod layout;
 mod lines;
+mod pipe;
 
 pub use layout::{Prose, Sentence};
 pub use lines::{Lines, MOST_LINE_BYTES};
+pub use pipe::{Pause, Pausing};
 
 use crate::input::text::clean;
 

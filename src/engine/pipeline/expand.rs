@@ -90,7 +90,7 @@ impl Planner<'_> {
             feeds.push(feed);
         }
 
-        context.hardware.offer(wired.text.policy.slurm.gpus);
+        context.hardware.offer(wired.text.policy.slurm.has_gpu());
         let sweep = if wired.swept.is_empty() { Vec::new() } else { matrix::points(&wired.swept) };
         let first = self.plan.tasks.len();
         for axes in matrix::points(&wired.matrix) {

@@ -8,9 +8,11 @@ use reqwest::blocking::Response;
 use reqwest::header::{CONTENT_RANGE, ETAG, LOCATION, RANGE, RETRY_AFTER};
 use reqwest::{StatusCode, Url};
 use serde::de::DeserializeOwned;
+use sha1::{Digest, Sha1};
 
 use crate::support::error::bad_input;
 use crate::support::log::log;
+use crate::support::meter::Meter;
 use crate::support::patterns::patterns;
 use crate::support::{files, http};
 
@@ -21,6 +23,8 @@ patterns! {
 
 /// The hub counts requests in windows of five minutes.
 const LONGEST_WAIT: Duration = Duration::from_secs(310);
+const SHA1_DIGITS: usize = 40;
+const SHA256_DIGITS: usize = 64;
 
 pub struct HubClient {
     endpoint: Url,
@@ -44,8 +48,8 @@ pub struct Fault {
 #[derive(Default)]
 struct Expected {
     size: Option<u64>,
-    /// It has one for a large file, such as weights.
-    sha256: Option<String>,
+    /// In hexadecimal: the SHA-256 of a large file such as weights, and Git's SHA-1 of any other.
+    hash: Option<String>,
 }
 
 impl Fault {
@@ -152,7 +156,9 @@ impl HubClient {
         if response.status() != StatusCode::PARTIAL_CONTENT {
             files::remove(partial)?;
         }
-        let arrived = http::copy(response, files::append_to(partial)?)
+        let left = response.content_length();
+        let metered = Meter::new(response, path.last().unwrap_or(&""), length(partial), left);
+        let arrived = http::copy(metered, files::append_to(partial)?)
             .with_context(|| format!("cannot write {}", partial.display()))?;
         Ok(arrived.map_err(Fault::of_error))
     }
@@ -211,8 +217,10 @@ impl Expected {
         };
         let tag = header(response, "x-linked-etag").or_else(own_tag).unwrap_or_default();
         let tag = tag.trim_start_matches("W/").trim_matches('"');
-        if tag.len() == 64 && tag.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            self.sha256.get_or_insert(tag.to_ascii_lowercase());
+        if [SHA1_DIGITS, SHA256_DIGITS].contains(&tag.len())
+            && tag.bytes().all(|byte| byte.is_ascii_hexdigit())
+        {
+            self.hash.get_or_insert(tag.to_ascii_lowercase());
         }
         let whole = header(response, CONTENT_RANGE.as_str()).and_then(|range| range.rsplit('/').next());
         let size = header(response, "x-linked-size").or(whole).and_then(|size| size.parse().ok());
@@ -221,16 +229,27 @@ impl Expected {
     }
 
     fn mismatch(&self, file: &Path) -> Result<Option<String>> {
-        Ok(match (self.size, &self.sha256) {
+        Ok(match (self.size, &self.hash) {
             (Some(size), _) if size != length(file) => {
                 Some(format!("{} bytes arrived of a file of {size}", length(file)))
             }
-            (_, Some(hash)) if *hash != http::hex_sha256(file)? => {
+            (_, Some(hash)) if hash.len() == SHA1_DIGITS && *hash != git_sha1(file)? => {
+                Some("a file arrived with the wrong SHA-1".into())
+            }
+            (_, Some(hash)) if hash.len() == SHA256_DIGITS && *hash != http::hex_sha256(file)? => {
                 Some("a file arrived with the wrong SHA-256".into())
             }
             _ => None,
         })
     }
+}
+
+/// What `git hash-object` prints.
+fn git_sha1(file: &Path) -> Result<String> {
+    let content = std::fs::read(file)?;
+    Ok(http::hex(
+        &Sha1::new().chain_update(format!("blob {}\0", content.len())).chain_update(content).finalize(),
+    ))
 }
 
 /// Gives the fault back if it is time to give up.

@@ -24,7 +24,7 @@ pub use config::{CONFIG_FILE, Config, classifier_labels};
 pub use convert::{DECODER_BIAS, DECODER_WEIGHT, Head, WEIGHT_FILES};
 pub use sentence::{Embedding, SentenceSettings};
 pub use source::{ModelFiles, ModelLocation, fetch_newest};
-pub use tokenizer::{TextTokenizer, TokenAudit, TokenLimit};
+pub use tokenizer::{TextTokenizer, TokenAudit, TokenLimit, WindowFrame};
 pub use tokenizer_settings::SETTINGS_FILE;
 
 use super::Weights;

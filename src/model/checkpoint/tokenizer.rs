@@ -51,6 +51,14 @@ impl std::fmt::Display for TokenLimit {
     }
 }
 
+/// A window's length, and how many of its tokens stand before and after the text's own.
+#[derive(Clone, Copy)]
+pub struct WindowFrame {
+    max_tokens: usize,
+    before: usize,
+    after: usize,
+}
+
 /// What the tokenizer did to a corpus.
 #[derive(Default, Serialize, Deserialize)]
 pub struct TokenAudit {
@@ -161,22 +169,30 @@ impl TextTokenizer {
     }
 
     /// The texts' ids, numbered from 0, and whether each lost its end.
-    pub fn encode_batch(
-        &mut self,
-        mut texts: Vec<String>,
-        limit: TokenLimit,
-    ) -> Result<(Vec<Text>, Vec<bool>)> {
+    pub fn encode_batch(&mut self, texts: Vec<String>, limit: TokenLimit) -> Result<(Vec<Text>, Vec<bool>)> {
+        let frame = self.set_limit(limit)?;
+        self.encode_in(frame, texts)
+    }
+
+    /// Makes it cut texts at the limit, and gives what [`Self::encode_in`] needs.
+    pub fn set_limit(&mut self, limit: TokenLimit) -> Result<WindowFrame> {
         let TokenLimit { max_tokens, windows } = limit;
-        let (before, after) = self.frame()?;
+        let (before, after) = self.tokens_around()?;
         require!(
             before + after < max_tokens,
             "`max_tokens` is {max_tokens}, and the special tokens and any prompt take {}. Raise it",
             before + after
         );
-        let room = max_tokens - before - after;
-        let max_length = before + room * windows + after;
+        let max_length = before + (max_tokens - before - after) * windows + after;
         let truncation = TruncationParams { max_length, direction: self.direction, ..Default::default() };
         self.tokenizer.with_truncation(Some(truncation)).map_err(|error| anyhow!(error))?;
+        Ok(WindowFrame { max_tokens, before, after })
+    }
+
+    /// As [`Self::encode_batch`], under the limit that gave `frame`. Threads can share it.
+    pub fn encode_in(&self, frame: WindowFrame, mut texts: Vec<String>) -> Result<(Vec<Text>, Vec<bool>)> {
+        let WindowFrame { max_tokens, before, after } = frame;
+        let room = max_tokens - before - after;
         texts.iter_mut().for_each(|text| text.insert_str(0, &self.prompt));
         let encoded = super::long_texts::encode(&self.tokenizer, &texts).map_err(|error| anyhow!(error))?;
         let in_windows = |(id, (mut tokens, is_cut)): (usize, (Vec<u32>, bool))| {
@@ -191,7 +207,7 @@ impl TextTokenizer {
     }
 
     /// How many tokens stand before a text's own, and how many after. Every window repeats them.
-    fn frame(&mut self) -> Result<(usize, usize)> {
+    fn tokens_around(&mut self) -> Result<(usize, usize)> {
         self.tokenizer.with_truncation(None).map_err(|error| anyhow!(error))?;
         let encode =
             |text: &str, specials| self.tokenizer.encode_fast(text, specials).map_err(|error| anyhow!(error));

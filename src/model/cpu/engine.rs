@@ -9,6 +9,7 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use super::dense::Prepared;
+use super::helpers::with_helpers;
 use super::{Pass, Source, attention_width};
 use crate::model::batches::{Batch, Input};
 use crate::model::checkpoint::Config;
@@ -109,8 +110,12 @@ impl Engine {
                 round.push(run);
             }
             let batches = in_batches(&round, BATCH_TOKENS.min(tokens.div_ceil(threads)));
+            // Threads that have no batch share the products of the others, so that one text is answered sooner.
+            let threads_a_batch = (threads / batches.len()).max(1);
+            let run = |runs: &&[Run]| self.run(runs, head_passes, threads_a_batch);
+
             let outputs: Vec<Result<Vec<Vec<f32>>>> =
-                batches.par_iter().with_max_len(1).map(|runs| self.run(runs, head_passes)).collect();
+                with_helpers(threads_a_batch - 1, || batches.par_iter().with_max_len(1).map(run).collect());
             for (runs, outputs) in batches.iter().zip(outputs) {
                 for (run, values) in runs.iter().zip(outputs?) {
                     output.extend(values);
@@ -125,7 +130,7 @@ impl Engine {
     }
 
     /// Each run's output: its rows of each value that is wanted.
-    fn run(&self, runs: &[Run], head_passes: usize) -> Result<Vec<Vec<f32>>> {
+    fn run(&self, runs: &[Run], head_passes: usize, threads: usize) -> Result<Vec<Vec<f32>>> {
         let windows = || runs.iter().map(|run| run.window);
         let input = match &self.activations {
             Some(activations) => {
@@ -155,7 +160,7 @@ impl Engine {
             masks,
             head_passes,
             separator,
-            threads: 1,
+            threads,
             is_bf16: false,
         };
         let mut outputs = vec![Vec::new(); runs.len()];

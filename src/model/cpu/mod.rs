@@ -7,6 +7,7 @@ mod engine;
 pub mod folded;
 pub mod forward;
 mod heap;
+mod helpers;
 pub mod kernels;
 pub mod matrix;
 pub mod norm;

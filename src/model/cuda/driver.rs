@@ -6,15 +6,10 @@ use std::mem::ManuallyDrop;
 use anyhow::Result;
 use libloading::Library;
 
-use crate::model::runtime;
+use super::release::{self, UPGRADE};
 use crate::support::device::{Card, Work, driver_version};
 use crate::support::error::{bad_input, require};
 
-const CUDA_13: c_int = 13_000;
-const OLDEST_DRIVER: u32 = 580;
-const OLDEST_CAPABILITY: u32 = 75;
-/// The major capabilities for which the pinned ONNX Runtime holds code. It holds no PTX for others.
-const PROVIDER_GENERATIONS: [u32; 4] = [7, 8, 9, 12];
 const LEAST_FREE_MEMORY: u64 = 1 << 30;
 
 // From `cuda.h`.
@@ -22,7 +17,6 @@ const ERROR_OUT_OF_MEMORY: c_int = 2;
 const ATTRIBUTE_MAJOR: c_int = 75;
 const ATTRIBUTE_MINOR: c_int = 76;
 
-const UPGRADE: &str = "Install NVIDIA's driver 580 or later";
 const FREE_SOME: &str = "Stop what `nvidia-smi` shows on it, or pick another with CUDA_VISIBLE_DEVICES";
 
 /// Calls a function of the driver, whose C signature is given, and checks its status.
@@ -36,18 +30,8 @@ macro_rules! call {
 
 /// The card, or the cause and the remedy.
 pub fn examine(work: Work) -> Result<Card> {
-    let card = read_card().map_err(|error| old_driver().unwrap_or(error))?;
-    let Card { capability, free_memory } = card;
-    let spelled = format!("{}.{}", capability / 10, capability % 10);
-    require!(
-        capability >= OLDEST_CAPABILITY,
-        "the GPU's compute capability is {spelled}, and CUDA 13 needs 7.5 or more. Use a newer card"
-    );
-    require!(
-        work == Work::Training || !runtime::is_pinned() || PROVIDER_GENERATIONS.contains(&(capability / 10)),
-        "ONNX Runtime's CUDA provider has no code for compute capability {spelled}. Point ORT_DYLIB_PATH \
-         at a build that has"
-    );
+    let card = read_card(work).map_err(|error| old_driver().unwrap_or(error))?;
+    let free_memory = card.free_memory;
     require!(
         free_memory >= LEAST_FREE_MEMORY,
         "the GPU is out of memory, with {} MiB free. {FREE_SOME}",
@@ -59,11 +43,11 @@ pub fn examine(work: Work) -> Result<Card> {
 /// An old driver may fail in any way. With NVIDIA's compatibility package it may also work.
 fn old_driver() -> Option<anyhow::Error> {
     let version = driver_version().ok()??;
-    let major: u32 = version.split('.').next()?.parse().ok()?;
-    (major < OLDEST_DRIVER).then(|| bad_input!("the driver, {version}, is too old for CUDA 13. {UPGRADE}"))
+    (release::newest_run_by(&version)? == 0)
+        .then(|| bad_input!("the driver, {version}, is too old for CUDA 12. {UPGRADE}"))
 }
 
-fn read_card() -> Result<Card> {
+fn read_card(work: Work) -> Result<Card> {
     // SAFETY: the driver is made to be loaded, and it is never unloaded.
     let library = unsafe { Library::new("libcuda.so.1") }.map_err(anyhow::Error::from);
     let library = library.map_err(|error| {
@@ -73,12 +57,7 @@ fn read_card() -> Result<Card> {
 
     let mut version = 0;
     call!(driver, "cuDriverGetVersion", &mut version => *mut c_int);
-    require!(
-        version >= CUDA_13,
-        "the driver is too old: it runs CUDA {}.{}, and duda needs 13. {UPGRADE}",
-        version / 1000,
-        version % 1000 / 10
-    );
+
     let mut device = 0;
     let mut major = 0;
     let mut minor = 0;
@@ -87,13 +66,16 @@ fn read_card() -> Result<Card> {
     call!(driver, "cuDeviceGetAttribute", &mut major => *mut c_int, ATTRIBUTE_MAJOR => c_int, device => c_int);
     call!(driver, "cuDeviceGetAttribute", &mut minor => *mut c_int, ATTRIBUTE_MINOR => c_int, device => c_int);
 
+    let capability = (10 * major + minor) as u32;
+    let release = release::choose(work, version as u32, capability)?;
+
     let mut context = std::ptr::null_mut();
     let mut free = 0;
     let mut total = 0;
     call!(driver, "cuDevicePrimaryCtxRetain", &mut context => *mut *mut c_void, device => c_int);
     call!(driver, "cuCtxSetCurrent", context => *mut c_void);
     call!(driver, "cuMemGetInfo_v2", &mut free => *mut usize, &mut total => *mut usize);
-    Ok(Card { capability: (10 * major + minor) as u32, free_memory: free as u64 })
+    Ok(Card { capability, free_memory: free as u64, release })
 }
 
 fn check(driver: &Library, function: &str, status: c_int) -> Result<()> {

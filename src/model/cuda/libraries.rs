@@ -1,85 +1,126 @@
 //! CUDA's libraries and headers: duda's own pinned copies, or the folder in `DUDA_CUDA_PATH`.
 
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use crate::model::wheels::{Wheel, Wheels};
-use crate::support::device::{Variables, Work};
+use super::{pins, release};
+use crate::model::wheels::Wheels;
+use crate::support::device::CudaRelease::{V12_0, V12_8, V13_0};
+use crate::support::device::{CudaRelease, Variables, Work};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 
-const REMEDY: &str = "Run `duda fetch --device cuda` with a network, Python 3 and pip, or point \
-                      DUDA_CUDA_PATH at a CUDA 13 toolkit";
-const NVRTC: &str = "libnvrtc.so.13";
+const REMEDY: &str = "Run `duda fetch --device cuda` with a network, Python 3 and pip, or point DUDA_CUDA_PATH at a \
+                      CUDA toolkit and give its release in DUDA_CUDA";
+/// Among the installed wheels, the folder that has all their files as a toolkit would.
+const TOOLKIT: &str = "toolkit";
 
-const fn wheel(name: &'static str, version: &'static str, megabytes: u32, sha256: &'static str) -> Wheel {
-    Wheel { name, version, megabytes, sha256: Some(sha256) }
+/// What one kind of work needs of one release.
+#[derive(Clone, Copy)]
+pub struct Libraries {
+    pub work: Work,
+    pub release: CudaRelease,
 }
 
-const RUNTIME: Wheel = wheel(
-    "nvidia-cuda-runtime",
-    "13.0.96",
-    3,
-    "7f82250d7782aa23b6cfe765ecc7db554bd3c2870c43f3d1821f1d18aebf0548",
-);
+impl Libraries {
+    fn wheels(self) -> Wheels {
+        let (title, folder, wheels) = match (self.work, self.release) {
+            (Work::Training, V12_0) => ("CUDA 12.0's compiler", "cuda-compiler-12.0", pins::TRAINING_12_0),
+            (Work::Training, V12_8) => ("CUDA 12.8's compiler", "cuda-compiler-12.8", pins::TRAINING_12_8),
+            (Work::Training, V13_0) => ("CUDA 13.0's compiler", "cuda-compiler-13.0", pins::TRAINING_13_0),
+            (Work::Inference, V12_0 | V12_8) => {
+                ("CUDA 12's set of libraries", "cuda-libraries-12", pins::INFERENCE_12)
+            }
+            (Work::Inference, V13_0) => {
+                ("CUDA 13's set of libraries", "cuda-libraries-13", pins::INFERENCE_13)
+            }
+        };
+        Wheels { title, folder, wheels, arrange: link_toolkit, remedy: REMEDY }
+    }
 
-/// What ONNX Runtime's CUDA provider links to.
-const FOR_INFERENCE: Wheels = Wheels {
-    title: "CUDA's runtime with cuBLAS and cuRAND",
-    folder: "cuda-libraries-13.0.2",
-    wheels: &[
-        RUNTIME,
-        wheel(
-            "nvidia-cublas",
-            "13.1.0.3",
-            424,
-            "ee8722c1f0145ab246bccb9e452153b5e0515fd094c3678df50b2a0888b8b171",
-        ),
-        wheel(
-            "nvidia-curand",
-            "10.4.0.35",
-            60,
-            "1aee33a5da6e1db083fe2b90082def8915f30f3248d5896bcec36a579d941bfc",
-        ),
-    ],
-    is_portable: false,
-    remedy: REMEDY,
-};
+    /// The files to load, each after those that it needs.
+    fn names(self) -> &'static [&'static str] {
+        match (self.work, self.release) {
+            (Work::Training, V12_0 | V12_8) => &["libnvrtc.so.12"],
+            (Work::Training, V13_0) => &["libnvrtc.so.13"],
+            (Work::Inference, V12_0 | V12_8) => &[
+                "libcudart.so.12",
+                "libcublasLt.so.12",
+                "libcublas.so.12",
+                "libcurand.so.10",
+                "libcufft.so.11",
+            ],
+            (Work::Inference, V13_0) => {
+                &["libcudart.so.13", "libcublasLt.so.13", "libcublas.so.13", "libcurand.so.10"]
+            }
+        }
+    }
 
-/// NVRTC, and the headers that CubeCL's kernels include. A later NVRTC would need a later driver.
-const FOR_TRAINING: Wheels = Wheels {
-    title: "CUDA's compiler",
-    folder: "cuda-compiler-13.0.2",
-    wheels: &[
-        RUNTIME,
-        wheel(
-            "nvidia-cuda-nvrtc",
-            "13.0.88",
-            91,
-            "ad9b6d2ead2435f11cbb6868809d2adeeee302e9bb94bcf0539c7a40d80e8575",
-        ),
-        wheel(
-            "nvidia-cuda-crt",
-            "13.0.88",
-            1,
-            "2c8043c7c9e02492716426e9919fc78d2c5b3b2a7a768a88e952676b08aa55a4",
-        ),
-        wheel(
-            "nvidia-cuda-cccl",
-            "13.0.85",
-            4,
-            "e0da7ad981f3a8aff08241b5bfc1af868742a63e2762f53a5171c492ef242649",
-        ),
-    ],
-    is_portable: false,
-    remedy: REMEDY,
-};
+    /// The folder that holds `include`, and `lib` or `lib64`.
+    fn root(self) -> Result<PathBuf> {
+        own_folder().map_or_else(|| Ok(self.wheels().home()?.join(TOOLKIT)), Ok)
+    }
 
-fn wheels(work: Work) -> Wheels {
-    match work {
-        Work::Training => FOR_TRAINING,
-        Work::Inference => FOR_INFERENCE,
+    fn library_folder(self) -> Result<PathBuf> {
+        let root = self.root()?;
+        Ok(root.join(if root.join("lib64").is_dir() { "lib64" } else { "lib" }))
+    }
+
+    /// What a task's key says of the libraries.
+    pub fn version(self) -> String {
+        own_folder().map_or(self.wheels().folder.into(), |folder| {
+            format!("those in {}", folder.canonicalize().unwrap_or(folder).display())
+        })
+    }
+
+    pub fn are_whole(self) -> bool {
+        own_folder().is_some() || self.wheels().is_whole()
+    }
+
+    pub fn install(self) -> Result<()> {
+        if own_folder().is_none() {
+            self.wheels().install()?;
+        }
+        Ok(())
+    }
+
+    /// What a process must start with so that it takes these libraries, and not a system toolkit's. CubeCL asks first
+    /// for a bare `libnvrtc.so`, which no wheel has, so a folder of links leads the path.
+    pub fn variables(self) -> Result<Variables> {
+        let mut variables = Variables::from([(release::VARIABLE.into(), self.release.name().into())]);
+        if self.work == Work::Training {
+            let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+            let inherited = std::env::split_paths(&inherited).filter(|folder| !folder.as_os_str().is_empty());
+            let folders = [self.link_folder()?, self.library_folder()?].into_iter().chain(inherited);
+            let path = std::env::join_paths(folders).map_err(|_| {
+                bad_input!("the path of the CUDA libraries holds a colon. Set XDG_CACHE_HOME to one without")
+            })?;
+            variables.insert("LD_LIBRARY_PATH".into(), path.to_string_lossy().into());
+            variables.insert("CUDA_PATH".into(), self.root()?.to_string_lossy().into());
+        }
+        Ok(variables)
+    }
+
+    fn link_folder(self) -> Result<PathBuf> {
+        let nvrtc = self.library_folder()?.join(self.names()[0]);
+        let name = blake3::hash(nvrtc.as_os_str().as_encoded_bytes()).to_hex();
+        let folder = files::cache_dir()?.join("cuda-links").join(&name[..16]);
+        link(&nvrtc, &folder.join("libnvrtc.so"))?;
+        Ok(folder)
+    }
+
+    /// Loads the libraries by their paths. Whatever later asks for one by name gets the loaded one.
+    pub fn load(self) -> Result<()> {
+        let folder = self.library_folder()?;
+        if !folder.is_dir() {
+            self.install()?;
+        }
+        self.names().iter().try_for_each(|name| load_one(&folder.join(name)))?;
+        // A toolkit has no cuDNN, and ONNX Runtime then looks for the system's.
+        let cudnn = folder.join("libcudnn.so.9");
+        if self.work == Work::Inference && cudnn.exists() { load_one(&cudnn) } else { Ok(()) }
     }
 }
 
@@ -87,74 +128,26 @@ fn own_folder() -> Option<PathBuf> {
     std::path::absolute(std::env::var_os("DUDA_CUDA_PATH")?).ok()
 }
 
-/// The folder that holds `include`, and `lib` or `lib64`.
-fn root(work: Work) -> Result<PathBuf> {
-    own_folder().map_or_else(|| Ok(wheels(work).home()?.join("nvidia/cu13")), Ok)
-}
-
-fn library_folder(work: Work) -> Result<PathBuf> {
-    let root = root(work)?;
-    Ok(root.join(if root.join("lib64").is_dir() { "lib64" } else { "lib" }))
-}
-
-/// What a task's key says of the libraries.
-pub fn version(work: Work) -> String {
-    own_folder().map_or(wheels(work).folder.into(), |folder| {
-        format!("those in {}", folder.canonicalize().unwrap_or(folder).display())
-    })
-}
-
-pub fn are_whole(work: Work) -> bool {
-    own_folder().is_some() || wheels(work).is_whole()
-}
-
-pub fn install(work: Work) -> Result<()> {
-    if own_folder().is_none() {
-        wheels(work).install()?;
+/// Each wheel may have an `include` and a `lib` of its own, and CubeCL takes just one of each.
+fn link_toolkit(home: &Path) -> Result<()> {
+    for package in files::entries(&home.join("nvidia"))? {
+        for part in ["include", "lib"].into_iter().filter(|part| package.join(part).is_dir()) {
+            for file in files::entries(&package.join(part))? {
+                let target = Path::new("../..").join(file.strip_prefix(home)?);
+                link(&target, &home.join(TOOLKIT).join(part).join(&*files::name(&file)))?;
+            }
+        }
     }
     Ok(())
 }
 
-/// What a process must start with so that CubeCL takes these libraries and not a system toolkit's.
-/// It asks first for a bare `libnvrtc.so`, which no wheel has, so a folder of links leads the path.
-pub fn variables(work: Work) -> Result<Variables> {
-    if work == Work::Inference {
-        return Ok(Variables::new());
-    }
-    let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let inherited = std::env::split_paths(&inherited).filter(|folder| !folder.as_os_str().is_empty());
-    let folders = [link_folder()?, library_folder(work)?].into_iter().chain(inherited);
-    let path = std::env::join_paths(folders).map_err(|_| {
-        bad_input!("the path of the CUDA libraries holds a colon. Set XDG_CACHE_HOME to one without")
-    })?;
-    Ok(Variables::from([
-        ("LD_LIBRARY_PATH".into(), path.to_string_lossy().into()),
-        ("CUDA_PATH".into(), root(work)?.to_string_lossy().into()),
-    ]))
-}
-
-fn link_folder() -> Result<PathBuf> {
-    let nvrtc = library_folder(Work::Training)?.join(NVRTC);
-    let name = blake3::hash(nvrtc.as_os_str().as_encoded_bytes()).to_hex();
-    let folder = files::cache_dir()?.join("cuda-links").join(&name[..16]);
-    files::create_dir(&folder)?;
-    match std::os::unix::fs::symlink(nvrtc, folder.join("libnvrtc.so")) {
+/// A link that is already there stays.
+fn link(target: &Path, path: &Path) -> Result<()> {
+    files::create_dir(files::parent(path))?;
+    match symlink(target, path) {
         Err(error) if error.kind() != std::io::ErrorKind::AlreadyExists => Err(error.into()),
-        _ => Ok(folder),
+        _ => Ok(()),
     }
-}
-
-/// Loads the libraries by their paths. Whatever later asks for one by name gets the loaded one.
-pub fn load(work: Work) -> Result<()> {
-    let folder = library_folder(work)?;
-    if !folder.is_dir() {
-        install(work)?;
-    }
-    let names: &[&str] = match work {
-        Work::Training => &[NVRTC],
-        Work::Inference => &["libcudart.so.13", "libcublasLt.so.13", "libcublas.so.13", "libcurand.so.10"],
-    };
-    names.iter().try_for_each(|name| load_one(&folder.join(name)))
 }
 
 fn load_one(path: &Path) -> Result<()> {

@@ -2,3 +2,5 @@
 
 pub mod driver;
 pub mod libraries;
+mod pins;
+pub mod release;

@@ -6,6 +6,6 @@ mod session;
 mod trial;
 
 pub use graph::LoadedGraph;
-pub use library::{install, is_pinned, is_whole, path, version};
-pub use session::{Feed, RuntimeOptions, Session, providers};
+pub use library::{Runtime, is_pinned};
+pub use session::{Feed, RuntimeOptions, Session};
 pub use trial::try_gpu;

@@ -10,8 +10,9 @@ use ort::session::SessionInputValue;
 use ort::session::builder::GraphOptimizationLevel;
 use ort::value::Tensor;
 
-use super::library;
-use crate::model::cuda::{driver, libraries};
+use super::Runtime;
+use crate::model::cuda::driver;
+use crate::model::cuda::libraries::Libraries;
 use crate::support::device::{Device, Work};
 use crate::support::error::{bad_input, require};
 
@@ -40,7 +41,9 @@ pub struct Session(ort::session::Session);
 impl Session {
     /// `folder` holds the files that the graph's weights point into.
     pub fn open(model: &[u8], folder: &Path, options: RuntimeOptions) -> Result<Self> {
-        let environment = environment(options.device)?;
+        let card = (options.device == Device::Cuda).then(|| driver::examine(Work::Inference)).transpose()?;
+        let cuda = card.map(|card| card.release);
+        let environment = environment(Runtime(cuda))?;
         let configure = || -> ort::Result<_> {
             Ok(ort::session::Session::builder(&environment)?
                 .with_optimization_level(GraphOptimizationLevel::All)?
@@ -54,13 +57,12 @@ impl Session {
                 )?)
         };
         let mut builder = configure()?;
-        if options.device == Device::Cuda {
+        if let Some(release) = cuda {
             require!(
                 ort::ep::CUDA::is_available()?,
                 "ONNX Runtime cannot use CUDA: ORT_DYLIB_PATH names a build without it. Unset that"
             );
-            driver::examine(Work::Inference)?;
-            libraries::load(Work::Inference)?;
+            Libraries { work: Work::Inference, release }.load()?;
             // Left alone, a failed provider falls back to the CPU in silence, and f32 means TF32.
             let cuda = ort::ep::CUDA::default().with_tf32(false).build().error_on_failure();
             builder = builder.with_execution_providers([cuda]).map_err(|error| {
@@ -94,20 +96,13 @@ impl Session {
     }
 }
 
-/// The execution providers in this build of the runtime, of those that duda uses.
-pub fn providers(device: Device) -> Result<Vec<&'static str>> {
-    environment(device)?;
-    let built = [("CPU", ort::ep::CPU::is_available()?), ("CUDA", ort::ep::CUDA::is_available()?)];
-    Ok(built.into_iter().filter_map(|(name, is_built)| is_built.then_some(name)).collect())
-}
-
-fn environment(device: Device) -> Result<Environment> {
+fn environment(runtime: Runtime) -> Result<Environment> {
     static SHARED: Mutex<Option<Environment>> = Mutex::new(None);
     let mut shared = SHARED.lock().map_err(|_| anyhow!("ONNX Runtime failed to start"))?;
     if let Some(environment) = &*shared {
         return Ok(environment.clone());
     }
-    let builder = ort::init_from(library::path(device)?)
-        .map_err(|error| bad_input!("cannot load ONNX Runtime: {error}"))?;
+    let builder =
+        ort::init_from(runtime.path()?).map_err(|error| bad_input!("cannot load ONNX Runtime: {error}"))?;
     Ok(shared.insert(builder.with_telemetry(false).build()?).clone())
 }

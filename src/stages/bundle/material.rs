@@ -81,9 +81,8 @@ impl Material {
         latent: Option<Latent>,
         precision: Precision,
     ) -> Result<Self> {
-        let mut reader =
-            Reader::open(Classifier::open(&classifier)?, latent, precision, runtime_options(task))?;
-        let mut read = |role: Option<Role>| {
+        let reader = Reader::open(Classifier::open(&classifier)?, latent, precision, runtime_options(task))?;
+        let read = |role: Option<Role>| {
             let texts = task.one::<Tokens>()?.texts(|id| Some(fold.roles[id]) == role)?;
             let labels: Vec<usize> = texts.iter().map(|text| fold.labels[text.id]).collect();
             let texts: Vec<Text> =

@@ -83,6 +83,7 @@ impl Import {
             classifier_labels(&path)?;
             content
         } else {
+            setup.facts.has_own_graph = true;
             self.prepare_graph(setup, &path)?
         };
 

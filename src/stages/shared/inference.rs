@@ -112,7 +112,7 @@ impl<'a> Inference<'a> {
     /// Runs the model on every text, and reports progress.
     pub fn each(
         &self,
-        mut model: Model,
+        model: Model,
         passes: usize,
         mut take: impl FnMut(TextId, Role, &[f32]) -> Result<()>,
     ) -> Result<()> {

@@ -242,7 +242,7 @@ impl Recipe {
         } else {
             self.precision.get_or_insert(Arithmetic::F32);
         }
-        record_kernels(setup, placement.device, Work::Training);
+        record_kernels(setup, &placement, Work::Training);
         setup.run_on(placement);
         Ok(())
     }

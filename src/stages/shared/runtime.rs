@@ -5,13 +5,13 @@ use anyhow::Result;
 use crate::engine::{DeviceChoice, Placement, RunContext, Setup, Task};
 use crate::gpu;
 use crate::model::KERNELS_VERSION;
-use crate::model::cuda::libraries;
+use crate::model::cuda::libraries::Libraries;
 use crate::model::onnx::Precision;
-use crate::model::runtime::{self, RuntimeOptions};
+use crate::model::runtime::{Runtime, RuntimeOptions};
 use crate::support::device::{Device, Work};
 use crate::support::error::require;
 
-/// Finds ONNX Runtime and picks the device, and puts both in the key. Gives the precision, with `auto` settled.
+/// Picks the device, and puts it in the key with whatever runs the model there. Gives the precision, with `auto` settled.
 pub fn use_runtime(setup: &mut Setup, precision: Precision) -> Result<Precision> {
     let RunContext { hardware, dry_run, .. } = &mut *setup.context;
     let dry_run = *dry_run;
@@ -28,8 +28,10 @@ pub fn use_runtime(setup: &mut Setup, precision: Precision) -> Result<Precision>
     if device == Device::Cpu && precision == Precision::F16 {
         return Err(gpu::needed_for("precision: f16", hardware, Work::Inference, "`int8` or `f32`"));
     }
-    record_kernels(setup, device, Work::Inference);
-    setup.environment.insert("ONNX Runtime version", runtime::version(device, !dry_run)?);
+    record_kernels(setup, &placement, Work::Inference);
+    if device == Device::Cuda || setup.facts.has_own_graph {
+        setup.environment.insert("ONNX Runtime version", Runtime(placement.cuda).version(!dry_run)?);
+    }
     setup.run_on(placement);
     Ok(match (precision, device) {
         (Precision::Auto, Device::Cpu) => Precision::Int8,
@@ -39,10 +41,10 @@ pub fn use_runtime(setup: &mut Setup, precision: Precision) -> Result<Precision>
 }
 
 /// Puts in the key the version of what does a device's arithmetic.
-pub fn record_kernels(setup: &mut Setup, device: Device, work: Work) {
-    match device {
-        Device::Cpu => setup.environment.insert("CPU kernels", KERNELS_VERSION.to_string()),
-        Device::Cuda => setup.environment.insert("CUDA libraries", libraries::version(work)),
+pub fn record_kernels(setup: &mut Setup, placement: &Placement, work: Work) {
+    match placement.cuda {
+        None => setup.environment.insert("CPU kernels", KERNELS_VERSION.to_string()),
+        Some(release) => setup.environment.insert("CUDA libraries", Libraries { work, release }.version()),
     };
 }
 

@@ -30,4 +30,5 @@ g++ $flags -DCOMPILER="\"$compiler\"" -DOUT="\"$out\"" driver.cpp memory.cpp mod
 wait $nvrtc
 ln -s libcuda.so.1 "$out/driver/libcuda.so"
 ln -s libnvrtc.so.13 "$out/toolkit/lib/libnvrtc.so"
+ln -s libnvrtc.so.13 "$out/toolkit/lib/libnvrtc.so.12"
 echo "$version" >"$out/version"

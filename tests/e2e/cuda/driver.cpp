@@ -72,7 +72,7 @@ Result cuInit(unsigned) {
 }
 
 Result cuDriverGetVersion(int* version) {
-    *version = setting("STAND_IN_CUDA_VERSION", NVRTC_VERSION);
+    *version = setting("STAND_IN_CUDA_VERSION", CUDA_VERSION);
     return SUCCESS;
 }
 
@@ -121,6 +121,17 @@ Result cuEventCreate(void** event, unsigned) {
     *event = &handle;
     return check_context();
 }
+
+// NVRTC 13 asks for the driver's private interface, which holds its cache.
+Result cuGetExportTable(void** table, const void*) {
+    *table = nullptr;
+    return NOT_FOUND;
+}
+
+// ONNX Runtime's CUDA provider links to these, and stops before it calls one.
+Result cuCtxPushCurrent_v2(void*) { return NOT_FOUND; }
+Result cuCtxPopCurrent_v2(void**) { return NOT_FOUND; }
+Result cuTensorMapEncodeTiled() { return NOT_FOUND; }
 
 Result cuStreamDestroy_v2(void*) { return SUCCESS; }
 Result cuStreamSynchronize(void*) { return SUCCESS; }

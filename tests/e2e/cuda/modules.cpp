@@ -3,6 +3,7 @@
 #include "driver.h"
 
 #include <cstdio>
+#include <cstring>
 #include <dlfcn.h>
 #include <fstream>
 #include <spawn.h>
@@ -79,8 +80,11 @@ extern "C" {
 
 Result cuModuleLoadData(Kernel** module, const char* source) {
     if (Result error = check_context()) return error;
-    if (setting("STAND_IN_CUDA_VERSION", NVRTC_VERSION) < NVRTC_VERSION) return UNSUPPORTED_PTX_VERSION;
-    void* library = load(source);
+    // A driver loads only what an NVRTC of its own release or an older one wrote.
+    const char* mark = strstr(source, RELEASE_MARK);
+    size_t release = mark ? atoi(mark + strlen(RELEASE_MARK)) : 0;
+    if (setting("STAND_IN_CUDA_VERSION", CUDA_VERSION) < release) return UNSUPPORTED_PTX_VERSION;
+    void* library = load(mark ? std::string(source, mark) : source);
     if (!library) return INVALID_PTX;
     auto run_thread = reinterpret_cast<void (*)(void**)>(dlsym(library, "run_thread"));
     *module = new Kernel{kernel_name(source), run_thread, waits(source)};

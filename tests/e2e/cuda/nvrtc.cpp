@@ -23,8 +23,7 @@ struct Program {
 };
 
 void* open_real(const std::string& path) {
-    // NVRTC opens its built-ins by name, and their folder is not on the search path.
-    dlopen((path.substr(0, path.rfind('/')) + "/libnvrtc-builtins.so.13.0").c_str(), RTLD_NOW);
+    
     void* library = dlopen(path.c_str(), RTLD_NOW);
     if (library && getenv("STAND_IN_HEADERS")) return library;
     fprintf(stderr, "STAND_IN_NVRTC must name the real NVRTC, and STAND_IN_HEADERS its include folder\n");
@@ -46,8 +45,10 @@ std::string real_text(const std::string& getter, void* program) {
 
 Result compile_with_real(Program& program, std::vector<std::string> options) {
     const char* headers = getenv("STAND_IN_HEADERS");
-    // NVRTC's cache lives in the driver's private interface, which the stand-in lacks.
-    std::vector<const char*> pointers = {"--no-cache"};
+    int major = 0;
+    int minor = 0;
+    call_real("nvrtcVersion", &major, &minor);
+    std::vector<const char*> pointers;
     for (std::string& option : options) {
         if (headers && option.starts_with(INCLUDE)) {
             option = std::string(INCLUDE) + headers + (option.ends_with("/cccl") ? "/cccl" : "");
@@ -62,6 +63,7 @@ Result compile_with_real(Program& program, std::vector<std::string> options) {
     program.log = real_text("nvrtcGetProgramLog", real);
     if (result == SUCCESS) program.real_ptx = real_text("nvrtcGetPTX", real);
     call_real("nvrtcDestroyProgram", &real);
+    program.source += RELEASE_MARK + std::to_string(1000 * major + 10 * minor);
     return result;
 }
 
@@ -69,7 +71,7 @@ Result compile_with_real(Program& program, std::vector<std::string> options) {
 Result check_options(Program& program, const std::vector<std::string>& options) {
     bool has_headers = false;
     for (const std::string& option : options) {
-        if (option.starts_with(ARCHITECTURE) && atoi(&option[ARCHITECTURE.size()]) < 75) {
+        if (option.starts_with(ARCHITECTURE) && atoi(&option[ARCHITECTURE.size()]) < 50) {
             program.log = "nvrtc: error: invalid value for --gpu-architecture (-arch)";
             return INVALID_OPTION;
         }
@@ -117,8 +119,8 @@ Result give_text(const std::string& text, char* out) {
 extern "C" {
 
 Result nvrtcVersion(int* major, int* minor) {
-    *major = NVRTC_VERSION / 1000;
-    *minor = NVRTC_VERSION % 1000 / 10;
+    *major = CUDA_VERSION / 1000;
+    *minor = CUDA_VERSION % 1000 / 10;
     return SUCCESS;
 }
 

@@ -5,7 +5,7 @@
 // STAND_IN_MEMORY        the device's memory in bytes, 8 GiB by default
 // STAND_IN_FREE_MEMORY   how much of that memory a process may allocate, all of it by default
 // STAND_IN_LOG           a file that gets a line for each `compile NAME` and each `launch NAME`
-// STAND_IN_NVRTC         the real libnvrtc.so.13, which must then accept each kernel as well
+// STAND_IN_NVRTC         the real libnvrtc.so.12 or .13, which must then accept each kernel as well
 // STAND_IN_HEADERS       the real toolkit's include folder, for the real NVRTC
 #pragma once
 
@@ -14,7 +14,10 @@
 #include <string>
 #include <unistd.h>
 
-constexpr int NVRTC_VERSION = 13000;
+constexpr int CUDA_VERSION = 13000;
+
+// After a source that the real NVRTC has compiled, this and that NVRTC's release, as 12080.
+constexpr char RELEASE_MARK[] = "\n// NVRTC ";
 
 inline size_t setting(const char* name, size_t fallback) {
     const char* value = getenv(name);

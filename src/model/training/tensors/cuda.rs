@@ -20,7 +20,8 @@ use super::backend::Kernels;
 use super::flat::{FlatState, Update};
 use super::kernels::{self, WARP};
 use super::ops::{primitive, tensor};
-use crate::model::cuda::{driver, libraries};
+use crate::model::cuda::driver;
+use crate::model::cuda::libraries::Libraries;
 use crate::model::training::Arithmetic;
 use crate::support::device::Work;
 use crate::support::error::require;
@@ -39,9 +40,10 @@ pub fn start(arithmetic: Arithmetic) -> Result<()> {
         "this GPU has no {} arithmetic, which needs compute capability 8.0. Set `precision: f32`",
         arithmetic.name()
     );
-    libraries::load(Work::Training)?;
+    let libraries = Libraries { work: Work::Training, release: card.release };
+    libraries.load()?;
     // CubeCL's own key for a kernel leaves out its code, the compiler and the card.
-    let ingredients = libraries::version(Work::Training) + include_str!("kernels.rs");
+    let ingredients = libraries.version() + include_str!("kernels.rs");
     let name = format!("sm{}-{}", card.capability, &blake3::hash(ingredients.as_bytes()).to_hex()[..16]);
     let folder = files::cache_dir()?.join("kernels").join(name);
     files::create_dir(&folder)?;
