@@ -12,6 +12,7 @@ BUILT := $(TARGET)/release/duda
 DUDA ?= $(BUILT)
 LINTERS := $(TARGET)/linters
 PEERS := $(TARGET)/peers
+WHEEL_TOOLS := $(TARGET)/wheel-tools
 
 # FEINA and BETO's vocabulary are not ours to ship. The tests that need them are ignored unless asked for.
 DUDA_TEST_DATA ?= $(abspath $(wildcard ../shared/data))
@@ -22,11 +23,11 @@ BANKING ?= $(wildcard $(DUDA_TEST_DATA)/banking77/train.csv)
 endif
 BENCH_FLAGS = --duda '$(DUDA)' --scratch '$(TARGET)' $(if $(FEINA),--feina '$(FEINA)') $(ARGS)
 
-.PHONY: help build run lexical nightly test lint schemas bench gpu-check dist
+.PHONY: help build run lexical nightly test lint schemas bench gpu-check cuda-libraries-check dist wheel
 .DELETE_ON_ERROR:
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-10s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-20s %s\n", $$1, $$2}' Makefile
 
 build: ## Build duda, unless DUDA=FILE names a prebuilt binary
 ifeq ($(DUDA),$(BUILT))
@@ -54,6 +55,8 @@ lint: $(LINTERS)/ready ## Check the format, the lints and Python's types
 	$(LINTERS)/bin/ruff check
 	$(LINTERS)/bin/ruff format --check
 	$(LINTERS)/bin/mypy
+	sed -n '/^```python/,/^```$$/{/^```/!p}' README.md > $(TARGET)/readme.py
+	$(LINTERS)/bin/mypy python/duda $(TARGET)/readme.py
 
 schemas: build ## Regenerate schemas/, docs/reference/stages.md and docs/reference/tables.md from the types
 	'$(DUDA)' schema pipeline > schemas/pipeline.schema.json
@@ -73,13 +76,21 @@ gpu-check: build ## Compare CUDA with the CPU, with itself, and with PyTorch's s
 	    $(MAKE) '$(PEERS)/ready' || exit 3; python='$(PEERS)/bin/python'; fi; \
 	  mkdir -p '$(TARGET)' && "$$python" -u benches/gpu_check.py --duda '$(DUDA)' --scratch '$(TARGET)' $(ARGS)
 
+cuda-libraries-check: override FEATURES := cuda
+cuda-libraries-check: build ## With no GPU, install and try the libraries that drivers 535, 570 and 580 get (4 GB)
+	tests/e2e/cuda/libraries.sh '$(DUDA)' '$(TARGET)/tmp/stand-in-cuda'
+
+wheel: $(WHEEL_TOOLS)/ready ## Build the wheel, for any x86-64 Linux with glibc 2.28 or later, into target/wheels
+	PATH='$(abspath $(WHEEL_TOOLS))/bin':"$$PATH" python/wheel.sh '$(TARGET)'
+
 dist: override FEATURES := cuda
 dist: build ## Pack the CUDA build and its GPU check into an archive under 50 MB
 	benches/dist.sh '$(DUDA)' '$(TARGET)/dist'
 
 $(LINTERS)/ready: .ci/requirements.txt
 $(PEERS)/ready: benches/requirements.txt
-$(LINTERS)/ready $(PEERS)/ready:
+$(WHEEL_TOOLS)/ready: python/requirements.txt
+$(LINTERS)/ready $(PEERS)/ready $(WHEEL_TOOLS)/ready:
 	python3 -m venv --clear $(@D)
 	$(@D)/bin/pip install --quiet --requirement $^
 	touch $@

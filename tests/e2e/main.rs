@@ -35,6 +35,7 @@ mod node;
 mod ood;
 mod own_models;
 mod own_tables;
+mod package;
 mod paired;
 mod paths;
 mod pdf;

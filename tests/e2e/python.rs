@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 const REQUIREMENTS: &str = include_str!("python/requirements.txt");
 
-static PACKAGES: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static PACKAGES: LazyLock<PathBuf> = LazyLock::new(|| {
     let scratch = Path::new(env!("CARGO_TARGET_TMPDIR"));
     let lock = std::fs::File::create(scratch.join("python.lock")).unwrap();
     lock.lock().unwrap();
@@ -26,8 +26,12 @@ pub fn run(dir: &Path, script: &str, args: &[&str]) -> String {
     output(Command::new("python3").arg(script).args(args).env("PYTHONPATH", &*PACKAGES).current_dir(dir))
 }
 
-fn output(command: &mut Command) -> String {
+pub fn output(command: &mut Command) -> String {
     let output = command.output().expect("the tests need python3, with pip");
-    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+    assert!(
+        output.status.success(),
+        "{command:?}: {}",
+        String::from_utf8_lossy(&[output.stdout.clone(), output.stderr].concat())
+    );
     String::from_utf8(output.stdout).unwrap()
 }

@@ -1,0 +1,123 @@
+"""A bundle that stays loaded in a process of its own. `src/deploy/predict/serve.rs` is the other side."""
+
+import json
+import socket
+import subprocess
+import warnings
+import weakref
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal
+
+import polars as pl
+import pyarrow as pa
+
+from ._command import StrPath, command_line, parse_reply
+from ._errors import DudaError, DudaWarning, InputError, raise_any
+
+Device = Literal["auto", "cpu", "cuda"]
+ENDED = "the bundle has been closed, or its process has stopped. Open it again"
+
+
+class Bundle:
+    """A classifier with its decision rule, loaded once. Threads and forked processes may share one."""
+
+    def __init__(self, path: StrPath, *, device: Device = "cpu") -> None:
+        self.path = Path(path).expanduser().resolve()
+        self._device = device
+        self._control, servers_end = socket_pair()
+        with servers_end:
+            # In a session of its own, it outlives a Ctrl-C that Python handles.
+            process = subprocess.Popen(
+                command_line("serve-bundle", [self.path], device=device),
+                stdin=servers_end.fileno(),
+                stdout=subprocess.PIPE,
+                encoding="utf-8",
+                start_new_session=True,
+            )
+        self._release = weakref.finalize(self, release, self._control, process)
+        assert process.stdout
+        with process.stdout:
+            reply = parse_reply(process.stdout.readline(), process)
+        raise_any(reply)
+        self.classes: list[str] = reply["classes"]
+
+    def predict(self, texts: str | Iterable[str | None], *, top: int = 0) -> pl.DataFrame:
+        """A row for each text, in order, with the columns of `duda predict`.
+
+        Each text is judged whole. One that is blank or missing goes to review, with the reason `empty`.
+        `top` adds that many of the likeliest classes.
+        """
+        if top < 0:
+            raise InputError(f"`top` is {top}; it must be 0 or more")
+        request = json.dumps({"texts": as_texts(texts), "top": top}, ensure_ascii=False) + "\n"
+        try:
+            header, _, rows = self._ask(request.encode(errors="replace")).lstrip().partition(b"\n")
+        except OSError as error:
+            raise DudaError(f"{ENDED} ({error})") from error
+        if not header:
+            raise DudaError(ENDED)
+        reply = json.loads(header)
+        raise_any(reply)
+        for warning in reply["warnings"]:
+            warnings.warn(warning, DudaWarning, stacklevel=2)
+        # Unlike `from_arrow`, this takes none of Polars' threads, which a forked process lacks.
+        return pl.read_ipc_stream(rows)
+
+    def _ask(self, request: bytes) -> bytes:
+        """Each call has a socket of its own, so threads and forks need no lock. Closing it stops the work."""
+        own_end, servers_end = socket_pair()
+        with own_end:
+            with servers_end:
+                socket.send_fds(self._control, [b"."], [servers_end.fileno()])
+            own_end.sendall(request)
+            return b"".join(iter(partial(own_end.recv, 1 << 16), b""))
+
+    def close(self) -> None:
+        """Frees the model's memory, once no forked process holds it either."""
+        self._release()
+
+    def __enter__(self) -> "Bundle":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(Bundle, device=self._device), (self.path,)
+
+    def __repr__(self) -> str:
+        return f"duda.Bundle({str(self.path)!r})"
+
+
+def socket_pair() -> tuple[socket.socket, socket.socket]:
+    """They wait as long as it takes, whatever the program's default time-out is."""
+    pair = socket.socketpair()
+    for end in pair:
+        end.settimeout(None)
+    return pair
+
+
+def release(control: socket.socket, process: "subprocess.Popen[str]") -> None:
+    control.close()
+    # A fork may still be using it.
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(0.5)
+
+
+def as_texts(texts: Any) -> list[str]:
+    if isinstance(texts, str):
+        return [texts]
+    # Iterating over a table would give its columns' names.
+    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+        raise InputError("`predict` takes texts, and this is a table. Give its column of texts")
+    listed = texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)
+    if all(isinstance(text, str) for text in listed):
+        return list(listed)
+    try:
+        # Arrow knows each library's way to say that a value is missing.
+        return [text or "" for text in pa.array(listed, pa.string(), from_pandas=True).to_pylist()]
+    except pa.ArrowException as error:
+        raise InputError(f"`predict` takes texts, and one is not: {error}") from error
