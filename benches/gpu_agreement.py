@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from gpu_machine import CPU_INFERENCE
 from gpu_runs import Run, Runner, Work, rows
 from gpu_verdicts import Failed, Verdicts
 
@@ -57,8 +56,6 @@ def values(run: Run, stage: str) -> np.ndarray:
 def compare(runner: Runner, references: dict[str, np.ndarray], comparison: Comparison) -> str:
     work = comparison.work
     runner.machine.require_stage(work.stage, work.precision)
-    if work.stage != "finetune":
-        runner.machine.require(CPU_INFERENCE)
     if comparison.name not in references:
         references[comparison.name] = values(runner.run(work, "cpu"), work.stage)
     expected = references[comparison.name]

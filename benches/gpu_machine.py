@@ -11,7 +11,6 @@ from pathlib import Path
 from gpu_processes import Processes
 from gpu_verdicts import CannotRun
 
-CPU_INFERENCE = "inference on cpu"
 GPU_INFERENCE = "inference on cuda"
 GPU_TRAINING = "training on cuda"
 # The first compute capability with TF32 and bf16.
@@ -38,8 +37,6 @@ class Machine:
         if self.rehearsal:
             if precision != "f32":
                 raise CannotRun(f"{precision} needs a GPU")
-            if stage != "finetune":
-                self.require(CPU_INFERENCE)
             return
         self.require(GPU_TRAINING if stage == "finetune" else GPU_INFERENCE)
         if precision in ("tf32", "bf16") and not self.has_tf32_and_bf16():
@@ -51,15 +48,17 @@ class Machine:
 
 
 def examine(duda: Path, processes: Processes, rehearsal: bool) -> Machine:
-    capability = None if rehearsal else choose_gpu()
+    if rehearsal:
+        return Machine(rehearsal, {}, None)
+    capability = choose_gpu()
     # With no network, pip's five retries would be spent again on every call of `duda doctor`.
     os.environ.setdefault("PIP_RETRIES", "1")
-    faults = find_faults(duda, processes, rehearsal)
-    for variable, value in own_libraries(rehearsal):
+    faults = find_faults(duda, processes)
+    for variable, value in own_libraries():
         if not faults or os.environ.get(variable):
             continue
         os.environ[variable] = str(value)
-        remaining = find_faults(duda, processes, rehearsal)
+        remaining = find_faults(duda, processes)
         mended = faults.keys() - remaining.keys()
         if mended and remaining.keys() <= faults.keys():
             print(f"Using this machine's {variable}={value}, which gives {' and '.join(sorted(mended))}.")
@@ -88,38 +87,29 @@ def choose_gpu() -> float | None:
         return None
 
 
-def find_faults(duda: Path, processes: Processes, rehearsal: bool) -> dict[str, str]:
-    wanted = {"cpu": [CPU_INFERENCE]}
-    if not rehearsal:
-        wanted["auto"] = [GPU_INFERENCE, GPU_TRAINING]
+def find_faults(duda: Path, processes: Processes) -> dict[str, str]:
+    checks = processes.json([str(duda), "doctor", "--device", "auto", "--json"], accepted_codes=(0, 2))
     faults = {}
-    for choice, works in wanted.items():
-        checks = processes.json([str(duda), "doctor", "--device", choice, "--json"], accepted_codes=(0, 2))
-        for work in works:
-            name, device = work.split(" on ")
-            own = [check for check in checks if check["name"] == name]
-            if any(check["ok"] and check["finding"].startswith(f"works on {device}") for check in own):
-                continue
-            # A check that is absent, or that passed on the CPU, has its cause in another.
-            causes = [check for check in own if not check["ok"]]
-            causes = causes or own + [c for c in checks if c["name"] == "devices" or not c["ok"]]
-            faults[work] = "; ".join(f"{check['name']}: {check['finding']}" for check in causes)
+    for work in (GPU_INFERENCE, GPU_TRAINING):
+        name, device = work.split(" on ")
+        own = [check for check in checks if check["name"] == name]
+        if any(check["ok"] and check["finding"].startswith(f"works on {device}") for check in own):
+            continue
+        # A check that is absent, or that passed on the CPU, has its cause in another.
+        causes = [check for check in own if not check["ok"]]
+        causes = causes or own + [c for c in checks if c["name"] == "devices" or not c["ok"]]
+        faults[work] = "; ".join(f"{check['name']}: {check['finding']}" for check in causes)
     return faults
 
 
-def own_libraries(rehearsal: bool) -> Iterator[tuple[str, Path]]:
-    """The settings to try, in order."""
-    pattern = "onnxruntime/capi/libonnxruntime.so*"
-    runtimes = [library for folder in sys.path for library in Path(folder).glob(pattern)]
-    toolkits = [] if rehearsal or not shutil.which("nvidia-smi") else cuda_folders()
-    for runtime in runtimes[:1]:
-        yield "ORT_DYLIB_PATH", runtime
-    for toolkit in toolkits:
+def own_libraries() -> Iterator[tuple[str, Path]]:
+    """The settings to try, in order. A runtime serves the GPU only once CUDA's libraries are found."""
+    for toolkit in cuda_folders() if shutil.which("nvidia-smi") else []:
         yield "DUDA_CUDA_PATH", toolkit
-    # A runtime with a CUDA provider may show its worth only once CUDA's libraries are found.
-    for runtime in runtimes[:1]:
-        if toolkits and runtime.with_name("libonnxruntime_providers_cuda.so").exists():
-            yield "ORT_DYLIB_PATH", runtime
+    for folder in sys.path:
+        for runtime in Path(folder).glob("onnxruntime/capi/libonnxruntime.so*"):
+            if runtime.with_name("libonnxruntime_providers_cuda.so").exists():
+                yield "ORT_DYLIB_PATH", runtime
 
 
 def cuda_folders() -> list[Path]:

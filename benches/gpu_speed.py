@@ -5,7 +5,6 @@ import sys
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gpu_machine import CPU_INFERENCE, GPU_INFERENCE
 from gpu_runs import Runner, Work
 from gpu_verdicts import CannotRun, Failed
 
@@ -71,8 +70,6 @@ def time_pytorch(runner: Runner, work: Work, precision: str) -> float:
 def race(runner: Runner, work: Work) -> str:
     machine = runner.machine
     machine.require_stage(work.stage, "f32")
-    if work.top_layers and (machine.rehearsal or GPU_INFERENCE in machine.faults):
-        machine.require(CPU_INFERENCE)
     peer_precisions = ["tf32", "bf16"] if machine.has_tf32_and_bf16() else ["f32"]
     own_precisions = peer_precisions if work.stage == "finetune" or machine.rehearsal else ["f32", "f16"]
     pytorch = {precision: time_pytorch(runner, work, precision) for precision in peer_precisions}
