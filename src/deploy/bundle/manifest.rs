@@ -120,6 +120,7 @@ impl Manifest {
         judgement.out_of_domain =
             judgement.distance.zip(thresholds.distance).is_some_and(|(found, most)| found > most);
         judgement.reason = match thresholds.uncertainty.get(&judgement.label).copied().flatten() {
+            _ if judgement.is_empty => Some("empty"),
             _ if judgement.too_long => Some("too_long"),
             _ if judgement.out_of_domain => Some("out_of_domain"),
             Some(most) if judgement.uncertainty <= most => None,

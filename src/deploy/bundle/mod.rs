@@ -80,6 +80,9 @@ pub struct Judgement {
     pub decision: Decision,
     /// Why it goes to review, if it does: `empty`, `too_long`, `out_of_domain`, `uncertain` or `no_threshold`.
     pub reason: Option<&'static str>,
+    /// Whether the text is blank.
+    #[serde(skip)]
+    pub(crate) is_empty: bool,
     /// The position of `label` among the classes.
     #[serde(skip)]
     pub(crate) class: usize,
@@ -167,14 +170,12 @@ impl Bundle {
                     too_long: too_long[row],
                     decision: Decision::Review,
                     reason: None,
+                    is_empty: are_empty[row],
                     class,
                     likeliest: self.likeliest(&calibrated, top),
                     distance,
                 };
                 self.manifest.decide(unit, &mut judgement);
-                if are_empty[row] {
-                    (judgement.decision, judgement.reason) = (Decision::Review, Some("empty"));
-                }
                 judgements.push(judgement);
             }
         }
