@@ -14,7 +14,7 @@ use signal_hook::consts::SIGTERM;
 use super::predict::open_bundle;
 use super::{Cli, Command, dispatch, print};
 use crate::deploy::predict::serve::serve;
-use crate::engine::DeviceChoice;
+use crate::engine::{DeviceChoice, interrupt};
 use crate::support::error::bad_input;
 
 pub const COMMAND: &str = "embedded";
@@ -34,8 +34,7 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
         bad_input!("{}", cause.trim_start_matches("error: "))
     })?;
     if !matches!(command, Command::ServeBundle(_)) {
-        std::thread::spawn(|| {
-            let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+        interrupt::on_closed_input(|| {
             let _ = signal_hook::low_level::raise(SIGTERM);
         });
     }

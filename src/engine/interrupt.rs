@@ -28,6 +28,14 @@ pub fn watch() -> Result<()> {
     Ok(())
 }
 
+/// Calls `stop` on a thread of its own once standard input closes, as it does when the parent process ends.
+pub fn on_closed_input(stop: fn()) {
+    std::thread::spawn(move || {
+        let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
+        stop();
+    });
+}
+
 pub fn check() -> Result<()> {
     if RAISED.load(Ordering::SeqCst) { Err(Stop::Interrupted.into()) } else { Ok(()) }
 }

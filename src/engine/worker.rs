@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::key::KeyInputs;
-use super::{ArtifactRecord, HashedFiles, Kind, Store, Task};
+use super::{ArtifactRecord, HashedFiles, Kind, Store, Task, interrupt};
 use crate::artifacts::{Axes, Input};
 use crate::support::device::{Device, Variables};
 use crate::support::error::{is_bad_input, is_out_of_memory};
@@ -102,10 +102,7 @@ pub fn serve(kinds: &'static [Kind], folder: Option<PathBuf>) -> Result<()> {
             });
             let mut line = String::new();
             std::io::stdin().read_line(&mut line)?;
-            std::thread::spawn(|| {
-                let _ = std::io::copy(&mut std::io::stdin(), &mut std::io::sink());
-                std::process::exit(1);
-            });
+            interrupt::on_closed_input(|| std::process::exit(1));
             serde_json::from_str(&line).context("only `duda run` starts workers")?
         }
     };
