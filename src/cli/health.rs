@@ -30,7 +30,7 @@ pub fn examine(choice: DeviceChoice, has_own_graph: bool) -> Vec<Check> {
     let build = if training::HAS_CUDA { "trains on the CPU and on CUDA" } else { "trains on the CPU only" };
     let works = |placement: Placement| {
         let libraries = placement.cuda.map(|release| format!(", with CUDA {}", release.name()));
-        format!("works on {}{}", placement.device.name(), libraries.unwrap_or_default())
+        format!("works on {}{}", placement.device().name(), libraries.unwrap_or_default())
     };
     let runtime = match has_own_graph || !runtime::is_pinned() {
         true => try_runtime(),

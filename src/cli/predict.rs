@@ -95,7 +95,7 @@ pub fn open_bundle(folder: &Path, choice: DeviceChoice) -> Result<Bundle> {
     hardware.gpus.truncate(1);
     let device = match choice {
         DeviceChoice::Auto if is_int8 => Device::Cpu,
-        _ => gpu::place(&mut hardware, Work::Inference, false)?.device,
+        _ => gpu::place(&mut hardware, Work::Inference, false)?.device(),
     };
     gpu::notices(&hardware).into_iter().for_each(log);
     Bundle::open_on(folder, RuntimeOptions::new(device, hardware.cores))

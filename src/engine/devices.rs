@@ -24,13 +24,18 @@ pub enum Executor {
 /// Where a task runs.
 #[derive(Clone, Default)]
 pub struct Placement {
-    pub device: Device,
-    /// On a GPU, the release of its libraries.
+    /// On a GPU, the release of its libraries. None on the CPU.
     pub cuda: Option<CudaRelease>,
     /// The GPUs that it may take, by their index in [`Hardware::gpus`]. None is known on a cluster.
     pub cards: BTreeMap<usize, Card>,
     /// What its worker's process must start with.
     pub variables: Variables,
+}
+
+impl Placement {
+    pub fn device(&self) -> Device {
+        if self.cuda.is_some() { Device::Cuda } else { Device::Cpu }
+    }
 }
 
 #[derive(Clone)]

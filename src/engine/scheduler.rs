@@ -94,7 +94,7 @@ impl Schedule<'_> {
                         wake_readers(task, &mut ready);
                     } else if self.slurm.is_some() {
                         queues.light.insert(task);
-                    } else if tasks[task].placement.device == Device::Cuda {
+                    } else if tasks[task].placement.device() == Device::Cuda {
                         queues.gpu.insert(task, self.claim(task, &outcomes));
                     } else if self.plan.stage_of(task).kind.heavy {
                         queues.cpu.insert(task);
@@ -223,7 +223,7 @@ impl Schedule<'_> {
             ingredients: self.ingredients(task, outcomes),
             store: self.store.clone(),
             replace: self.forced(task),
-            device: planned.placement.device,
+            device: planned.placement.device(),
             variables: planned.placement.variables.clone(),
             memory_failures: 0,
             timeout: None,

@@ -134,7 +134,7 @@ impl Setup<'_> {
     }
 
     pub fn run_on(&mut self, placement: Placement) {
-        self.environment.insert("device", placement.device.name().into());
+        self.environment.insert("device", placement.device().name().into());
         self.placement = placement;
     }
 }

@@ -3,7 +3,6 @@
 pub mod trial;
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -13,7 +12,7 @@ use crate::model::cuda::libraries::Libraries;
 use crate::model::cuda::release;
 use crate::model::runtime::Runtime;
 use crate::model::training::HAS_CUDA;
-use crate::support::device::{Card, Device, Work};
+use crate::support::device::{Card, Work};
 use crate::support::error::{bad_input, require};
 
 const NOT_BUILT: &str = "this binary cannot train on a GPU. Build it with `make build FEATURES=cuda`";
@@ -29,16 +28,14 @@ pub fn place(hardware: &mut Hardware, work: Work, dry_run: bool) -> Result<Place
         if !is_built {
             return Ok(Placement::default());
         }
-        let libraries = match hardware.remote_releases.entry(work) {
-            Entry::Occupied(known) => Libraries { work, release: *known.get() },
-            Entry::Vacant(unknown) => {
-                let libraries = Libraries { work, release: *unknown.insert(release::guess(work)?) };
-                if !dry_run {
-                    install(libraries)?;
-                }
-                libraries
-            }
-        };
+        if let Some(&release) = hardware.remote_releases.get(&work) {
+            return on_gpu(Libraries { work, release }, BTreeMap::new());
+        }
+        let libraries = Libraries { work, release: release::guess(work)? };
+        if !dry_run {
+            install(libraries)?;
+        }
+        hardware.remote_releases.insert(work, libraries.release);
         return on_gpu(libraries, BTreeMap::new());
     }
     if hardware.gpus.is_empty() {
@@ -70,12 +67,11 @@ fn shared_by<'a>(cards: impl Iterator<Item = &'a Card>, work: Work) -> Option<Li
 }
 
 fn on_gpu(libraries: Libraries, cards: BTreeMap<usize, Card>) -> Result<Placement> {
-    Ok(Placement {
-        device: Device::Cuda,
-        cuda: Some(libraries.release),
-        cards,
-        variables: libraries.variables()?,
-    })
+    Ok(Placement { cuda: Some(libraries.release), cards, variables: libraries.variables()? })
+}
+
+fn are_installed(libraries: Libraries) -> bool {
+    libraries.are_whole() && (libraries.work == Work::Training || Runtime(Some(libraries.release)).is_whole())
 }
 
 fn install(libraries: Libraries) -> Result<()> {
@@ -89,13 +85,10 @@ fn try_all(hardware: &Hardware, work: Work, dry_run: bool) -> Vec<Result<Card, S
     let cards = Vec::from_iter(hardware.gpus.iter().map(|gpu| trial::run(gpu, work, None)));
     // Nothing is downloaded for a GPU that could not use it.
     let Some(libraries) = shared_by(cards.iter().flatten(), work) else { return cards };
-    let is_installed =
-        || libraries.are_whole() && (work == Work::Training || Runtime(Some(libraries.release)).is_whole());
-    let installed = match dry_run {
-        true if !is_installed() => return cards,
-        true => Ok(()),
-        false => install(libraries).map_err(|error| format!("{error:#}")),
-    };
+    if dry_run && !are_installed(libraries) {
+        return cards;
+    }
+    let installed = if dry_run { Ok(()) } else { install(libraries).map_err(|error| format!("{error:#}")) };
     let step = |(card, gpu): (Result<Card, String>, _)| {
         card.and(installed.clone()).and_then(|()| trial::run(gpu, work, Some(libraries.release)))
     };

@@ -102,6 +102,6 @@ fn task_row(plan: &Plan, task: usize, outcome: &Outcome) -> TaskRow {
         status: outcome.status().into(),
         cached: matches!(outcome, Outcome::Cached(_)),
         seconds: outcome.artifact().map(|artifact| artifact.seconds),
-        device: plan.tasks[task].placement.device.name().into(),
+        device: plan.tasks[task].placement.device().name().into(),
     }
 }

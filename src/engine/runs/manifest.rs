@@ -71,7 +71,7 @@ pub fn build(
         json!({
             "task": task.id,
             "status": outcome.status(),
-            "device": task.placement.device,
+            "device": task.placement.device(),
             "key": outcome.artifact().map(|artifact| &artifact.key),
             "digest": outcome.artifact().map(|artifact| &artifact.digest),
             "runner_up": has_lost(outcome),

@@ -235,7 +235,7 @@ impl Recipe {
         self.hyperparameters(0)?;
         let RunContext { hardware, dry_run, .. } = &mut *setup.context;
         let mut placement = gpu::place(hardware, Work::Training, *dry_run)?;
-        if placement.device == Device::Cuda {
+        if placement.device() == Device::Cuda {
             self.choose_arithmetic(&mut placement)?;
         } else if self.precision == Some(Arithmetic::Tf32) {
             return Err(gpu::needed_for("precision: tf32", hardware, Work::Training, "`f32` or `bf16`"));

@@ -24,7 +24,7 @@ pub fn use_runtime(setup: &mut Setup, precision: Precision) -> Result<Precision>
     } else {
         gpu::place(hardware, Work::Inference, dry_run)?
     };
-    let device = placement.device;
+    let device = placement.device();
     if device == Device::Cpu && precision == Precision::F16 {
         return Err(gpu::needed_for("precision: f16", hardware, Work::Inference, "`int8` or `f32`"));
     }
