@@ -1,10 +1,10 @@
 //! The library's scores and metrics, over plain slices. Everything here is a public contract.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::maths::stats::{MetricValue, Separation, judge_classifier, judge_score};
+use crate::maths::stats::{Metric, MetricValue, Separation, judge_classifier, judge_score};
 use crate::maths::uncertainty::{Fitted, LatentScore, Method};
 use crate::support::error::{bad_input, require};
 use crate::support::random::{SEED, Seed};
@@ -64,7 +64,7 @@ fn check_latents(latents: &[impl AsRef<[f32]>], width: usize) -> Result<()> {
 
 /// Figures by the names that they have in a run's `metrics` table.
 #[derive(Clone, Debug)]
-pub struct Metrics(BTreeMap<&'static str, MetricValue>);
+pub struct Metrics(BTreeMap<Metric, MetricValue>);
 
 impl Metrics {
     /// How well a score finds a classifier's errors: `auroc`, `aupr`, `aurc`, `augrc`, `emd`, `js_distance`,
@@ -93,8 +93,9 @@ impl Metrics {
 
     /// A figure, or why the data leave it undefined.
     pub fn get(&self, name: &str) -> Result<f64> {
-        let figure = self.0.get(name).ok_or_else(|| {
-            bad_input!("no metric is named `{name}`; {}", crate::support::error::suggest(name, self.0.keys()))
+        let figure = self.0.get(&Metric::named(name)).ok_or_else(|| {
+            let names = BTreeSet::from_iter(self.0.keys().map(|metric| metric.name()));
+            bad_input!("no metric is named `{name}`; {}", crate::support::error::suggest(name, names))
         })?;
         figure.map_err(|reason| bad_input!("`{name}` is undefined: {reason}"))
     }

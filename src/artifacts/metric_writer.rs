@@ -5,6 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::artifacts::tables::{MetricRow, Writer};
+use crate::maths::stats::Metric;
 
 pub struct MetricWriter(Writer<MetricRow>);
 
@@ -17,12 +18,12 @@ impl MetricWriter {
     pub fn add<'a>(
         &mut self,
         row: &MetricRow,
-        figures: impl IntoIterator<Item = (&'a str, Result<f64, &'a str>)>,
+        figures: impl IntoIterator<Item = (Metric, Result<f64, &'a str>)>,
     ) -> Result<()> {
         figures.into_iter().try_for_each(|(metric, figure)| {
             let value = figure.ok();
             let reason = figure.err().map(Into::into);
-            self.0.push(MetricRow { metric: metric.into(), value, reason, ..row.clone() })
+            self.0.push(MetricRow { metric, value, reason, ..row.clone() })
         })
     }
 

@@ -10,6 +10,7 @@ use super::tables::{
     ReliabilityRow, RiskRow, SelectionRow, SeriesRow, SliceRow,
 };
 use super::{Ancestor, Artifact, Input, OF_OUTPUTS, Targets, of_outputs_and};
+use crate::maths::stats::Metric;
 use crate::support::files;
 
 pub struct Calibration {
@@ -109,7 +110,7 @@ impl Evaluation {
         &self,
         selections: impl IntoIterator<Item = &'a SelectionRow>,
     ) -> Result<Vec<SeriesRow>> {
-        let by_auroc = selections.into_iter().filter(|row| row.metric == "auroc");
+        let by_auroc = selections.into_iter().filter(|row| row.metric == Metric::Auroc);
         let picked: HashSet<_> = by_auroc.map(|row| (&row.method, &row.config, row.fold)).collect();
         let mut series = Vec::new();
         for row in tables::stream::<SeriesRow>(&self.dir)? {

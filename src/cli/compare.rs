@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::{FormatArgs, print, print_json, print_table};
+use crate::maths::stats::Metric;
 use crate::report::comparison::{all_pairs, read_sheet, test_family};
 use crate::report::{figure, p_value};
 use crate::support::log::log;
@@ -26,7 +27,7 @@ pub fn run(args: Args) -> Result<()> {
     for column in &sheet.passed_over {
         log(format!("note: the column `{column}` holds no number, so it is passed over"));
     }
-    let tests = test_family("pairs", "", all_pairs(&sheet.methods));
+    let tests = test_family("pairs", Metric::UNNAMED, all_pairs(&sheet.methods));
     if args.json {
         let tests = tests.iter().map(|test| {
             json!({

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{paired, print, print_json, print_table, printable};
 use crate::engine::runs::{self, Change, Run};
+use crate::maths::stats::Metric;
 use crate::report::nights::{PairedRuns, shown_value};
 
 #[derive(clap::Args)]
@@ -27,17 +28,17 @@ pub struct Args {
     json: bool,
 }
 
-const MAIN_METRICS: [&str; 10] = [
-    "accuracy",
-    "auroc",
-    "js_distance",
-    "ood_auroc",
-    "coverage",
-    "decided",
-    "decided_error",
-    "drifted",
-    "estimated_accuracy",
-    "acc@1",
+const MAIN_METRICS: [Metric; 10] = [
+    Metric::Accuracy,
+    Metric::Auroc,
+    Metric::JsDistance,
+    Metric::OodAuroc,
+    Metric::Coverage,
+    Metric::Decided,
+    Metric::DecidedError,
+    Metric::Drifted,
+    Metric::EstimatedAccuracy,
+    Metric::AccAt1,
 ];
 
 pub fn run(args: &Args) -> Result<()> {
@@ -80,17 +81,14 @@ impl Difference {
 
 fn print_changes(changes: &[Change], all: bool) -> Result<()> {
     let show = |value: &Value| printable(&shown_value(value));
-    let row = |Change { kind, name, a, b }: &Change| {
-        let figure = |value: &Value| value.as_f64().filter(|_| *kind == "metric");
+    let row = |Change { kind, name, a, b, metric }: &Change| {
+        let figure = |value: &Value| value.as_f64().filter(|_| metric.is_some());
         let [before, after] =
             [a, b].map(|value| figure(value).map_or_else(|| show(value), |value| format!("{value:.4}")));
         let step = figure(a).zip(figure(b)).map(|(a, b)| format!("{:+.4}", b - a));
         vec![kind.to_string(), name.clone(), before, "→".into(), after, step.unwrap_or_default()]
     };
-    let is_main = |change: &&Change| {
-        change.kind != "metric"
-            || MAIN_METRICS.iter().any(|metric| change.name.split(' ').next() == Some(metric))
-    };
+    let is_main = |change: &&Change| change.metric.is_none_or(|metric| MAIN_METRICS.contains(&metric));
     let rows: Vec<Vec<String>> = changes.iter().filter(|change| all || is_main(change)).map(row).collect();
     if !rows.is_empty() {
         print_table(&rows)?;

@@ -3,14 +3,15 @@
 use anyhow::Result;
 
 use super::{print, print_table, printable};
-use crate::report::nights::{BALANCED_ACCURACY, ChangedText, PairedFigure, PairedRuns};
+use crate::maths::stats::Metric;
+use crate::report::nights::{ChangedText, PairedFigure, PairedRuns};
 use crate::report::{figure, interval};
 
 /// Of the fixed texts, and of the broken ones.
 const FIRST_TEXTS: usize = 5;
 
 pub fn print_runs(runs: &PairedRuns, all: bool) -> Result<()> {
-    let [accuracies, mean_recalls] = ["accuracy", BALANCED_ACCURACY]
+    let [accuracies, mean_recalls] = [Metric::Accuracy, Metric::BalancedAccuracy]
         .map(|metric| Vec::from_iter(runs.paired.iter().filter(|row| row.metric == metric)));
     for (&accuracy, mean_recall) in accuracies.iter().zip(mean_recalls) {
         let classifier = &accuracy.classifier;
@@ -42,7 +43,7 @@ pub fn print_runs(runs: &PairedRuns, all: bool) -> Result<()> {
 
 fn cells(row: &PairedFigure) -> Vec<String> {
     let name = if row.method == "classifier" {
-        row.metric.clone()
+        row.metric.to_string()
     } else {
         format!("{} of {}", row.metric, row.method)
     };

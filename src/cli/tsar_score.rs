@@ -40,5 +40,7 @@ pub fn run(args: Args) -> Result<()> {
     if args.json {
         return print_json(&figures.collect::<IndexMap<_, _>>());
     }
-    print_table(&figures.map(|(name, value)| vec![name.into(), format!("{value:.4}")]).collect::<Vec<_>>())
+    print_table(
+        &figures.map(|(metric, value)| vec![metric.to_string(), format!("{value:.4}")]).collect::<Vec<_>>(),
+    )
 }

@@ -7,19 +7,20 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::items::{by_key, locate, read_tsar};
 use crate::input::table::Format;
+use crate::maths::stats::Metric;
 use crate::support::error::require;
 
-pub const METRICS: [&str; 10] = [
-    "acc@1",
-    "acc@1@top1",
-    "acc@2@top1",
-    "acc@3@top1",
-    "map@3",
-    "map@5",
-    "map@10",
-    "potential@3",
-    "potential@5",
-    "potential@10",
+pub const METRICS: [Metric; 10] = [
+    Metric::AccAt1,
+    Metric::AccAt1Top1,
+    Metric::AccAt2Top1,
+    Metric::AccAt3Top1,
+    Metric::MapAt3,
+    Metric::MapAt5,
+    Metric::MapAt10,
+    Metric::PotentialAt3,
+    Metric::PotentialAt5,
+    Metric::PotentialAt10,
 ];
 
 /// How many annotators gave each substitute, most first. The target itself is no substitute.

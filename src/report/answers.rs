@@ -8,7 +8,7 @@ use super::{ReportData, class_warnings, percent, percent_interval, rivals, rule}
 use crate::artifacts::Fold;
 use crate::artifacts::tables::{ShortcutRow, SliceRow};
 use crate::input::corpus::Cue;
-use crate::maths::stats::ClassCounts;
+use crate::maths::stats::{ClassCounts, Metric};
 use crate::support::error::some_of;
 
 /// A shortcut is alarming if this much of the accuracy rests on it.
@@ -16,8 +16,9 @@ const ALARMING_LOSS: f64 = 0.01;
 const SLICES_NAMED: usize = 2;
 
 pub fn accuracy(findings: &ReportData) -> Answer {
-    let [accuracy, low, high, texts] = ["accuracy", "accuracy_low", "accuracy_high", "texts"]
-        .map(|metric| findings.overall("classifier", metric));
+    let [accuracy, low, high, texts] =
+        [Metric::Accuracy, Metric::AccuracyLow, Metric::AccuracyHigh, Metric::Texts]
+            .map(|metric| findings.overall("classifier", metric));
     let texts = texts.unwrap_or_default();
     let majority = findings.classes.iter().max_by_key(|class| class.n).map(|class| {
         let share = percent(Some(class.n as f64 / texts));
@@ -93,7 +94,7 @@ pub fn labels(findings: &ReportData) -> Answer {
 
 /// The gravest first.
 pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
-    let accuracy = findings.overall("classifier", "accuracy");
+    let accuracy = findings.overall("classifier", Metric::Accuracy);
     let mut alarms =
         Vec::from_iter(findings.notes.iter().filter(|note| *note == Fold::LEAK_WARNING).cloned());
     alarms.extend(rule::alarms(&findings.rules.own));
@@ -107,7 +108,8 @@ pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
         })
         .unzip();
     alarms.extend(class_warnings(&names, &counts));
-    let cues = Cue::ALL.into_iter().filter_map(|cue| Some((cue, findings.overall(cue.name(), "accuracy")?)));
+    let cues =
+        Cue::ALL.into_iter().filter_map(|cue| Some((cue, findings.overall(cue.name(), Metric::Accuracy)?)));
     let best_cue = cues.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, own)| Some(*own) >= accuracy);
     alarms.extend(best_cue.map(|(cue, own)| {
         format!(
@@ -138,9 +140,9 @@ pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
     });
     alarms.extend(is_flattered.then(|| duplicate_summary(findings)));
     if let Some(changed) =
-        findings.overall("classifier", "test_labels_changed").filter(|&changed| changed > 0.0)
+        findings.overall("classifier", Metric::TestLabelsChanged).filter(|&changed| changed > 0.0)
     {
-        let before = percent(findings.overall("classifier", "accuracy_on_source_labels"));
+        let before = percent(findings.overall("classifier", Metric::AccuracyOnSourceLabels));
         alarms.push(format!(
             "{changed} test labels were corrected. On the source's labels, the accuracy is {before}."
         ));

@@ -10,7 +10,7 @@ use super::grid::{Grid, line};
 use super::{ReportData, p_value, percent, percent_interval};
 use crate::artifacts::TextId;
 use crate::artifacts::tables::{ClassRow, MistakeRow, SliceRow};
-use crate::maths::stats::FEWEST_IN_SLICE;
+use crate::maths::stats::{FEWEST_IN_SLICE, Metric};
 
 const ROWS_DRAWN: usize = 10;
 const MOST_CLASSES: usize = 2000;
@@ -119,7 +119,7 @@ pub fn slices(findings: &ReportData) -> Grid {
 }
 
 pub fn figures(findings: &ReportData) -> Result<Vec<Figure>> {
-    let accuracy = findings.overall("classifier", "accuracy");
+    let accuracy = findings.overall("classifier", Metric::Accuracy);
     let class = |class: &ClassRow| {
         let interval = class.recall_low.zip(class.recall_high);
         Some(Row { name: class.class.clone(), value: class.recall?, interval, ..Row::default() })

@@ -9,11 +9,11 @@ use super::chart::{Emphasis, Figure, MOST_SERIES, Mark, Row, Series, drawn, line
 use super::comparison::evidence::{over_guessing, series_of};
 use super::thesis::sweeps;
 use crate::artifacts::tables::TrainingRow;
-use crate::maths::stats::{extent, histogram, mean_sd};
+use crate::maths::stats::{Metric, extent, histogram, mean_sd};
 
 const BINS: usize = 20;
 const CURVES_SHOWN: usize = 3;
-const MEASURES: [(&str, &str); 2] = [("js_distance", "JS distance"), ("auroc", "AUROC")];
+const MEASURES: [Metric; 2] = [Metric::JsDistance, Metric::Auroc];
 
 /// A test or out-of-domain text's latent, in two dimensions.
 pub struct LatentPoint {
@@ -84,16 +84,17 @@ pub fn histograms(findings: &ReportData) -> Result<Vec<Figure>> {
 
 /// The thesis's figures: the distance by fold, by rate and passes, and by ensemble size. Each has its AUROC beside it.
 pub fn thesis(findings: &ReportData) -> Result<Vec<Figure>> {
-    let mut figures = Vec::from(MEASURES.map(|(metric, title)| {
+    let mut figures = Vec::from(MEASURES.map(|metric| {
+        let title = metric.title();
         let row = |method: &str| {
-            let picked = findings.picked(method, "js_distance");
+            let picked = findings.picked(method, Metric::JsDistance);
             let ticks = picked.iter().filter_map(|row| {
                 Some((
                     format!("fold {}", row.fold),
                     findings.value(method, &row.config, Some(row.fold), metric)?,
                 ))
             });
-            let value = findings.spread(method, "js_distance", metric).0?;
+            let value = findings.spread(method, Metric::JsDistance, metric).0?;
             (picked.len() > 1).then(|| Row {
                 name: method.into(),
                 value,
@@ -108,7 +109,8 @@ pub fn thesis(findings: &ReportData) -> Result<Vec<Figure>> {
     for ((method, reduction), sweep) in sweeps(findings) {
         let counted = if method == "deb" { "members" } else { "passes" };
         for (part, settings) in Vec::from_iter(sweep).chunks(MOST_SERIES).enumerate() {
-            for (place, (metric, title)) in MEASURES.into_iter().enumerate() {
+            for (place, metric) in MEASURES.into_iter().enumerate() {
+                let title = metric.title();
                 let series = settings.iter().enumerate().map(|(style, (name, sizes))| {
                     let means =
                         sizes.iter().filter_map(|(&n, values)| Some((n as f64, mean_sd(&values[place]).0?)));

@@ -45,7 +45,7 @@ use crate::artifacts::tables::{
     ShortcutRow, SliceRow, TrainingRow,
 };
 use crate::artifacts::{Audit, FoldId, TextId};
-use crate::maths::stats::mean_sd;
+use crate::maths::stats::{Metric, Notation, mean_sd};
 use crate::model::checkpoint::TokenAudit;
 use crate::support::error::some_of;
 
@@ -200,7 +200,7 @@ impl ReportData {
         self.sources.get(&id).map(|source| source.place.clone()).unwrap_or_default()
     }
 
-    fn value(&self, method: &str, config: &str, fold: Option<FoldId>, metric: &str) -> Option<f64> {
+    fn value(&self, method: &str, config: &str, fold: Option<FoldId>, metric: Metric) -> Option<f64> {
         let wanted = |row: &&MetricRow| {
             row.fold == fold && row.metric == metric && row.method == method && row.config == config
         };
@@ -208,7 +208,7 @@ impl ReportData {
     }
 
     /// A metric over all folds, of a method that has one configuration.
-    fn overall(&self, method: &str, metric: &str) -> Option<f64> {
+    fn overall(&self, method: &str, metric: Metric) -> Option<f64> {
         self.value(method, "default", None, metric)
     }
 
@@ -219,18 +219,18 @@ impl ReportData {
     }
 
     /// A method's configuration in each fold, when they are picked by the metric `by`.
-    fn picked(&self, method: &str, by: &str) -> Vec<&SelectionRow> {
+    fn picked(&self, method: &str, by: Metric) -> Vec<&SelectionRow> {
         self.selections.iter().filter(|row| row.method == method && row.metric == by).collect()
     }
 
     /// Any metric's value in each fold that has one, for those configurations.
-    fn values(&self, method: &str, by: &str, metric: &str) -> Vec<f64> {
+    fn values(&self, method: &str, by: Metric, metric: Metric) -> Vec<f64> {
         let value = |row: &&SelectionRow| self.value(method, &row.config, Some(row.fold), metric);
         self.picked(method, by).iter().filter_map(value).collect()
     }
 
     /// Their mean and standard deviation.
-    fn spread(&self, method: &str, by: &str, metric: &str) -> (Option<f64>, Option<f64>) {
+    fn spread(&self, method: &str, by: Metric, metric: Metric) -> (Option<f64>, Option<f64>) {
         mean_sd(&self.values(method, by, metric))
     }
 }
@@ -244,6 +244,22 @@ fn quoted(text: &str) -> String {
 }
 
 const UNDEFINED: &str = "–";
+
+/// A value in its metric's notation.
+pub fn shown(metric: Metric, value: Option<f64>) -> String {
+    match metric.notation() {
+        Notation::Percent => percent(value),
+        Notation::Decimal => figure(value),
+    }
+}
+
+/// An interval in its metric's notation.
+pub fn shown_interval(metric: Metric, low: Option<f64>, high: Option<f64>) -> String {
+    match metric.notation() {
+        Notation::Percent => percent_interval(low, high),
+        Notation::Decimal => interval(low, high),
+    }
+}
 
 pub fn figure(value: Option<f64>) -> String {
     value.map_or(UNDEFINED.into(), |value| format!("{value:.3}").replace("-0.000", "0.000").replace('-', "−"))

@@ -4,6 +4,7 @@ use super::nights::LEVEL;
 use super::page::Answer;
 use super::{Grid, ReportData, figure, line, p_clause, p_value, percent};
 use crate::artifacts::tables::{BaselineRow, CandidateRow};
+use crate::maths::stats::Metric;
 use crate::support::error::some_of;
 
 const ALARMS_OF_A_KIND: usize = 3;
@@ -31,7 +32,7 @@ fn is_ahead(row: &BaselineRow) -> bool {
 
 pub fn alarms(findings: &ReportData) -> Vec<String> {
     let rows = best_first(&findings.baselines);
-    let accuracy = percent(findings.overall("classifier", "accuracy"));
+    let accuracy = percent(findings.overall("classifier", Metric::Accuracy));
     let leak = |row: &&BaselineRow| {
         format!(
             "{} gives the label away: it is right on {}, against the classifier's {accuracy}. Unless it is a copy of \

@@ -6,16 +6,24 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::comparison::evidence::series_of;
 use super::grid::{Grid, line};
-use super::{ReportData, audit_lines, figure, percent};
+use super::{ReportData, audit_lines, figure, percent, shown};
 use crate::artifacts::FoldId;
 use crate::artifacts::tables::{MetricRow, SeriesRow};
 use crate::input::corpus::Cue;
-use crate::maths::stats::{decided_share, extent, mean_sd};
+use crate::maths::stats::{Metric, decided_share, extent, mean_sd};
 
 pub fn classifier(findings: &ReportData) -> Grid {
-    let metrics = ["accuracy", "precision", "recall", "f1", "ece", "nll", "brier"];
+    let metrics = [
+        Metric::Accuracy,
+        Metric::Precision,
+        Metric::Recall,
+        Metric::F1,
+        Metric::Ece,
+        Metric::Nll,
+        Metric::Brier,
+    ];
     let methods = ["classifier", "ensemble"].into_iter().chain(Cue::ALL.map(Cue::name));
-    let rows = methods.filter(|method| findings.overall(method, "accuracy").is_some());
+    let rows = methods.filter(|method| findings.overall(method, Metric::Accuracy).is_some());
     let rows =
         rows.map(|method| line(method, metrics.map(|metric| figure(findings.overall(method, metric)))));
     let classes: Vec<&String> = findings.audit.labels.keys().collect();
@@ -28,7 +36,7 @@ pub fn classifier(findings: &ReportData) -> Grid {
     Grid::new(
         "classifier",
         format!("All test texts. Precision, recall and F1 {scope}"),
-        ["Method", "Accuracy", "Precision", "Recall", "F1", "ECE", "NLL", "Brier"],
+        line("Method", metrics.map(|metric| metric.title().into())),
         rows,
     )
 }
@@ -97,25 +105,32 @@ pub fn decided(findings: &ReportData) -> Grid {
 
 pub fn calibration(findings: &ReportData) -> Vec<Grid> {
     let temperatures =
-        findings.metrics.iter().filter(|row| row.metric == "temperature").filter_map(|row| row.value);
+        findings.metrics.iter().filter(|row| row.metric == Metric::Temperature).filter_map(|row| row.value);
     let scaled = mean_sd(&temperatures.collect::<Vec<_>>()).0.map(|temperature| {
         let row = |method, name, temperature| {
             line(
                 name,
                 [Some(temperature)]
                     .into_iter()
-                    .chain(["ece", "nll", "brier"].map(|metric| findings.overall(method, metric)))
+                    .chain(
+                        [Metric::Ece, Metric::Nll, Metric::Brier]
+                            .map(|metric| findings.overall(method, metric)),
+                    )
                     .map(figure),
             )
         };
         [row("classifier", "As predicted", 1.0), row("calibrated", "After scaling", temperature)]
     });
     let of_sets = |metric| findings.overall("conformal", metric);
-    let sets = of_sets("coverage").map(|_| {
-        let shares =
-            ["target_coverage", "coverage", "single_share", "single_accuracy"].map(of_sets).map(percent);
-        shares.into_iter().chain([figure(of_sets("set_size"))]).collect()
-    });
+    let set_metrics = [
+        Metric::TargetCoverage,
+        Metric::Coverage,
+        Metric::SingleShare,
+        Metric::SingleAccuracy,
+        Metric::SetSize,
+    ];
+    let sets =
+        of_sets(Metric::Coverage).map(|_| set_metrics.map(|metric| shown(metric, of_sets(metric))).into());
     vec![
         Grid::new(
             "temperature",
@@ -126,7 +141,7 @@ pub fn calibration(findings: &ReportData) -> Vec<Grid> {
         Grid::new(
             "conformal",
             "Split conformal sets, with thresholds from each fold's calibration rows",
-            ["Target coverage", "Measured coverage", "Sets of one class", "Of those, right", "Mean size"],
+            set_metrics.map(Metric::title),
             sets,
         ),
     ]
@@ -141,16 +156,16 @@ pub fn domains(findings: &ReportData) -> Vec<Grid> {
             .iter()
             .filter(|row| row.corpus.as_ref() == Some(corpus) && row.fold.is_some())
             .collect();
-        let mean = |method: &str, metric: &str, keep: &dyn Fn(&MetricRow) -> bool| {
+        let mean = |method: &str, metric: Metric, keep: &dyn Fn(&MetricRow) -> bool| {
             let rows =
                 measured.iter().filter(|row| row.method == method && row.metric == metric && keep(row));
             mean_sd(&rows.filter_map(|row| row.value).collect::<Vec<_>>()).0
         };
         let row = |name: &str, method: &str, keep: &dyn Fn(&MetricRow) -> bool| {
-            line(name, ["ood_auroc", "ood_fpr95"].map(|metric| figure(mean(method, metric, keep))))
+            line(name, [Metric::OodAuroc, Metric::OodFpr95].map(|metric| figure(mean(method, metric, keep))))
         };
         let of_score = |method: &str| {
-            let picked = findings.picked(method, "auroc");
+            let picked = findings.picked(method, Metric::Auroc);
             let mut cells = row(method, method, &|row| {
                 picked.iter().any(|pick| Some(pick.fold) == row.fold && pick.config == row.config)
             });
@@ -158,7 +173,7 @@ pub fn domains(findings: &ReportData) -> Vec<Grid> {
                 measured.iter().filter(|row| row.method == method).map(|row| &row.config).collect();
             let all: Vec<f64> = configs
                 .iter()
-                .filter_map(|&config| mean(method, "ood_auroc", &|row| row.config == *config))
+                .filter_map(|&config| mean(method, Metric::OodAuroc, &|row| row.config == *config))
                 .collect();
             let (low, high) = extent(&all).filter(|_| all.len() > 1).unzip();
             cells.extend([low, high].map(figure));
@@ -230,7 +245,7 @@ pub fn undefined(findings: &ReportData) -> Vec<String> {
 }
 
 pub fn audit(findings: &ReportData) -> Grid {
-    let cues = Cue::ALL.map(|cue| (cue.name(), findings.overall(cue.name(), "accuracy")));
+    let cues = Cue::ALL.map(|cue| (cue.name(), findings.overall(cue.name(), Metric::Accuracy)));
     let lines = audit_lines(&findings.audit, findings.tokens.as_ref(), &cues.into());
     Grid::new("audit", "The audit", ["Check", "Found"], lines)
 }

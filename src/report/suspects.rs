@@ -4,6 +4,7 @@ use super::grid::{Grid, line};
 use super::nights::RESAMPLES;
 use super::{ReportData, UNDEFINED, percent, resampled_p};
 use crate::artifacts::tables::{LabelIssueRow, NearDuplicateRow, ShortcutRow};
+use crate::maths::stats::Metric;
 use crate::support::error::some_of;
 
 /// The flagged labels are listed up to this many, and the sheet has the rest.
@@ -25,8 +26,8 @@ impl ReportData {
     /// The share of test texts that nearly repeat a training text, and the accuracy on the others.
     pub(super) fn without_duplicates(&self) -> Option<(f64, Option<f64>)> {
         let found = self.near_duplicates.as_ref()?;
-        let texts = self.overall("classifier", "texts")?;
-        let right = self.overall("classifier", "accuracy")? * texts;
+        let texts = self.overall("classifier", Metric::Texts)?;
+        let right = self.overall("classifier", Metric::Accuracy)? * texts;
         let others = texts - found.len() as f64;
         let right_of_others = right - found.iter().filter(|row| row.correct).count() as f64;
         Some((found.len() as f64 / texts, (others > 0.0).then(|| right_of_others.max(0.0) / others)))
@@ -107,7 +108,7 @@ pub fn shortcut_summary(findings: &ReportData) -> Vec<String> {
         None => {
             let leaks = some_of(&Vec::from_iter(audit.leaks.iter().map(|leak| &leak.character)));
             let mut lines = vec![format!("These leak the label: {leaks}.")];
-            let [with, without] = ["accuracy_with_leaks", "accuracy_without_leaks"]
+            let [with, without] = [Metric::AccuracyWithLeaks, Metric::AccuracyWithoutLeaks]
                 .map(|metric| findings.overall("classifier", metric));
             lines.extend(with.and(without).map(|_| {
                 format!(
@@ -163,7 +164,7 @@ pub fn duplicate_summary(findings: &ReportData) -> String {
         return "No test text is nearly the same as a training text.".into();
     }
     let others = accuracy.map(|accuracy| {
-        let all = percent(findings.overall("classifier", "accuracy"));
+        let all = percent(findings.overall("classifier", Metric::Accuracy));
         format!(" The accuracy is {} on the other test texts, against {all} on all.", percent(Some(accuracy)))
     });
     format!(

@@ -8,7 +8,7 @@ use super::grid::{Grid, line};
 use super::{ReportData, figure, p_value};
 use crate::artifacts::FoldId;
 use crate::artifacts::tables::ComparisonRow;
-use crate::maths::stats::mean_sd;
+use crate::maths::stats::{Metric, mean_sd};
 
 /// The thesis's methods, and the free one.
 const ITS_METHODS: [&str; 5] = ["softmax", "mcd", "deb", "fde_hist", "fde_kde"];
@@ -16,22 +16,22 @@ const ITS_METHODS: [&str; 5] = ["softmax", "mcd", "deb", "fde_hist", "fde_kde"];
 /// The thesis's Table 5.4, with the AUROC of the same configurations under each line.
 pub fn by_fold(findings: &ReportData) -> Grid {
     let folds: BTreeSet<FoldId> = findings.selections.iter().map(|row| row.fold).collect();
-    let row = |method: &str, metric: &str, title: &str| {
-        let picked = findings.picked(method, "js_distance");
+    let row = |method: &str, metric: Metric, title: &str| {
+        let picked = findings.picked(method, Metric::JsDistance);
         let value = |&fold: &FoldId| {
             let config = &picked.iter().find(|row| row.fold == fold)?.config;
             findings.value(method, config, Some(fold), metric)
         };
-        let (mean, deviation) = findings.spread(method, "js_distance", metric);
-        let floor =
-            (metric == "js_distance").then(|| figure(findings.spread(method, "js_distance", "js_floor").0));
+        let (mean, deviation) = findings.spread(method, Metric::JsDistance, metric);
+        let floor = (metric == Metric::JsDistance)
+            .then(|| figure(findings.spread(method, Metric::JsDistance, Metric::JsFloor).0));
         let summary = [figure(mean), figure(deviation), floor.unwrap_or_default()];
         line(format!("{method}, {title}"), summary.into_iter().chain(folds.iter().map(value).map(figure)))
     };
     let rows = findings
         .methods()
         .into_iter()
-        .flat_map(|method| [row(method, "js_distance", "JS"), row(method, "auroc", "AUROC")]);
+        .flat_map(|method| [row(method, Metric::JsDistance, "JS"), row(method, Metric::Auroc, "AUROC")]);
     let header = ["Score", "Mean", "SD", "Floor"]
         .map(String::from)
         .into_iter()
@@ -46,7 +46,7 @@ pub fn by_fold(findings: &ReportData) -> Grid {
 
 /// The tests among the thesis's own methods, or among all of them.
 pub fn pairwise_tests(findings: &ReportData, all: bool) -> Vec<Grid> {
-    let mut by_metric: IndexMap<&str, Vec<Vec<String>>> = IndexMap::new();
+    let mut by_metric: IndexMap<Metric, Vec<Vec<String>>> = IndexMap::new();
     for test in findings.comparisons.iter().filter(|row| row.family == "pairs") {
         let ComparisonRow { a, b, n, w, .. } = test;
         if all || [a, b].iter().all(|method| ITS_METHODS.contains(&method.as_str())) {
@@ -54,7 +54,7 @@ pub fn pairwise_tests(findings: &ReportData, all: bool) -> Vec<Grid> {
             let cells = cells
                 .chain([test.p_value, test.p_smallest].map(p_value))
                 .chain([test.difference, test.effect].map(figure));
-            by_metric.entry(&test.metric).or_default().push(line(format!("{a} against {b}"), cells));
+            by_metric.entry(test.metric).or_default().push(line(format!("{a} against {b}"), cells));
         }
     }
     let header = ["Pair", "Folds", "W", "Raw p", "Smallest p", "Difference", "Effect"];
@@ -72,7 +72,7 @@ pub type Sweep = IndexMap<String, BTreeMap<usize, [Vec<f64>; 2]>>;
 pub fn sweeps(findings: &ReportData) -> IndexMap<(&str, &str), Sweep> {
     let mut sweeps: IndexMap<(&str, &str), Sweep> = IndexMap::new();
     for row in findings.metrics.iter().filter(|row| row.fold.is_some()) {
-        let place = ["js_distance", "auroc"].iter().position(|metric| row.metric == *metric);
+        let place = [Metric::JsDistance, Metric::Auroc].iter().position(|metric| row.metric == *metric);
         if let (Some(place), Some(n), Some(reduction)) = (place, row.n, &row.reduction) {
             let is_own = |part: &&str| {
                 !part.starts_with("n=") && !part.starts_with("reduction=") && *part != "sites=all"
@@ -109,34 +109,34 @@ pub fn picked(findings: &ReportData) -> Grid {
                 findings.picked(method, by).iter().map(|row| row.config.as_str()).collect();
             Vec::from_iter(distinct).join(" | ").replace(',', ", ")
         };
-        line(method, ["js_distance", "auroc"].map(configs))
+        line(method, [Metric::JsDistance, Metric::Auroc].map(configs))
     };
     let header = ["Score", "By JS distance", "By AUROC"];
     Grid::new("configurations", "The configurations picked", header, findings.methods().into_iter().map(row))
 }
 
 pub fn pooled(findings: &ReportData) -> Grid {
-    let mut configs: IndexMap<(&str, &str), IndexMap<&str, Option<f64>>> = IndexMap::new();
+    let mut configs: IndexMap<(&str, &str), IndexMap<Metric, Option<f64>>> = IndexMap::new();
     for row in findings.metrics.iter().filter(|row| row.fold.is_none()) {
-        configs.entry((&row.method, &row.config)).or_default().insert(&row.metric, row.value);
+        configs.entry((&row.method, &row.config)).or_default().insert(row.metric, row.value);
     }
-    let metrics = ["auroc", "js_distance", "js_floor", "js_divergence", "emd", "aupr", "aurc", "augrc"];
-    let scores = configs.iter().filter(|(_, values)| values.contains_key("auroc"));
+    let metrics = [
+        Metric::Auroc,
+        Metric::JsDistance,
+        Metric::JsFloor,
+        Metric::JsDivergence,
+        Metric::Emd,
+        Metric::Aupr,
+        Metric::Aurc,
+        Metric::Augrc,
+    ];
+    let scores = configs.iter().filter(|(_, values)| values.contains_key(&Metric::Auroc));
     let rows = scores.map(|((method, config), values)| {
-        let inverted = if values["auroc"].is_some_and(|auroc| auroc < 0.5) { " (inverted)" } else { "" };
-        let figures = metrics.map(|metric| figure(values.get(metric).copied().flatten()));
+        let inverted =
+            if values[&Metric::Auroc].is_some_and(|auroc| auroc < 0.5) { " (inverted)" } else { "" };
+        let figures = metrics.map(|metric| figure(values.get(&metric).copied().flatten()));
         line(format!("{method}: {}{inverted}", config.replace(',', ", ")), figures)
     });
-    let header = [
-        "Configuration",
-        "AUROC",
-        "JS distance",
-        "JS floor",
-        "JS divergence",
-        "EMD",
-        "AUPR",
-        "AURC",
-        "AUGRC",
-    ];
+    let header = line("Configuration", metrics.map(|metric| metric.title().into()));
     Grid::new("pooled", "The folds pooled, with scores ranked within each fold", header, rows)
 }

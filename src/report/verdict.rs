@@ -8,7 +8,7 @@ use super::grid::{Grid, line};
 use super::{ReportData, figure, interval, p_clause, p_value, percent};
 use crate::artifacts::Conclusion;
 use crate::artifacts::tables::ComparisonRow;
-use crate::maths::stats::{FEWEST_ERRORS, Gain};
+use crate::maths::stats::{FEWEST_ERRORS, Gain, Metric};
 use crate::maths::uncertainty::{FREE, baseline};
 
 #[derive(Serialize)]
@@ -41,7 +41,7 @@ fn in_words(test: &ComparisonRow) -> String {
 
 impl ReportData {
     pub(super) fn auroc(&self, method: &str) -> Option<f64> {
-        self.spread(method, "auroc", "auroc").0
+        self.spread(method, Metric::Auroc, Metric::Auroc).0
     }
 
     /// Whether the whole interval of its AUROC is below guessing.
@@ -51,7 +51,7 @@ impl ReportData {
     }
 
     pub(super) fn passes(&self, method: &str) -> f64 {
-        self.spread(method, "auroc", "forward_passes").0.unwrap_or(1.0)
+        self.spread(method, Metric::Auroc, Metric::ForwardPasses).0.unwrap_or(1.0)
     }
 
     pub(super) fn baseline(&self) -> &'static str {
@@ -278,8 +278,9 @@ fn the_rest(findings: &ReportData) -> Vec<String> {
     judged.retain(|method| !unjudged.contains(method) && (unjudged.is_empty() || *method != baseline));
     let (inverted, mut misleading): (Vec<&str>, Vec<&str>) =
         judged.into_iter().partition(|method| findings.is_inverted(method));
-    misleading
-        .retain(|method| findings.spread(method, "js_distance", "auroc").0.is_some_and(|auroc| auroc < 0.5));
+    misleading.retain(|method| {
+        findings.spread(method, Metric::JsDistance, Metric::Auroc).0.is_some_and(|auroc| auroc < 0.5)
+    });
     let lists = [
         (
             "Inverted".into(),
@@ -301,11 +302,11 @@ fn the_rest(findings: &ReportData) -> Vec<String> {
 
 /// How often the classifier is right, and what abstaining by the recommended score buys.
 fn in_practice(findings: &ReportData, method: &str) -> Vec<String> {
-    let accuracy = |method: &str| percent(findings.overall(method, "accuracy"));
-    let texts = findings.overall("classifier", "texts").unwrap_or(0.0);
+    let accuracy = |method: &str| percent(findings.overall(method, Metric::Accuracy));
+    let texts = findings.overall("classifier", Metric::Texts).unwrap_or(0.0);
     let mut lines =
         vec![format!("The classifier is right on {} of {texts} test texts.", accuracy("classifier"))];
-    if findings.overall("length", "accuracy").is_some() {
+    if findings.overall("length", Metric::Accuracy).is_some() {
         lines[0] += &format!(
             " Length alone gets {}, and sentence count alone {}.",
             accuracy("length"),
@@ -346,7 +347,8 @@ pub fn table(findings: &ReportData) -> Grid {
         if findings.is_inverted(method) {
             tested[4].insert_str(0, "inverted; ");
         }
-        let figures = [findings.auroc(method), findings.spread(method, "auroc", "js_distance").0].map(figure);
+        let figures = [findings.auroc(method), findings.spread(method, Metric::Auroc, Metric::JsDistance).0]
+            .map(figure);
         line(method, figures.into_iter().chain([format!("{:.0}", findings.passes(method))]).chain(tested))
     };
     let header = ["Score", "AUROC", "JS distance", "Passes", "Gain"].into_iter().chain(TEST_HEADER);

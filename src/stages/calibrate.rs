@@ -10,8 +10,8 @@ use crate::artifacts::{
 };
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::stats::{
-    MetricValue, at_temperature, conformal_rank, conformal_threshold, fit_temperature, judge_classifier,
-    reliability,
+    Metric, MetricValue, at_temperature, conformal_rank, conformal_threshold, fit_temperature,
+    judge_classifier, reliability,
 };
 use crate::stages::shared::check_count;
 use crate::support::error::require;
@@ -87,8 +87,8 @@ impl Stage for Calibrate {
                     "A fold has {cause} for the coverage asked, so its conformal sets hold every class."
                 ));
             }
-            metrics.add(&MetricRow::blank("calibrated", Some(fold)), [("temperature", temperature)])?;
-            metrics.add(&MetricRow::blank("conformal", Some(fold)), [("threshold", threshold)])?;
+            metrics.add(&MetricRow::blank("calibrated", Some(fold)), [(Metric::Temperature, temperature)])?;
+            metrics.add(&MetricRow::blank("conformal", Some(fold)), [(Metric::Threshold, threshold)])?;
             self.judge(
                 &tested,
                 Some(fold),
@@ -170,9 +170,10 @@ impl Calibrate {
         metrics: &mut MetricWriter,
     ) -> Result<()> {
         let figures = judge_classifier(probs, labels, classes, self.bins).into_iter();
-        let figures = figures.filter(|(name, _)| ["ece", "nll", "brier"].contains(name));
         let figures =
-            figures.map(|(name, figure)| (name, figure.map_err(|own| no_temperature.unwrap_or(own))));
+            figures.filter(|(metric, _)| [Metric::Ece, Metric::Nll, Metric::Brier].contains(metric));
+        let figures =
+            figures.map(|(metric, figure)| (metric, figure.map_err(|own| no_temperature.unwrap_or(own))));
         metrics.add(&MetricRow::blank("calibrated", fold), figures)?;
 
         let mean = |values: Vec<f64>| -> MetricValue {
@@ -183,11 +184,11 @@ impl Calibrate {
         metrics.add(
             &MetricRow::blank("conformal", fold),
             [
-                ("target_coverage", Ok(self.coverage)),
-                ("coverage", mean(sets.iter().map(|&(_, covered)| covered.into()).collect())),
-                ("set_size", mean(sets.iter().map(|&(size, _)| size as f64).collect())),
-                ("single_share", mean(sets.iter().map(|&(size, _)| (size == 1).into()).collect())),
-                ("single_accuracy", mean(single.map(|&(_, covered)| covered.into()).collect())),
+                (Metric::TargetCoverage, Ok(self.coverage)),
+                (Metric::Coverage, mean(sets.iter().map(|&(_, covered)| covered.into()).collect())),
+                (Metric::SetSize, mean(sets.iter().map(|&(size, _)| size as f64).collect())),
+                (Metric::SingleShare, mean(sets.iter().map(|&(size, _)| (size == 1).into()).collect())),
+                (Metric::SingleAccuracy, mean(single.map(|&(_, covered)| covered.into()).collect())),
             ],
         )
     }

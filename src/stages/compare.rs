@@ -9,11 +9,10 @@ use serde::{Deserialize, Serialize};
 use crate::artifacts::tables::{self, ComparisonRow, RiskRow, SeriesRow};
 use crate::artifacts::{Artifact, Comparisons, Conclusion, Evaluation, Targets};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::maths::stats::{bootstrap_auroc_difference, decided_share, risks};
+use crate::maths::stats::{Metric, bootstrap_auroc_difference, decided_share, risks};
 use crate::maths::uncertainty::{FREE, baseline};
 use crate::report::comparison::evidence::{Family, paired, series_of};
 use crate::report::comparison::{self, Picked, Selection};
-use crate::stages::shared::spelled;
 use crate::support::error::require;
 use crate::support::random::{SEED, Seed};
 
@@ -23,7 +22,7 @@ use crate::support::random::{SEED, Seed};
 #[serde(default, deny_unknown_fields)]
 pub struct Compare {
     /// The metrics on which all pairs are tested. `js_distance` and `auroc` always are.
-    metrics: Vec<Metric>,
+    metrics: Vec<ScoreMetric>,
     /// Which folds pick the configuration that a fold is tested with.
     selection: Selection,
     /// As in the `bundle` stage, whose value it takes. With no bundle, this and the next three set the report's rule.
@@ -40,9 +39,10 @@ pub struct Compare {
     seed: u64,
 }
 
+// The metrics that judge a score, which are all that this stage accepts.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Metric {
+enum ScoreMetric {
     JsDistance,
     Auroc,
     JsDivergence,
@@ -50,6 +50,20 @@ enum Metric {
     Aupr,
     Aurc,
     Augrc,
+}
+
+impl From<ScoreMetric> for Metric {
+    fn from(metric: ScoreMetric) -> Self {
+        match metric {
+            ScoreMetric::JsDistance => Self::JsDistance,
+            ScoreMetric::Auroc => Self::Auroc,
+            ScoreMetric::JsDivergence => Self::JsDivergence,
+            ScoreMetric::Emd => Self::Emd,
+            ScoreMetric::Aupr => Self::Aupr,
+            ScoreMetric::Aurc => Self::Aurc,
+            ScoreMetric::Augrc => Self::Augrc,
+        }
+    }
 }
 
 impl Default for Compare {
@@ -80,7 +94,7 @@ impl Stage for Compare {
     fn prepare(&mut self, _: &mut Setup) -> Result<()> {
         require!((100..=1_000_000).contains(&self.resamples), "`resamples` must be from 100 to 1000000");
         self.targets().check()?;
-        self.metrics.extend([Metric::JsDistance, Metric::Auroc]);
+        self.metrics.extend([ScoreMetric::JsDistance, ScoreMetric::Auroc]);
         self.metrics.sort();
         self.metrics.dedup();
         Ok(())
@@ -99,11 +113,9 @@ impl Stage for Compare {
         }
         let mut selections = Vec::new();
         let mut comparisons = Vec::new();
-        for &metric in &self.metrics {
-            let name = spelled(&metric);
-            let higher_is_better = !matches!(metric, Metric::Aurc | Metric::Augrc);
-            let methods = comparison::pick(&metrics, &name, higher_is_better, self.selection);
-            comparisons.extend(comparison::test_family("pairs", &name, comparison::all_pairs(&methods)));
+        for metric in self.metrics.iter().copied().map(Metric::from) {
+            let methods = comparison::pick(&metrics, metric, self.selection);
+            comparisons.extend(comparison::test_family("pairs", metric, comparison::all_pairs(&methods)));
             if metric == Metric::Auroc {
                 let series = evaluation.picked_series(methods.iter().flat_map(|method| &method.folds))?;
                 comparisons.extend(self.verdict(&evaluation, &methods, &series, takes_first)?);
@@ -167,7 +179,7 @@ impl Compare {
         picked: &[SeriesRow],
         rivals: &[(&str, Vec<&SeriesRow>)],
     ) -> Vec<ComparisonRow> {
-        let mut rows = comparison::test_family(name, "auroc", pairs);
+        let mut rows = comparison::test_family(name, Metric::Auroc, pairs);
         let tested = rows.iter().filter(|row| row.difference.is_some()).count().max(1);
         for row in &mut rows {
             let a = series_of(&row.a, picked);

@@ -16,6 +16,7 @@ use crate::deploy::bundle::{Bundle, Decision, Judgement};
 use crate::deploy::predict::Passages;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::table::Format;
+use crate::maths::stats::Metric;
 use crate::maths::uncertainty::Ranking;
 use crate::model::onnx::Precision;
 use crate::model::{Classifier, ModelFormat};
@@ -232,12 +233,12 @@ impl Drift {
             Ok(copies.map(|(_, count)| count).sum::<usize>() as f64 / batch.texts() as f64)
         };
         let figures = [
-            ("drifted", Ok(f64::from(!signs.is_empty()))),
-            ("review", share(|judgement| judgement.decision == Decision::Review)),
-            ("out_of_domain", share(|judgement| judgement.out_of_domain)),
-            ("estimated_accuracy", accuracy.map(|[estimate, _, _]| estimate)),
-            ("estimated_accuracy_low", accuracy.map(|[_, low, _]| low)),
-            ("estimated_accuracy_high", accuracy.map(|[_, _, high]| high)),
+            (Metric::Drifted, Ok(f64::from(!signs.is_empty()))),
+            (Metric::Review, share(|judgement| judgement.decision == Decision::Review)),
+            (Metric::OutOfDomain, share(|judgement| judgement.out_of_domain)),
+            (Metric::EstimatedAccuracy, accuracy.map(|[estimate, _, _]| estimate)),
+            (Metric::EstimatedAccuracyLow, accuracy.map(|[_, low, _]| low)),
+            (Metric::EstimatedAccuracyHigh, accuracy.map(|[_, _, high]| high)),
         ];
         metrics.add(&MetricRow::blank("drift", None), figures)?;
         if batch.texts() + batch.empty_rows > judgements.len() {

@@ -13,6 +13,7 @@ use arrow_array::{
 use arrow_schema::{DataType, Field};
 
 use crate::artifacts::{Conclusion, FoldId, Role, TextId};
+use crate::maths::stats::Metric;
 
 const WRONG_TYPE: &str = "the column has another type";
 
@@ -76,6 +77,12 @@ cell!(
     "string",
     |cells| cells.map(|cell| cell.map(|conclusion| conclusion.name())).collect::<StringArray>(),
     |column, row| Conclusion::parse(column.as_string_opt::<i32>()?.value(row))?
+);
+cell!(
+    Metric,
+    "string",
+    |cells| cells.map(|cell| cell.map(|metric| metric.name())).collect::<StringArray>(),
+    |column, row| Metric::named(column.as_string_opt::<i32>()?.value(row))
 );
 cell!(String, "string", |cells| cells.collect::<StringArray>(), |column, row| column
     .as_string_opt::<i32>()?

@@ -2,6 +2,7 @@
 
 use super::io::table;
 use super::{Cell, Column, Table};
+use crate::maths::stats::Metric;
 
 table! {
     LexicalItemRow in "tables/" "lexical_items" {
@@ -81,7 +82,7 @@ table! {
         /// The system.
         system: String,
         /// One of TSAR's ten, such as `acc@1`; or `confidence_auroc`, `acc@1_surer_half` or `acc@1_other_half`.
-        metric: String,
+        metric: Metric,
         /// Not truncated; null if it is undefined.
         value: Option<f64>,
         /// The low end of its 95% bootstrap interval over items.

@@ -3,7 +3,7 @@
 use super::io::table;
 use super::{Cell, Column, Table, Vector};
 use crate::artifacts::{Conclusion, FoldId, Role, TextId};
-use crate::maths::stats::{argmax, unit_ranks};
+use crate::maths::stats::{Metric, argmax, unit_ranks};
 
 table! {
     /// The cleaned corpus, and any out-of-domain texts. The source's other columns follow these, as text.
@@ -198,7 +198,7 @@ table! {
         /// The out-of-domain corpus, for the metrics named `ood_…`.
         corpus: Option<String>,
         /// The metric's name. All but `temperature`, `threshold` and those of `drift` are measured on test rows.
-        metric: String,
+        metric: Metric,
         /// Null where the metric is undefined.
         value: Option<f64>,
         /// Why the value is null.
@@ -211,7 +211,7 @@ impl MetricRow {
     pub fn blank(method: &str, fold: Option<FoldId>) -> Self {
         let method = method.into();
         let config = "default".into();
-        let metric = String::new();
+        let metric = Metric::UNNAMED;
         let rate = None;
         let n = None;
         let reduction = None;
@@ -298,7 +298,7 @@ table! {
 table! {
     SelectionRow in "tables/" "selections" {
         /// The metric that the configuration was picked by.
-        metric: String,
+        metric: Metric,
         /// The uncertainty method.
         method: String,
         /// The fold.
@@ -315,7 +315,7 @@ table! {
         /// `pairs` (all pairs), `verdict` (each against the free baseline: `softmax` with two classes, `free` with more) or `one_pass` (`chosen` and `hybrid` against `mcd` and `deb`).
         family: String,
         /// The metric whose per-fold values are compared.
-        metric: String,
+        metric: Metric,
         /// The first method.
         a: String,
         /// The second method.

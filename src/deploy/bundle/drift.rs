@@ -2,7 +2,7 @@
 
 use super::thresholds::{Reference, Thresholds};
 use crate::maths::stats::{
-    ChanceOfRight, MetricValue, effective_count, fisher_greater, mann_whitney, wilson_of_share,
+    ChanceOfRight, Metric, MetricValue, effective_count, fisher_greater, mann_whitney, wilson_of_share,
 };
 use crate::report::percent;
 use crate::support::error::some_of;
@@ -23,7 +23,7 @@ pub struct Limits {
 /// One way in which a batch may differ.
 pub struct Signal {
     pub name: &'static str,
-    pub figures: [(&'static str, MetricValue); 2],
+    pub figures: [(Metric, MetricValue); 2],
     /// What it found, if it is drift.
     pub sign: Option<String>,
 }
@@ -66,7 +66,7 @@ impl Limits {
         };
         Signal {
             name: "classes",
-            figures: [("shift", recorded(shift)), ("p_value", recorded(least_p))],
+            figures: [(Metric::Shift, recorded(shift)), (Metric::PValue, recorded(least_p))],
             sign: greatest.filter(|_| shift >= least_shift).map(|(name, new, known)| {
                 let [new, known] = [new, known].map(Some).map(percent);
                 format!(
@@ -83,7 +83,10 @@ impl Limits {
         let tripped = tested.ok().filter(|&(auroc, p)| p < self.alpha / TESTS && auroc >= self.least_auroc);
         Signal {
             name,
-            figures: [("auroc", tested.map(|(auroc, _)| auroc)), ("p_value", tested.map(|(_, p)| p))],
+            figures: [
+                (Metric::Auroc, tested.map(|(auroc, _)| auroc)),
+                (Metric::PValue, tested.map(|(_, p)| p)),
+            ],
             sign: tripped.map(|(auroc, _)| format!("{meaning} (AUROC {auroc:.2})")),
         }
     }
@@ -101,8 +104,8 @@ impl Limits {
         Signal {
             name: "out_of_domain",
             figures: [
-                ("excess", tested.map(|([new, known], _)| new - known)),
-                ("p_value", tested.map(|(_, p)| p)),
+                (Metric::Excess, tested.map(|([new, known], _)| new - known)),
+                (Metric::PValue, tested.map(|(_, p)| p)),
             ],
             sign: tripped.map(|(shares, _)| {
                 let [new, known] = shares.map(Some).map(percent);
@@ -120,7 +123,7 @@ pub fn flood(copies: &[usize], empty: usize, most_flooded: f64) -> Signal {
     let [flooded, empty] = [copies.iter().filter(floods).sum(), empty].map(|count| count as f64 / rows);
     Signal {
         name: "rows",
-        figures: [("flooded", Ok(flooded)), ("empty", Ok(empty))],
+        figures: [(Metric::Flooded, Ok(flooded)), (Metric::Empty, Ok(empty))],
         sign: (flooded + empty > most_flooded).then(|| {
             let causes = [(flooded, "are copies of a few texts"), (empty, "are empty")];
             let causes = causes.iter().filter(|(share, _)| *share > 0.0);

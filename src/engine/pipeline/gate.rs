@@ -8,19 +8,21 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::engine::describe_value;
+use crate::maths::stats::{Direction, Metric};
 use crate::support::error::{bad_input, require};
 
 /// The classifier's metrics that one class has too.
-const OF_A_CLASS: [&str; 3] = ["precision", "recall", "f1"];
+const OF_A_CLASS: [Metric; 3] = [Metric::Precision, Metric::Recall, Metric::F1];
 /// The classifier's metrics whose change can be tested.
-const TESTABLE: [&str; 5] = ["accuracy", "precision", "recall", "f1", "nll"];
+const TESTABLE: [Metric; 5] = [Metric::Accuracy, Metric::Precision, Metric::Recall, Metric::F1, Metric::Nll];
 
 /// Bounds on every figure that has these names in `metrics` or `lexical_metrics`.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Gate {
     /// Such as `accuracy`, `auroc` or `acc@1`.
-    pub metric: String,
+    #[schemars(with = "String")]
+    pub metric: Metric,
     /// Such as `classifier`, `softmax`, `bundle` or `drift`.
     method: Option<String>,
     /// One configuration of the method.
@@ -65,7 +67,7 @@ impl Gate {
             compares || self.against.is_none(),
             "has nothing to compare with `against`; give `largest_drop`, `largest_rise` or `significance`"
         );
-        let metric = self.metric.as_str();
+        let metric = self.metric;
         let is_plain = self.corpus.is_none() && self.system.is_none();
         let of_classifier = is_plain
             && self.config.is_none()
@@ -81,11 +83,11 @@ impl Gate {
         );
         require!(
             (of_classifier && TESTABLE.contains(&metric))
-                || (metric == "auroc" && is_plain && self.method.is_some()),
+                || (metric == Metric::Auroc && is_plain && self.method.is_some()),
             "cannot be tested for `significance`: only the classifier's `{}` can, and the `auroc` of one `method`",
-            TESTABLE.join("`, `")
+            TESTABLE.map(Metric::name).join("`, `")
         );
-        let (key, for_better) = if metric == "nll" {
+        let (key, for_better) = if metric.direction() == Direction::Lower {
             ("largest_drop", self.largest_drop)
         } else {
             ("largest_rise", self.largest_rise)
@@ -105,7 +107,7 @@ impl Gate {
     pub fn subject(&self) -> BTreeMap<String, String> {
         let of_classifier = self.class.is_some() || self.significance.is_some();
         let names = [
-            ("metric", Some(self.metric.clone())),
+            ("metric", Some(self.metric.to_string())),
             ("method", self.method.clone().or(of_classifier.then(|| "classifier".into()))),
             ("config", self.config.clone()),
             ("corpus", self.corpus.clone()),

@@ -7,6 +7,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::record::{Run, describe, figures};
+use crate::maths::stats::Metric;
 
 #[derive(Serialize)]
 pub struct Change {
@@ -15,15 +16,24 @@ pub struct Change {
     pub name: String,
     pub a: Value,
     pub b: Value,
+    /// What a change of the kind `metric` measures.
+    #[serde(skip)]
+    pub metric: Option<Metric>,
 }
 
 pub fn changes(a: &Run, b: &Run) -> Result<Vec<Change>> {
-    let metrics = |run: &Run| {
-        let figures = figures(&run.dir)?.into_iter();
-        anyhow::Ok(figures.map(|(subject, value)| (describe(&subject), value.into())).collect())
+    let mut metrics = BTreeMap::new();
+    let mut values = |run: &Run| {
+        let mut values = Values::new();
+        for (subject, value) in figures(&run.dir)? {
+            metrics.extend(subject.get("metric").map(|name| (describe(&subject), Metric::named(name))));
+            values.insert(describe(&subject), value.into());
+        }
+        anyhow::Ok(values)
     };
+    let moved = differences("metric", values(a)?, values(b)?).into_iter();
     let mut changes = setup_changes(a, b);
-    changes.extend(differences("metric", metrics(a)?, metrics(b)?));
+    changes.extend(moved.map(|change| Change { metric: metrics.get(&change.name).copied(), ..change }));
     Ok(changes)
 }
 
@@ -47,7 +57,7 @@ fn differences(kind: &'static str, mut a: Values, mut b: Values) -> Vec<Change> 
     let names: BTreeSet<String> = a.keys().chain(b.keys()).cloned().collect();
     let change = |name: String| {
         let [a, b] = [&mut a, &mut b].map(|values| values.remove(&name).unwrap_or_default());
-        (a != b).then_some(Change { kind, name, a, b })
+        (a != b).then_some(Change { kind, name, a, b, metric: None })
     };
     names.into_iter().filter_map(change).collect()
 }

@@ -1,9 +1,17 @@
 //! How good a classifier's predictions are, and how honest its probabilities.
 
 use super::calibration::{Level, reliability};
-use super::{MetricValue, named};
+use super::{Metric, MetricValue, named};
 
-const NAMES: [&str; 7] = ["accuracy", "precision", "recall", "f1", "ece", "nll", "brier"];
+const METRICS: [Metric; 7] = [
+    Metric::Accuracy,
+    Metric::Precision,
+    Metric::Recall,
+    Metric::F1,
+    Metric::Ece,
+    Metric::Nll,
+    Metric::Brier,
+];
 
 /// The place of the greatest value, such as the most probable class; the first on a tie.
 pub fn argmax<T: PartialOrd + Copy>(values: &[T]) -> usize {
@@ -37,7 +45,7 @@ pub fn judge_classifier(
     labels: &[usize],
     classes: usize,
     ece_bins: usize,
-) -> Vec<(&'static str, MetricValue)> {
+) -> Vec<(Metric, MetricValue)> {
     let figures = check(probs, labels, classes).map(|()| {
         let predicted = probs.iter().map(|probs| argmax(probs));
         let counts = ClassCounts::of(classes, labels.iter().copied().zip(predicted));
@@ -54,7 +62,7 @@ pub fn judge_classifier(
             Ok(brier(probs, labels, classes)),
         ]
     });
-    named(NAMES, figures)
+    named(METRICS, figures)
 }
 
 fn check(probs: &[Vec<f64>], labels: &[usize], classes: usize) -> Result<(), &'static str> {
@@ -173,7 +181,8 @@ mod tests {
             assert_eq!(confusion(&case.probs, &case.labels, classes), case.confusion);
             let figures = judge_classifier(&case.probs, &case.labels, classes, 15);
             assert_eq!(figures.len(), case.figures.len());
-            for (name, figure) in figures {
+            for (metric, figure) in figures {
+                let name = metric.name();
                 assert_close(name, figure.unwrap(), case.figures[name], 1e-12);
             }
         }
@@ -187,19 +196,19 @@ mod tests {
 
     #[test]
     fn only_what_the_data_cannot_support_is_undefined() {
-        let undefined = |probs: &[Vec<f64>], labels: &[usize], bins| -> Vec<&str> {
+        let undefined = |probs: &[Vec<f64>], labels: &[usize], bins| -> Vec<Metric> {
             let figures = judge_classifier(probs, labels, 2, bins);
-            figures.into_iter().filter(|(_, figure)| figure.is_err()).map(|(name, _)| name).collect()
+            figures.into_iter().filter(|(_, figure)| figure.is_err()).map(|(metric, _)| metric).collect()
         };
-        assert_eq!(undefined(&[vec![0.9, 0.1]], &[1], 15), ["precision"]);
-        assert_eq!(undefined(&[vec![0.1, 0.9]], &[0], 15), ["recall"]);
-        assert_eq!(undefined(&[vec![0.9, 0.1]], &[0], 15), ["precision", "recall", "f1"]);
-        assert_eq!(undefined(&[vec![0.1, 0.9]], &[1], 0), ["ece"]);
-        assert_eq!(undefined(&[], &[], 15), NAMES);
-        assert_eq!(undefined(&[vec![0.1, 0.9]], &[1, 1], 15), NAMES);
-        assert_eq!(undefined(&[vec![0.1, 0.9]], &[2], 15), NAMES);
-        assert_eq!(undefined(&[vec![1.0]], &[1], 15), NAMES);
-        assert_eq!(undefined(&[vec![f64::NAN, 0.9]], &[1], 15), NAMES);
+        assert_eq!(undefined(&[vec![0.9, 0.1]], &[1], 15), [Metric::Precision]);
+        assert_eq!(undefined(&[vec![0.1, 0.9]], &[0], 15), [Metric::Recall]);
+        assert_eq!(undefined(&[vec![0.9, 0.1]], &[0], 15), [Metric::Precision, Metric::Recall, Metric::F1]);
+        assert_eq!(undefined(&[vec![0.1, 0.9]], &[1], 0), [Metric::Ece]);
+        assert_eq!(undefined(&[], &[], 15), METRICS);
+        assert_eq!(undefined(&[vec![0.1, 0.9]], &[1, 1], 15), METRICS);
+        assert_eq!(undefined(&[vec![0.1, 0.9]], &[2], 15), METRICS);
+        assert_eq!(undefined(&[vec![1.0]], &[1], 15), METRICS);
+        assert_eq!(undefined(&[vec![f64::NAN, 0.9]], &[1], 15), METRICS);
     }
 
     #[test]

@@ -11,6 +11,7 @@ mod gain;
 mod histogram;
 mod isotonic;
 mod jensen_shannon;
+mod metric;
 mod paired;
 mod rank;
 mod selective;
@@ -33,6 +34,7 @@ pub use gain::{FEWEST_ERRORS, Gain};
 pub(crate) use histogram::Bins;
 pub use histogram::histogram;
 pub use isotonic::ChanceOfRight;
+pub use metric::{Direction, Metric, Notation};
 pub use paired::{Answer, Change, Figure, PairedText, Pairs, paired_change};
 pub use rank::{ranks, unit_ranks};
 pub use selective::{decided_share, mann_whitney, wilson, wilson_of_share};
@@ -45,10 +47,10 @@ pub use summary::mean_sd;
 /// A value, or the reason that it is undefined, in plain words.
 pub type MetricValue = Result<f64, &'static str>;
 
-/// Pairs figures with their names. A reason that holds for all of them is given to each.
+/// Pairs figures with their metrics. A reason that holds for all of them is given to each.
 fn named<const N: usize>(
-    names: [&'static str; N],
+    metrics: [Metric; N],
     figures: Result<[MetricValue; N], &'static str>,
-) -> Vec<(&'static str, MetricValue)> {
-    names.into_iter().zip(figures.unwrap_or_else(|reason| [Err(reason); N])).collect()
+) -> Vec<(Metric, MetricValue)> {
+    metrics.into_iter().zip(figures.unwrap_or_else(|reason| [Err(reason); N])).collect()
 }

@@ -2,7 +2,7 @@
 
 use super::jensen_shannon::jensen_shannon;
 use super::rank::SortOrder;
-use super::{MetricValue, extent, named};
+use super::{Metric, MetricValue, extent, named};
 use crate::support::random::Seed;
 
 /// How Jensen-Shannon is estimated.
@@ -18,8 +18,16 @@ impl Separation {
     pub const USUAL: Self = Self { bins: 20, draws: 100 };
 }
 
-const NAMES: [&str; 8] =
-    ["js_distance", "js_divergence", "js_floor", "auroc", "emd", "aupr", "aurc", "augrc"];
+const METRICS: [Metric; 8] = [
+    Metric::JsDistance,
+    Metric::JsDivergence,
+    Metric::JsFloor,
+    Metric::Auroc,
+    Metric::Emd,
+    Metric::Aupr,
+    Metric::Aurc,
+    Metric::Augrc,
+];
 
 /// `js_distance`, `js_divergence`, `js_floor`, `auroc`, `emd`, `aupr`, `aurc` and `augrc`, in that order.
 ///
@@ -30,13 +38,13 @@ pub fn judge_score(
     wrong: &[bool],
     how: &Separation,
     seed: Seed,
-) -> Vec<(&'static str, MetricValue)> {
-    named(NAMES, figures(scores, wrong, how, seed))
+) -> Vec<(Metric, MetricValue)> {
+    named(METRICS, figures(scores, wrong, how, seed))
 }
 
 /// The same figures for a score that could not be computed.
-pub fn undefined_score(reason: &str) -> Vec<(&'static str, Result<f64, &str>)> {
-    NAMES.map(|name| (name, Err(reason))).into()
+pub fn undefined_score(reason: &str) -> Vec<(Metric, Result<f64, &str>)> {
+    METRICS.map(|metric| (metric, Err(reason))).into()
 }
 
 /// The chance that a positive outscores a negative.
@@ -233,7 +241,10 @@ mod tests {
     }
 
     fn judge(scores: &[f64], wrong: &[bool]) -> BTreeMap<&'static str, MetricValue> {
-        judge_score(scores, wrong, &HOW, Seed::new(1)).into_iter().collect()
+        judge_score(scores, wrong, &HOW, Seed::new(1))
+            .into_iter()
+            .map(|(metric, figure)| (metric.name(), figure))
+            .collect()
     }
 
     #[test]
@@ -259,9 +270,10 @@ mod tests {
             let balanced = 2 * case.wrong.iter().filter(|&&wrong| wrong).count() == case.wrong.len();
             let figures = judge_score(&case.scores, &case.wrong, &how, Seed::new(1));
             assert_eq!(figures.len(), case.figures.len());
-            for (name, figure) in figures {
+            for (metric, figure) in figures {
+                let name = metric.name();
                 // NumPy draws other subsamples, so these agree only in expectation.
-                let drawn = name == "js_floor" || (name.starts_with("js_") && !balanced);
+                let drawn = metric == Metric::JsFloor || (name.starts_with("js_") && !balanced);
                 assert_close(name, figure.unwrap(), case.figures[name], if drawn { 0.005 } else { 1e-12 });
             }
         }
@@ -305,7 +317,9 @@ mod tests {
         }
         for how in [Separation { bins: 0, ..HOW }, Separation { draws: 0, ..HOW }] {
             let figures = judge_score(&[0.1, 0.2], &[false, true], &how, Seed::new(1));
-            assert!(figures.iter().all(|(name, figure)| figure.is_err() == name.starts_with("js_")));
+            assert!(
+                figures.iter().all(|(metric, figure)| figure.is_err() == metric.name().starts_with("js_"))
+            );
         }
     }
 

@@ -1,5 +1,7 @@
 //! Comparing methods over folds: which configuration stands for each, and Wilcoxon tests between them.
 
+use crate::maths::stats::Metric;
+
 pub mod evidence;
 mod sheet;
 #[cfg(test)]
@@ -41,12 +43,7 @@ impl Picked {
 type ByFold = BTreeMap<FoldId, Option<f64>>;
 
 /// Picks by the mean over folds. Ties, and a lack of figures, go to the first configuration.
-pub fn pick(
-    metrics: &[MetricRow],
-    metric: &str,
-    higher_is_better: bool,
-    selection: Selection,
-) -> Vec<Picked> {
+pub fn pick(metrics: &[MetricRow], metric: Metric, selection: Selection) -> Vec<Picked> {
     let mut methods: IndexMap<&str, IndexMap<&str, ByFold>> = IndexMap::new();
     for row in metrics.iter().filter(|row| row.metric == metric) {
         let configs = methods.entry(&row.method).or_default();
@@ -58,19 +55,13 @@ pub fn pick(
                 let judging =
                     values.iter().filter(|(other, _)| selection == Selection::SameFolds || **other != fold);
                 let mean = mean_sd(&judging.filter_map(|(_, value)| *value).collect::<Vec<_>>()).0;
-                mean.map(|mean| if higher_is_better { mean } else { -mean })
+                mean.map(|mean| metric.merit(mean))
             };
             let (config, values) = configs
                 .iter()
                 .reduce(|best, next| if merit(next.1) > merit(best.1) { next } else { best })?;
             let value = values.get(&fold).copied().flatten();
-            Some(SelectionRow {
-                metric: metric.into(),
-                method: method.into(),
-                fold,
-                config: config.to_string(),
-                value,
-            })
+            Some(SelectionRow { metric, method: method.into(), fold, config: config.to_string(), value })
         };
         let folds: std::collections::BTreeSet<&FoldId> = configs.values().flat_map(ByFold::keys).collect();
         Picked { name: method.into(), folds: folds.into_iter().filter_map(pick_fold).collect() }
@@ -97,7 +88,7 @@ fn shared_folds<'a>(
 }
 
 /// Tests each pair, with Holm's correction over those that can be tested.
-pub fn test_family(family: &str, metric: &str, pairs: Vec<(&Picked, &Picked)>) -> Vec<ComparisonRow> {
+pub fn test_family(family: &str, metric: Metric, pairs: Vec<(&Picked, &Picked)>) -> Vec<ComparisonRow> {
     let test_pair = |(a, b): (&Picked, &Picked)| {
         let (of_a, of_b): (Vec<f64>, Vec<f64>) =
             shared_folds(a, b).filter_map(|(a, b)| a.value.zip(b.value)).unzip();
@@ -105,7 +96,7 @@ pub fn test_family(family: &str, metric: &str, pairs: Vec<(&Picked, &Picked)>) -
         let test = outcome.as_ref().ok();
         ComparisonRow {
             family: family.into(),
-            metric: metric.into(),
+            metric,
             a: a.name.clone(),
             b: b.name.clone(),
             config_a: a.configs(),
@@ -146,12 +137,12 @@ pub fn test_family(family: &str, metric: &str, pairs: Vec<(&Picked, &Picked)>) -
 mod tests {
     use super::*;
 
-    fn picked(selection: Selection, higher_is_better: bool) -> Vec<String> {
+    fn picked(selection: Selection, metric: Metric) -> Vec<String> {
         // `lucky` wins on average only through fold 0.
         let values = [("steady", [0.6, 0.6, 0.6]), ("lucky", [0.9, 0.55, 0.55])];
         let row = |config: &str, fold, value| MetricRow {
             config: config.into(),
-            metric: "auroc".into(),
+            metric,
             value: Some(value),
             ..MetricRow::blank("mcd", Some(FoldId(fold)))
         };
@@ -159,18 +150,13 @@ mod tests {
             .iter()
             .flat_map(|(config, values)| (0..3).map(|fold| row(config, fold, values[fold])))
             .collect();
-        pick(&rows, "auroc", higher_is_better, selection)
-            .remove(0)
-            .folds
-            .into_iter()
-            .map(|row| row.config)
-            .collect()
+        pick(&rows, metric, selection).remove(0).folds.into_iter().map(|row| row.config).collect()
     }
 
     #[test]
     fn a_fold_has_no_say_in_its_own_configuration() {
-        assert_eq!(picked(Selection::OtherFolds, true), ["steady", "lucky", "lucky"]);
-        assert_eq!(picked(Selection::SameFolds, true), ["lucky"; 3]);
-        assert_eq!(picked(Selection::SameFolds, false), ["steady"; 3]);
+        assert_eq!(picked(Selection::OtherFolds, Metric::Auroc), ["steady", "lucky", "lucky"]);
+        assert_eq!(picked(Selection::SameFolds, Metric::Auroc), ["lucky"; 3]);
+        assert_eq!(picked(Selection::SameFolds, Metric::Aurc), ["steady"; 3]);
     }
 }

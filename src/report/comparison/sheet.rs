@@ -9,6 +9,7 @@ use super::Picked;
 use crate::artifacts::FoldId;
 use crate::artifacts::tables::SelectionRow;
 use crate::input::table::{Format, Row, Table};
+use crate::maths::stats::Metric;
 use crate::support::error::{bad_input, require};
 use crate::support::patterns::patterns;
 
@@ -64,7 +65,7 @@ pub fn read_sheet(path: &Path, format: &Format) -> Result<Sheet> {
                 row.number
             );
             Ok(SelectionRow {
-                metric: String::new(),
+                metric: Metric::UNNAMED,
                 method: name.clone(),
                 fold: FoldId(fold),
                 config: String::new(),

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::maths::stats::Metric;
 use crate::report::nights::PairedFigure;
 
 /// Its fields are a public contract.
@@ -12,7 +13,7 @@ pub struct Drop {
     /// The run in which it was first seen.
     pub first: String,
     /// The figure that fell: `accuracy`, or else `balanced_accuracy`.
-    pub metric: String,
+    pub metric: Metric,
     /// How far it fell in that run.
     pub size: f64,
     /// This run against the last before it.
@@ -26,7 +27,7 @@ impl Drop {
         Some(Self {
             since: since.into(),
             first: run.into(),
-            metric: worst.metric.clone(),
+            metric: worst.metric,
             size: -worst.difference?,
             detail: worst.reading().1,
         })

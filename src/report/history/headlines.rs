@@ -7,41 +7,40 @@ use serde::{Deserialize, Serialize};
 use crate::artifacts::tables::{self, LexicalMetricRow, MetricRow, RuleRow, Table};
 use crate::artifacts::{FoldId, Unit};
 use crate::engine::runs::Run;
-use crate::lexical::tsar::METRICS;
-use crate::maths::stats::{ClassCounts, Gain, Outcome, PairedFold, Share, bootstrap};
+use crate::maths::stats::{ClassCounts, Gain, Metric, Outcome, PairedFold, Share, bootstrap};
 use crate::maths::uncertainty::{FREE, SOFTMAX};
-use crate::report::nights::{BALANCED_ACCURACY, TestText, Tested};
+use crate::report::nights::{TestText, Tested};
 use crate::support::random::{SEED, Seed};
 
 const RESAMPLES: usize = 399;
 
-pub const DECIDED: &str = "decided";
-pub const DECIDED_ERROR: &str = "decided_error";
-/// What `decided` means in a record of format 1.
-pub const DECIDED_BY_FREE_SCORE: &str = "decided_by_free_score";
-
-/// Each metric's name in a record, its title, and what it means.
-pub const HEADLINES: [(&str, &str, &str); 7] = [
-    ("accuracy", "Accuracy", "The share of test texts that the single model predicts right."),
+/// Each headline's metric, its heading in everyday words, and what it means. `DecidedByFreeScore` is what `decided`
+/// means in a record of format 1.
+pub const HEADLINES: [(Metric, &str, &str); 7] = [
+    (Metric::Accuracy, "Accuracy", "The share of test texts that the single model predicts right."),
     (
-        BALANCED_ACCURACY,
+        Metric::BalancedAccuracy,
         "Mean recall",
         "The share of a class's texts that are found, averaged over the classes.",
     ),
     (
-        "auroc",
+        Metric::Auroc,
         "Errors found",
         "The chance that the free score doubts a wrong prediction more than a right one (AUROC).",
     ),
-    (DECIDED, "Decided alone", "The share of test texts that the run's rule decides without a person."),
-    (DECIDED_ERROR, "Wrong among those", "The share of the decided test texts that is wrong."),
     (
-        DECIDED_BY_FREE_SCORE,
+        Metric::Decided,
+        "Decided alone",
+        "The share of test texts that the run's rule decides without a person.",
+    ),
+    (Metric::DecidedError, "Wrong among those", "The share of the decided test texts that is wrong."),
+    (
+        Metric::DecidedByFreeScore,
         "Decided by the free score",
         "What an earlier duda recorded: the share that the free score would decide, aiming at 5% errors. No bundle applied that.",
     ),
     (
-        METRICS[0],
+        Metric::AccAt1,
         "First substitute right",
         "The share of items whose first substitute is in the gold (ACC@1).",
     ),
@@ -49,7 +48,7 @@ pub const HEADLINES: [(&str, &str, &str); 7] = [
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Headline {
-    pub metric: String,
+    pub metric: Metric,
     /// `the classifier`; or, of several, its stage of predictions with its own axes; or a lexical system.
     pub subject: String,
     pub value: f64,
@@ -68,19 +67,14 @@ pub fn headlines(run: &Run, classifiers: &[Tested]) -> Result<Vec<Headline>> {
         let estimates = [of_share(&outcomes), mean_recall(tested), free_auroc(tested)?, decided, error];
         for ((metric, ..), estimate) in HEADLINES.into_iter().zip(estimates) {
             let subject = if classifiers.len() > 1 { tested.name.clone() } else { "the classifier".into() };
-            all.extend(estimate.map(|(value, interval)| Headline {
-                metric: metric.into(),
-                subject,
-                value,
-                interval,
-            }));
+            all.extend(estimate.map(|(value, interval)| Headline { metric, subject, value, interval }));
         }
     }
     for part in run.parts(LexicalMetricRow::NAME) {
         for row in tables::stream_file(&part.path, None)? {
             let LexicalMetricRow { system, metric, value, low, high, .. } = row?;
             let subject = if part.variant.is_empty() { system } else { format!("{system}, {}", part.name()) };
-            let value = value.filter(|_| metric == METRICS[0]);
+            let value = value.filter(|_| metric == Metric::AccAt1);
             all.extend(value.map(|value| Headline { metric, subject, value, interval: low.zip(high) }));
         }
     }
@@ -135,12 +129,12 @@ fn of_rule(tested: &Tested) -> Result<[Estimate; 2]> {
             continue;
         }
         let rows: Vec<MetricRow> = rows.collect::<Result<_>>()?;
-        let value = |metric: &str| rows.iter().find(|row| row.metric == metric)?.value;
-        let interval = value("decided_error_low").zip(value("decided_error_high"));
+        let value = |metric: Metric| rows.iter().find(|row| row.metric == metric)?.value;
+        let interval = value(Metric::DecidedErrorLow).zip(value(Metric::DecidedErrorHigh));
         // Where the thresholds fall varies far more than a share of fixed texts would, so the share has no interval.
         return Ok([
-            value(DECIDED).map(|share| (share, None)),
-            value(DECIDED_ERROR).map(|error| (error, interval)),
+            value(Metric::Decided).map(|share| (share, None)),
+            value(Metric::DecidedError).map(|error| (error, interval)),
         ]);
     }
     Ok([None, None])

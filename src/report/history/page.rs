@@ -6,15 +6,16 @@ use anyhow::Result;
 use indexmap::IndexSet;
 use minijinja::context;
 
-use super::headlines::{DECIDED_BY_FREE_SCORE, HEADLINES, Headline};
+use super::headlines::{HEADLINES, Headline};
 use super::record::Record;
 use super::words::started;
 use super::{History, REPORT};
+use crate::maths::stats::{Metric, Notation};
 use crate::report::chart::Axis::{Named, Percent, Plain};
 use crate::report::chart::{Emphasis, Figure, MOST_SERIES, Mark, Series, drawn, lines};
 use crate::report::grid::{Grid, RowExtra, line};
 use crate::report::page::page;
-use crate::report::{figure, interval, percent, percent_interval};
+use crate::report::{figure, shown, shown_interval};
 
 /// The records of earlier runs are kept, and `duda history --json` has them.
 const MOST_RUNS: usize = 400;
@@ -39,12 +40,12 @@ pub fn render(history: &History) -> Result<String> {
         measured.iter().rev().filter(|record| !record.is_bad()).max_by(|a, b| value(a).total_cmp(&value(b)));
     let best = best.copied().filter(|best| measured.iter().any(|other| value(other) < value(best)));
     let has =
-        |metric: &str| measured.iter().flat_map(|record| &record.headlines).any(|own| own.metric == metric);
-    let metrics = Vec::from_iter(HEADLINES.into_iter().filter(|(metric, ..)| has(metric)));
+        |metric: Metric| measured.iter().flat_map(|record| &record.headlines).any(|own| own.metric == metric);
+    let metrics = Vec::from_iter(HEADLINES.into_iter().filter(|(metric, ..)| has(*metric)));
     let shown = Shown { history, records, measured, best };
     let mut figures = Vec::new();
-    for (metric, title, _) in metrics.iter().filter(|(metric, ..)| *metric != DECIDED_BY_FREE_SCORE) {
-        figures.extend(shown.trend(metric, title)?);
+    for (metric, title, _) in metrics.iter().filter(|(metric, ..)| *metric != Metric::DecidedByFreeScore) {
+        figures.extend(shown.trend(*metric, title)?);
     }
     let last = records.last();
     page(
@@ -65,7 +66,7 @@ pub fn render(history: &History) -> Result<String> {
 }
 
 impl Record {
-    fn find(&self, metric: &str, subject: &str) -> Option<&Headline> {
+    fn find(&self, metric: Metric, subject: &str) -> Option<&Headline> {
         self.headlines.iter().find(|own| own.metric == metric && own.subject == subject)
     }
 
@@ -105,7 +106,7 @@ impl Shown<'_> {
         self.measured.iter().rev().flat_map(|record| record.subjects()).collect()
     }
 
-    fn trend(&self, metric: &str, title: &str) -> Result<Vec<Figure>> {
+    fn trend(&self, metric: Metric, title: &str) -> Result<Vec<Figure>> {
         let subjects = self.subjects();
         let ticks = ticks(&self.measured);
         let series = |(style, subject): (usize, &&str)| {
@@ -137,10 +138,13 @@ impl Shown<'_> {
             }
             all
         };
-        let vertical = if metric == "auroc" { Plain("AUROC") } else { Percent(title) };
+        let vertical = match metric.notation() {
+            Notation::Percent => Percent(title),
+            Notation::Decimal => Plain(metric.title()),
+        };
         drawn(Vec::from_iter(subjects.iter().copied()).chunks(MOST_SERIES).map(|some| {
             lines(
-                metric,
+                metric.name(),
                 title,
                 [Named("run", &ticks), vertical],
                 some.iter().enumerate().flat_map(series).collect(),
@@ -178,20 +182,18 @@ impl Shown<'_> {
         .without_empty_columns()
     }
 
-    fn values(&self, metrics: &[(&str, &str, &str)]) -> Grid {
+    fn values(&self, metrics: &[(Metric, &str, &str)]) -> Grid {
         let cell = |own: Option<&Headline>| {
             let Some(own) = own else { return figure(None) };
             let (low, high) = own.interval.unzip();
-            let [value, interval] = match own.metric.as_str() {
-                "auroc" => [figure(Some(own.value)), interval(low, high)],
-                _ => [percent(Some(own.value)), percent_interval(low, high)],
-            };
+            let value = shown(own.metric, Some(own.value));
+            let interval = shown_interval(own.metric, low, high);
             if low.is_some() { format!("{value} ({interval})") } else { value }
         };
         let has_several = self.subjects().len() > 1;
         let row = |record: &Record, subject: &str| {
             let name = if has_several { subject.to_owned() } else { String::new() };
-            let cells = metrics.iter().map(|(metric, ..)| cell(record.find(metric, subject)));
+            let cells = metrics.iter().map(|(metric, ..)| cell(record.find(*metric, subject)));
             (line(started(&record.run), [name].into_iter().chain(cells)), self.extra(record))
         };
         let newest_first = self.measured.iter().rev();

@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::broken::Broken;
 use super::drop::Drop;
-use super::headlines::{DECIDED, DECIDED_BY_FREE_SCORE, Headline, headlines, rule_rows};
+use super::headlines::{Headline, headlines, rule_rows};
 use super::setup;
 use crate::engine::runs::{Run, RunStatus};
-use crate::report::nights::{BALANCED_ACCURACY, PairedFigure, RESAMPLES, Shared, Tested};
+use crate::maths::stats::Metric;
+use crate::report::nights::{PairedFigure, RESAMPLES, Shared, Tested};
 use crate::report::{percent, rule};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
@@ -83,8 +84,8 @@ impl Record {
     pub(super) fn migrated(&self, folder: &Path) -> Self {
         let mut record = self.clone();
         if self.format == 1 {
-            let decided = record.headlines.iter_mut().filter(|headline| headline.metric == DECIDED);
-            decided.for_each(|headline| headline.metric = DECIDED_BY_FREE_SCORE.into());
+            let decided = record.headlines.iter_mut().filter(|headline| headline.metric == Metric::Decided);
+            decided.for_each(|headline| headline.metric = Metric::DecidedByFreeScore);
             Run::open(folder).iter().for_each(|run| record.describe(run));
         }
         record
@@ -190,7 +191,7 @@ impl Record {
             self.drop = Drop::found(&good.id, &run.id, &telling);
             broken = Broken::of(&shared)?;
             let decided = |record: &Self| {
-                record.headlines.iter().find(|own| own.metric == DECIDED).map(|own| own.value)
+                record.headlines.iter().find(|own| own.metric == Metric::Decided).map(|own| own.value)
             };
             if theirs.format == FORMAT && decided(theirs) > Some(0.0) && decided(self) == Some(0.0) {
                 let share = percent(decided(theirs));
@@ -238,7 +239,8 @@ impl Record {
 /// Each classifier's accuracy and mean recall.
 fn watched_figures(classifiers: &[Shared]) -> Vec<[PairedFigure; 2]> {
     let of_one = |shared: &Shared| {
-        ["accuracy", BALANCED_ACCURACY].map(|metric| shared.of_classifier(metric, None, RESAMPLES))
+        [Metric::Accuracy, Metric::BalancedAccuracy]
+            .map(|metric| shared.of_classifier(metric, None, RESAMPLES))
     };
     classifiers.iter().map(of_one).collect()
 }

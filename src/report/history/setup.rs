@@ -65,7 +65,7 @@ pub fn model(run: &Run) -> Option<String> {
 
 /// A sentence for each setting, input and version that differs.
 pub fn changes(earlier: &Run, later: &Run) -> Vec<String> {
-    let in_words = |Change { kind, name, a, b }| match kind {
+    let in_words = |Change { kind, name, a, b, .. }| match kind {
         "input" => input_change(&name, [earlier, later]),
         "version" => format!("The version of {name}: {} → {}.", shown_value(&a), shown_value(&b)),
         _ => format!("{name}: {} → {}.", shown_value(&a), shown_value(&b)),

@@ -1,6 +1,7 @@
 //! The first screen of a lexical report.
 
 use super::{ReportData, flattery};
+use crate::maths::stats::Metric;
 use crate::report::page::Answer;
 use crate::report::{percent, percent_interval};
 use crate::support::error::some_of;
@@ -21,8 +22,8 @@ impl ReportData {
             format!("{} of {} items", percent(best.value), best.items),
             format!("With {name}; on more items like them, likely {likely}.{chosen}"),
         )];
-        let [three, ten] =
-            ["potential@3", "potential@10"].map(|metric| self.find(&best.system, metric)?.value);
+        let [three, ten] = [Metric::PotentialAt3, Metric::PotentialAt10]
+            .map(|metric| self.find(&best.system, metric)?.value);
         answers.push(Answer::new(
             "Would an editor find one in the list?",
             if self.shown > 0 { "#items" } else { "#metrics" },
@@ -38,13 +39,14 @@ impl ReportData {
     }
 
     fn confidence_of(&self, system: &str) -> Option<Answer> {
-        let auroc = self.find(system, "confidence_auroc")?;
+        let auroc = self.find(system, Metric::ConfidenceAuroc)?;
         let short = match (auroc.low, auroc.high) {
             (Some(low), _) if low > 0.5 => "Yes",
             (_, Some(high)) if high < 0.5 => "No: it points the wrong way",
             _ => "Not shown",
         };
-        let halves = ["acc@1_surer_half", "acc@1_other_half"].map(|metric| self.find(system, metric)?.value);
+        let halves =
+            [Metric::AccAt1SurerHalf, Metric::AccAt1OtherHalf].map(|metric| self.find(system, metric)?.value);
         let detail = match halves {
             [Some(_), Some(_)] => {
                 let [surer, other] = halves.map(percent);

@@ -15,6 +15,7 @@ use super::{UNDEFINED, figure};
 use crate::artifacts::tables::{LexicalItemRow, LexicalMetricRow, ReplyRow, SubstituteRow};
 use crate::lexical::tsar::{METRICS, truncated, votes};
 use crate::lexical::{Language, MOST_SUBSTITUTES, published};
+use crate::maths::stats::Metric;
 
 const STATUSES: [&str; 6] = ["ok", "truncated", "refused", "empty", "unparsed", "unreadable"];
 const MOST_FAULTS: usize = 50;
@@ -79,12 +80,12 @@ impl ReportData {
     /// Each system's ACC@1, best first.
     fn ranking(&self) -> Vec<&LexicalMetricRow> {
         let mut rows: Vec<_> =
-            self.metrics.iter().filter(|row| row.metric == METRICS[0] && row.value.is_some()).collect();
+            self.metrics.iter().filter(|row| row.metric == Metric::AccAt1 && row.value.is_some()).collect();
         rows.sort_by(|a, b| b.value.unwrap_or(0.0).total_cmp(&a.value.unwrap_or(0.0)));
         rows
     }
 
-    fn find(&self, system: &str, metric: &str) -> Option<&LexicalMetricRow> {
+    fn find(&self, system: &str, metric: Metric) -> Option<&LexicalMetricRow> {
         self.metrics.iter().find(|row| row.system == system && row.metric == metric)
     }
 
@@ -105,7 +106,12 @@ impl ReportData {
             line(&best.system, METRICS.map(|metric| with_interval(self.find(&best.system, metric))))
         };
         let caption = "This run, with 95% bootstrap intervals over items";
-        Grid::new("tsar", caption, line("system", METRICS.map(String::from)), self.ranking().iter().map(row))
+        Grid::new(
+            "tsar",
+            caption,
+            line("system", METRICS.map(|metric| metric.to_string())),
+            self.ranking().iter().map(row),
+        )
     }
 
     fn published(&self) -> Grid {
@@ -124,7 +130,7 @@ impl ReportData {
             .iter()
             .filter(|_| scored > 0)
             .map(|(name, figures)| line(name, figures.map(|value| format!("{value:.4}"))));
-        Grid::new("published", caption, line("system", METRICS.map(String::from)), rows)
+        Grid::new("published", caption, line("system", METRICS.map(|metric| metric.to_string())), rows)
     }
 
     fn confidence(&self) -> Grid {
@@ -134,7 +140,7 @@ impl ReportData {
                 (_, Some(high)) if high < 0.5 => "no: it points the wrong way",
                 _ => auroc.reason.as_deref().unwrap_or("not shown: the interval holds 0.5"),
             };
-            let halves = ["acc@1_surer_half", "acc@1_other_half"]
+            let halves = [Metric::AccAt1SurerHalf, Metric::AccAt1OtherHalf]
                 .map(|metric| figure(self.find(&auroc.system, metric).and_then(|row| row.value)));
             line(
                 &auroc.system,
@@ -142,7 +148,7 @@ impl ReportData {
             )
         };
         let header = ["system", "Hit AUROC", "ACC@1, surer half", "ACC@1, other half", "predicts a hit"];
-        let rows = self.metrics.iter().filter(|row| row.metric == "confidence_auroc").map(row);
+        let rows = self.metrics.iter().filter(|row| row.metric == Metric::ConfidenceAuroc).map(row);
         Grid::new("confidence", "Items with at least one substitute", header, rows)
     }
 

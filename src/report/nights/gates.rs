@@ -6,13 +6,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::paired::{PairedFigure, RESAMPLES, figure_named};
+use super::paired::{PairedFigure, RESAMPLES, figure_of};
 use super::shared::Shared;
 use super::tested::{TestText, Tested};
 use crate::engine::pipeline::{Document, Gate};
 use crate::engine::runs::{self, Run, Subject, describe, figures};
 use crate::input::text::loose;
-use crate::maths::stats::Answer;
+use crate::maths::stats::{Answer, Metric};
 use crate::report::p_clause;
 use crate::support::error::suggest;
 use crate::support::files;
@@ -92,7 +92,7 @@ impl<'a> Measured<'a> {
                 let mut subject = gate.subject();
                 subject.extend((self.classifiers.len() > 1).then(|| ("stage".into(), tested.name.clone())));
                 if loose(class) == loose(&wanted) {
-                    found.insert(subject, class_figure(tested, &gate.metric, index));
+                    found.insert(subject, class_figure(tested, gate.metric, index));
                 } else {
                     // The other classes are there only to be suggested for a misspelt one.
                     subject.insert("class".into(), class.clone());
@@ -104,12 +104,12 @@ impl<'a> Measured<'a> {
     }
 }
 
-fn class_figure(tested: &Tested, metric: &str, class: usize) -> Option<f64> {
+fn class_figure(tested: &Tested, metric: Metric, class: usize) -> Option<f64> {
     let index = |name: &String| tested.classes.iter().position(|own| own == name).unwrap_or_default();
     let answer = |text: &TestText| {
         (index(&text.label), Answer { predicted: index(&text.predicted), loss: text.loss }, 1)
     };
-    figure_named(metric, Some(class))?.of(tested.classes.len(), tested.texts.iter().map(answer)).ok()
+    figure_of(metric, Some(class))?.of(tested.classes.len(), tested.texts.iter().map(answer)).ok()
 }
 
 /// The faults that the two runs' own figures show.
@@ -169,9 +169,9 @@ fn significant_losses(gate: &Gate, level: f64, before: &Measured, now: &Measured
     for shared in &classifiers {
         let mut subject = gate.subject();
         subject.extend((classifiers.len() > 1).then(|| ("stage".into(), shared.sides[1].name.clone())));
-        if gate.metric != "auroc" {
+        if gate.metric != Metric::Auroc {
             let class = gate.class().and_then(|class| shared.class(&class));
-            found.push((subject, shared.of_classifier(&gate.metric, class, resamples)));
+            found.push((subject, shared.of_classifier(gate.metric, class, resamples)));
             continue;
         }
         for (config, figure) in shared.of_score(&subject["method"])? {

@@ -9,6 +9,6 @@ mod shared;
 mod tested;
 
 pub use gates::Gates;
-pub use paired::{BALANCED_ACCURACY, LEVEL, PairedFigure, PairedRuns, RESAMPLES, shown_value};
+pub use paired::{LEVEL, PairedFigure, PairedRuns, RESAMPLES, shown_value};
 pub use shared::{ChangedText, Shared};
 pub use tested::{TestText, Tested};

@@ -9,20 +9,19 @@ use super::shared::{ChangedText, Shared};
 use super::tested::{Ranked, TestText, Tested};
 use crate::engine::describe_value;
 use crate::engine::runs::Run;
-use crate::maths::stats::{Change, Figure, Gain, PairedFold, PairedText, auroc, paired_change};
+use crate::maths::stats::{Change, Figure, Gain, Metric, PairedFold, PairedText, auroc, paired_change};
 use crate::maths::uncertainty::{FREE, SOFTMAX};
 use crate::report::{p_clause, percent, resampled_p};
 use crate::support::random::{SEED, Seed};
 
 pub const LEVEL: f64 = 0.05;
 pub const RESAMPLES: usize = 1999;
-pub const BALANCED_ACCURACY: &str = "balanced_accuracy";
 const NO_TEXTS: &str = "the runs share no test text";
 
 /// One figure in two runs. Its fields are a public contract.
 #[derive(Serialize)]
 pub struct PairedFigure {
-    pub metric: String,
+    pub metric: Metric,
     /// `classifier`, or an uncertainty method.
     pub method: String,
     /// The later run's stage of predictions, with any axes of its own.
@@ -49,7 +48,7 @@ impl PairedFigure {
     /// Whether the later run is the worse, if the difference is significant at this level.
     pub fn is_worse(&self, level: f64) -> Option<bool> {
         let difference = self.difference.filter(|_| self.p_value.is_some_and(|p| p < level))?;
-        Some(if self.metric == "nll" { difference > 0.0 } else { difference < 0.0 })
+        Some(self.metric.merit(difference) < 0.0)
     }
 
     /// Whether the later run is worse, beyond chance at the usual level.
@@ -74,7 +73,8 @@ impl PairedFigure {
             None => "Within noise",
         };
         let [before, after] = [self.a, self.b].map(percent);
-        let name = if self.metric == BALANCED_ACCURACY { "mean recall over the classes" } else { "accuracy" };
+        let name =
+            if self.metric == Metric::BalancedAccuracy { "mean recall over the classes" } else { "accuracy" };
         let texts = self.n;
         let p = p_clause(&self.shown_p());
         (
@@ -96,21 +96,21 @@ pub fn shown_value(value: &Value) -> String {
 }
 
 /// The classifier's metrics that can be paired. A class narrows precision, recall or F1 to itself.
-pub fn figure_named(metric: &str, class: Option<usize>) -> Option<Figure> {
+pub fn figure_of(metric: Metric, class: Option<usize>) -> Option<Figure> {
     Some(match metric {
-        "accuracy" => Figure::Accuracy,
-        "precision" => Figure::Precision(class),
-        "recall" => Figure::Recall(class),
-        "f1" => Figure::F1(class),
-        BALANCED_ACCURACY => Figure::BalancedAccuracy,
-        "nll" => Figure::Nll,
+        Metric::Accuracy => Figure::Accuracy,
+        Metric::Precision => Figure::Precision(class),
+        Metric::Recall => Figure::Recall(class),
+        Metric::F1 => Figure::F1(class),
+        Metric::BalancedAccuracy => Figure::BalancedAccuracy,
+        Metric::Nll => Figure::Nll,
         _ => return None,
     })
 }
 
 impl Shared<'_> {
-    pub fn of_classifier(&self, metric: &str, class: Option<usize>, resamples: usize) -> PairedFigure {
-        let figure = figure_named(metric, class);
+    pub fn of_classifier(&self, metric: Metric, class: Option<usize>, resamples: usize) -> PairedFigure {
+        let figure = figure_of(metric, class);
         let counts =
             |text: &&PairedText| !matches!(figure, Some(Figure::Recall(Some(class))) if class != text.label);
         let texts: Vec<PairedText> = self.texts.iter().filter(counts).copied().collect();
@@ -128,7 +128,7 @@ impl Shared<'_> {
         let later = self.sides[1].scores(method)?;
         let figure = |(config, b): (String, Ranked)| {
             let fold = self.scored([earlier.get(&config)?, &b]);
-            Some((config, self.figure("auroc", method, fold.groups.len(), auroc_change(fold))))
+            Some((config, self.figure(Metric::Auroc, method, fold.groups.len(), auroc_change(fold))))
         };
         Ok(later.into_iter().filter_map(figure).collect())
     }
@@ -147,7 +147,7 @@ impl Shared<'_> {
 
     fn figure(
         &self,
-        metric: &str,
+        metric: Metric,
         method: &str,
         n: usize,
         change: Result<Change, &'static str>,
@@ -155,7 +155,7 @@ impl Shared<'_> {
         let found = change.as_ref().ok();
         let (low, high) = found.and_then(|change| change.interval.ok()).unzip();
         PairedFigure {
-            metric: metric.into(),
+            metric,
             method: method.into(),
             classifier: self.sides[1].name.clone(),
             n,
@@ -199,7 +199,7 @@ impl PairedRuns {
         let mut runs = Self { notes, ..Self::default() };
         for shared in classifiers {
             runs.paired.par_extend(
-                ["accuracy", BALANCED_ACCURACY, "f1", "nll"]
+                [Metric::Accuracy, Metric::BalancedAccuracy, Metric::F1, Metric::Nll]
                     .into_par_iter()
                     .map(|metric| shared.of_classifier(metric, None, RESAMPLES)),
             );

@@ -24,6 +24,7 @@ use crate::artifacts::{
 use crate::deploy::bundle::card::Card;
 use crate::deploy::bundle::manifest::CARD;
 use crate::engine::{Port, Setup, Stage, Task};
+use crate::maths::stats::Metric;
 use crate::maths::uncertainty::Method;
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::onnx::Precision;
@@ -204,7 +205,10 @@ fn write_tables(
         let rows = judged.measure(request, &measured.bundle.manifest);
         let subject = MetricRow { config: rows[0].unit.clone(), ..MetricRow::blank("bundle", request.fold) };
         let tally = tally(judged.tested());
-        metrics.add(&subject, [("accuracy", tally.accuracy()), ("out_of_domain", tally.out_of_domain())])?;
+        metrics.add(
+            &subject,
+            [(Metric::Accuracy, tally.accuracy()), (Metric::OutOfDomain, tally.out_of_domain())],
+        )?;
         metrics.add(&subject, rule::figures(&rows[0]))?;
         rules.extend(rows.into_iter().map(|row| RuleRow { estimate, ..row }));
         thresholds.extend(request.thresholds(&judged.fitted));

@@ -11,6 +11,7 @@ use crate::artifacts::{BundleFolder, MetricWriter, Role, Student, Tokens};
 use crate::deploy::bundle::card::{Card, Distilled, Measured};
 use crate::deploy::bundle::manifest::CARD;
 use crate::engine::Task;
+use crate::maths::stats::Metric;
 use crate::model::checkpoint::Config;
 use crate::model::encoder::Encoder;
 use crate::model::{Classifier, Latent, ModelFormat, Text};
@@ -59,7 +60,7 @@ impl BundleStage {
             MetricRow { config: rules[0].unit.clone(), ..MetricRow::blank("student", request.fold) };
         metrics.add(
             &subject,
-            [("accuracy", distilled.student.tally.accuracy()), ("speed", Ok(distilled.speed()))],
+            [(Metric::Accuracy, distilled.student.tally.accuracy()), (Metric::Speed, Ok(distilled.speed()))],
         )?;
         metrics.add(&subject, rule::figures(&rules[0]))?;
         let summary = distilled.summary();

@@ -10,14 +10,14 @@ use crate::artifacts::tables::{ConfusionRow, MetricRow, PredictionRow, Writer};
 use crate::artifacts::{FoldId, MetricWriter, Predictions, Role, TextId};
 use crate::engine::Task;
 use crate::input::corpus::{Cue, cue_hits};
-use crate::maths::stats::{confusion, judge_classifier};
+use crate::maths::stats::{Metric, confusion, judge_classifier};
 use crate::maths::uncertainty::mean_probs;
 
 /// With more classes, a confusion matrix is nearly all zeros, which are left out.
 const MOST_DENSE_CLASSES: usize = 1000;
 
 /// These judge the probabilities. The other figures judge the answers, which class weights move.
-const OF_PROBABILITIES: [&str; 3] = ["ece", "nll", "brier"];
+const OF_PROBABILITIES: [Metric; 3] = [Metric::Ece, Metric::Nll, Metric::Brier];
 
 /// Each fold's test texts, in the order of their ids.
 pub type Tested = BTreeMap<FoldId, Vec<TextId>>;
@@ -62,7 +62,7 @@ pub fn judge(
                     }
                 }
             }
-            figures.push(("texts", Ok(labels.len() as f64)));
+            figures.push((Metric::Texts, Ok(labels.len() as f64)));
             metrics.add(&MetricRow { n: Some(n), ..MetricRow::blank(method, fold) }, figures)?;
             for (label, row) in classes.iter().zip(confusion(&probs, &labels, classes.len())) {
                 let cells = classes
@@ -111,12 +111,12 @@ pub fn judge_cues(texts: &Texts, tested: &Tested, metrics: &mut MetricWriter) ->
                 let right = cue_hits(&others, &test);
                 pooled = (pooled.0 + right, pooled.1 + test.len());
                 let accuracy = right as f64 / test.len() as f64;
-                metrics.add(&MetricRow::blank(cue.name(), Some(fold)), [("accuracy", Ok(accuracy))])?;
+                metrics.add(&MetricRow::blank(cue.name(), Some(fold)), [(Metric::Accuracy, Ok(accuracy))])?;
             }
         }
         if pooled.1 > 0 {
             let accuracy = pooled.0 as f64 / pooled.1 as f64;
-            metrics.add(&MetricRow::blank(cue.name(), None), [("accuracy", Ok(accuracy))])?;
+            metrics.add(&MetricRow::blank(cue.name(), None), [(Metric::Accuracy, Ok(accuracy))])?;
         }
     }
     Ok(())

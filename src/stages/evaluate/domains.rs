@@ -6,7 +6,7 @@ use super::Texts;
 use super::classifiers::Tested;
 use crate::artifacts::tables::MetricRow;
 use crate::artifacts::{FoldId, MetricWriter, TextId};
-use crate::maths::stats::{auroc, fpr_at_95_tpr, unit_ranks};
+use crate::maths::stats::{Metric, auroc, fpr_at_95_tpr, unit_ranks};
 
 /// One fold's scores.
 pub struct Contrast<'a> {
@@ -24,7 +24,7 @@ pub fn judge(row: &MetricRow, folds: &[Contrast], texts: &Texts, metrics: &mut M
                 measure(scores, is_outside).map_err(|_| "the corpus's texts did not get this score")
             });
             let row = MetricRow { fold, corpus: Some(name.clone()), ..row.clone() };
-            metrics.add(&row, ["ood_auroc", "ood_fpr95"].into_iter().zip(figures))
+            metrics.add(&row, [Metric::OodAuroc, Metric::OodFpr95].into_iter().zip(figures))
         };
         let mut ranks = Vec::new();
         let mut flags = Vec::new();

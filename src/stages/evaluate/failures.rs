@@ -12,7 +12,7 @@ use crate::engine::Task;
 use crate::input::corpus::slices::{MOST_VALUES, Slices, by_length, by_value};
 use crate::input::table::position;
 use crate::input::text::loose;
-use crate::maths::stats::{ClassCounts, MetricValue, Outcome, Share, judge_slices};
+use crate::maths::stats::{ClassCounts, Metric, MetricValue, Outcome, Share, judge_slices};
 use crate::report::percent;
 use crate::support::error::{bad_input, require, suggest};
 
@@ -64,14 +64,14 @@ impl<'a> Failures<'a> {
         tables::write(self.task.dir, self.slices(&corpus, columns)?)?;
         let Some(accuracy) = Share::of(&self.outcomes) else { return Ok(()) };
         let (low, high) = accuracy.interval();
-        let mut figures = vec![("accuracy_low", Ok(low)), ("accuracy_high", Ok(high))];
+        let mut figures = vec![(Metric::AccuracyLow, Ok(low)), (Metric::AccuracyHigh, Ok(high))];
         figures.extend(self.by_leaks(&corpus)?);
         let corrections = corpus.corrections()?;
         if !corrections.is_empty() {
             let (changed, before) = self.on_source_labels(&corrections);
             figures.extend([
-                ("test_labels_changed", Ok(changed as f64)),
-                ("accuracy_on_source_labels", Ok(before)),
+                (Metric::TestLabelsChanged, Ok(changed as f64)),
+                (Metric::AccuracyOnSourceLabels, Ok(before)),
             ]);
             self.task.note(format!(
                 "The corrections changed {changed} test labels, which moves the accuracy by itself: these predictions \
@@ -175,7 +175,7 @@ impl<'a> Failures<'a> {
     }
 
     /// The accuracy on the texts that hold a character which leaks the label, and on the others.
-    fn by_leaks(&self, corpus: &Examples) -> Result<Vec<(&'static str, MetricValue)>> {
+    fn by_leaks(&self, corpus: &Examples) -> Result<Vec<(Metric, MetricValue)>> {
         let marks: Vec<char> = corpus.audit()?.leaks.iter().filter_map(Leak::mark).collect();
         if marks.is_empty() {
             return Ok(Vec::new());
@@ -189,7 +189,7 @@ impl<'a> Failures<'a> {
                 .map(|share| share.value())
                 .ok_or("the test texts all hold a leaking character, or none does")
         };
-        Ok(vec![("accuracy_with_leaks", accuracy(true)), ("accuracy_without_leaks", accuracy(false))])
+        Ok(vec![(Metric::AccuracyWithLeaks, accuracy(true)), (Metric::AccuracyWithoutLeaks, accuracy(false))])
     }
 
     /// How many test labels the corrections changed, and the accuracy without them.

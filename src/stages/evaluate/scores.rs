@@ -10,7 +10,7 @@ use super::{Evaluate, Texts, free};
 use crate::artifacts::tables::{self, ChoiceRow, MetricRow, ScoreRow, SeriesRow, Writer};
 use crate::artifacts::{FoldId, MetricWriter, Role, ScoredConfig, Scores, TextId, single_model};
 use crate::engine::Task;
-use crate::maths::stats::{Separation, judge_score, undefined_score};
+use crate::maths::stats::{Metric, Separation, judge_score, undefined_score};
 use crate::maths::uncertainty::SOFTMAX;
 use crate::support::error::require;
 use crate::support::random::Seed;
@@ -142,7 +142,7 @@ fn judge_config(
             Some(reason) if scores.is_empty() => undefined_score(reason),
             _ => judge_score(scores, wrong, &how, seed),
         };
-        figures.push(("forward_passes", Ok(described.cost as f64)));
+        figures.push((Metric::ForwardPasses, Ok(described.cost as f64)));
         metrics.add(&MetricRow { fold, ..row.clone() }, figures)
     };
     for Scored { described, series, .. } in folds {

@@ -10,6 +10,7 @@ use crate::lexical::artifacts::{ItemSet, Substitutes};
 use crate::lexical::ranking::{FOLDS, Feature, Ranker, cross_validated, fitted};
 use crate::lexical::tsar::METRICS;
 use crate::lexical::{Frequencies, Thesaurus};
+use crate::maths::stats::Metric;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::onnx::Precision;
 use crate::stages::shared::ranking::{candidates, items_hash, model_shape};
@@ -65,11 +66,11 @@ impl Stage for FitRanker {
             "no candidate is in any item's gold, so there is nothing to fit. Check the gold"
         );
         let figures = METRICS.into_iter().zip(cross_validated(&examples));
-        let shown = figures.filter(|(name, _)| ["acc@1", "potential@10"].contains(name));
+        let shown = figures.filter(|(metric, _)| [Metric::AccAt1, Metric::PotentialAt10].contains(metric));
         task.note(format!(
             "Fitted on {} items. In {FOLDS}-fold cross-validation, {}.",
             examples.len(),
-            shown.map(|(name, value)| format!("{name} is {value:.3}")).collect::<Vec<_>>().join(" and ")
+            shown.map(|(metric, value)| format!("{metric} is {value:.3}")).collect::<Vec<_>>().join(" and ")
         ));
         files::write(&task.dir.join("publish/ranker.yaml"), serde_yaml::to_string(&ranker)?)
     }

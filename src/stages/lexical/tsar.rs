@@ -10,7 +10,7 @@ use crate::engine::{Port, Setup, Stage, Task};
 use crate::lexical::MOST_SUBSTITUTES;
 use crate::lexical::artifacts::{ItemSet, LexicalMetrics, Substitutes, words_of};
 use crate::lexical::tsar::{METRICS, judge};
-use crate::maths::stats::{MetricValue, auroc, bootstrap};
+use crate::maths::stats::{Metric, MetricValue, auroc, bootstrap};
 use crate::stages::shared::check_count;
 use crate::support::files;
 use crate::support::random::{SEED, Seed};
@@ -70,17 +70,16 @@ impl Tsar {
         let scored = || items.iter().zip(lists).filter(|(item, _)| item.scored);
         let parts: Vec<[f64; 10]> =
             scored().map(|(item, list)| judge(&item.word, &item.gold, &words_of(list))).collect();
-        let row = |metric: &str, items: usize, figure: &dyn Fn(&[usize]) -> MetricValue| {
+        let row = |metric: Metric, items: usize, figure: &dyn Fn(&[usize]) -> MetricValue| {
             let value = figure(&(0..items).collect::<Vec<_>>());
             let resampled =
                 value.ok().and_then(|_| bootstrap(items, self.resamples, Seed::new(self.seed), figure));
             let (low, high) = resampled.map(|values| values.interval(0.05)).unzip();
             let system = system.into();
-            let metric = metric.into();
             let reason = value.err().map(String::from);
             LexicalMetricRow { system, metric, value: value.ok(), low, high, items, reason }
         };
-        let mean = |metric: &str, values: Vec<f64>| {
+        let mean = |metric: Metric, values: Vec<f64>| {
             row(metric, values.len(), &|drawn| match drawn.len() {
                 0 => Err("no item has gold"),
                 count => Ok(drawn.iter().map(|&item| values[item]).sum::<f64>() / count as f64),
@@ -95,14 +94,17 @@ impl Tsar {
         let mut sure: Vec<(f64, f64)> = first.collect();
         if sure.len() > 1 {
             sure.sort_by(|a, b| b.0.total_cmp(&a.0));
-            rows.push(row("confidence_auroc", sure.len(), &|drawn| {
+            rows.push(row(Metric::ConfidenceAuroc, sure.len(), &|drawn| {
                 let (confidence, hit): (Vec<f64>, Vec<bool>) =
                     drawn.iter().map(|&n| (sure[n].0, sure[n].1 > 0.0)).unzip();
                 auroc(&confidence, &hit).map_err(|_| "the first substitutes are all hits or all misses")
             }));
             let hits: Vec<f64> = sure.iter().map(|(_, hit)| *hit).collect();
             let (surer, other) = hits.split_at(hits.len() / 2);
-            rows.extend([mean("acc@1_surer_half", surer.into()), mean("acc@1_other_half", other.into())]);
+            rows.extend([
+                mean(Metric::AccAt1SurerHalf, surer.into()),
+                mean(Metric::AccAt1OtherHalf, other.into()),
+            ]);
         }
         rows
     }

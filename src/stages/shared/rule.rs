@@ -5,7 +5,7 @@ use anyhow::Result;
 use crate::artifacts::tables::{RuleRow, ThresholdRow};
 use crate::artifacts::{FoldId, Role, Targets, Unit};
 use crate::maths::rule::{Aim, HeldOut, Rule, Shortfall};
-use crate::maths::stats::{MetricValue, Outcome, Share};
+use crate::maths::stats::{Metric, MetricValue, Outcome, Share};
 use crate::report::percent;
 
 /// A model's answers on the texts that it never trained on, by role.
@@ -173,12 +173,12 @@ impl<'a> Request<'a> {
 }
 
 /// A rule's figures as the `metrics` table has them, for gates and the history.
-pub fn figures(row: &RuleRow) -> [(&'static str, MetricValue); 4] {
+pub fn figures(row: &RuleRow) -> [(Metric, MetricValue); 4] {
     let of_decided = |figure: Option<f64>| figure.ok_or("no text was decided");
     [
-        ("decided", row.decided.ok_or("there is no test text")),
-        ("decided_error", of_decided(row.error)),
-        ("decided_error_low", of_decided(row.error_low)),
-        ("decided_error_high", of_decided(row.error_high)),
+        (Metric::Decided, row.decided.ok_or("there is no test text")),
+        (Metric::DecidedError, of_decided(row.error)),
+        (Metric::DecidedErrorLow, of_decided(row.error_low)),
+        (Metric::DecidedErrorHigh, of_decided(row.error_high)),
     ]
 }
