@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use super::descent::{Parent, common_lineage};
 use super::document::Document;
 use super::matrix;
-use super::wiring::{Wired, Wiring, settings_at};
+use super::wired::{Wired, Wiring};
+use super::wiring::settings_at;
 use crate::artifacts::{Axes, Facts, Fingerprints, Lineage};
 use crate::engine::{
     Estimate, HashedFiles, Link, Placement, Plan, PlannedStage, PlannedTask, Port, Preview, RunContext, Setup,

@@ -14,6 +14,7 @@ mod reads;
 mod reference;
 mod schema;
 mod sweeps;
+mod wired;
 mod wiring;
 mod yaml;
 

@@ -1,7 +1,7 @@
 //! Which axes of a stage are a sweep: they change the model, and leave the rows as they are.
 
 use super::matrix::{INDICES, Matrix};
-use super::wiring::{Wired, Wiring, nearest};
+use super::wired::{Wired, Wiring, nearest};
 use crate::artifacts::{Artifact, Predictions};
 
 /// The axes of `stage` that have several values, all of which come from stages that shape the model.

@@ -1,45 +1,17 @@
 //! Orders the stages, plugs each one's `reads` into its ports, and works out its axes.
 
-use std::collections::BTreeSet;
-
 use anyhow::{Context, Result};
-use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
 use super::document::{Document, StageText};
 use super::matrix::{self, INDICES, MOST_TASKS, Matrix};
+use super::wired::{Wired, Wiring, nearest};
 use super::{reads, sweeps};
 use crate::artifacts::{Axes, CLASSIFIER_PORT, Facts};
 use crate::engine::{AnyStage, Count, Kind, Port};
 use crate::support::error::{bad_input, require};
 
 const MOST_READINGS: usize = 2_000_000;
-
-pub struct Wired<'a> {
-    pub text: &'a StageText,
-    pub kind: &'static Kind,
-    /// Those that the pipeline names, and those that were found for it.
-    pub reads: Vec<&'a str>,
-    /// Its own, and those that it shares with another stage.
-    pub settings: Map<String, Value>,
-    pub matrix: Matrix,
-    /// The axes of its own `matrix` that give values to settings. The others only narrow what it reads.
-    pub setting_axes: Vec<String>,
-    /// Each port, with a stage that feeds it.
-    pub links: Vec<(Port, &'a str)>,
-    /// The axes over which it sweeps models.
-    pub swept: Matrix,
-    surveyed: Facts,
-}
-
-/// The stages by name, each after those that it reads.
-pub type Wiring<'a> = IndexMap<&'a str, Wired<'a>>;
-
-impl Wired<'_> {
-    pub fn size(&self) -> usize {
-        matrix::size(&self.matrix)
-    }
-}
 
 /// The settings of one task: the stage's, and its values on the axes that are settings.
 pub fn settings_at(
@@ -214,25 +186,6 @@ fn wire_stage<'a>(
         wired.links.extend(wanted.map(|(&name, _)| (port, name)));
     }
     Ok(wired)
-}
-
-/// The nearest of the stages that one is made from, among those that are wanted.
-pub fn nearest<'a>(
-    stage: &Wired<'a>,
-    earlier: &Wiring<'a>,
-    is_wanted: impl Fn(&Wired<'a>) -> bool,
-) -> Option<&'a str> {
-    let mut queue: Vec<&str> = stage.links.iter().map(|(_, read)| *read).collect();
-    let mut seen = BTreeSet::new();
-    let mut next = 0;
-    while let Some(&name) = queue.get(next) {
-        if is_wanted(&earlier[name]) {
-            return Some(name);
-        }
-        queue.extend(earlier[name].links.iter().map(|(_, read)| *read).filter(|read| seen.insert(*read)));
-        next += 1;
-    }
-    None
 }
 
 /// Of a shared setting that the other stage has as an axis, it takes the first value.
