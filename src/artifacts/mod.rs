@@ -7,12 +7,14 @@ mod examples;
 mod facts;
 mod fold;
 mod ids;
+mod items;
 mod lineage;
 mod metric_writer;
 mod models;
 mod ood;
 mod outputs;
 mod own_tables;
+mod recipe;
 mod results;
 mod role;
 mod scores;
@@ -34,6 +36,7 @@ pub use examples::{Examples, FurtherColumns};
 pub use facts::Facts;
 pub use fold::Fold;
 pub use ids::{FoldId, TextId};
+pub use items::{Item, ItemSet};
 pub use lineage::{Ancestor, Fingerprint, Fingerprints, Lineage, Origin};
 pub use metric_writer::MetricWriter;
 pub use models::{
@@ -46,6 +49,7 @@ pub use outputs::{
     choose_free_score, single_model,
 };
 pub use own_tables::OwnTables;
+pub use recipe::{ClassWeights, Recipe, Resample};
 pub use results::{Calibration, Comparisons, Evaluation};
 pub use role::Role;
 pub use scores::{ScoreConfig, ScoreWriter, ScoredConfig, Scores};

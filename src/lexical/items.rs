@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::Path;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
+pub use crate::artifacts::Item;
 use crate::input::table::{Format, Row, Table};
 use crate::input::text::{clean, is_among, loose};
 use crate::support::error::{bad_input, require};
@@ -24,24 +24,9 @@ patterns! {
     COUNTED = r"^[0-9]+[:.]\s?\pL|(?:^|[:(\s])-?[0-9][0-9.]*\)?$";
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Item {
-    pub sentence: String,
-    pub word: String,
-    /// The gold, with an entry for each annotator's answer; in a file of predictions, those.
-    pub substitutes: Vec<String>,
-    pub line: usize,
-}
-
-impl Item {
-    pub fn key(&self) -> (&str, &str) {
-        (&self.sentence, &self.word)
-    }
-
-    /// Whether it is the first line, and names the columns.
-    fn is_header(&self) -> bool {
-        self.line == 1 && is_among(&self.sentence, "sentence context text oración frase contexto")
-    }
+/// Whether an item is the file's first line, and names the columns.
+fn is_header(item: &Item) -> bool {
+    item.line == 1 && is_among(&item.sentence, "sentence context text oración frase contexto")
 }
 
 /// The columns that a user has named.
@@ -111,7 +96,7 @@ pub fn read_tsar(path: &Path, format: &Format) -> Result<Vec<Item>> {
     let mut items: Vec<Item> =
         Table::lines(path, format, "line")?.rows.iter().map(item).collect::<Result<_>>()?;
     // A header would count as an item that nobody gets right.
-    items.retain(|item| !item.is_header());
+    items.retain(|item| !is_header(item));
     check_substitutes(path, &items)?;
     Ok(items)
 }

@@ -12,7 +12,6 @@ mod frequency;
 mod fusion;
 pub mod hardness;
 pub mod items;
-mod language;
 pub mod lexicon;
 mod opposites;
 mod prompt;
@@ -27,11 +26,12 @@ mod weights;
 
 pub use frequency::Frequencies;
 pub use fusion::Fusion;
-pub use language::Language;
 pub use opposites::are_opposites;
 pub use prompt::Template;
 pub use published::published;
 pub use thesaurus::Thesaurus;
+
+pub use crate::support::language::Language;
 
 /// TSAR-2022 reads no further than this.
 pub const MOST_SUBSTITUTES: usize = 10;

@@ -5,6 +5,7 @@ pub mod device;
 pub mod error;
 pub mod files;
 pub mod http;
+pub mod language;
 pub mod log;
 pub mod meter;
 pub mod migrations;

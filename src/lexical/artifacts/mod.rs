@@ -5,46 +5,13 @@ mod substitutes;
 use std::path::Path;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 pub use self::substitutes::{Ranked, Substitutes, check_system_name, words_of};
-use super::items::Item;
-use super::{Frequencies, Language, Thesaurus};
-use crate::artifacts::tables::{self, ExchangeRow, LexicalItemRow, LexicalMetricRow};
+use super::{Frequencies, Thesaurus};
+pub use crate::artifacts::ItemSet;
+use crate::artifacts::tables::{self, ExchangeRow, LexicalMetricRow};
 use crate::artifacts::{Ancestor, Artifact, Input, Rows};
 use crate::support::files;
-
-/// Sentences with a hard word each.
-#[derive(Serialize, Deserialize)]
-pub struct ItemSet {
-    pub language: Language,
-    pub items: Vec<Item>,
-    /// Items with gold, for prompts to show.
-    pub examples: Vec<Item>,
-}
-
-impl Artifact for ItemSet {
-    const PORT: &str = "items";
-    const ANCESTORS: &[Ancestor] = &[Ancestor::Items];
-
-    fn open(input: &Input) -> Result<Self> {
-        files::read_json(&input.dir.join(Self::FILE))
-    }
-}
-
-impl ItemSet {
-    const FILE: &str = "items.json";
-
-    /// `rows` go into the run's `lexical_items` table.
-    pub fn write(&self, dir: &Path, rows: impl IntoIterator<Item = LexicalItemRow>) -> Result<()> {
-        tables::write(dir, rows)?;
-        files::write_json(&dir.join(Self::FILE), self)
-    }
-
-    pub fn rows(input: &Input) -> Result<Vec<LexicalItemRow>> {
-        tables::read(&input.dir)
-    }
-}
 
 impl Artifact for Frequencies {
     const PORT: &str = "words";

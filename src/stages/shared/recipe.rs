@@ -1,14 +1,13 @@
-//! How a classifier is trained: the settings of `finetune`, which `refit` follows too.
+//! Trains a classifier by a [`Recipe`], for `finetune` and `refit`.
 
 use std::collections::HashSet;
 
 use anyhow::Result;
 use rand::seq::IndexedRandom;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 use super::record_kernels;
-use crate::artifacts::{Fold, Input, Role, Tokens, peek};
+pub use crate::artifacts::{ClassWeights, Recipe};
+use crate::artifacts::{Fold, Input, Resample, Role, Tokens, peek};
 use crate::engine::{Placement, RunContext, Setup, Task};
 use crate::gpu;
 use crate::input::corpus::roles;
@@ -21,7 +20,7 @@ use crate::model::training::{
 use crate::model::{Activations, ModelFormat, Text};
 use crate::support::device::{Device, Work};
 use crate::support::error::require;
-use crate::support::random::{SEED, Seed};
+use crate::support::random::Seed;
 
 const PIECE_TOKENS: usize = 4096;
 
@@ -37,74 +36,6 @@ pub struct IsProbe;
 
 /// What `freeze` tells it: how many layers are left to train.
 pub struct FrozenBelow(pub usize);
-
-#[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Recipe {
-    /// The most passes over the training rows.
-    pub epochs: usize,
-    /// Texts a step.
-    pub batch_size: usize,
-    /// AdamW's rate, which decays linearly to 0.
-    pub learning_rate: f64,
-    /// The share of the steps over which the rate first rises from 0.
-    warmup: f64,
-    /// Biases and layer norms are not decayed.
-    weight_decay: f64,
-    /// The whole gradient is scaled down to this norm.
-    max_gradient_norm: f64,
-    /// Stop after this many epochs without a better validation loss. The best epoch is kept.
-    patience: usize,
-    /// The dropout rate in training; the checkpoint's own unless given.
-    dropout: Option<f64>,
-    /// `balanced` makes a rare class count as much in the loss as a common one.
-    pub class_weights: ClassWeights,
-    /// How the rows of members after the first differ from the fold's.
-    resample: Resample,
-    /// Seeds each member's head, order and dropout.
-    pub seed: u64,
-    /// The arithmetic of matrix products. Unless given, `tf32` on a GPU that has it, and else `f32`.
-    pub precision: Option<Arithmetic>,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Resample {
-    /// Every member has the fold's own rows.
-    None,
-    /// Each member divides the training and validation groups anew.
-    Split,
-    /// Each member draws its training rows with replacement.
-    Bagging,
-}
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ClassWeights {
-    /// Every text counts alike.
-    None,
-    /// A text counts inversely to the size of its class, so a rare class counts as much as a common one.
-    Balanced,
-}
-
-impl Default for Recipe {
-    fn default() -> Self {
-        Self {
-            epochs: 6,
-            batch_size: 8,
-            learning_rate: 3.42e-5,
-            warmup: 0.0,
-            weight_decay: 0.4,
-            max_gradient_norm: 1.0,
-            patience: 2,
-            dropout: None,
-            class_weights: ClassWeights::None,
-            resample: Resample::None,
-            seed: SEED,
-            precision: None,
-        }
-    }
-}
 
 impl ClassWeights {
     /// Each class's weight among these labels, unless all count alike.
