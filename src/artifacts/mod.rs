@@ -14,6 +14,7 @@ mod models;
 mod ood;
 mod outputs;
 mod own_tables;
+mod preview;
 mod recipe;
 mod results;
 mod role;
@@ -49,6 +50,7 @@ pub use outputs::{
     choose_free_score, single_model,
 };
 pub use own_tables::OwnTables;
+pub use preview::Preview;
 pub use recipe::{ClassWeights, Recipe, Resample};
 pub use results::{Calibration, Comparisons, Evaluation};
 pub use role::Role;

@@ -33,7 +33,7 @@ pub use local::own_binary;
 pub use plan::{Link, Plan, PlannedStage, PlannedTask, describe_value};
 pub use policy::TaskPolicy;
 pub use scheduler::{Outcome, Schedule};
-pub use setup::{Estimate, ExternalInput, Locate, Pins, Preview, RunContext, Setup};
+pub use setup::{Estimate, ExternalInput, Locate, Pins, RunContext, Setup};
 pub use slurm::Slurm;
 pub use stage::{AnyStage, Count, Kind, Port, Stage};
 pub use store::{ArtifactRecord, Store};

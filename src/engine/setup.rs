@@ -1,6 +1,5 @@
 //! What a stage may ask and declare while the pipeline is checked, before any task runs.
 
-use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -9,14 +8,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Hardware, HashedFiles, Placement, Store};
-use crate::artifacts::{Ancestor, Axes, Facts, Fingerprint, Lineage, Origin};
+use crate::artifacts::{Ancestor, Axes, Facts, Fingerprint, Lineage, Origin, Preview};
 use crate::support::error::bad_input;
 
 /// What running a task would spend, such as requests, by name.
 pub type Estimate = BTreeMap<&'static str, usize>;
-
-/// What a stage already knows of its result while it is prepared, for the stages that read it.
-pub type Preview = Rc<dyn Any>;
 
 /// Outside names whose meaning can move, such as a hub model's, and what each is pinned to.
 pub type Pins = BTreeMap<String, String>;
@@ -55,7 +51,8 @@ pub struct Setup<'a> {
     /// What the task's inputs descend from, and then what its own artifact does.
     pub lineage: Lineage,
     /// The previews that the task's inputs offer.
-    pub previews: Vec<Preview>,
+    pub previews: Vec<&'a Preview>,
+    /// What this task offers to the stages that read it.
     pub preview: Option<Preview>,
     /// A dry run adds up the estimates of the tasks that would run.
     pub estimate: Estimate,
@@ -129,8 +126,12 @@ impl Setup<'_> {
         Ok(())
     }
 
-    pub fn previews<T: 'static>(&self) -> impl Iterator<Item = &T> {
-        self.previews.iter().filter_map(|preview| preview.downcast_ref())
+    /// The layers that a `freeze` stage leaves to train, if this stage reads one directly.
+    pub fn frozen_input(&self) -> Option<usize> {
+        self.previews.iter().find_map(|preview| match preview {
+            Preview::Frozen { top_layers } => Some(*top_layers),
+            _ => None,
+        })
     }
 
     pub fn run_on(&mut self, placement: Placement) {

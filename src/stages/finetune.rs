@@ -1,17 +1,15 @@
 //! The `finetune` stage.
 
-use std::rc::Rc;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::TrainingRow;
-use crate::artifacts::{Ancestor, Artifact, Facts, Fold, Input, Tokens, TrainedMember};
+use crate::artifacts::{Ancestor, Artifact, Facts, Fold, Input, Preview, Tokens, TrainedMember};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::Activations;
 use crate::model::checkpoint::Checkpoint;
-use crate::stages::shared::recipe::{self, Planned, Recipe};
+use crate::stages::shared::recipe::{self, Recipe};
 
 /// Fine-tunes one ensemble member on one fold. `matrix: {member: N}` makes N members.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -39,7 +37,7 @@ impl Stage for Finetune {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         let Facts { top_layers, token_limit, .. } = setup.facts;
-        setup.preview = Some(Rc::new(Planned { recipe: self.0.of_single_model(), top_layers }));
+        setup.preview = Some(Preview::Training { recipe: self.0.of_single_model(), top_layers });
         self.0.place(setup)?;
         setup.originate(Ancestor::Models, &(self.0.of_single_model(), top_layers, token_limit))
     }

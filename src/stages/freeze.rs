@@ -1,17 +1,14 @@
 //! The `freeze` stage.
 
-use std::rc::Rc;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::{Artifact, Tokens};
+use crate::artifacts::{Artifact, Preview, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::Activations;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::onnx::Precision;
-use crate::stages::shared::recipe::FrozenBelow;
 use crate::stages::shared::{runtime_options, use_runtime};
 use crate::support::error::require;
 
@@ -55,7 +52,7 @@ impl Stage for Freeze {
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         self.check(setup.facts.layers.unwrap_or(usize::MAX))?;
         setup.facts.top_layers = Some(self.top_layers);
-        setup.preview = Some(Rc::new(FrozenBelow(self.top_layers)));
+        setup.preview = Some(Preview::Frozen { top_layers: self.top_layers });
         use_runtime(setup, Precision::F32).map(drop)
     }
 

@@ -1,15 +1,13 @@
 //! The `probe` stage.
 
-use std::rc::Rc;
-
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::shared::contest::{Candidate, Contest, Learner, USUAL_BATCH};
-use super::shared::recipe::{ClassWeights, IsProbe};
+use super::shared::recipe::ClassWeights;
 use super::shared::record_kernels;
-use crate::artifacts::{Ancestor, Artifact, Embeddings, Facts, Fold, ProbeAnswers, Tokens};
+use crate::artifacts::{Ancestor, Artifact, Embeddings, Facts, Fold, Preview, ProbeAnswers, Tokens};
 use crate::engine::{Placement, Port, Setup, Stage, Task};
 use crate::model::checkpoint::Checkpoint;
 use crate::model::{Classifier, Parameters};
@@ -60,7 +58,7 @@ impl Stage for ProbeStage {
         require!(self.c.is_none_or(|c| (1e-6..=1e9).contains(&c)), "`c` must be from 1e-6 to 1e9");
         setup.facts.weighs_classes = self.class_weights == ClassWeights::Balanced;
         record_kernels(setup, &Placement::default(), Work::Inference);
-        setup.preview = Some(Rc::new(IsProbe));
+        setup.preview = Some(Preview::Probe);
         let token_limit = setup.facts.token_limit;
         setup.originate(Ancestor::Models, &(Self::KIND, self, token_limit))
     }

@@ -7,15 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::shared::contest::{Learner, Method};
-use super::shared::recipe::IsProbe;
 use crate::artifacts::{
-    Artifact, Embeddings, FinalModel, Fold, Input, Predictions, Role, Tokens, TrainedMember, axis_index,
-    single_model,
+    Artifact, Embeddings, FinalModel, Fold, Input, Predictions, Preview, Role, Tokens, TrainedMember,
+    axis_index, single_model,
 };
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::checkpoint::Checkpoint;
 use crate::model::{Activations, Classifier, Weights};
-use crate::stages::shared::recipe::{self, FrozenBelow, Planned, Recipe};
+use crate::stages::shared::recipe::{self, Recipe};
 use crate::support::error::require;
 use crate::support::files;
 
@@ -47,16 +46,20 @@ impl Stage for Refit {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        let Some(&Planned { mut recipe, top_layers }) = setup.previews().next() else {
+        let training = setup.previews.iter().find_map(|preview| match preview {
+            Preview::Training { recipe, top_layers } => Some((*recipe, *top_layers)),
+            _ => None,
+        });
+        let Some((mut recipe, top_layers)) = training else {
             // A probe trains no layer.
             require!(
-                setup.previews::<IsProbe>().next().is_some(),
+                setup.previews.iter().any(|preview| matches!(preview, Preview::Probe)),
                 "it reads no stage that trains. Add `finetune`, `race`, `contrastive` or `probe` to its `reads`"
             );
             return Ok(());
         };
         require!(
-            setup.previews().next().map(|&FrozenBelow(top)| top) == top_layers,
+            setup.frozen_input() == top_layers,
             "it must read the same `freeze` stage as the stage that trains, or none if that reads none"
         );
         recipe.place(setup)?;

@@ -9,9 +9,9 @@ use super::document::Document;
 use super::matrix;
 use super::wired::{Wired, Wiring};
 use super::wiring::settings_at;
-use crate::artifacts::{Axes, Facts, Fingerprints, Lineage};
+use crate::artifacts::{Axes, Facts, Fingerprints, Lineage, Preview};
 use crate::engine::{
-    Estimate, HashedFiles, Link, Placement, Plan, PlannedStage, PlannedTask, Port, Preview, RunContext, Setup,
+    Estimate, HashedFiles, Link, Placement, Plan, PlannedStage, PlannedTask, Port, RunContext, Setup,
 };
 
 /// The tasks of the `targets` and of all that they read; of every stage if there are no targets.
@@ -119,7 +119,7 @@ impl Planner<'_> {
                 read_for,
                 facts,
                 lineage,
-                previews: inputs.iter().filter_map(|link| self.previews[link.task].clone()).collect(),
+                previews: inputs.iter().filter_map(|link| self.previews[link.task].as_ref()).collect(),
                 preview: None,
                 estimate: Estimate::new(),
                 locate: &|key, path| self.document.locate(wired.text, key, path),

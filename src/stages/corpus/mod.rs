@@ -3,7 +3,6 @@
 mod paths;
 
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use self::paths::{CorpusPaths, Files};
 use crate::artifacts::tables::{self, ExampleRow};
-use crate::artifacts::{Ancestor, Artifact, Audit, Examples, Facts, FurtherColumns, TextId};
+use crate::artifacts::{Ancestor, Artifact, Audit, Examples, Facts, FurtherColumns, Preview, TextId};
 use crate::engine::{Locate, Setup, Stage, Task};
 use crate::input::corpus::{Columns, Corpus, CorpusFile, CorpusSettings, Example, short_names};
 use crate::input::review::{Corrections, Labelled, read_corrections};
@@ -177,7 +176,7 @@ impl Stage for CorpusStage {
         let mut corpus = self.read(&files)?;
         self.correct(&mut corpus)?;
         setup.preview =
-            Some(Rc::new(FurtherColumns(tables::free_names::<ExampleRow>(&corpus.extra_columns))));
+            Some(Preview::Columns(FurtherColumns(tables::free_names::<ExampleRow>(&corpus.extra_columns))));
         let classes = 0..corpus.classes.len();
         setup.facts.labels_are_positions = match &corpus.class_numbers {
             Some(numbers) => numbers.iter().copied().eq(classes),

@@ -15,8 +15,8 @@ use serde::{Deserialize, Serialize};
 use self::failures::{Failures, find_column};
 use crate::artifacts::tables::ExampleRow;
 use crate::artifacts::{
-    Ancestor, Artifact, Evaluation, Examples, MetricWriter, OodTexts, Predictions, ProbeAnswers, Scores,
-    TextId, tables,
+    Ancestor, Artifact, Evaluation, Examples, MetricWriter, OodTexts, Predictions, Preview, ProbeAnswers,
+    Scores, TextId, tables,
 };
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::Cue;
@@ -124,7 +124,8 @@ impl Stage for Evaluate {
             setup.facts.has_baseline,
             "every score is judged against the free one, so add a `score` stage with `method: {SOFTMAX}` to `reads`"
         );
-        for columns in setup.previews() {
+        for preview in &setup.previews {
+            let Preview::Columns(columns) = preview else { continue };
             self.slices.iter().flatten().try_for_each(|name| find_column(columns, name).map(drop))?;
         }
         // What it measures depends on all that it reads, so no other task stands in for it.

@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::MaskedCheckpoint;
+use crate::artifacts::{MaskedCheckpoint, Preview};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::lexical::artifacts::{ItemSet, Substitutes};
 use crate::lexical::ranking::{FOLDS, Feature, Ranker, cross_validated, fitted};
@@ -45,7 +45,8 @@ impl Stage for FitRanker {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        for set in setup.previews::<ItemSet>() {
+        for preview in &setup.previews {
+            let Preview::Items(set) = preview else { continue };
             let count = set.items.iter().filter(|item| !item.substitutes.is_empty()).count();
             require!(
                 count >= FEWEST_ITEMS,

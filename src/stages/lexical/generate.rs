@@ -11,8 +11,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::artifacts::Artifact;
 use crate::artifacts::tables::{self, ExchangeRow};
+use crate::artifacts::{Artifact, Preview};
 use crate::engine::{Estimate, Port, Setup, Stage, Task};
 use crate::lexical::artifacts::{Exchanges, Prompts};
 use crate::lexical::chat::{
@@ -99,7 +99,11 @@ impl Stage for Generate {
         for key in ["model", "messages", "stream"] {
             require!(!self.parameters.contains_key(key), "`parameters.{key}` is duda's to set; remove it");
         }
-        let rows: Vec<&ExchangeRow> = setup.previews::<Vec<ExchangeRow>>().flatten().collect();
+        let prompts = setup.previews.iter().flat_map(|preview| match preview {
+            Preview::Prompts(rows) => &rows[..],
+            _ => &[],
+        });
+        let rows: Vec<&ExchangeRow> = prompts.collect();
         let mut seen = HashSet::new();
         for ExchangeRow { system, .. } in rows.iter().filter(|row| row.item == 0) {
             require!(seen.insert(system), "two prompts are named `{system}`; give one another `name`");

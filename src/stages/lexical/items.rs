@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 
 use anyhow::{Context, Result};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::LexicalItemRow;
-use crate::artifacts::{Ancestor, Artifact};
+use crate::artifacts::{Ancestor, Artifact, Preview};
 use crate::engine::{Setup, Stage, Task};
 use crate::input::table::Format;
 use crate::lexical::Language;
@@ -165,7 +164,7 @@ impl Stage for Items {
             setup.file("also", also)?;
         }
         if let Some(path) = fetched(setup, &mut self.path, &mut self.url, &mut self.sha256)? {
-            setup.preview = Some(Rc::new(self.read(&path)?));
+            setup.preview = Some(Preview::Items(self.read(&path)?));
         }
         setup.originate(Ancestor::Items, self)
     }

@@ -1,14 +1,13 @@
 //! The `prompt` stage.
 
 use std::path::PathBuf;
-use std::rc::Rc;
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::Artifact;
 use crate::artifacts::tables::{self, ExchangeRow};
+use crate::artifacts::{Artifact, Preview};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::lexical::Template;
 use crate::lexical::artifacts::{ItemSet, Prompts, check_system_name};
@@ -77,8 +76,9 @@ impl Stage for Prompt {
         let stem = self.template.file_stem().unwrap_or_default().to_string_lossy();
         check_system_name(self.name.get_or_insert(stem.replace(' ', "-")))?;
         setup.file("template", &mut self.template)?;
-        let rows = setup.previews().next().map(|set| self.rows(set)).transpose()?;
-        setup.preview = rows.map(|rows| Rc::new(rows) as _);
+        if let [Preview::Items(set)] = setup.previews[..] {
+            setup.preview = Some(Preview::Prompts(self.rows(set)?));
+        }
         Ok(())
     }
 

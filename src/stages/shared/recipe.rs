@@ -24,19 +24,6 @@ use crate::support::random::Seed;
 
 const PIECE_TOKENS: usize = 4096;
 
-/// What a stage that trains layers tells `refit` while the pipeline is checked.
-#[derive(Clone, Copy)]
-pub struct Planned {
-    pub recipe: Recipe,
-    pub top_layers: Option<usize>,
-}
-
-/// What `probe` tells it.
-pub struct IsProbe;
-
-/// What `freeze` tells it: how many layers are left to train.
-pub struct FrozenBelow(pub usize);
-
 impl ClassWeights {
     /// Each class's weight among these labels, unless all count alike.
     pub fn of(self, task: &Task, labels: impl Iterator<Item = usize>, classes: usize) -> Option<Vec<f64>> {

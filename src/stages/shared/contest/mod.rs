@@ -8,17 +8,15 @@ mod heats;
 mod learner;
 mod names;
 
-use std::rc::Rc;
-
 use anyhow::Result;
 use serde::Serialize;
 
 use self::heats::{Heats, Standing, usual_c};
 pub use self::learner::{Candidate, Learner, Method};
-use super::recipe::{Planned, Recipe};
+use super::recipe::Recipe;
 use super::spelled;
 use crate::artifacts::tables::CandidateRow;
-use crate::artifacts::{Ancestor, Facts, Fold};
+use crate::artifacts::{Ancestor, Facts, Fold, Preview};
 use crate::engine::{Setup, Task};
 use crate::model::Parameters;
 use crate::model::training::Arithmetic;
@@ -89,7 +87,7 @@ impl Contest {
         let Facts { top_layers, token_limit, .. } = setup.facts;
         require!(top_layers != Some(0), "`freeze.top_layers` is 0, which leaves no layer to train. Raise it");
         self.check()?;
-        setup.preview = Some(Rc::new(Planned { recipe: self.recipe, top_layers }));
+        setup.preview = Some(Preview::Training { recipe: self.recipe, top_layers });
         self.recipe.place(setup)?;
         setup.originate(Ancestor::Models, &(settings, top_layers, token_limit))?;
         Ok(self.recipe.precision)
