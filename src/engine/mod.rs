@@ -1,6 +1,7 @@
 //! Runs a graph of tasks over a content-addressed store. It knows nothing of text or models.
 
 mod devices;
+mod environment;
 mod forecast;
 mod hashed_files;
 pub mod interrupt;
@@ -26,6 +27,7 @@ mod upkeep;
 pub mod worker;
 
 pub use devices::{DeviceChoice, Executor, Hardware, Placement};
+pub use environment::{Environment, SweptModels};
 pub use forecast::{History, changed_since, forecast};
 pub use hashed_files::HashedFiles;
 pub use listing::Gpu;

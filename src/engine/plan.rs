@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Estimate, ExternalInput, HashedFiles, Kind, Placement, TaskPolicy};
+use super::{Environment, Estimate, ExternalInput, HashedFiles, Kind, Placement, TaskPolicy};
 use crate::artifacts::{Ancestor, Axes};
 
 pub struct Plan {
@@ -31,7 +31,7 @@ pub struct PlannedTask {
     pub settings: Value,
     pub sources: BTreeMap<&'static str, ExternalInput>,
     pub files: HashedFiles,
-    pub environment: BTreeMap<&'static str, String>,
+    pub environment: Environment,
     pub placement: Placement,
     pub estimate: Estimate,
     /// The stage of each of its ancestors.

@@ -220,6 +220,7 @@ impl Schedule<'_> {
             axes: planned.axes.clone(),
             inputs: self.inputs(task, outcomes),
             files: planned.files.clone(),
+            environment: planned.environment.clone(),
             ingredients: self.ingredients(task, outcomes),
             store: self.store.clone(),
             replace: self.forced(task),

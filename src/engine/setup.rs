@@ -7,7 +7,7 @@ use std::rc::Rc;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Hardware, HashedFiles, Placement, Store};
+use super::{Environment, Hardware, HashedFiles, Placement, Store};
 use crate::artifacts::{Ancestor, Axes, Facts, Fingerprint, Lineage, Origin, Preview};
 use crate::support::error::bad_input;
 
@@ -61,7 +61,7 @@ pub struct Setup<'a> {
     /// The files behind the `sources`, which the task's worker checks again.
     pub files: HashedFiles,
     /// What else changes the result, such as a runtime's version.
-    pub environment: BTreeMap<&'static str, String>,
+    pub environment: Environment,
     pub placement: Placement,
 }
 
@@ -135,7 +135,7 @@ impl Setup<'_> {
     }
 
     pub fn run_on(&mut self, placement: Placement) {
-        self.environment.insert("device", placement.device().name().into());
+        self.environment.device = Some(placement.device());
         self.placement = placement;
     }
 }

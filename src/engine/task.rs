@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 
 use super::worker::{Advance, Event, Job};
-use super::{ArtifactRecord, Port};
+use super::{ArtifactRecord, Environment, Port};
 use crate::artifacts::{Artifact, FoldId, Input, axis_index};
 use crate::support::device::Device;
 use crate::support::files;
@@ -52,9 +52,9 @@ impl<'a> Task<'a> {
         axis_index(&self.job.axes, "member")
     }
 
-    /// What the task's key records under this name. The machine that planned it may not be this one.
-    pub fn environment(&self, name: &str) -> Option<&str> {
-        self.job.ingredients.environment(name)
+    /// What the stage recorded when it was prepared.
+    pub fn environment(&self) -> &'a Environment {
+        &self.job.environment
     }
 
     /// The store's folder, for what must outlive any artifact.

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::key::KeyInputs;
-use super::{ArtifactRecord, HashedFiles, Kind, Store, Task, interrupt};
+use super::{ArtifactRecord, Environment, HashedFiles, Kind, Store, Task, interrupt};
 use crate::artifacts::{Axes, Input};
 use crate::support::device::{Device, Variables};
 use crate::support::error::{is_bad_input, is_out_of_memory};
@@ -33,6 +33,7 @@ pub(super) struct Job {
     pub axes: Axes,
     pub inputs: Vec<Input>,
     pub files: HashedFiles,
+    pub environment: Environment,
     pub ingredients: KeyInputs,
     pub store: Store,
     pub replace: bool,

@@ -4,7 +4,7 @@ use super::{Grid, line, percent};
 use crate::artifacts::FoldId;
 use crate::maths::stats::{ClassCounts, mcnemar};
 
-#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Criterion {
     Accuracy,
     /// For a sweep that weighs the classes, whose aim accuracy would defeat.

@@ -56,7 +56,7 @@ impl Stage for CheckpointStage {
             let content = ModelLocation::hash_folder(Path::new(&model.name), ModelFiles::Sentence, |file| {
                 setup.hash(file)
             })?;
-            setup.environment.insert("settings of Sentence Transformers", content);
+            setup.environment.sentence_settings = Some(content);
         }
         setup.facts.has_checkpoint = true;
         setup.originate(Ancestor::Checkpoint, &(model.identity(setup), &self.prompt))?;

@@ -54,7 +54,8 @@ impl Stage for LabelIssuesStage {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        sweep::declare(setup)
+        sweep::declare(setup);
+        Ok(())
     }
 
     fn run(&self, task: &Task) -> Result<()> {

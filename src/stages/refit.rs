@@ -14,11 +14,9 @@ use crate::artifacts::{
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::checkpoint::Checkpoint;
 use crate::model::{Activations, Classifier, Weights};
-use crate::stages::shared::recipe::{self, Recipe};
+use crate::stages::shared::recipe;
 use crate::support::error::require;
 use crate::support::files;
-
-const RECIPE: &str = "training settings";
 
 /// Trains a final model as the first fold's was trained, on every row but that fold's validation and
 /// calibration rows. A `bundle` stage that reads this ships it.
@@ -63,7 +61,7 @@ impl Stage for Refit {
             "it must read the same `freeze` stage as the stage that trains, or none if that reads none"
         );
         recipe.place(setup)?;
-        setup.environment.insert(RECIPE, serde_json::to_string(&recipe)?);
+        setup.environment.training_settings = Some(recipe);
         Ok(())
     }
 
@@ -75,7 +73,7 @@ impl Stage for Refit {
         let fold = without_test_rows(task.one::<Fold>()?);
         let dir = FinalModel::classifier_in(task.dir);
         files::create_dir(&dir)?;
-        let recipe: Option<Recipe> = task.environment(RECIPE).map(serde_json::from_str).transpose()?;
+        let recipe = task.environment().training_settings;
         let first =
             task.inputs::<Classifier>().next().map(|input| Method::of_classifier(&input.dir)).transpose()?;
         if let Some(mut method) = first.flatten() {

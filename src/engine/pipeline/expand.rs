@@ -11,7 +11,8 @@ use super::wired::{Wired, Wiring};
 use super::wiring::settings_at;
 use crate::artifacts::{Axes, Facts, Fingerprints, Lineage, Preview};
 use crate::engine::{
-    Estimate, HashedFiles, Link, Placement, Plan, PlannedStage, PlannedTask, Port, RunContext, Setup,
+    Environment, Estimate, HashedFiles, Link, Placement, Plan, PlannedStage, PlannedTask, Port, RunContext,
+    Setup,
 };
 
 /// The tasks of the `targets` and of all that they read; of every stage if there are no targets.
@@ -125,7 +126,7 @@ impl Planner<'_> {
                 locate: &|key, path| self.document.locate(wired.text, key, path),
                 sources: BTreeMap::new(),
                 files: HashedFiles::default(),
-                environment: BTreeMap::new(),
+                environment: Environment::default(),
                 placement: Placement::default(),
             };
             stage.prepare(&mut setup)?;

@@ -64,9 +64,8 @@ pub fn build(
         task.sources.iter().map(|(key, source)| json!({"task": task.id, "setting": key, "location": source.location, "content": source.content}))
     });
     let mut versions = BTreeMap::from([("duda", env!("CARGO_PKG_VERSION"))]);
-    for (what, version) in plan.tasks.iter().flat_map(|task| &task.environment) {
-        versions.extend(what.strip_suffix(" version").map(|what| (what, version.as_str())));
-    }
+    let onnx_runtimes = plan.tasks.iter().filter_map(|task| task.environment.onnx_runtime.as_deref());
+    versions.extend(onnx_runtimes.map(|version| ("ONNX Runtime", version)));
     let tasks = plan.tasks.iter().zip(outcomes).map(|(task, outcome)| {
         json!({
             "task": task.id,

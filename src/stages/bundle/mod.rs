@@ -126,7 +126,7 @@ impl Stage for BundleStage {
             .iter()
             .try_for_each(|method| method.check())
             .map_err(|cause| bad_input!("`candidates`: {cause}"))?;
-        sweep::declare(setup)?;
+        sweep::declare(setup);
         use_runtime(setup, self.precision()).map(drop)
     }
 

@@ -20,8 +20,6 @@ use crate::stages::shared::{Label, Published};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 
-const NUMBERING: &str = "numbering of the classes";
-
 /// Takes a classifier that is already trained, in place of `finetune` and `export`. It also gives the
 /// model's tokenizer, to a stage that reads no other.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -131,9 +129,8 @@ impl Stage for Import {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        if setup.facts.labels_are_positions && self.labels.is_none() {
-            setup.environment.insert(NUMBERING, "from 0".into());
-        }
+        setup.environment.classes_numbered_from_zero =
+            setup.facts.labels_are_positions && self.labels.is_none();
         match (self.path.clone(), self.name.clone()) {
             (Some(pattern), None) => self.prepare_path(setup, &pattern),
             (None, Some(name)) => self.prepare_named(setup, name),
@@ -174,7 +171,7 @@ impl Stage for Import {
         task.note("The models were imported. The figures hold only if none was trained on its fold's validation, calibration or test rows, which duda cannot check.");
         let outputs = match &self.labels {
             Some(labels) => labels::given(&classes, labels)?,
-            None => labels::stated(&classes, &published, task.environment(NUMBERING).is_some())?,
+            None => labels::stated(&classes, &published, task.environment().classes_numbered_from_zero)?,
         };
         Classifier { form, outputs, class_weights: None, dir: task.dir.into() }.save()
     }

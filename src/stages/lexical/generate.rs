@@ -115,7 +115,7 @@ impl Stage for Generate {
             setup.estimate = self.estimate(&requests, &reply_store);
             // Each response that was not final changes the key, so that the next run asks again.
             let failures: u64 = requests.values().map(|request| reply_store.failures(request)).sum();
-            setup.environment.extend((failures > 0).then(|| ("failed requests", failures.to_string())));
+            setup.environment.failed_requests = (failures > 0).then_some(failures);
         }
         if setup.context.dry_run { Ok(()) } else { self.check_budget(&setup.estimate) }
     }

@@ -69,10 +69,9 @@ impl Stage for Report {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        if setup.facts.is_own_tables {
-            setup.environment.insert(rule::OWN_TABLES, true.to_string());
-        }
-        sweep::declare(setup)
+        setup.environment.own_tables = setup.facts.is_own_tables;
+        sweep::declare(setup);
+        Ok(())
     }
 
     fn run(&self, task: &Task) -> Result<()> {

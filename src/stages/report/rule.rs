@@ -15,8 +15,6 @@ use crate::report::rule::Rules;
 use crate::stages::shared::rule::{Answers, Request, figures};
 use crate::support::random::{SEED, Seed};
 
-/// In the task's key, for a user's own tables.
-pub const OWN_TABLES: &str = "own tables";
 /// The share of their test groups that sets the rule, where they have no calibration rows.
 const DRAWN_SHARE: f64 = 0.5;
 /// A user can compute this one anywhere.
@@ -65,7 +63,7 @@ fn fit(task: &Task, targets: &Targets) -> Result<Rules> {
     let corpus = task.one::<Examples>()?;
     let groups: Vec<usize> =
         corpus.rows()?.map(|row| row.map(|ExampleRow { group, .. }| group)).collect::<Result<_>>()?;
-    let is_own_tables = task.environment(OWN_TABLES).is_some();
+    let is_own_tables = task.environment().own_tables;
     let calibrated = rows.iter().filter(|row| row.role == Role::Calibration).map(|row| row.fold).min();
     let fold = calibrated.or(rows.iter().map(|row| row.fold).min().filter(|_| !is_own_tables));
     let source = match fold {

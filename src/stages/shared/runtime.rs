@@ -30,7 +30,7 @@ pub fn use_runtime(setup: &mut Setup, precision: Precision) -> Result<Precision>
     }
     record_kernels(setup, &placement, Work::Inference);
     if device == Device::Cuda || setup.facts.has_own_graph {
-        setup.environment.insert("ONNX Runtime version", Runtime(placement.cuda).version(!dry_run)?);
+        setup.environment.onnx_runtime = Some(Runtime(placement.cuda).version(!dry_run)?);
     }
     setup.run_on(placement);
     Ok(match (precision, device) {
@@ -43,9 +43,9 @@ pub fn use_runtime(setup: &mut Setup, precision: Precision) -> Result<Precision>
 /// Puts in the key the version of what does a device's arithmetic.
 pub fn record_kernels(setup: &mut Setup, placement: &Placement, work: Work) {
     match placement.cuda {
-        None => setup.environment.insert("CPU kernels", KERNELS_VERSION.to_string()),
-        Some(release) => setup.environment.insert("CUDA libraries", Libraries { work, release }.version()),
-    };
+        None => setup.environment.cpu_kernels = Some(KERNELS_VERSION),
+        Some(release) => setup.environment.cuda_libraries = Some(Libraries { work, release }.version()),
+    }
 }
 
 pub fn runtime_options(task: &Task) -> RuntimeOptions {

@@ -3,40 +3,30 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
 
 use crate::artifacts::{Axes, FoldId, Predictions, Role};
-use crate::engine::{Setup, Task, describe_value};
+use crate::engine::{Setup, SweptModels, Task, describe_value};
 use crate::maths::stats::log_loss;
 use crate::report::sweep::{Answers, Criterion, Sweep, best};
-
-const SWEEP: &str = "sweep";
-
-/// What the task's key holds of the sweep, since its pages name the models.
-#[derive(Serialize, Deserialize)]
-struct Declared {
-    models: Vec<Axes>,
-    own: usize,
-    criterion: Criterion,
-}
 
 fn is_at(model: &Axes, axes: &Axes) -> bool {
     model.iter().all(|(axis, value)| axes.get(axis) == Some(value))
 }
 
-pub fn declare(setup: &mut Setup) -> Result<()> {
+/// Puts the sweep in the task's key, since its pages name the models.
+pub fn declare(setup: &mut Setup) {
     if let Some(own) = setup.sweep.iter().position(|model| is_at(model, setup.axes)) {
-        let criterion = if setup.facts.weighs_classes { Criterion::MacroF1 } else { Criterion::Accuracy };
-        let declared = Declared { models: setup.sweep.to_vec(), own, criterion };
-        setup.environment.insert(SWEEP, serde_json::to_string(&declared)?);
+        let weighs_classes = setup.facts.weighs_classes;
+        setup.environment.sweep = Some(SweptModels { models: setup.sweep.to_vec(), own, weighs_classes });
     }
-    Ok(())
 }
 
 /// Chooses on the validation rows of the task's first fold, and notes the outcome. None without a sweep.
 pub fn choose(task: &Task) -> Result<Option<Sweep>> {
-    let Some(declared) = task.environment(SWEEP) else { return Ok(None) };
-    let Declared { models, own, criterion } = serde_json::from_str(declared)?;
+    let Some(SweptModels { models, own, weighs_classes }) = task.environment().sweep.clone() else {
+        return Ok(None);
+    };
+    let criterion = if weighs_classes { Criterion::MacroF1 } else { Criterion::Accuracy };
     let mut folds: BTreeMap<FoldId, Vec<Predictions>> = BTreeMap::new();
     for (index, model) in models.iter().enumerate() {
         for input in task.rivals().filter(|input| is_at(model, &input.axes)) {

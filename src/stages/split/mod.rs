@@ -17,8 +17,6 @@ use crate::model::checkpoint::TextTokenizer;
 use crate::support::error::{bad_input, require, some_of, suggest};
 use crate::support::random::{SEED, Seed};
 
-const GIVEN_BY: &str = "source of the roles";
-
 /// Deals the corpus into grouped, seeded folds. It has one task a fold, and so gives
 /// the `fold` axis to the stages after it.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -89,9 +87,7 @@ impl Stage for Split {
             !has_roles || (self.fold_column.is_none() && self.role_column.is_none()),
             "the corpus's `path` already gives each file a role. Remove `fold_column` and `role_column`, or give a list of files"
         );
-        if has_roles {
-            setup.environment.insert(GIVEN_BY, "the files".into());
-        }
+        setup.environment.roles_from_files = has_roles;
         require!(
             self.fold_column.is_none() || self.role_column.is_none(),
             "give `fold_column` or `role_column`, not both"
@@ -133,7 +129,8 @@ impl Stage for Split {
         let seed = Seed::new(self.seed);
         let stable = self.stable.unwrap_or(true).then(|| GroupSeeds::of(&texts, &groups, seed));
 
-        let role_column = self.role_column.as_deref().or(task.environment(GIVEN_BY).and(Some(ROLE_COLUMN)));
+        let role_column =
+            self.role_column.as_deref().or(task.environment().roles_from_files.then_some(ROLE_COLUMN));
 
         let roles = if let Some(column) = role_column {
             if ![1, Self::FOLDS].contains(&self.folds()) {
