@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::shared::{runtime_options, use_runtime};
+use super::shared::{runtime_options, use_encoder_runtime};
 use crate::artifacts::{Artifact, Embeddings, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::checkpoint::{Checkpoint, SentenceSettings};
@@ -28,7 +28,7 @@ impl Stage for Embed {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        use_runtime(setup, Precision::F32).map(drop)
+        use_encoder_runtime(setup)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -8,8 +8,7 @@ use crate::artifacts::{Artifact, Preview, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::Activations;
 use crate::model::checkpoint::Checkpoint;
-use crate::model::onnx::Precision;
-use crate::stages::shared::{runtime_options, use_runtime};
+use crate::stages::shared::{runtime_options, use_encoder_runtime};
 use crate::support::error::require;
 
 /// Runs the lower layers once over the whole corpus. A `finetune` stage that reads this trains
@@ -53,7 +52,7 @@ impl Stage for Freeze {
         self.check(setup.facts.layers.unwrap_or(usize::MAX))?;
         setup.facts.top_layers = Some(self.top_layers);
         setup.preview = Some(Preview::Frozen { top_layers: self.top_layers });
-        use_runtime(setup, Precision::F32).map(drop)
+        use_encoder_runtime(setup)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

@@ -13,8 +13,7 @@ use crate::artifacts::{Ancestor, Artifact, Examples, OodTexts, TextId, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::Activations;
 use crate::model::checkpoint::{Checkpoint, TextTokenizer};
-use crate::model::onnx::Precision;
-use crate::stages::shared::{runtime_options, use_runtime};
+use crate::stages::shared::{runtime_options, use_encoder_runtime};
 use crate::support::error::require;
 
 /// Prepares texts from other domains. `infer`, `dropout` and `extract` run on them too if they read
@@ -49,7 +48,8 @@ impl Stage for Ood {
         require!(!self.corpora.is_empty(), "`corpora` is empty; name one, as in `news: {{path: news.txt}}`");
         TextFile::resolve_all(setup, "corpora", &mut self.corpora)?;
         setup.originate(Ancestor::OutOfDomain, self)?;
-        use_runtime(setup, Precision::F32).map(drop)
+        // The texts go through the encoder here only if its lower layers are frozen.
+        if setup.frozen_input().is_some() { use_encoder_runtime(setup) } else { Ok(()) }
     }
 
     fn run(&self, task: &Task) -> Result<()> {

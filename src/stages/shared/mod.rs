@@ -15,7 +15,7 @@ mod text_file;
 use anyhow::Result;
 
 pub use self::published::Published;
-pub use self::runtime::{record_kernels, runtime_options, use_runtime};
+pub use self::runtime::{record_kernels, runtime_options, use_encoder_runtime, use_runtime};
 pub use self::settings::{Label, check_count, fetched, found_or_missing, spelled};
 pub use self::text_file::TextFile;
 use crate::artifacts::Latents;
