@@ -1,10 +1,13 @@
 //! Transformer encoders: reading checkpoints, training them, and running them.
 //!
+//! Each of `architecture`, `blueprint`, `families`, `encoder` and `checkpoint` imports only those before it.
 //! `cpu` runs an encoder on a CPU, and `onnx` writes it as a graph for a GPU.
 //! Only `training` knows burn, and only `runtime` knows ort.
 
 mod activations;
+mod architecture;
 mod batches;
+mod blueprint;
 pub mod checkpoint;
 mod classifier;
 mod cpu;

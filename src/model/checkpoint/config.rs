@@ -1,46 +1,18 @@
-//! An encoder's architecture, from `config.json`.
+//! Reads `config.json`: an encoder's architecture, and the names of a classifier's outputs.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use anyhow::Result;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::Embedding;
-use crate::model::encoder::Pooling;
-use crate::model::families::{self, Family};
+use crate::model::architecture::Config;
+use crate::model::families;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 
 pub const CONFIG_FILE: &str = "config.json";
-
-/// The sizes and rates that every family has.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Config {
-    pub vocabulary: usize,
-    pub width: usize,
-    pub layers: usize,
-    pub heads: usize,
-    pub feed_forward: usize,
-    pub positions: usize,
-    /// RoBERTa numbers its positions from just past the padding id; BERT from 0.
-    pub first_position: usize,
-    pub token_types: usize,
-    pub epsilon: f64,
-    pub hidden_dropout: f64,
-    pub attention_dropout: f64,
-    pub classifier_dropout: f64,
-    pub initializer_range: f64,
-    /// The names of a fine-tuned checkpoint's outputs, if it gives any.
-    pub labels: Vec<String>,
-    /// The whole `config.json`, for any family but BERT's, which the fields above describe in full.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub published: Option<Value>,
-    /// If given, the classifier reads this vector, and the family's own head is left out.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub embedding: Option<Embedding>,
-}
 
 impl Config {
     pub fn read(folder: &Path) -> Result<Self> {
@@ -60,23 +32,6 @@ impl Config {
         let rates = [config.hidden_dropout, config.attention_dropout, config.classifier_dropout];
         require!(rates.iter().all(|rate| (0.0..1.0).contains(rate)), "a dropout rate is outside 0 to 1");
         Ok(config)
-    }
-
-    pub fn family(&self) -> Result<&'static dyn Family> {
-        families::of(self.published.as_ref().unwrap_or(&Value::Null))
-    }
-
-    pub fn max_tokens(&self) -> usize {
-        self.positions.saturating_sub(self.first_position)
-    }
-
-    /// The pooling of the latent that scores use, unless they ask for another.
-    pub fn usual_pooling(&self) -> Pooling {
-        if self.embedding.is_some() { Pooling::Pooler } else { Pooling::Cls }
-    }
-
-    pub fn head_width(&self) -> usize {
-        self.width / self.heads
     }
 }
 

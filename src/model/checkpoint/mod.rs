@@ -20,14 +20,15 @@ use std::path::Path;
 
 use anyhow::Result;
 
-pub use config::{CONFIG_FILE, Config, classifier_labels};
+pub use config::{CONFIG_FILE, classifier_labels};
 pub use convert::{DECODER_BIAS, DECODER_WEIGHT, Head, WEIGHT_FILES};
-pub use sentence::{Embedding, SentenceSettings};
+pub use sentence::SentenceSettings;
 pub use source::{ModelFiles, ModelLocation, fetch_newest};
 pub use tokenizer::{TextTokenizer, TokenAudit, TokenLimit, WindowFrame};
 pub use tokenizer_settings::SETTINGS_FILE;
 
 use super::Weights;
+pub use super::architecture::{Config, Embedding};
 use crate::support::files;
 
 /// A converted checkpoint in an artifact's folder: f32 weights under one set of names.

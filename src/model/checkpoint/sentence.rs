@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::model::architecture::Embedding;
 use crate::support::error::bad_input;
 use crate::support::files;
 
@@ -13,15 +14,6 @@ pub const MODULES_FILE: &str = "modules.json";
 pub const POOLING_FILE: &str = "1_Pooling/config.json";
 pub const PROMPTS_FILE: &str = "config_sentence_transformers.json";
 pub const INPUT_FILE: &str = "sentence_bert_config.json";
-
-/// The vector that stands for a text: its last layer, pooled.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Embedding {
-    /// Whether it is the first token's vector, and not the mean of all.
-    pub is_first_token: bool,
-    /// Whether it is scaled to a length of 1.
-    pub is_normalised: bool,
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct SentenceSettings {

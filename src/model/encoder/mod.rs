@@ -3,40 +3,19 @@
 //! A family writes its steps into a `blueprint`, and `trim` keeps those that a task needs. The ONNX writer
 //! and both trainers carry out the operations, and know no family.
 
-mod blueprint;
-mod operation;
 mod trim;
 
 use std::collections::HashSet;
 
 use anyhow::Result;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
-pub use blueprint::{Bias, Blueprint, Heads};
-pub use operation::{
-    Activation, DropoutSite, FARTHEST_OFFSET, Module, OFFSET_BUCKETS, Operation, Parameter, Rows, Slice,
-    Step, TINY, Tables, Value, offset_bucket,
+use super::architecture::Config;
+pub use super::architecture::Pooling;
+pub use super::blueprint::{
+    Activation, CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, DropoutSite, FARTHEST_OFFSET, Module, Operation,
+    Parameter, Rows, Slice, Step, TINY, Tables, Value, offset_bucket,
 };
-
-use super::checkpoint::Config;
-
-/// The final dense layer has this name in every family.
-pub const CLASSIFIER: &str = "classifier";
-pub const CLASSIFIER_WEIGHT: &str = "classifier.weight";
-pub const CLASSIFIER_BIAS: &str = "classifier.bias";
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Pooling {
-    /// The `[CLS]` token's vector.
-    #[default]
-    Cls,
-    /// The mean over the tokens.
-    Mean,
-    /// What the classifier reads: the pooler's output, or a probe's embedding. It follows the last layer.
-    Pooler,
-}
+use super::blueprint::{Bias, Blueprint, CLASSIFIER, Heads};
 
 /// A value that can be asked of an encoder. A `layer` counts from 0, the embeddings.
 #[derive(Clone, Copy)]

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::{Operation, Rows, Step, Value};
+use crate::model::blueprint::{Operation, Rows, Step, Value};
 
 /// The steps that are left, and where the outputs are among them.
 pub fn trim(steps: Vec<Step>, outputs: &[Value]) -> (Vec<Step>, Vec<Value>) {

@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Family, parse, require_default};
-use crate::model::checkpoint::Config;
-use crate::model::encoder::{Activation, Bias, Blueprint, CLASSIFIER, Heads, Tables};
+use crate::model::architecture::Config;
+use crate::model::blueprint::{Activation, Bias, Blueprint, CLASSIFIER, Heads, Tables};
 
 const BIAS: Bias = Bias(true);
 

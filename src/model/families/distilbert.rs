@@ -5,8 +5,8 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Family, kept, parse, require_default};
-use crate::model::checkpoint::Config;
-use crate::model::encoder::{Activation, Bias, Blueprint, Heads, Tables};
+use crate::model::architecture::Config;
+use crate::model::blueprint::{Activation, Bias, Blueprint, Heads, Tables};
 
 const BIAS: Bias = Bias(true);
 

@@ -4,8 +4,8 @@ use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::checkpoint::Config;
-use super::encoder::{Blueprint, Heads};
+use super::architecture::Config;
+use super::blueprint::{Blueprint, Heads};
 use crate::support::error::{bad_input, require};
 
 macro_rules! families {
@@ -44,6 +44,12 @@ pub trait Family {
     /// The `config.json` that Transformers would build this encoder from.
     fn published_config(&self, config: &Config) -> Value {
         config.published.clone().unwrap_or_default()
+    }
+}
+
+impl Config {
+    pub fn family(&self) -> Result<&'static dyn Family> {
+        of(self.published.as_ref().unwrap_or(&Value::Null))
     }
 }
 

@@ -5,8 +5,8 @@ use serde_json::Value;
 
 use super::bert::{Bert, LayerNames, describe_layers};
 use super::{Family, kept, require_default};
-use crate::model::checkpoint::Config;
-use crate::model::encoder::{Blueprint, CLASSIFIER, Heads, OFFSET_BUCKETS};
+use crate::model::architecture::Config;
+use crate::model::blueprint::{Blueprint, CLASSIFIER, Heads, OFFSET_BUCKETS};
 
 pub struct MpNet;
 

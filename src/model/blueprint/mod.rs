@@ -1,11 +1,19 @@
 //! What a family describes its encoder with. Each method adds a step, and gives the step's value.
 
+mod operation;
+
 use indexmap::IndexMap;
 
-use super::{
-    Activation, DropoutSite, Module, OFFSET_BUCKETS, Operation, Parameter, Rows, Slice, Step, Tables, Value,
+pub use self::operation::{
+    Activation, DropoutSite, FARTHEST_OFFSET, Module, OFFSET_BUCKETS, Operation, Parameter, Rows, Slice,
+    Step, TINY, Tables, Value, offset_bucket,
 };
-use crate::model::checkpoint::Config;
+use super::architecture::Config;
+
+/// The final dense layer has this name in every family.
+pub const CLASSIFIER: &str = "classifier";
+pub const CLASSIFIER_WEIGHT: &str = "classifier.weight";
+pub const CLASSIFIER_BIAS: &str = "classifier.bias";
 
 pub struct Blueprint<'a> {
     config: &'a Config,
