@@ -6,9 +6,8 @@ use std::time::Instant;
 use anyhow::{Context, Result};
 use rand::seq::SliceRandom;
 use rand_distr::{Distribution, Normal};
-use serde::{Deserialize, Serialize};
 
-use super::resume::{self, Part, TrainingState};
+use super::resume::{self, Epoch, Part, TrainingState};
 use super::words::Words;
 use super::{Hyperparameters, Loss, Network, Objective, Trainer, trainer};
 use crate::model::checkpoint::{Checkpoint, Config};
@@ -37,12 +36,6 @@ pub struct TrainingJob<'a> {
     pub validation: Vec<usize>,
     /// Where an epoch's state is kept, and picked up from after a stop.
     pub resume: Option<&'a Path>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Epoch {
-    pub train_loss: f64,
-    pub validation_loss: Option<f64>,
 }
 
 /// How far training has come. Steps and epochs count from 1.

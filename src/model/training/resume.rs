@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::epochs::Epoch;
 use crate::model::{Array, Parameters, Weights};
 use crate::support::files;
 
@@ -24,6 +23,13 @@ pub enum Part {
 
 /// Every [`Part`], in order.
 pub type OptimizerState = [Parameters; 3];
+
+/// The mean losses of one pass over the training rows.
+#[derive(Serialize, Deserialize)]
+pub struct Epoch {
+    pub train_loss: f64,
+    pub validation_loss: Option<f64>,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct TrainingState {

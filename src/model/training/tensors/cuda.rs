@@ -15,9 +15,7 @@ use cubek::matmul::definition::{MatmulElems, MatmulGlobalElems};
 use cubek::matmul::launch::{Strategy, launch_ref};
 use cubek::std::InputBinding;
 
-use super::Matrix;
-use super::backend::Kernels;
-use super::flat::{FlatState, Update};
+use super::backend::{FlatState, Kernels, Matrix, Update};
 use super::kernels::{self, WARP};
 use super::ops::{primitive, tensor};
 use crate::model::cuda::driver;

@@ -4,35 +4,13 @@ use anyhow::Result;
 use burn_tensor::Tensor;
 use indexmap::IndexMap;
 
-use super::backend::Kernels;
-use super::{Matrix, values};
+use super::backend::{FlatState, Kernels, Matrix, Update, values};
 use crate::model::training::resume::Part;
 use crate::model::training::{BETA_1, BETA_2, Network, clipping, is_decayed};
 use crate::model::{Array, Parameters};
 
 /// CubeCL slices a vector without a copy at multiples of 512 bytes.
 const ALIGNMENT: usize = 128;
-
-/// The values, and AdamW's two moments.
-pub struct FlatState<B: Kernels> {
-    pub values: Tensor<B, 1>,
-    pub first: Tensor<B, 1>,
-    pub second: Tensor<B, 1>,
-}
-
-/// The numbers of one step.
-#[derive(Clone, Copy)]
-pub struct Update {
-    /// What the gradient is multiplied by.
-    pub clip: f32,
-    /// The learning rate, over the first moment's bias.
-    pub stride: f32,
-    /// What corrects the bias of the second moment's root.
-    pub unbias: f32,
-    /// What decay leaves of the first `decayed` values.
-    pub keep: f32,
-    pub decayed: usize,
-}
 
 struct Place {
     shape: Vec<usize>,

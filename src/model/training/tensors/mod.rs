@@ -11,20 +11,17 @@ mod reference;
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow};
-use burn_tensor::backend::Backend;
-use burn_tensor::{Tensor, TensorData};
+use anyhow::{Context, Result};
+use burn_tensor::Tensor;
 use indexmap::IndexMap;
 
-use self::backend::Kernels;
+use self::backend::{Kernels, Matrix, matrix, values};
 use self::flat::Flat;
 use self::pass::Pass;
 use super::{Batch, Loss, LossInPieces, MaskPool, Network, OptimizerState, Part, Trainer, outputs_in_pieces};
 use crate::model::Parameters;
 use crate::model::batches::Budget;
 use crate::model::masks::Draws;
-
-type Matrix<B> = Tensor<B, 2>;
 
 pub struct BurnTrainer<B: Kernels> {
     network: Network,
@@ -40,15 +37,6 @@ fn padded_length(length: usize) -> usize {
 
 fn padded_lengths(batch: &Batch) -> Vec<usize> {
     batch.lengths.iter().copied().map(padded_length).collect()
-}
-
-fn matrix<B: Backend>(values: Vec<f32>, columns: usize) -> Matrix<B> {
-    let shape = [values.len() / columns, columns];
-    Tensor::from_data(TensorData::new(values, shape), &Default::default())
-}
-
-fn values<B: Backend, const D: usize>(tensor: Tensor<B, D>) -> Result<Vec<f32>> {
-    tensor.try_into_data()?.into_vec().map_err(|error| anyhow!("{error:?}"))
 }
 
 impl<B: Kernels> BurnTrainer<B> {

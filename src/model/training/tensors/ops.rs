@@ -8,8 +8,7 @@ use burn_autodiff::ops::{Backward, Ops, OpsKind, unary};
 use burn_tensor::ops::FloatTensor;
 use burn_tensor::{DType, Tensor, TensorPrimitive};
 
-use super::Matrix;
-use super::backend::Kernels;
+use super::backend::{Kernels, Matrix};
 use crate::model::training::Arithmetic;
 
 pub fn primitive<B: burn_tensor::backend::Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {

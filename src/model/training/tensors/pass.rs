@@ -5,8 +5,7 @@ use burn_autodiff::Autodiff;
 use burn_tensor::{Int, Tensor, activation};
 use indexmap::IndexMap;
 
-use super::backend::Kernels;
-use super::matrix;
+use super::backend::{self, Kernels, matrix};
 use super::ops::{Function, Product};
 use crate::model::encoder::{
     Activation, DropoutSite, Module, Operation, Rows, Step, TINY, Tables, offset_bucket,
@@ -14,7 +13,7 @@ use crate::model::encoder::{
 use crate::model::masks::{Draws, POOL_ROWS};
 use crate::model::training::{Batch, Input, Network};
 
-type Matrix<B> = super::Matrix<Autodiff<B>>;
+type Matrix<B> = backend::Matrix<Autodiff<B>>;
 
 /// Added to a score, it leaves the key no weight.
 const HIDDEN: f32 = -1e30;

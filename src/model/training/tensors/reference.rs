@@ -5,9 +5,7 @@ use std::f64::consts::{SQRT_2, TAU};
 use burn_flex::Flex;
 use burn_tensor::{DType, Tensor, activation};
 
-use super::Matrix;
-use super::backend::Kernels;
-use super::flat::{FlatState, Update};
+use super::backend::{FlatState, Kernels, Matrix, Update};
 use crate::model::training::{Arithmetic, BETA_1, BETA_2, EPSILON};
 
 /// The centred rows, and their standard deviations.
