@@ -122,7 +122,7 @@ impl FloatProduct<'_> {
         let Packed { bands, panel: own_panel, room } = &mut *scratch.packed;
         let base = if terms.start == 0 { self.base } else { Base::Existing };
         let has_gelu = self.has_gelu && terms.end == self.left.columns;
-        let all_columns = self.out.columns;
+        let all_columns = self.out.columns();
         let columns_from = |first: usize| first..all_columns.min(first + COLUMNS);
         let mut tile = Tile::ZERO;
         let bands = &mut bands[..rows.len().div_ceil(ROWS)];

@@ -16,6 +16,7 @@ const BLOCK_BYTES: usize = 900_000;
 /// A dense layer's rounded weights.
 pub struct Int8Weights {
     kernel: Int8Kernel,
+    inputs: usize,
     outputs: usize,
     /// All the spans of the first tile's columns, then those of the next.
     spans: Vec<WeightSpan>,
@@ -26,6 +27,7 @@ pub struct Int8Weights {
 impl Int8Weights {
     /// `weights` has a row for each output.
     pub fn new(weights: Matrix, kernel: Int8Kernel) -> Self {
+        assert!(!weights.is_transposed);
         let (mut spans, scales) = round_weights(weights);
         vectorised(
             #[inline(always)]
@@ -35,7 +37,7 @@ impl Int8Weights {
                 }
             },
         );
-        Self { kernel, outputs: weights.rows, spans, scales }
+        Self { kernel, inputs: weights.columns, outputs: weights.rows, spans, scales }
     }
 
     /// `bias + x · weightsᵀ`, through GELU if asked.
@@ -72,6 +74,7 @@ impl Int8Weights {
     /// Hands `take` each tile of `x · weightsᵀ`, with its rows and its first column.
     #[inline(always)]
     fn each_tile(&self, x: &Int8Rows, mut take: impl FnMut(&mut Tile, Range<usize>, usize)) {
+        assert!(x.columns == self.inputs, "the shapes of a product do not agree");
         let depth = self.spans.len() / self.outputs.div_ceil(COLUMNS);
         assert_eq!(x.spans.len(), x.rows.div_ceil(ROWS) * depth);
         let most_rows = (BLOCK_BYTES / (depth * size_of::<ActivationSpan>())).max(1) * ROWS;
@@ -126,6 +129,6 @@ impl WithSimd for RoundedGelu<'_> {
                 spans[place] = ActivationSpan::new(simd, tile.0.each_ref());
             },
         );
-        Int8Rows { rows: x.rows, spans }
+        Int8Rows { rows: x.rows, columns: weights.outputs, spans }
     }
 }

@@ -12,6 +12,8 @@ mod rounding;
 mod tests;
 mod tile;
 
+use std::ops::Range;
+
 pub use float::Right;
 pub use int8::Int8Weights;
 pub use int8_kernels::Int8Kernel;
@@ -50,12 +52,31 @@ impl Product<'_> {
     /// As a new matrix of this many columns, to which there is nothing to add.
     pub fn values(self, columns: usize, threads: usize) -> Vec<f32> {
         assert!(!matches!(self.base, Base::Existing));
-        // SAFETY: the tiles cover the output, and each is written before more terms are added to it.
+        // SAFETY: `write_on` checks the shapes, so the tiles cover the output. Each is written before more terms are
+        // added to it.
         unsafe { Out::filled(self.left.rows, columns, |out| self.write_on(threads, out)) }
     }
 
+    /// Panics unless the factors can be multiplied, and `out` has the shape of their product. Of packed weights,
+    /// `out` may take some panels only.
+    fn assert_shapes(&self, out: &Out) {
+        let right_fits = match self.right {
+            Right::Plain(right) => [right.rows, right.columns] == [self.left.columns, out.columns()],
+            Right::Packed(panels, first) => {
+                let [terms, columns] = panels.shape();
+                terms == self.left.columns
+                    && first.is_multiple_of(COLUMNS)
+                    && out.columns() <= columns.saturating_sub(first)
+            }
+        };
+        assert!(
+            self.left.rows == out.rows() && self.left.columns > 0 && right_fits,
+            "the shapes of a product do not agree"
+        );
+    }
+
     pub fn write(self, out: Out) {
-        assert_eq!(self.left.rows, out.rows);
+        self.assert_shapes(&out);
         let Self { left, right, base, has_gelu, is_bf16 } = self;
         let product = FloatProduct { left, right, base, has_gelu, out };
         if is_bf16 {
@@ -68,27 +89,31 @@ impl Product<'_> {
 
     /// Each thread takes a block of the output. The squarer the blocks, the less is packed twice.
     pub fn write_on(self, threads: usize, out: Out) {
-        let Out { rows, columns, .. } = out;
+        self.assert_shapes(&out);
+        let (rows, columns) = (out.rows(), out.columns());
         let terms = 0..self.left.columns;
         let first_threads = threads / 2;
         let row = rows * first_threads / threads / ROWS * ROWS;
         let column = columns * first_threads / threads / COLUMNS * COLUMNS;
         let cost_in_rows =
             if matches!(self.right, Right::Packed(..)) { rows.max(ROWS_OF_A_FETCH) } else { rows };
-        let (products, outs) = if cost_in_rows * columns * terms.len() < WORTH_THREADS
-            || (row, column) == (0, 0)
-        {
-            return self.write(out);
-        } else if column == 0 || (row > 0 && rows > columns) {
-            let part = |rows| Self { left: self.left.block(rows, terms.clone()), ..self };
-            ([part(0..row), part(row..rows)], out.split_rows(row))
-        } else {
-            let right = match self.right {
-                Right::Plain(right) => Right::Plain(right.block(terms, column..columns)),
-                Right::Packed(panels, first) => Right::Packed(panels, first + column),
+        let (products, outs) =
+            if cost_in_rows * columns * terms.len() < WORTH_THREADS || (row, column) == (0, 0) {
+                return self.write(out);
+            } else if column == 0 || (row > 0 && rows > columns) {
+                let part = |rows| Self { left: self.left.block(rows, terms.clone()), ..self };
+                ([part(0..row), part(row..rows)], out.split_rows(row))
+            } else {
+                let part = |columns: Range<usize>| Self {
+                    base: self.base.starting_at(columns.start),
+                    right: match self.right {
+                        Right::Plain(right) => Right::Plain(right.block(terms.clone(), columns)),
+                        Right::Packed(panels, first) => Right::Packed(panels, first + columns.start),
+                    },
+                    ..self
+                };
+                ([part(0..column), part(column..columns)], out.split_columns(column))
             };
-            ([self, Self { right, base: self.base.starting_at(column), ..self }], out.split_columns(column))
-        };
         let [first, second] = outs;
         rayon::join(
             || products[0].write_on(first_threads, first),

@@ -29,15 +29,23 @@ pub fn panel_steps<S: Simd>(depth: usize) -> [usize; 2] {
 /// A whole right factor as panels, for weights that are used many times.
 pub struct Panels {
     memory: Pages,
+    /// The factor's rows and columns.
+    shape: [usize; 2],
+    /// The columns, rounded up to whole panels.
     columns: usize,
 }
 
 impl Panels {
     pub fn new(right: Matrix) -> Result<Self> {
         let columns = right.columns.next_multiple_of(COLUMNS);
-        let mut panels = Self { memory: Pages::zeros(right.rows * columns)?, columns };
+        let mut panels =
+            Self { memory: Pages::zeros(right.rows * columns)?, shape: [right.rows, right.columns], columns };
         pulp::Arch::new().dispatch(Packing(right, &mut panels));
         Ok(panels)
+    }
+
+    pub fn shape(&self) -> [usize; 2] {
+        self.shape
     }
 
     #[inline(always)]

@@ -45,6 +45,7 @@ pub struct WeightSpan {
 /// A dense layer's input, rounded.
 pub struct Int8Rows {
     pub(super) rows: usize,
+    pub(super) columns: usize,
     /// All the spans of the first tile's rows, then those of the next.
     pub(super) spans: Vec<ActivationSpan>,
 }
@@ -52,7 +53,7 @@ pub struct Int8Rows {
 impl Int8Rows {
     pub fn new(x: Matrix) -> Self {
         assert!(!x.is_transposed);
-        Self { rows: x.rows, spans: pulp::Arch::new().dispatch(Activations(x)) }
+        Self { rows: x.rows, columns: x.columns, spans: pulp::Arch::new().dispatch(Activations(x)) }
     }
 }
 

@@ -185,3 +185,32 @@ fn int8_keeps_zeros_and_hands_on_what_is_not_a_number() {
     assert_eq!(found[..2], [0.0, 0.0]);
     assert!(found[2..].iter().all(|value| !value.is_finite()));
 }
+
+#[test]
+#[should_panic(expected = "shapes of a product")]
+fn a_product_into_an_output_of_another_width_panics() {
+    let square = Matrix::new(&[1.0; 4], 2);
+    square.times(square).values(1, 1);
+}
+
+#[test]
+#[should_panic(expected = "shapes of a product")]
+fn a_product_into_an_output_with_more_rows_panics() {
+    let square = Matrix::new(&[1.0; 4], 2);
+    square.times(square).write_on(2, Out::new(&mut [0.0; 6], 2));
+}
+
+#[test]
+#[should_panic(expected = "shapes of a product")]
+fn a_product_with_packed_weights_of_another_depth_panics() {
+    let square = Matrix::new(&[1.0; 4], 2);
+    let panels = Panels::new(Matrix::new(&[1.0; 6], 2)).unwrap();
+    Product { right: Right::Packed(&panels, 0), ..square.times(square) }.values(2, 1);
+}
+
+#[test]
+#[should_panic(expected = "shapes of a product")]
+fn an_int8_product_with_weights_of_another_depth_panics() {
+    let weights = Int8Weights::new(Matrix::new(&[1.0; 6], 3), Int8Kernel::fastest());
+    weights.apply(&Int8Rows::new(Matrix::new(&[1.0; 4], 2)), None, false);
+}

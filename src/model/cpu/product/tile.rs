@@ -39,7 +39,7 @@ impl Tile {
     #[inline(always)]
     pub fn write(&self, base: Base, has_gelu: bool, out: &mut Out, rows: Range<usize>, column: usize) {
         // A whole row has a constant width, which keeps it in registers.
-        match out.columns - column {
+        match out.columns() - column {
             COLUMNS.. => self.write_columns(base, has_gelu, out, rows, column, COLUMNS),
             width => self.write_columns(base, has_gelu, out, rows, column, width),
         }
