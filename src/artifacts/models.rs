@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use super::tables::{self, TrainingRow};
 use super::{Ancestor, Artifact, Fold, Input};
+use crate::maths::probability::softmax;
 use crate::maths::stats::argmax;
-use crate::maths::uncertainty::softmax;
 use crate::model::checkpoint::{Checkpoint, TextTokenizer};
 use crate::model::{Activations, Classifier, KnownOutputs, ModelFormat, Parameters, Weights};
 use crate::support::error::bad_input;

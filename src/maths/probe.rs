@@ -167,8 +167,8 @@ mod tests {
     use serde::Deserialize;
 
     use super::*;
+    use crate::maths::probability::softmax;
     use crate::maths::stats::testing::{assert_close, section};
-    use crate::maths::uncertainty::softmax;
 
     #[derive(Deserialize)]
     struct Case {

@@ -9,8 +9,8 @@ use super::Weights;
 use super::checkpoint::{Checkpoint, Config};
 use super::encoder::{CLASSIFIER_BIAS, Encoder};
 use super::onnx::{EncoderGraph, Output, Precision};
+use crate::maths::probability::softmax;
 use crate::maths::stats::without_weights;
-use crate::maths::uncertainty::softmax;
 use crate::support::error::require;
 use crate::support::files;
 

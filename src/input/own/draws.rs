@@ -8,7 +8,7 @@ use super::example_index::{ExampleIndex, Place};
 use super::records::{Record, RecordFile};
 use super::vector::{self, Layout};
 use crate::artifacts::Role;
-use crate::maths::uncertainty::mean_probs;
+use crate::maths::probability::mean_probs;
 use crate::support::error::bad_input;
 
 /// One row of probabilities: a member's prediction, or a pass.

@@ -1,8 +1,8 @@
 //! A second opinion from the latents. A class's mean hardly moves when a few of its labels are wrong, while a
 //! network learns them.
 
+use crate::maths::probability::softmax;
 use crate::maths::stats::argmax;
-use crate::maths::uncertainty::softmax;
 
 /// The latents count only if they agree with the labels this nearly as often as the probabilities do.
 const LEAST_AGREEMENT: f64 = 0.95;

@@ -106,8 +106,8 @@ mod tests {
     use rand_distr::StandardNormal;
 
     use super::*;
+    use crate::maths::probability::softmax;
     use crate::maths::stats::auroc;
-    use crate::maths::uncertainty::softmax;
     use crate::support::random::Seed;
 
     /// The AUROC of the ranking, and of the label's own probability, with a tenth of the labels flipped.

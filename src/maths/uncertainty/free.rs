@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::entropy;
+use crate::maths::probability::entropy;
 use crate::maths::stats::{argmax, at_temperature, auroc, fit_temperature};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]

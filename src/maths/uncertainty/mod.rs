@@ -15,11 +15,11 @@ mod methods;
 pub mod mixture;
 mod moments;
 pub mod neighbours;
-mod probability;
+
 mod reduction;
 mod rows;
 #[cfg(test)]
-mod testing;
+pub(crate) mod testing;
 
 pub use definition::{Definition, check_list};
 pub use free::{FreeChoice, FreeScore, Measure};
@@ -30,7 +30,7 @@ pub(crate) use methods::latent_scores;
 pub use methods::{Fitted, Method};
 pub use mixture::Projection;
 pub use moments::{BLOCK_ROWS, Fit, Labelled, LatentScore, Moments};
-pub use probability::{entropy, mean_probs, softmax};
+
 pub use reduction::Reduction;
 
 /// The entropy of the single prediction. With two classes it is the baseline that the others must beat.

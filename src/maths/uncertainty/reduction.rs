@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{entropy, mean_probs};
+use crate::maths::probability::{entropy, mean_probs};
 use crate::maths::stats::{argmax, histogram};
 
 const HISTOGRAM_BINS: usize = 10;
@@ -88,8 +88,8 @@ mod tests {
 
     use super::Reduction::*;
     use super::*;
+    use crate::maths::probability::softmax;
     use crate::maths::stats::testing::{assert_close, repeatable};
-    use crate::maths::uncertainty::softmax;
     use crate::maths::uncertainty::testing::{Passes, reference};
 
     const ALL: [Reduction; 6] =

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::maths::choice::log_sum_exp;
-use crate::maths::uncertainty::softmax;
+use crate::maths::probability::softmax;
 use crate::model::Window;
 use crate::model::cpu::norm::{to_unit_length, unit_length_slope};
 

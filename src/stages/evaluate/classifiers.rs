@@ -10,8 +10,8 @@ use crate::artifacts::tables::{ConfusionRow, MetricRow, PredictionRow, Writer};
 use crate::artifacts::{FoldId, MetricWriter, Predictions, Role, TextId};
 use crate::engine::Task;
 use crate::input::corpus::{Cue, cue_hits};
+use crate::maths::probability::mean_probs;
 use crate::maths::stats::{Metric, confusion, judge_classifier};
-use crate::maths::uncertainty::mean_probs;
 
 /// With more classes, a confusion matrix is nearly all zeros, which are left out.
 const MOST_DENSE_CLASSES: usize = 1000;

@@ -9,8 +9,9 @@ use serde::{Deserialize, Serialize};
 use super::{Method, check_sizes, usual_reductions};
 use crate::artifacts::{Ancestor, Fold, Predictions, ScoreConfig, ScoreWriter, TextId};
 use crate::engine::{Port, Setup, Task};
+use crate::maths::probability::mean_probs;
 use crate::maths::stats::argmax;
-use crate::maths::uncertainty::{Reduction, check_list, mean_probs};
+use crate::maths::uncertainty::{Reduction, check_list};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

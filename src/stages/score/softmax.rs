@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Method;
 use crate::artifacts::{ScoreConfig, ScoreWriter, TextId};
 use crate::engine::{Setup, Task};
-use crate::maths::uncertainty::entropy;
+use crate::maths::probability::entropy;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
