@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
 
-use crate::maths::stats::{Metric, MetricValue, Separation, judge_classifier, judge_score};
+use crate::maths::stats::{Labels, Metric, MetricValue, Separation, judge_score};
+use crate::maths::task::{TaskType, judge_classifier};
 use crate::maths::uncertainty::{Fitted, LatentScore, Method};
 use crate::support::error::{bad_input, require};
 use crate::support::random::{SEED, Seed};
@@ -88,7 +89,17 @@ impl Metrics {
     /// # anyhow::Ok(())
     /// ```
     pub fn of_classifier(probs: &[Vec<f64>], labels: &[usize]) -> Self {
-        Self(judge_classifier(probs, labels, probs.first().map_or(0, Vec::len), 15).into_iter().collect())
+        Self(
+            judge_classifier(
+                TaskType::OneClass,
+                probs,
+                &Vec::from_iter(labels.iter().copied().map(Labels::one)),
+                probs.first().map_or(0, Vec::len),
+                15,
+            )
+            .into_iter()
+            .collect(),
+        )
     }
 
     /// A figure, or why the data leave it undefined.

@@ -1,11 +1,14 @@
 //! What was found in a corpus when it was read.
 
+use crate::maths::task::TaskType;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Audit {
     pub texts: usize,
+    #[serde(default)]
+    pub task: TaskType,
     /// Texts per label.
     pub labels: IndexMap<String, usize>,
     pub groups: usize,

@@ -7,6 +7,7 @@ use arrow_array::ArrayRef;
 
 use super::tables::{self, CorrectionRow, ExampleRow, Table};
 use super::{Ancestor, Artifact, Audit, Input};
+use crate::maths::task::TaskType;
 use crate::support::files;
 
 const AUDIT: &str = "audit.json";
@@ -59,6 +60,10 @@ impl Examples {
     /// The classes' names, in the order of `label_index`.
     pub fn classes(&self) -> Result<Vec<String>> {
         Ok(self.audit()?.labels.into_keys().collect())
+    }
+
+    pub fn task(&self) -> Result<TaskType> {
+        Ok(self.audit()?.task)
     }
 
     /// The names of [`ExampleRow`]'s columns, and then of the further ones.

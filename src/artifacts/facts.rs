@@ -1,10 +1,12 @@
 //! What is known of an artifact before it is made, so that later stages can check their settings early.
 
 use super::Estimator;
+use crate::maths::task::TaskType;
 
 /// A stage adds what it knows, and hands all of it down. `None` means that no earlier stage knows.
 #[derive(Clone, Copy, Default)]
 pub struct Facts {
+    pub task: Option<TaskType>,
     pub texts: Option<usize>,
     pub groups: Option<usize>,
     pub folds: Option<usize>,
@@ -38,6 +40,7 @@ impl Facts {
     /// What two inputs know between them. Of two counts, the greater holds.
     pub fn merge(self, other: Self) -> Self {
         Self {
+            task: self.task.or(other.task),
             texts: self.texts.max(other.texts),
             groups: self.groups.max(other.groups),
             folds: self.folds.max(other.folds),

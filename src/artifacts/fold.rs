@@ -8,13 +8,16 @@ use serde::{Deserialize, Serialize};
 
 use super::tables::{self, FoldRow};
 use super::{Ancestor, Artifact, Input, Role, TextId};
+use crate::maths::stats::Labels;
+use crate::maths::task::TaskType;
 use crate::support::files;
 
 /// All that later stages need to know of each text, by id.
 #[derive(Serialize, Deserialize)]
 pub struct Fold {
+    pub task: TaskType,
     pub classes: Vec<String>,
-    pub labels: Vec<usize>,
+    pub labels: Vec<Labels>,
     pub groups: Vec<usize>,
     pub roles: Vec<Role>,
     /// Whether duda dealt the roles so that no held-out text is trained on. A split of the user's stays as it is.
@@ -41,11 +44,21 @@ impl Fold {
         files::write(&dir.join(Self::FILE), serde_json::to_vec(self)?)
     }
 
+    /// One class for each text, for the scores that are fitted to each class's latents. A text stands under the label that
+    /// the fewest training texts have, and those with no label make one more class.
+    pub fn latent_classes(&self) -> Vec<usize> {
+        let mut sizes = vec![0; self.classes.len()];
+        let training = self.labels.iter().zip(&self.roles).filter(|(_, role)| **role == Role::Train);
+        training.flat_map(|(labels, _)| labels.iter()).for_each(|label| sizes[label] += 1);
+        let rarest = |labels: &Labels| labels.iter().min_by_key(|&label| sizes[label]).unwrap_or(sizes.len());
+        self.labels.iter().map(rarest).collect()
+    }
+
     /// The classes that have no text in a role.
     pub fn classes_without(&self, role: Role) -> Vec<&String> {
         let texts = self.labels.iter().zip(&self.roles);
         let present: HashSet<usize> =
-            texts.filter(|(_, own)| **own == role).map(|(&label, _)| label).collect();
+            texts.filter(|(_, own)| **own == role).flat_map(|(labels, _)| labels.iter()).collect();
         let classes = self.classes.iter().enumerate();
         classes.filter(|(label, _)| !present.contains(label)).map(|(_, class)| class).collect()
     }

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::tables::{self, TrainingRow};
 use super::{Ancestor, Artifact, Fold, Input};
-use crate::maths::probability::softmax;
-use crate::maths::stats::argmax;
+use crate::model::HeadMeaning;
+
+use crate::maths::stats::Labels;
 use crate::model::checkpoint::{Checkpoint, TextTokenizer};
 use crate::model::{Activations, Classifier, KnownOutputs, ModelFormat, Parameters, Weights};
 use crate::support::error::bad_input;
@@ -92,20 +93,18 @@ impl Artifact for TrainedMember {
 
 impl TrainedMember {
     const FORMAT: &str = "form.json";
-    const CLASS_WEIGHTS: &str = "class_weights.json";
+    const HEAD: &str = "head.json";
 
     pub fn write(
         dir: &Path,
         parameters: &Parameters,
         format: &ModelFormat,
-        class_weights: Option<Vec<f64>>,
+        head: &HeadMeaning,
         epochs: impl IntoIterator<Item = TrainingRow>,
     ) -> Result<()> {
         Weights::save(parameters, &dir.join(Classifier::TRAINED))?;
         files::write_json(&dir.join(Self::FORMAT), format)?;
-        if let Some(weights) = class_weights {
-            files::write_json(&dir.join(Self::CLASS_WEIGHTS), &weights)?;
-        }
+        files::write_json(&dir.join(Self::HEAD), head)?;
         tables::write(dir, epochs)
     }
 
@@ -113,9 +112,8 @@ impl TrainedMember {
         files::read_json(&self.dir.join(Self::FORMAT))
     }
 
-    pub fn class_weights(&self) -> Result<Option<Vec<f64>>> {
-        let path = self.dir.join(Self::CLASS_WEIGHTS);
-        path.exists().then(|| files::read_json(&path)).transpose()
+    pub fn head(&self) -> Result<HeadMeaning> {
+        files::read_json(&self.dir.join(Self::HEAD))
     }
 
     pub fn weights_file(&self) -> PathBuf {
@@ -141,8 +139,8 @@ impl Artifact for Embeddings {
 
 /// A probe as the baseline of another classifier.
 pub struct ProbeAnswers {
-    /// Its class for each text of the corpus, by id.
-    pub classes: Vec<usize>,
+    /// For each text of the corpus, by id.
+    pub answers: Vec<Labels>,
 }
 
 impl Artifact for ProbeAnswers {
@@ -150,11 +148,10 @@ impl Artifact for ProbeAnswers {
     const ANCESTORS: &[Ancestor] = &[Ancestor::Corpus, Ancestor::Split];
 
     fn open(input: &Input) -> Result<Self> {
-        let count = Classifier::open(&input.dir)?.outputs.len();
+        let Classifier { task, outputs, .. } = Classifier::open(&input.dir)?;
         let known = KnownOutputs::open(&input.dir)?;
-        Ok(Self {
-            classes: known.all()?.chunks(known.width).map(|row| argmax(&softmax(&row[..count]))).collect(),
-        })
+        let answer = |row: &[f32]| task.answer(&task.probabilities(&row[..outputs.len()]));
+        Ok(Self { answers: known.all()?.chunks(known.width).map(answer).collect() })
     }
 }
 

@@ -82,11 +82,12 @@ pub fn single_model(all: &[Predictions], fold: FoldId) -> Result<Vec<PredictionR
 
 /// The free score that the validation rows choose, among one model's predictions in one fold.
 pub fn choose_free_score<'a>(predictions: impl Iterator<Item = &'a PredictionRow> + Clone) -> FreeChoice {
-    let classes = predictions.clone().next().map_or(0, |row| row.probs.len());
+    let (task, classes) =
+        predictions.clone().next().map(|row| (row.task(), row.probs.len())).unwrap_or_default();
     let validation = predictions.filter(|row| row.role == Role::Validation);
     let (probs, labels): (Vec<_>, Vec<_>) =
-        validation.filter_map(|row| Some((row.answer_probs().clone(), row.true_index?))).unzip();
-    FreeScore::choose(&probs, &labels, classes)
+        validation.filter_map(|row| Some((row.answer_probs().clone(), row.true_indices.clone()?))).unzip();
+    FreeScore::choose(task, &probs, &labels, classes)
 }
 
 impl Latents {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::tables::{self, ChoiceRow, PredictionRow, ScoreRow, Writer};
 use super::{Ancestor, Artifact, FoldId, Input, OF_OUTPUTS, Predictions, Role, TextId, single_model};
+use crate::maths::task::TaskType;
 use crate::maths::uncertainty::Reduction;
 use crate::support::error::require;
 use crate::support::files;
@@ -44,10 +45,10 @@ impl ScoreConfig {
     }
 
     /// The first passes or members serve every smaller number of them.
-    pub fn reduce(&self, samples: &[Vec<f64>]) -> Result<f64> {
+    pub fn reduce(&self, task: TaskType, samples: &[Vec<f64>]) -> Result<f64> {
         let n = self.n.unwrap_or(samples.len());
         require!(n <= samples.len(), "`n` has {n}, and there are only {} passes or members", samples.len());
-        Ok(self.reduction.unwrap_or(Reduction::Entropy).apply(&samples[..n]))
+        Ok(self.reduction.unwrap_or(Reduction::Entropy).apply(task, &samples[..n]))
     }
 }
 
@@ -66,9 +67,21 @@ pub struct ScoredConfig {
 }
 
 impl ScoredConfig {
-    pub fn row(&self, id: TextId, role: Role, score: f64, correct: Option<bool>) -> ScoreRow {
+    pub fn row(&self, id: TextId, role: Role, score: f64, loss: Option<f64>) -> ScoreRow {
         let Self { method, config, fold, rate, n, reduction, .. } = self.clone();
-        ScoreRow { id, fold, role, method, config, rate, n, reduction, score, correct }
+        ScoreRow {
+            id,
+            fold,
+            role,
+            method,
+            config,
+            rate,
+            n,
+            reduction,
+            score,
+            correct: loss.map(|loss| loss == 0.0),
+            loss,
+        }
     }
 }
 
@@ -100,21 +113,25 @@ impl ScoreWriter {
         })
     }
 
+    pub fn task(&self) -> TaskType {
+        self.single.values().next().map(PredictionRow::task).unwrap_or_default()
+    }
+
     /// The roles that were predicted, and so can be scored.
     pub fn roles(&self) -> Vec<Role> {
         Vec::from_iter(self.single.values().map(|row| row.role).collect::<BTreeSet<_>>())
     }
 
-    /// Adds a score, judged against the single model unless `correct` is given. A text that was
+    /// Adds a score, judged against the single model unless another's `loss` is given. A text that was
     /// not predicted has no score.
-    pub fn add(&mut self, id: TextId, config: &ScoreConfig, score: f64, correct: Option<bool>) -> Result<()> {
+    pub fn add(&mut self, id: TextId, config: &ScoreConfig, score: f64, loss: Option<f64>) -> Result<()> {
         let Some(single) = self.single.get(&id) else { return Ok(()) };
         let role = single.role;
-        let correct = single.correct.map(|own| correct.unwrap_or(own));
+        let loss = single.loss.map(|own| loss.unwrap_or(own));
         if !self.configs.contains_key(&config.label) {
             self.list(config, None);
         }
-        self.rows.push(self.configs[&config.label].row(id, role, score, correct))
+        self.rows.push(self.configs[&config.label].row(id, role, score, loss))
     }
 
     /// Records that a configuration has no scores in this fold. Its metrics will be null, with the reason.

@@ -6,6 +6,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use crate::maths::rule::Aim;
+use crate::maths::task::TaskType;
 use crate::support::error::{require, suggest};
 
 /// What is judged. Each has its own thresholds.
@@ -39,7 +40,8 @@ impl Targets {
     pub const USUAL_ERROR: f64 = 0.12;
     pub const USUAL_CONFIDENCE: f64 = 0.9;
 
-    pub fn check(&self) -> Result<()> {
+    pub fn check(&self, task: TaskType) -> Result<()> {
+        self.check_for(task)?;
         let Self { target_error, confidence, .. } = *self;
         require!(
             0.0 < target_error && target_error <= 1.0,
@@ -59,7 +61,19 @@ impl Targets {
         Ok(())
     }
 
-    pub fn aim(&self, classes: &[String]) -> Result<Aim> {
+    /// Refuses the promises that the task does not define.
+    fn check_for(&self, task: TaskType) -> Result<()> {
+        require!(
+            task.about().is_exclusive || (!self.each_class && self.class_targets.is_empty()),
+            "`each_class` and `class_targets` are not defined for {}, where the promise is on all of a text's labels \
+             together. Remove them",
+            task.about().title
+        );
+        Ok(())
+    }
+
+    pub fn aim(&self, task: TaskType, classes: &[String]) -> Result<Aim> {
+        self.check_for(task)?;
         for name in self.class_targets.keys() {
             require!(
                 classes.contains(name),
@@ -70,6 +84,11 @@ impl Targets {
         let of_class =
             |class| self.class_targets.get(class).copied().or(self.each_class.then_some(self.target_error));
         let class_targets = classes.iter().map(of_class).collect();
-        Ok(Aim { target: self.target_error, confidence: self.confidence, class_targets })
+        Ok(Aim {
+            target: self.target_error,
+            confidence: self.confidence,
+            class_targets,
+            is_loss_binary: task.about().is_exclusive,
+        })
     }
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::{print, print_table, printable};
+use crate::maths::stats::Labels;
 use crate::maths::stats::Metric;
 use crate::report::nights::{ChangedText, PairedFigure, PairedRuns};
 use crate::report::{figure, interval};
@@ -11,12 +12,13 @@ use crate::report::{figure, interval};
 const FIRST_TEXTS: usize = 5;
 
 pub fn print_runs(runs: &PairedRuns, all: bool) -> Result<()> {
-    let [accuracies, mean_recalls] = [Metric::Accuracy, Metric::BalancedAccuracy]
-        .map(|metric| Vec::from_iter(runs.paired.iter().filter(|row| row.metric == metric)));
-    for (&accuracy, mean_recall) in accuracies.iter().zip(mean_recalls) {
+    // Each classifier's figures start with its accuracy, and then its figure over the classes.
+    let starts = runs.paired.windows(2).filter(|rows| rows[0].metric == Metric::Accuracy);
+    let (accuracies, over_classes): (Vec<_>, Vec<_>) = starts.map(|rows| (&rows[0], &rows[1])).unzip();
+    for (&accuracy, over_classes) in accuracies.iter().zip(over_classes) {
         let classifier = &accuracy.classifier;
         let prefix = if accuracies.len() > 1 { format!("{classifier}: ") } else { String::new() };
-        let (reading, detail) = PairedFigure::telling(accuracy, mean_recall).reading();
+        let (reading, detail) = PairedFigure::telling(accuracy, over_classes).reading();
         print(format!("{prefix}{reading}: {detail}"))?;
         if accuracy.n == 0 {
             continue;
@@ -63,6 +65,8 @@ fn print_texts(title: &str, texts: &[&ChangedText], all: bool) -> Result<()> {
         String::new()
     };
     print(format!("\n{} {title}{rest}", texts.len()))?;
-    let row = |text: &&ChangedText| [&text.a, "→", &text.b, &text.text].map(printable).to_vec();
+    let row = |text: &&ChangedText| {
+        [Labels::shown(&text.a), "→", Labels::shown(&text.b), &text.text].map(printable).to_vec()
+    };
     print_table(&Vec::from_iter(texts[..shown].iter().map(row)))
 }

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::bundle::manifest::{CARD, Manifest};
 use super::sentence_export;
+use crate::maths::stats::Scaling;
 use crate::model::checkpoint::{CONFIG_FILE, Config, SETTINGS_FILE, TextTokenizer, WEIGHT_FILES};
 use crate::model::encoder::Encoder;
 use crate::model::{Array, Classifier, ModelFormat, Parameters, Weights};
@@ -110,7 +111,7 @@ fn published_config(
         Some(_) => architecture.replace("ForSequenceClassification", "Model"),
         None => architecture.into(),
     }]);
-    json["problem_type"] = "single_label_classification".into();
+    json["problem_type"] = classifier.task.about().problem_type.into();
     json["id2label"] = outputs().map(|(output, class)| (output.to_string(), class.clone())).collect();
     json["label2id"] = outputs().map(|(&output, class)| (class.clone(), output)).collect();
     Ok(json)
@@ -133,18 +134,32 @@ fn tokenizer_settings(tokenizer: &TextTokenizer, max_tokens: usize) -> Value {
 }
 
 fn readme(bundle: &Path, usage: &str, manifest: &Manifest, classifier: &Classifier) -> String {
+    let link = classifier.task.about().link;
+    let listed = |values: &mut dyn Iterator<Item = f64>| {
+        Vec::from_iter(values.map(|value| format!("{value:.4}"))).join(", ")
+    };
+    let answering =
+        classifier.task.has_thresholds().then_some(" It gives each label whose logit is at least 0.");
     let unweighting = classifier.class_weights.as_ref().map(|weights| {
-        let logs = Vec::from_iter(weights.iter().map(|weight| format!("{:.4}", weight.ln())));
+        let cause = match classifier.task.has_thresholds() {
+            true => "The labels' thresholds are part of the logits, so",
+            false => "It trained with class weights, so the largest logit is its answer, but",
+        };
         format!(
-            " It trained with class weights, so the largest logit is its answer, but their softmax overstates the \
-             rare classes. For probabilities, first subtract [{}] from the logits.",
-            logs.join(", ")
+            " {cause} their {link} overstates the rare classes. For probabilities, first subtract [{}] from the logits.",
+            listed(&mut weights.iter().map(|weight| weight.ln()))
         )
     });
-    let scaling = manifest.temperature.map(|temperature| {
-        format!(
-            " Divide the logits by {temperature:.4} before the softmax to get the bundle's probabilities."
-        )
+    let scaling = manifest.temperature.as_ref().map(|scaling| {
+        let step = match scaling {
+            Scaling::Temperature(temperature) => format!("Divide the logits by {temperature:.4}"),
+            Scaling::EachLabel(lines) => format!(
+                "Multiply the logits by [{}] and add [{}]",
+                listed(&mut lines.iter().map(|line| line.slope)),
+                listed(&mut lines.iter().map(|line| line.intercept))
+            ),
+        };
+        format!(" {step} before the {link} to get the bundle's probabilities.")
     });
     let cutting = (manifest.windows > 1).then(|| {
         format!(
@@ -153,9 +168,10 @@ fn readme(bundle: &Path, usage: &str, manifest: &Manifest, classifier: &Classifi
         )
     });
     format!(
-        "# Exported classifier\n\n{usage} It gives the logits of the bundle that it came from.{}{}{}\n\nIt holds no uncertainty score and no threshold, so \
+        "# Exported classifier\n\n{usage} It gives the logits of the bundle that it came from.{}{}{}{}\n\nIt holds no uncertainty score and no decision rule, so \
          it sends no text to review. Of the bundle's card below, only the accuracy holds for it.\n\n{}",
         cutting.unwrap_or_default(),
+        answering.unwrap_or_default(),
         unweighting.unwrap_or_default(),
         scaling.unwrap_or_default(),
         std::fs::read_to_string(bundle.join(CARD)).unwrap_or_default()

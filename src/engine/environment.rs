@@ -38,6 +38,6 @@ pub struct SweptModels {
     pub models: Vec<Axes>,
     /// The position of the task's own model.
     pub own: usize,
-    /// Whether training weighs the classes, which decides what the models are compared by.
-    pub weighs_classes: bool,
+    /// Whether the models are compared by macro F1, and not by accuracy.
+    pub by_macro_f1: bool,
 }

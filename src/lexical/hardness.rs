@@ -14,6 +14,7 @@ use crate::input::table::{Format, Table};
 use crate::input::text::clean;
 use crate::maths::choice::{Choice, fit_choices, sigmoid};
 use crate::maths::stats::ClassCounts;
+use crate::maths::stats::Labels;
 use crate::support::error::{bad_input, require};
 
 /// Below this Zipf frequency, a word is as often a name or a loan as a hard one.
@@ -124,8 +125,10 @@ impl Hardness {
 }
 
 fn macro_f1(scored: &[(f64, bool)], threshold: f64) -> f64 {
-    let words =
-        scored.iter().map(|&(probability, is_hard)| (is_hard.into(), (probability >= threshold).into()));
+    let classes = [0, 1].map(Labels::one);
+    let words = scored.iter().map(|&(probability, is_hard)| {
+        (&classes[usize::from(is_hard)], &classes[usize::from(probability >= threshold)])
+    });
     let f1 = |class: ClassCounts| {
         let [_, _, f1] = class.figures();
         f1.unwrap_or(0.0)

@@ -9,4 +9,5 @@ pub mod probability;
 pub mod probe;
 pub mod rule;
 pub mod stats;
+pub mod task;
 pub mod uncertainty;

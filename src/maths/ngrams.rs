@@ -5,6 +5,7 @@
 
 use rand::seq::SliceRandom;
 
+use super::stats::Labels;
 use crate::support::random::Seed;
 
 const WORD_GRAMS: [usize; 2] = [1, 2];
@@ -59,7 +60,7 @@ pub struct Ngrams {
 }
 
 impl Ngrams {
-    pub fn fit(rows: &[(&str, usize)], classes: usize, seed: Seed) -> Self {
+    pub fn fit(rows: &[(&str, &Labels)], classes: usize, seed: Seed) -> Self {
         let features = (MOST_WEIGHTS / classes).clamp(FEATURES.0, FEATURES.1);
         let mut rng = seed.rng();
         let mut rows = rows.to_vec();
@@ -94,11 +95,11 @@ impl Ngrams {
     }
 
     /// Solves for one row's dual variables, and gives the largest gradient that they had.
-    fn step(&mut self, vector: &Sparse, label: usize, duals: &mut [f32]) -> f32 {
+    fn step(&mut self, vector: &Sparse, labels: &Labels, duals: &mut [f32]) -> f32 {
         let curvature = vector.iter().map(|(_, value)| value * value).sum::<f32>() + 0.5;
         let mut largest = 0.0_f32;
         for (class, (score, dual)) in self.scores(vector).into_iter().zip(duals).enumerate() {
-            let sign = if class == label { 1.0 } else { -1.0 };
+            let sign = if labels.has(class) { 1.0 } else { -1.0 };
             let change = (*dual - (sign * score - 1.0 + 0.5 * *dual) / curvature).max(0.0) - *dual;
             if change != 0.0 {
                 *dual += change;
@@ -132,9 +133,9 @@ impl Ngrams {
         scores
     }
 
-    pub fn predict(&self, text: &str) -> usize {
-        let scores = self.scores(&self.vector(counts(text, self.rarity.len())));
-        super::stats::argmax(&Vec::from_iter(scores.into_iter().map(f64::from)))
+    /// Each class's margin, which is above 0 where the class is favoured over the rest.
+    pub fn margins(&self, text: &str) -> Vec<f32> {
+        self.scores(&self.vector(counts(text, self.rarity.len())))
     }
 }
 
@@ -145,10 +146,15 @@ mod tests {
     #[test]
     fn it_learns_from_words_from_their_order_and_from_their_parts() {
         let rows =
-            [("dog bites man", 0), ("man bites dog", 1), ("cancelación", 2), ("cancelaron", 2), ("", 3)];
-        let model = Ngrams::fit(&rows.repeat(3), 5, Seed::new(0));
-        let found =
-            ["The DOG bites man!", "a man bites dog", "cancelarlo", ""].map(|text| model.predict(text));
+            [("dog bites man", 0), ("man bites dog", 1), ("cancelación", 2), ("cancelaron", 2), ("", 3)]
+                .map(|(text, class)| (text, Labels::one(class)));
+        let model = Ngrams::fit(
+            &Vec::from_iter(rows.iter().map(|(text, labels)| (*text, labels))).repeat(3),
+            5,
+            Seed::new(0),
+        );
+        let found = ["The DOG bites man!", "a man bites dog", "cancelarlo", ""]
+            .map(|text| crate::maths::stats::argmax(&model.margins(text)));
         assert_eq!(found, [0, 1, 2, 3]);
     }
 }

@@ -7,6 +7,8 @@ use rayon::prelude::*;
 
 use super::choice::dot;
 use super::lbfgs::minimise;
+use super::stats::Labels;
+use super::task::TaskType;
 
 /// Rows are summed in blocks of a fixed size, so that the threads change no bit.
 const BLOCK: usize = 512;
@@ -34,7 +36,8 @@ pub struct Probe {
 /// Labelled embeddings, laid out once for fits at several penalties.
 pub struct Problem {
     /// A column for each row: its embedding less the mean, and then a 1. With each, the labels' places in `present`.
-    blocks: Vec<(Mat<f32>, Vec<usize>)>,
+    blocks: Vec<(Mat<f32>, Vec<Labels>)>,
+    task: TaskType,
     mean: Vec<f64>,
     /// The sum of each column times itself, transposed.
     scatter: Mat<f64>,
@@ -46,21 +49,20 @@ pub struct Problem {
 
 impl Problem {
     /// There must be a row.
-    pub fn new(embeddings: &[f32], labels: &[usize], classes: usize) -> Self {
+    pub fn new(task: TaskType, embeddings: &[f32], labels: &[Labels], classes: usize) -> Self {
         let rows = labels.len();
         let width = embeddings.len() / rows;
         let mut mean = vec![0.0; width];
         for row in embeddings.chunks(width) {
             mean.iter_mut().zip(row).for_each(|(mean, &value)| *mean += f64::from(value) / rows as f64);
         }
-        let mut present = labels.to_vec();
-        present.sort_unstable();
-        present.dedup();
-        let block = |(values, labels): (&[f32], &[usize])| {
+        let present = Vec::from_iter(Labels::from_iter(labels.iter().flat_map(Labels::iter)).iter());
+        let block = |(values, labels): (&[f32], &[Labels])| {
             let cell = |place: usize, row: usize| {
                 mean.get(place).map_or(1.0, |&mean| values[row * width + place] - mean as f32)
             };
-            let places = labels.iter().map(|label| present.partition_point(|other| other < label));
+            let place = |label: usize| present.partition_point(|&other| other < label);
+            let places = labels.iter().map(|labels| labels.iter().map(place).collect());
             (Mat::from_fn(width + 1, labels.len(), cell), places.collect())
         };
         let blocks = Vec::from_iter(embeddings.chunks(BLOCK * width).zip(labels.chunks(BLOCK)).map(block));
@@ -69,7 +71,7 @@ impl Problem {
             let own: Mat<f32> = x * x.transpose();
             scatter += Mat::from_fn(width + 1, width + 1, |row, column| f64::from(own[(row, column)]));
         }
-        Self { blocks, mean, scatter, present, classes, rows }
+        Self { blocks, task, mean, scatter, present, classes, rows }
     }
 
     /// The embeddings' mean squared distance from their mean. A penalty's effect depends on C times this.
@@ -80,8 +82,11 @@ impl Problem {
     /// `start` is an earlier fit to the same rows.
     pub fn fit(&self, c: f64, start: Option<&Probe>, convergence: Convergence) -> Probe {
         let (width, count) = (self.mean.len(), self.present.len());
+        if count == 0 {
+            return self.probe(Vec::new());
+        }
         // For two classes scikit-learn fits one row, the difference of these two, whose squared length is twice theirs.
-        let penalty = if count == 2 { 2.0 } else { 1.0 } / c;
+        let penalty = if count == 2 && self.task.about().is_exclusive { 2.0 } else { 1.0 } / c;
         let start = start.map_or_else(|| vec![0.0; count * (width + 1)], |start| start.solution.clone());
         // A row's cross-entropy curves by p (1 − p) for each class, which the loss so far gives roughly.
         let loss = self.objective(&start, 0.0).0 / self.rows as f64;
@@ -105,20 +110,12 @@ impl Problem {
     fn objective(&self, point: &[f64], penalty: f64) -> (f64, Vec<f64>) {
         let (width, count) = (self.mean.len(), self.present.len());
         let weights = Mat::from_fn(count, width + 1, |class, place| point[place * count + class] as f32);
-        let of_block = |(x, labels): &(Mat<f32>, Vec<usize>)| {
+        let of_block = |(x, labels): &(Mat<f32>, Vec<Labels>)| {
             let mut slopes: Mat<f32> = &weights * x;
             clear_wide_registers();
             let mut loss = 0.0;
-            for (row, &label) in labels.iter().enumerate() {
-                let logits = slopes.col_as_slice_mut(row);
-                let top = logits.iter().copied().fold(f32::MIN, f32::max);
-                loss += f64::from(top - logits[label]);
-                // The floor keeps subnormal numbers, which are slow, out of the product.
-                logits.iter_mut().for_each(|logit| *logit = (*logit - top).max(NEVER).exp());
-                let total: f64 = logits.iter().copied().map(f64::from).sum();
-                loss += total.ln();
-                logits.iter_mut().for_each(|power| *power /= total as f32);
-                logits[label] -= 1.0;
+            for (row, labels) in labels.iter().enumerate() {
+                loss += self.task.quick_cross_entropy(slopes.col_as_slice_mut(row), labels);
             }
             (loss, slopes * x.transpose())
         };
@@ -168,6 +165,7 @@ mod tests {
 
     use super::*;
     use crate::maths::probability::softmax;
+    use crate::maths::stats::one_each;
     use crate::maths::stats::testing::{assert_close, section};
 
     #[derive(Deserialize)]
@@ -186,7 +184,11 @@ mod tests {
     fn it_gives_scikit_learns_probabilities_with_two_classes_or_more_and_with_classes_missing() {
         for Case { c, rows, labels, probs } in cases() {
             let Probe { weights, biases, .. } =
-                Problem::new(&rows, &labels, 4).fit(c, None, Convergence::Full);
+                Problem::new(TaskType::OneClass, &rows, &one_each(&labels), 4).fit(
+                    c,
+                    None,
+                    Convergence::Full,
+                );
             for (row, expected) in rows.chunks(6).zip(probs) {
                 let logit = |(weights, bias): (&[f32], &f32)| {
                     bias + weights.iter().zip(row).map(|(a, b)| a * b).sum::<f32>()
@@ -203,7 +205,11 @@ mod tests {
     #[test]
     fn rows_that_are_all_alike_or_of_one_class_give_the_classes_shares() {
         for (labels, share) in [([0, 1, 1, 1], 0.75), ([1; 4], 1.0)] {
-            let probe = Problem::new(&[0.5; 8], &labels, 2).fit(1e6, None, Convergence::Full);
+            let probe = Problem::new(TaskType::OneClass, &[0.5; 8], &one_each(&labels), 2).fit(
+                1e6,
+                None,
+                Convergence::Full,
+            );
             assert_eq!(probe.weights, [0.0; 4]);
             assert_close("a share", softmax(&probe.biases)[1], share, 1e-3);
         }
@@ -212,7 +218,7 @@ mod tests {
     #[test]
     fn the_number_of_threads_changes_no_bit() {
         let Case { c, rows, labels, .. } = cases().swap_remove(0);
-        let problem = Problem::new(&rows.repeat(30), &labels.repeat(30), 4);
+        let problem = Problem::new(TaskType::OneClass, &rows.repeat(30), &one_each(&labels.repeat(30)), 4);
         let [one, three] = [1, 3].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
             pool.install(|| problem.fit(c, None, Convergence::Full).weights)

@@ -9,17 +9,28 @@ use super::Weights;
 use super::checkpoint::{Checkpoint, Config};
 use super::encoder::{CLASSIFIER_BIAS, Encoder};
 use super::onnx::{EncoderGraph, Output, Precision};
-use crate::maths::probability::softmax;
-use crate::maths::stats::without_weights;
+
+use crate::maths::task::TaskType;
 use crate::support::error::require;
 use crate::support::files;
+
+/// How a trained head's logits are to be read.
+#[derive(Serialize, Deserialize)]
+pub struct HeadMeaning {
+    pub task: TaskType,
+    /// What each class's odds are multiplied by: its weight in training, or what puts its threshold at a half.
+    pub class_weights: Option<Vec<f64>>,
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Classifier {
     pub form: ModelFormat,
     /// For each class of the corpus, the model's output that stands for it.
     pub outputs: Vec<usize>,
-    /// Each class's weight in the training loss, if they differed.
+    /// Files of earlier releases name none.
+    #[serde(default)]
+    pub task: TaskType,
+    /// As in [`HeadMeaning`].
     pub class_weights: Option<Vec<f64>>,
     #[serde(skip)]
     pub dir: PathBuf,
@@ -53,7 +64,7 @@ impl Classifier {
     pub fn complete_trained(
         dir: &Path,
         form: ModelFormat,
-        class_weights: Option<Vec<f64>>,
+        HeadMeaning { task, class_weights }: HeadMeaning,
         checkpoint: &Path,
     ) -> Result<()> {
         let trained = Weights::open(dir, &[Self::TRAINED])?;
@@ -66,7 +77,7 @@ impl Classifier {
         {
             files::link(&checkpoint.join(Checkpoint::WEIGHTS), &dir.join(Checkpoint::WEIGHTS))?;
         }
-        Self { form, outputs: (0..classes).collect(), class_weights, dir: dir.into() }.save()
+        Self { form, outputs: (0..classes).collect(), task, class_weights, dir: dir.into() }.save()
     }
 
     /// Completes a folder that already holds the weights, or the user's graph.
@@ -85,7 +96,7 @@ impl Classifier {
         files::write_json(&self.dir.join(Self::RECORD), self)
     }
 
-    /// One pass's output as probabilities, in the order of the corpus's classes. The largest is the answer. With class
+    /// One pass's output as probabilities, in the order of the corpus's classes. They give the answer. With class
     /// weights they overstate the rare classes, which [`Self::corrected`] undoes.
     pub fn probabilities(&self, output: &[f32]) -> Result<Vec<f64>> {
         let classes = self.outputs.len();
@@ -96,20 +107,23 @@ impl Classifier {
         );
         let probs = match self.form {
             ModelFormat::Onnx { probabilities: true, .. } => {
+                let probs = Vec::from_iter(output.iter().map(|&p| f64::from(p)));
                 require!(
-                    output.iter().all(|&p| p >= 0.0) && (output.iter().sum::<f32>() - 1.0).abs() < 1e-3,
+                    self.task.checked_probabilities(&probs).is_ok(),
                     "the imported graph gives {output:?}, which are not probabilities; remove `probabilities` from its stage"
                 );
-                output.iter().map(|&p| p.into()).collect()
+                probs
             }
-            _ => softmax(output),
+            _ => self.task.probabilities(output),
         };
         Ok(self.outputs.iter().map(|&output| probs[output]).collect())
     }
 
     /// The chance of each class, from [`Self::probabilities`].
     pub fn corrected(&self, probs: &[f64]) -> Vec<f64> {
-        self.class_weights.as_ref().map_or_else(|| probs.to_vec(), |weights| without_weights(probs, weights))
+        self.class_weights
+            .as_ref()
+            .map_or_else(|| probs.to_vec(), |weights| self.task.without_weights(probs, weights))
     }
 
     pub fn weights(&self) -> Result<Weights> {

@@ -34,7 +34,7 @@ mod weights;
 pub mod wheels;
 
 pub use activations::Activations;
-pub use classifier::{Classifier, ModelFormat};
+pub use classifier::{Classifier, HeadMeaning, ModelFormat};
 pub use cpu::{KERNELS_VERSION, keep_freed_memory};
 pub use embedding::embed;
 pub use inference::Model;

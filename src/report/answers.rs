@@ -4,7 +4,7 @@ use super::nights::LEVEL;
 use super::page::Answer;
 use super::suspects::{duplicate_summary, shortcut_sentence};
 use super::verdict::Verdict;
-use super::{ReportData, class_warnings, percent, percent_interval, rivals, rule};
+use super::{ReportData, class_warnings, percent, percent_interval, rivals, rule, shown};
 use crate::artifacts::Fold;
 use crate::artifacts::tables::{ShortcutRow, SliceRow};
 use crate::input::corpus::Cue;
@@ -20,6 +20,21 @@ pub fn accuracy(findings: &ReportData) -> Answer {
         [Metric::Accuracy, Metric::AccuracyLow, Metric::AccuracyHigh, Metric::Texts]
             .map(|metric| findings.overall("classifier", metric));
     let texts = texts.unwrap_or_default();
+    let about = findings.audit.task.about();
+    if about.headline != Metric::Accuracy {
+        let of = |metric: Metric| shown(metric, findings.overall("classifier", metric));
+        let others = about.further_metrics.iter().filter(|&&metric| metric != about.headline);
+        let others = String::from_iter(others.map(|&metric| format!(" {}: {}.", metric.title(), of(metric))));
+        let detail = format!(
+            "On {texts} test texts.{}{others} It is {} on {} (likely {}).",
+            rivals::summary(findings).unwrap_or_default(),
+            about.right,
+            percent(accuracy),
+            percent_interval(low, high)
+        );
+        let short = format!("{} {}", about.headline.title(), of(about.headline));
+        return Answer::new("How good is it?", "#classifier-section", short, detail);
+    }
     let majority = findings.classes.iter().max_by_key(|class| class.n).map(|class| {
         let share = percent(Some(class.n as f64 / texts));
         format!(" Always answering the commonest class, {}, gets {share}.", some_of(&[&class.class]))
@@ -107,10 +122,12 @@ pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
             (row.class.clone(), ClassCounts { actual: row.n, predicted: row.predicted, hits })
         })
         .unzip();
-    alarms.extend(class_warnings(&names, &counts));
+    alarms.extend(class_warnings(findings.audit.task, &names, &counts));
     let cues =
         Cue::ALL.into_iter().filter_map(|cue| Some((cue, findings.overall(cue.name(), Metric::Accuracy)?)));
-    let best_cue = cues.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, own)| Some(*own) >= accuracy);
+    let best_cue = cues.max_by(|a, b| a.1.total_cmp(&b.1)).filter(|(_, own)| {
+        Some(*own) >= accuracy && findings.audit.task.about().headline == Metric::Accuracy
+    });
     alarms.extend(best_cue.map(|(cue, own)| {
         format!(
             "A rule on the text's {} alone does {}: {}, against the classifier's {}.",
@@ -125,8 +142,9 @@ pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
     alarms.extend(weak.iter().take(SLICES_NAMED).map(|slice| {
         let [own, rest] = [Some(slice.accuracy), slice.rest_accuracy].map(percent);
         format!(
-            "Where {}, it is right on {own} of {} texts, against {rest} elsewhere.",
+            "Where {}, it is {} on {own} of {} texts, against {rest} elsewhere.",
             slice_name(slice),
+            findings.audit.task.about().right,
             slice.n
         )
     }));

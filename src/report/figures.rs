@@ -65,7 +65,7 @@ pub fn histograms(findings: &ReportData) -> Result<Vec<Figure>> {
             let (mean, deviation) = mean_sd(&series.scores);
             let mean = mean.unwrap_or(0.0);
             let deviation = deviation.filter(|&sd| sd > 0.0).unwrap_or(1.0);
-            for (score, &wrong) in series.scores.iter().zip(&series.wrong) {
+            for (score, wrong) in series.scores.iter().zip(series.wrong()) {
                 sets[usize::from(wrong)].push(((score - mean) / deviation).clamp(-4.0, 4.0));
             }
         }

@@ -290,3 +290,10 @@ pub fn p_clause(shown: &str) -> String {
 pub fn percent(share: Option<f64>) -> String {
     share.map_or(UNDEFINED.into(), |share| format!("{:.1}%", 100.0 * share))
 }
+
+/// A metric's title as part of a sentence, such as "macro F1".
+pub fn in_a_sentence(metric: Metric) -> String {
+    let (first, rest) = metric.title().split_at(1);
+    let is_acronym = !rest.starts_with(char::is_lowercase);
+    if is_acronym { metric.title().into() } else { first.to_lowercase() + rest }
+}

@@ -2,7 +2,7 @@
 
 use super::nights::LEVEL;
 use super::page::Answer;
-use super::{Grid, ReportData, figure, line, p_clause, p_value, percent};
+use super::{Grid, ReportData, figure, line, p_clause, p_value, percent, shown};
 use crate::artifacts::tables::{BaselineRow, CandidateRow};
 use crate::maths::stats::Metric;
 use crate::support::error::some_of;
@@ -22,7 +22,7 @@ fn describe(row: &BaselineRow) -> String {
 
 fn best_first(rows: &[BaselineRow]) -> Vec<&BaselineRow> {
     let mut rows = Vec::from_iter(rows);
-    rows.sort_by(|a, b| b.accuracy.total_cmp(&a.accuracy));
+    rows.sort_by(|a, b| b.value.total_cmp(&a.value));
     rows
 }
 
@@ -44,13 +44,17 @@ pub fn alarms(findings: &ReportData) -> Vec<String> {
     let lead = |row: &&BaselineRow| {
         let p = p_clause(&p_value(Some(row.p_holm)));
         format!(
-            "{} does better: {}, against the classifier's {accuracy} ({p}).",
+            "{} does better: {}, against the classifier's {} ({p}).",
             describe(row),
-            percent(Some(row.accuracy))
+            shown(row.metric, Some(row.value)),
+            shown(row.metric, findings.overall("classifier", row.metric))
         )
     };
-    // A rule on the length has an alarm of its own, which a tie is enough for.
-    let leads = rows.iter().filter(|row| is_ahead(row) && !row.leaks && row.name != "length").map(lead);
+    // A rule on the length has an alarm of its own for its accuracy, which a tie is enough for.
+    let leads = rows
+        .iter()
+        .filter(|row| is_ahead(row) && !row.leaks && (row.name != "length" || row.metric != Metric::Accuracy))
+        .map(lead);
     rows.iter()
         .filter(|row| row.leaks)
         .map(leak)
@@ -62,7 +66,7 @@ pub fn alarms(findings: &ReportData) -> Vec<String> {
 /// How the n-grams do, for the first screen.
 pub fn summary(findings: &ReportData) -> Option<String> {
     let row = findings.baselines.iter().find(|row| row.name == "ngrams")?;
-    Some(format!(" Word and character n-grams get {}.", percent(Some(row.accuracy))))
+    Some(format!(" Word and character n-grams get {}.", shown(row.metric, Some(row.value))))
 }
 
 pub fn baselines(findings: &ReportData) -> Grid {
@@ -76,7 +80,7 @@ pub fn baselines(findings: &ReportData) -> Grid {
         line(
             &row.name,
             [
-                percent(Some(row.accuracy)),
+                shown(row.metric, Some(row.value)),
                 figure(Some(row.difference)),
                 p_value(Some(row.p_holm)),
                 reading.into(),
@@ -84,7 +88,8 @@ pub fn baselines(findings: &ReportData) -> Grid {
         )
     };
     let caption = "The baselines on the test texts, with p corrected for their number";
-    let header = ["Baseline", "Accuracy", "Less the classifier's", "p", "Reading"];
+    let header =
+        ["Baseline", findings.audit.task.about().headline.title(), "Less the classifier's", "p", "Reading"];
     Grid::new("baselines", caption, header, best_first(&findings.baselines).into_iter().map(row))
 }
 
@@ -128,8 +133,9 @@ pub fn answer(findings: &ReportData) -> Option<Answer> {
     let texts =
         if winner.cross_validated { "training texts, by cross-validation," } else { "validation texts" };
     let detail = format!(
-        "On {} {texts} it gave the labels the highest probabilities, and was right on {}{}.",
+        "On {} {texts} it gave the labels the highest probabilities, and was {} on {}{}.",
         winner.n,
+        findings.audit.task.about().right,
         percent(Some(winner.accuracy)),
         against.unwrap_or_default()
     );

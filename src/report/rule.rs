@@ -18,6 +18,10 @@ pub struct Rules {
     pub has_bundle: bool,
 }
 
+fn errors_among(row: &RuleRow) -> &'static str {
+    row.task_type.unwrap_or_default().about().errors_among
+}
+
 /// The report's first screen.
 pub fn answer(rules: &Rules) -> Answer {
     let answer =
@@ -37,8 +41,9 @@ pub fn answer(rules: &Rules) -> Answer {
         (false, _) => "The rule",
     };
     let detail = format!(
-        "With {error} of those wrong (likely {}), on {} test texts. {whose} promises at most {target} with a confidence \
+        "With {error} of {}those wrong (likely {}), on {} test texts. {whose} promises at most {target} with a confidence \
          of {confidence}. A person reviews the rest.",
+        errors_among(row),
         percent_interval(row.error_low, row.error_high),
         row.n
     );
@@ -54,9 +59,10 @@ pub fn promise(row: &RuleRow) -> String {
     }
     let [decided, error, target, confidence] =
         [row.decided, row.error, Some(row.target_error), Some(row.confidence)].map(percent);
-    let errors = row.error.map(|_| format!(", with {error} of those wrong")).unwrap_or_default();
+    let among = errors_among(row);
+    let errors = row.error.map(|_| format!(", with {error} of {among}those wrong")).unwrap_or_default();
     format!(
-        "With a confidence of {confidence}, at most {target} of the {unit} that it decides are wrong. That promise \
+        "With a confidence of {confidence}, at most {target} of {among}the {unit} that it decides are wrong. That promise \
          rests on {} calibration {unit}. It decides {decided} of {} test {unit}{errors}.{reason}",
         row.calibration_n, row.n
     )
@@ -67,10 +73,11 @@ pub fn alarms(rows: &[RuleRow]) -> Vec<String> {
         let given = row.class.as_ref().map(|class| format!(" as {}", some_of(&[class]))).unwrap_or_default();
         let whose = if row.estimate { "On the model that stands in for the final one, the" } else { "The" };
         format!(
-            "{whose} rule misses its target of {} by more than sampling error: {} of the test {} that it decides{given} are \
+            "{whose} rule misses its target of {} by more than sampling error: {} of {}the test {} that it decides{given} are \
              wrong (likely {}).",
             percent(Some(row.target_error)),
             percent(row.error),
+            errors_among(row),
             row.unit,
             percent_interval(row.error_low, row.error_high)
         )

@@ -10,6 +10,7 @@ use super::{ReportData, audit_lines, figure, percent, shown};
 use crate::artifacts::FoldId;
 use crate::artifacts::tables::{MetricRow, SeriesRow};
 use crate::input::corpus::Cue;
+use crate::maths::stats::Labels;
 use crate::maths::stats::{Metric, decided_share, extent, mean_sd};
 
 pub fn classifier(findings: &ReportData) -> Grid {
@@ -44,7 +45,8 @@ pub fn classifier(findings: &ReportData) -> Grid {
 pub fn confusion(findings: &ReportData) -> Grid {
     const MOST_CLASSES: usize = 100;
     const MISTAKES_SHOWN: usize = 30;
-    let classes: Vec<&String> = findings.audit.labels.keys().collect();
+    let named = findings.confusion.iter().map(|row| &row.label);
+    let classes: IndexSet<&String> = findings.audit.labels.keys().chain(named).collect();
     let cells = findings.confusion.iter();
     if classes.len() > MOST_CLASSES {
         let mut mistakes: Vec<_> = cells.filter(|row| row.count > 0 && row.label != row.predicted).collect();
@@ -89,10 +91,11 @@ pub fn abstention(findings: &ReportData) -> Grid {
 pub fn decided(findings: &ReportData) -> Grid {
     let targets = [0.01, 0.02, 0.05, 0.1, 0.2];
     let row = |method: &str| {
-        let (ranks, wrong) = SeriesRow::pooled(series_of(method, &findings.series).into_iter());
+        let (ranks, losses) = SeriesRow::pooled(series_of(method, &findings.series).into_iter());
         line(
             method,
-            targets.map(|target| percent((!ranks.is_empty()).then(|| decided_share(&ranks, &wrong, target)))),
+            targets
+                .map(|target| percent((!ranks.is_empty()).then(|| decided_share(&ranks, &losses, target)))),
         )
     };
     Grid::new(
@@ -212,11 +215,17 @@ pub fn choices(findings: &ReportData) -> Grid {
 
 pub fn errors(findings: &ReportData) -> Grid {
     let rows = findings.errors.iter().map(|error| {
-        let confidence = Some(error.probs[error.answer()]);
-        let label = error.true_index.map(|label| findings.classes[label].class.clone()).unwrap_or_default();
+        let confidence = Some(error.confidence());
+        let classes = Vec::from_iter(findings.audit.labels.keys().cloned());
+        let label = error.true_indices.clone().unwrap_or_default().names(&classes);
         line(
             findings.place(error.id),
-            [label, error.predicted.clone(), percent(confidence), findings.quote(error.id)],
+            [
+                Labels::shown(&label).into(),
+                Labels::shown(&error.predicted).into(),
+                percent(confidence),
+                findings.quote(error.id),
+            ],
         )
     });
     Grid::new(

@@ -4,6 +4,7 @@ use super::grid::{Grid, line};
 use super::nights::RESAMPLES;
 use super::{ReportData, UNDEFINED, percent, resampled_p};
 use crate::artifacts::tables::{LabelIssueRow, NearDuplicateRow, ShortcutRow};
+use crate::maths::stats::Labels;
 use crate::maths::stats::Metric;
 use crate::support::error::some_of;
 
@@ -61,7 +62,11 @@ pub fn label_summary(findings: &ReportData) -> Vec<String> {
 
 pub fn labels(findings: &ReportData) -> Grid {
     let row = |issue: &LabelIssueRow| {
-        let cells = [issue.label.clone(), issue.suggested.clone(), findings.place(issue.id)];
+        let cells = [
+            Labels::shown(&issue.label).into(),
+            Labels::shown(&issue.suggested).into(),
+            findings.place(issue.id),
+        ];
         line(issue.rank, cells.into_iter().chain([findings.quote(issue.id)]))
     };
     let caption = match findings.flagged().map_or(0, |(flagged, _)| flagged) {

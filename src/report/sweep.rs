@@ -2,12 +2,13 @@
 
 use super::{Grid, line, percent};
 use crate::artifacts::FoldId;
+use crate::maths::stats::Labels;
 use crate::maths::stats::{ClassCounts, mcnemar};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Criterion {
     Accuracy,
-    /// For a sweep that weighs the classes, whose aim accuracy would defeat.
+    /// Where rare classes count as much as common ones, which accuracy would defeat.
     MacroF1,
 }
 
@@ -15,8 +16,8 @@ pub enum Criterion {
 #[derive(Default)]
 pub struct Answers {
     pub classes: usize,
-    /// Each text's label and predicted class.
-    pub texts: Vec<(usize, usize)>,
+    /// Each text's labels and answer.
+    pub texts: Vec<(Labels, Labels)>,
     /// The sum of the log losses.
     pub loss: f64,
 }
@@ -30,7 +31,8 @@ impl Answers {
         if criterion == Criterion::Accuracy {
             return self.right() as f64 / self.texts.len() as f64;
         }
-        let counts = ClassCounts::of(self.classes, self.texts.iter().copied());
+        let counts =
+            ClassCounts::of(self.classes, self.texts.iter().map(|(labels, answer)| (labels, answer)));
         let present = counts.iter().filter(|class| class.actual > 0);
         let scores =
             present.clone().map(|class| 2.0 * class.hits as f64 / (class.actual + class.predicted) as f64);
@@ -150,7 +152,12 @@ mod tests {
     fn macro_f1_prefers_the_model_that_finds_a_rare_class_and_the_loss_breaks_ties() {
         let answers = |counts: &[((usize, usize), usize)], loss| Answers {
             classes: 2,
-            texts: counts.iter().flat_map(|&(text, times)| vec![text; times]).collect(),
+            texts: counts
+                .iter()
+                .flat_map(|&((label, predicted), times)| {
+                    vec![(Labels::one(label), Labels::one(predicted)); times]
+                })
+                .collect(),
             loss,
         };
         let ignoring = [((0, 0), 95), ((1, 0), 5)];

@@ -304,8 +304,11 @@ fn the_rest(findings: &ReportData) -> Vec<String> {
 fn in_practice(findings: &ReportData, method: &str) -> Vec<String> {
     let accuracy = |method: &str| percent(findings.overall(method, Metric::Accuracy));
     let texts = findings.overall("classifier", Metric::Texts).unwrap_or(0.0);
-    let mut lines =
-        vec![format!("The classifier is right on {} of {texts} test texts.", accuracy("classifier"))];
+    let mut lines = vec![format!(
+        "The classifier is {} on {} of {texts} test texts.",
+        findings.audit.task.about().right,
+        accuracy("classifier")
+    )];
     if findings.overall("length", Metric::Accuracy).is_some() {
         lines[0] += &format!(
             " Length alone gets {}, and sentence count alone {}.",

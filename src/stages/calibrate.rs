@@ -9,10 +9,10 @@ use crate::artifacts::{
     Artifact, Calibration, Fold, FoldId, MetricWriter, Predictions, Role, axis_index, single_model,
 };
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::maths::stats::{
-    Metric, MetricValue, at_temperature, conformal_rank, conformal_threshold, fit_temperature,
-    judge_classifier, reliability,
-};
+use crate::maths::stats::Labels;
+use crate::maths::stats::Scaling;
+use crate::maths::stats::{Metric, MetricValue, conformal_rank, conformal_threshold, reliability};
+use crate::maths::task::{TaskType, judge_classifier};
 use crate::stages::shared::check_count;
 use crate::support::error::require;
 
@@ -36,13 +36,14 @@ impl Default for Calibrate {
 /// Test texts, of one fold or of several.
 #[derive(Default)]
 struct Tested {
+    task: TaskType,
     raw: Labelled,
     scaled: Labelled,
     /// Each conformal set's size, and whether it holds the label.
     sets: Vec<(usize, bool)>,
 }
 
-type Labelled = (Vec<Vec<f64>>, Vec<usize>);
+type Labelled = (Vec<Vec<f64>>, Vec<Labels>);
 
 impl Stage for Calibrate {
     const KIND: &str = "calibrate";
@@ -71,12 +72,13 @@ impl Stage for Calibrate {
         let predictions = task.all::<Predictions>()?;
         for input in task.inputs::<Fold>() {
             let fold = FoldId(axis_index(&input.axes, "fold")?);
-            let Fold { classes, labels, .. } = Fold::open(input)?;
+            let Fold { task: task_type, classes, labels, .. } = Fold::open(input)?;
             let rows = single_model(&predictions, fold)?;
             if rows.is_empty() {
                 continue;
             }
-            let (tested, temperature, threshold) = self.fit_and_test(fold, &rows, &labels, &mut sets)?;
+            let (tested, temperature, threshold) =
+                self.fit_and_test(task_type, fold, &rows, &labels, &mut sets)?;
             if threshold == Ok(0.0) {
                 let count = rows.iter().filter(|row| row.role == Role::Calibration).count();
                 let cause = match conformal_rank(count, self.coverage) > count {
@@ -100,6 +102,7 @@ impl Stage for Calibrate {
             no_threshold = threshold.err().or(no_threshold);
             pooled.raw.extend(tested.raw.0.into_iter().zip(tested.raw.1));
             pooled.scaled.extend(tested.scaled.0.into_iter().zip(tested.scaled.1));
+            pooled.task = task_type;
             pooled.sets.extend(tested.sets);
         }
         let classes = pooled.raw.0.first().map_or(0, Vec::len);
@@ -107,7 +110,9 @@ impl Stage for Calibrate {
 
         let mut curves = Writer::new(task.dir);
         for (method, (probs, labels)) in [("classifier", &pooled.raw), ("calibrated", &pooled.scaled)] {
-            for level in reliability(probs, labels, self.bins) {
+            let forecasts =
+                probs.iter().zip(labels).flat_map(|(probs, labels)| pooled.task.forecasts(probs, labels));
+            for level in reliability(forecasts, self.bins) {
                 let bin = level.bin;
                 let texts = level.texts;
                 let confidence = level.confidence;
@@ -125,31 +130,33 @@ impl Calibrate {
     /// A fold's test texts, its temperature and its conformal threshold.
     fn fit_and_test(
         &self,
+        task: TaskType,
         fold: FoldId,
         rows: &[PredictionRow],
-        labels: &[usize],
+        labels: &[Labels],
         sets: &mut Writer<PredictionSetRow>,
     ) -> Result<(Tested, MetricValue, MetricValue)> {
-        let of_role = |role: Role, temperature: Option<f64>| -> Labelled {
-            let scale = |probs: &Vec<f64>| temperature.map_or(probs.clone(), |t| at_temperature(probs, t));
+        let of_role = |role: Role, scaling: Option<&Scaling>| -> Labelled {
+            let scale = |probs: &Vec<f64>| scaling.map_or(probs.clone(), |scaling| scaling.apply(probs));
             rows.iter()
                 .filter(|row| row.role == role)
-                .map(|row| (scale(&row.probs), labels[row.id.0]))
+                .map(|row| (scale(&row.probs), labels[row.id.0].clone()))
                 .unzip()
         };
         let (probs, known) = of_role(Role::Validation, None);
-        let temperature = fit_temperature(&probs, &known);
-        let (probs, known) = of_role(Role::Calibration, temperature.ok());
+        let scaling = task.fit_scaling(&probs, &known);
+        let temperature = scaling.as_ref().map(Scaling::temperature).map_err(|&reason| reason);
+        let (probs, known) = of_role(Role::Calibration, scaling.as_ref().ok());
         let threshold = conformal_threshold(&probs, &known, self.coverage);
 
-        let mut tested = Tested { raw: of_role(Role::Test, None), ..Tested::default() };
-        let scaled = of_role(Role::Test, temperature.ok());
+        let mut tested = Tested { task, raw: of_role(Role::Test, None), ..Tested::default() };
+        let scaled = of_role(Role::Test, scaling.as_ref().ok());
         if let Ok(least) = threshold {
             let test_rows = rows.iter().filter(|row| row.role == Role::Test);
             for (&PredictionRow { id, .. }, probs) in test_rows.zip(&scaled.0) {
                 let in_set: Vec<bool> = probs.iter().map(|&p| p >= least).collect();
                 let size = in_set.iter().filter(|&&is_in| is_in).count();
-                let covered = in_set[labels[id.0]];
+                let covered = labels[id.0].iter().all(|label| in_set[label]);
                 tested.sets.push((size, covered));
                 sets.push(PredictionSetRow { id, fold, probs: probs.clone(), in_set, size, covered })?;
             }
@@ -163,13 +170,13 @@ impl Calibrate {
     /// The reasons say why a temperature or a threshold is missing. They stand in where no text is left.
     fn judge(
         &self,
-        Tested { scaled: (probs, labels), sets, .. }: &Tested,
+        Tested { task, scaled: (probs, labels), sets, .. }: &Tested,
         fold: Option<FoldId>,
         classes: usize,
         [no_temperature, no_threshold]: [Option<&'static str>; 2],
         metrics: &mut MetricWriter,
     ) -> Result<()> {
-        let figures = judge_classifier(probs, labels, classes, self.bins).into_iter();
+        let figures = judge_classifier(*task, probs, labels, classes, self.bins).into_iter();
         let figures =
             figures.filter(|(metric, _)| [Metric::Ece, Metric::Nll, Metric::Brier].contains(metric));
         let figures =

@@ -91,9 +91,9 @@ impl Stage for Compare {
         vec![Port::one::<Evaluation>()]
     }
 
-    fn prepare(&mut self, _: &mut Setup) -> Result<()> {
+    fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         require!((100..=1_000_000).contains(&self.resamples), "`resamples` must be from 100 to 1000000");
-        self.targets().check()?;
+        self.targets().check(setup.facts.task.unwrap_or_default())?;
         self.metrics.extend([ScoreMetric::JsDistance, ScoreMetric::Auroc]);
         self.metrics.sort();
         self.metrics.dedup();
@@ -208,8 +208,8 @@ impl Compare {
 
             row.target_error = Some(self.target_error);
             [row.decided_a, row.decided_b] = [a, b].map(|series| {
-                let (ranks, wrong) = SeriesRow::pooled(series.into_iter());
-                Some(decided_share(&ranks, &wrong, self.target_error))
+                let (ranks, losses) = SeriesRow::pooled(series.into_iter());
+                Some(decided_share(&ranks, &losses, self.target_error))
             });
         }
         rows
@@ -223,8 +223,8 @@ fn pairs(methods: &[Picked], is_pair: impl Fn(&str, &str) -> bool) -> Vec<(&Pick
 
 /// The error rate as the least sure texts are set aside, a hundredth at a time.
 fn risk_curve(method: &Picked, series: &[SeriesRow]) -> Vec<RiskRow> {
-    let (ranks, wrong) = SeriesRow::pooled(series_of(&method.name, series).into_iter());
-    let risks = risks(&ranks, &wrong);
+    let (ranks, losses) = SeriesRow::pooled(series_of(&method.name, series).into_iter());
+    let risks = risks(&ranks, &losses);
     let point = |hundredths: usize| {
         let risk = risks[(risks.len() * hundredths).div_ceil(100).checked_sub(1)?];
         Some(RiskRow { method: method.name.clone(), coverage: hundredths as f64 / 100.0, risk })

@@ -121,7 +121,7 @@ impl Stage for Distill {
         let job = TrainingJob {
             config: &student,
             texts: &texts,
-            objective: Objective::Teacher { logits: &logits, temperature: self.temperature },
+            objective: Objective::Teacher { task: fold.task, logits: &logits, temperature: self.temperature },
             frozen: None,
             train: rows,
             validation,

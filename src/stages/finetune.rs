@@ -50,7 +50,7 @@ impl Stage for Finetune {
         let fold = task.fold()?;
         let member = task.member()?;
         let seed = self.0.seed().at("fold", fold.0).at("member", member);
-        let (trained, form, class_weights) = self.0.train(task, &task.one::<Fold>()?, member, seed)?;
+        let (trained, form, head) = self.0.train(task, &task.one::<Fold>()?, member, seed)?;
         let rows = trained.epochs.iter().enumerate().map(|(index, epoch)| TrainingRow {
             fold,
             member,
@@ -59,6 +59,6 @@ impl Stage for Finetune {
             validation_loss: epoch.validation_loss,
             best: index == trained.best,
         });
-        TrainedMember::write(task.dir, &trained.parameters, &form, class_weights, rows)
+        TrainedMember::write(task.dir, &trained.parameters, &form, &head, rows)
     }
 }

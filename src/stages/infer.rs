@@ -4,10 +4,10 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::tables::{PredictionRow, Writer};
+use crate::artifacts::tables::{Predicted, PredictionRow, Writer};
 use crate::artifacts::{Artifact, Input, Predictions, Role, axis_index};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::maths::stats::argmax;
+
 use crate::model::Activations;
 use crate::model::onnx::Precision;
 use crate::stages::shared::inference::{self, Inference};
@@ -57,23 +57,14 @@ impl Stage for Infer {
         let mut writer = Writer::new(task.dir);
         inference.each(inference.logits_model(None)?, 1, |id, role, output| {
             let as_trained = inference.classifier.probabilities(output)?;
-            let class = argmax(&as_trained);
-            let probs = inference.classifier.corrected(&as_trained);
-            let weighted_probs = inference.classifier.class_weights.is_some().then_some(as_trained);
-            let predicted = inference.fold.classes[class].clone();
-            let true_index = inference.fold.labels.get(id.0).copied();
-            let correct = true_index.map(|label| label == class);
-            writer.push(PredictionRow {
-                id,
-                fold,
-                role,
-                member,
-                probs,
-                predicted,
-                correct,
-                true_index,
-                weighted_probs,
-            })
+            let predicted = Predicted {
+                task: inference.fold.task,
+                classes: &inference.fold.classes,
+                probs: inference.classifier.corrected(&as_trained),
+                weighted_probs: inference.classifier.class_weights.is_some().then_some(as_trained),
+                labels: inference.fold.labels.get(id.0).cloned(),
+            };
+            writer.push(PredictionRow::new(id, fold, role, member, predicted))
         })?;
         writer.finish()
     }

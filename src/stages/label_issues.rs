@@ -6,6 +6,9 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::maths::probability::mean_probs;
+use crate::maths::stats::Labels;
+
 use crate::artifacts::tables::{self, ExampleRow, LabelIssueRow};
 use crate::artifacts::{
     Ancestor, Artifact, Examples, FoldId, LabelIssues, Latents, Predictions, Role, TextId,
@@ -13,8 +16,8 @@ use crate::artifacts::{
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::FILE_COLUMN;
 use crate::input::review::{SHEET_FILE, SheetRow, keys, sheet};
-use crate::maths::labels::{blend, confident_learning, log_odds_of_wrong};
-use crate::maths::stats::argmax;
+use crate::maths::labels::blend;
+
 use crate::maths::uncertainty::mahalanobis::Mahalanobis;
 use crate::maths::uncertainty::{BLOCK_ROWS, Moments};
 use crate::stages::shared::sweep;
@@ -63,10 +66,13 @@ impl Stage for LabelIssuesStage {
         let corpus = task.one::<Examples>()?;
         let classes = corpus.classes()?;
         let examples: Vec<ExampleRow> = corpus.rows()?.collect::<Result<_>>()?;
-        let all_labels: Vec<usize> = examples.iter().filter_map(|row| row.label_index).collect();
+        let task_type = corpus.task()?;
+        let all_labels = Vec::from_iter(examples.iter().filter_map(ExampleRow::labels));
         let (places, mut probs) = held_out(task)?;
-        let labels: Vec<usize> = places.iter().map(|place| all_labels[place.id]).collect();
-        if let Some(logits) = latent_logits(task, &places, &all_labels, classes.len())?
+        let labels = Vec::from_iter(places.iter().map(|place| all_labels[place.id].clone()));
+        // The latents' opinion is a softmax over the classes.
+        if task_type.about().is_exclusive
+            && let Some(logits) = latent_logits(task, &places, &all_labels, classes.len())?
             && !blend(&mut probs, &logits, &labels)
         {
             task.note("The search for wrong labels leaves the latents out: they tell the classes apart less well than the model.");
@@ -75,17 +81,16 @@ impl Stage for LabelIssuesStage {
         let corrections = corpus.corrections()?;
         let reviewed: HashMap<TextId, &str> =
             corrections.iter().map(|row| (row.id, &*row.source_label)).collect();
-        let log_odds = log_odds_of_wrong(&probs, &labels);
-        let flags = confident_learning(&probs, &labels);
+        let found = task_type.suspicions(&probs, &labels);
         let mut order: Vec<usize> = (0..places.len()).collect();
-        order.sort_by(|&a, &b| log_odds[b].total_cmp(&log_odds[a]));
+        order.sort_by(|&a, &b| found[b].log_odds.total_cmp(&found[a].log_odds));
         let issue = |(index, rank): (usize, usize)| LabelIssueRow {
             id: places[index].id,
             rank,
-            label: classes[labels[index]].clone(),
-            suggested: classes[argmax(&probs[index])].clone(),
-            score: 1.0 / (1.0 + (-log_odds[index]).exp()),
-            flagged: flags[index] && !reviewed.contains_key(&places[index].id),
+            label: labels[index].names(&classes),
+            suggested: found[index].suggested.names(&classes),
+            score: 1.0 / (1.0 + (-found[index].log_odds).exp()),
+            flagged: found[index].is_flagged && !reviewed.contains_key(&places[index].id),
             role: places[index].role,
         };
         let issues: Vec<LabelIssueRow> = order.into_iter().zip(1..).map(issue).collect();
@@ -114,7 +119,7 @@ impl LabelIssuesStage {
             rank: None,
             is_flagged: false,
             text: &names[id],
-            label: source_label(id),
+            label: Labels::shown(source_label(id)),
             suggested: "",
             corrected: "",
             file: file_names.get(id.0).map_or("", String::as_str),
@@ -127,12 +132,13 @@ impl LabelIssuesStage {
         let listed = listed.map(|(_, issue)| SheetRow {
             rank: Some(issue.rank),
             is_flagged: issue.flagged,
-            suggested: &issue.suggested,
+            suggested: Labels::shown(&issue.suggested),
             ..blank(issue.id)
         });
         let settled = examples.iter().filter(|row| reviewed.contains_key(&row.id));
-        let settled = settled.map(|row| SheetRow { corrected: label(row.id), ..blank(row.id) });
-        sheet(&Vec::from_iter(listed.chain(settled)), &corpus.classes()?)
+        let settled =
+            settled.map(|row| SheetRow { corrected: Labels::shown(label(row.id)), ..blank(row.id) });
+        sheet(&Vec::from_iter(listed.chain(settled)), corpus.task()?, &corpus.classes()?)
     }
 }
 
@@ -145,7 +151,7 @@ struct Place {
 
 /// Each text that was held out, by id, and the members' mean. The first fold that tests a text speaks for it.
 fn held_out(task: &Task) -> Result<(Vec<Place>, Vec<Vec<f64>>)> {
-    let mut texts: BTreeMap<TextId, (Place, Vec<f64>)> = BTreeMap::new();
+    let mut texts: BTreeMap<TextId, (Place, Vec<Vec<f64>>)> = BTreeMap::new();
     for role in HELD_OUT {
         for predictions in task.all::<Predictions>()? {
             for row in predictions.rows_in(&[role])? {
@@ -154,26 +160,22 @@ fn held_out(task: &Task) -> Result<(Vec<Place>, Vec<Vec<f64>>)> {
                 if role == Role::Validation && row.member > 0 {
                     continue;
                 }
-                let first = || (Place { id: row.id, fold: row.fold, role }, vec![0.0; row.probs.len()]);
-                let (place, sums) = texts.entry(row.id).or_insert_with(first);
+                let first = || (Place { id: row.id, fold: row.fold, role }, Vec::new());
+                let (place, members) = texts.entry(row.id).or_insert_with(first);
                 if place.fold == row.fold {
-                    sums.iter_mut().zip(&row.probs).for_each(|(sum, p)| *sum += p);
+                    members.push(row.probs);
                 }
             }
         }
     }
-    for (_, sums) in texts.values_mut() {
-        let members: f64 = sums.iter().sum();
-        sums.iter_mut().for_each(|sum| *sum /= members);
-    }
-    Ok(texts.into_values().unzip())
+    Ok(texts.into_values().map(|(place, members)| (place, mean_probs(&members))).unzip())
 }
 
 /// Each text's logits by linear discriminant analysis of its fold's training latents. None unless all have one.
 fn latent_logits(
     task: &Task,
     places: &[Place],
-    labels: &[usize],
+    labels: &[Labels],
     classes: usize,
 ) -> Result<Option<Vec<Vec<f32>>>> {
     let mut folds: BTreeMap<FoldId, Latents> = BTreeMap::new();
@@ -185,7 +187,7 @@ fn latent_logits(
         if latents.first_training_row()?.is_none() {
             return Ok(None);
         }
-        let moments = Moments::of(&latents.training(|id| labels[id.0]))?;
+        let moments = Moments::of(&latents.training(|id| labels[id.0].iter().next().unwrap_or_default()))?;
         let Ok(fitted) = Mahalanobis::fit(&moments, None, false) else { return Ok(None) };
         let mut rows = latents.rows_in(&HELD_OUT)?.peekable();
         while rows.peek().is_some() {

@@ -109,6 +109,7 @@ impl Ood {
                     text,
                     label,
                     label_index,
+                    label_indices: None,
                     group: id,
                     pair: None,
                     source_row,

@@ -124,16 +124,22 @@ impl Stage for Tables {
 
 impl Tables {
     /// Gives the texts the labels of the review sheet, if there is one.
-    fn correct(&self, Experiment { examples, classes, .. }: &mut Experiment) -> Result<Option<Corrections>> {
+    fn correct(
+        &self,
+        Experiment { examples, task, classes, .. }: &mut Experiment,
+    ) -> Result<Option<Corrections>> {
         let Some(path) = &self.corrections else { return Ok(None) };
         let texts = examples.iter().filter_map(|(row, id)| {
-            Some(Labelled { text: if row.text.is_empty() { id } else { &row.text }, class: row.label_index? })
+            Some(Labelled {
+                text: if row.text.is_empty() { id } else { &row.text },
+                labels: row.label_indices.as_ref()?,
+            })
         });
         let encoding = self.corrections_encoding.clone();
-        let corrections = read_corrections(path, encoding, &Vec::from_iter(texts), &classes.names, &[])?;
-        for &(id, class) in &corrections.classes {
-            examples[id].0.label_index = Some(class);
-            examples[id].0.label = Some(classes.names[class].clone());
+        let corrections =
+            read_corrections(path, encoding, &Vec::from_iter(texts), (*task, &classes.names), &[])?;
+        for (id, labels) in &corrections.labels {
+            examples[*id].0.set_labels(*task, labels, &classes.names);
         }
         Ok(Some(corrections))
     }
@@ -197,9 +203,10 @@ fn write_folds(task: &Task, experiment: &Experiment, dirs: &[PathBuf]) -> Result
         );
     }
     let labelled =
-        experiment.examples.iter().filter_map(|(example, _)| Some((example.label_index?, example.group)));
-    let (labels, groups): (Vec<usize>, Vec<usize>) = labelled.unzip();
+        experiment.examples.iter().filter_map(|(example, _)| Some((example.labels()?, example.group)));
+    let (labels, groups) = labelled.unzip();
     let mut kept = Fold {
+        task: experiment.task,
         classes: experiment.classes.names.clone(),
         labels,
         groups,
@@ -218,7 +225,7 @@ fn write_folds(task: &Task, experiment: &Experiment, dirs: &[PathBuf]) -> Result
     Ok(())
 }
 
-fn write_examples(dir: &Path, Experiment { examples, classes, further, .. }: Experiment) -> Result<()> {
+fn write_examples(dir: &Path, Experiment { examples, task, classes, further, .. }: Experiment) -> Result<()> {
     let (rows, ids): (Vec<ExampleRow>, Vec<String>) = examples.into_iter().unzip();
     let ids = (Examples::SOURCE_ID.into(), ids.into_iter().map(Some).collect());
     // A user's `correct` or `score` would make duda's own ambiguous in every query that joins `examples`.
@@ -227,12 +234,13 @@ fn write_examples(dir: &Path, Experiment { examples, classes, further, .. }: Exp
     let arrays = cells.into_iter().map(|cells| Arc::new(StringArray::from(cells)) as ArrayRef);
     let others =
         tables::names_apart_from(&Vec::from_iter(joined.flatten()), &names).into_iter().zip(arrays).collect();
-    let example = |ExampleRow { text, label_index, group, pair, source_row, .. }| {
-        Some(Example { text, label: label_index?, group, pair, row: source_row, extra: Vec::new() })
+    let example = |ExampleRow { text, label_indices, group, pair, source_row, .. }| {
+        Some(Example { text, labels: label_indices?, group, pair, row: source_row, extra: Vec::new() })
     };
     let examples: Vec<Example> = rows.iter().cloned().filter_map(example).collect();
     let row_counts = RowCounts { rows: examples.len(), ..RowCounts::default() };
     let corpus = Corpus {
+        task,
         classes: classes.names,
         class_numbers: None,
         examples,

@@ -56,7 +56,7 @@ impl Stage for ProbeStage {
             "a probe has one solution, so its members would be alike. Remove `matrix.member`"
         );
         require!(self.c.is_none_or(|c| (1e-6..=1e9).contains(&c)), "`c` must be from 1e-6 to 1e9");
-        setup.facts.weighs_classes = self.class_weights == ClassWeights::Balanced;
+        self.class_weights.declare(setup)?;
         record_kernels(setup, &Placement::default(), Work::Inference);
         setup.preview = Some(Preview::Probe);
         let token_limit = setup.facts.token_limit;

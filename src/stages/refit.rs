@@ -82,10 +82,9 @@ impl Stage for Refit {
             learner.write(&method, learner.train_all(&method)?, &dir)?;
         } else {
             let recipe = recipe.context("there are no settings")?;
-            let (trained, form, class_weights) =
-                recipe.train(task, &fold, 0, recipe.seed().named("refit"))?;
+            let (trained, form, head) = recipe.train(task, &fold, 0, recipe.seed().named("refit"))?;
             Weights::save(&trained.parameters, &dir.join(Classifier::TRAINED))?;
-            Classifier::complete_trained(&dir, form, class_weights, &task.input::<Checkpoint>()?.dir)?;
+            Classifier::complete_trained(&dir, form, head, &task.input::<Checkpoint>()?.dir)?;
         }
         let predictions = task.all::<Predictions>()?;
         let mut accuracies = Vec::new();

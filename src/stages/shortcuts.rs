@@ -9,7 +9,7 @@ use crate::artifacts::tables::{self, ExampleRow, ShortcutRow};
 use crate::artifacts::{Artifact, Examples, Fold, Input, Leak, Role, Shortcuts, Tokens, axis_index};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::without_marks;
-use crate::maths::stats::{Answer, Figure, PairedText, argmax, paired_change};
+use crate::maths::stats::{Answer, Figure, PairedText, paired_change};
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::onnx::Precision;
 use crate::model::{Classifier, Reader};
@@ -135,12 +135,12 @@ fn measure(
     let mut predicted = Vec::new();
     for chunk in Vec::from_iter(texts).chunks(TEXTS_AT_ONCE) {
         let (tokens, _) = tokenizer.encode_batch(chunk.into(), limit)?;
-        predicted.extend(reader.read(&tokens)?.0.iter().map(|probs| argmax(probs)));
+        predicted.extend(reader.read(&tokens)?.0.iter().map(|probs| reader.classifier.task.answer(probs)));
     }
     for (index, example, forms) in changed {
-        let answers = forms.map(|form| Answer { predicted: predicted[form], loss: 0.0 });
-        let label = example.label_index.unwrap_or_default();
-        removals[index].texts.push(PairedText { group: example.group, label, answers });
+        let answers = forms.map(|form| Answer { predicted: predicted[form].clone(), log_loss: 0.0 });
+        let labels = example.labels().unwrap_or_default();
+        removals[index].texts.push(PairedText { group: example.group, labels, answers });
     }
     Ok(())
 }

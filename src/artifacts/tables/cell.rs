@@ -13,7 +13,9 @@ use arrow_array::{
 use arrow_schema::{DataType, Field};
 
 use crate::artifacts::{Conclusion, FoldId, Role, TextId};
+use crate::maths::stats::Labels;
 use crate::maths::stats::Metric;
+use crate::maths::task::TaskType;
 
 const WRONG_TYPE: &str = "the column has another type";
 
@@ -106,6 +108,30 @@ cell!(
         .as_primitive_opt::<Float64Type>()?
         .values()
         .to_vec()
+);
+cell!(
+    Labels,
+    "list of int64",
+    |cells| ListArray::from_iter_primitive::<Int64Type, _, _>(
+        cells.map(|cell| Some(cell?.iter().map(|class| Some(class as i64))))
+    ),
+    |column, row| column
+        .as_list_opt::<i32>()?
+        .value(row)
+        .as_primitive_opt::<Int64Type>()?
+        .values()
+        .iter()
+        .map(|&class| class as usize)
+        .collect()
+);
+cell!(
+    TaskType,
+    "string",
+    |cells| cells.map(|cell| cell.map(|task| task.about().name)).collect::<StringArray>(),
+    |column, row| {
+        let name = column.as_string_opt::<i32>()?.value(row);
+        TaskType::ALL.into_iter().find(|task| task.about().name == name)?
+    }
 );
 cell!(
     Vec<u32>,

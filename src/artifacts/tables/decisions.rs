@@ -3,6 +3,7 @@
 use super::io::table;
 use super::{Cell, Column, Table};
 use crate::artifacts::{FoldId, Role, TextId};
+use crate::maths::task::TaskType;
 
 table! {
     /// The decision rule's promises, and how each did on test rows.
@@ -23,7 +24,7 @@ table! {
         n: usize,
         /// The share of them that is decided without a person; null if there are none.
         decided: Option<f64>,
-        /// The share of the decided ones that is wrong; null if none is decided.
+        /// The mean `loss` of the decided ones, which with one class a text is the share that is wrong; null if none is decided.
         error: Option<f64>,
         /// The low end of its 95% interval, which allows for groups.
         error_low: Option<f64>,
@@ -37,6 +38,8 @@ table! {
         drift: Option<String>,
         /// Whether the rule is a final model's, so that the figures are of the fold's model deciding as many held-out texts.
         estimate: bool,
+        /// As in `predictions`.
+        task_type: Option<TaskType>,
     }
 }
 
@@ -46,7 +49,7 @@ table! {
         fold: Option<FoldId>,
         /// `texts` or `sentences`.
         unit: String,
-        /// The answer.
+        /// The answer, or with several labels the one that is furthest past its own threshold.
         class: String,
         /// The greatest `uncertainty` at which that answer is decided; null if it always goes to review.
         threshold: Option<f64>,
@@ -75,6 +78,8 @@ table! {
         decision: String,
         /// Whether `predicted` is the label.
         correct: bool,
+        /// As in `predictions`.
+        loss: f64,
     }
 }
 

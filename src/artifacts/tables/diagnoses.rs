@@ -4,6 +4,7 @@
 use super::io::table;
 use super::{Cell, Column, Table};
 use crate::artifacts::{FoldId, Role, TextId};
+use crate::maths::stats::Metric;
 
 table! {
     ClassRow in "tables/" "classes" {
@@ -23,7 +24,7 @@ table! {
         recall_low: Option<f64>,
         /// Its high end.
         recall_high: Option<f64>,
-        /// Why a figure is null.
+        /// Why a figure is null, or that the class is too rare to judge.
         reason: Option<String>,
     }
 }
@@ -139,7 +140,7 @@ table! {
         name: String,
         /// On the test texts of all folds. Each baseline learns from the fold's training rows.
         accuracy: f64,
-        /// That less the single model's accuracy on the same texts, so above 0 where the baseline does better.
+        /// Its `value` less the single model's on the same texts, so above 0 where the baseline does better.
         difference: f64,
         /// Of the paired test, two-sided.
         p_value: f64,
@@ -147,6 +148,10 @@ table! {
         p_holm: f64,
         /// Whether it is a column that gives the label away: it makes under a third of the errors of `commonest`.
         leaks: bool,
+        /// What is compared: `accuracy`, or with several labels `macro_f1`.
+        metric: Metric,
+        /// Its value of that metric.
+        value: f64,
     }
 }
 

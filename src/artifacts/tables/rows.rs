@@ -3,7 +3,9 @@
 use super::io::table;
 use super::{Cell, Column, Table, Vector};
 use crate::artifacts::{Conclusion, FoldId, Role, TextId};
+use crate::maths::stats::Labels;
 use crate::maths::stats::{Metric, argmax, unit_ranks};
+use crate::maths::task::TaskType;
 
 table! {
     /// The cleaned corpus, and any out-of-domain texts. The source's other columns follow these, as text.
@@ -14,9 +16,9 @@ table! {
         corpus: String,
         /// The text in NFC, with whitespace collapsed.
         text: String,
-        /// The class's name; null for an out-of-domain text.
+        /// The class's name, or the names of several labels joined by `|`; null for an out-of-domain text.
         label: Option<String>,
-        /// The class's position in every `probs`.
+        /// The class's position in every `probs`; null where a text may have several labels.
         label_index: Option<usize>,
         /// Texts of one group always share a role.
         group: usize,
@@ -24,7 +26,26 @@ table! {
         pair: Option<usize>,
         /// The line or row of the source file.
         source_row: usize,
+        /// The position of each of its labels in every `probs`; null for an out-of-domain text.
+        label_indices: Option<Labels>,
     }
+}
+
+impl ExampleRow {
+    /// None for an out-of-domain text. A run of an earlier release has only `label_index`.
+    pub fn labels(&self) -> Option<Labels> {
+        self.label_indices.clone().or(self.label_index.map(Labels::one))
+    }
+
+    pub fn set_labels(&mut self, task: TaskType, labels: &Labels, classes: &[String]) {
+        self.label = Some(labels.names(classes));
+        self.label_index = only_class(task, labels);
+        self.label_indices = Some(labels.clone());
+    }
+}
+
+fn only_class(task: TaskType, labels: &Labels) -> Option<usize> {
+    labels.iter().next().filter(|_| task.about().is_exclusive)
 }
 
 table! {
@@ -74,26 +95,76 @@ table! {
         member: usize,
         /// Each class's probability, without dropout, in the order of `examples.label_index`.
         probs: Vec<f64>,
-        /// The answer: the likeliest class, or with class weights the largest of `weighted_probs`.
+        /// The answer: the likeliest class, or every label of at least 0.5, joined by `|`. Any `weighted_probs` give it.
         predicted: String,
-        /// Whether that is the label; null for an out-of-domain text.
+        /// Whether that is the label, or all the labels and no other; null for an out-of-domain text.
         correct: Option<bool>,
-        /// The label's position in `probs`; null for an out-of-domain text.
+        /// The label's position in `probs`; null for an out-of-domain text, and where a text may have several labels.
         true_index: Option<usize>,
-        /// What a model that trained with class weights gave, before `probs` was corrected for them; null without class weights.
+        /// `probs` with each class's odds multiplied by its class weight, or moved so that each label's threshold lies at 0.5; null with neither.
         weighted_probs: Option<Vec<f64>>,
+        /// The position of each of the text's labels in `probs`; null for an out-of-domain text.
+        true_indices: Option<Labels>,
+        /// How wrong the answer is, from 0 to 1. With several labels, the share of wrong ones among those that the text has or is given.
+        loss: Option<f64>,
+        /// `one_class` or `several_labels`.
+        task_type: Option<TaskType>,
     }
 }
 
+/// What a model gave for a text, and the text's labels if it has any.
+pub struct Predicted<'a> {
+    pub task: TaskType,
+    pub classes: &'a [String],
+    pub probs: Vec<f64>,
+    pub weighted_probs: Option<Vec<f64>>,
+    pub labels: Option<Labels>,
+}
+
 impl PredictionRow {
-    /// What the answer is the largest of, and so what the uncertainty scores read.
+    pub fn new(id: TextId, fold: FoldId, role: Role, member: usize, predicted: Predicted) -> Self {
+        let Predicted { task, classes, probs, weighted_probs, labels } = predicted;
+        let answer = task.answer(weighted_probs.as_ref().unwrap_or(&probs));
+        let loss = labels.as_ref().map(|labels| task.loss(labels, &answer));
+        Self {
+            id,
+            fold,
+            role,
+            member,
+            probs,
+            predicted: answer.names(classes),
+            correct: loss.map(|loss| loss == 0.0),
+            true_index: labels.as_ref().and_then(|labels| only_class(task, labels)),
+            weighted_probs,
+            true_indices: labels,
+            loss,
+            task_type: Some(task),
+        }
+    }
+
+    /// A run of an earlier release names none.
+    pub fn task(&self) -> TaskType {
+        self.task_type.unwrap_or_default()
+    }
+
+    /// What gives the answer, and so what the uncertainty scores read.
     pub fn answer_probs(&self) -> &Vec<f64> {
         self.weighted_probs.as_ref().unwrap_or(&self.probs)
     }
 
-    /// The position of `predicted`.
-    pub fn answer(&self) -> usize {
+    /// The positions of `predicted`.
+    pub fn answer(&self) -> Labels {
+        self.task().answer(self.answer_probs())
+    }
+
+    /// The class whose threshold on the uncertainty applies to the answer.
+    pub fn leading_class(&self) -> usize {
         argmax(self.answer_probs())
+    }
+
+    /// The probability that the model gives to its own answer.
+    pub fn confidence(&self) -> f64 {
+        self.task().chance_of(&self.probs, &self.answer())
     }
 }
 
@@ -159,6 +230,8 @@ table! {
         score: f64,
         /// Whether the prediction that the score is judged against is right; null for an out-of-domain text.
         correct: Option<bool>,
+        /// That prediction's loss, as in `predictions`.
+        loss: Option<f64>,
     }
 }
 
@@ -170,14 +243,19 @@ table! {
         fold: FoldId,
         groups: Vec<u32>,
         scores: Vec<f64>,
-        wrong: Vec<bool>,
+        losses: Vec<f64>,
     }
 }
 
 impl SeriesRow {
-    /// The scores and errors of several folds. Each fold's model has its own scale, so its scores become ranks.
-    pub fn pooled<'a>(folds: impl Iterator<Item = &'a Self>) -> (Vec<f64>, Vec<bool>) {
-        folds.flat_map(|fold| unit_ranks(&fold.scores).into_iter().zip(fold.wrong.iter().copied())).unzip()
+    /// Whether each answer has any fault.
+    pub fn wrong(&self) -> Vec<bool> {
+        self.losses.iter().map(|&loss| loss > 0.0).collect()
+    }
+
+    /// The scores and losses of several folds. Each fold's model has its own scale, so its scores become ranks.
+    pub fn pooled<'a>(folds: impl Iterator<Item = &'a Self>) -> (Vec<f64>, Vec<f64>) {
+        folds.flat_map(|fold| unit_ranks(&fold.scores).into_iter().zip(fold.losses.iter().copied())).unzip()
     }
 }
 
@@ -258,7 +336,7 @@ table! {
     ReliabilityRow in "tables/" "reliability" {
         /// `classifier`, or `calibrated` after temperature scaling.
         method: String,
-        /// The bin of the top probability, from 0. Empty bins have no row.
+        /// The bin of the top probability, or with several labels of each label's, from 0. Empty bins have no row.
         bin: usize,
         /// Test texts in the bin, over all folds.
         texts: usize,
@@ -286,9 +364,9 @@ table! {
         fold: Option<FoldId>,
         /// `classifier` (member 0) or `ensemble`.
         method: String,
-        /// The true class.
+        /// The true class. With several labels, one that was found or missed, or `(no label)` beside one that was only added.
         label: String,
-        /// The predicted class.
+        /// The predicted class. With several labels, the one found, one given in its place, or `(no label)`.
         predicted: String,
         /// Test texts. With over 1,000 classes, the rows where this is 0 are left out.
         count: usize,

@@ -23,22 +23,20 @@ pub struct Tally {
     texts: usize,
     wrong: usize,
     out_of_domain: usize,
-    /// The share of the decided texts that is wrong.
+    /// The mean loss of the decided texts.
     errors: Option<Share>,
 }
 
 impl Tally {
-    /// Each text is given as its judgement, whether that is wrong, and its group.
-    pub fn of<'a>(judged: impl Iterator<Item = (&'a Judgement, bool, usize)>) -> Self {
+    /// Each text is given as its judgement, its loss, and its group.
+    pub fn of<'a>(judged: impl Iterator<Item = (&'a Judgement, f64, usize)>) -> Self {
         let mut tally = Self::default();
         let mut decided = Vec::new();
-        for (judgement, is_wrong, group) in judged {
+        for (judgement, loss, group) in judged {
             tally.texts += 1;
-            tally.wrong += usize::from(is_wrong);
+            tally.wrong += usize::from(loss > 0.0);
             tally.out_of_domain += usize::from(judgement.out_of_domain);
-            decided.extend(
-                (judgement.decision != Decision::Review).then_some(Outcome { group, is_right: !is_wrong }),
-            );
+            decided.extend((judgement.decision != Decision::Review).then_some(Outcome { group, loss }));
         }
         Self { errors: Share::of(&decided).map(Share::complement), ..tally }
     }

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::thresholds::Thresholds;
 use super::{Decision, Judgement};
 use crate::artifacts::Unit;
+use crate::maths::stats::Scaling;
 use crate::model::Latent;
 use crate::model::checkpoint::TokenLimit;
 use crate::model::onnx::Precision;
@@ -35,7 +36,8 @@ pub struct Manifest {
     pub latent: Option<Latent>,
     /// Of the encoder's dense layers: `f32` or `int8`.
     pub precision: Precision,
-    pub temperature: Option<f64>,
+    /// A number, or with several labels a line for each.
+    pub temperature: Option<Scaling>,
     /// The BLAKE3 hash of each file but this one and the card.
     pub files: BTreeMap<String, String>,
     /// For whole texts.
@@ -68,7 +70,7 @@ impl Manifest {
         if manifest.max_tokens < 3
             || !(1..=TokenLimit::MOST_WINDOWS).contains(&manifest.windows)
             || manifest.classes.len() < 2
-            || manifest.temperature.is_some_and(|value| value <= 0.0)
+            || manifest.temperature.as_ref().is_some_and(|scaling| !scaling.suits(manifest.classes.len()))
             || ![Precision::F32, Precision::Int8].contains(&manifest.precision)
         {
             return Err(damaged(
@@ -119,7 +121,8 @@ impl Manifest {
         let thresholds = self.thresholds(unit);
         judgement.out_of_domain =
             judgement.distance.zip(thresholds.distance).is_some_and(|(found, most)| found > most);
-        judgement.reason = match thresholds.uncertainty.get(&judgement.label).copied().flatten() {
+        judgement.reason = match thresholds.uncertainty.get(&self.classes[judgement.class]).copied().flatten()
+        {
             _ if judgement.is_empty => Some("empty"),
             _ if judgement.too_long => Some("too_long"),
             _ if judgement.out_of_domain => Some("out_of_domain"),
@@ -129,7 +132,7 @@ impl Manifest {
         };
         judgement.decision = if judgement.reason.is_some() {
             Decision::Review
-        } else if self.simplify.contains(&judgement.label) {
+        } else if judgement.labels.iter().any(|label| self.simplify.contains(label)) {
             Decision::Simplify
         } else {
             Decision::Keep

@@ -18,7 +18,8 @@ use self::manifest::{Manifest, SCORING};
 use self::scoring::Scoring;
 use crate::artifacts::Unit;
 use crate::input::text::clean;
-use crate::maths::stats::{argmax, at_temperature};
+use crate::maths::stats::{Labels, argmax};
+use crate::maths::task::TaskType;
 use crate::model::checkpoint::{TextTokenizer, WindowFrame};
 use crate::model::onnx::Precision;
 use crate::model::runtime::RuntimeOptions;
@@ -66,9 +67,12 @@ impl std::fmt::Display for Decision {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Judgement {
-    /// The answer: the likeliest class, unless class weights favour a rarer one.
+    /// The answer: the likeliest class, unless class weights favour a rarer one. Several labels are joined by `|`.
     pub label: String,
-    /// That class's probability, after calibration.
+    /// The answer's classes: one, or any number where a text may have several labels.
+    #[serde(skip)]
+    pub labels: Vec<String>,
+    /// The probability that the whole answer is right, after calibration.
     pub probability: f64,
     /// From 0 to 1. Higher means less sure.
     pub uncertainty: f64,
@@ -83,7 +87,10 @@ pub struct Judgement {
     /// Whether the text is blank.
     #[serde(skip)]
     pub(crate) is_empty: bool,
-    /// The position of `label` among the classes.
+    /// The positions of `labels` among the classes.
+    #[serde(skip)]
+    pub(crate) answer: Labels,
+    /// The position of the leading class, whose threshold on the uncertainty applies.
     #[serde(skip)]
     pub(crate) class: usize,
     /// The likeliest classes with their probabilities, as many as were asked for.
@@ -130,9 +137,18 @@ impl Bundle {
             )?;
             let mut tokenizer =
                 tokenizer.join().map_err(|_| anyhow!("the tokenizer could not be loaded"))??;
+            require!(
+                reader.classifier.outputs.len() == manifest.classes.len(),
+                "{} lists other classes than its model has. Copy the whole `bundle` folder of its run again",
+                Manifest::path(dir).display()
+            );
             let frame = tokenizer.set_limit(manifest.limit())?;
             Ok(Self { manifest, tokenizer, frame, scoring, reader })
         })
+    }
+
+    pub(crate) fn task(&self) -> TaskType {
+        self.reader.classifier.task
     }
 
     /// Judges each text whole, in order. A text's result does not depend on the others.
@@ -157,14 +173,22 @@ impl Bundle {
             let are_empty = Vec::from_iter(cleaned.iter().map(String::is_empty));
             let (tokens, too_long) = self.tokenizer.encode_in(self.frame, cleaned)?;
             let (probs, latents) = self.reader.read(&tokens)?;
-            let measured = self.scoring.measure(&probs, &latents);
+            let measured = self.scoring.measure(self.task(), &probs, &latents);
             for (row, (probs, (uncertainty, distance))) in probs.iter().zip(measured).enumerate() {
                 let class = argmax(probs);
                 let corrected = self.reader.classifier.corrected(probs);
-                let calibrated = at_temperature(&corrected, self.manifest.temperature.unwrap_or(1.0));
+                let calibrated = self
+                    .manifest
+                    .temperature
+                    .as_ref()
+                    .map(|scaling| scaling.apply(&corrected))
+                    .unwrap_or(corrected);
+                let answer = self.task().answer(probs);
                 let mut judgement = Judgement {
-                    label: self.manifest.classes.get(class).cloned().unwrap_or_default(),
-                    probability: calibrated[class],
+                    label: answer.names(&self.manifest.classes),
+                    labels: answer.iter().map(|class| self.manifest.classes[class].clone()).collect(),
+                    probability: self.task().chance_of(&calibrated, &answer),
+                    answer,
                     uncertainty,
                     out_of_domain: false,
                     too_long: too_long[row],

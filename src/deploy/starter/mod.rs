@@ -9,6 +9,7 @@ use minijinja::{Environment, context};
 use serde_json::Value;
 
 use crate::input::corpus::Corpus;
+use crate::maths::task::TaskType;
 use crate::model::checkpoint::{Config, TokenLimit};
 
 /// With fewer texts, or fewer a class, none is set aside for validation or calibration.
@@ -54,6 +55,8 @@ pub struct Starter {
     pub request: Request,
     /// The texts of each class.
     pub sizes: Vec<usize>,
+    texts: usize,
+    task: TaskType,
     /// Of a fold's other rows, for validation, and again for calibration.
     pub held_out_share: f64,
     /// How many folds are run.
@@ -72,8 +75,10 @@ impl Starter {
         let mut sizes = vec![0; corpus.classes.len()];
         let mut groups = vec![HashSet::new(); sizes.len()];
         for example in &corpus.examples {
-            sizes[example.label] += 1;
-            groups[example.label].insert(example.group);
+            for label in example.labels.iter() {
+                sizes[label] += 1;
+                groups[label].insert(example.group);
+            }
         }
         let fewest_groups = groups.iter().map(HashSet::len).min().unwrap_or(0);
         // Even folds must keep a group of each class for training, which the tiniest classes cannot give.
@@ -101,6 +106,8 @@ impl Starter {
             },
             is_stable: fewest_groups >= ENOUGH_FOR_STABLE || !can_be_even,
             sizes,
+            texts,
+            task: corpus.task,
             request,
         }
     }
@@ -122,14 +129,14 @@ impl Starter {
             races => request.races && !is_first_look,
             student => request.student,
             name => request.name.as_deref().map(|name| Value::from(name).to_string()),
-            texts => sizes.iter().sum::<usize>(),
+            texts => self.texts,
             classes => sizes.len(),
             corpus => request.corpus.to_string(),
             // E5's authors ask for this prompt, and its files do not state it.
             wants_query => model.contains("intfloat/") && model.contains("e5-") && !model.contains("instruct"),
             split => Vec::from_iter(split.into_iter().flatten()),
             is_few => *share == 0.0,
-            is_skewed => commonest >= SKEWED * rarest,
+            is_skewed => self.task.about().is_exclusive && commonest >= SKEWED * rarest,
             max_tokens => self.limit.max_tokens,
             windows => self.limit.windows,
             top_layers => self.top_layers.filter(|_| request.races),

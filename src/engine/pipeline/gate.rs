@@ -14,7 +14,15 @@ use crate::support::error::{bad_input, require};
 /// The classifier's metrics that one class has too.
 const OF_A_CLASS: [Metric; 3] = [Metric::Precision, Metric::Recall, Metric::F1];
 /// The classifier's metrics whose change can be tested.
-const TESTABLE: [Metric; 5] = [Metric::Accuracy, Metric::Precision, Metric::Recall, Metric::F1, Metric::Nll];
+const TESTABLE: [Metric; 7] = [
+    Metric::Accuracy,
+    Metric::Precision,
+    Metric::Recall,
+    Metric::F1,
+    Metric::MicroF1,
+    Metric::MacroF1,
+    Metric::Nll,
+];
 
 /// Bounds on every figure that has these names in `metrics` or `lexical_metrics`.
 #[derive(Deserialize, JsonSchema)]

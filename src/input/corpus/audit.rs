@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::{Corpus, twin_key};
 use crate::artifacts::{Audit, Leak};
 use crate::input::text::clean;
+use crate::maths::stats::Labels;
 
 /// A leak's odds of appearing differ at least this many times between one label and the rest.
 const MIN_ODDS_RATIO: f64 = 3.0;
@@ -18,37 +19,43 @@ impl Audit {
         let mut all = vec![0; corpus.classes.len()];
         let mut sizes = vec![0; corpus.classes.len()];
         // Each distinct text's first label, and whether another followed.
-        let mut distinct: HashMap<&str, (usize, bool)> = HashMap::new();
-        let mut holders: BTreeMap<char, Vec<usize>> = BTreeMap::new();
+        let mut distinct: HashMap<&str, (&Labels, bool)> = HashMap::new();
+        let mut checked = 0;
+        // For each character, the texts that hold it: in all, and of each label.
+        let mut holders: BTreeMap<char, (usize, Vec<usize>)> = BTreeMap::new();
         for example in &corpus.examples {
-            all[example.label] += 1;
+            example.labels.iter().for_each(|label| all[label] += 1);
             if example.text.is_empty() {
                 continue;
             }
-            sizes[example.label] += 1;
-            let (first, conflicts) = distinct.entry(&example.text).or_insert((example.label, false));
-            *conflicts |= *first != example.label;
+            checked += 1;
+            example.labels.iter().for_each(|label| sizes[label] += 1);
+            let (first, conflicts) = distinct.entry(&example.text).or_insert((&example.labels, false));
+            *conflicts |= **first != example.labels;
             let mut marks: Vec<char> =
                 example.text.chars().filter(|&c| c != ' ' && !c.is_alphabetic()).collect();
             marks.sort_unstable();
             marks.dedup();
             for mark in marks {
-                holders.entry(mark).or_insert_with(|| vec![0; sizes.len()])[example.label] += 1;
+                let (held, counts) = holders.entry(mark).or_insert_with(|| (0, vec![0; sizes.len()]));
+                *held += 1;
+                example.labels.iter().for_each(|label| counts[label] += 1);
             }
         }
         let by_label =
             |counts: &[usize]| corpus.classes.iter().cloned().zip(counts.iter().copied()).collect();
         let mut leaks: Vec<(f64, Leak)> = Vec::new();
-        for (mark, counts) in holders {
-            if let Some(g) = lopsidedness(&counts, &sizes) {
+        for (mark, (held, counts)) in holders {
+            if let Some(g) = lopsidedness((held, &counts), (checked, &sizes)) {
                 leaks.push((g, Leak { character: printable(mark), texts: by_label(&counts) }));
             }
         }
         leaks.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let checked: usize = sizes.iter().sum();
+
         let unlike: HashSet<String> = distinct.keys().map(|text| twin_key(text)).collect();
         Audit {
             texts: corpus.examples.len(),
+            task: corpus.task,
             labels: by_label(&all),
             without_text: corpus.examples.len() - checked,
             groups: corpus.groups(),
@@ -60,10 +67,9 @@ impl Audit {
     }
 }
 
-/// The largest G among the labels that pass the three thresholds, each label against all the others.
-fn lopsidedness(holders: &[usize], sizes: &[usize]) -> Option<f64> {
-    let held: usize = holders.iter().sum();
-    let total: usize = sizes.iter().sum();
+/// The largest G among the labels that pass the three thresholds, each label against all the others. The texts that hold
+/// the character, and all texts, are each given in all and by label.
+fn lopsidedness((held, holders): (usize, &[usize]), (total, sizes): (usize, &[usize])) -> Option<f64> {
     // G = 2 Σ O ln(O / E), which expands into sums of x ln x over the cells, the margins and the total.
     let x_ln_x = |counts: &[usize]| -> f64 {
         counts.iter().filter(|&&n| n > 0).map(|&n| n as f64 * (n as f64).ln()).sum()

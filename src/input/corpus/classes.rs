@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use super::{CorpusFile, Example};
 use crate::input::table::parquet;
 use crate::input::text::{clean, loose};
+use crate::maths::stats::Labels;
 use crate::support::error::{bad_input, require, suggest};
 
 /// How other tools write a missing value.
@@ -91,11 +92,11 @@ pub fn missing_marker(classes: &[String]) -> Option<usize> {
     classes.iter().position(is_marker).filter(|_| is_numbered)
 }
 
-/// Sets each example's label, and returns the classes, each under its commonest spelling. They are in the order
+/// Sets each example's labels, and returns the classes, each under its commonest spelling. They are in the order
 /// that the files state, and else sorted.
-pub fn assign_classes(examples: &mut [Example], labels: &[String], stated: &StatedNames) -> Vec<String> {
+pub fn assign_classes(examples: &mut [Example], labels: &[Vec<String>], stated: &StatedNames) -> Vec<String> {
     let mut counts: IndexMap<&str, usize> = IndexMap::new();
-    for label in labels {
+    for label in labels.iter().flatten() {
         *counts.entry(label).or_default() += 1;
     }
     counts.sort_by_key(|_, count| Reverse(*count));
@@ -109,8 +110,9 @@ pub fn assign_classes(examples: &mut [Example], labels: &[String], stated: &Stat
         classes.sort_by_key(|key, _| key.parse::<i64>().ok());
     }
     classes.sort_by_cached_key(|key, _| stated.number(key).unwrap_or(usize::MAX));
-    for (example, label) in examples.iter_mut().zip(labels) {
-        example.label = classes.get_index_of(&loose(label)).unwrap_or_default();
+    for (example, names) in examples.iter_mut().zip(labels) {
+        example.labels =
+            Labels::from_iter(names.iter().filter_map(|name| classes.get_index_of(&loose(name))));
     }
     classes.into_values().map(String::from).collect()
 }

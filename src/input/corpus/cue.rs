@@ -1,10 +1,11 @@
 //! Baselines that read no word: the accuracy that a classifier has to beat.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::examples::Corpus;
 use super::split::test_folds;
+use crate::maths::stats::Labels;
 use crate::support::random::Seed;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,19 +44,21 @@ fn starts_sentence(word: &str) -> bool {
     word.chars().find(|c| c.is_alphanumeric()).is_some_and(|c| c.is_alphabetic() && !c.is_lowercase())
 }
 
-/// How many test rows a cue alone gets right. A row is the cue's measure and the label.
-pub fn cue_hits(others: &[(usize, usize)], tested: &[(usize, usize)]) -> usize {
+/// How many test rows a cue alone gets right. A row is the cue's measure and the labels.
+pub fn cue_hits(others: &[(usize, &Labels)], tested: &[(usize, &Labels)]) -> usize {
     let rule = threshold_rule(others);
-    tested.iter().filter(|&&(value, label)| label == rule(value)).count()
+    tested.iter().filter(|&&(value, labels)| *labels == rule(value)).count()
 }
 
-/// The single threshold, with the majority class on each side, that does best on these rows.
-pub fn threshold_rule(others: &[(usize, usize)]) -> impl Fn(usize) -> usize + use<> {
-    let classes = others.iter().map(|(_, label)| label + 1).max().unwrap_or(0);
+/// The single threshold, with the commonest answer on each side, that does best on these rows.
+pub fn threshold_rule(others: &[(usize, &Labels)]) -> impl Fn(usize) -> Labels + use<> {
+    let answers = Vec::from_iter(BTreeSet::from_iter(others.iter().map(|&(_, labels)| labels)));
+    let classes = answers.len();
     let mut below = vec![0; classes];
     let mut above = vec![0; classes];
     let mut labels_at: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
-    for &(value, label) in others {
+    for &(value, labels) in others {
+        let label = answers.partition_point(|&other| other < labels);
         labels_at.entry(value).or_default().push(label);
         above[label] += 1;
     }
@@ -79,17 +82,18 @@ pub fn threshold_rule(others: &[(usize, usize)]) -> impl Fn(usize) -> usize + us
             high = right.1;
         }
     }
-    move |value| if value <= threshold { low } else { high }
+    let [low, high] = [low, high].map(|answer| answers.get(answer).copied().cloned().unwrap_or_default());
+    move |value| if value <= threshold { low.clone() } else { high.clone() }
 }
 
 /// The cue's accuracy over up to ten grouped folds; none for a corpus of one group.
 pub fn cross_validated(cue: Cue, corpus: &Corpus, seed: Seed) -> Option<f64> {
     let (labels, groups): (Vec<_>, Vec<_>) =
-        corpus.examples.iter().map(|example| (example.label, example.group)).unzip();
+        corpus.examples.iter().map(|example| (example.labels.clone(), example.group)).unzip();
     let count = corpus.groups().min(10);
     let folds = test_folds(&labels, &groups, count, seed).ok()?;
     let rows: Vec<_> =
-        corpus.examples.iter().map(|example| (cue.measure(&example.text), example.label)).collect();
+        corpus.examples.iter().map(|example| (cue.measure(&example.text), &example.labels)).collect();
     let right = |fold| {
         let side = |is_test| rows.iter().zip(&folds).filter(move |(_, test)| (**test == fold) == is_test);
         let [others, tested] =

@@ -9,6 +9,8 @@ use super::twin_key;
 use crate::artifacts::RowCounts;
 use crate::input::table::Format;
 use crate::input::text::{clean, loose};
+use crate::maths::stats::Labels;
+use crate::maths::task::TaskType;
 use crate::support::components::components;
 use crate::support::error::{bad_input, require};
 
@@ -43,8 +45,8 @@ pub struct CorpusSettings {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Example {
     pub text: String,
-    /// An index into [`Corpus::classes`].
-    pub label: usize,
+    /// Indices into [`Corpus::classes`].
+    pub labels: Labels,
     /// Numbered from 0, by first appearance.
     pub group: usize,
     /// Numbers the kept rows of a corpus of pairs from 0.
@@ -57,6 +59,7 @@ pub struct Example {
 
 #[derive(Clone, Debug)]
 pub struct Corpus {
+    pub task: TaskType,
     pub classes: Vec<String>,
     /// Each class's number in the files, if they hold numbers and state their names.
     pub class_numbers: Option<Vec<usize>>,
@@ -110,7 +113,7 @@ impl Corpus {
             let pair = is_pairs.then_some(examples.len() / 2);
             let example = |text, label| Example {
                 text,
-                label,
+                labels: Labels::one(label),
                 group: 0,
                 pair,
                 row: row.number,
@@ -125,7 +128,7 @@ impl Corpus {
                 match stated.name(source, without_point(right)).map_err(placed)? {
                     Some(label) if !unlabelled.contains(&loose(&label)) => {
                         examples.push(example(left, 0));
-                        labels.push(label);
+                        labels.push(vec![label]);
                     }
                     _ => row_counts.unlabelled += 1,
                 }
@@ -163,7 +166,7 @@ impl Corpus {
             classes[0]
         );
         let refuse = |class: usize, cause: &str| {
-            let first = examples.iter().position(|example| example.label == class).unwrap_or_default();
+            let first = examples.iter().position(|example| example.labels.has(class)).unwrap_or_default();
             let (file, row) = (&places[example_files[first]], examples[first].row);
             Err(bad_input!("{file}: row {row}: `{second}` is `{}`, {cause}", classes[class]))
         };
@@ -174,20 +177,29 @@ impl Corpus {
         }
         let class_numbers: Option<Vec<usize>> = classes.iter().map(|class| stated.number(class)).collect();
         let is_certain = reading.keep_labels || class_numbers.is_some();
-        let labels = examples.iter().map(|example| example.label);
-        if !is_certain && let Some(Doubt { class, cause }) = doubtful::find(&classes, labels) {
+        if !is_certain
+            && let Some(Doubt { class, cause }) =
+                doubtful::find(&classes, examples.iter().flat_map(|example| example.labels.iter()))
+        {
             let otherwise = "If it is a class of its own, set `keep_labels: true` or give --keep-labels";
             return refuse(class, &format!("which {cause}. {otherwise}"));
         }
         assign_groups(&mut examples, &group_values);
-        Ok(Corpus { classes, class_numbers, examples, extra_columns: others(&table.columns), row_counts })
+        Ok(Corpus {
+            task: TaskType::OneClass,
+            classes,
+            class_numbers,
+            examples,
+            extra_columns: others(&table.columns),
+            row_counts,
+        })
     }
 
     /// BLAKE3 over the cleaned texts and their labels' names, in order, so the same in any file format.
     pub fn digest(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         for example in &self.examples {
-            for part in [&example.text, &self.classes[example.label]] {
+            for part in [&example.text, &example.labels.names(&self.classes)] {
                 hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
             }
         }
@@ -199,7 +211,7 @@ impl Corpus {
     pub fn unlabelled_warning(&self) -> Option<String> {
         let class = self.classes.iter().position(|name| ["-1", "-100"].contains(&name.as_str()))?;
         let name = &self.classes[class];
-        let count = self.examples.iter().filter(|example| example.label == class).count();
+        let count = self.examples.iter().filter(|example| example.labels.has(class)).count();
         (self.classes != ["-1", "1"]).then(|| {
             format!(
                 "{count} rows have the label {name}, which is taken as a class but may mean unlabelled. To leave \

@@ -8,6 +8,7 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 
 use crate::artifacts::Role;
+use crate::maths::stats::Labels;
 use crate::support::error::{bad_input, require};
 use crate::support::random::{Rng, Seed};
 
@@ -26,7 +27,7 @@ impl Group {
 
 /// The groups of these rows, largest first. Those of one make-up are adjacent, in random order.
 fn gather(
-    labels: &[usize],
+    labels: &[Labels],
     groups: &[usize],
     rows: impl Iterator<Item = usize>,
     rng: &mut Rng,
@@ -35,7 +36,7 @@ fn gather(
     for row in rows {
         let group = by_id.entry(groups[row]).or_default();
         group.rows.push(row);
-        *group.counts.entry(labels[row]).or_default() += 1;
+        labels[row].iter().for_each(|label| *group.counts.entry(label).or_default() += 1);
     }
     let mut gathered: Vec<Group> = by_id.into_values().collect();
     gathered.shuffle(rng);
@@ -44,7 +45,7 @@ fn gather(
 }
 
 /// Each example's test fold: grouped, stratified, seeded and balanced in size.
-pub fn test_folds(labels: &[usize], groups: &[usize], folds: usize, seed: Seed) -> Result<Vec<usize>> {
+pub fn test_folds(labels: &[Labels], groups: &[usize], folds: usize, seed: Seed) -> Result<Vec<usize>> {
     require!(folds >= 2, "`folds` is {folds}, which leaves nothing to train on. Set it to 2 or more");
     let groups = gather(labels, groups, 0..labels.len(), &mut seed.rng());
     require!(
@@ -53,8 +54,8 @@ pub fn test_folds(labels: &[usize], groups: &[usize], folds: usize, seed: Seed) 
          `folds`, add rows, or choose a finer `group` column",
         groups.len()
     );
-    let mut totals = vec![0; labels.iter().max().map_or(0, |last| last + 1)];
-    for &label in labels {
+    let mut totals = vec![0; labels.iter().flat_map(Labels::iter).max().map_or(0, |last| last + 1)];
+    for label in labels.iter().flat_map(Labels::iter) {
         totals[label] += 1;
     }
     let mut held = vec![vec![0; totals.len()]; folds];
@@ -70,7 +71,7 @@ pub fn test_folds(labels: &[usize], groups: &[usize], folds: usize, seed: Seed) 
         let fold = cheapest.unwrap_or_default();
         sizes[fold] += group.rows.len();
         for row in group.rows {
-            held[fold][labels[row]] += 1;
+            labels[row].iter().for_each(|label| held[fold][label] += 1);
             fold_of[row] = fold;
         }
     }
@@ -80,7 +81,7 @@ pub fn test_folds(labels: &[usize], groups: &[usize], folds: usize, seed: Seed) 
 /// Each example's role within one fold. `validation` and `calibration` are shares of the groups that are
 /// not test, and a share above 0 gets at least one.
 pub fn roles(
-    labels: &[usize],
+    labels: &[Labels],
     groups: &[usize],
     is_test: &[bool],
     validation: f64,
@@ -92,7 +93,7 @@ pub fn roles(
     let available = spare.len();
 
     // Each class's largest group always trains, so that no draw can leave a rare class unlearnt.
-    let mut untrained: BTreeSet<usize> = labels.iter().copied().collect();
+    let mut untrained: BTreeSet<usize> = labels.iter().flat_map(Labels::iter).collect();
     spare.retain(|group| group.counts.keys().filter(|class| untrained.remove(class)).count() == 0);
     if let Some(class) = untrained.first() {
         return Err(bad_input!(

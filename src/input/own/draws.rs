@@ -9,6 +9,7 @@ use super::records::{Record, RecordFile};
 use super::vector::{self, Layout};
 use crate::artifacts::Role;
 use crate::maths::probability::mean_probs;
+use crate::maths::task::TaskType;
 use crate::support::error::bad_input;
 
 /// One row of probabilities: a member's prediction, or a pass.
@@ -34,6 +35,7 @@ pub struct Draws(pub Vec<Draw>);
 
 impl Draws {
     pub fn read<'a>(
+        task: TaskType,
         source: RecordFile<'a>,
         counter: &'static str,
         example_index: &mut ExampleIndex<'a>,
@@ -44,7 +46,7 @@ impl Draws {
         let layout = source.for_each(true, |record: Record| {
             let place = example_index.enter(source.path, &record, Role::Test)?;
             if place.role != Role::Train {
-                let probs = vector::probabilities(record.values)?;
+                let probs = vector::probabilities(task, record.values)?;
                 vector::check_length(&probs, length, "probs")?;
                 let rate = if counter == "pass" { record.number_in("rate")? } else { None };
                 draws.push(Draw { place, rate, index: record.index(counter)?, row: record.number, probs });

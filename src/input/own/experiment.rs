@@ -11,11 +11,14 @@ use super::example_index::{ExampleIndex, Place};
 use super::further::Further;
 use super::records::RecordFile;
 use super::vector;
+use crate::artifacts::tables::Predicted;
 use crate::artifacts::tables::{ExampleRow, LatentRow, PredictionRow, SampleRow, Vector};
 use crate::artifacts::{FoldId, Role, TextId};
 use crate::input::corpus::twin_key;
 use crate::input::table::Format;
-use crate::maths::stats::argmax;
+use crate::maths::stats::Labels;
+use crate::maths::task::TaskType;
+
 use crate::support::components::components;
 use crate::support::error::{bad_input, require, suggest};
 
@@ -85,6 +88,7 @@ pub struct Experiment<'a> {
     pub folds: Vec<usize>,
     /// Each entry's id.
     ids: Vec<usize>,
+    pub task: TaskType,
     pub classes: Classes,
     /// By id, each with the user's id.
     pub examples: Vec<(ExampleRow, String)>,
@@ -95,10 +99,17 @@ impl<'a> Experiment<'a> {
     /// Checks all but the latents' numbers, which [`Self::each_latent`] streams.
     pub fn read(files: &'a Files<'a>) -> Result<Self> {
         let mut example_index = ExampleIndex::default();
+        let task = TaskType::OneClass;
         let mut length = None;
         let mut read = |path: Option<&'a Path>, wanted, counter| {
             let read = |path| {
-                Draws::read(files.source(path, wanted, "probs"), counter, &mut example_index, &mut length)
+                Draws::read(
+                    task,
+                    files.source(path, wanted, "probs"),
+                    counter,
+                    &mut example_index,
+                    &mut length,
+                )
             };
             path.map(read).transpose()
         };
@@ -164,9 +175,9 @@ impl<'a> Experiment<'a> {
         let order = example_index.sorted();
         let mut ids = vec![0; example_index.entries.len()];
         order.iter().enumerate().for_each(|(id, &entry)| ids[entry] = id);
-        let examples = examples(&example_index, &order, &classes)?;
+        let examples = examples(&example_index, &order, task, &classes)?;
         let further = std::mem::take(&mut example_index.further).by_id(&order);
-        Ok(Self { files, example_index, predictions, samples, folds, ids, classes, examples, further })
+        Ok(Self { files, example_index, predictions, samples, folds, ids, task, classes, examples, further })
     }
 
     /// A place as an id, a fold from 0, and a role.
@@ -186,23 +197,14 @@ impl<'a> Experiment<'a> {
     pub fn predictions(&self) -> impl Iterator<Item = PredictionRow> {
         self.predictions.0.iter().map(|draw| {
             let (id, fold, role) = self.number(draw.place);
-            let class = argmax(&draw.probs);
-            let true_index = self.examples[id].0.label_index;
-            let correct = true_index.map(|label| label == class);
-            let probs = draw.probs.clone();
-            let predicted = self.classes.names[class].clone();
-            let member = draw.index;
-            PredictionRow {
-                id,
-                fold,
-                role,
-                member,
-                probs,
-                predicted,
-                correct,
-                true_index,
+            let predicted = Predicted {
+                task: self.task,
+                classes: &self.classes.names,
+                probs: draw.probs.clone(),
                 weighted_probs: None,
-            }
+                labels: self.examples[id].0.labels(),
+            };
+            PredictionRow::new(id, fold, role, draw.index, predicted)
         })
     }
 
@@ -233,6 +235,7 @@ impl<'a> Experiment<'a> {
 fn examples(
     example_index: &ExampleIndex,
     order: &[usize],
+    task: TaskType,
     classes: &Classes,
 ) -> Result<Vec<(ExampleRow, String)>> {
     let groups = components(order.iter().map(|&entry| {
@@ -259,20 +262,24 @@ fn examples(
             };
             classes.position(label).ok_or_else(unknown)
         };
-        let label_index = known.label.as_ref().map(position).transpose()?;
-        let row = ExampleRow {
+        let labels = known.label.as_ref().map(position).transpose()?.map(Labels::one);
+        let mut row = ExampleRow {
             id: TextId(id),
             corpus: known
                 .corpus
                 .clone()
                 .unwrap_or_else(|| if known.is_ood { "ood" } else { "corpus" }.into()),
             text: known.text.clone().unwrap_or_default(),
-            label: label_index.map(|label| classes.names[label].clone()),
-            label_index,
+            label: None,
+            label_index: None,
+            label_indices: None,
             group: groups[id],
             pair: None,
             source_row: known.row,
         };
+        if let Some(labels) = labels {
+            row.set_labels(task, &labels, &classes.names);
+        }
         Ok((row, source_id.to_owned()))
     };
     order.iter().enumerate().map(example).collect()

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::input::text::loose;
+use crate::maths::task::TaskType;
 use crate::support::error::{bad_input, require, suggest};
 
 /// Where a table keeps its vectors.
@@ -88,18 +89,8 @@ pub fn check_length(values: &[f64], length: &mut Option<usize>, name: &str) -> R
     Ok(())
 }
 
-/// The tolerance allows for half precision and for two decimals. What is left over is divided out.
-pub fn probabilities(values: &[f64]) -> Result<Vec<f64>> {
+pub fn probabilities(task: TaskType, values: &[f64]) -> Result<Vec<f64>> {
     check_finite(values, "probs")?;
     require!(values.len() > 1, "`probs` has one number. Give one for each class, such as [1 − p, p]");
-    let sum: f64 = values.iter().sum();
-    require!(
-        values.iter().all(|&p| p >= 0.0),
-        "`probs` has a negative number. If these are logits, apply softmax to them"
-    );
-    require!(
-        (sum - 1.0).abs() < 0.0101,
-        "`probs` sums to {sum:.4}, not to 1. If these are logits, apply softmax to them"
-    );
-    Ok(values.iter().map(|p| p / sum).collect())
+    task.checked_probabilities(values)
 }

@@ -12,19 +12,21 @@ use crate::artifacts::tables::CorrectionRow;
 use crate::input::corpus::without_point;
 use crate::input::table::{Format, Table};
 use crate::input::text::{clean, loose};
+use crate::maths::stats::Labels;
+use crate::maths::task::TaskType;
 use crate::support::error::{bad_input, require, some_of};
 
 const FAULTS_SHOWN: usize = 10;
 
-/// A text, or its id where there are no texts, and its class in the source file.
+/// A text, or its id where there are no texts, and its labels in the source file.
 pub struct Labelled<'a> {
     pub text: &'a str,
-    pub class: usize,
+    pub labels: &'a Labels,
 }
 
 pub struct Corrections {
-    /// The class that each reviewed text is to have.
-    pub classes: Vec<(TextId, usize)>,
+    /// The labels that each reviewed text is to have.
+    pub labels: Vec<(TextId, Labels)>,
     pub rows: Vec<CorrectionRow>,
     /// What the user should know of the sheet.
     pub note: String,
@@ -35,10 +37,11 @@ enum Request {
     Nothing,
     /// The source file has been corrected since.
     AlreadySo,
-    Give(TextId, usize),
+    Give(TextId, Labels),
 }
 
 struct Corpus<'a> {
+    task: TaskType,
     texts: &'a [Labelled<'a>],
     classes: &'a [String],
     loose_classes: HashMap<String, usize>,
@@ -53,22 +56,38 @@ impl Corpus<'_> {
         find(cell).or_else(|| find(cell.strip_prefix('\'')?))
     }
 
+    /// The error is the part of the cell that names no class.
+    fn labels<'a>(&self, cell: &'a str) -> Result<Labels, &'a str> {
+        match self.class(cell) {
+            Some(class) => Ok(Labels::one(class)),
+            None if self.task.about().is_exclusive => Err(cell),
+            None if loose(cell) == Labels::NONE => Ok(Labels::default()),
+            None => {
+                // A name may hold a comma, so those part the names only in a cell that has no joiner.
+                let separators = if cell.contains(Labels::JOINER) { Labels::JOINER } else { ",;" };
+                let names = cell.split(|mark| separators.contains(mark));
+                names.map(|name| self.class(name).ok_or(name.trim())).collect()
+            }
+        }
+    }
+
     fn request(&self, key: &str, label: &str, corrected: &str) -> Result<Request, String> {
         let found = self.by_key.get(key).copied();
         if corrected.is_empty() {
-            let is_edited =
-                found.zip(self.class(label)).is_some_and(|(id, class)| self.texts[id].class != class);
+            let is_edited = found
+                .zip(self.labels(label).ok())
+                .is_some_and(|(id, labels)| *self.texts[id].labels != labels);
             let fault = format!("`{LABEL}` was changed, and is not read. Put the new class in `{CORRECTED}`");
             return if is_edited { Err(fault) } else { Ok(Request::Nothing) };
         }
-        let class = self.class(corrected).ok_or_else(|| {
+        let labels = self.labels(corrected).map_err(|corrected| {
             let mut nearest: Vec<&String> = self.classes.iter().collect();
             nearest.sort_by_cached_key(|name| strsim::levenshtein(&loose(name), &loose(corrected)));
             format!("there is no class {}. Give one of {}", some_of(&[corrected]), some_of(&nearest))
         })?;
         match (found, self.by_text.get(of_text(key))) {
-            (Some(id), _) => Ok(Request::Give(TextId(id), class)),
-            (None, Some(alike)) if alike.iter().any(|&id| self.texts[id].class == class) => {
+            (Some(id), _) => Ok(Request::Give(TextId(id), labels)),
+            (None, Some(alike)) if alike.iter().any(|&id| *self.texts[id].labels == labels) => {
                 Ok(Request::AlreadySo)
             }
             (None, Some(_)) => Err("the corpus has changed that row's label since. Delete the line".into()),
@@ -87,7 +106,7 @@ pub fn read_corrections(
     path: &Path,
     encoding: Option<String>,
     texts: &[Labelled],
-    classes: &[String],
+    (task, classes): (TaskType, &[String]),
     numbers: &[usize],
 ) -> Result<Corrections> {
     let table =
@@ -96,11 +115,14 @@ pub fn read_corrections(
         })?;
     let numbers = Vec::from_iter(numbers.iter().map(usize::to_string));
     let [numbered_keys, keys] = [&numbers, classes].map(|names| {
-        keys(texts.iter().filter_map(|text| Some((text.text, names.get(text.class)?.as_str()))))
+        let named =
+            Vec::from_iter(texts.iter().filter(|_| !names.is_empty()).map(|text| text.labels.names(names)));
+        keys(texts.iter().zip(&named).map(|(text, labels)| (text.text, labels.as_str())))
     });
     let mut by_text: HashMap<&str, Vec<usize>> = HashMap::new();
     keys.iter().enumerate().for_each(|(id, key)| by_text.entry(of_text(key)).or_default().push(id));
     let corpus = Corpus {
+        task,
         texts,
         classes,
         loose_classes: [&numbers, classes]
@@ -115,7 +137,7 @@ pub fn read_corrections(
     };
 
     let columns = [KEY, LABEL, CORRECTED].map(|name| table.column(name));
-    let mut given: BTreeMap<TextId, (usize, usize)> = BTreeMap::new();
+    let mut given: BTreeMap<TextId, (Labels, usize)> = BTreeMap::new();
     let mut already = 0;
     let mut faults = Vec::new();
     for row in &table.rows {
@@ -125,10 +147,10 @@ pub fn read_corrections(
         match corpus.request(&key.to_lowercase(), label, corrected) {
             Ok(Request::Nothing) => {}
             Ok(Request::AlreadySo) => already += 1,
-            Ok(Request::Give(id, class)) => {
-                let (earlier, first) = *given.entry(id).or_insert((class, line));
+            Ok(Request::Give(id, labels)) => {
+                let (earlier, first) = given.entry(id).or_insert((labels.clone(), line));
                 let fault = format!("line {line}: line {first} gives that row another class. Delete one");
-                faults.extend((earlier != class).then_some(fault));
+                faults.extend((*earlier != labels).then_some(fault));
             }
             Err(fault) => faults.push(format!("line {line}: {fault}")),
         }
@@ -138,11 +160,11 @@ pub fn read_corrections(
     faults.extend((more > 0).then(|| format!("and so do {more} more lines")));
     require!(faults.is_empty(), "{}: {}", path.display(), faults.join("; "));
 
-    let row = |(&id, &(class, line)): (&TextId, &(usize, usize))| CorrectionRow {
+    let row = |(&id, (labels, line)): (&TextId, &(Labels, usize))| CorrectionRow {
         id,
-        source_label: classes[texts[id.0].class].clone(),
-        label: classes[class].clone(),
-        line,
+        source_label: texts[id.0].labels.names(classes),
+        label: labels.names(classes),
+        line: *line,
     };
     let rows: Vec<CorrectionRow> = given.iter().map(row).collect();
     let changed = rows.iter().filter(|row| row.label != row.source_label).count();
@@ -151,5 +173,5 @@ pub fn read_corrections(
     if already > 0 {
         note += &format!(" The corpus already has {already} more of its corrections.");
     }
-    Ok(Corrections { classes: given.into_iter().map(|(id, (class, _))| (id, class)).collect(), rows, note })
+    Ok(Corrections { labels: given.into_iter().map(|(id, (labels, _))| (id, labels)).collect(), rows, note })
 }

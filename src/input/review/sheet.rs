@@ -4,6 +4,7 @@ use anyhow::Result;
 use rust_xlsxwriter::{DataValidation, DocProperties, ExcelDateTime, Format, FormatAlign, Formula, Workbook};
 
 use super::{CORRECTED, KEY, LABEL};
+use crate::maths::task::TaskType;
 
 pub const SHEET_FILE: &str = "label_review.xlsx";
 /// Excel's limits are 32,767 UTF-16 units in a cell, and 1,048,576 rows.
@@ -29,6 +30,8 @@ const HELP: [&str; 5] = [
     "Name it in the next run: --set corpus.corrections=FILE. Your corpus is never rewritten.",
     "That run's sheet has these corrections filled in at its end, so the newest sheet is all that you need.",
 ];
+
+const HELP_WITH_SEVERAL: &str = "In `corrected`, give all the labels that the text should have, with | between them, or write (no label).";
 
 pub struct SheetRow<'a> {
     /// None for a text that has a correction, and was not checked in this run.
@@ -70,7 +73,7 @@ impl SheetRow<'_> {
     }
 }
 
-pub fn sheet(rows: &[SheetRow], classes: &[String]) -> Result<Vec<u8>> {
+pub fn sheet(rows: &[SheetRow], task: TaskType, classes: &[String]) -> Result<Vec<u8>> {
     let cut = |cell: &str| cell.chars().take(MOST_CHARACTERS).collect::<String>();
     let plain = Format::new().set_align(FormatAlign::Top);
     let text = plain.clone().set_num_format("@").set_text_wrap();
@@ -102,7 +105,8 @@ pub fn sheet(rows: &[SheetRow], classes: &[String]) -> Result<Vec<u8>> {
                 column,
                 last_line,
                 column,
-                &DataValidation::new().allow_list_formula(list),
+                // Several labels are typed, so the list must not refuse what it lacks.
+                &DataValidation::new().allow_list_formula(list).show_error_message(task.about().is_exclusive),
             )?;
         } else if cells.clone().all(|cell| *cell == Cell::Text("")) {
             review.set_column_hidden(column)?;
@@ -111,7 +115,11 @@ pub fn sheet(rows: &[SheetRow], classes: &[String]) -> Result<Vec<u8>> {
     review.set_freeze_panes(1, 0)?.autofilter(0, 0, last_line, COLUMNS.len() as u16 - 1)?;
 
     let help = book.add_worksheet().set_name("help")?.set_column_width(0, 120)?;
-    help.write_column(0, 0, HELP)?;
+    help.write_column(
+        0,
+        0,
+        HELP.into_iter().chain((!task.about().is_exclusive).then_some(HELP_WITH_SEVERAL)),
+    )?;
     let listed = book.add_worksheet().set_name("classes")?.set_column_width(0, 40)?;
     listed.write_column_with_format(0, 0, classes.iter().map(|class| cut(class)), &text)?;
     Ok(book.save_to_buffer()?)

@@ -9,3 +9,13 @@ mod noise;
 pub use blend::blend;
 pub use confident::confident_learning;
 pub use noise::log_odds_of_wrong;
+
+use super::stats::Labels;
+
+/// What a model that never trained on a text makes of its labels.
+pub struct Suspicion {
+    /// That they are wrong.
+    pub log_odds: f64,
+    pub is_flagged: bool,
+    pub suggested: Labels,
+}

@@ -11,16 +11,18 @@ mod simulation;
 use indexmap::IndexSet;
 
 use self::order::RiskOrder;
-use self::promise::Promise;
 pub use self::promise::Shortfall;
+use self::promise::{Promise, fewest_texts};
 
 /// A text that the model never trained on.
 #[derive(Clone, Copy)]
 pub struct HeldOut {
+    /// The likeliest class, whose threshold applies.
     pub predicted: usize,
     /// From 0 to 1, or infinite if the text is never decided.
     pub uncertainty: f64,
-    pub wrong: bool,
+    /// From 0 to 1. An error rate is the mean of it.
+    pub loss: f64,
     pub group: usize,
 }
 
@@ -31,6 +33,8 @@ pub struct Aim {
     pub confidence: f64,
     /// For each class, its own target if it has one. The other classes share `target`.
     pub class_targets: Vec<Option<f64>>,
+    /// Whether every loss is 0 or 1, which allows a sharper test.
+    pub is_loss_binary: bool,
 }
 
 pub struct Rule {
@@ -47,12 +51,16 @@ impl HeldOut {
 }
 
 impl Aim {
+    fn promise(&self, target: f64, level: f64) -> Promise {
+        Promise { target, level, is_loss_binary: self.is_loss_binary }
+    }
+
     /// The calibration texts that a promise for all classes together takes: at the very least, and going by some
     /// answers if their surest seem to be within the target.
     pub fn texts_needed(&self, rows: &[HeldOut]) -> (usize, Option<usize>) {
-        let promise = Promise { target: self.target, level: 1.0 - self.confidence };
+        let promise = self.promise(self.target, 1.0 - self.confidence);
         (
-            promise.fewest_texts(),
+            fewest_texts(promise.target, promise.level),
             promise.texts_needed(rows, &RiskOrder::fit(self.class_targets.len(), &[], rows)),
         )
     }
@@ -75,7 +83,7 @@ impl Aim {
 
         let mut rule = Rule { thresholds: vec![None; classes], shortfalls: Vec::new() };
         for (&name, own) in names.iter().zip(&rows) {
-            match (Promise { target: target(name), level }).greatest_risk(own, &order) {
+            match self.promise(target(name), level).greatest_risk(own, &order) {
                 Ok(risk) => {
                     for class in (0..classes).filter(|&class| promise_of(class) == name) {
                         rule.thresholds[class] = order.threshold(class, risk);
@@ -91,9 +99,8 @@ impl Aim {
 /// Bonferroni's share of the level, among only the promises that have enough texts to pass at all (Tarone, 1990).
 /// Each promise is given as its target and its number of texts.
 fn shared_level(level: f64, promises: &[(f64, usize)]) -> f64 {
-    let could_pass = |level: f64| {
-        promises.iter().filter(|&&(target, texts)| texts >= Promise { target, level }.fewest_texts()).count()
-    };
+    let could_pass =
+        |level: f64| promises.iter().filter(|&&(target, texts)| texts >= fewest_texts(target, level)).count();
     let shares = (1..promises.len()).find(|&shares| could_pass(level / shares as f64) <= shares);
     level / shares.unwrap_or(promises.len()) as f64
 }
@@ -129,7 +136,7 @@ mod tests {
         let row = |index| HeldOut {
             predicted,
             uncertainty: index as f64 / count as f64,
-            wrong: is_wrong(index),
+            loss: is_wrong(index).into(),
             group: predicted * count + index,
         };
         (0..count).map(row).collect()
@@ -138,7 +145,8 @@ mod tests {
     #[test]
     fn a_class_that_cannot_keep_its_promise_goes_to_review_and_the_others_are_decided() {
         let held_out = [rows(0, 300, |_| false), rows(1, 300, |index| index % 4 == 0)].concat();
-        let aim = Aim { target: 0.1, confidence: 0.9, class_targets: vec![Some(0.1); 3] };
+        let aim =
+            Aim { target: 0.1, confidence: 0.9, class_targets: vec![Some(0.1); 3], is_loss_binary: true };
         let rule = aim.fit(&held_out, &held_out);
         assert_eq!(rule.thresholds, [Some(1.0), None, None]);
         assert!(matches!(

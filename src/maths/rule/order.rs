@@ -137,7 +137,7 @@ struct Derivatives {
 impl Derivatives {
     fn add(&mut self, row: &HeldOut, risk: f64, factor: f64) {
         let chance = chance_of(risk);
-        self.gradient += (f64::from(row.wrong) - chance) * factor;
+        self.gradient += (row.loss - chance) * factor;
         self.information += chance * (1.0 - chance) * factor * factor;
     }
 
@@ -163,7 +163,7 @@ mod tests {
         let mut row = |group: usize| {
             let rank: f64 = rng.random();
             let wrong = rng.random_bool(chance_of(truth(group % 2, rank)));
-            HeldOut { predicted: group % 2, uncertainty: rank.powi(3), wrong, group }
+            HeldOut { predicted: group % 2, uncertainty: rank.powi(3), loss: wrong.into(), group }
         };
         let rows = Vec::from_iter((0..20_000).map(&mut row));
         let order = RiskOrder::fit(2, &rows, &[]);

@@ -20,6 +20,7 @@ pub struct Promise {
     pub target: f64,
     /// The chance to allow that the true rate is above it.
     pub level: f64,
+    pub is_loss_binary: bool,
 }
 
 /// Why a promise could not be made.
@@ -79,13 +80,13 @@ impl Decided {
         let mut sums = Self::default();
         let at = |cut: f64| {
             while let Some((_, row)) = ranked.next_if(|&(risk, _)| risk <= cut) {
-                let wrong = f64::from(row.wrong);
+                let wrong = row.loss;
                 let (size, errors) = groups.entry(row.group).or_default();
                 sums.texts += 1.0;
                 sums.errors += wrong;
                 sums.expected_errors += chance_of(order.risk(row));
                 sums.sizes_squared += 2.0 * *size + 1.0;
-                sums.errors_squared += wrong * (2.0 * *errors + 1.0);
+                sums.errors_squared += wrong * (2.0 * *errors + wrong);
                 sums.sizes_by_errors += *errors + wrong * (*size + 1.0);
                 *size += 1.0;
                 *errors += wrong;
@@ -113,20 +114,29 @@ impl Decided {
         if independent > 0.0 { (squares / independent).clamp(1.0, group) } else { group }
     }
 
-    /// The chance of so few errors if the true rate were the target. It is the exact binomial test, on what the texts
-    /// are worth as independent ones (Korn and Graubard, 1998).
-    fn p_value(&self, target: f64) -> f64 {
+    /// The chance of so few errors if the true rate were the target, on what the texts are worth as independent ones (Korn
+    /// and Graubard, 1998). Losses of 0 or 1 take the exact binomial test, and others the Hoeffding-Bentkus bound (Bates
+    /// et al., 2021).
+    fn p_value(&self, Promise { target, is_loss_binary, .. }: Promise) -> f64 {
         let [texts, errors] = [self.texts, self.errors].map(|count| count / self.design_effect());
-        checked_beta_reg(texts - errors, errors + 1.0, 1.0 - target).unwrap_or(1.0)
+        let binomial =
+            |errors: f64| checked_beta_reg(texts - errors, errors + 1.0, 1.0 - target).unwrap_or(1.0);
+        if is_loss_binary {
+            return binomial(errors);
+        }
+        let rate = (errors / texts).min(target);
+        let term = |own: f64, expected: f64| if own > 0.0 { own * (own / expected).ln() } else { 0.0 };
+        let hoeffding = (-texts * (term(rate, target) + term(1.0 - rate, 1.0 - target))).exp();
+        hoeffding.min(std::f64::consts::E * binomial(errors.ceil()))
     }
 }
 
-impl Promise {
-    /// The fewest independent texts that can pass the test, which they do if none is wrong.
-    pub fn fewest_texts(self) -> usize {
-        ((self.level.ln() / (1.0 - self.target).ln()).ceil() as usize).max(1)
-    }
+/// The fewest independent texts that can pass either test, which they do if none is wrong.
+pub fn fewest_texts(target: f64, level: f64) -> usize {
+    ((level.ln() / (1.0 - target).ln()).ceil() as usize).max(1)
+}
 
+impl Promise {
     /// The greatest risk that may be decided.
     pub fn greatest_risk(self, calibration: &[HeldOut], order: &RiskOrder) -> Result<f64, Shortfall> {
         if self.target >= 1.0 {
@@ -161,22 +171,27 @@ impl Promise {
     /// search, so it starts where the ranking's chances make a pass likeliest.
     fn laxest(self, cuts: &[Decided]) -> Option<f64> {
         let room = |cut: &Decided| (self.target - cut.expected_errors / cut.texts) * cut.texts.sqrt();
-        let could_pass = |cut: &Decided| cut.texts / cut.usual_group() >= self.fewest_texts() as f64;
+        let could_pass =
+            |cut: &Decided| cut.texts / cut.usual_group() >= fewest_texts(self.target, self.level) as f64;
         let possible = cuts.iter().enumerate().filter(|(_, cut)| could_pass(cut));
         let (start, _) = possible.max_by(|(_, a), (_, b)| room(a).total_cmp(&room(b)))?;
-        let passed = cuts[start..].iter().take_while(|cut| cut.p_value(self.target) <= self.level);
+        let passed = cuts[start..].iter().take_while(|cut| cut.p_value(self) <= self.level);
         passed.last().map(|cut| cut.risk)
     }
 
     /// How many times as many texts would pass at this cut, going by these.
     fn times_needed(self, cut: &Decided) -> Option<f64> {
-        let [sure, lucky] = [1.0 - self.level, POWER].map(|chance| Normal::standard().inverse_cdf(chance));
+        // The Hoeffding-Bentkus bound is about e times the binomial one.
+        let level = if self.is_loss_binary { self.level } else { self.level / std::f64::consts::E };
+        let [sure, lucky] = [1.0 - level, POWER].map(|chance| Normal::standard().inverse_cdf(chance));
         let spread = |rate: f64| (rate * (1.0 - rate)).sqrt();
         // The ranking's expectation keeps a few flawless texts from passing for a rate of 0.
         let rate = (cut.errors + cut.expected_errors) / (2.0 * cut.texts);
         let gap = self.target - rate;
         let independent = ((sure * spread(self.target) + lucky * spread(rate)) / gap).powi(2);
-        (gap > 0.0).then(|| independent.max(self.fewest_texts() as f64) * cut.design_effect() / cut.texts)
+        (gap > 0.0).then(|| {
+            independent.max(fewest_texts(self.target, self.level) as f64) * cut.design_effect() / cut.texts
+        })
     }
 }
 
@@ -184,12 +199,16 @@ impl Promise {
 mod tests {
     use super::*;
 
-    const PROMISE: Promise = Promise { target: 0.12, level: 0.1 };
+    const PROMISE: Promise = Promise { target: 0.12, level: 0.1, is_loss_binary: true };
 
     /// The first `errors` texts are wrong, and all are equally sure.
     fn promised(texts: usize, group_size: usize, errors: usize) -> Result<f64, Shortfall> {
-        let row =
-            |row| HeldOut { predicted: 0, uncertainty: 0.5, wrong: row < errors, group: row / group_size };
+        let row = |row| HeldOut {
+            predicted: 0,
+            uncertainty: 0.5,
+            loss: (row < errors).into(),
+            group: row / group_size,
+        };
         let rows = Vec::from_iter((0..texts).map(row));
         PROMISE.greatest_risk(&rows, &RiskOrder::fit(1, &[], &rows))
     }
@@ -201,7 +220,7 @@ mod tests {
             let row = |row: usize| HeldOut {
                 predicted: 0,
                 uncertainty: row as f64 / 100.0,
-                wrong: row >= lucky && (row - lucky).is_multiple_of(2),
+                loss: (row >= lucky && (row - lucky).is_multiple_of(2)).into(),
                 group: row,
             };
             let rows = Vec::from_iter((0..100).map(row));
@@ -209,7 +228,8 @@ mod tests {
         };
         assert_eq!(needed(4), None);
         assert!(
-            needed(60).is_some_and(|texts| (PROMISE.fewest_texts()..200).contains(&texts)),
+            needed(60)
+                .is_some_and(|texts| (fewest_texts(PROMISE.target, PROMISE.level)..200).contains(&texts)),
             "{:?}",
             needed(60)
         );
@@ -220,7 +240,7 @@ mod tests {
     #[test]
     fn it_passes_where_the_exact_binomial_test_does_and_counts_a_group_that_errs_together_once() {
         let passes = |texts, group_size, errors| promised(texts, group_size, errors).is_ok();
-        assert_eq!(PROMISE.fewest_texts(), 19);
+        assert_eq!(fewest_texts(PROMISE.target, PROMISE.level), 19);
         assert_eq!([passes(18, 1, 0), passes(19, 1, 0)], [false, true]);
         assert_eq!([passes(53, 1, 3), passes(54, 1, 3)], [false, true]);
         assert_eq!([passes(180, 10, 0), passes(190, 10, 0)], [false, true]);
@@ -229,7 +249,7 @@ mod tests {
         let of_a_million = |errors: f64| {
             let texts = 1e6;
             let sums = Decided { texts, errors, sizes_squared: texts, ..Decided::default() };
-            Decided { errors_squared: errors, sizes_by_errors: errors, ..sums }.p_value(0.12)
+            Decided { errors_squared: errors, sizes_by_errors: errors, ..sums }.p_value(PROMISE)
         };
         assert!(of_a_million(119_583.0) < 0.1 && of_a_million(119_584.0) > 0.1);
     }

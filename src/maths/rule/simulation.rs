@@ -83,7 +83,7 @@ impl World {
                 let uncertainty = (place + rng.random_range(0.0..0.3)).fract();
                 let luck = shared_luck.unwrap_or_else(|| rng.random());
                 let wrong = luck < self.chances[predicted][(uncertainty * CELLS as f64) as usize];
-                rows.push(HeldOut { predicted, uncertainty, wrong, group });
+                rows.push(HeldOut { predicted, uncertainty, loss: wrong.into(), group });
             }
         }
         rows
@@ -117,7 +117,7 @@ impl World {
         let all = Vec::from_iter(0..self.shares.len());
         let promises = Vec::from_iter(all.chunks(if each_class { 1 } else { all.len() }));
         let class_targets = vec![each_class.then_some(self.target); all.len()];
-        let aim = Aim { target: self.target, confidence: CONFIDENCE, class_targets };
+        let aim = Aim { target: self.target, confidence: CONFIDENCE, class_targets, is_loss_binary: true };
         let whose = if each_class { "each class's promise" } else { "the promise" };
         let more = if has_validation { " and as many validation rows" } else { "" };
         let name = format!("{whose} kept: {}, {calibration} calibration rows{more}", self.name);

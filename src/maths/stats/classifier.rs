@@ -1,17 +1,6 @@
-//! How good a classifier's predictions are, and how honest its probabilities.
+//! Counts of a classifier's hits and misses, and the figures that follow from them.
 
-use super::calibration::{Level, reliability};
-use super::{Metric, MetricValue, named};
-
-const METRICS: [Metric; 7] = [
-    Metric::Accuracy,
-    Metric::Precision,
-    Metric::Recall,
-    Metric::F1,
-    Metric::Ece,
-    Metric::Nll,
-    Metric::Brier,
-];
+use super::{Labels, MetricValue};
 
 /// The place of the greatest value, such as the most probable class; the first on a tie.
 pub fn argmax<T: PartialOrd + Copy>(values: &[T]) -> usize {
@@ -26,57 +15,28 @@ pub fn argmax<T: PartialOrd + Copy>(values: &[T]) -> usize {
     best
 }
 
-/// Counts indexed `[true][predicted]`. A row that names a class beyond `classes` is not counted.
-pub fn confusion(probs: &[Vec<f64>], labels: &[usize], classes: usize) -> Vec<Vec<usize>> {
-    let mut counts = vec![vec![0; classes]; classes];
-    for (probs, &label) in probs.iter().zip(labels) {
-        if let Some(count) = counts.get_mut(label).and_then(|row| row.get_mut(argmax(probs))) {
-            *count += 1;
-        }
-    }
-    counts
+/// What a text's answer takes for what, as a label and a predicted class. A hit is paired with itself, and each missed
+/// label with each class that was wrongly given. None stands in where a miss or a wrong class has no such partner.
+pub fn confusions(labels: &Labels, answer: &Labels) -> Vec<(Option<usize>, Option<usize>)> {
+    let or_none = |classes: Vec<Option<usize>>| if classes.is_empty() { vec![None] } else { classes };
+    let missed = or_none(labels.without(answer).map(Some).collect());
+    let extra = or_none(answer.without(labels).map(Some).collect());
+    let mistakes = missed.iter().flat_map(|&label| extra.iter().map(move |&predicted| (label, predicted)));
+    let hits = labels.iter().filter(|&label| answer.has(label)).map(|label| (Some(label), Some(label)));
+    hits.chain(mistakes.filter(|&pair| pair != (None, None))).collect()
 }
 
-/// `accuracy`, `precision`, `recall`, `f1`, `ece`, `nll` and `brier`, in that order.
-///
-/// Precision, recall and F1 are those of class 1 when there are two classes, else macro averages.
-pub fn judge_classifier(
-    probs: &[Vec<f64>],
-    labels: &[usize],
-    classes: usize,
-    ece_bins: usize,
-) -> Vec<(Metric, MetricValue)> {
-    let figures = check(probs, labels, classes).map(|()| {
-        let predicted = probs.iter().map(|probs| argmax(probs));
-        let counts = ClassCounts::of(classes, labels.iter().copied().zip(predicted));
-        let correct: usize = counts.iter().map(|class| class.hits).sum();
-        let [precision, recall, f1] = overall_figures(&counts);
-        let losses = probs.iter().zip(labels).map(|(probs, &label)| log_loss(probs[label]));
-        [
-            Ok(correct as f64 / labels.len() as f64),
-            precision,
-            recall,
-            f1,
-            calibration_error(probs, labels, ece_bins),
-            Ok(losses.sum::<f64>() / labels.len() as f64),
-            Ok(brier(probs, labels, classes)),
-        ]
-    });
-    named(METRICS, figures)
-}
-
-fn check(probs: &[Vec<f64>], labels: &[usize], classes: usize) -> Result<(), &'static str> {
-    if probs.len() != labels.len() {
-        Err("the predictions and the labels differ in number")
-    } else if probs.is_empty() {
-        Err("there are no predictions")
-    } else if labels.iter().any(|&label| label >= classes) {
-        Err("a label is not one of the classes")
-    } else if probs.iter().any(|row| row.len() != classes || row.iter().any(|p| !p.is_finite())) {
-        Err("a prediction lacks a finite probability for each class")
-    } else {
-        Ok(())
-    }
+/// Which classes a precision, recall or F1 is of.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    Class(usize),
+    /// The second of two classes, standing for the whole classifier.
+    Positive,
+    /// The mean over the classes that occur in a label or an answer. As in scikit-learn, an undefined term counts as
+    /// 0: leaving it out would reward a model for never predicting a hard class.
+    Macro,
+    /// All classes' counts together.
+    Micro,
 }
 
 /// How often one class is the label, the prediction, and both.
@@ -88,11 +48,11 @@ pub struct ClassCounts {
 }
 
 impl ClassCounts {
-    /// For each class, from each text's label and predicted class.
-    pub fn of(classes: usize, texts: impl Iterator<Item = (usize, usize)>) -> Vec<Self> {
+    /// For each class, from each text's labels and answer.
+    pub fn of<'a>(classes: usize, texts: impl Iterator<Item = (&'a Labels, &'a Labels)>) -> Vec<Self> {
         let mut counts = vec![Self::default(); classes];
-        for (label, predicted) in texts {
-            Self::add(&mut counts, label, predicted, 1);
+        for (labels, answer) in texts {
+            Self::add(&mut counts, labels, answer, 1);
         }
         counts
     }
@@ -104,10 +64,34 @@ impl ClassCounts {
     }
 
     /// Counts one text some number of times.
-    pub(super) fn add(counts: &mut [Self], label: usize, predicted: usize, times: usize) {
-        counts[label].actual += times;
-        counts[label].hits += times * usize::from(predicted == label);
-        counts[predicted].predicted += times;
+    pub(super) fn add(counts: &mut [Self], labels: &Labels, answer: &Labels, times: usize) {
+        for label in labels.iter() {
+            counts[label].actual += times;
+            counts[label].hits += times * usize::from(answer.has(label));
+        }
+        answer.iter().for_each(|class| counts[class].predicted += times);
+    }
+
+    /// Precision, recall and F1.
+    pub fn over(counts: &[Self], scope: Scope) -> [MetricValue; 3] {
+        match scope {
+            Scope::Class(class) => counts[class].figures(),
+            Scope::Positive => counts[1].figures(),
+            Scope::Macro => {
+                let all = counts.iter().map(|class| class.figures());
+                let occurring = Vec::from_iter(all.filter(|[_, _, f1]| f1.is_ok()));
+                std::array::from_fn(|figure| {
+                    let sum: f64 = occurring.iter().map(|class| class[figure].unwrap_or(0.0)).sum();
+                    let mean = (!occurring.is_empty()).then(|| sum / occurring.len() as f64);
+                    mean.ok_or("no text has a label, or is given one")
+                })
+            }
+            Scope::Micro => {
+                let sum = |count: fn(&Self) -> usize| counts.iter().map(count).sum();
+                let (actual, predicted) = (sum(|class| class.actual), sum(|class| class.predicted));
+                Self { actual, predicted, hits: sum(|class| class.hits) }.figures()
+            }
+        }
     }
 
     /// Precision, recall and F1 of this class against the rest.
@@ -123,96 +107,7 @@ impl ClassCounts {
     }
 }
 
-/// The figures of the second of two classes, or else their means over the classes that occur in a label or
-/// a prediction. As in scikit-learn, an undefined term then counts as 0: leaving it out would reward a model
-/// for never predicting a hard class.
-pub(super) fn overall_figures(counts: &[ClassCounts]) -> [MetricValue; 3] {
-    if let [_, positive] = counts {
-        return positive.figures();
-    }
-    let occurring: Vec<[MetricValue; 3]> =
-        counts.iter().map(|class| class.figures()).filter(|[_, _, f1]| f1.is_ok()).collect();
-    std::array::from_fn(|figure| {
-        Ok(occurring.iter().map(|class| class[figure].unwrap_or(0.0)).sum::<f64>() / occurring.len() as f64)
-    })
-}
-
-/// Σ (rows in the bin / rows) · |accuracy − mean confidence|, over equal bins of the top probability.
-fn calibration_error(probs: &[Vec<f64>], labels: &[usize], count: usize) -> MetricValue {
-    if count == 0 {
-        return Err("it needs at least one bin");
-    }
-    let gap = |level: &Level| level.texts as f64 * (level.accuracy - level.confidence).abs();
-    Ok(reliability(probs, labels, count).iter().map(gap).sum::<f64>() / labels.len() as f64)
-}
-
 /// −ln of the label's probability, clipped as in scikit-learn so that one sure mistake stays finite.
 pub fn log_loss(probability: f64) -> f64 {
     -probability.clamp(f64::EPSILON, 1.0 - f64::EPSILON).ln()
-}
-
-/// The mean of Σ (p − one-hot label)². Two classes count each miss twice, so their sum is halved.
-fn brier(probs: &[Vec<f64>], labels: &[usize], classes: usize) -> f64 {
-    let loss = |(probs, &label): (&Vec<f64>, &usize)| -> f64 {
-        probs.iter().enumerate().map(|(class, p)| (p - f64::from(class == label)).powi(2)).sum()
-    };
-    let scale = if classes == 2 { 0.5 } else { 1.0 };
-    scale * probs.iter().zip(labels).map(loss).sum::<f64>() / labels.len() as f64
-}
-
-#[cfg(test)]
-mod tests {
-    use std::collections::BTreeMap;
-
-    use super::*;
-    use crate::maths::stats::testing::{assert_close, reference};
-
-    #[test]
-    fn matches_scikit_learn() {
-        #[derive(serde::Deserialize)]
-        struct Case {
-            probs: Vec<Vec<f64>>,
-            labels: Vec<usize>,
-            confusion: Vec<Vec<usize>>,
-            figures: BTreeMap<String, f64>,
-        }
-        for case in reference::<Vec<Case>>("classifiers") {
-            let classes = case.confusion.len();
-            assert_eq!(confusion(&case.probs, &case.labels, classes), case.confusion);
-            let figures = judge_classifier(&case.probs, &case.labels, classes, 15);
-            assert_eq!(figures.len(), case.figures.len());
-            for (metric, figure) in figures {
-                let name = metric.name();
-                assert_close(name, figure.unwrap(), case.figures[name], 1e-12);
-            }
-        }
-    }
-
-    #[test]
-    fn the_first_class_wins_a_tie() {
-        assert_eq!(argmax(&[0.2, 0.4, 0.4]), 1);
-        assert_eq!(argmax::<f64>(&[]), 0);
-    }
-
-    #[test]
-    fn only_what_the_data_cannot_support_is_undefined() {
-        let undefined = |probs: &[Vec<f64>], labels: &[usize], bins| -> Vec<Metric> {
-            let figures = judge_classifier(probs, labels, 2, bins);
-            figures.into_iter().filter(|(_, figure)| figure.is_err()).map(|(metric, _)| metric).collect()
-        };
-        assert_eq!(undefined(&[vec![0.9, 0.1]], &[1], 15), [Metric::Precision]);
-        assert_eq!(undefined(&[vec![0.1, 0.9]], &[0], 15), [Metric::Recall]);
-        assert_eq!(undefined(&[vec![0.9, 0.1]], &[0], 15), [Metric::Precision, Metric::Recall, Metric::F1]);
-        assert_eq!(undefined(&[vec![0.1, 0.9]], &[1], 0), [Metric::Ece]);
-        assert_eq!(undefined(&[], &[], 15), METRICS);
-        assert_eq!(undefined(&[vec![0.1, 0.9]], &[1, 1], 15), METRICS);
-        assert_eq!(undefined(&[vec![0.1, 0.9]], &[2], 15), METRICS);
-        assert_eq!(undefined(&[vec![1.0]], &[1], 15), METRICS);
-        assert_eq!(undefined(&[vec![f64::NAN, 0.9]], &[1], 15), METRICS);
-    }
-
-    #[test]
-    fn confusion_skips_an_unknown_class() {
-        assert_eq!(confusion(&[vec![0.1, 0.9], vec![0.1, 0.9]], &[0, 2], 2), [[0, 1], [0, 0]]);
-    }
 }

@@ -82,6 +82,9 @@ metrics! {
     Precision: "precision", "Precision", Higher, Decimal;
     Recall: "recall", "Recall", Higher, Decimal;
     F1: "f1", "F1", Higher, Decimal;
+    MicroF1: "micro_f1", "Micro F1", Higher, Decimal;
+    MacroF1: "macro_f1", "Macro F1", Higher, Decimal;
+    MeanLoss: "mean_loss", "Wrong labels", Lower, Percent;
     Ece: "ece", "ECE", Lower, Decimal;
     Nll: "nll", "NLL", Lower, Decimal;
     Brier: "brier", "Brier", Lower, Decimal;

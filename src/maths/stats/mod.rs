@@ -11,8 +11,10 @@ mod gain;
 mod histogram;
 mod isotonic;
 mod jensen_shannon;
+mod label_set;
 mod metric;
 mod paired;
+mod platt;
 mod rank;
 mod selective;
 mod separation;
@@ -24,21 +26,25 @@ pub(crate) mod testing;
 
 pub use bootstrap::{PairedFold, bootstrap, bootstrap_auroc_difference};
 pub use calibration::{
-    at_temperature, conformal_rank, conformal_threshold, fit_temperature, reliability, without_weights,
+    Scaling, calibration_error, conformal_rank, conformal_threshold, fit_temperature, reliability,
 };
 pub use class_order::{Swap, likeliest_swap};
-pub use classifier::{ClassCounts, argmax, confusion, judge_classifier, log_loss};
+pub use classifier::{ClassCounts, Scope, argmax, confusions, log_loss};
 pub use contenders::Contenders;
 pub use counts::{effective_count, fisher_greater, mcnemar};
 pub use gain::{FEWEST_ERRORS, Gain};
 pub(crate) use histogram::Bins;
 pub use histogram::histogram;
 pub use isotonic::ChanceOfRight;
+pub use label_set::Labels;
+#[cfg(test)]
+pub use label_set::one_each;
 pub use metric::{Direction, Metric, Notation};
 pub use paired::{Answer, Change, Figure, PairedText, Pairs, paired_change};
+pub use platt::{Platt, logit};
 pub use rank::{ranks, unit_ranks};
 pub use selective::{decided_share, mann_whitney, wilson, wilson_of_share};
-pub use separation::{Separation, auroc, fpr_at_95_tpr, judge_score, risks, undefined_score};
+pub use separation::{Loss, Separation, auroc, fpr_at_95_tpr, judge_score, risks, undefined_score};
 pub use shares::{FEWEST_IN_SLICE, Outcome, Share, judge_slices};
 pub use significance::{holm, wilcoxon};
 pub(crate) use summary::extent;

@@ -4,68 +4,83 @@ use indexmap::IndexSet;
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::classifier::{ClassCounts, overall_figures};
-use super::{MetricValue, bootstrap, mcnemar};
+use super::{ClassCounts, Labels, Metric, MetricValue, Scope, bootstrap, mcnemar};
 use crate::support::random::Seed;
 
 /// A bootstrap over fewer groups is far too narrow.
 const FEWEST_GROUPS: usize = 10;
 
 /// What one classifier said of a text.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Answer {
-    pub predicted: usize,
-    /// −ln of the probability that it gave to the label.
-    pub loss: f64,
+    pub predicted: Labels,
+    /// −ln of the probability that it gave to the labels.
+    pub log_loss: f64,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct PairedText {
     pub group: usize,
-    pub label: usize,
+    pub labels: Labels,
     pub answers: [Answer; 2],
 }
 
 impl PairedText {
     /// Whether this classifier got it right and the other wrong.
     pub fn is_right_only_in(&self, side: usize) -> bool {
-        self.answers[side].predicted == self.label && self.answers[1 - side].predicted != self.label
+        self.answers[side].predicted == self.labels && self.answers[1 - side].predicted != self.labels
     }
 }
 
-/// With no class, precision, recall and F1 are as in [`judge_classifier`](super::judge_classifier).
+/// A metric that follows from a classifier's answers, and so can be paired.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Figure {
     Accuracy,
-    Precision(Option<usize>),
-    Recall(Option<usize>),
-    F1(Option<usize>),
+    Precision(Scope),
+    Recall(Scope),
+    F1(Scope),
     BalancedAccuracy,
     Nll,
 }
 
 impl Figure {
-    /// Its value over some labels, each with its answer and the times that it counts.
-    pub fn of(self, classes: usize, answers: impl Iterator<Item = (usize, Answer, usize)>) -> MetricValue {
+    /// None if the metric cannot be paired. `scope` is that of a plain precision, recall or F1.
+    pub fn of_metric(metric: Metric, scope: Scope) -> Option<Self> {
+        Some(match metric {
+            Metric::Accuracy => Self::Accuracy,
+            Metric::Precision => Self::Precision(scope),
+            Metric::Recall => Self::Recall(scope),
+            Metric::F1 => Self::F1(scope),
+            Metric::MicroF1 => Self::F1(Scope::Micro),
+            Metric::MacroF1 => Self::F1(Scope::Macro),
+            Metric::BalancedAccuracy => Self::BalancedAccuracy,
+            Metric::Nll => Self::Nll,
+            _ => return None,
+        })
+    }
+
+    /// Its value over some texts' labels, each with its answer and the times that it counts.
+    pub fn of<'a>(
+        self,
+        classes: usize,
+        answers: impl Iterator<Item = (&'a Labels, &'a Answer, usize)>,
+    ) -> MetricValue {
         let mut counts = vec![ClassCounts::default(); classes];
-        let mut loss = 0.0;
-        for (label, answer, times) in answers {
-            ClassCounts::add(&mut counts, label, answer.predicted, times);
-            loss += times as f64 * answer.loss;
+        let (mut texts, mut right, mut log_loss) = (0, 0, 0.0);
+        for (labels, answer, times) in answers {
+            ClassCounts::add(&mut counts, labels, &answer.predicted, times);
+            texts += times;
+            right += times * usize::from(*labels == answer.predicted);
+            log_loss += times as f64 * answer.log_loss;
         }
-        let texts = counts.iter().map(|class| class.actual).sum::<usize>() as f64;
-        if texts == 0.0 {
-            return Err("there are no texts");
-        }
-        let of_class =
-            |class: Option<usize>| class.map_or_else(|| overall_figures(&counts), |c| counts[c].figures());
         match self {
-            Self::Accuracy => Ok(counts.iter().map(|class| class.hits).sum::<usize>() as f64 / texts),
-            Self::Precision(class) => of_class(class)[0],
-            Self::Recall(class) => of_class(class)[1],
-            Self::F1(class) => of_class(class)[2],
+            _ if texts == 0 => Err("there are no texts"),
+            Self::Accuracy => Ok(right as f64 / texts as f64),
+            Self::Precision(scope) => ClassCounts::over(&counts, scope)[0],
+            Self::Recall(scope) => ClassCounts::over(&counts, scope)[1],
+            Self::F1(scope) => ClassCounts::over(&counts, scope)[2],
             Self::BalancedAccuracy => Ok(ClassCounts::balanced_accuracy(&counts)),
-            Self::Nll => Ok(loss / texts),
+            Self::Nll => Ok(log_loss / texts as f64),
         }
     }
 }
@@ -103,8 +118,8 @@ impl<'a> Pairs<'a> {
         is_swapped: impl Fn(usize) -> bool,
     ) -> Result<[f64; 2], &'static str> {
         let value = |side: usize| {
-            let answer = |(text, &group): (&PairedText, &usize)| {
-                (text.label, text.answers[side ^ usize::from(is_swapped(group))], times(group))
+            let answer = |(text, &group): (&'a PairedText, &usize)| {
+                (&text.labels, &text.answers[side ^ usize::from(is_swapped(group))], times(group))
             };
             self.figure.of(self.classes, self.texts.iter().zip(&self.group_of).map(answer))
         };
@@ -115,12 +130,19 @@ impl<'a> Pairs<'a> {
     /// comes from swapping the classifiers within groups.
     pub fn p_value(&self, resamples: usize, seed: Seed) -> MetricValue {
         let [first, second] = self.values(|_| 1, |_| false)?;
-        if matches!(self.figure, Figure::Accuracy | Figure::Recall(Some(_)))
+        if matches!(self.figure, Figure::Accuracy | Figure::Recall(Scope::Class(_)))
             && self.groups == self.texts.len()
         {
-            let right_only_in =
-                |side: usize| self.texts.iter().filter(|text| text.is_right_only_in(side)).count();
-            return Ok(mcnemar(right_only_in(1), right_only_in(0)));
+            let is_hit = |text: &PairedText, side: usize| match self.figure {
+                Figure::Recall(Scope::Class(class)) => {
+                    text.labels.has(class) && text.answers[side].predicted.has(class)
+                }
+                _ => text.answers[side].predicted == text.labels,
+            };
+            let hits_only_in = |side: usize| {
+                self.texts.iter().filter(|text| is_hit(text, side) && !is_hit(text, 1 - side)).count()
+            };
+            return Ok(mcnemar(hits_only_in(1), hits_only_in(0)));
         }
         let swapped = |resample| {
             let swaps: Vec<bool> = seed.at("swaps", resample).rng().random_iter().take(self.groups).collect();
@@ -164,7 +186,11 @@ mod tests {
     use crate::support::random::Rng;
 
     fn text(group: usize, label: usize, predicted: [usize; 2]) -> PairedText {
-        PairedText { group, label, answers: predicted.map(|predicted| Answer { predicted, loss: 0.0 }) }
+        PairedText {
+            group,
+            labels: Labels::one(label),
+            answers: predicted.map(|predicted| Answer { predicted: Labels::one(predicted), log_loss: 0.0 }),
+        }
     }
 
     #[test]
@@ -177,7 +203,9 @@ mod tests {
         }
         let case: Case = reference("paired");
         let texts: Vec<_> = case.rows.iter().map(|&(group, label, both)| text(group, label, both)).collect();
-        for (figure, (difference, p)) in [(Figure::Accuracy, case.accuracy), (Figure::F1(None), case.f1)] {
+        for (figure, (difference, p)) in
+            [(Figure::Accuracy, case.accuracy), (Figure::F1(Scope::Macro), case.f1)]
+        {
             let change = paired_change(&texts, 3, figure, 20_000, Seed::new(1)).unwrap();
             assert_close("the difference", change.values[1] - change.values[0], difference, 1e-12);
             assert_close("p", change.p_value.unwrap(), p, 0.01);
@@ -203,8 +231,8 @@ mod tests {
     fn simulated_equal_classifiers_are_seldom_called_worse_and_a_true_drop_is() {
         let figures = [
             ("accuracy", Figure::Accuracy),
-            ("f1", Figure::F1(None)),
-            ("recall of a class", Figure::Recall(Some(0))),
+            ("f1", Figure::F1(Scope::Macro)),
+            ("recall of a class", Figure::Recall(Scope::Class(0))),
         ];
         for (name, figure) in figures {
             for (groups, copies) in [(20, 1), (300, 1), (60, 5)] {

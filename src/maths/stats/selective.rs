@@ -3,18 +3,18 @@
 use statrs::distribution::{ContinuousCDF, Normal};
 
 use super::rank::SortOrder;
-use super::separation::auroc;
+use super::separation::{Loss, auroc};
 
 /// The highest score up to which (errors + 1) / (rows + 1) stays within the target. The added error
 /// stands for the next text, so a handful of lucky rows cannot set a threshold.
-fn threshold_for_error(scores: &[f64], wrong: &[bool], target: f64) -> Option<f64> {
+fn threshold_for_error(scores: &[f64], losses: &[impl Loss], target: f64) -> Option<f64> {
     let mut rows = 1;
-    let mut errors = 1;
+    let mut errors = 1.0;
     let mut threshold = None;
     for tied in SortOrder::of(scores).ties() {
         rows += tied.len();
-        errors += tied.iter().filter(|&&row| wrong[row]).count();
-        if errors as f64 <= target * rows as f64 {
+        errors += tied.iter().map(|&row| losses[row].into()).sum::<f64>();
+        if errors <= target * rows as f64 {
             threshold = Some(scores[tied[0]]);
         }
     }
@@ -22,9 +22,9 @@ fn threshold_for_error(scores: &[f64], wrong: &[bool], target: f64) -> Option<f6
 }
 
 /// The share of the rows that the best threshold in hindsight decides.
-pub fn decided_share(scores: &[f64], wrong: &[bool], target: f64) -> f64 {
+pub fn decided_share(scores: &[f64], losses: &[impl Loss], target: f64) -> f64 {
     let decided = |most: f64| scores.iter().filter(|&&score| score <= most).count();
-    threshold_for_error(scores, wrong, target).map_or(0.0, |most| decided(most) as f64 / scores.len() as f64)
+    threshold_for_error(scores, losses, target).map_or(0.0, |most| decided(most) as f64 / scores.len() as f64)
 }
 
 /// Wilson's 95% interval for a share.

@@ -5,6 +5,11 @@ use super::rank::SortOrder;
 use super::{Metric, MetricValue, extent, named};
 use crate::support::random::Seed;
 
+/// How wrong a prediction is: a number from 0 to 1, or just whether it is wrong.
+pub trait Loss: Copy + Into<f64> {}
+impl Loss for bool {}
+impl Loss for f64 {}
+
 /// How Jensen-Shannon is estimated.
 #[derive(Clone, Copy, Debug)]
 pub struct Separation {
@@ -31,15 +36,16 @@ const METRICS: [Metric; 8] = [
 
 /// `js_distance`, `js_divergence`, `js_floor`, `auroc`, `emd`, `aupr`, `aurc` and `augrc`, in that order.
 ///
-/// Wrong predictions are the positives. With only one kind there is nothing to separate, and every
+/// Wrong predictions, those of any loss, are the positives. `aurc` and `augrc` weigh each by its loss.
+/// With only one kind there is nothing to separate, and every
 /// figure is undefined.
 pub fn judge_score(
     scores: &[f64],
-    wrong: &[bool],
+    losses: &[impl Loss],
     how: &Separation,
     seed: Seed,
 ) -> Vec<(Metric, MetricValue)> {
-    named(METRICS, figures(scores, wrong, how, seed))
+    named(METRICS, figures(scores, losses, how, seed))
 }
 
 /// The same figures for a score that could not be computed.
@@ -47,8 +53,8 @@ pub fn undefined_score(reason: &str) -> Vec<(Metric, Result<f64, &str>)> {
     METRICS.map(|metric| (metric, Err(reason))).into()
 }
 
-/// The chance that a positive outscores a negative.
-pub fn auroc(scores: &[f64], positive: &[bool]) -> MetricValue {
+/// The chance that a positive outscores a negative. A loss between 0 and 1 is that much of a positive.
+pub fn auroc(scores: &[f64], positive: &[impl Loss]) -> MetricValue {
     check(scores, positive)?;
     area_under_roc(levels(scores, positive).iter().map(|level| level.counts))
 }
@@ -67,8 +73,8 @@ pub fn fpr_at_95_tpr(scores: &[f64], positive: &[bool]) -> MetricValue {
 
 /// The error rate among the surest prediction, the surest two, and so on. Tied predictions share
 /// their errors evenly, which is the mean over every order that they could come in.
-pub fn risks(scores: &[f64], wrong: &[bool]) -> Vec<f64> {
-    risks_by_level(&levels(scores, wrong))
+pub fn risks(scores: &[f64], losses: &[impl Loss]) -> Vec<f64> {
+    risks_by_level(&levels(scores, losses))
 }
 
 fn risks_by_level(levels: &[Level]) -> Vec<f64> {
@@ -76,7 +82,7 @@ fn risks_by_level(levels: &[Level]) -> Vec<f64> {
     let mut risks = Vec::new();
     for &Level { counts, .. } in levels {
         let rate = counts.wrong / counts.all();
-        let taken = (1..=counts.all() as usize).map(|taken| taken as f64);
+        let taken = (1..=counts.all().round() as usize).map(|taken| taken as f64);
         risks.extend(taken.map(|taken| (kept.wrong + taken * rate) / (kept.all() + taken)));
         kept = kept.plus(counts);
     }
@@ -92,11 +98,13 @@ fn running_totals<'a>(levels: impl Iterator<Item = &'a Level>) -> impl Iterator<
 
 fn figures(
     scores: &[f64],
-    wrong: &[bool],
+    losses: &[impl Loss],
     how: &Separation,
     seed: Seed,
 ) -> Result<[MetricValue; 8], &'static str> {
-    check(scores, wrong)?;
+    check(scores, losses)?;
+    let wrong = &Vec::from_iter(losses.iter().map(|&loss| loss.into() > 0.0));
+    let by_loss = levels(scores, losses);
     let (low, high) = extent(scores).ok_or("there are no predictions")?;
     let levels = levels(scores, wrong);
     let total = levels.iter().fold(Counts::default(), |total, level| total.plus(level.counts));
@@ -119,13 +127,13 @@ fn figures(
         area_under_roc(levels.iter().map(|level| level.counts)),
         Ok(earth_movers(&levels, total, high - low)),
         Ok(average_precision(&levels, total)),
-        Ok(risks_by_level(&levels).iter().sum::<f64>() / total.all()),
-        Ok(generalised_risk_area(&levels, total)),
+        Ok(risks_by_level(&by_loss).iter().sum::<f64>() / total.all()),
+        Ok(generalised_risk_area(&by_loss, total)),
     ])
 }
 
 /// Whether each prediction has one finite score.
-pub(super) fn check(scores: &[f64], wrong: &[bool]) -> Result<(), &'static str> {
+pub(super) fn check(scores: &[f64], wrong: &[impl Loss]) -> Result<(), &'static str> {
     if scores.len() != wrong.len() {
         Err("the scores and the predictions differ in number")
     } else if scores.iter().any(|score| !score.is_finite()) {
@@ -143,8 +151,8 @@ pub(super) struct Counts {
 }
 
 impl Counts {
-    pub fn one(wrong: bool) -> Self {
-        Self { wrong: f64::from(wrong), correct: f64::from(!wrong) }
+    pub fn one(loss: impl Loss) -> Self {
+        Self { wrong: loss.into(), correct: 1.0 - loss.into() }
     }
 
     pub fn plus(self, other: Self) -> Self {
@@ -167,7 +175,7 @@ struct Level {
 }
 
 /// The distinct scores, from the surest to the least sure.
-fn levels(scores: &[f64], wrong: &[bool]) -> Vec<Level> {
+fn levels(scores: &[f64], wrong: &[impl Loss]) -> Vec<Level> {
     let level = |tie: &[usize]| Level {
         score: scores[tie[0]],
         counts: tie.iter().map(|&row| Counts::one(wrong[row])).fold(Counts::default(), Counts::plus),

@@ -8,17 +8,24 @@ use super::{fisher_greater, holm, wilson_of_share};
 pub const FEWEST_IN_SLICE: usize = 20;
 const LEVEL: f64 = 0.05;
 
-/// A test text's group, and whether it was predicted right.
+/// A test text's group, and its loss from 0 to 1.
 #[derive(Clone, Copy)]
 pub struct Outcome {
     pub group: usize,
-    pub is_right: bool,
+    pub loss: f64,
+}
+
+impl Outcome {
+    /// For an accuracy, where an answer is wholly right or else wrong.
+    pub fn of_match(group: usize, is_right: bool) -> Self {
+        Self { group, loss: f64::from(!is_right) }
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Share {
     pub texts: usize,
-    pub right: usize,
+    right: f64,
     /// What the texts are worth as independent ones.
     worth: f64,
 }
@@ -31,18 +38,18 @@ impl Share {
     }
 
     /// `squares` is the sum of the groups' squared sizes. The design effect is Kish's.
-    fn new(texts: usize, right: usize, squares: usize, correlation: f64) -> Self {
+    fn new(texts: usize, right: f64, squares: usize, correlation: f64) -> Self {
         let design_effect = 1.0 + (squares as f64 / texts.max(1) as f64 - 1.0).max(0.0) * correlation;
         Self { texts, right, worth: texts as f64 / design_effect }
     }
 
     /// The share of wrong answers.
     pub fn complement(self) -> Self {
-        Self { right: self.texts - self.right, ..self }
+        Self { right: self.texts as f64 - self.right, ..self }
     }
 
     pub fn value(&self) -> f64 {
-        self.right as f64 / self.texts as f64
+        self.right / self.texts as f64
     }
 
     /// Wilson's, at 95%.
@@ -57,20 +64,23 @@ impl Share {
 
 struct Tally {
     texts: usize,
-    right: usize,
+    /// The sum of one minus each loss, and of the squares.
+    right: f64,
+    right_squared: f64,
     /// Each group's texts and right answers.
-    groups: BTreeMap<usize, (usize, usize)>,
+    groups: BTreeMap<usize, (usize, f64)>,
 }
 
 impl Tally {
     fn of<'a>(outcomes: impl Iterator<Item = &'a Outcome>) -> Self {
-        let mut tally = Self { texts: 0, right: 0, groups: BTreeMap::new() };
-        for &Outcome { group, is_right } in outcomes {
+        let mut tally = Self { texts: 0, right: 0.0, right_squared: 0.0, groups: BTreeMap::new() };
+        for &Outcome { group, loss } in outcomes {
             let (texts, right) = tally.groups.entry(group).or_default();
             *texts += 1;
-            *right += usize::from(is_right);
+            *right += 1.0 - loss;
             tally.texts += 1;
-            tally.right += usize::from(is_right);
+            tally.right += 1.0 - loss;
+            tally.right_squared += (1.0 - loss).powi(2);
         }
         tally
     }
@@ -84,11 +94,10 @@ impl Tally {
     fn correlation(&self) -> f64 {
         let texts = self.texts as f64;
         let groups = self.groups.len() as f64;
-        let right = self.right as f64;
-        let explained: f64 =
-            self.groups.values().map(|&(size, hits)| (hits * hits) as f64 / size as f64).sum();
+        let right = self.right;
+        let explained: f64 = self.groups.values().map(|&(size, hits)| hits * hits / size as f64).sum();
         let between = (explained - right * right / texts) / (groups - 1.0);
-        let within = (right - explained) / (texts - groups);
+        let within = (self.right_squared - explained) / (texts - groups);
         let usual_size = (texts - self.squares() as f64 / texts) / (groups - 1.0);
         let correlation = (between - within) / (between + (usual_size - 1.0) * within);
         if correlation.is_finite() { correlation.clamp(0.0, 1.0) } else { 1.0 }
@@ -156,7 +165,7 @@ mod tests {
                 if rng.random_bool(0.2) { 0.4 } else { 0.9 } - if places[3] == 11 { weakness } else { 0.0 };
             for _ in 0..size {
                 places.iter().for_each(|&place| slices[place].push(outcomes.len()));
-                outcomes.push(Outcome { group, is_right: rng.random_bool(chance) });
+                outcomes.push(Outcome::of_match(group, rng.random_bool(chance)));
             }
         }
         let judged = judge_slices(&outcomes, &slices);
@@ -183,9 +192,9 @@ mod tests {
 
     #[test]
     fn single_texts_get_wilsons_interval_and_fishers_p_and_a_small_slice_is_not_judged() {
-        let outcomes: Vec<Outcome> = (0..200).map(|group| Outcome { group, is_right: group >= 25 }).collect();
+        let outcomes: Vec<Outcome> = (0..200).map(|group| Outcome::of_match(group, group >= 25)).collect();
         let judged = judge_slices(&outcomes, &[(0..19).collect(), (15..55).collect(), (0..200).collect()]);
-        assert!(judged[0].share.right == 0 && judged[0].p_holm.is_none() && !judged[0].is_weak());
+        assert!(judged[0].share.right == 0.0 && judged[0].p_holm.is_none() && !judged[0].is_weak());
         assert_eq!(judged[1].share.interval(), wilson(30, 40));
         assert_close("p", judged[1].p_holm.unwrap(), 2.0 * fisher_greater((145, 160), (30, 40)), 1e-15);
         assert!(judged[2].p_holm.is_none() && judged[2].rest_accuracy.is_none());

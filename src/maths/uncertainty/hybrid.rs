@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::moments::Fit;
-use crate::maths::stats::{auroc, unit_ranks};
+use crate::maths::stats::{Loss, auroc, unit_ranks};
 
 /// The weights tried are 0, 1/STEPS, … 1.
 const STEPS: usize = 20;
@@ -46,12 +46,12 @@ pub struct Hybrid {
 
 impl Hybrid {
     /// Takes the weight that best finds the validation rows' errors; the least on a tie.
-    pub fn fit(confidence: &[f64], density: &[f64], wrong: &[bool]) -> Fit<Self> {
+    pub fn fit(confidence: &[f64], density: &[f64], losses: &[impl Loss]) -> Fit<Self> {
         let ranks = [confidence, density].map(unit_ranks);
         let mut best = (0.0, f64::NEG_INFINITY);
         for weight in (0..=STEPS).map(|step| step as f64 / STEPS as f64) {
             let mixed: Vec<f64> = ranks[0].iter().zip(&ranks[1]).map(|(&c, &d)| mix(c, d, weight)).collect();
-            let auroc = auroc(&mixed, wrong)?;
+            let auroc = auroc(&mixed, losses)?;
             if auroc > best.1 {
                 best = (weight, auroc);
             }

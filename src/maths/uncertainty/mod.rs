@@ -22,7 +22,7 @@ mod rows;
 pub(crate) mod testing;
 
 pub use definition::{Definition, check_list};
-pub use free::{FreeChoice, FreeScore, Measure};
+pub use free::{FreeChoice, FreeScore};
 pub use histogram_density::{FdeHist, HistogramDensity, Lookup};
 pub use hybrid::{Hybrid, Ranking};
 pub use kernel_density::{Bandwidth, FdeKde, KernelDensity};

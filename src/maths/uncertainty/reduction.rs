@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::maths::probability::{entropy, mean_probs};
 use crate::maths::stats::{argmax, histogram};
+use crate::maths::task::TaskType;
 
 const HISTOGRAM_BINS: usize = 10;
 
@@ -39,8 +40,19 @@ impl Reduction {
         }
     }
 
-    /// Scores one row of class probabilities per pass or member. Without any, the score is 0.
-    pub fn apply(self, samples: &[Vec<f64>]) -> f64 {
+    /// Scores one row of class probabilities per pass or member, as the sum over the task's questions.
+    pub fn apply(self, task: TaskType, samples: &[Vec<f64>]) -> f64 {
+        let mut questions: Vec<Vec<Vec<f64>>> = Vec::new();
+        for sample in samples {
+            let own = task.questions(sample);
+            questions.resize(own.len(), Vec::new());
+            questions.iter_mut().zip(own).for_each(|(question, options)| question.push(options));
+        }
+        questions.iter().fold(0.0, |sum, samples| sum + self.of_question(samples))
+    }
+
+    /// Without samples, the score is 0.
+    fn of_question(self, samples: &[Vec<f64>]) -> f64 {
         let mean = mean_probs(samples);
         if mean.is_empty() {
             return 0.0;
@@ -100,7 +112,12 @@ mod tests {
         for case in reference::<Vec<Passes>>("reductions") {
             for reduction in ALL {
                 let name = reduction.name();
-                assert_close(name, reduction.apply(&case.samples), case.scores[name], 1e-12);
+                assert_close(
+                    name,
+                    reduction.apply(TaskType::OneClass, &case.samples),
+                    case.scores[name],
+                    1e-12,
+                );
             }
         }
     }
@@ -114,13 +131,16 @@ mod tests {
 
     #[test]
     fn no_samples_score_zero() {
-        assert_eq!(ALL.map(|reduction| reduction.apply(&[])), [0.0; 6]);
-        assert_eq!(ALL.map(|reduction| reduction.apply(&[vec![]])), [0.0; 6]);
+        assert_eq!(ALL.map(|reduction| reduction.apply(TaskType::OneClass, &[])), [0.0; 6]);
+        assert_eq!(ALL.map(|reduction| reduction.apply(TaskType::OneClass, &[vec![]])), [0.0; 6]);
     }
 
     #[test]
     fn the_most_voted_class_need_not_be_the_predicted_one() {
-        assert_eq!(VariationRatio.apply(&[vec![0.6, 0.4], vec![0.6, 0.4], vec![0.0, 1.0]]), 1.0 / 3.0);
+        assert_eq!(
+            VariationRatio.apply(TaskType::OneClass, &[vec![0.6, 0.4], vec![0.6, 0.4], vec![0.0, 1.0]]),
+            1.0 / 3.0
+        );
     }
 
     proptest! {
@@ -130,7 +150,7 @@ mod tests {
         fn samples_that_agree_show_no_spread(logits in any::<[i8; 3]>(), passes in 1..30_usize) {
             let samples = vec![softmax(&logits.map(|logit| f32::from(logit) / 32.0)); passes];
             for reduction in [Variance, HistogramEntropy, MutualInformation, VariationRatio] {
-                prop_assert!((0.0..1e-12).contains(&reduction.apply(&samples)), "{}", reduction.name());
+                prop_assert!((0.0..1e-12).contains(&reduction.apply(TaskType::OneClass, &samples)), "{}", reduction.name());
             }
         }
 
@@ -138,7 +158,7 @@ mod tests {
         fn histograms_with_the_same_counts_tie(mut counts in prop::array::uniform5(1..9_usize)) {
             let score = |counts: [usize; 5]| {
                 let bins = [0.55, 0.65, 0.75, 0.85, 0.95].into_iter().zip(counts);
-                HistogramEntropy.apply(&bins.flat_map(|(p, n)| vec![vec![p, 1.0 - p]; n]).collect::<Vec<_>>())
+                HistogramEntropy.apply(TaskType::OneClass, &bins.flat_map(|(p, n)| vec![vec![p, 1.0 - p]; n]).collect::<Vec<_>>())
             };
             let before = score(counts);
             counts.reverse();

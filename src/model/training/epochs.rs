@@ -218,7 +218,7 @@ impl TrainingJob<'_> {
         let mut order = self.train.clone();
         order.shuffle(&mut rng);
         let Objective::Contrast { labels, .. } = self.objective else { return order };
-        order.sort_by_key(|&id| labels[id]);
+        order.sort_by_key(|&id| &labels[id]);
         let classes = order.chunk_by(|&a, &b| labels[a] == labels[b]);
         let mut runs = Vec::from_iter(classes.flat_map(|class| class.chunks(OF_ONE_CLASS)));
         runs.shuffle(&mut rng);

@@ -3,7 +3,8 @@
 use anyhow::Result;
 
 use crate::maths::choice::log_sum_exp;
-use crate::maths::probability::softmax;
+use crate::maths::stats::Labels;
+use crate::maths::task::TaskType;
 use crate::model::Window;
 use crate::model::cpu::norm::{to_unit_length, unit_length_slope};
 
@@ -11,11 +12,11 @@ use crate::model::cpu::norm::{to_unit_length, unit_length_slope};
 #[derive(Clone, Copy)]
 pub enum Objective<'a> {
     /// The cross-entropy of its logits. Without weights, all classes count alike.
-    Classes { labels: &'a [usize], weights: Option<&'a [f64]> },
+    Classes { task: TaskType, labels: &'a [Labels], weights: Option<&'a [f64]> },
     /// To give a teacher's probabilities, once both sides' logits are divided by the temperature.
-    Teacher { logits: &'a [Vec<f32>], temperature: f32 },
+    Teacher { task: TaskType, logits: &'a [Vec<f32>], temperature: f32 },
     /// To give texts of one class alike embeddings.
-    Contrast { labels: &'a [usize], temperature: f64 },
+    Contrast { labels: &'a [Labels], temperature: f64 },
 }
 
 /// The loss of one batch, which has a row of outputs for each window.
@@ -35,15 +36,18 @@ impl Loss<'_> {
         self.windows.iter().filter(|window| window.start == 0).map(|window| window.id)
     }
 
-    fn targets(&self, labels: &[usize], weights: Option<&[f64]>) -> Vec<Target> {
-        let target = |class: usize| Target { class, weight: weights.map_or(1.0, |weights| weights[class]) };
-        self.ids().map(|id| target(labels[id])).collect()
+    fn targets<'a>(&self, labels: &'a [Labels], weights: Option<&[f64]>) -> Vec<Target<'a>> {
+        let target = |labels: &'a Labels| {
+            let weight = weights.map_or(1.0, |weights| labels.iter().map(|class| weights[class]).product());
+            Target { labels, weight }
+        };
+        self.ids().map(|id| target(&labels[id])).collect()
     }
 
     /// How much the batch counts beside others.
     pub fn weight(&self) -> f64 {
         match self.objective {
-            Objective::Classes { labels, weights } => total_weight(&self.targets(labels, weights)),
+            Objective::Classes { labels, weights, .. } => total_weight(&self.targets(labels, weights)),
             _ => self.ids().count() as f64,
         }
     }
@@ -61,12 +65,14 @@ impl Loss<'_> {
         }
         let means = means.concat();
         let (loss, gradient) = match self.objective {
-            Objective::Classes { labels, weights } => cross_entropy(&means, &self.targets(labels, weights)),
-            Objective::Teacher { logits, temperature } => {
-                distillation(&means, &Vec::from_iter(self.ids().map(|id| &logits[id][..])), temperature)
+            Objective::Classes { task, labels, weights } => {
+                cross_entropy(task, &means, &self.targets(labels, weights))
+            }
+            Objective::Teacher { task, logits, temperature } => {
+                distillation(task, &means, &Vec::from_iter(self.ids().map(|id| &logits[id][..])), temperature)
             }
             Objective::Contrast { labels, temperature } => {
-                contrast(means, &Vec::from_iter(self.ids().map(|id| labels[id])), temperature)
+                contrast(means, &Vec::from_iter(self.ids().map(|id| &labels[id])), temperature)
             }
         };
         let of_window = |(window, owner): (&Window, usize)| {
@@ -104,10 +110,10 @@ impl<'a> LossInPieces<'a> {
     }
 }
 
-/// A text's class, and how much its loss counts.
+/// A text's labels, and how much its loss counts.
 #[derive(Clone, Copy)]
-pub struct Target {
-    pub class: usize,
+pub struct Target<'a> {
+    pub labels: &'a Labels,
     pub weight: f64,
 }
 
@@ -124,42 +130,40 @@ pub fn balanced_weights(labels: impl Iterator<Item = usize>, classes: usize) -> 
     counts.iter().map(|&count| if count > 0.0 { mean / count } else { 1.0 }).collect()
 }
 
-/// The weighted mean cross-entropy of rows of logits, as PyTorch's `CrossEntropyLoss`, and its gradient.
-pub fn cross_entropy(logits: &[f32], targets: &[Target]) -> (f64, Vec<f32>) {
+/// The weighted mean cross-entropy of rows of logits, and its gradient.
+pub fn cross_entropy(task: TaskType, logits: &[f32], targets: &[Target]) -> (f64, Vec<f32>) {
     let total = total_weight(targets);
     let mut loss = 0.0;
     let mut gradient = Vec::with_capacity(logits.len());
     for (row, target) in logits.chunks(logits.len() / targets.len()).zip(targets) {
-        let top = f64::from(row.iter().copied().fold(f32::MIN, f32::max));
-        let log_sum = top + row.iter().map(|&logit| (f64::from(logit) - top).exp()).sum::<f64>().ln();
-        loss += (log_sum - f64::from(row[target.class])) * target.weight;
-        let slope = |(class, &logit): (usize, &f32)| {
-            (f64::from(logit) - log_sum).exp() - f64::from(class == target.class)
-        };
-        gradient.extend(row.iter().enumerate().map(|cell| (slope(cell) * target.weight / total) as f32));
+        let (own, slopes) = task.cross_entropy(row, target.labels);
+        loss += own * target.weight;
+        gradient.extend(slopes.into_iter().map(|slope| (slope * target.weight / total) as f32));
     }
     (loss / total, gradient)
 }
 
 /// The mean Kullback-Leibler divergence from the teacher, times the temperature's square (Hinton et al., 2015).
-fn distillation(logits: &[f32], teacher: &[&[f32]], temperature: f32) -> (f64, Vec<f32>) {
-    let softened = |logits: &[f32]| softmax(&Vec::from_iter(logits.iter().map(|logit| logit / temperature)));
+fn distillation(task: TaskType, logits: &[f32], teacher: &[&[f32]], temperature: f32) -> (f64, Vec<f32>) {
+    let softened =
+        |logits: &[f32]| task.probabilities(&Vec::from_iter(logits.iter().map(|logit| logit / temperature)));
     let scale = f64::from(temperature) / teacher.len() as f64;
     let mut divergence = 0.0;
     let mut gradient = Vec::new();
     for (own, theirs) in logits.chunks(logits.len() / teacher.len()).zip(teacher) {
-        for (own, theirs) in softened(own).into_iter().zip(softened(theirs)) {
+        let (own, theirs) = (softened(own), softened(theirs));
+        for (own, theirs) in task.questions(&own).concat().into_iter().zip(task.questions(&theirs).concat()) {
             divergence +=
                 if theirs > 0.0 { theirs * (theirs / own.max(f64::MIN_POSITIVE)).ln() } else { 0.0 };
-            gradient.push((scale * (own - theirs)) as f32);
         }
+        gradient.extend(own.iter().zip(theirs).map(|(own, theirs)| (scale * (own - theirs)) as f32));
     }
     (divergence * scale * f64::from(temperature), gradient)
 }
 
 /// The supervised contrastive loss on cosines (Khosla et al., 2020). Each text that has others of its class in the
 /// batch is to pick those out from the rest.
-fn contrast(mut embeddings: Vec<f32>, labels: &[usize], temperature: f64) -> (f64, Vec<f32>) {
+fn contrast(mut embeddings: Vec<f32>, labels: &[&Labels], temperature: f64) -> (f64, Vec<f32>) {
     let width = embeddings.len() / labels.len();
     let scales = to_unit_length(&mut embeddings, width);
     let row = |text: usize| &embeddings[text * width..][..width];
@@ -194,6 +198,7 @@ mod tests {
     use serde::Deserialize;
 
     use super::*;
+    use crate::maths::stats::one_each;
     use crate::maths::stats::testing::{assert_close, section};
     use crate::model::Text;
     use crate::model::testing::assert_all_close;
@@ -219,8 +224,11 @@ mod tests {
         }));
         let windows = &Vec::from_iter(texts.iter().flat_map(Text::windows));
         for (name, objective) in [
-            ("contrast", Objective::Contrast { labels: &labels, temperature: 0.1 }),
-            ("distillation", Objective::Teacher { logits: &logits, temperature: 2.0 }),
+            ("contrast", Objective::Contrast { labels: &one_each(&labels), temperature: 0.1 }),
+            (
+                "distillation",
+                Objective::Teacher { task: TaskType::OneClass, logits: &logits, temperature: 2.0 },
+            ),
         ] {
             let Case { outputs, loss, gradient } = section(REFERENCE, name);
             let with_last = |rows: &[f32], first: fn(&f32) -> f32, second: fn(&f32) -> f32| -> Vec<f32> {

@@ -4,11 +4,15 @@ use super::cpu::CpuTrainer;
 use super::epochs::{Trained, train_with};
 use super::loss::{Target, cross_entropy};
 use super::*;
+use crate::maths::stats::Labels;
+use crate::maths::stats::one_each;
 use crate::maths::stats::testing::assert_close;
+use crate::maths::task::TaskType;
 use crate::model::Activations;
 use crate::model::checkpoint::Embedding;
 use crate::model::onnx::Output;
 use crate::model::testing::{Published, SampleModel, assert_all_close, graph_outputs, outputs};
+use std::sync::LazyLock;
 
 type Make = fn(Network, Parameters) -> Result<Box<dyn Trainer>>;
 const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuTrainer::new(network, parameters)?));
@@ -22,7 +26,8 @@ const TRAINERS: &[Make] = &[
     BURN,
 ];
 
-const LABELS: [usize; 12] = [0, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 1];
+const CLASSES: [usize; 12] = [0, 1, 0, 1, 1, 1, 0, 0, 1, 0, 0, 1];
+static LABELS: LazyLock<Vec<Labels>> = LazyLock::new(|| one_each(&CLASSES));
 const CLASS_WEIGHTS: [f64; 2] = [0.25, 3.0];
 /// The hyperparameters of `tests/reference/model_reference.py`.
 const HYPERPARAMETERS: Hyperparameters = Hyperparameters {
@@ -52,7 +57,11 @@ fn fit(
     train_with(
         &TrainingJob {
             frozen,
-            objective: Objective::Classes { labels: &LABELS, weights: class_weights.as_deref() },
+            objective: Objective::Classes {
+                task: TaskType::OneClass,
+                labels: &LABELS,
+                weights: class_weights.as_deref(),
+            },
             ..job(sample_model, train)
         },
         hyperparameters,
@@ -68,7 +77,7 @@ fn job(sample_model: &SampleModel, train: usize) -> TrainingJob<'_> {
     TrainingJob {
         config: &sample_model.checkpoint.config,
         texts: &sample_model.texts,
-        objective: Objective::Classes { labels: &LABELS, weights: None },
+        objective: Objective::Classes { task: TaskType::OneClass, labels: &LABELS, weights: None },
         frozen: None,
         train: (0..train).collect(),
         validation: (train..sample_model.texts.len()).collect(),
@@ -176,10 +185,10 @@ fn every_objective_trains_alike_whole_and_in_pieces_with_either_trainer_on_texts
     let mut sample_model = SampleModel::tiny();
     sample_model.checkpoint.config.embedding = Some(Embedding { is_first_token: false, is_normalised: true });
     sample_model.texts.iter_mut().for_each(|text| text.window = 8);
-    let logits = LABELS.map(|class| vec![1.0, 2.0 * class as f32]);
+    let logits = CLASSES.map(|class| vec![1.0, 2.0 * class as f32]);
     for objective in [
-        Objective::Classes { labels: &LABELS, weights: Some(&CLASS_WEIGHTS) },
-        Objective::Teacher { logits: &logits, temperature: 2.0 },
+        Objective::Classes { task: TaskType::OneClass, labels: &LABELS, weights: Some(&CLASS_WEIGHTS) },
+        Objective::Teacher { task: TaskType::OneClass, logits: &logits, temperature: 2.0 },
         Objective::Contrast { labels: &LABELS, temperature: 0.1 },
     ] {
         let losses = |make: Make, piece_tokens| -> Vec<f32> {
@@ -257,8 +266,9 @@ fn training_stops_after_its_patience_and_keeps_the_best_epoch() {
     crate::model::Weights::save(&parameters, &dir.path().join("kept")).unwrap();
     let weights = &crate::model::Weights::open(dir.path(), &["kept"]).unwrap();
     let graph = crate::model::onnx::EncoderGraph { weights, ..sample_model.graph(Output::Logits) };
-    let targets: Vec<Target> = LABELS[8..].iter().map(|&class| Target { class, weight: 1.0 }).collect();
-    let loss = cross_entropy(&outputs(&graph, None, &sample_model.texts[8..], 1), &targets).0;
+    let targets: Vec<Target> = LABELS[8..].iter().map(|labels| Target { labels, weight: 1.0 }).collect();
+    let loss =
+        cross_entropy(TaskType::OneClass, &outputs(&graph, None, &sample_model.texts[8..], 1), &targets).0;
     assert_close("the kept weights' loss", loss, epochs[best].validation_loss.unwrap(), 1e-4);
 }
 

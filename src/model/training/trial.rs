@@ -6,6 +6,8 @@ use super::resume::Part;
 use super::{
     Arithmetic, Batch, Hyperparameters, Input, Loss, Network, Objective, initial_parameters, trainer,
 };
+use crate::maths::stats::Labels;
+use crate::maths::task::TaskType;
 use crate::model::encoder::Encoder;
 use crate::model::masks::Draws;
 use crate::model::sample_model::{SampleModel, relative_error};
@@ -61,7 +63,11 @@ fn step(sample_model: &SampleModel, device: Device, arithmetic: Arithmetic) -> R
     trainer.learn(
         &batch,
         &Loss {
-            objective: Objective::Classes { labels: &[0, 1, 1, 1], weights: None },
+            objective: Objective::Classes {
+                task: TaskType::OneClass,
+                labels: &[0, 1, 1, 1].map(Labels::one),
+                weights: None,
+            },
             windows: &Vec::from_iter(texts.iter().flat_map(|text| text.windows())),
         },
         Draws::new((0..texts.len()).map(|text| seed.at("text", text))),

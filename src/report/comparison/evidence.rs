@@ -21,9 +21,9 @@ pub fn paired(a: &Series, b: &Series) -> Vec<PairedFold> {
         Some(PairedFold {
             groups: a.groups.iter().map(|&group| group as usize).collect(),
             a: a.scores.clone(),
-            a_wrong: a.wrong.clone(),
+            a_wrong: a.wrong(),
             b: b.scores.clone(),
-            b_wrong: b.wrong.clone(),
+            b_wrong: b.wrong(),
         })
     };
     a.iter().filter_map(pair).collect()

@@ -7,7 +7,9 @@ use statrs::distribution::{ContinuousCDF, Normal};
 use super::evidence::Family;
 use crate::artifacts::tables::SeriesRow;
 use crate::artifacts::{Conclusion, FoldId};
+use crate::maths::stats::one_each;
 use crate::maths::stats::testing::{full_runs, simulated_share};
+use crate::maths::task::TaskType;
 use crate::maths::uncertainty::FreeScore;
 use crate::support::random::Rng;
 
@@ -84,7 +86,7 @@ impl World {
         let validation: Vec<Text> = draw(size).into_iter().step_by(size.div_ceil(25)).collect();
         let probs: Vec<Vec<f64>> = validation.iter().map(|text| text.probs.clone()).collect();
         let labels: Vec<usize> = validation.iter().map(|text| usize::from(text.wrong)).collect();
-        let choice = FreeScore::choose(&probs, &labels, self.classes);
+        let choice = FreeScore::choose(TaskType::OneClass, &probs, &one_each(&labels), self.classes);
 
         let rows: Vec<usize> =
             (0..size).flat_map(|row| vec![row; rng.random_range(1..=self.repeats)]).collect();
@@ -94,9 +96,11 @@ impl World {
             fold: FoldId(fold),
             groups: rows.iter().map(|row| (fold * size + row) as u32).collect(),
             scores: rows.iter().map(|&row| scores[row]).collect(),
-            wrong: rows.iter().map(|&row| texts[row].wrong).collect(),
+            losses: rows.iter().map(|&row| texts[row].wrong.into()).collect(),
         };
-        let free = |score: FreeScore| series(texts.iter().map(|text| score.of(&text.probs)).collect());
+        let free = |score: &FreeScore| {
+            series(texts.iter().map(|text| score.of(TaskType::OneClass, &text.probs)).collect())
+        };
         let other = |index: usize| {
             let gain = if index == 0 { self.gain } else { 0.0 };
             let own_shift = shift(self.auroc + gain + self.retraining * normal(rng));
@@ -107,8 +111,8 @@ impl World {
             series(texts.iter().map(doubt).collect())
         };
         [
-            vec![free(choice.best)],
-            choice.candidates.iter().map(|&(_, candidate)| free(candidate)).collect(),
+            vec![free(&choice.best)],
+            choice.candidates.iter().map(|(_, candidate)| free(candidate)).collect(),
             (0..self.scores).map(other).collect(),
         ]
     }

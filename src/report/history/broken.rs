@@ -6,8 +6,10 @@ use minijinja::context;
 
 use super::record::Record;
 use super::words::started;
+use crate::input::text::loose;
+use crate::maths::stats::Labels;
 use crate::report::grid::{Grid, line};
-use crate::report::nights::Shared;
+use crate::report::nights::{Shared, TestText};
 use crate::report::page::page;
 use crate::report::{percent, places, quoted};
 use crate::support::error::some_of;
@@ -22,6 +24,7 @@ pub struct Broken {
     classes: IndexMap<String, Counts>,
     /// The cells of each broken text, in the order of their classes.
     texts: Vec<Vec<String>>,
+    fixed: usize,
 }
 
 #[derive(Default)]
@@ -37,22 +40,33 @@ impl Broken {
     pub fn of(classifiers: &[Shared]) -> Result<Option<Self>> {
         let mut classes: IndexMap<String, Counts> = IndexMap::new();
         let mut texts = Vec::new();
+        let mut fixed = 0;
         for shared in classifiers {
             let later = shared.sides[1];
             let places = places(&later.corpus)?;
             let may_quote = later.run.stages.values().all(|stage| stage["settings"]["errors"] != 0);
             let name = if classifiers.len() > 1 { later.name.as_str() } else { "" };
             for ([before, after], text) in shared.pairs.iter().zip(&shared.texts) {
-                let counts = classes.entry(after.label.clone()).or_default();
-                counts.texts += 1;
-                counts.right_before += usize::from(before.predicted == before.label);
-                counts.broken += usize::from(text.is_right_only_in(0));
-                counts.fixed += usize::from(text.is_right_only_in(1));
+                for class in &after.label_names {
+                    let is_found =
+                        |text: &TestText| text.predicted_names.iter().any(|name| loose(name) == loose(class));
+                    let counts = classes.entry(class.clone()).or_default();
+                    counts.texts += 1;
+                    counts.right_before += usize::from(is_found(before));
+                    counts.broken += usize::from(is_found(before) && !is_found(after));
+                    counts.fixed += usize::from(!is_found(before) && is_found(after));
+                }
+                fixed += usize::from(text.is_right_only_in(1));
                 if text.is_right_only_in(0) {
                     let quote = if may_quote { quoted(&after.text) } else { String::new() };
                     texts.push(line(
                         &places[after.id],
-                        [after.label.clone(), after.predicted.clone(), name.into(), quote],
+                        [
+                            Labels::shown(&after.label).into(),
+                            Labels::shown(&after.predicted).into(),
+                            name.into(),
+                            quote,
+                        ],
                     ));
                 }
             }
@@ -61,11 +75,11 @@ impl Broken {
         texts.sort_by_cached_key(|cells| classes.get_index_of(&cells[1]));
         let since =
             classifiers.first().filter(|_| !classes.is_empty()).map(|shared| shared.sides[0].run.id.clone());
-        Ok(since.map(|since| Self { since, classes, texts }))
+        Ok(since.map(|since| Self { since, classes, texts, fixed }))
     }
 
     pub fn summary(&self) -> String {
-        let fixed: usize = self.classes.values().map(|counts| counts.fixed).sum();
+        let fixed = self.fixed;
         let losers =
             self.classes.iter().filter(|(_, counts)| counts.broken > counts.fixed).take(CLASSES_NAMED);
         let losers = Vec::from_iter(losers.map(|(class, _)| class));

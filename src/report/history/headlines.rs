@@ -1,13 +1,13 @@
 //! A run's headline figures, from its predictions, scores and metrics, so that any release's run has them.
 
 use anyhow::Result;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{self, LexicalMetricRow, MetricRow, RuleRow, Table};
 use crate::artifacts::{FoldId, Unit};
 use crate::engine::runs::Run;
-use crate::maths::stats::{ClassCounts, Gain, Metric, Outcome, PairedFold, Share, bootstrap};
+use crate::maths::stats::{Figure, Gain, Metric, Outcome, PairedFold, Scope, Share, bootstrap};
 use crate::maths::uncertainty::{FREE, SOFTMAX};
 use crate::report::nights::{TestText, Tested};
 use crate::support::random::{SEED, Seed};
@@ -16,12 +16,17 @@ const RESAMPLES: usize = 399;
 
 /// Each headline's metric, its heading in everyday words, and what it means. `DecidedByFreeScore` is what `decided`
 /// means in a record of format 1.
-pub const HEADLINES: [(Metric, &str, &str); 7] = [
+pub const HEADLINES: [(Metric, &str, &str); 8] = [
     (Metric::Accuracy, "Accuracy", "The share of test texts that the single model predicts right."),
     (
         Metric::BalancedAccuracy,
         "Mean recall",
         "The share of a class's texts that are found, averaged over the classes.",
+    ),
+    (
+        Metric::MacroF1,
+        "Macro F1",
+        "Each label's F1, which is low if it is often missed or wrongly given, averaged over the labels.",
     ),
     (
         Metric::Auroc,
@@ -61,11 +66,17 @@ type Estimate = Option<(f64, Option<(f64, f64)>)>;
 pub fn headlines(run: &Run, classifiers: &[Tested]) -> Result<Vec<Headline>> {
     let mut all = Vec::new();
     for tested in classifiers {
-        let outcome = |text: &TestText| Outcome { group: text.group, is_right: text.label == text.predicted };
+        let outcome = |text: &TestText| Outcome::of_match(text.group, text.label == text.predicted);
         let outcomes = Vec::from_iter(tested.texts.iter().map(outcome));
         let [decided, error] = of_rule(tested)?;
-        let estimates = [of_share(&outcomes), mean_recall(tested), free_auroc(tested)?, decided, error];
-        for ((metric, ..), estimate) in HEADLINES.into_iter().zip(estimates) {
+        let estimates = [
+            (Metric::Accuracy, of_share(&outcomes)),
+            (tested.task.about().over_classes, over_classes(tested)),
+            (Metric::Auroc, free_auroc(tested)?),
+            (Metric::Decided, decided),
+            (Metric::DecidedError, error),
+        ];
+        for (metric, estimate) in estimates {
             let subject = if classifiers.len() > 1 { tested.name.clone() } else { "the classifier".into() };
             all.extend(estimate.map(|(value, interval)| Headline { metric, subject, value, interval }));
         }
@@ -85,16 +96,15 @@ fn of_share(outcomes: &[Outcome]) -> Estimate {
     Share::of(outcomes).map(|share| (share.value(), Some(share.interval())))
 }
 
-fn mean_recall(tested: &Tested) -> Estimate {
-    let mut classes: IndexSet<&String> = tested.texts.iter().map(|text| &text.label).collect();
-    let mut groups: IndexMap<usize, Vec<(usize, usize)>> = IndexMap::new();
-    for text in &tested.texts {
-        let [label, predicted] = [&text.label, &text.predicted].map(|class| classes.insert_full(class).0);
-        groups.entry(text.group).or_default().push((label, predicted));
+fn over_classes(tested: &Tested) -> Estimate {
+    let figure = Figure::of_metric(tested.task.about().over_classes, Scope::Macro)?;
+    let mut groups: IndexMap<usize, Vec<_>> = IndexMap::new();
+    for (text, answer) in tested.texts.iter().zip(tested.answers()) {
+        groups.entry(text.group).or_default().push(answer);
     }
     let of_groups = |drawn: &[usize]| {
-        let texts = drawn.iter().flat_map(|&group| &groups[group]).copied();
-        Ok(ClassCounts::balanced_accuracy(&ClassCounts::of(classes.len(), texts)))
+        let texts = drawn.iter().flat_map(|&group| &groups[group]);
+        figure.of(tested.classes.len(), texts.map(|(labels, answer)| (labels, answer, 1)))
     };
     let resampled = bootstrap(groups.len(), RESAMPLES, Seed::new(SEED), of_groups);
     let value = of_groups(&Vec::from_iter(0..groups.len())).ok()?;

@@ -185,7 +185,7 @@ impl Record {
             let (shared, notes) = Shared::all(&before, &later);
             let watched = watched_figures(&shared);
             let telling = Vec::from_iter(
-                watched.iter().map(|[accuracy, mean_recall]| PairedFigure::telling(accuracy, mean_recall)),
+                watched.iter().map(|[accuracy, over_classes]| PairedFigure::telling(accuracy, over_classes)),
             );
             self.compare(&shared, &telling, notes);
             self.drop = Drop::found(&good.id, &run.id, &telling);
@@ -236,10 +236,10 @@ impl Record {
     }
 }
 
-/// Each classifier's accuracy and mean recall.
+/// Each classifier's accuracy, and its figure over the classes.
 fn watched_figures(classifiers: &[Shared]) -> Vec<[PairedFigure; 2]> {
     let of_one = |shared: &Shared| {
-        [Metric::Accuracy, Metric::BalancedAccuracy]
+        [Metric::Accuracy, shared.sides[1].task.about().over_classes]
             .map(|metric| shared.of_classifier(metric, None, RESAMPLES))
     };
     classifiers.iter().map(of_one).collect()

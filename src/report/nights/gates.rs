@@ -6,13 +6,13 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 
-use super::paired::{PairedFigure, RESAMPLES, figure_of};
+use super::paired::{PairedFigure, RESAMPLES};
 use super::shared::Shared;
-use super::tested::{TestText, Tested};
+use super::tested::Tested;
 use crate::engine::pipeline::{Document, Gate};
 use crate::engine::runs::{self, Run, Subject, describe, figures};
 use crate::input::text::loose;
-use crate::maths::stats::{Answer, Metric};
+use crate::maths::stats::{Figure, Metric, Scope};
 use crate::report::p_clause;
 use crate::support::error::suggest;
 use crate::support::files;
@@ -105,11 +105,9 @@ impl<'a> Measured<'a> {
 }
 
 fn class_figure(tested: &Tested, metric: Metric, class: usize) -> Option<f64> {
-    let index = |name: &String| tested.classes.iter().position(|own| own == name).unwrap_or_default();
-    let answer = |text: &TestText| {
-        (index(&text.label), Answer { predicted: index(&text.predicted), loss: text.loss }, 1)
-    };
-    figure_of(metric, Some(class))?.of(tested.classes.len(), tested.texts.iter().map(answer)).ok()
+    let answers = tested.answers();
+    let figure = Figure::of_metric(metric, Scope::Class(class))?;
+    figure.of(tested.classes.len(), answers.iter().map(|(labels, answer)| (labels, answer, 1))).ok()
 }
 
 /// The faults that the two runs' own figures show.

@@ -9,9 +9,10 @@ use super::shared::{ChangedText, Shared};
 use super::tested::{Ranked, TestText, Tested};
 use crate::engine::describe_value;
 use crate::engine::runs::Run;
+use crate::maths::stats::Scope;
 use crate::maths::stats::{Change, Figure, Gain, Metric, PairedFold, PairedText, auroc, paired_change};
 use crate::maths::uncertainty::{FREE, SOFTMAX};
-use crate::report::{p_clause, percent, resampled_p};
+use crate::report::{in_a_sentence, p_clause, resampled_p, shown};
 use crate::support::random::{SEED, Seed};
 
 pub const LEVEL: f64 = 0.05;
@@ -56,13 +57,13 @@ impl PairedFigure {
         self.is_worse(LEVEL) == Some(true)
     }
 
-    /// Of a classifier's accuracy and mean recall, the one to judge a run by. Accuracy can hold, or even rise, while a
+    /// Of a classifier's accuracy and its figure over the classes, the one to judge a run by. Accuracy can hold, or even rise, while a
     /// rare class is lost.
-    pub fn telling<'a>(accuracy: &'a Self, mean_recall: &'a Self) -> &'a Self {
-        if mean_recall.has_dropped() && !accuracy.has_dropped() { mean_recall } else { accuracy }
+    pub fn telling<'a>(accuracy: &'a Self, over_classes: &'a Self) -> &'a Self {
+        if over_classes.has_dropped() && !accuracy.has_dropped() { over_classes } else { accuracy }
     }
 
-    /// What a change in accuracy or mean recall shows, in a word or two and then in a clause.
+    /// What a change in one of those shows, in a word or two and then in a clause.
     pub fn reading(&self) -> (&'static str, String) {
         if let Some(reason) = self.reason.filter(|_| self.p_value.is_none()) {
             return ("Not comparable", format!("{reason}."));
@@ -72,9 +73,11 @@ impl PairedFigure {
             Some(false) => "Better",
             None => "Within noise",
         };
-        let [before, after] = [self.a, self.b].map(percent);
-        let name =
-            if self.metric == Metric::BalancedAccuracy { "mean recall over the classes" } else { "accuracy" };
+        let [before, after] = [self.a, self.b].map(|value| shown(self.metric, value));
+        let name = match self.metric {
+            Metric::BalancedAccuracy => "mean recall over the classes".into(),
+            metric => in_a_sentence(metric),
+        };
         let texts = self.n;
         let p = p_clause(&self.shown_p());
         (
@@ -95,25 +98,13 @@ pub fn shown_value(value: &Value) -> String {
     }
 }
 
-/// The classifier's metrics that can be paired. A class narrows precision, recall or F1 to itself.
-pub fn figure_of(metric: Metric, class: Option<usize>) -> Option<Figure> {
-    Some(match metric {
-        Metric::Accuracy => Figure::Accuracy,
-        Metric::Precision => Figure::Precision(class),
-        Metric::Recall => Figure::Recall(class),
-        Metric::F1 => Figure::F1(class),
-        Metric::BalancedAccuracy => Figure::BalancedAccuracy,
-        Metric::Nll => Figure::Nll,
-        _ => return None,
-    })
-}
-
 impl Shared<'_> {
+    /// A class narrows precision, recall or F1 to itself.
     pub fn of_classifier(&self, metric: Metric, class: Option<usize>, resamples: usize) -> PairedFigure {
-        let figure = figure_of(metric, class);
-        let counts =
-            |text: &&PairedText| !matches!(figure, Some(Figure::Recall(Some(class))) if class != text.label);
-        let texts: Vec<PairedText> = self.texts.iter().filter(counts).copied().collect();
+        let overall = self.sides[1].task.overall_scope(self.class_count());
+        let figure = Figure::of_metric(metric, class.map_or(overall, Scope::Class));
+        let counts = |text: &&PairedText| !matches!(figure, Some(Figure::Recall(Scope::Class(class))) if !text.labels.has(class));
+        let texts: Vec<PairedText> = self.texts.iter().filter(counts).cloned().collect();
         let change = match figure {
             None => Err("the metric cannot be paired"),
             Some(_) if texts.is_empty() => Err(NO_TEXTS),
@@ -198,8 +189,11 @@ impl PairedRuns {
         let (classifiers, notes) = Shared::all(&earlier, &later);
         let mut runs = Self { notes, ..Self::default() };
         for shared in classifiers {
+            let about = shared.sides[1].task.about();
+            let f1 =
+                if about.further_metrics.contains(&Metric::MicroF1) { Metric::MicroF1 } else { Metric::F1 };
             runs.paired.par_extend(
-                [Metric::Accuracy, Metric::BalancedAccuracy, Metric::F1, Metric::Nll]
+                [Metric::Accuracy, about.over_classes, f1, Metric::Nll]
                     .into_par_iter()
                     .map(|metric| shared.of_classifier(metric, None, RESAMPLES)),
             );

@@ -1,12 +1,13 @@
 //! The texts that two runs both tested, matched by their content.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
 
 use indexmap::IndexSet;
 use serde::Serialize;
 
 use super::tested::{TestText, Tested};
 use crate::input::text::loose;
+use crate::maths::stats::Labels;
 use crate::maths::stats::{Answer, PairedText};
 use crate::support::components::components;
 use crate::support::error::some_of;
@@ -61,16 +62,17 @@ impl<'a> Shared<'a> {
             |text: &'a TestText| if by_id { text.source_id.as_deref() } else { Some(text.text.as_str()) };
         let content = |text| content(text).filter(|content| !content.is_empty());
 
-        let mut waiting: HashMap<(&str, String), VecDeque<&TestText>> = HashMap::new();
+        let labelled = |text: &TestText| BTreeSet::from_iter(text.label_names.iter().map(|name| loose(name)));
+        let mut waiting: HashMap<(&str, BTreeSet<String>), VecDeque<&TestText>> = HashMap::new();
         for text in &a.texts {
             content(text)
                 .into_iter()
-                .for_each(|own| waiting.entry((own, loose(&text.label))).or_default().push_back(text));
+                .for_each(|own| waiting.entry((own, labelled(text))).or_default().push_back(text));
         }
         let mut pairs = Vec::new();
         let mut unmatched = Vec::new();
         for text in &b.texts {
-            match content(text).and_then(|own| waiting.get_mut(&(own, loose(&text.label)))?.pop_front()) {
+            match content(text).and_then(|own| waiting.get_mut(&(own, labelled(text)))?.pop_front()) {
                 Some(earlier) => pairs.push([earlier, text]),
                 None => unmatched.extend(content(text)),
             }
@@ -81,13 +83,16 @@ impl<'a> Shared<'a> {
 
         let classes: IndexSet<String> =
             b.classes.iter().chain(&a.classes).map(|class| loose(class)).collect();
-        let index = |class: &str| classes.get_index_of(&loose(class)).unwrap_or_default();
+        let positions = |names: &[String]| {
+            Labels::from_iter(names.iter().filter_map(|name| classes.get_index_of(&loose(name))))
+        };
         // Texts that either run holds together are not independent.
         let groups = components(pairs.iter().map(|pair| [0, 1].map(|side| (side, pair[side].group))));
         let paired = |(pair, group): (&[&TestText; 2], usize)| PairedText {
             group,
-            label: index(&pair[1].label),
-            answers: pair.map(|text| Answer { predicted: index(&text.predicted), loss: text.loss }),
+            labels: positions(&pair[1].label_names),
+            answers: pair
+                .map(|text| Answer { predicted: positions(&text.predicted_names), log_loss: text.log_loss }),
         };
         let texts = pairs.iter().zip(groups).map(paired).collect();
         let mut shared = Self { sides, classes, pairs, texts, notes: Vec::new() };
@@ -98,6 +103,11 @@ impl<'a> Shared<'a> {
     fn explain(&mut self, by_id: bool, relabelled: usize) {
         if by_id {
             self.notes.push("The texts are matched by `id`, since a run's tables have no `text`.".into());
+        }
+        let [before, after] = self.sides.map(|side| side.task.about().title);
+        if before != after {
+            self.notes
+                .push(format!("The task changed from {before} to {after}, so the log losses are not alike."));
         }
         if relabelled > 0 {
             self.notes.push(format!("Left out: {relabelled} texts whose label changed."));

@@ -9,7 +9,10 @@ use indexmap::IndexMap;
 use crate::artifacts::tables::{self, ExampleRow, PredictionRow, ScoreRow, Table};
 use crate::artifacts::{Examples, FoldId, Role, TextId};
 use crate::engine::runs::{Part, Run};
-use crate::maths::stats::{log_loss, unit_ranks};
+use crate::maths::stats::Answer;
+use crate::maths::stats::Labels;
+use crate::maths::stats::unit_ranks;
+use crate::maths::task::TaskType;
 use crate::support::error::bad_input;
 
 pub struct TestText {
@@ -20,9 +23,12 @@ pub struct TestText {
     /// The id that the user's file gives it, if any.
     pub source_id: Option<String>,
     pub group: usize,
+    /// As the tables spell them, and then name by name.
     pub label: String,
     pub predicted: String,
-    pub loss: f64,
+    pub label_names: Vec<String>,
+    pub predicted_names: Vec<String>,
+    pub log_loss: f64,
 }
 
 /// One classifier of a run, over all its folds. A run has several if a `matrix` or a second stage makes them.
@@ -33,6 +39,7 @@ pub struct Tested<'a> {
     pub name: String,
     /// The file of its corpus's `examples`.
     pub corpus: PathBuf,
+    pub task: TaskType,
     pub classes: Vec<String>,
     /// By id, and then by fold.
     pub texts: Vec<TestText>,
@@ -76,22 +83,35 @@ impl<'a> Tested<'a> {
         let examples: Vec<ExampleRow> = tables::stream_file(&corpus, None)?.collect::<Result<_>>()?;
         let source_ids = tables::named_column(&corpus, Examples::SOURCE_ID)?;
 
-        let mut classes: BTreeMap<usize, String> =
-            examples.iter().filter_map(|row| row.label_index.zip(row.label.clone())).collect();
+        let mut task = TaskType::default();
+        let mut classes: BTreeMap<usize, String> = BTreeMap::new();
+        let mut learn_names = |labels: &Labels, cell: &str| {
+            // One name may hold the joiner, if it is a text's only class.
+            let names = Vec::from_iter(cell.splitn(labels.iter().len(), Labels::JOINER).map(String::from));
+            for (class, name) in labels.iter().zip(&names) {
+                classes.entry(class).or_insert_with(|| name.clone());
+            }
+            names
+        };
+        let of_example = |row: &ExampleRow| {
+            learn_names(&row.labels().unwrap_or_default(), row.label.as_deref().unwrap_or_default())
+        };
+        let label_names = Vec::from_iter(examples.iter().map(of_example));
         let mut texts = Vec::new();
         for part in &parts {
             for row in tables::stream_file::<PredictionRow>(&part.path, Some(vec![Role::Test]))? {
                 let row = row?;
                 let answer = row.answer();
+                task = row.task();
                 let PredictionRow { id, fold, member, probs, predicted, .. } = row;
                 if member != 0 {
                     continue;
                 }
                 let example = examples.get(id.0).ok_or_else(damaged)?;
-                let probability =
-                    example.label_index.and_then(|label| probs.get(label)).ok_or_else(damaged)?;
-                // A user's tables may predict a class that labels no text.
-                classes.entry(answer).or_insert_with(|| predicted.clone());
+                let labels = example
+                    .labels()
+                    .filter(|labels| labels.iter().all(|label| label < probs.len()))
+                    .ok_or_else(damaged)?;
                 texts.push(TestText {
                     id,
                     fold,
@@ -99,13 +119,27 @@ impl<'a> Tested<'a> {
                     source_id: source_ids.get(id.0).cloned(),
                     group: example.group,
                     label: example.label.clone().unwrap_or_default(),
+                    label_names: label_names[id.0].clone(),
+                    // A user's tables may predict a class that labels no text.
+                    predicted_names: learn_names(&answer, &predicted),
                     predicted,
-                    loss: log_loss(*probability),
+                    log_loss: task.log_loss(&probs, &labels),
                 });
             }
         }
         texts.sort_by_key(|text| (text.id, text.fold));
-        Ok(Self { run, parts, name, corpus, classes: classes.into_values().collect(), texts })
+        Ok(Self { run, parts, name, corpus, task, classes: classes.into_values().collect(), texts })
+    }
+
+    /// Each text's labels and answer, by their positions in `classes`.
+    pub fn answers(&self) -> Vec<(Labels, Answer)> {
+        let positions: HashMap<&String, usize> = self.classes.iter().zip(0..).collect();
+        let labels = |names: &[String]| {
+            Labels::from_iter(names.iter().filter_map(|name| positions.get(name).copied()))
+        };
+        let answer =
+            |text: &TestText| Answer { predicted: labels(&text.predicted_names), log_loss: text.log_loss };
+        self.texts.iter().map(|text| (labels(&text.label_names), answer(text))).collect()
     }
 
     /// The parts of a table that were made from its predictions.

@@ -5,7 +5,7 @@ use std::path::Path;
 use anyhow::Result;
 
 use super::BundleStage;
-use super::judged::{Judged, JudgedText, tally};
+use super::judged::{Judged, JudgedText};
 use super::material::Material;
 use crate::artifacts::tables::{DecisionRow, ExampleRow, RuleRow};
 use crate::artifacts::{Examples, FoldId, Role, Tokens, Unit};
@@ -15,7 +15,7 @@ use crate::deploy::bundle::manifest::{FORMAT, Manifest, SCORING};
 use crate::deploy::bundle::scoring::Scoring;
 use crate::deploy::bundle::thresholds::{Reference, Thresholds};
 use crate::engine::Task;
-use crate::maths::stats::{ClassCounts, fit_temperature};
+use crate::maths::stats::ClassCounts;
 use crate::maths::uncertainty::FreeScore;
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::{Classifier, KnownOutputs};
@@ -61,9 +61,9 @@ impl BundleStage {
         }
         task.one::<TextTokenizer>()?.save(dir)?;
 
-        let free = FreeScore::choose(&validation.probs, labels, fold.classes.len()).best;
+        let free = FreeScore::choose(fold.task, &validation.probs, labels, fold.classes.len()).best;
         let training = |visit: &mut dyn FnMut(&[f32], usize)| material.each_training(visit);
-        let scoring = Scoring::fit(&training, material.width, &self.candidates, free, validation)?;
+        let scoring = Scoring::fit(fold.task, &training, material.width, &self.candidates, free, validation)?;
         files::write(&dir.join(SCORING), serde_json::to_vec(&scoring)?)?;
 
         let hashed = |name: String| Ok((name.clone(), files::hash(&dir.join(name))?));
@@ -79,7 +79,7 @@ impl BundleStage {
             windows: limit.windows,
             latent: material.latent,
             precision: material.precision,
-            temperature: fit_temperature(&corrected, labels).ok(),
+            temperature: fold.task.fit_scaling(&corrected, labels).ok(),
             files: files::walk(dir)?.into_iter().map(hashed).collect::<Result<_>>()?,
             texts: undecided(),
             sentences: undecided(),
@@ -97,15 +97,19 @@ impl Fitted {
             .collect()
     }
 
-    /// The test texts of each class.
+    /// The test texts of each class, with that class right wherever it is found.
     pub fn by_class(&self) -> Vec<Tally> {
         let mut classes = vec![Vec::new(); self.bundle.manifest.classes.len()];
-        self.texts.tested().for_each(|row| classes[row.label].push(row));
-        classes.into_iter().map(tally).collect()
+        for row in self.texts.tested() {
+            for label in row.labels.iter() {
+                classes[label].push((&row.judgement, f64::from(!row.judgement.answer.has(label)), row.group));
+            }
+        }
+        classes.into_iter().map(|rows| Tally::of(rows.into_iter())).collect()
     }
 
     pub fn class_counts(&self) -> Vec<ClassCounts> {
-        let answers = self.texts.rows.iter().map(|row| (row.label, row.judgement.class));
+        let answers = self.texts.rows.iter().map(|row| (&row.labels, &row.judgement.answer));
         ClassCounts::of(self.bundle.manifest.classes.len(), answers)
     }
 
@@ -121,6 +125,7 @@ impl Fitted {
             too_long: judgement.too_long,
             decision: judgement.decision.to_string(),
             correct: !row.is_wrong(),
+            loss: row.loss,
         })
     }
 }

@@ -11,20 +11,23 @@ use crate::deploy::bundle::thresholds::{Reference, Thresholds};
 use crate::deploy::bundle::{Bundle, Judgement};
 use crate::deploy::prose;
 use crate::maths::rule::{HeldOut, deciding_as_many};
+use crate::maths::stats::Labels;
 use crate::stages::shared::rule::{Answers, FittedRule, Request};
 
 /// A text, or one of its sentences, which has the text's id, role, label and group.
 pub struct JudgedText {
     pub id: TextId,
     pub role: Role,
-    pub label: usize,
+    pub labels: Labels,
+    /// Of the judgement's answer.
+    pub loss: f64,
     pub group: usize,
     pub judgement: Judgement,
 }
 
 impl JudgedText {
     pub fn is_wrong(&self) -> bool {
-        self.judgement.class != self.label
+        self.loss > 0.0
     }
 }
 
@@ -57,7 +60,8 @@ impl Judged {
         let row = |(&ExampleRow { id, group, .. }, judgement): (&ExampleRow, Judgement)| JudgedText {
             id,
             role: fold.roles[id],
-            label: fold.labels[id],
+            labels: fold.labels[id].clone(),
+            loss: fold.task.loss(&fold.labels[id], &judgement.answer),
             group,
             judgement,
         };
@@ -109,13 +113,13 @@ impl Judged {
 }
 
 pub fn tally<'a>(rows: impl IntoIterator<Item = &'a JudgedText>) -> Tally {
-    Tally::of(rows.into_iter().map(|row| (&row.judgement, row.is_wrong(), row.group)))
+    Tally::of(rows.into_iter().map(|row| (&row.judgement, row.loss, row.group)))
 }
 
 fn answers(rows: &[JudgedText]) -> Answers {
     Answers::of(rows.iter().map(|row| {
         let Judgement { class, uncertainty, out_of_domain, too_long, .. } = row.judgement;
         let uncertainty = if out_of_domain || too_long { f64::INFINITY } else { uncertainty };
-        (row.role, HeldOut { predicted: class, uncertainty, wrong: row.is_wrong(), group: row.group })
+        (row.role, HeldOut { predicted: class, uncertainty, loss: row.loss, group: row.group })
     }))
 }

@@ -9,7 +9,7 @@ use crate::artifacts::tables::LatentRow;
 use crate::artifacts::{Fold, Latents, Role, Tokens, single_model};
 use crate::deploy::bundle::scoring::Validation;
 use crate::engine::Task;
-use crate::maths::stats::argmax;
+use crate::maths::stats::Labels;
 use crate::model::onnx::Precision;
 use crate::model::{Classifier, Latent, Reader, Text};
 use crate::stages::shared::runtime_options;
@@ -25,8 +25,8 @@ pub struct Material {
     /// The values in a latent; 0 without one.
     pub width: usize,
     pub validation: Validation,
-    /// The validation rows' classes.
-    pub labels: Vec<usize>,
+    /// The validation rows'.
+    pub labels: Vec<Labels>,
     training: Training,
 }
 
@@ -63,10 +63,10 @@ impl Material {
             latent: first.map(latent).transpose().context("the latents name no pooling")?,
             validation: Validation {
                 probs: predictions.iter().map(|row| row.answer_probs().clone()).collect(),
-                wrong: predictions.iter().map(|row| row.correct == Some(false)).collect(),
+                losses: predictions.iter().map(|row| row.loss.unwrap_or_default()).collect(),
                 latents: predictions.iter().filter_map(|row| held.get(&row.id)).flatten().copied().collect(),
             },
-            labels: predictions.iter().map(|row| fold.labels[row.id]).collect(),
+            labels: predictions.iter().map(|row| fold.labels[row.id].clone()).collect(),
             training: Training::Stored(latents),
             fold,
         })
@@ -84,14 +84,21 @@ impl Material {
         let reader = Reader::open(Classifier::open(&classifier)?, latent, precision, runtime_options(task))?;
         let read = |role: Option<Role>| {
             let texts = task.one::<Tokens>()?.texts(|id| Some(fold.roles[id]) == role)?;
-            let labels: Vec<usize> = texts.iter().map(|text| fold.labels[text.id]).collect();
+            let ids = Vec::from_iter(texts.iter().map(|text| text.id));
             let texts: Vec<Text> =
                 texts.into_iter().enumerate().map(|(id, text)| Text { id, ..text }).collect();
-            anyhow::Ok((reader.read(&texts)?, labels))
+            anyhow::Ok((reader.read(&texts)?, ids))
         };
-        let ((_, training), classes) = read(latent.and(Some(Role::Train)))?;
-        let ((probs, latents), labels) = read(Some(Role::Validation))?;
-        let wrong = probs.iter().zip(&labels).map(|(probs, &label)| argmax(probs) != label).collect();
+        let ((_, training), ids) = read(latent.and(Some(Role::Train)))?;
+        let of_all = fold.latent_classes();
+        let classes = Vec::from_iter(ids.into_iter().map(|id| of_all[id]));
+        let ((probs, latents), ids) = read(Some(Role::Validation))?;
+        let labels = Vec::from_iter(ids.into_iter().map(|id| fold.labels[id].clone()));
+        let losses = probs
+            .iter()
+            .zip(&labels)
+            .map(|(probs, labels)| fold.task.loss(labels, &fold.task.answer(probs)))
+            .collect();
         Ok(Self {
             files,
             precision,
@@ -99,7 +106,7 @@ impl Material {
             fold,
             latent,
             width: training.len() / classes.len().max(1),
-            validation: Validation { probs, wrong, latents },
+            validation: Validation { probs, losses, latents },
             labels,
             training: Training::Computed(training, classes),
         })
@@ -109,7 +116,8 @@ impl Material {
     pub fn each_training(&self, visit: &mut dyn FnMut(&[f32], usize)) -> Result<()> {
         match &self.training {
             Training::Stored(latents) => {
-                latents.iter().try_for_each(|latents| latents.training(|id| self.fold.labels[id])(visit))
+                let classes = self.fold.latent_classes();
+                latents.iter().try_for_each(|latents| latents.training(|id| classes[id])(visit))
             }
             Training::Computed(latents, classes) => {
                 latents

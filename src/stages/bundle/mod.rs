@@ -116,7 +116,7 @@ impl Stage for BundleStage {
             setup.axes.get("member").is_none_or(|member| member == 0),
             "a bundle holds the single model, so add `member: [0]` to the stage's `matrix`"
         );
-        self.targets().check()?;
+        self.targets().check(setup.facts.task.unwrap_or_default())?;
         let share = self.domain_share;
         require!(
             0.0 < share && share <= 1.0,
@@ -137,7 +137,8 @@ impl Stage for BundleStage {
         let final_model = task.optional::<FinalModel>()?;
         let material = Material::of_fold(task)?;
         let classes = &material.fold.classes;
-        let request = Request::new(Some(index), classes, (Self::KIND, &self.targets()), true)?;
+        let request =
+            Request::new(Some(index), (material.fold.task, classes), (Self::KIND, &self.targets()), true)?;
         // The fold's own model is always measured, since a final model has no test rows.
         let rounded = self.rounded(task, &material)?;
         let mut measured = self.fit(task, &material, &request, &dir)?;
@@ -240,7 +241,11 @@ impl BundleStage {
             rows: [0; 3],
             domain_share: self.domain_share,
             rules,
-            warnings: class_warnings(&measured.bundle.manifest.classes, &measured.class_counts()),
+            warnings: class_warnings(
+                measured.bundle.task(),
+                &measured.bundle.manifest.classes,
+                &measured.class_counts(),
+            ),
             cost: None,
             distilled: None,
             texts: tally(measured.texts.tested()),

@@ -118,11 +118,17 @@ impl CorpusStage {
     fn correct(&self, corpus: &mut Corpus) -> Result<Option<Corrections>> {
         let Some(path) = &self.corrections else { return Ok(None) };
         let texts =
-            corpus.examples.iter().map(|example| Labelled { text: &example.text, class: example.label });
+            corpus.examples.iter().map(|example| Labelled { text: &example.text, labels: &example.labels });
         let encoding = self.corrections_encoding.clone();
         let numbers = corpus.class_numbers.as_deref().unwrap_or_default();
-        let corrections = read_corrections(path, encoding, &Vec::from_iter(texts), &corpus.classes, numbers)?;
-        corrections.classes.iter().for_each(|&(id, class)| corpus.examples[id].label = class);
+        let corrections = read_corrections(
+            path,
+            encoding,
+            &Vec::from_iter(texts),
+            (corpus.task, &corpus.classes),
+            numbers,
+        )?;
+        corrections.labels.iter().for_each(|(id, labels)| corpus.examples[*id].labels = labels.clone());
         Ok(Some(corrections))
     }
 
@@ -182,6 +188,7 @@ impl Stage for CorpusStage {
             Some(numbers) => numbers.iter().copied().eq(classes),
             None => classes.map(|class| class.to_string()).eq(corpus.classes.iter().cloned()),
         };
+        setup.facts.task = Some(corpus.task);
         setup.facts.groups = Some(corpus.groups());
         setup.facts.texts = Some(corpus.examples.len());
         Ok(())
@@ -196,15 +203,20 @@ impl Stage for CorpusStage {
             .filter(|_| self.unlabelled.is_none())
             .into_iter()
             .for_each(|warning| task.note(warning));
-        let row = |(id, example): (usize, &Example)| ExampleRow {
-            id: TextId(id),
-            corpus: self.name.clone().unwrap_or_else(|| "corpus".into()),
-            text: example.text.clone(),
-            label: Some(corpus.classes[example.label].clone()),
-            label_index: Some(example.label),
-            group: example.group,
-            pair: example.pair,
-            source_row: example.row,
+        let row = |(id, example): (usize, &Example)| {
+            let mut row = ExampleRow {
+                id: TextId(id),
+                corpus: self.name.clone().unwrap_or_else(|| "corpus".into()),
+                text: example.text.clone(),
+                label: None,
+                label_index: None,
+                label_indices: None,
+                group: example.group,
+                pair: example.pair,
+                source_row: example.row,
+            };
+            row.set_labels(corpus.task, &example.labels, &corpus.classes);
+            row
         };
         let rows: Vec<ExampleRow> = corpus.examples.iter().enumerate().map(row).collect();
         let column = |(index, name): (usize, String)| {

@@ -15,10 +15,16 @@ use crate::artifacts::{
 use crate::engine::Task;
 use crate::input::corpus::{FILE_COLUMN, ROLE_COLUMN, threshold_rule};
 use crate::maths::ngrams::Ngrams;
+use crate::maths::stats::Labels;
+use crate::maths::stats::Metric;
 use crate::maths::stats::{self, Figure, PairedText, Pairs, holm, wilson};
+use crate::maths::task::TaskType;
+use crate::stages::shared::contest::FEWEST_VALIDATION_ROWS;
 use crate::support::random::Seed;
 
 const RESAMPLES: usize = 4000;
+/// Of a cross-validation.
+const PARTS: u32 = 3;
 /// A column of numbers with more values than this is cut into as many bins, or four for each class.
 const BINS: usize = 20;
 
@@ -26,11 +32,14 @@ const BINS: usize = 20;
 struct Split {
     fold: usize,
     train: Vec<usize>,
+    validation: Vec<usize>,
     test: Vec<usize>,
 }
 
 struct Learning<'a> {
-    labels: Vec<usize>,
+    task: TaskType,
+    labels: Vec<Labels>,
+    groups: Vec<u32>,
     classes: usize,
     splits: &'a [Split],
     seed: Seed,
@@ -48,9 +57,11 @@ pub fn judge(
         return Ok(Vec::new());
     }
     let corpus = task.one::<Examples>()?;
-    let labels = Vec::from_iter(texts.all.iter().map_while(|text| text.label));
+    let labels = Vec::from_iter(texts.all.iter().map_while(|text| text.labels.clone()));
     let splits = &splits(task, tested, labels.len())?;
-    let learning = Learning { labels, classes: corpus.classes()?.len(), splits, seed };
+    let groups = texts.all.iter().map(|text| text.group).collect();
+    let learning =
+        Learning { task: texts.task, labels, groups, classes: corpus.classes()?.len(), splits, seed };
 
     // Where no row trains, as in some users' own tables, the test rows say which class is the commonest.
     let commonest = learning.each_fold(|Split { train, test, .. }| {
@@ -63,7 +74,7 @@ pub fn judge(
         let length = |id: usize| texts.all[id].length().unwrap_or(0);
         let by_length = learning.each_fold(|Split { train, test, .. }| {
             let rule =
-                threshold_rule(&Vec::from_iter(train.iter().map(|&id| (length(id), learning.labels[id]))));
+                threshold_rule(&Vec::from_iter(train.iter().map(|&id| (length(id), &learning.labels[id]))));
             test.iter().map(|&id| rule(length(id))).collect()
         });
         rivals.push(("length".into(), by_length));
@@ -88,16 +99,19 @@ fn splits(task: &Task, tested: &Tested, rows: usize) -> Result<Vec<Split>> {
     let predictions = task.all::<Predictions>()?;
     let mut splits = Vec::new();
     for (&fold, test) in tested {
-        let predicted = single_model(&predictions, fold)?.into_iter().filter(|row| row.role != Role::Train);
+        let predicted = single_model(&predictions, fold)?;
+        let validation =
+            predicted.iter().filter(|row| row.role == Role::Validation).map(|row| row.id.0).collect();
+        let predicted = predicted.iter().filter(|row| row.role != Role::Train);
         let held_out: HashSet<TextId> = predicted.map(|row| row.id).chain(test.iter().copied()).collect();
         let train = (0..rows).filter(|&id| !held_out.contains(&TextId(id))).collect();
-        splits.push(Split { fold: fold.0, train, test: test.iter().map(|id| id.0).collect() });
+        splits.push(Split { fold: fold.0, train, validation, test: test.iter().map(|id| id.0).collect() });
     }
     Ok(splits)
 }
 
 /// None unless the task reads a probe for every fold.
-fn probes_answers(task: &Task, splits: &[Split]) -> Result<Option<Vec<usize>>> {
+fn probes_answers(task: &Task, splits: &[Split]) -> Result<Option<Vec<Labels>>> {
     let mut classes = Vec::new();
     for split in splits {
         let mut probes = task.inputs::<ProbeAnswers>();
@@ -106,31 +120,57 @@ fn probes_answers(task: &Task, splits: &[Split]) -> Result<Option<Vec<usize>>> {
             return Ok(None);
         };
         let probe = ProbeAnswers::open(input)?;
-        classes.extend(split.test.iter().map(|&id| probe.classes[id]));
+        classes.extend(split.test.iter().map(|&id| probe.answers[id].clone()));
     }
     Ok(Some(classes))
 }
 
 impl Learning<'_> {
-    fn each_fold(&self, answer: impl Fn(&Split) -> Vec<usize>) -> Vec<usize> {
+    fn each_fold(&self, answer: impl Fn(&Split) -> Vec<Labels>) -> Vec<Labels> {
         self.splits.iter().flat_map(answer).collect()
     }
 
-    fn commonest(&self, ids: &[usize]) -> usize {
+    fn commonest(&self, ids: &[usize]) -> Labels {
         let mut counts = BTreeMap::new();
-        ids.iter().for_each(|&id| *counts.entry(self.labels[id]).or_insert(0) += 1);
-        counts.into_iter().min_by_key(|&(_, count)| Reverse(count)).map_or(0, |(class, _)| class)
+        ids.iter().for_each(|&id| *counts.entry(&self.labels[id]).or_insert(0) += 1);
+        counts
+            .into_iter()
+            .min_by_key(|&(_, count)| Reverse(count))
+            .map(|(labels, _)| labels.clone())
+            .unwrap_or_default()
     }
 
-    fn by_ngrams(&self, cells: &[String], Split { train, test, .. }: &Split) -> Vec<usize> {
-        let rows = Vec::from_iter(train.iter().map(|&id| (cells[id].as_str(), self.labels[id])));
-        let model = Ngrams::fit(&rows, self.classes, self.seed);
-        test.iter().map(|&id| model.predict(&cells[id])).collect()
+    fn by_ngrams(&self, cells: &[String], Split { train, validation, test, .. }: &Split) -> Vec<Labels> {
+        let predict = |train: &[usize], ids: &[usize]| {
+            let rows = Vec::from_iter(train.iter().map(|&id| (cells[id].as_str(), &self.labels[id])));
+            let model = Ngrams::fit(&rows, self.classes, self.seed);
+            Vec::from_iter(ids.iter().map(|&id| self.task.probabilities(&model.margins(&cells[id]))))
+        };
+        let mut held_out = validation.clone();
+        let mut probs = predict(train, &[&test[..], validation].concat());
+        // The thresholds are chosen as the classifier's are: on the validation rows, or else by cross-validation.
+        if self.task.has_thresholds() && validation.len() < FEWEST_VALIDATION_ROWS {
+            for part in 0..PARTS {
+                let (judged, others): (Vec<usize>, Vec<usize>) =
+                    train.iter().partition(|&&id| self.groups[id] % PARTS == part);
+                probs.extend(predict(&others, &judged));
+                held_out.extend(judged);
+            }
+        }
+        let labels = Vec::from_iter(held_out.iter().map(|&id| self.labels[id].clone()));
+        let (tested, held_out) = probs.split_at(test.len());
+        match self.task.threshold_weights(held_out, &labels) {
+            Some(weights) => tested
+                .iter()
+                .map(|probs| self.task.answer(&self.task.with_weights(probs, &weights)))
+                .collect(),
+            None => tested.iter().map(|probs| self.task.answer(probs)).collect(),
+        }
     }
 
     /// A column of a few values gives each its commonest class, and so does one of numbers, in bins. Any other,
     /// such as a title or an address, is read by its n-grams.
-    fn by_column(&self, cells: &[String], split: &Split) -> Vec<usize> {
+    fn by_column(&self, cells: &[String], split: &Split) -> Vec<Labels> {
         let filled =
             Vec::from_iter(split.train.iter().map(|&id| cells[id].trim()).filter(|cell| !cell.is_empty()));
         let distinct = HashSet::<&&str>::from_iter(&filled).len();
@@ -149,56 +189,60 @@ impl Learning<'_> {
         }
     }
 
-    fn by_value<V: Eq + std::hash::Hash>(&self, value: impl Fn(usize) -> V, split: &Split) -> Vec<usize> {
+    fn by_value<V: Eq + std::hash::Hash>(&self, value: impl Fn(usize) -> V, split: &Split) -> Vec<Labels> {
         let mut rows: HashMap<V, Vec<usize>> = HashMap::new();
         split.train.iter().for_each(|&id| rows.entry(value(id)).or_default().push(id));
-        let classes: HashMap<V, usize> =
+        let classes: HashMap<V, Labels> =
             rows.into_iter().map(|(value, ids)| (value, self.commonest(&ids))).collect();
         let otherwise = self.commonest(&split.train);
-        split.test.iter().map(|&id| classes.get(&value(id)).copied().unwrap_or(otherwise)).collect()
+        split.test.iter().map(|&id| classes.get(&value(id)).unwrap_or(&otherwise).clone()).collect()
     }
 }
 
-/// The first rival is the commonest class.
+/// The first rival is the commonest answer. Each is set against the single model in the task's headline metric.
 fn compare(
-    rivals: Vec<(String, Vec<usize>)>,
+    rivals: Vec<(String, Vec<Labels>)>,
     texts: &Texts,
     answers: &[Answer],
     classes: usize,
     seed: Seed,
 ) -> Vec<BaselineRow> {
     let count = answers.len();
-    let right = |classes: &[usize]| {
-        answers.iter().zip(classes).filter(|(answer, class)| answer.label == **class).count()
-    };
-    let models = answers.iter().filter(|answer| answer.label == answer.predicted).count();
+    let metric = texts.task.about().headline;
+    let figure = Figure::of_metric(metric, texts.task.overall_scope(classes)).unwrap_or(Figure::Accuracy);
+    let right =
+        |own: &[Labels]| answers.iter().zip(own).filter(|(answer, own)| answer.labels == **own).count();
     let commonests = right(&rivals[0].1);
-    let p_value = |(_, own): &(String, Vec<usize>)| {
-        let pair = |(answer, &class): (&Answer, &usize)| PairedText {
-            group: texts.all[answer.id].group as usize,
-            label: answer.label,
-            answers: [answer.predicted, class].map(|predicted| stats::Answer { predicted, loss: 0.0 }),
-        };
-        // Texts that both get right, or both wrong, have no say in the test.
-        let pairs = answers
-            .iter()
-            .zip(own)
-            .map(pair)
-            .filter(|pair| pair.is_right_only_in(0) || pair.is_right_only_in(1));
-        Pairs::new(&Vec::from_iter(pairs), classes, Figure::Accuracy).p_value(RESAMPLES, seed).unwrap_or(1.0)
-    };
-    let p_values = Vec::from_iter(rivals.iter().map(p_value));
-    let row = |(((name, own), p_holm), &p_value): (((String, Vec<usize>), f64), &f64)| {
+    let row = |(name, own): (String, Vec<Labels>)| {
         let right = right(&own);
+        let pair = |(answer, own): (&Answer, Labels)| PairedText {
+            group: texts.all[answer.id].group as usize,
+            labels: answer.labels.clone(),
+            answers: [answer.predicted.clone(), own]
+                .map(|predicted| stats::Answer { predicted, log_loss: 0.0 }),
+        };
+        let mut pairs = Vec::from_iter(answers.iter().zip(own).map(pair));
+        let [models, value] = [0, 1].map(|side| {
+            figure.of(classes, pairs.iter().map(|pair| (&pair.labels, &pair.answers[side], 1))).unwrap_or(0.0)
+        });
+        if metric == Metric::Accuracy {
+            // Texts that both get right, or both wrong, have no say in the test.
+            pairs.retain(|pair| pair.is_right_only_in(0) || pair.is_right_only_in(1));
+        }
         let is_sure = wilson(right, count).0 > commonests as f64 / count as f64;
         BaselineRow {
             accuracy: right as f64 / count as f64,
-            difference: (right as f64 - models as f64) / count as f64,
-            p_value,
-            p_holm,
+            difference: value - models,
+            p_value: Pairs::new(&pairs, classes, figure).p_value(RESAMPLES, seed).unwrap_or(1.0),
+            p_holm: 1.0,
             leaks: name.starts_with("column:") && is_sure && 3 * (count - right) < count - commonests,
             name,
+            metric,
+            value,
         }
     };
-    rivals.into_iter().zip(holm(&p_values)).zip(&p_values).map(row).collect()
+    let mut rows = Vec::from_iter(rivals.into_iter().map(row));
+    let corrected = holm(&Vec::from_iter(rows.iter().map(|row| row.p_value)));
+    rows.iter_mut().zip(corrected).for_each(|(row, p_holm)| row.p_holm = p_holm);
+    rows
 }

@@ -11,7 +11,9 @@ use crate::artifacts::{FoldId, MetricWriter, Predictions, Role, TextId};
 use crate::engine::Task;
 use crate::input::corpus::{Cue, cue_hits};
 use crate::maths::probability::mean_probs;
-use crate::maths::stats::{Metric, confusion, judge_classifier};
+use crate::maths::stats::Labels;
+use crate::maths::stats::{Metric, confusions};
+use crate::maths::task::judge_classifier;
 
 /// With more classes, a confusion matrix is nearly all zeros, which are left out.
 const MOST_DENSE_CLASSES: usize = 1000;
@@ -43,9 +45,9 @@ pub fn judge(
     for (method, n) in [("classifier", 1), ("ensemble", size)].into_iter().take(size.min(2)) {
         for fold in folds.keys().copied().map(Some).chain([None]) {
             let chosen = folds.iter().filter(|(index, _)| fold.is_none_or(|fold| fold == **index));
-            let (rows, labels): (Vec<&[PredictionRow]>, Vec<usize>) = chosen
+            let (rows, labels): (Vec<&[PredictionRow]>, Vec<Labels>) = chosen
                 .flat_map(|(_, predicted)| predicted)
-                .filter_map(|(&id, members)| Some((&members[..n], texts.all.get(id.0)?.label?)))
+                .filter_map(|(&id, members)| Some((&members[..n], texts.all.get(id.0)?.labels.clone()?)))
                 .unzip();
             let means = |of: fn(&PredictionRow) -> &Vec<f64>| {
                 let mean =
@@ -53,9 +55,10 @@ pub fn judge(
                 Vec::from_iter(rows.iter().map(mean))
             };
             let probs = means(PredictionRow::answer_probs);
-            let mut figures = judge_classifier(&probs, &labels, classes.len(), ece_bins);
+            let mut figures = judge_classifier(texts.task, &probs, &labels, classes.len(), ece_bins);
             if rows.iter().any(|members| members[0].weighted_probs.is_some()) {
-                let corrected = judge_classifier(&means(|row| &row.probs), &labels, classes.len(), ece_bins);
+                let corrected =
+                    judge_classifier(texts.task, &means(|row| &row.probs), &labels, classes.len(), ece_bins);
                 for (figure, corrected) in figures.iter_mut().zip(corrected) {
                     if OF_PROBABILITIES.contains(&figure.0) {
                         *figure = corrected;
@@ -64,28 +67,19 @@ pub fn judge(
             }
             figures.push((Metric::Texts, Ok(labels.len() as f64)));
             metrics.add(&MetricRow { n: Some(n), ..MetricRow::blank(method, fold) }, figures)?;
-            for (label, row) in classes.iter().zip(confusion(&probs, &labels, classes.len())) {
-                let cells = classes
-                    .iter()
-                    .zip(row)
-                    .filter(|&(_, count)| count > 0 || classes.len() <= MOST_DENSE_CLASSES);
-                for (predicted, count) in cells {
-                    let predicted = predicted.clone();
-                    let method = method.into();
-                    let label = label.clone();
-                    counts.push(ConfusionRow { fold, method, label, predicted, count })?;
-                }
+            let answers = probs.iter().map(|probs| texts.task.answer(probs));
+            for (label, predicted, count) in confusion(classes, labels.iter().zip(answers)) {
+                counts.push(ConfusionRow { fold, method: method.into(), label, predicted, count })?;
             }
         }
     }
     counts.finish()?;
     let answer = |(&id, members): (&TextId, &Vec<PredictionRow>)| {
-        let predicted = members[0].answer();
         Some(Answer {
             id,
-            label: texts.all.get(id.0)?.label?,
-            predicted,
-            confidence: members[0].probs[predicted],
+            labels: texts.all.get(id.0)?.labels.clone()?,
+            predicted: members[0].answer(),
+            confidence: members[0].confidence(),
         })
     };
     let answers = folds.values().flatten().filter_map(answer).collect();
@@ -95,9 +89,31 @@ pub fn judge(
     ))
 }
 
+/// The cells of the confusion matrix, by label and then by predicted class. "No label" comes last, if it occurs.
+fn confusion<'a>(
+    classes: &[String],
+    texts: impl Iterator<Item = (&'a Labels, Labels)>,
+) -> Vec<(String, String, usize)> {
+    let mut counts: BTreeMap<[usize; 2], usize> = BTreeMap::new();
+    for (label, predicted) in texts.flat_map(|(labels, answer)| confusions(labels, &answer)) {
+        *counts.entry([label, predicted].map(|class| class.unwrap_or(classes.len()))).or_default() += 1;
+    }
+    if classes.len() <= MOST_DENSE_CLASSES {
+        let size = counts.keys().flatten().fold(classes.len(), |size, class| size.max(class + 1));
+        for cell in (0..size).flat_map(|label| (0..size).map(move |predicted| [label, predicted])) {
+            counts.entry(cell).or_default();
+        }
+    }
+    let name = |class: usize| classes.get(class).map_or(Labels::NONE, String::as_str).to_owned();
+    counts.into_iter().map(|([label, predicted], count)| (name(label), name(predicted), count)).collect()
+}
+
 pub fn judge_cues(texts: &Texts, tested: &Tested, metrics: &mut MetricWriter) -> Result<()> {
-    let labelled =
-        texts.all.iter().enumerate().filter_map(|(id, text)| Some((TextId(id), text.cues?, text.label?)));
+    let labelled = texts
+        .all
+        .iter()
+        .enumerate()
+        .filter_map(|(id, text)| Some((TextId(id), text.cues?, text.labels.as_ref()?)));
     for (index, cue) in Cue::ALL.into_iter().enumerate() {
         let mut pooled = (0, 0);
         for (&fold, ids) in tested {

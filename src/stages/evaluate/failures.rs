@@ -12,6 +12,8 @@ use crate::engine::Task;
 use crate::input::corpus::slices::{MOST_VALUES, Slices, by_length, by_value};
 use crate::input::table::position;
 use crate::input::text::loose;
+use crate::maths::stats::Labels;
+use crate::maths::stats::confusions;
 use crate::maths::stats::{ClassCounts, Metric, MetricValue, Outcome, Share, judge_slices};
 use crate::report::percent;
 use crate::support::error::{bad_input, require, suggest};
@@ -28,8 +30,8 @@ pub fn repeats_outcome(column: &str) -> bool {
 /// What the single model said of a test text.
 pub struct Answer {
     pub id: TextId,
-    pub label: usize,
-    pub predicted: usize,
+    pub labels: Labels,
+    pub predicted: Labels,
     pub confidence: f64,
 }
 
@@ -50,9 +52,8 @@ pub struct Failures<'a> {
 
 impl<'a> Failures<'a> {
     pub fn new(task: &'a Task, classes: &'a [String], texts: &'a Texts, answers: &'a [Answer]) -> Self {
-        let outcome = |answer: &Answer| Outcome {
-            group: texts.all[answer.id].group as usize,
-            is_right: answer.label == answer.predicted,
+        let outcome = |answer: &Answer| {
+            Outcome::of_match(texts.all[answer.id].group as usize, answer.labels == answer.predicted)
         };
         Self { task, classes, texts, answers, outcomes: answers.iter().map(outcome).collect() }
     }
@@ -84,15 +85,22 @@ impl<'a> Failures<'a> {
     }
 
     fn classes(&self) -> Vec<ClassRow> {
-        let answers = self.answers.iter().map(|answer| (answer.label, answer.predicted));
+        let answers = self.answers.iter().map(|answer| (&answer.labels, &answer.predicted));
         let counts = ClassCounts::of(self.classes.len(), answers);
         let mut outcomes = vec![Vec::new(); self.classes.len()];
-        self.answers.iter().zip(&self.outcomes).for_each(|(answer, own)| outcomes[answer.label].push(*own));
+        for (answer, own) in self.answers.iter().zip(&self.outcomes) {
+            for label in answer.labels.iter() {
+                outcomes[label].push(Outcome::of_match(own.group, answer.predicted.has(label)));
+            }
+        }
         let row = |((class, counts), outcomes): ((&String, ClassCounts), Vec<Outcome>)| {
             let [precision, recall, f1] = counts.figures().map(Result::ok);
             let (recall_low, recall_high) = Share::of(&outcomes).map(|share| share.interval()).unzip();
             let reason = match (counts.actual, counts.predicted) {
                 (0, _) => Some("no test text has this label".into()),
+                (texts, _) if texts < self.texts.task.about().fewest_to_judge => {
+                    Some("it is too rare to judge".into())
+                }
                 (_, 0) => Some("the class is never predicted".into()),
                 _ => None,
             };
@@ -105,15 +113,19 @@ impl<'a> Failures<'a> {
 
     /// The commonest first.
     fn mistakes(&self) -> Vec<MistakeRow> {
-        let mut pairs: BTreeMap<(usize, usize), Vec<&Answer>> = BTreeMap::new();
-        for answer in self.answers.iter().filter(|answer| answer.label != answer.predicted) {
-            pairs.entry((answer.label, answer.predicted)).or_default().push(answer);
+        let mut pairs: BTreeMap<(Option<usize>, Option<usize>), Vec<&Answer>> = BTreeMap::new();
+        for answer in self.answers {
+            let mistakes = confusions(&answer.labels, &answer.predicted)
+                .into_iter()
+                .filter(|(label, predicted)| label != predicted);
+            mistakes.for_each(|pair| pairs.entry(pair).or_default().push(answer));
         }
-        let row = |((label, predicted), mut answers): ((usize, usize), Vec<&Answer>)| {
+        let name = |class: Option<usize>| class.map_or(Labels::NONE, |class| &self.classes[class]).to_owned();
+        let row = |((label, predicted), mut answers): (_, Vec<&Answer>)| {
             answers.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
             MistakeRow {
-                label: self.classes[label].clone(),
-                predicted: self.classes[predicted].clone(),
+                label: name(label),
+                predicted: name(predicted),
                 count: answers.len(),
                 examples: answers
                     .iter()
@@ -196,9 +208,9 @@ impl<'a> Failures<'a> {
     fn on_source_labels(&self, corrections: &[CorrectionRow]) -> (usize, f64) {
         let changed = corrections.iter().filter(|row| row.label != row.source_label);
         let before: HashMap<TextId, &String> = changed.map(|row| (row.id, &row.source_label)).collect();
-        let was_right = |answer: &&Answer| {
-            *before.get(&answer.id).copied().unwrap_or(&self.classes[answer.label])
-                == self.classes[answer.predicted]
+        let was_right = |answer: &&Answer| match before.get(&answer.id) {
+            Some(&label) => *label == answer.predicted.names(self.classes),
+            None => answer.labels == answer.predicted,
         };
         let changed = self.answers.iter().filter(|answer| before.contains_key(&answer.id)).count();
         (changed, self.answers.iter().filter(was_right).count() as f64 / self.answers.len() as f64)

@@ -37,8 +37,8 @@ pub fn score(fold: FoldId, mut predictions: Vec<PredictionRow>, texts: &Texts) -
         described.row(
             prediction.id,
             prediction.role,
-            choice.best.of(prediction.answer_probs()),
-            prediction.correct,
+            choice.best.of(prediction.task(), prediction.answer_probs()),
+            prediction.loss,
         )
     };
 
@@ -49,8 +49,8 @@ pub fn score(fold: FoldId, mut predictions: Vec<PredictionRow>, texts: &Texts) -
         config: name.clone(),
         fold,
         groups: groups.clone(),
-        scores: tested.iter().map(|row| candidate.of(row.answer_probs())).collect(),
-        wrong: tested.iter().map(|row| row.correct == Some(false)).collect(),
+        scores: tested.iter().map(|row| candidate.of(row.task(), row.answer_probs())).collect(),
+        losses: tested.iter().map(|row| row.loss.unwrap_or_default()).collect(),
     };
     Ok(Some(FreeFold {
         rows: predictions.iter().map(row).collect(),
@@ -61,7 +61,8 @@ pub fn score(fold: FoldId, mut predictions: Vec<PredictionRow>, texts: &Texts) -
             chosen_config: choice
                 .best
                 .temperature
-                .map_or("default".into(), |t| format!("temperature={t:.3}")),
+                .as_ref()
+                .map_or("default".into(), |scaling| format!("temperature={:.3}", scaling.temperature())),
             weight: 1.0,
             validation_auroc,
         }),

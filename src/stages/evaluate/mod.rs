@@ -20,6 +20,8 @@ use crate::artifacts::{
 };
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::Cue;
+use crate::maths::stats::Labels;
+use crate::maths::task::TaskType;
 use crate::maths::uncertainty::SOFTMAX;
 use crate::stages::shared::check_count;
 use crate::support::error::require;
@@ -53,6 +55,7 @@ impl Default for Evaluate {
 /// What the metrics need to know of the texts.
 #[derive(Default)]
 struct Texts {
+    task: TaskType,
     /// By id.
     all: Vec<Text>,
     /// The out-of-domain corpora's names.
@@ -60,7 +63,7 @@ struct Texts {
 }
 
 struct Text {
-    label: Option<usize>,
+    labels: Option<Labels>,
     group: u32,
     /// An index into the out-of-domain corpora.
     domain: Option<usize>,
@@ -77,14 +80,14 @@ impl Text {
 
 impl Texts {
     fn read(task: &Task) -> Result<Self> {
-        let mut texts = Self::default();
+        let mut texts = Self { task: task.one::<Examples>()?.task()?, ..Self::default() };
         let outside = task.optional::<OodTexts>()?.map(|ood| ood.rows()).transpose()?;
         for row in task.one::<Examples>()?.rows()?.chain(outside.into_iter().flatten()) {
-            let ExampleRow { corpus, text, label_index, group, .. } = row?;
+            let ExampleRow { corpus, text, label_indices, group, .. } = row?;
             texts.all.push(Text {
-                label: label_index,
                 group: group as u32,
-                domain: label_index.is_none().then(|| texts.domains.insert_full(corpus).0),
+                domain: label_indices.is_none().then(|| texts.domains.insert_full(corpus).0),
+                labels: label_indices,
                 cues: (!text.is_empty()).then(|| Cue::ALL.map(|cue| cue.measure(&text))),
             });
         }

@@ -105,7 +105,7 @@ fn read(
     described: Vec<ScoredConfig>,
     texts: &Texts,
 ) -> Result<Vec<Scored>> {
-    type Rows = (Vec<(TextId, f64, bool)>, Vec<Vec<f64>>);
+    type Rows = (Vec<(TextId, f64, f64)>, Vec<Vec<f64>>);
     let empty = || (Vec::new(), vec![Vec::new(); texts.domains.len()]);
     let mut configs: HashMap<String, Rows> = HashMap::new();
     for row in rows {
@@ -113,16 +113,16 @@ fn read(
         let (test, outside) = configs.entry(row.config).or_insert_with(empty);
         match texts.get(row.id)?.domain {
             Some(domain) => outside[domain].push(row.score),
-            None => test.push((row.id, row.score, row.correct == Some(false))),
+            None => test.push((row.id, row.score, row.loss.unwrap_or_default())),
         }
     }
     let scored = |described: ScoredConfig| {
         let (mut test, outside) = configs.remove(&described.config).unwrap_or_else(empty);
         test.sort_by_key(|&(id, ..)| id);
-        let (groups, scores, wrong) =
-            test.into_iter().map(|(id, score, wrong)| (texts.all[id].group, score, wrong)).collect();
+        let (groups, scores, losses) =
+            test.into_iter().map(|(id, score, losses)| (texts.all[id].group, score, losses)).collect();
         let ScoredConfig { method, config, fold, .. } = described.clone();
-        Scored { described, series: SeriesRow { method, config, fold, groups, scores, wrong }, outside }
+        Scored { described, series: SeriesRow { method, config, fold, groups, scores, losses }, outside }
     };
     Ok(described.into_iter().map(scored).collect())
 }
@@ -136,20 +136,20 @@ fn judge_config(
     let ScoredConfig { method, config, rate, n, reduction, .. } = folds[0].described.clone();
     let row = MetricRow { config, rate, n, reduction, ..MetricRow::blank(&method, None) };
     let how = Separation { bins: settings.bins, draws: settings.draws };
-    let mut judge = |fold: Option<FoldId>, described: &ScoredConfig, scores: &[f64], wrong: &[bool]| {
+    let mut judge = |fold: Option<FoldId>, described: &ScoredConfig, scores: &[f64], losses: &[f64]| {
         let seed = Seed::new(settings.seed).at("fold", fold.map_or(usize::MAX, |fold| fold.0));
         let mut figures = match &described.reason {
             Some(reason) if scores.is_empty() => undefined_score(reason),
-            _ => judge_score(scores, wrong, &how, seed),
+            _ => judge_score(scores, losses, &how, seed),
         };
         figures.push((Metric::ForwardPasses, Ok(described.cost as f64)));
         metrics.add(&MetricRow { fold, ..row.clone() }, figures)
     };
     for Scored { described, series, .. } in folds {
-        judge(Some(described.fold), described, &series.scores, &series.wrong)?;
+        judge(Some(described.fold), described, &series.scores, &series.losses)?;
     }
-    let (ranks, wrong) = SeriesRow::pooled(folds.iter().map(|scored| &scored.series));
-    judge(None, &folds[0].described, &ranks, &wrong)?;
+    let (ranks, losses) = SeriesRow::pooled(folds.iter().map(|scored| &scored.series));
+    judge(None, &folds[0].described, &ranks, &losses)?;
 
     let contrasts = folds.iter().map(|Scored { series, outside, .. }| Contrast {
         fold: series.fold,

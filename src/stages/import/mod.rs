@@ -140,7 +140,7 @@ impl Stage for Import {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let classes = task.one::<Fold>()?.classes;
+        let Fold { classes, task: task_type, .. } = task.one::<Fold>()?;
         let path = match self.name.clone() {
             Some(name) => {
                 Published { name, revision: self.revision.clone() }.fetch(ModelFiles::Everything)?
@@ -173,6 +173,6 @@ impl Stage for Import {
             Some(labels) => labels::given(&classes, labels)?,
             None => labels::stated(&classes, &published, task.environment().classes_numbered_from_zero)?,
         };
-        Classifier { form, outputs, class_weights: None, dir: task.dir.into() }.save()
+        Classifier { form, outputs, task: task_type, class_weights: None, dir: task.dir.into() }.save()
     }
 }

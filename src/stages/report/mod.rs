@@ -16,6 +16,7 @@ use crate::artifacts::{
 };
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::ROLE_COLUMN;
+use crate::maths::stats::Labels;
 use crate::maths::uncertainty::{Moments, Projection};
 use crate::report::{LatentPoint, ReportData, Source, findable_mistakes, places, render};
 use crate::stages::shared::sweep;
@@ -165,8 +166,7 @@ impl Report {
                 errors.extend((row.member == 0 && row.correct == Some(false)).then_some(row));
             }
         }
-        let confidence = |row: &PredictionRow| row.probs[row.answer()];
-        errors.sort_by(|a, b| confidence(b).total_cmp(&confidence(a)).then(a.id.cmp(&b.id)));
+        errors.sort_by(|a, b| b.confidence().total_cmp(&a.confidence()).then(a.id.cmp(&b.id)));
         errors.truncate(self.errors);
         Ok(errors)
     }
@@ -196,12 +196,13 @@ fn latent_view(task: &Task, classes: &[String], places: &[String]) -> Result<Vec
     };
     let point = |(row, latent): (&PredictionRow, Vec<f32>)| {
         let components = projection.apply(&latent);
-        let label = row.true_index.map_or("", |label| &classes[label]);
+        let names = row.true_indices.as_ref().map(|labels| labels.names(classes));
+        let label = names.as_deref().map_or("", Labels::shown);
         let place = places.get(row.id.0).map_or("", String::as_str);
         LatentPoint {
             is_right: row.correct,
             place: (components[(0, 0)], components.row(0).iter().nth(1).copied().unwrap_or(0.0)),
-            label: format!("{place}: {label}, predicted as {}", row.predicted),
+            label: format!("{place}: {label}, predicted as {}", Labels::shown(&row.predicted)),
         }
     };
     Ok(sample.into_values().map(point).collect())

@@ -10,15 +10,13 @@ use crate::deploy::bundle::Decision;
 use crate::engine::Task;
 use crate::input::corpus::GroupSeeds;
 use crate::maths::rule::HeldOut;
-use crate::maths::uncertainty::{FreeScore, Measure};
+use crate::maths::task::Measure;
 use crate::report::rule::Rules;
 use crate::stages::shared::rule::{Answers, Request, figures};
 use crate::support::random::{SEED, Seed};
 
 /// The share of their test groups that sets the rule, where they have no calibration rows.
 const DRAWN_SHARE: f64 = 0.5;
-/// A user can compute this one anywhere.
-const UNCERTAINTY: FreeScore = FreeScore { measure: Measure::MaxProbability, temperature: None };
 
 /// `targets` are those of the `compare` stage.
 pub fn rules(task: &Task, targets: &Targets) -> Result<Rules> {
@@ -83,13 +81,14 @@ fn fit(task: &Task, targets: &Targets) -> Result<Rules> {
         }
     };
     let held_out = |row: &PredictionRow| HeldOut {
-        predicted: row.answer(),
-        uncertainty: UNCERTAINTY.of(row.answer_probs()),
-        wrong: row.correct == Some(false),
+        predicted: row.leading_class(),
+        // A user can compute this one anywhere.
+        uncertainty: row.task().doubt(Measure::ExpectedLoss, row.answer_probs(), row.answer_probs()),
+        loss: row.loss.unwrap_or_default(),
         group: groups[row.id.0],
     };
     let classes = corpus.classes()?;
-    let request = Request::new(fold, &classes, ("compare", targets), !is_own_tables)?;
+    let request = Request::new(fold, (corpus.task()?, &classes), ("compare", targets), !is_own_tables)?;
     let answers = Answers::of(rows.iter().map(|row| (row.role, held_out(row))));
     let fitted = request.fit(Unit::Texts, &answers);
     let thresholds = &fitted.rule.thresholds;
@@ -102,13 +101,14 @@ fn fit(task: &Task, targets: &Targets) -> Result<Rules> {
             fold: row.fold,
             role: row.role,
             predicted: row.predicted.clone(),
-            probability: row.probs[answer.predicted],
+            probability: row.confidence(),
             uncertainty: answer.uncertainty,
             out_of_domain: false,
             too_long: false,
             decision: if answer.is_decided(thresholds) { Decision::Keep } else { Decision::Review }
                 .to_string(),
-            correct: !answer.wrong,
+            correct: answer.loss == 0.0,
+            loss: answer.loss,
         }
     };
     tables::write(task.dir, rows.iter().map(decision))?;
@@ -116,9 +116,9 @@ fn fit(task: &Task, targets: &Targets) -> Result<Rules> {
     tables::write(task.dir, request.thresholds(&fitted))?;
     write_metrics(task, fold, &own[0])?;
     let origin = format!(
-        "There is no bundle, so the rule is on the model's own probabilities. It keeps an answer if one minus the largest \
-         probability is at most that class's threshold in the table `thresholds`. {source} `compare.target_error` sets its \
-         target."
+        "There is no bundle, so the rule is on the model's own probabilities. It keeps an answer if {} in the table \
+         `thresholds`. {source} `compare.target_error` sets its target.",
+        request.task.about().plain_rule
     );
     Ok(Rules { own, others: Vec::new(), origin, has_bundle: false })
 }

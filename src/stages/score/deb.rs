@@ -10,7 +10,7 @@ use super::{Method, check_sizes, usual_reductions};
 use crate::artifacts::{Ancestor, Fold, Predictions, ScoreConfig, ScoreWriter, TextId};
 use crate::engine::{Port, Setup, Task};
 use crate::maths::probability::mean_probs;
-use crate::maths::stats::argmax;
+
 use crate::maths::uncertainty::{Reduction, check_list};
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -51,7 +51,7 @@ impl Method for Deb {
     }
 
     fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
-        let labels = task.one::<Fold>()?.labels;
+        let Fold { task: task_type, labels, .. } = task.one::<Fold>()?;
         let mut texts: BTreeMap<TextId, Vec<Vec<f64>>> = BTreeMap::new();
         for predictions in task.all::<Predictions>()? {
             for row in predictions.rows()? {
@@ -69,13 +69,16 @@ impl Method for Deb {
         let configs = ScoreConfig::grid(prefix, &sizes, &self.reductions);
         for (id, samples) in texts {
             for config in &configs {
-                let score = config.reduce(&samples)?;
+                let score = config.reduce(task_type, &samples)?;
                 let mean = mean_probs(&samples[..config.n.unwrap_or(members)]);
                 writer.add(
                     id,
                     config,
                     score,
-                    (self.against == Against::Ensemble).then(|| Some(&argmax(&mean)) == labels.get(id.0)),
+                    labels
+                        .get(id.0)
+                        .filter(|_| self.against == Against::Ensemble)
+                        .map(|labels| task_type.loss(labels, &task_type.answer(&mean))),
                 )?;
             }
         }

@@ -24,7 +24,7 @@ impl<D: Definition> Method for D {
     }
 
     fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
-        let labels = task.one::<Fold>()?.labels;
+        let labels = task.one::<Fold>()?.latent_classes();
         for extracted in task.all::<Latents>()? {
             let Some(latent) = latent_label(task, &extracted)? else { continue };
             let training = extracted.training(|id| labels[id]);

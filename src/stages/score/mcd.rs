@@ -58,7 +58,9 @@ impl Method for Mcd {
                     configs = self.configs(&passes);
                 }
                 let samples: Vec<Vec<f64>> = passes.into_iter().map(|pass| pass.probs).collect();
-                configs.iter().try_for_each(|config| writer.add(id, config, config.reduce(&samples)?, None))
+                configs.iter().try_for_each(|config| {
+                    writer.add(id, config, config.reduce(writer.task(), &samples)?, None)
+                })
             };
             // A text's passes follow one another.
             let mut passes = Vec::new();

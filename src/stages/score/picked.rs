@@ -20,7 +20,7 @@ const PORT: Port = Port::many::<Scores>().gathering(&["bins", "bandwidth", "laye
 struct Validation {
     ids: Vec<TextId>,
     scores: Vec<f64>,
-    wrong: Vec<bool>,
+    losses: Vec<f64>,
 }
 
 /// What a candidate would give: its AUROC on the validation rows, its weight, and the final score
@@ -41,8 +41,8 @@ impl Method for Chosen {
     }
 
     fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
-        score_with_best(task, writer, |_, Validation { scores, wrong, .. }| {
-            Ok(Trial { auroc: auroc(scores, wrong)?, weight: 1.0, score: Box::new(|_, score| score) })
+        score_with_best(task, writer, |_, Validation { scores, losses, .. }| {
+            Ok(Trial { auroc: auroc(scores, losses)?, weight: 1.0, score: Box::new(|_, score| score) })
         })
     }
 }
@@ -57,8 +57,8 @@ impl Method for Hybrid {
     }
 
     fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()> {
-        score_with_best(task, writer, |confidence, Validation { scores, wrong, .. }| {
-            let mix = uncertainty::Hybrid::fit(confidence, scores, wrong)?;
+        score_with_best(task, writer, |confidence, Validation { scores, losses, .. }| {
+            let mix = uncertainty::Hybrid::fit(confidence, scores, losses)?;
             Ok(Trial { auroc: mix.auroc, weight: mix.weight, score: Box::new(move |c, d| mix.score(c, d)) })
         })
     }
@@ -72,7 +72,7 @@ fn score_with_best(
 ) -> Result<()> {
     let free = choose_free_score(writer.single.values()).best;
     let confidence = |writer: &ScoreWriter, id: TextId| {
-        writer.single.get(&id).map_or(0.0, |row| free.of(row.answer_probs()))
+        writer.single.get(&id).map_or(0.0, |row| free.of(row.task(), row.answer_probs()))
     };
     let mut best = None;
     let mut offered = false;
@@ -121,11 +121,11 @@ fn validation_rows(scores: &Scores, writer: &ScoreWriter) -> Result<IndexMap<Str
     let mut configs: IndexMap<String, Validation> = IndexMap::new();
     for row in scores.rows_in(&[Role::Validation])? {
         let row = row?;
-        if let Some(correct) = writer.single.get(&row.id).and_then(|single| single.correct) {
+        if let Some(loss) = writer.single.get(&row.id).and_then(|single| single.loss) {
             let rows = configs.entry(row.config).or_default();
             rows.ids.push(row.id);
             rows.scores.push(row.score);
-            rows.wrong.push(!correct);
+            rows.losses.push(loss);
         }
     }
     Ok(configs)

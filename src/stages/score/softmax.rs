@@ -7,7 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::Method;
 use crate::artifacts::{ScoreConfig, ScoreWriter, TextId};
 use crate::engine::{Setup, Task};
-use crate::maths::probability::entropy;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -22,7 +21,7 @@ impl Method for Softmax {
     fn score(&self, _: &Task, writer: &mut ScoreWriter) -> Result<()> {
         let config = ScoreConfig::one_pass("default".into());
         let scores: Vec<(TextId, f64)> =
-            writer.single.values().map(|row| (row.id, entropy(row.answer_probs()))).collect();
+            writer.single.values().map(|row| (row.id, row.task().entropy(row.answer_probs()))).collect();
         scores.into_iter().try_for_each(|(id, score)| writer.add(id, &config, score, None))
     }
 }

@@ -11,6 +11,7 @@ mod runtime;
 mod settings;
 pub mod sweep;
 mod text_file;
+pub mod thresholds;
 
 use anyhow::Result;
 

@@ -6,13 +6,17 @@ use anyhow::Result;
 use rand::seq::IndexedRandom;
 
 use super::record_kernels;
+use super::thresholds::{self, add_to_biases};
 pub use crate::artifacts::{ClassWeights, Recipe};
 use crate::artifacts::{Fold, Input, Resample, Role, Tokens, peek};
 use crate::engine::{Placement, RunContext, Setup, Task};
 use crate::gpu;
 use crate::input::corpus::roles;
+use crate::model::HeadMeaning;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::encoder::Encoder;
+use crate::model::encoder::Wanted;
+use crate::model::training::Runner;
 use crate::model::training::{
     Arithmetic, Hyperparameters, Objective, StepReport, Trained, TrainingJob, balanced_weights,
     initial_parameters, train,
@@ -26,13 +30,26 @@ const PIECE_TOKENS: usize = 4096;
 
 impl ClassWeights {
     /// Each class's weight among these labels, unless all count alike.
-    pub fn of(self, task: &Task, labels: impl Iterator<Item = usize>, classes: usize) -> Option<Vec<f64>> {
+    pub fn of(self, task: &Task, fold: &Fold, rows: &[usize]) -> Option<Vec<f64>> {
         (self == Self::Balanced).then(|| {
             task.note(
-"Training weighed the classes alike, so a rare class can be the answer with a low probability. The \
+                "Training weighed the classes alike, so a rare class can be the answer with a low probability. The \
                  probabilities are corrected for the weights.");
-            balanced_weights(labels, classes)
+            balanced_weights(rows.iter().flat_map(|&id| fold.labels[id].iter()), fold.classes.len())
         })
+    }
+
+    /// Refuses weights where the task does not define them, and tells later stages of them.
+    pub fn declare(self, setup: &mut Setup) -> Result<()> {
+        setup.facts.weighs_classes = self == Self::Balanced;
+        let about = setup.facts.task.unwrap_or_default().about();
+        require!(
+            about.is_exclusive || self == Self::None,
+            "`class_weights` is not defined for {}, where each label's threshold already allows for how rare it is. \
+             Remove it",
+            about.title
+        );
+        Ok(())
     }
 }
 
@@ -149,7 +166,7 @@ impl Recipe {
 
     /// Checks the settings, and chooses the device and the arithmetic.
     pub fn place(&mut self, setup: &mut Setup) -> Result<()> {
-        setup.facts.weighs_classes = self.class_weights == ClassWeights::Balanced;
+        self.class_weights.declare(setup)?;
         self.hyperparameters(0)?;
         let RunContext { hardware, dry_run, .. } = &mut *setup.context;
         let mut placement = gpu::place(hardware, Work::Training, *dry_run)?;
@@ -174,14 +191,14 @@ impl Recipe {
         Seed::new(self.seed)
     }
 
-    /// Trains on the task's checkpoint, tokens and any frozen activations. It also gives any class weights.
+    /// Trains on the task's checkpoint, tokens and any frozen activations.
     pub fn train(
         &self,
         task: &Task,
         fold: &Fold,
         member: usize,
         seed: Seed,
-    ) -> Result<(Trained, ModelFormat, Option<Vec<f64>>)> {
+    ) -> Result<(Trained, ModelFormat, HeadMeaning)> {
         let checkpoint = task.one::<Checkpoint>()?;
         let frozen_input = task.inputs::<Activations>().next();
         let frozen = task.optional::<Activations>()?;
@@ -199,32 +216,47 @@ impl Recipe {
         let texts = task.one::<Tokens>()?.texts(|_| true)?;
         let (mut rows, validation) = self.rows(fold, member, seed.named("rows"))?;
         leave_out_held_out_tokens(task, fold, &texts, &mut rows)?;
-        let class_weights =
-            self.class_weights.of(task, rows.iter().map(|&id| fold.labels[id]), fold.classes.len());
+        let mut class_weights = self.class_weights.of(task, fold, &rows);
         let job = TrainingJob {
             config: &checkpoint.config,
             texts: &texts,
-            objective: Objective::Classes { labels: &fold.labels, weights: class_weights.as_deref() },
+            objective: Objective::Classes {
+                task: fold.task,
+                labels: &fold.labels,
+                weights: class_weights.as_deref(),
+            },
             frozen: frozen.as_ref(),
             train: rows,
             validation,
             resume: Some(&task.resume),
         };
         let start = initial_parameters(&checkpoint, frozen_layers, fold.classes.len(), seed.named("head"))?;
-        let trained = train(
-            &job,
-            &self.hyperparameters(task.memory_failures)?,
-            start,
-            seed,
-            task.device,
-            |report: StepReport| task.progress_with(report.step, report.steps, report.to_string()),
-        )?;
+        let settings = self.hyperparameters(task.memory_failures)?;
+        let mut trained = train(&job, &settings, start, seed, task.device, |report: StepReport| {
+            task.progress_with(report.step, report.steps, report.to_string())
+        })?;
 
+        if fold.task.has_thresholds() {
+            let runner = Runner {
+                config: &checkpoint.config,
+                frozen: frozen.as_ref(),
+                device: task.device,
+                piece_tokens: settings.piece_tokens,
+            };
+            let held_out = Vec::from_iter(job.validation.iter().map(|&id| &texts[id]));
+            let logits = runner.outputs(
+                &trained.parameters,
+                Wanted::Logits { classes: fold.classes.len() },
+                &held_out,
+            )?;
+            class_weights = thresholds::on_validation(task, fold, &job.validation, &logits);
+            add_to_biases(&mut trained.parameters, class_weights.as_deref());
+        }
         let form = ModelFormat::Encoder {
             config: checkpoint.config.clone(),
             frozen: frozen_input.map(|input| input.digest.clone()),
         };
-        Ok((trained, form, class_weights))
+        Ok((trained, form, HeadMeaning { task: fold.task, class_weights }))
     }
 }
 

@@ -6,6 +6,7 @@ use crate::artifacts::tables::{RuleRow, ThresholdRow};
 use crate::artifacts::{FoldId, Role, Targets, Unit};
 use crate::maths::rule::{Aim, HeldOut, Rule, Shortfall};
 use crate::maths::stats::{Metric, MetricValue, Outcome, Share};
+use crate::maths::task::TaskType;
 use crate::report::percent;
 
 /// A model's answers on the texts that it never trained on, by role.
@@ -34,6 +35,7 @@ impl Answers {
 /// What a study asks of its rule.
 pub struct Request<'a> {
     pub fold: Option<FoldId>,
+    pub task: TaskType,
     pub classes: &'a [String],
     aim: Aim,
     /// The stage that has the targets among its settings.
@@ -51,11 +53,11 @@ pub struct FittedRule {
 impl<'a> Request<'a> {
     pub fn new(
         fold: Option<FoldId>,
-        classes: &'a [String],
+        (task, classes): (TaskType, &'a [String]),
         (stage, targets): (&'static str, &Targets),
         has_split: bool,
     ) -> Result<Self> {
-        Ok(Self { fold, classes, aim: targets.aim(classes)?, stage, has_split })
+        Ok(Self { fold, task, classes, aim: targets.aim(task, classes)?, stage, has_split })
     }
 
     pub fn fit(&self, unit: Unit, answers: &Answers) -> FittedRule {
@@ -80,8 +82,7 @@ impl<'a> Request<'a> {
             let is_covered = |row: &&HeldOut| class.is_none_or(|class| row.predicted == class);
             let n = test.iter().filter(is_covered).count();
             let decided = test.iter().filter(is_covered).filter(|row| row.is_decided(thresholds));
-            let outcomes =
-                Vec::from_iter(decided.map(|row| Outcome { group: row.group, is_right: !row.wrong }));
+            let outcomes = Vec::from_iter(decided.map(|row| Outcome { group: row.group, loss: row.loss }));
             let errors = Share::of(&outcomes).map(Share::complement);
             let (error_low, error_high) = errors.map(|errors| errors.interval()).unzip();
             RuleRow {
@@ -100,6 +101,7 @@ impl<'a> Request<'a> {
                 reason: self.reason(fitted, test, class, target_error),
                 drift: None,
                 estimate: false,
+                task_type: Some(self.task),
             }
         };
         let promised = self.aim.class_targets.iter().enumerate();

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use crate::artifacts::{Axes, FoldId, Predictions, Role};
 use crate::engine::{Setup, SweptModels, Task, describe_value};
-use crate::maths::stats::log_loss;
+use crate::maths::stats::Metric;
 use crate::report::sweep::{Answers, Criterion, Sweep, best};
 
 fn is_at(model: &Axes, axes: &Axes) -> bool {
@@ -16,17 +16,18 @@ fn is_at(model: &Axes, axes: &Axes) -> bool {
 /// Puts the sweep in the task's key, since its pages name the models.
 pub fn declare(setup: &mut Setup) {
     if let Some(own) = setup.sweep.iter().position(|model| is_at(model, setup.axes)) {
-        let weighs_classes = setup.facts.weighs_classes;
-        setup.environment.sweep = Some(SweptModels { models: setup.sweep.to_vec(), own, weighs_classes });
+        let headline = setup.facts.task.unwrap_or_default().about().headline;
+        let by_macro_f1 = setup.facts.weighs_classes || headline == Metric::MacroF1;
+        setup.environment.sweep = Some(SweptModels { models: setup.sweep.to_vec(), own, by_macro_f1 });
     }
 }
 
 /// Chooses on the validation rows of the task's first fold, and notes the outcome. None without a sweep.
 pub fn choose(task: &Task) -> Result<Option<Sweep>> {
-    let Some(SweptModels { models, own, weighs_classes }) = task.environment().sweep.clone() else {
+    let Some(SweptModels { models, own, by_macro_f1 }) = task.environment().sweep.clone() else {
         return Ok(None);
     };
-    let criterion = if weighs_classes { Criterion::MacroF1 } else { Criterion::Accuracy };
+    let criterion = if by_macro_f1 { Criterion::MacroF1 } else { Criterion::Accuracy };
     let mut folds: BTreeMap<FoldId, Vec<Predictions>> = BTreeMap::new();
     for (index, model) in models.iter().enumerate() {
         for input in task.rivals().filter(|input| is_at(model, &input.axes)) {
@@ -67,10 +68,10 @@ fn answers(predictions: &Predictions, role: Role) -> Result<Answers> {
     let mut answers = Answers::default();
     for row in predictions.rows_in(&[role])? {
         let row = row?;
-        let Some(label) = row.true_index else { continue };
+        let Some(labels) = row.true_indices.clone() else { continue };
         answers.classes = row.probs.len();
-        answers.texts.push((label, row.answer()));
-        answers.loss += log_loss(row.probs[label]);
+        answers.loss += row.task().log_loss(&row.probs, &labels);
+        answers.texts.push((labels, row.answer()));
     }
     Ok(answers)
 }

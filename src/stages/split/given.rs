@@ -1,6 +1,6 @@
 //! The one split whose roles the corpus gives.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use anyhow::Result;
 
@@ -39,7 +39,8 @@ impl Split {
             }
             return Ok(());
         }
-        let of_train = |values: &[usize]| train.iter().map(|&id| values[id]).collect::<Vec<_>>();
+        let (labels, groups): (Vec<_>, Vec<_>) =
+            train.iter().map(|&id| (split.labels[id].clone(), split.groups[id])).unzip();
         let drawn = match stable {
             Some(stable) => {
                 let all = stable.roles(0, &vec![false; split.roles.len()], validation, calibration);
@@ -48,14 +49,7 @@ impl Split {
             None => {
                 let is_test = vec![false; train.len()];
                 let seed = Seed::new(self.seed).at("fold", 0);
-                roles(
-                    &of_train(&split.labels),
-                    &of_train(&split.groups),
-                    &is_test,
-                    validation,
-                    calibration,
-                    seed,
-                )?
+                roles(&labels, &groups, &is_test, validation, calibration, seed)?
             }
         };
         train.into_iter().zip(drawn).for_each(|(id, role)| split.roles[id] = role);
@@ -78,17 +72,15 @@ pub fn test_warnings(split: &Fold, texts: &[String]) -> Vec<String> {
         ));
     }
 
-    let trained: HashSet<usize> = in_role(Role::Train).map(|id| split.labels[id]).collect();
-    let mut untrained: HashMap<usize, usize> = HashMap::new();
-    for label in in_role(Role::Test).map(|id| split.labels[id]).filter(|label| !trained.contains(label)) {
-        *untrained.entry(label).or_default() += 1;
-    }
+    let trained: HashSet<usize> = in_role(Role::Train).flat_map(|id| split.labels[id].iter()).collect();
+    let untrained_of = |id: usize| split.labels[id].iter().filter(|label| !trained.contains(label));
+    let untrained: HashSet<usize> = in_role(Role::Test).flat_map(untrained_of).collect();
     if !trained.is_empty() && !untrained.is_empty() {
-        let classes = split.classes.iter().enumerate().filter(|(label, _)| untrained.contains_key(label));
+        let classes = split.classes.iter().enumerate().filter(|(label, _)| untrained.contains(label));
         warnings.push(format!(
             "{} of {tested} test texts are of a class that no training row has: {}. A model trained here cannot \
              learn such a class, so they count as errors.",
-            untrained.values().sum::<usize>(),
+            in_role(Role::Test).filter(|&id| untrained_of(id).next().is_some()).count(),
             some_of(&classes.map(|(_, name)| name).collect::<Vec<_>>())
         ));
     }

@@ -120,8 +120,8 @@ impl Stage for Split {
         let mut rows = Vec::new();
         for example in examples.rows()? {
             let example = example?;
+            labels.extend(example.labels());
             texts.push(example.text);
-            labels.extend(example.label_index);
             true_groups.push(example.group);
             rows.push(example.source_row);
         }
@@ -156,7 +156,14 @@ impl Stage for Split {
         };
 
         let is_dealt_by_group = self.grouped && role_column.is_none();
-        let mut split = Fold { classes: examples.classes()?, labels, groups, roles, is_dealt_by_group };
+        let mut split = Fold {
+            task: examples.task()?,
+            classes: examples.classes()?,
+            labels,
+            groups,
+            roles,
+            is_dealt_by_group,
+        };
         if role_column.is_some() {
             self.draw_missing(task, &mut split, stable.as_ref())?;
             given::test_warnings(&split, &texts).into_iter().for_each(|warning| task.note(warning));

@@ -1,6 +1,7 @@
 //! The audit and the cues, on corpora with planted shortcuts.
 
 use super::*;
+use crate::maths::stats::Labels;
 
 fn of_rows(rows: impl IntoIterator<Item = (String, &'static str)>) -> Corpus {
     let lines: String = rows.into_iter().map(|(text, label)| format!("{text},{label}\n")).collect();
@@ -41,8 +42,9 @@ fn sentences_end_before_a_capital() {
 
 #[test]
 fn a_cue_is_fitted_without_the_test_rows() {
-    let others = [(1, 0), (2, 0), (8, 1), (9, 1), (10, 1)];
-    let tested = [(4, 0), (6, 1), (20, 0)];
+    let [a, b] = &[0, 1].map(Labels::one);
+    let others = [(1, a), (2, a), (8, b), (9, b), (10, b)];
+    let tested = [(4, a), (6, b), (20, a)];
     assert_eq!(cue_hits(&others, &tested), 2);
     // A constant cue falls back on the majority of the other rows.
     assert_eq!(cue_hits(&others.map(|(_, label)| (1, label)), &tested), 1);

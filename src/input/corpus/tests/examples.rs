@@ -1,6 +1,7 @@
 //! Cleaning, classes and groups.
 
 use super::*;
+use crate::maths::stats::one_each;
 
 fn each<'a, T>(corpus: &'a Corpus, field: impl Fn(&'a Example) -> T) -> Vec<T> {
     corpus.examples.iter().map(field).collect()
@@ -12,7 +13,13 @@ fn pairs_give_their_complex_then_their_simple_text() {
     let corpus = corpus(csv, &pairs("c", "s")).unwrap();
     assert_eq!(corpus.classes, ["simple", "complex"]);
     assert_eq!(
-        each(&corpus, |e| (e.text.as_str(), e.label, e.pair, e.row, e.extra[0].as_str())),
+        each(&corpus, |e| (
+            e.text.as_str(),
+            e.labels.iter().next().unwrap(),
+            e.pair,
+            e.row,
+            e.extra[0].as_str()
+        )),
         [
             ("Año \u{93}x\u{85}", 1, Some(0), 2, "1"),
             ("b", 0, Some(0), 2, "1"),
@@ -28,7 +35,7 @@ fn pairs_give_their_complex_then_their_simple_text() {
 fn classes_are_sorted_under_their_commonest_spelling() {
     let words = corpus("text,label\na,spam\nb,Spam \nc,Spam\nd,ham\ne,\n", &labelled()).unwrap();
     assert_eq!(words.classes, ["ham", "Spam"]);
-    assert_eq!(each(&words, |e| e.label), [1, 1, 1, 0]);
+    assert_eq!(each(&words, |e| e.labels.clone()), one_each(&[1, 1, 1, 0]));
     let numbers = corpus("text,label\na,1.0e+01\nb,2.0\nc,-1\nd,2\n", &labelled()).unwrap();
     assert_eq!(numbers.classes, ["-1", "2", "10"]);
 }
@@ -151,7 +158,10 @@ fn classes_name_the_labels_that_count_from_0() {
         ..labelled()
     };
     let read = corpus("text,label\na,1.0\nb,0\nc,Polite\n", &named(&["rude", "polite"])).unwrap();
-    assert_eq!(Vec::from_iter(read.examples.iter().map(|example| example.label)), [1, 0, 1]);
+    assert_eq!(
+        Vec::from_iter(read.examples.iter().map(|example| example.labels.clone())),
+        one_each(&[1, 0, 1])
+    );
     assert_eq!(read.classes[0], "rude");
     assert_refused(
         corpus("text,label\na,1\nb,2\n", &named(&["x", "y"])),

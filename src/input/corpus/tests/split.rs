@@ -7,6 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
+use crate::maths::stats::one_each;
 use crate::support::random::Seed;
 
 fn spread(counts: impl Iterator<Item = usize> + Clone) -> usize {
@@ -33,12 +34,12 @@ proptest! {
         let csv = format!("c,s,doc\n{}", rows.iter().map(line).collect::<String>());
         let reading = CorpusSettings { group: Some("doc".into()), ..pairs("c", "s") };
         let examples = corpus(&csv, &reading).unwrap().examples;
-        let (labels, groups): (Vec<_>, Vec<_>) = examples.iter().map(|e| (e.label, e.group)).unzip();
-        let fold_of = test_folds(&labels, &groups, folds, Seed::new(seed)).unwrap();
+        let (labels, groups): (Vec<_>, Vec<_>) = examples.iter().map(|e| (e.labels.iter().next().unwrap(), e.group)).unzip();
+        let fold_of = test_folds(&one_each(&labels), &groups, folds, Seed::new(seed)).unwrap();
         let mut times_tested = vec![0; examples.len()];
         for fold in 0..folds {
             let is_test: Vec<bool> = fold_of.iter().map(|&f| f == fold).collect();
-            let roles = roles(&labels, &groups, &is_test, 0.1, 0.2, Seed::new(seed)).unwrap();
+            let roles = roles(&one_each(&labels), &groups, &is_test, 0.1, 0.2, Seed::new(seed)).unwrap();
             for role in [Role::Train, Role::Validation, Role::Calibration, Role::Test] {
                 prop_assert!(roles.contains(&role));
             }
@@ -64,7 +65,7 @@ proptest! {
     ) {
         let rows = shape.iter().enumerate().flat_map(|(g, &(label, n))| vec![(label, g); n.min(largest)]);
         let (labels, groups): (Vec<_>, Vec<_>) = rows.unzip();
-        let fold_of = test_folds(&labels, &groups, folds, Seed::new(seed)).unwrap();
+        let fold_of = test_folds(&one_each(&labels), &groups, folds, Seed::new(seed)).unwrap();
         let count = |fold, class: Option<usize>| {
             fold_of.iter().zip(&labels).filter(|&(&f, &l)| f == fold && class.is_none_or(|c| c == l)).count()
         };
@@ -80,7 +81,7 @@ proptest! {
         let mut labels: Vec<usize> = sizes.iter().enumerate().flat_map(|(l, &n)| vec![l; n]).collect();
         labels.extend([0; 20]);
         let groups: Vec<usize> = (0..labels.len()).collect();
-        let roles = roles(&labels, &groups, &vec![false; labels.len()], 0.1, 0.2, Seed::new(seed)).unwrap();
+        let roles = roles(&one_each(&labels), &groups, &vec![false; labels.len()], 0.1, 0.2, Seed::new(seed)).unwrap();
         for (role, share) in [(Role::Validation, 0.1), (Role::Calibration, 0.2)] {
             let picked = roles.iter().filter(|&&r| r == role).count();
             prop_assert_eq!(picked as f64, (share * labels.len() as f64).round());
@@ -97,8 +98,8 @@ proptest! {
 #[test]
 fn the_seed_decides_the_split() {
     let (labels, groups): (Vec<_>, Vec<_>) = (0..100).map(|i| (i % 2, i / 2)).unzip();
-    let folds = |seed| test_folds(&labels, &groups, 5, Seed::new(seed)).unwrap();
-    let roles = |seed| roles(&labels, &groups, &[false; 100], 0.2, 0.0, Seed::new(seed)).unwrap();
+    let folds = |seed| test_folds(&one_each(&labels), &groups, 5, Seed::new(seed)).unwrap();
+    let roles = |seed| roles(&one_each(&labels), &groups, &[false; 100], 0.2, 0.0, Seed::new(seed)).unwrap();
     assert!(folds(1) == folds(1) && folds(1) != folds(2));
     assert!(roles(1) == roles(1) && roles(1) != roles(2));
     assert!(!roles(1).contains(&Role::Calibration));
@@ -109,12 +110,21 @@ fn impossible_splits_are_refused() {
     let labels = [0, 1, 0, 1];
     let groups = [0, 0, 1, 1];
     let seed = Seed::new(0);
-    assert_refused(test_folds(&labels, &groups, 3, seed), &["only 2 groups"]);
-    assert_refused(test_folds(&labels, &groups, 1, seed), &["`folds` is 1"]);
+    assert_refused(test_folds(&one_each(&labels), &groups, 3, seed), &["only 2 groups"]);
+    assert_refused(test_folds(&one_each(&labels), &groups, 1, seed), &["`folds` is 1"]);
     let is_test = [true, true, false, false];
-    assert_refused(roles(&labels, &groups, &is_test, 0.1, 0.0, seed), &["`validation`", "too few"]);
-    assert_refused(roles(&labels, &groups, &is_test, 0.0, f64::NAN, seed), &["`calibration` is NaN"]);
-    assert_refused(roles(&[0, 1, 0, 0], &groups, &is_test, 0.0, 0.0, seed), &["class 2", "no training row"]);
+    assert_refused(
+        roles(&one_each(&labels), &groups, &is_test, 0.1, 0.0, seed),
+        &["`validation`", "too few"],
+    );
+    assert_refused(
+        roles(&one_each(&labels), &groups, &is_test, 0.0, f64::NAN, seed),
+        &["`calibration` is NaN"],
+    );
+    assert_refused(
+        roles(&one_each(&[0, 1, 0, 0]), &groups, &is_test, 0.0, 0.0, seed),
+        &["class 2", "no training row"],
+    );
 }
 
 #[test]

@@ -6,15 +6,15 @@ use super::super::recipe::ids_in;
 use super::learner::{Learner, Method, c_for, head};
 use crate::artifacts::Role;
 use crate::input::corpus::test_folds;
-use crate::maths::probability::softmax;
 use crate::maths::probe::{Convergence, Probe, Problem};
-use crate::maths::stats::{argmax, at_temperature, fit_temperature, log_loss, mean_sd};
+use crate::maths::stats::{Labels, Scaling, mean_sd};
+use crate::maths::task::TaskType;
 use crate::model::Parameters;
 use crate::model::training::head_logits;
 use crate::support::random::Seed;
 
 /// With fewer validation rows, the training rows are cross-validated.
-const FEWEST_VALIDATION_ROWS: usize = 100;
+pub const FEWEST_VALIDATION_ROWS: usize = 100;
 const FOLDS: usize = 3;
 /// The values of C that are tried, for embeddings of variance 1: from the first, by factors of √10.
 const LEAST_C: f64 = 0.1;
@@ -33,15 +33,19 @@ pub struct Heats {
     pub all: Vec<Heat>,
     pub is_cross_validated: bool,
     /// Those of each heat's judged rows in turn.
-    labels: Vec<usize>,
+    labels: Vec<Labels>,
+    task: TaskType,
 }
 
 /// How a candidate did on the judged rows.
 #[derive(Clone)]
 pub struct Standing {
     pub accuracy: f64,
-    pub temperature: f64,
-    /// Each row's log loss at that temperature, so that being too sure or too shy costs a candidate nothing.
+    /// What calibrates it on those rows.
+    pub scaling: Option<Scaling>,
+    /// What stands for each label's threshold on those rows.
+    pub threshold_weights: Option<Vec<f64>>,
+    /// Each row's log loss once calibrated, so that being too sure or too shy costs a candidate nothing.
     pub losses: Vec<f64>,
     unscaled_loss: f64,
 }
@@ -81,28 +85,34 @@ impl Heats {
         // No candidate can get a class right that it never saw.
         for Heat { train, judged, .. } in &mut all {
             let mut is_seen = vec![false; fold.classes.len()];
-            train.iter().for_each(|&id| is_seen[fold.labels[id]] = true);
-            judged.retain(|&id| is_seen[fold.labels[id]]);
+            train.iter().flat_map(|&id| fold.labels[id].iter()).for_each(|label| is_seen[label] = true);
+            judged.retain(|&id| fold.labels[id].iter().all(|label| is_seen[label]));
         }
         all.retain(|heat| !heat.judged.is_empty());
         let labels = all.iter().flat_map(|heat| learner.labels(&heat.judged)).collect();
-        Self { all, is_cross_validated: parts.is_some(), labels }
+        Self { all, is_cross_validated: parts.is_some(), labels, task: fold.task }
     }
 
     /// `logits` are those of each heat's judged rows in turn.
     fn standing(&self, logits: &[f32]) -> Standing {
-        let labels = &self.labels;
-        let probs = Vec::from_iter(logits.chunks(logits.len() / labels.len()).map(softmax));
-        let temperature = fit_temperature(&probs, labels).unwrap_or(1.0);
+        let Self { task, labels, .. } = self;
+        let probs =
+            Vec::from_iter(logits.chunks(logits.len() / labels.len()).map(|row| task.probabilities(row)));
+        let scaling = task.fit_scaling(&probs, labels).ok();
+        let threshold_weights = task.threshold_weights(&probs, labels);
         let rows = || probs.iter().zip(labels);
+        let is_right = |(probs, labels): &(&Vec<f64>, &Labels)| match &threshold_weights {
+            Some(weights) => task.answer(&task.with_weights(probs, weights)) == **labels,
+            None => task.answer(probs) == **labels,
+        };
+        let calibrated =
+            |probs: &Vec<f64>| scaling.as_ref().map_or_else(|| probs.clone(), |scaling| scaling.apply(probs));
         Standing {
-            accuracy: rows().filter(|(probs, label)| argmax(probs) == **label).count() as f64
-                / labels.len() as f64,
-            temperature,
-            losses: rows()
-                .map(|(probs, &label)| log_loss(at_temperature(probs, temperature)[label]))
-                .collect(),
-            unscaled_loss: rows().map(|(probs, &label)| log_loss(probs[label])).sum(),
+            accuracy: rows().filter(is_right).count() as f64 / labels.len() as f64,
+            losses: rows().map(|(probs, labels)| task.log_loss(&calibrated(probs), labels)).collect(),
+            unscaled_loss: rows().map(|(probs, labels)| task.log_loss(probs, labels)).sum(),
+            scaling,
+            threshold_weights,
         }
     }
 

@@ -8,10 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use super::super::recipe::{Recipe, ids_in, leave_out_held_out_tokens};
 use super::super::spelled;
+use super::super::thresholds::{self, add_to_biases};
 use super::names::{MOST_ROWS_A_CLASS, Names};
 use crate::artifacts::{Embeddings, Fold, Role, Tokens};
 use crate::engine::Task;
 use crate::maths::probe::{Convergence, Probe, Problem};
+use crate::maths::stats::Labels;
+use crate::model::HeadMeaning;
 use crate::model::checkpoint::{Checkpoint, Config};
 use crate::model::encoder::{CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, Pooling, Wanted};
 use crate::model::training::{
@@ -52,6 +55,8 @@ pub struct Method {
     pub reads_names: bool,
     /// What a fine-tuned head is multiplied by, where no validation rows will calibrate it.
     pub head_scale: f32,
+    /// What stands for each label's threshold, where cross-validation has chosen them in place of validation rows.
+    pub threshold_weights: Option<Vec<f64>>,
 }
 
 impl Method {
@@ -75,7 +80,7 @@ pub struct Learner<'a> {
     checkpoint: Checkpoint,
     /// The corpus's, and then any of the classes' names.
     texts: Vec<Text>,
-    labels: Vec<usize>,
+    labels: Vec<Labels>,
     embeddings: Option<Embeddings>,
     names_embeddings: Vec<f32>,
     seed: Seed,
@@ -110,15 +115,15 @@ impl<'a> Learner<'a> {
             train,
             checkpoint,
             texts,
-            labels: [&fold.labels[..], &names.labels].concat(),
+            labels: fold.labels.iter().cloned().chain(names.labels.into_iter().map(Labels::one)).collect(),
             embeddings: task.optional()?,
             names_embeddings: names.embeddings,
             seed,
         })
     }
 
-    pub fn labels(&self, ids: &[usize]) -> Vec<usize> {
-        ids.iter().map(|&id| self.labels[id]).collect()
+    pub fn labels(&self, ids: &[usize]) -> Vec<Labels> {
+        ids.iter().map(|&id| self.labels[id].clone()).collect()
     }
 
     /// What a method learns from, given some training rows. The probe stays the baseline that anyone can fit.
@@ -153,7 +158,12 @@ impl<'a> Learner<'a> {
 
     pub fn problem(&self, method: &Method, trained: &Parameters, ids: &[usize]) -> Result<Problem> {
         let ids = &self.with_names(method, ids);
-        Ok(Problem::new(&self.embed(method, trained, ids)?, &self.labels(ids), self.fold.classes.len()))
+        Ok(Problem::new(
+            self.fold.task,
+            &self.embed(method, trained, ids)?,
+            &self.labels(ids),
+            self.fold.classes.len(),
+        ))
     }
 
     /// Trains for one of the method's rounds, from the result of the one before, or from no parameters at all.
@@ -184,7 +194,7 @@ impl<'a> Learner<'a> {
             texts: &self.texts,
             objective: match method.candidate {
                 Candidate::Contrastive => Objective::Contrast { labels, temperature: method.temperature },
-                _ => Objective::Classes { labels, weights: None },
+                _ => Objective::Classes { task: self.fold.task, labels, weights: None },
             },
             frozen: self.frozen.as_ref(),
             train: self.with_names(method, ids),
@@ -217,19 +227,25 @@ impl<'a> Learner<'a> {
         if let Some(c) = method.c {
             let ids = self.with_names(method, &self.train);
             let rows = ids.iter().flat_map(|id| &embeddings[id * width..][..width]);
-            let problem = Problem::new(&Vec::from_iter(rows.copied()), &self.labels(&ids), classes);
+            let problem =
+                Problem::new(self.fold.task, &Vec::from_iter(rows.copied()), &self.labels(&ids), classes);
             let rough = problem.fit(c, None, Convergence::Rough);
             trained.extend(head(&problem.fit(c, Some(&rough), Convergence::Full)));
         }
         for name in [CLASSIFIER_WEIGHT, CLASSIFIER_BIAS] {
             trained[name].values.iter_mut().for_each(|value| *value *= method.head_scale);
         }
-        // Adding each weight's logarithm to its logit has the effect of training with it (Menon et al., 2021).
-        let class_weights =
-            method.recipe.class_weights.of(self.task, self.labels(&self.train).into_iter(), classes);
-        for (bias, weight) in trained[CLASSIFIER_BIAS].values.iter_mut().zip(class_weights.iter().flatten()) {
-            *bias += weight.ln() as f32;
+        let mut class_weights = method.recipe.class_weights.of(self.task, self.fold, &self.train);
+        if self.fold.task.has_thresholds() {
+            let ids = ids_in(&self.fold.roles, Role::Validation);
+            let all = head_logits(&trained, &embeddings);
+            let held_out = Vec::from_iter(ids.iter().flat_map(|id| &all[id * classes..][..classes]).copied());
+            class_weights = method
+                .threshold_weights
+                .clone()
+                .or_else(|| thresholds::on_validation(self.task, self.fold, &ids, &held_out));
         }
+        add_to_biases(&mut trained, class_weights.as_deref());
         let logits = head_logits(&trained, &embeddings);
         let rows = logits.chunks(classes).zip(embeddings.chunks(width));
         let corpus = &self.texts[..self.fold.labels.len()];
@@ -242,7 +258,12 @@ impl<'a> Learner<'a> {
         files::write_json(&dir.join(Method::FILE), method)?;
         let frozen = self.task.inputs::<Activations>().next().map(|input| input.digest.clone());
         let form = ModelFormat::Encoder { config: self.config.clone(), frozen };
-        Classifier::complete_trained(dir, form, class_weights, &self.checkpoint.weights.dir)
+        Classifier::complete_trained(
+            dir,
+            form,
+            HeadMeaning { task: self.fold.task, class_weights },
+            &self.checkpoint.weights.dir,
+        )
     }
 }
 

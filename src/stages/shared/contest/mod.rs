@@ -11,6 +11,7 @@ mod names;
 use anyhow::Result;
 use serde::Serialize;
 
+pub use self::heats::FEWEST_VALIDATION_ROWS;
 use self::heats::{Heats, Standing, usual_c};
 pub use self::learner::{Candidate, Learner, Method};
 use super::recipe::Recipe;
@@ -18,6 +19,7 @@ use super::spelled;
 use crate::artifacts::tables::CandidateRow;
 use crate::artifacts::{Ancestor, Facts, Fold, Preview};
 use crate::engine::{Setup, Task};
+use crate::maths::stats::Scaling;
 use crate::model::Parameters;
 use crate::model::training::Arithmetic;
 use crate::support::error::require;
@@ -116,6 +118,7 @@ impl Contest {
             c: None,
             reads_names: self.reads_names,
             head_scale: 1.0,
+            threshold_weights: None,
         }
     }
 
@@ -188,9 +191,10 @@ impl Contest {
         let Entry { mut method, standing, mut trained } = entries.swap_remove(winner);
         drop(entries);
         if heats.is_cross_validated {
-            if method.c.is_none() {
-                method.head_scale = standing.temperature.recip() as f32;
+            if let (None, Some(Scaling::Temperature(temperature))) = (method.c, standing.scaling) {
+                method.head_scale = temperature.recip() as f32;
             }
+            method.threshold_weights = standing.threshold_weights;
             trained = vec![learner.train_all(&method)?];
         }
         learner.write(&method, trained.swap_remove(0), task.dir)?;
