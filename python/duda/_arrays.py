@@ -1,10 +1,12 @@
 """Label issues and decision rules from any model's probabilities, by a small pipeline."""
 
+import json
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -24,6 +26,7 @@ class Rule:
     #: The table `rules`: the share that is decided and its error, on rows that did not set the rule.
     summary: pl.DataFrame
     #: Keep an answer if one minus its probability is at most its class's value. None means never.
+    #: With several labels, that is its expected share of wrong labels, and the class is its likeliest label.
     thresholds: dict[str, float | None]
     #: The table `decisions`, whose `id` is each row's position.
     decisions: pl.DataFrame
@@ -33,7 +36,8 @@ def label_issues(labels: ArrayLike, probs: ArrayLike, *, classes: ArrayLike | No
     """The table `label_issues`: every row, with the likeliest wrong label first. `id` is the row's position.
 
     `probs` has a row for each label, from a model that did not train on it, and a column for each of
-    `classes`. A label is a class's name or its position.
+    `classes`. A label is a class's name or its position. Where a text may have several labels, each row of
+    `labels` is a list of those, or a 0 or 1 for each class.
     """
     with scored(labels, probs, classes, None, {"label_issues": {}}) as run:
         return run.table("label_issues").select("id", "rank", "label", "suggested", "score", "flagged")
@@ -87,7 +91,7 @@ def scored(
             f"`probs` has the shape {matrix.shape}. Give a row for each text, and a column for each class"
         )
     rows = len(matrix)
-    columns = [pl.Series("id", range(rows)), pl.Series("probs", matrix), as_column("label", labels, rows)]
+    columns = [pl.Series("id", range(rows)), pl.Series("probs", matrix), as_labels(labels, rows)]
     if groups is not None:
         columns.append(as_column("group", groups, rows))
     corpus: dict[str, object] = {"kind": "tables", "predictions": "arrays.parquet"}
@@ -100,6 +104,27 @@ def scored(
         pipeline.write_text(as_yaml({"stages": {"corpus": corpus, "unpack": {}, **stages}}), encoding="utf-8")
         line = command_line("run", [pipeline], out=folder / "out", device="cpu", json=True)
         yield finished(call(line, is_quiet=True))
+
+
+def as_labels(labels: Any, length: int) -> pl.Series:
+    """A row's list of labels becomes a JSON array."""
+    # Iterating over a frame would give its columns, and a sparse matrix hides its zeros.
+    for conversion in ("to_numpy", "toarray"):
+        if len(getattr(labels, "shape", ())) == 2 and hasattr(labels, conversion):
+            labels = getattr(labels, conversion)()
+    rows = labels.to_pylist() if hasattr(labels, "to_pylist") else labels
+    if isinstance(rows, Iterable) and any(map(is_list, rows := list(rows))):
+        # One column is one class a row, and not a list of one.
+        if getattr(labels, "shape", ())[1:] == (1,):
+            return as_column("label", np.ravel(labels), length)
+        if not all(map(is_list, rows)):
+            raise InputError("some rows of `labels` are lists, and others are not. Give each row a list")
+        return as_column("label", [json.dumps([str(label) for label in row]) for row in rows], length)
+    return as_column("label", labels, length)
+
+
+def is_list(row: object) -> bool:
+    return isinstance(row, list | tuple | set | frozenset | np.ndarray | pl.Series)
 
 
 def as_column(name: str, values: ArrayLike, length: int) -> pl.Series:

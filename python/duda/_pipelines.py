@@ -25,7 +25,9 @@ def study(
     data: Rows,
     *,
     text: str | None = None,
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
+    separator: str | None = None,
+    empty_label: Literal["unlabelled", "none"] | None = None,
     test: Rows | None = None,
     complex: str | None = None,
     simple: str | None = None,
@@ -40,6 +42,7 @@ def study(
     encoding: str | None = None,
     cell_separator: str | None = None,
     sheet: str | None = None,
+    no_header: bool = False,
 ) -> Run:
     """Finds the best classifier for labelled texts, and says how far it can be trusted.
 
@@ -57,7 +60,9 @@ def study(
         files[:1],
         test=files[1:],
         text=text,
-        label=label,
+        label=label if isinstance(label, str | None) else list(label),
+        separator=separator,
+        empty_label=empty_label,
         complex=complex,
         simple=simple,
         group=group,
@@ -71,6 +76,7 @@ def study(
         encoding=encoding,
         cell_separator=cell_separator,
         sheet=sheet,
+        no_header=no_header,
         json=True,
     )
     reply = call(line)

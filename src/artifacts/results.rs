@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::tables::{
-    self, BaselineRow, ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, MetricRow, MistakeRow,
+    self, BaselineRow, ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, LabelRow, MetricRow, MistakeRow,
     ReliabilityRow, RiskRow, SelectionRow, SeriesRow, SliceRow,
 };
 use super::{Ancestor, Artifact, Input, OF_OUTPUTS, Targets, of_outputs_and};
@@ -28,6 +28,11 @@ impl Artifact for Calibration {
 
 impl Calibration {
     pub fn metrics(&self) -> Result<Vec<MetricRow>> {
+        tables::read(&self.dir)
+    }
+
+    /// Empty where a text has one class.
+    pub fn labels(&self) -> Result<Vec<LabelRow>> {
         tables::read(&self.dir)
     }
 

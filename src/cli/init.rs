@@ -67,10 +67,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     require!(!args.dir.is_file(), "{} is a file; name a folder", args.dir.display());
-    let FormatArgs { encoding, separator, sheet } = &args.format;
+    let FormatArgs { encoding, separator, sheet, no_header } = &args.format;
     require!(
-        args.from.is_some() || [encoding, separator, sheet].iter().all(|flag| flag.is_none()),
-        "--encoding, --separator and --sheet describe the file of --from. Give one"
+        args.from.is_some() || (!no_header && [encoding, separator, sheet].iter().all(|flag| flag.is_none())),
+        "--encoding, --separator, --sheet and --no-header describe the file of --from. Give one"
     );
     let own = args.from.as_deref().map(|file| own_pipeline(&args, file)).transpose()?;
     write_shipped(&args.dir)?;

@@ -9,9 +9,10 @@ use serde::Serialize;
 use super::{FormatArgs, print_json, print_table};
 use crate::artifacts::Audit;
 use crate::input::corpus::{CorpusFile, Cue, cross_validated};
+use crate::input::label_cells::EmptyLabel;
 use crate::model::checkpoint::{ModelFiles, TextTokenizer, TokenAudit, TokenLimit, fetch_newest};
 use crate::report::audit_lines;
-use crate::stages::CorpusStage;
+use crate::stages::{ColumnNames, CorpusStage};
 use crate::support::log::log;
 use crate::support::random::{SEED, Seed};
 
@@ -28,9 +29,15 @@ pub struct Args {
     /// The column of texts, in a corpus of labelled texts
     #[arg(long, value_name = "COL", requires = "label")]
     text: Option<String>,
-    /// The column of their labels
+    /// The column of their labels; several columns, or one of lists, give a text several
     #[arg(long, value_name = "COL", requires = "text")]
-    label: Option<String>,
+    label: Vec<String>,
+    /// What parts the labels in one cell
+    #[arg(long, value_name = "TEXT", requires = "label")]
+    label_separator: Option<String>,
+    /// What an empty cell means where a text may have several labels [default: unlabelled]
+    #[arg(long, value_enum, value_name = "MEANING", requires = "label")]
+    empty_label: Option<EmptyLabel>,
     /// A column whose rows must stay together, such as a document's id
     #[arg(long, value_name = "COL")]
     group: Option<String>,
@@ -69,17 +76,22 @@ pub fn run(args: Args) -> Result<()> {
         simple,
         text,
         label,
+        label_separator,
+        empty_label,
         group,
         keep_labels,
         limit,
-        format: FormatArgs { encoding, separator, sheet },
+        format: FormatArgs { encoding, separator, sheet, no_header },
         ..
     } = args;
     let settings = CorpusStage {
         complex,
         simple,
         text,
-        label,
+        label: ColumnNames::of(label),
+        label_separator,
+        empty_label,
+        header: Some(!no_header),
         group,
         keep_labels,
         limit,

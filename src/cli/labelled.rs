@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use crate::deploy::starter::{Request, Starter, language};
 use crate::engine::{DeviceChoice, Hardware};
 use crate::input::corpus::{Corpus, CorpusFile};
+use crate::input::label_cells::EmptyLabel;
 use crate::input::table::{Format, Table};
 use crate::model::checkpoint::{Config, ModelFiles, SentenceSettings, fetch_newest};
 use crate::model::training::HAS_CUDA;
-use crate::stages::CorpusStage;
+use crate::stages::{ColumnNames, CorpusStage};
 use crate::support::error::bad_input;
 use crate::support::log::log;
 
@@ -26,9 +27,15 @@ pub struct LabelledArgs {
     /// The column of texts [default: text]
     #[arg(long, value_name = "COL")]
     text: Option<String>,
-    /// The column of labels [default: label, or the only other column]
+    /// The column of labels; several columns, or one of lists, give a text several [default: label, or the only other column]
     #[arg(long, value_name = "COL")]
-    label: Option<String>,
+    label: Vec<String>,
+    /// What parts the labels in one cell. In `duda study`, --separator says the same
+    #[arg(long, value_name = "TEXT")]
+    pub label_separator: Option<String>,
+    /// What an empty cell means where a text may have several labels [default: unlabelled]
+    #[arg(long, value_enum, value_name = "MEANING")]
+    empty_label: Option<EmptyLabel>,
     /// The column of each pair's complex text, in place of --text and --label
     #[arg(long, value_name = "COL", requires = "simple", conflicts_with_all = ["text", "label"])]
     complex: Option<String>,
@@ -73,29 +80,34 @@ impl LabelledArgs {
                 .ok_or_else(|| bad_input!("{} is not named in UTF-8. Rename it", located.display()))
         };
         let [text, label, complex, simple] = self.columns(file, format);
-        let Format { encoding, separator, sheet } = format;
+        let labels = if self.label.is_empty() { Vec::from_iter(label) } else { self.label.clone() };
+        let Format { encoding, separator, sheet, .. } = format;
+        let header = format.has_no_header.then_some(false);
         let settings = without_nulls(json!({
-            "path": match &self.test {
-                Some(test) => json!({"train": named(file)?, "test": named(test)?}),
-                None => named(file)?,
-            },
-            "text": text,
-            "label": label,
-            "complex": complex,
-            "simple": simple,
-            "group": self.group,
-            "classes": self.classes,
-            "keep_labels": self.keep_labels.then_some(true),
-            "encoding": encoding,
-            "separator": separator,
-            "sheet": sheet,
+                    "path": match &self.test {
+                        Some(test) => json!({"train": named(file)?, "test": named(test)?}),
+                        None => named(file)?,
+                    },
+                    "text": text,
+                    "label": ColumnNames::of(labels.clone()),
+        "label_separator": self.label_separator,
+        "empty_label": self.empty_label,
+                    "complex": complex,
+                    "simple": simple,
+                    "group": self.group,
+                    "classes": self.classes,
+                    "keep_labels": self.keep_labels.then_some(true),
+                    "encoding": encoding,
+                    "separator": separator,
+                    "sheet": sheet,
+        "header": header,
         }));
         let stage: CorpusStage = serde_json::from_value(settings.clone())?;
         let read = |path: &Path| stage.read(&[CorpusFile { path: path.into(), role: None }]);
         let corpus = read(file).map_err(|error| {
-            let columns = Vec::from_iter([&text, &label].into_iter().flatten().map(String::as_str));
-            let lacks_a_column =
-                Table::read(file, format, &[]).is_ok() && Table::read(file, format, &columns).is_err();
+            let columns = Vec::from_iter(text.iter().chain(&labels).map(String::as_str));
+            let lacks_a_column = Table::read(file, format, &[])
+                .is_ok_and(|table| columns.iter().any(|name| table.column(name).is_none()));
             if lacks_a_column { bad_input!("{error:#}. --text and --label name the columns") } else { error }
         })?;
         let test = self.test.as_deref().map(read).transpose()?;
@@ -106,7 +118,7 @@ impl LabelledArgs {
         let name = self.model.as_deref().unwrap_or(usual);
         let folder = fetch_newest(name, &[ModelFiles::Config, ModelFiles::Tokenizer, ModelFiles::Sentence])?;
         let has_unlabelled = text.is_some() && corpus.row_counts.empty + corpus.row_counts.unlabelled > 0;
-        let unlabelled = json!({"path": named(file)?, "text": text, "encoding": encoding, "separator": separator, "sheet": sheet});
+        let unlabelled = json!({"path": named(file)?, "text": text, "encoding": encoding, "separator": separator, "sheet": sheet, "header": header});
         let request = Request {
             name: None,
             corpus: settings,
@@ -124,15 +136,15 @@ impl LabelledArgs {
         Ok(Prepared { starter: Starter::new(&corpus, request), corpus, test, model })
     }
 
-    /// The columns of the text, the label, and the complex and simple sides. One that no flag names is taken only
+    /// The columns of the text, the label if no flag names any, and the complex and simple sides. One that no flag names is taken only
     /// where the header leaves no doubt. Otherwise it gets its usual name, and reading says if that is not there.
     fn columns(&self, file: &Path, format: &Format) -> [Option<String>; 4] {
         if self.complex.is_some() {
             return [None, None, self.complex.clone(), self.simple.clone()];
         }
         let text = self.text.clone().unwrap_or_else(|| "text".into());
-        if self.label.is_some() {
-            return [Some(text), self.label.clone(), None, None];
+        if !self.label.is_empty() {
+            return [Some(text), None, None, None];
         }
         let table = Table::read(file, format, &[&text]);
         let sides = ["complex", "simple"];

@@ -125,11 +125,14 @@ pub struct FormatArgs {
     /// The workbook's sheet, if several have the columns
     #[arg(long)]
     sheet: Option<String>,
+    /// The table's first row is data, so name its columns by number
+    #[arg(long)]
+    no_header: bool,
 }
 
 impl From<FormatArgs> for Format {
-    fn from(FormatArgs { encoding, separator, sheet }: FormatArgs) -> Self {
-        Self { encoding, separator, sheet }
+    fn from(FormatArgs { encoding, separator, sheet, no_header }: FormatArgs) -> Self {
+        Self { encoding, separator, sheet, has_no_header: no_header, ..Self::default() }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Users' files. `table` reads one as cells, `corpus` as labelled texts, and `own` as a model's results.
 
 pub mod corpus;
+pub mod label_cells;
 pub mod own;
 pub mod review;
 pub mod table;

@@ -40,8 +40,8 @@ pub use self::grid::{Grid, line};
 pub use self::page::{FirstScreen, page, page_with_script};
 pub use self::places::places;
 use crate::artifacts::tables::{
-    BaselineRow, CandidateRow, ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, LabelIssueRow, MetricRow,
-    MistakeRow, NearDuplicateRow, PredictionRow, ReliabilityRow, RiskRow, SelectionRow, SeriesRow,
+    BaselineRow, CandidateRow, ChoiceRow, ClassRow, ComparisonRow, ConfusionRow, LabelIssueRow, LabelRow,
+    MetricRow, MistakeRow, NearDuplicateRow, PredictionRow, ReliabilityRow, RiskRow, SelectionRow, SeriesRow,
     ShortcutRow, SliceRow, TrainingRow,
 };
 use crate::artifacts::{Audit, FoldId, TextId};
@@ -87,6 +87,7 @@ pub struct ReportData {
     pub choices: Vec<ChoiceRow>,
     pub risks: Vec<RiskRow>,
     pub reliability: Vec<ReliabilityRow>,
+    pub label_calibration: Vec<LabelRow>,
     /// The most confident first.
     pub errors: Vec<PredictionRow>,
     pub view: Vec<LatentPoint>,
@@ -155,25 +156,26 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
     let unsliced = Vec::from_iter(findings.columns.iter().filter(is_unsliced));
 
     let context = context! {
-        title => findings.title,
-        first_screen,
-        rule => findings.rules.origin,
-        promises => Vec::from_iter(findings.rules.own.iter().filter(|row| row.class.is_none()).map(rule::promise)),
-        notes => findings.notes,
-        sweep => findings.sweep.as_ref().map(sweep::Sweep::remarks).unwrap_or_default(),
-        unsliced => (!unsliced.is_empty()).then(|| some_of(&unsliced)),
-        labels => suspects::label_summary(findings),
-        has_sheet => findings.label_issues.is_some(),
-        has_probe => findings.baselines.iter().any(|row| row.name == "probe"),
-        shortcuts => suspects::shortcut_summary(findings),
-        duplicates => suspects::duplicate_summary(findings),
-        verdict,
-        scores => Vec::from_iter(findings.best_first().into_iter().filter_map(terms::score)),
-        has_few_classes => findings.classes.len() <= MOST_CLASSES_IN_MATRIX,
-        undefined => sections::undefined(findings),
-        tables,
-        figures,
-    };
+            title => findings.title,
+    has_several_labels => !findings.audit.task.about().is_exclusive,
+            first_screen,
+            rule => findings.rules.origin,
+            promises => Vec::from_iter(findings.rules.own.iter().filter(|row| row.class.is_none()).map(rule::promise)),
+            notes => findings.notes,
+            sweep => findings.sweep.as_ref().map(sweep::Sweep::remarks).unwrap_or_default(),
+            unsliced => (!unsliced.is_empty()).then(|| some_of(&unsliced)),
+            labels => suspects::label_summary(findings),
+            has_sheet => findings.label_issues.is_some(),
+            has_probe => findings.baselines.iter().any(|row| row.name == "probe"),
+            shortcuts => suspects::shortcut_summary(findings),
+            duplicates => suspects::duplicate_summary(findings),
+            verdict,
+            scores => Vec::from_iter(findings.best_first().into_iter().filter_map(terms::score)),
+            has_few_classes => findings.classes.len() <= MOST_CLASSES_IN_MATRIX,
+            undefined => sections::undefined(findings),
+            tables,
+            figures,
+        };
     let mut files = vec![("report.html".into(), page(include_str!("report.html"), context)?)];
     files.push(first_screen.into_file()?);
     files.extend(page::table_files(tables.values().flatten())?);

@@ -6,15 +6,19 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::comparison::evidence::series_of;
 use super::grid::{Grid, line};
+use super::interval;
 use super::{ReportData, audit_lines, figure, percent, shown};
 use crate::artifacts::FoldId;
+use crate::artifacts::tables::LabelRow;
 use crate::artifacts::tables::{MetricRow, SeriesRow};
 use crate::input::corpus::Cue;
 use crate::maths::stats::Labels;
+use crate::maths::stats::Scope;
 use crate::maths::stats::{Metric, decided_share, extent, mean_sd};
 
 pub fn classifier(findings: &ReportData) -> Grid {
-    let metrics = [
+    let task = findings.audit.task;
+    let usual = [
         Metric::Accuracy,
         Metric::Precision,
         Metric::Recall,
@@ -23,12 +27,13 @@ pub fn classifier(findings: &ReportData) -> Grid {
         Metric::Nll,
         Metric::Brier,
     ];
+    let metrics = [task.about().further_metrics, &usual].concat();
     let methods = ["classifier", "ensemble"].into_iter().chain(Cue::ALL.map(Cue::name));
     let rows = methods.filter(|method| findings.overall(method, Metric::Accuracy).is_some());
-    let rows =
-        rows.map(|method| line(method, metrics.map(|metric| figure(findings.overall(method, metric)))));
+    let rows = rows
+        .map(|method| line(method, metrics.iter().map(|&metric| figure(findings.overall(method, metric)))));
     let classes: Vec<&String> = findings.audit.labels.keys().collect();
-    let scope = if let [_, class] = classes[..] {
+    let scope = if let ([_, class], Scope::Positive) = (&classes[..], task.overall_scope(classes.len())) {
         format!("are for the class {class}")
     } else {
         "are means over the classes".into()
@@ -37,7 +42,7 @@ pub fn classifier(findings: &ReportData) -> Grid {
     Grid::new(
         "classifier",
         format!("All test texts. Precision, recall and F1 {scope}"),
-        line("Method", metrics.map(|metric| metric.title().into())),
+        line("Method", metrics.iter().map(|metric| metric.title().into())),
         rows,
     )
 }
@@ -141,6 +146,7 @@ pub fn calibration(findings: &ReportData) -> Vec<Grid> {
             ["Probabilities", "Mean temperature", "ECE", "NLL", "Brier"],
             scaled.into_iter().flatten(),
         ),
+        each_label(findings),
         Grid::new(
             "conformal",
             "Split conformal sets, with thresholds from each fold's calibration rows",
@@ -148,6 +154,28 @@ pub fn calibration(findings: &ReportData) -> Vec<Grid> {
             sets,
         ),
     ]
+}
+
+fn each_label(findings: &ReportData) -> Grid {
+    let row = |row: &LabelRow| {
+        let shares = [row.share, row.mean_probability].map(Some).map(percent);
+        let figures = [Some(row.threshold), Some(row.ece), row.calibrated_ece, row.auroc].map(figure);
+        let cells = [row.n.to_string()].into_iter().chain(shares).chain(figures);
+        line(&row.class, cells.chain([interval(row.auroc_low, row.auroc_high)]))
+    };
+    let header = [
+        "Label",
+        "Texts",
+        "Share",
+        "Mean probability",
+        "Threshold",
+        "ECE",
+        "ECE, calibrated",
+        "Label's AUROC",
+        "95% interval",
+    ];
+    let caption = "Each label's threshold, and how honest and how telling its probability is";
+    Grid::new("label_calibration", caption, header, findings.label_calibration.iter().map(row))
 }
 
 /// Means over the folds, for the configurations that were picked to find errors.

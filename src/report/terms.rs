@@ -2,7 +2,18 @@
 
 /// A table is followed by the entries whose names its header has.
 const TERMS: &[(&str, &str)] = &[
-    ("Accuracy", "The share of texts whose predicted class is their label."),
+    ("Accuracy", "The share of texts whose answer is their label, or all their labels and no other."),
+    ("Macro F1", "The mean over the labels of F1, so that a rare label counts as much as a common one."),
+    ("Micro F1", "The F1 of all labels counted together, so that the common ones weigh most."),
+    (
+        "Wrong labels",
+        "Of the labels that a text has or is given, the share that is missed or wrongly given, averaged over the texts.",
+    ),
+    ("Threshold", "The least probability, as predicted, at which the label is given."),
+    (
+        "Label's AUROC",
+        "The chance that a text with the label gets a higher probability of it than one without: 0.5 is guessing.",
+    ),
     ("Precision", "Of the texts predicted as a class, the share that are of it."),
     ("Recall", "Of the texts of a class, the share that are predicted as it."),
     ("F1", "Precision and recall in one figure, which is low if either is."),
@@ -11,7 +22,10 @@ const TERMS: &[(&str, &str)] = &[
     ("Confidence", "The probability that the model gave to its own prediction."),
     ("Suggested", "The class that the models find likeliest."),
     ("Decided", "The share that gets an answer with no person looking."),
-    ("Wrong", "The share of those decided whose answer is not their label."),
+    (
+        "Wrong",
+        "The share of those decided whose answer is not their label. With several labels, their share of wrong labels.",
+    ),
     ("Similarity", "The share of their runs of four characters that two texts have in common."),
     ("Broken", "Texts that were right with the characters, and are wrong without."),
     ("Fixed", "Texts that were wrong with them, and are right without."),

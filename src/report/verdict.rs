@@ -182,15 +182,16 @@ fn too_few_errors(findings: &ReportData, of_baseline: &Gain) -> Option<usize> {
 }
 
 fn what_is_free(findings: &ReportData) -> String {
+    let measures = findings.audit.task.measures(findings.audit.labels.len());
     let chosen = findings.choices.iter().filter(|row| row.method == FREE);
     let chosen: IndexSet<&str> = chosen.map(|row| row.chosen_method.as_str()).collect();
     let choice = match Vec::from_iter(chosen).join(", ") {
-        none if none.is_empty() => "No validation rows could choose, so it is the margin".into(),
+        none if none.is_empty() => "No validation rows could choose, so it is the first".into(),
         names => format!("The validation rows chose {names}"),
     };
     format!(
-        "The score named free is the best that the probabilities give for nothing: the gap between the top two \
-         (margin), the largest, or the entropy, each as it is or scaled by a temperature. {choice}."
+        "The score named free is the best that the probabilities give for nothing, each as it is or calibrated: {}. {choice}.",
+        Vec::from_iter(measures.iter().map(|measure| measure.description())).join(", ")
     )
 }
 

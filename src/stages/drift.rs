@@ -61,6 +61,8 @@ pub struct Drift {
     separator: Option<String>,
     /// As in the `corpus` stage.
     sheet: Option<String>,
+    /// As in the `corpus` stage.
+    header: Option<bool>,
 }
 
 impl Default for Drift {
@@ -80,6 +82,7 @@ impl Default for Drift {
             encoding: None,
             separator: None,
             sheet: None,
+            header: None,
         }
     }
 }
@@ -129,6 +132,8 @@ impl Stage for Drift {
             encoding: self.encoding.clone(),
             separator: self.separator.clone(),
             sheet: self.sheet.clone(),
+            has_no_header: self.header == Some(false),
+            ..Format::default()
         };
         let passages = match (self.lines, &self.text) {
             (true, Some(_)) => return Err(bad_input!("`text` names a table's column, so leave out `lines`")),

@@ -37,7 +37,7 @@ mod tokenize;
 
 use crate::engine::Kind;
 
-pub use corpus::CorpusStage;
+pub use corpus::{ColumnNames, CorpusStage};
 pub use shared::contest::{USUAL_BATCH, usual_epochs};
 
 pub static KINDS: &[Kind] = &[

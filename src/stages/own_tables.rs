@@ -19,6 +19,7 @@ use crate::artifacts::{
 };
 use crate::engine::{Locate, Port, Setup, Stage, Task, describe_value};
 use crate::input::corpus::{Corpus, Example};
+use crate::input::label_cells::{EmptyLabel, LabelSettings};
 use crate::input::own::{Experiment, Files, MOST_FOLDS, MOST_FURTHER, Order};
 use crate::input::review::{Corrections, Labelled, read_corrections};
 use crate::input::table::Format;
@@ -39,6 +40,10 @@ pub struct Tables {
     latents: Option<PathBuf>,
     /// The classes, in the order of `probs`.
     classes: Option<Vec<Value>>,
+    /// As in the `corpus` stage. A `label` that is a list also gives a text several labels.
+    label_separator: Option<String>,
+    /// As in the `corpus` stage.
+    empty_label: Option<EmptyLabel>,
     /// As in the `corpus` stage.
     encoding: Option<String>,
     /// As in the `corpus` stage.
@@ -50,12 +55,17 @@ pub struct Tables {
 }
 
 impl Tables {
-    fn files<'a>(&'a self, classes: Option<&'a [String]>) -> Files<'a> {
+    fn files<'a>(&'a self, classes: Option<&'a [String]>) -> Result<Files<'a>> {
         let [predictions, samples, latents] =
             [&self.predictions, &self.samples, &self.latents].map(Option::as_deref);
-        let format =
-            Format { encoding: self.encoding.clone(), separator: self.separator.clone(), sheet: None };
-        Files { predictions, samples, latents, classes, format }
+        let format = Format {
+            encoding: self.encoding.clone(),
+            separator: self.separator.clone(),
+            list_columns: vec!["label".into()],
+            ..Format::default()
+        };
+        let labels = LabelSettings::new(&self.label_separator, self.empty_label, false)?;
+        Ok(Files { predictions, samples, latents, classes, format, labels })
     }
 
     fn class_names(&self) -> Option<Vec<String>> {
@@ -72,9 +82,13 @@ impl Stage for Tables {
     fn survey(&self, locate: &Locate) -> Facts {
         let paths = [("predictions", &self.predictions), ("samples", &self.samples)];
         let [predictions, samples] = paths.map(|(key, path)| Some(locate(key, path.as_ref()?)));
-        let files =
-            Files { predictions: predictions.as_deref(), samples: samples.as_deref(), ..self.files(None) };
-        Facts { folds: Some(files.count_folds().unwrap_or(1).clamp(1, MOST_FOLDS)), ..Facts::default() }
+        let count = |files| {
+            Files { predictions: predictions.as_deref(), samples: samples.as_deref(), ..files }.count_folds()
+        };
+        Facts {
+            folds: Some(self.files(None).and_then(count).unwrap_or(1).clamp(1, MOST_FOLDS)),
+            ..Facts::default()
+        }
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
@@ -104,8 +118,12 @@ impl Stage for Tables {
 
     fn run(&self, task: &Task) -> Result<()> {
         let names = self.class_names();
-        let files = self.files(names.as_deref());
+        let files = self.files(names.as_deref())?;
         let mut experiment = Experiment::read(&files)?;
+        require!(
+            self.empty_label.is_none() || !experiment.task.about().is_exclusive,
+            "`empty_label` is for several labels a text, and `label` has one class a row. Remove it"
+        );
         corrections::record(task, self.correct(&mut experiment)?)?;
         let folds = experiment.folds.len();
         require!(
@@ -159,6 +177,8 @@ impl Tables {
              {MOST_FURTHER}: {}.",
             some_of(left_out)
         );
+        let has_thresholds = experiment.task.has_thresholds();
+        let are_chosen = experiment.threshold_weights().len() == folds.len();
         let notes = [
             (
                 true,
@@ -166,6 +186,14 @@ impl Tables {
             ),
             (classes.order == Order::Sorted, &assumed),
             (!left_out.is_empty(), &unkept),
+            (
+                has_thresholds && are_chosen,
+                "Each label's threshold was chosen on the validation rows. The `calibrate` stage lists them.",
+            ),
+            (
+                has_thresholds && !are_chosen,
+                "In a fold with no `validation` rows to choose thresholds on, a label is given where its probability is at least 0.5.",
+            ),
             (!folds.iter().copied().eq(0..folds.len()), "The folds are renumbered from 0, in their order."),
             (
                 self.predictions.is_none(),

@@ -92,6 +92,11 @@ impl Stage for Race {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         require!(!self.candidates.is_empty(), "`candidates` is empty; name one, such as `probe`");
+        if self.candidates == Self::default().candidates
+            && !setup.facts.task.unwrap_or_default().about().is_exclusive
+        {
+            self.candidates.retain(|&candidate| candidate != Candidate::Contrastive);
+        }
         self.candidates.sort();
         self.candidates.dedup();
         self.learning_rates.sort_by(f64::total_cmp);

@@ -30,7 +30,31 @@ table! {
 }
 
 table! {
-    SliceRow in "tables/" "slices" {
+    LabelRow in "tables/" "label_calibration" {
+        /// One of several labels that a text may have. The figures are the single model's, over the test texts of all folds.
+        class: String,
+        /// Test texts with this label.
+        n: usize,
+        /// Their share of the test texts.
+        share: f64,
+        /// The mean of the label's calibrated probability, which should be near that share.
+        mean_probability: f64,
+        /// The least of `predictions.probs` at which the label is given, averaged over the folds.
+        threshold: f64,
+        /// The label's expected calibration error, as predicted.
+        ece: f64,
+        /// The same after calibration; null if no validation rows could calibrate.
+        calibrated_ece: Option<f64>,
+        /// The chance that a text with the label gets a higher probability of it than one without; null if no test text has it.
+        auroc: Option<f64>,
+        /// The low end of its 95% interval; null with under 30 independent texts that have the label.
+        auroc_low: Option<f64>,
+        /// Its high end.
+        auroc_high: Option<f64>,
+    }
+}
+
+table! { SliceRow in "tables/" "slices" {
         /// A further column of `examples`, or `length`. In SQL, write `"column"`.
         column: String,
         /// Its value, a month or year of its dates, a range of lengths in characters, or `(empty)`.

@@ -26,6 +26,7 @@ pub fn catalogue() -> IndexMap<&'static str, Vec<Column>> {
         entry::<RiskRow>(),
         entry::<ConfusionRow>(),
         entry::<ClassRow>(),
+        entry::<LabelRow>(),
         entry::<SliceRow>(),
         entry::<LabelIssueRow>(),
         entry::<CorrectionRow>(),

@@ -58,6 +58,12 @@ pub struct Args {
     /// The workbook's sheet, if several have the columns
     #[arg(long)]
     sheet: Option<String>,
+    /// The file's first row is data, so name its columns by number
+    #[arg(long)]
+    no_header: bool,
+    /// What parts the labels in one cell, such as a comma
+    #[arg(long, value_name = "TEXT")]
+    separator: Option<String>,
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
@@ -73,8 +79,10 @@ pub fn run(args: Args) -> Result<()> {
     let out = args.out.unwrap_or_else(|| Path::new("out").join(&name));
     require!(!out.is_file(), "{} is a file; name a folder with --out", out.display());
     check_unedited(&out)?;
-    let format = Format { encoding, separator, sheet };
-    let mut prepared = args.labelled.prepare(&file, &format, |path| Ok(std::path::absolute(path)?))?;
+    let format = Format { encoding, separator, sheet, has_no_header: args.no_header, ..Format::default() };
+    let mut labelled = args.labelled;
+    labelled.label_separator = args.separator.or(labelled.label_separator);
+    let mut prepared = labelled.prepare(&file, &format, |path| Ok(std::path::absolute(path)?))?;
     let request = &mut prepared.starter.request;
     (request.name, request.target_error, request.student) = (Some(name), target_error, args.student);
 

@@ -26,10 +26,23 @@ pub fn describe(
         (None, 1) => "of which a fifth are held out as a test".into(),
         (None, folds) => format!("each tested in one of {folds} folds"),
     };
+    let classes = corpus.classes.len();
+    let mean = corpus.examples.iter().map(|example| example.labels.iter().len()).sum::<usize>() as f64
+        / corpus.examples.len() as f64;
+    let labelled = match corpus.task.about().is_exclusive {
+        true => format!("in {classes} classes"),
+        false => format!("with {mean:.1} of {classes} labels each, on average"),
+    };
     let mut lines = vec![
-        format!("Studying {} texts in {} classes, {testing}.", corpus.examples.len(), corpus.classes.len()),
+        format!("Studying {} texts {labelled}, {testing}.", corpus.examples.len()),
         format!("The model is {model}."),
     ];
+    if corpus.row_counts.empty > 0 && !corpus.task.about().is_exclusive {
+        lines.push(format!(
+            "{} rows are left out for an empty cell. If it means that a text lacks the label, give --empty-label none.",
+            corpus.row_counts.empty
+        ));
+    }
     if starter.held_out_share == 0.0 {
         lines
             .push("The labels are few, so all of them train, and cross-validation makes the choices.".into());

@@ -172,6 +172,8 @@ pub struct Card {
     pub texts: Tally,
     pub sentences: Tally,
     pub by_class: Vec<Tally>,
+    /// Of the test texts.
+    pub macro_f1: f64,
     /// Each fold's test accuracy, if the bundle holds a final model. The tallies are then of the fold's model.
     pub fold_accuracies: Vec<f64>,
     pub sweep: Option<Sweep>,
@@ -193,29 +195,32 @@ impl Card {
         let caption =
             format!("Fold {} of \"{}\". Its test rows chose nothing in {whose}.", self.fold, self.corpus);
         let context = context! {
-            table => Grid::new("card", caption, HEADER, rows).markdown(),
-            is_prose,
-            cost => self.cost.as_ref().map(|cost| cost.table().markdown()),
-            teacher => self.distilled.as_ref().map(|distilled| distilled.table().markdown()),
-            classes => some_of(classes),
-            class_table => self.weakest_classes(classes).markdown(),
-            estimate => self.estimate(),
-            sweep => self.sweep.as_ref().map(|sweep| (sweep.remarks(), sweep.table().markdown())),
-            manifest => bundle.manifest,
-            limit => bundle.manifest.limit().to_string(),
-            mix => bundle.scoring.mix.as_ref().map(|mix| (mix.weight, mix.auroc)),
-            partner => bundle.scoring.partner.as_ref().map(|(method, _)| method),
-            free => bundle.scoring.free.describe(),
-            warnings => self.warnings,
-            alarms => rule::alarms(&self.rules),
-            promises => Vec::from_iter(together.into_iter().map(rule::promise)),
-            class_promises => (!of_classes.is_empty()).then(|| rule::table(of_classes).markdown()),
-            has_class_weights => bundle.reader.classifier.class_weights.is_some(),
-            rows => self.rows,
-            domain_share => percent(Some(self.domain_share)),
-            notes => self.notes,
-            version => env!("CARGO_PKG_VERSION"),
-        };
+                    table => Grid::new("card", caption, HEADER, rows).markdown(),
+                    is_prose,
+        has_several_labels => !bundle.task().about().is_exclusive,
+        label_thresholds => label_thresholds(bundle),
+        macro_f1 => self.macro_f1,
+        cost => self.cost.as_ref().map(|cost| cost.table().markdown()),
+                    teacher => self.distilled.as_ref().map(|distilled| distilled.table().markdown()),
+                    classes => some_of(classes),
+                    class_table => self.weakest_classes(classes).markdown(),
+                    estimate => self.estimate(),
+                    sweep => self.sweep.as_ref().map(|sweep| (sweep.remarks(), sweep.table().markdown())),
+                    manifest => bundle.manifest,
+                    limit => bundle.manifest.limit().to_string(),
+                    mix => bundle.scoring.mix.as_ref().map(|mix| (mix.weight, mix.auroc)),
+                    partner => bundle.scoring.partner.as_ref().map(|(method, _)| method),
+                    free => bundle.scoring.free.describe(),
+                    warnings => self.warnings,
+                    alarms => rule::alarms(&self.rules),
+                    promises => Vec::from_iter(together.into_iter().map(rule::promise)),
+                    class_promises => (!of_classes.is_empty()).then(|| rule::table(of_classes).markdown()),
+                    has_class_weights => bundle.reader.classifier.class_weights.is_some(),
+                    rows => self.rows,
+                    domain_share => percent(Some(self.domain_share)),
+                    notes => self.notes,
+                    version => env!("CARGO_PKG_VERSION"),
+                };
         let mut environment = Environment::new();
         environment.set_trim_blocks(true);
         Ok(environment.render_str(include_str!("card.md"), context)? + "\n")
@@ -252,6 +257,16 @@ impl Card {
             format!("{mean} over {folds} folds ({least} to {most})")
         })
     }
+}
+
+/// Each label with the calibrated probability at which the model's own is a half.
+fn label_thresholds(bundle: &Bundle) -> String {
+    let classes = &bundle.manifest.classes;
+    let thresholds = bundle.calibrated(&vec![0.5; classes.len()]);
+    Vec::from_iter(
+        classes.iter().zip(thresholds).map(|(class, least)| format!("{} {least:.2}", some_of(&[class]))),
+    )
+    .join(", ")
 }
 
 #[cfg(test)]

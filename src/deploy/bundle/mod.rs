@@ -176,13 +176,7 @@ impl Bundle {
             let measured = self.scoring.measure(self.task(), &probs, &latents);
             for (row, (probs, (uncertainty, distance))) in probs.iter().zip(measured).enumerate() {
                 let class = argmax(probs);
-                let corrected = self.reader.classifier.corrected(probs);
-                let calibrated = self
-                    .manifest
-                    .temperature
-                    .as_ref()
-                    .map(|scaling| scaling.apply(&corrected))
-                    .unwrap_or(corrected);
+                let calibrated = self.calibrated(probs);
                 let answer = self.task().answer(probs);
                 let mut judgement = Judgement {
                     label: answer.names(&self.manifest.classes),
@@ -204,6 +198,12 @@ impl Bundle {
             }
         }
         Ok(judgements)
+    }
+
+    /// Each class's chance, from the probabilities that give the answer.
+    fn calibrated(&self, probs: &[f64]) -> Vec<f64> {
+        let corrected = self.reader.classifier.corrected(probs);
+        self.manifest.temperature.as_ref().map(|scaling| scaling.apply(&corrected)).unwrap_or(corrected)
     }
 
     fn likeliest(&self, probs: &[f64], top: usize) -> Vec<(String, f64)> {

@@ -8,8 +8,10 @@ use serde_json::{Map, Value};
 
 use super::screen::Screen;
 use super::{Destination, Passage};
+use crate::artifacts::tables::Cell;
 use crate::artifacts::tables::{JudgedRow, Sink, Table, free_names, widen};
 use crate::deploy::bundle::{Bundle, Judgement};
+use crate::maths::task::TaskType;
 use crate::support::error::require;
 use crate::support::spreadsheet;
 
@@ -31,6 +33,7 @@ pub struct Output {
     others: Vec<String>,
     /// How many of the likeliest classes are listed.
     top: usize,
+    task: TaskType,
     screen: Screen,
     is_empty: bool,
 }
@@ -48,8 +51,18 @@ impl Output {
         require!(layout != Layout::Parquet || parquet.is_some(), "Parquet needs a file; give --output");
 
         let names: Vec<String> = (1..=top).flat_map(top_columns).chain(others.iter().cloned()).collect();
-        let others = free_names::<JudgedRow>(&names).split_off(2 * top);
-        Ok(Self { layout, destination, parquet, others, top, screen: Screen::of(bundle), is_empty: true })
+        let names = [Vec::from_iter(list_column(bundle.task()).map(String::from)), names].concat();
+        let others = free_names::<JudgedRow>(&names).split_off(names.len() - others.len());
+        Ok(Self {
+            layout,
+            destination,
+            parquet,
+            others,
+            top,
+            task: bundle.task(),
+            screen: Screen::of(bundle),
+            is_empty: true,
+        })
     }
 
     pub fn write(&mut self, batch: &[(Passage, Judgement)]) -> Result<()> {
@@ -78,13 +91,17 @@ impl Output {
                 // A long text is copied as few times as may be, since its escapes can take six times its bytes.
                 let mut bytes = Vec::new();
                 for (passage, judgement) in batch {
-                    serde_json::to_writer(&mut bytes, &record(passage, judgement, &self.others))?;
+                    let mut row = record(passage, judgement, &self.others);
+                    row.extend(
+                        list_column(self.task).map(|name| (name.into(), judgement.labels.clone().into())),
+                    );
+                    serde_json::to_writer(&mut bytes, &row)?;
                     bytes.push(b'\n');
                 }
                 return self.destination.write(bytes);
             }
             Layout::Parquet => {
-                let rows = record_batch(batch, self.top, &self.others)?;
+                let rows = record_batch(batch, self.task, self.top, &self.others)?;
                 return self.parquet.as_mut().map_or(Ok(()), |sink| sink.write(&rows));
             }
         }
@@ -116,7 +133,12 @@ pub fn record(passage: &Passage, judgement: &Judgement, others: &[String]) -> Ma
 }
 
 /// The same columns as [`record`] gives, in Arrow.
-pub fn record_batch(batch: &[(Passage, Judgement)], top: usize, others: &[String]) -> Result<RecordBatch> {
+pub fn record_batch(
+    batch: &[(Passage, Judgement)],
+    task: TaskType,
+    top: usize,
+    others: &[String],
+) -> Result<RecordBatch> {
     let row = |(passage, judgement): &(Passage, Judgement)| {
         let Judgement { label, probability, uncertainty, out_of_domain, too_long, decision, reason, .. } =
             judgement.clone();
@@ -148,11 +170,20 @@ pub fn record_batch(batch: &[(Passage, Judgement)], top: usize, others: &[String
         let shares: ArrayRef = Arc::new(classes().map(|&(_, share)| share).collect::<Float64Array>());
         top_columns(rank).into_iter().zip([names, shares])
     };
-    let others = (1..=top).flat_map(ranked).chain(others.iter().enumerate().map(column)).collect();
+    let listed = list_column(task).map(|name| {
+        (name.into(), Vec::<String>::array(batch.iter().map(|(_, judgement)| Some(&judgement.labels))))
+    });
+    let others =
+        (1..=top).flat_map(ranked).chain(listed).chain(others.iter().enumerate().map(column)).collect();
     widen(&JudgedRow::to_batch(&rows)?, others)
 }
 
 /// The two columns of the class at a rank, from 1: its name and its probability.
 fn top_columns(rank: usize) -> [String; 2] {
     [format!("top_{rank}"), format!("top_{rank}_probability")]
+}
+
+/// The column that repeats an answer of several labels as a list, in the formats that have lists.
+fn list_column(task: TaskType) -> Option<&'static str> {
+    (!task.about().is_exclusive).then_some("labels")
 }

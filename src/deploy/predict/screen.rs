@@ -2,6 +2,7 @@
 
 use super::Passage;
 use crate::deploy::bundle::{Bundle, Judgement};
+use crate::maths::stats::Labels;
 
 const WIDEST_LABEL: usize = 32;
 
@@ -14,6 +15,7 @@ pub struct Screen {
 impl Screen {
     pub fn of(bundle: &Bundle) -> Self {
         let longest = bundle.manifest.classes.iter().map(|class| class.chars().count()).max().unwrap_or(0);
+        let longest = if bundle.task().about().is_exclusive { longest } else { 2 * longest + 1 };
         Self {
             has_decisions: !bundle.manifest.simplify.is_empty(),
             label_width: longest.clamp(8, WIDEST_LABEL),
@@ -27,20 +29,21 @@ impl Screen {
         self.aligned(names.map(String::from))
     }
 
-    /// Any likeliest classes follow on lines of their own, from the second on.
+    /// Any likeliest classes follow on lines of their own, but for a first that is the answer.
     pub fn row(&self, passage: &Passage, judgement: &Judgement) -> String {
         let mut lines = self.aligned([
             passage.line.to_string(),
             passage.start.to_string(),
             passage.end.to_string(),
             judgement.decision.to_string(),
-            judgement.label.clone(),
+            Labels::shown(&judgement.label).into(),
             format!("{:.3}", judgement.probability),
             format!("{:.3}", judgement.uncertainty),
             judgement.reason.unwrap_or_default().into(),
             passage.text.clone(),
         ]);
-        for (class, probability) in judgement.likeliest.iter().skip(1) {
+        let is_shown = |class: &String| judgement.likeliest[0].0 == *class && judgement.label == *class;
+        for (class, probability) in judgement.likeliest.iter().filter(|(class, _)| !is_shown(class)) {
             let mut cells: [String; 9] = Default::default();
             cells[4] = class.clone();
             cells[5] = format!("{probability:.3}");

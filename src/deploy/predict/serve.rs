@@ -92,7 +92,7 @@ fn answer(bundle: &Bundle, mut caller: &UnixStream) -> Result<Vec<u8>> {
     };
     judge_in_batches(bundle, Unit::Texts, top, passages, keep, |warning| warnings.push(warning.to_owned()))?;
     let header = format!("{}\n", json!({"warnings": warnings}));
-    let rows = record_batch(&judged, top, &[])?;
+    let rows = record_batch(&judged, bundle.task(), top, &[])?;
     let mut stream = StreamWriter::try_new(header.into_bytes(), &rows.schema())?;
     stream.write(&rows)?;
     Ok(stream.into_inner()?)

@@ -125,25 +125,26 @@ impl Starter {
         ];
         let model = request.model.to_string();
         let context = context! {
-            rarest, commonest, model, is_first_look,
-            races => request.races && !is_first_look,
-            student => request.student,
-            name => request.name.as_deref().map(|name| Value::from(name).to_string()),
-            texts => self.texts,
-            classes => sizes.len(),
-            corpus => request.corpus.to_string(),
-            // E5's authors ask for this prompt, and its files do not state it.
-            wants_query => model.contains("intfloat/") && model.contains("e5-") && !model.contains("instruct"),
-            split => Vec::from_iter(split.into_iter().flatten()),
-            is_few => *share == 0.0,
-            is_skewed => self.task.about().is_exclusive && commonest >= SKEWED * rarest,
-            max_tokens => self.limit.max_tokens,
-            windows => self.limit.windows,
-            top_layers => self.top_layers.filter(|_| request.races),
-            refits => self.refits,
-            unlabelled => request.unlabelled.as_ref().map(Value::to_string),
-            target_error => request.target_error,
-        };
+                    rarest, commonest, model, is_first_look,
+                    races => request.races && !is_first_look,
+                    student => request.student,
+                    name => request.name.as_deref().map(|name| Value::from(name).to_string()),
+                    texts => self.texts,
+        is_exclusive => self.task.about().is_exclusive,
+                    classes => sizes.len(),
+                    corpus => request.corpus.to_string(),
+                    // E5's authors ask for this prompt, and its files do not state it.
+                    wants_query => model.contains("intfloat/") && model.contains("e5-") && !model.contains("instruct"),
+                    split => Vec::from_iter(split.into_iter().flatten()),
+                    is_few => *share == 0.0,
+                    is_skewed => self.task.about().is_exclusive && commonest >= SKEWED * rarest,
+                    max_tokens => self.limit.max_tokens,
+                    windows => self.limit.windows,
+                    top_layers => self.top_layers.filter(|_| request.races),
+                    refits => self.refits,
+                    unlabelled => request.unlabelled.as_ref().map(Value::to_string),
+                    target_error => request.target_error,
+                };
         let mut environment = Environment::new();
         environment.set_trim_blocks(true);
         Ok(environment.render_str(include_str!("pipeline.yaml"), context)? + "\n")

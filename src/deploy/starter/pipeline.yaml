@@ -1,4 +1,4 @@
-# Written by duda for {{ texts }} texts in {{ classes }} classes, of {{ rarest }} to {{ commonest }} texts each. `duda schema stages` has every setting.
+# Written by duda for {{ texts }} texts {{ "in" if is_exclusive else "with" }} {{ classes }} {{ "classes" if is_exclusive else "labels" }}, of {{ rarest }} to {{ commonest }} texts each. `duda schema stages` has every setting.
 {% if name %}
 name: {{ name }}
 {% endif %}

@@ -41,13 +41,29 @@ impl StatedNames {
         Ok(stated)
     }
 
+    /// For columns that each say yes or no to the label that they are named for.
+    pub fn of_columns(columns: &[String]) -> Self {
+        Self { by_file: vec![Some(columns.into())], is_given: true }
+    }
+
     /// The first names that any file gives. They serve the files that give none.
     fn first(&self) -> Option<&Vec<String>> {
         self.by_file.iter().flatten().next()
     }
 
+    /// The names of a row's labels. None if one of them says that nobody has labelled the row.
+    pub fn names(
+        &self,
+        file: usize,
+        labels: Vec<String>,
+        is_marker: impl Fn(&str) -> bool,
+    ) -> Result<Option<Vec<String>>> {
+        let name = |label: String| if is_marker(&label) { Ok(None) } else { self.name(file, label) };
+        labels.into_iter().map(|label| Ok(name(label)?.filter(|name| !is_marker(name)))).collect()
+    }
+
     /// The name of a label in a file. It is `None` for −1, which there means that a row has no label.
-    pub fn name(&self, file: usize, label: String) -> Result<Option<String>> {
+    fn name(&self, file: usize, label: String) -> Result<Option<String>> {
         let names = self.by_file.get(file).and_then(Option::as_ref).or(self.first());
         if self.is_given && label.parse::<i64>().is_err() {
             require!(
@@ -93,11 +109,19 @@ pub fn missing_marker(classes: &[String]) -> Option<usize> {
 }
 
 /// Sets each example's labels, and returns the classes, each under its commonest spelling. They are in the order
-/// that the files state, and else sorted.
-pub fn assign_classes(examples: &mut [Example], labels: &[Vec<String>], stated: &StatedNames) -> Vec<String> {
+/// that the files state, and else sorted. With `keeps_unused`, a stated class that no row has is one too.
+pub fn assign_classes(
+    examples: &mut [Example],
+    labels: &[Vec<String>],
+    stated: &StatedNames,
+    keeps_unused: bool,
+) -> Vec<String> {
     let mut counts: IndexMap<&str, usize> = IndexMap::new();
     for label in labels.iter().flatten() {
         *counts.entry(label).or_default() += 1;
+    }
+    for name in stated.first().into_iter().flatten().filter(|_| keeps_unused) {
+        counts.entry(name).or_default();
     }
     counts.sort_by_key(|_, count| Reverse(*count));
     // Keyed loosely, so that the order does not depend on which spelling won.

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use indexmap::IndexSet;
 
 use super::twin_key;
+use crate::maths::stats::Labels;
 use crate::support::error::some_of;
 
 /// A misspelt label has at most this many rows, and the right spelling at least ten times its rows.
@@ -51,7 +52,7 @@ fn several_in_one(classes: &[String], in_order: IndexSet<usize>) -> Option<Doubt
     };
     let found = Vec::from_iter(in_order.into_iter().filter(is_several));
     let cause = format!(
-        "looks like several labels in one cell, as in {}, and duda gives a text one class. Keep one label a row",
+        "looks like several labels in one cell, as in {}. Name what parts them with `label_separator` or --separator",
         some_of(&Vec::from_iter(found.iter().map(|&class| &classes[class])))
     );
     Some(Doubt { class: *found.first()?, cause })
@@ -96,5 +97,26 @@ fn misspelt(classes: &[String], sizes: &[usize]) -> Option<Doubt> {
             classes[right], sizes[class], sizes[right]
         );
         Some(Doubt { class, cause })
+    })
+}
+
+/// Among whole numbers, a spreadsheet has probably read the two labels `4,27` as one number.
+pub fn decimal(classes: &[String]) -> Option<Doubt> {
+    let is_whole = |name: &String| name.parse::<i64>().is_ok();
+    let are_numbers = classes.iter().all(|name| name.parse::<f64>().is_ok());
+    let class = classes.iter().position(|name| !is_whole(name)).filter(|_| are_numbers)?;
+    let cause = "is no whole number, so it looks like a score, or like two labels that a spreadsheet has run together. \
+                 Give labels, or 0 and 1";
+    Some(Doubt { class, cause: cause.into() })
+}
+
+/// In a file that is said to have no header, a first row whose label no other row has, though classes are large.
+pub fn header<'a>(classes: usize, mut rows: impl ExactSizeIterator<Item = &'a Labels>) -> Option<Doubt> {
+    let are_large = rows.len() >= 10 * classes;
+    let class =
+        rows.next()?.iter().next().filter(|&class| are_large && !rows.any(|labels| labels.has(class)))?;
+    Some(Doubt {
+        class,
+        cause: "no other row has, so it looks like a header. Remove `header: false` or --no-header".into(),
     })
 }

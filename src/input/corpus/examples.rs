@@ -1,5 +1,7 @@
 //! A table's rows as cleaned, labelled examples, in groups that no split may separate.
 
+use std::fmt::Display;
+
 use anyhow::Result;
 
 use super::classes::{StatedNames, assign_classes, missing_marker, without_point};
@@ -7,6 +9,7 @@ use super::doubtful::{self, Doubt};
 use super::files::{CorpusFile, read_joined};
 use super::twin_key;
 use crate::artifacts::RowCounts;
+use crate::input::label_cells::{LabelCells, LabelSettings};
 use crate::input::table::Format;
 use crate::input::text::{clean, loose};
 use crate::maths::stats::Labels;
@@ -20,8 +23,15 @@ const SIDES: [&str; 2] = ["simple", "complex"];
 /// The names of the columns that hold the examples.
 #[derive(Clone, Debug)]
 pub enum Columns {
-    Pairs { complex: String, simple: String },
-    Labelled { text: String, label: String },
+    Pairs {
+        complex: String,
+        simple: String,
+    },
+    /// Several columns of labels give a text several.
+    Labelled {
+        text: String,
+        labels: Vec<String>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -33,8 +43,7 @@ pub struct CorpusSettings {
     pub limit: Option<usize>,
     /// Keeps the pairs whose two sides are the same text.
     pub keep_identical: bool,
-    /// Keeps the labels that look like several in one cell, or like a misspelling, as classes.
-    pub keep_labels: bool,
+    pub labels: LabelSettings,
     /// The labels that mark a row as having none.
     pub unlabelled: Option<Vec<String>>,
     /// The names of the classes that the labels number from 0.
@@ -78,38 +87,63 @@ impl Corpus {
     pub fn read_all(files: &[CorpusFile], reading: &CorpusSettings) -> Result<Corpus> {
         let places: Vec<String> = files.iter().map(|file| file.path.display().to_string()).collect();
         let file = places.join(", ");
-        let (first, second, is_pairs) = match &reading.columns {
-            Columns::Pairs { complex, simple } => (complex, simple, true),
-            Columns::Labelled { text, label } => (text, label, false),
+        let (first, rest, is_pairs) = match &reading.columns {
+            Columns::Pairs { complex, simple } => (complex, std::slice::from_ref(simple), true),
+            Columns::Labelled { text, labels } => (text, &labels[..], false),
         };
-        let mut wanted = vec![first.as_str(), second.as_str()];
-        wanted.extend(reading.group.as_deref());
+        let second = rest.join("`, `");
+        let named = Vec::from_iter([first].into_iter().chain(rest).map(String::as_str));
+        let wanted = Vec::from_iter(named.iter().copied().chain(reading.group.as_deref()));
         let (table, sources) = read_joined(files, reading, &wanted)?;
-        let unlabelled = reading.unlabelled.iter().flatten();
-        let unlabelled: Vec<String> = unlabelled.map(|label| loose(&without_point(clean(label)))).collect();
-
+        let markers = reading.unlabelled.iter().flatten();
+        let markers: Vec<String> = markers.map(|label| loose(&without_point(clean(label)))).collect();
+        let is_marker = |name: &str| markers.contains(&loose(name));
         let column = |name: &str| {
             table.column(name).ok_or_else(|| bad_input!("{file}: `{name}` is empty. Name another column"))
         };
-        let used = [column(first)?, column(second)?];
+        let used: Vec<usize> = named.iter().map(|name| column(name)).collect::<Result<_>>()?;
         let group = reading.group.as_deref().map(column).transpose()?;
-        require!(used[0] != used[1], "{file}: the column `{first}` is given twice. Name two different ones");
+        if let Some(twice) = (1..used.len()).find(|&last| used[..last].contains(&used[last])) {
+            return Err(bad_input!(
+                "{file}: the column `{}` is given twice. Name two different ones",
+                named[twice]
+            ));
+        }
         let others = |cells: &[String]| -> Vec<String> {
             (0..cells.len()).filter(|i| !used.contains(i)).map(|i| cells[i].clone()).collect()
         };
+        let placed = |row: usize, cause: &dyn Display| {
+            bad_input!("{}: row {}: {cause}", places[sources[row]], table.rows[row].number)
+        };
 
+        let label_cells = table
+            .rows
+            .iter()
+            .filter(|_| !is_pairs)
+            .map(|row| used[1..].iter().map(|&at| &*row.cells[at]).collect());
+        let cells = LabelCells::read(rest, &Vec::from_iter(label_cells), &reading.labels, is_marker)
+            .map_err(|(row, cause)| placed(row, &cause))?;
+        let task = cells.task;
+        require!(
+            !reading.labels.empty_is_none || !task.about().is_exclusive,
+            "{file}: `empty_label` is for several labels a text, and `{second}` has one class a row. Remove it, or \
+             name what parts a cell's labels with `label_separator` or --separator"
+        );
         let stated = match &reading.classes {
             Some(names) => StatedNames::given(names)?,
             None if is_pairs => StatedNames::default(),
-            None => StatedNames::read(files, second)?,
+            None if cells.are_positions && rest.len() > 1 => StatedNames::of_columns(&Vec::from_iter(
+                used[1..].iter().map(|&at| table.columns[at].clone()),
+            )),
+            None => StatedNames::read(files, &rest[0])?,
         };
         let mut row_counts = RowCounts { rows: table.rows.len(), ..RowCounts::default() };
         let mut examples = Vec::new();
         let mut labels = Vec::new();
         let mut group_values = Vec::new();
         let mut example_files = Vec::new();
-        for (row, source) in table.rows.iter().zip(sources) {
-            let [left, right] = used.map(|i| clean(&row.cells[i]));
+        for (index, (row, &source)) in table.rows.iter().zip(&sources).enumerate() {
+            let [left, right] = [0, 1].map(|at| clean(&row.cells[used[at]]));
             let pair = is_pairs.then_some(examples.len() / 2);
             let example = |text, label| Example {
                 text,
@@ -119,18 +153,18 @@ impl Corpus {
                 row: row.number,
                 extra: others(&row.cells),
             };
-            if left.is_empty() || right.is_empty() {
+            if left.is_empty()
+                || if is_pairs { right.is_empty() } else { cells.rows[index].is_none() && !is_marker(&right) }
+            {
                 row_counts.empty += 1;
-            } else if unlabelled.contains(&loose(&without_point(right.clone()))) {
-                row_counts.unlabelled += 1;
             } else if !is_pairs {
-                let placed = |cause| bad_input!("{}: row {}: {cause}", places[source], row.number);
-                match stated.name(source, without_point(right)).map_err(placed)? {
-                    Some(label) if !unlabelled.contains(&loose(&label)) => {
+                let names = cells.rows[index].clone().map(|names| stated.names(source, names, is_marker));
+                match names.transpose().map_err(|cause| placed(index, &cause))?.flatten() {
+                    Some(names) => {
                         examples.push(example(left, 0));
-                        labels.push(vec![label]);
+                        labels.push(names);
                     }
-                    _ => row_counts.unlabelled += 1,
+                    None => row_counts.unlabelled += 1,
                 }
             } else if left == right && !reading.keep_identical {
                 row_counts.identical_sides += 1;
@@ -157,13 +191,13 @@ impl Corpus {
         let classes = if is_pairs {
             SIDES.map(String::from).into()
         } else {
-            assign_classes(&mut examples, &labels, &stated)
+            assign_classes(&mut examples, &labels, &stated, !task.about().is_exclusive)
         };
         require!(
             classes.len() > 1,
             "{file}: `{second}` is `{}` in every row, but a classifier needs two classes. Add rows of \
              another{hint}",
-            classes[0]
+            classes.first().map_or("", String::as_str)
         );
         let refuse = |class: usize, cause: &str| {
             let first = examples.iter().position(|example| example.labels.has(class)).unwrap_or_default();
@@ -175,18 +209,30 @@ impl Corpus {
                 "while other labels are numbers. Empty the cell to drop the row, or give the class a number";
             return refuse(marker, cause);
         }
-        let class_numbers: Option<Vec<usize>> = classes.iter().map(|class| stated.number(class)).collect();
-        let is_certain = reading.keep_labels || class_numbers.is_some();
-        if !is_certain
-            && let Some(Doubt { class, cause }) =
-                doubtful::find(&classes, examples.iter().flat_map(|example| example.labels.iter()))
+        if let Some(class) =
+            classes.iter().position(|name| name.contains(Labels::JOINER) && !task.about().is_exclusive)
         {
+            let cause = "but duda writes `|` between a text's labels. If it parts two labels here too, make it the \
+                         `label_separator` or --separator, and otherwise rename the label";
+            return refuse(class, cause);
+        }
+        let class_numbers: Option<Vec<usize>> = classes.iter().map(|class| stated.number(class)).collect();
+        let is_certain = reading.labels.keeps_labels || class_numbers.is_some();
+        let doubt = || {
+            let of_rows = || examples.iter().map(|example| &example.labels);
+            doubtful::find(&classes, of_rows().flat_map(Labels::iter))
+                .or_else(|| doubtful::decimal(&classes).filter(|_| !task.about().is_exclusive))
+                .or_else(|| {
+                    doubtful::header(classes.len(), of_rows()).filter(|_| reading.format.has_no_header)
+                })
+        };
+        if let Some(Doubt { class, cause }) = (!is_certain).then(doubt).flatten() {
             let otherwise = "If it is a class of its own, set `keep_labels: true` or give --keep-labels";
             return refuse(class, &format!("which {cause}. {otherwise}"));
         }
         assign_groups(&mut examples, &group_values);
         Ok(Corpus {
-            task: TaskType::OneClass,
+            task,
             classes,
             class_numbers,
             examples,

@@ -42,9 +42,17 @@ pub fn read_joined(
         let mut table = Table::read(&file.path, &reading.format, wanted)?;
         if let Some(limit) = reading.limit {
             let label = match &reading.columns {
-                Columns::Labelled { label, .. } => table.column(label),
-                Columns::Pairs { .. } => None,
+                Columns::Labelled { labels, .. }
+                    if labels.len() == 1 && reading.labels.separator.is_none() =>
+                {
+                    table.column(&labels[0])
+                }
+                _ => None,
             };
+            // Sets of labels are too many to keep each in proportion.
+            let label = label.filter(|&label| {
+                !table.rows.iter().all(|row| row.cells[label].is_empty() || row.cells[label].starts_with('['))
+            });
             keep_sample(&mut table.rows, label, limit);
         }
         let added =

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 
 use crate::input::text::loose;
+use crate::maths::stats::Labels;
 use crate::maths::stats::{Swap, argmax, likeliest_swap};
 use crate::support::error::require;
 
@@ -103,6 +104,20 @@ impl Classes {
             self.order == Order::Positions || evidence <= -ENOUGH_EVIDENCE,
             "nothing says in which order `probs` has the classes, and the predictions would also fit with `{a}` and \
              `{b}` in each other's place. {remedy}"
+        );
+        Ok(())
+    }
+
+    /// Where a text may have several labels, the predictions are not searched for their order, so something must state it.
+    pub fn check_named(&self) -> Result<()> {
+        require!(
+            self.order != Order::Sorted,
+            "nothing says in which order `probs` has the labels. List them in that order with `classes`, as a \
+             `MultiLabelBinarizer`'s `classes_` has them"
+        );
+        require!(
+            self.names.iter().all(|name| !name.contains(Labels::JOINER)),
+            "a label's name has `|`, which duda writes between a text's labels. Rename it"
         );
         Ok(())
     }

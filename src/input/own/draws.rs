@@ -1,8 +1,9 @@
 //! A file of probabilities: the members' predictions, or the Monte Carlo passes.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::example_index::{ExampleIndex, Place};
 use super::records::{Record, RecordFile};
@@ -35,7 +36,6 @@ pub struct Draws(pub Vec<Draw>);
 
 impl Draws {
     pub fn read<'a>(
-        task: TaskType,
         source: RecordFile<'a>,
         counter: &'static str,
         example_index: &mut ExampleIndex<'a>,
@@ -46,7 +46,7 @@ impl Draws {
         let layout = source.for_each(true, |record: Record| {
             let place = example_index.enter(source.path, &record, Role::Test)?;
             if place.role != Role::Train {
-                let probs = vector::probabilities(task, record.values)?;
+                let probs = vector::probabilities(record.values)?;
                 vector::check_length(&probs, length, "probs")?;
                 let rate = if counter == "pass" { record.number_in("rate")? } else { None };
                 draws.push(Draw { place, rate, index: record.index(counter)?, row: record.number, probs });
@@ -75,6 +75,17 @@ impl Draws {
             series.iter_mut().enumerate().for_each(|(index, draw)| draw.index = index);
         }
         Ok((Self(draws), layout))
+    }
+
+    /// Holds the probabilities to the task, which only the labels of all the files tell.
+    pub fn check(&mut self, task: TaskType, file: Option<&Path>) -> Result<()> {
+        let mut in_order = Vec::from_iter(&mut self.0);
+        in_order.sort_by_key(|draw| draw.row);
+        for draw in in_order {
+            let place = || format!("{}: row {}", file.unwrap_or(Path::new("")).display(), draw.row);
+            draw.probs = task.checked_probabilities(&draw.probs).with_context(place)?;
+        }
+        Ok(())
     }
 
     /// One prediction for each text: the mean of its passes at the lowest rate.

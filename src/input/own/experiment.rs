@@ -15,6 +15,7 @@ use crate::artifacts::tables::Predicted;
 use crate::artifacts::tables::{ExampleRow, LatentRow, PredictionRow, SampleRow, Vector};
 use crate::artifacts::{FoldId, Role, TextId};
 use crate::input::corpus::twin_key;
+use crate::input::label_cells::{LabelCells, LabelSettings};
 use crate::input::table::Format;
 use crate::maths::stats::Labels;
 use crate::maths::task::TaskType;
@@ -31,6 +32,7 @@ pub struct Files<'a> {
     pub latents: Option<&'a Path>,
     pub classes: Option<&'a [String]>,
     pub format: Format,
+    pub labels: LabelSettings,
 }
 
 impl<'a> Files<'a> {
@@ -63,6 +65,16 @@ impl<'a> Files<'a> {
             }
         })?;
         Ok(rows)
+    }
+
+    /// The names of each entry's labels.
+    fn label_cells(&self, example_index: &ExampleIndex) -> Result<LabelCells> {
+        let entries = &example_index.entries;
+        let rows =
+            Vec::from_iter(entries.values().map(|entry| vec![entry.label.as_deref().unwrap_or_default()]));
+        LabelCells::read(&["label".into()], &rows, &self.labels, |_| false).map_err(|(entry, cause)| {
+            bad_input!("{}: row {}: {cause}", entries[entry].file.display(), entries[entry].row)
+        })
     }
 
     /// The folds that have a prediction, without reading the rest.
@@ -99,23 +111,17 @@ impl<'a> Experiment<'a> {
     /// Checks all but the latents' numbers, which [`Self::each_latent`] streams.
     pub fn read(files: &'a Files<'a>) -> Result<Self> {
         let mut example_index = ExampleIndex::default();
-        let task = TaskType::OneClass;
+
         let mut length = None;
         let mut read = |path: Option<&'a Path>, wanted, counter| {
             let read = |path| {
-                Draws::read(
-                    task,
-                    files.source(path, wanted, "probs"),
-                    counter,
-                    &mut example_index,
-                    &mut length,
-                )
+                Draws::read(files.source(path, wanted, "probs"), counter, &mut example_index, &mut length)
             };
             path.map(read).transpose()
         };
         let predicted = read(files.predictions, &["id", "label"], "member")?;
         let wanted: &[&str] = if predicted.is_some() { &["id", "pass"] } else { &["id", "pass", "label"] };
-        let (predictions, samples, layout) = match (predicted, read(files.samples, wanted, "pass")?) {
+        let (mut predictions, mut samples, layout) = match (predicted, read(files.samples, wanted, "pass")?) {
             (Some((predictions, layout)), None) => (predictions, Draws::default(), layout),
             (Some((predictions, layout)), Some((samples, theirs))) => {
                 require!(
@@ -126,14 +132,21 @@ impl<'a> Experiment<'a> {
                 );
                 (predictions, samples, layout)
             }
-            (None, Some((samples, layout))) => (samples.means(), samples, layout),
+            (None, Some((samples, layout))) => (Draws::default(), samples, layout),
             (None, None) => anyhow::bail!("there is neither `predictions` nor `samples`"),
         };
         let folds =
             Vec::from_iter(example_index.roles.keys().map(|&(fold, _)| fold).collect::<BTreeSet<_>>());
         let with_latent = files.enter_latents(&mut example_index, &folds)?;
 
-        let labels = example_index.entries.values().filter_map(|entry| entry.label.as_ref());
+        let cells = files.label_cells(&example_index)?;
+        let task = cells.task;
+        predictions.check(task, files.predictions)?;
+        samples.check(task, files.samples)?;
+        if files.predictions.is_none() {
+            predictions = samples.means();
+        }
+        let labels = cells.rows.iter().flatten().flatten();
         let main = files.predictions.or(files.samples).unwrap_or(Path::new(""));
         let tested: Vec<Place> =
             predictions.0.iter().map(|draw| draw.place).filter(|place| place.role == Role::Test).collect();
@@ -150,7 +163,9 @@ impl<'a> Experiment<'a> {
         let answers = first_member.filter_map(|draw| {
             Some((example_index.entries[draw.place.entry].label.as_ref()?, &draw.probs[..]))
         });
-        classes.check_order(answers).map_err(|cause| cause.context(main.display().to_string()))?;
+        let checked =
+            if task.about().is_exclusive { classes.check_order(answers) } else { classes.check_named() };
+        checked.map_err(|cause| cause.context(main.display().to_string()))?;
         let check_covers = |file: &Path, what: &str, has: &dyn Fn(&Place) -> bool| match tested
             .iter()
             .find(|place| !has(place))
@@ -175,7 +190,7 @@ impl<'a> Experiment<'a> {
         let order = example_index.sorted();
         let mut ids = vec![0; example_index.entries.len()];
         order.iter().enumerate().for_each(|(id, &entry)| ids[entry] = id);
-        let examples = examples(&example_index, &order, task, &classes)?;
+        let examples = examples(&example_index, &order, &cells, &classes)?;
         let further = std::mem::take(&mut example_index.further).by_id(&order);
         Ok(Self { files, example_index, predictions, samples, folds, ids, task, classes, examples, further })
     }
@@ -194,14 +209,35 @@ impl<'a> Experiment<'a> {
             .collect()
     }
 
+    /// By the user's fold, what stands for the labels' thresholds, where its validation rows can choose them.
+    pub fn threshold_weights(&self) -> HashMap<usize, Vec<f64>> {
+        let of_fold = |&fold: &usize| {
+            let is_chooser = |draw: &&Draw| {
+                draw.index == 0 && draw.place.fold == fold && draw.place.role == Role::Validation
+            };
+            let row = |draw: &Draw| {
+                Some((draw.probs.clone(), self.examples[self.ids[draw.place.entry]].0.labels()?))
+            };
+            let (probs, labels): (Vec<_>, Vec<_>) =
+                self.predictions.0.iter().filter(is_chooser).filter_map(row).unzip();
+            Some((fold, self.task.threshold_weights(&probs, &labels)?))
+        };
+        self.folds.iter().filter_map(of_fold).collect()
+    }
+
+    fn weighted(&self, draw: &Draw, weights: &HashMap<usize, Vec<f64>>) -> Option<Vec<f64>> {
+        Some(self.task.with_weights(&draw.probs, weights.get(&draw.place.fold)?))
+    }
+
     pub fn predictions(&self) -> impl Iterator<Item = PredictionRow> {
-        self.predictions.0.iter().map(|draw| {
+        let weights = self.threshold_weights();
+        self.predictions.0.iter().map(move |draw| {
             let (id, fold, role) = self.number(draw.place);
             let predicted = Predicted {
                 task: self.task,
                 classes: &self.classes.names,
                 probs: draw.probs.clone(),
-                weighted_probs: None,
+                weighted_probs: self.weighted(draw, &weights),
                 labels: self.examples[id].0.labels(),
             };
             PredictionRow::new(id, fold, role, draw.index, predicted)
@@ -209,9 +245,10 @@ impl<'a> Experiment<'a> {
     }
 
     pub fn samples(&self) -> impl Iterator<Item = SampleRow> {
-        self.samples.0.iter().map(|draw| {
+        let weights = self.threshold_weights();
+        self.samples.0.iter().map(move |draw| {
             let (id, fold, role) = self.number(draw.place);
-            let probs = draw.probs.clone();
+            let probs = self.weighted(draw, &weights).unwrap_or_else(|| draw.probs.clone());
             SampleRow { id, fold, role, member: 0, sites: None, rate: draw.rate, pass: draw.index, probs }
         })
     }
@@ -235,7 +272,7 @@ impl<'a> Experiment<'a> {
 fn examples(
     example_index: &ExampleIndex,
     order: &[usize],
-    task: TaskType,
+    cells: &LabelCells,
     classes: &Classes,
 ) -> Result<Vec<(ExampleRow, String)>> {
     let groups = components(order.iter().map(|&entry| {
@@ -248,7 +285,7 @@ fn examples(
         let source_id = example_index.id(entry);
         let place = || format!("{}: row {}", known.file.display(), known.row);
         require!(
-            known.is_ood || known.label.is_some(),
+            known.is_ood || cells.rows[entry].is_some(),
             "{}: the id `{source_id}` has no `label`. Give it its true class",
             place()
         );
@@ -260,9 +297,11 @@ fn examples(
                     suggest(label, &classes.names)
                 )
             };
-            classes.position(label).ok_or_else(unknown)
+            let by_place = || label.parse().ok().filter(|&place| place < classes.names.len());
+            if cells.are_positions { by_place() } else { classes.position(label) }.ok_or_else(unknown)
         };
-        let labels = known.label.as_ref().map(position).transpose()?.map(Labels::one);
+        let names = cells.rows[entry].as_ref().filter(|_| !known.is_ood);
+        let labels = names.map(|names| names.iter().map(position).collect::<Result<Labels>>()).transpose()?;
         let mut row = ExampleRow {
             id: TextId(id),
             corpus: known
@@ -278,7 +317,7 @@ fn examples(
             source_row: known.row,
         };
         if let Some(labels) = labels {
-            row.set_labels(task, &labels, &classes.names);
+            row.set_labels(cells.task, &labels, &classes.names);
         }
         Ok((row, source_id.to_owned()))
     };

@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use crate::input::text::loose;
-use crate::maths::task::TaskType;
+
 use crate::support::error::{bad_input, require, suggest};
 
 /// Where a table keeps its vectors.
@@ -89,8 +89,8 @@ pub fn check_length(values: &[f64], length: &mut Option<usize>, name: &str) -> R
     Ok(())
 }
 
-pub fn probabilities(task: TaskType, values: &[f64]) -> Result<Vec<f64>> {
+pub fn probabilities(values: &[f64]) -> Result<Vec<f64>> {
     check_finite(values, "probs")?;
     require!(values.len() > 1, "`probs` has one number. Give one for each class, such as [1 − p, p]");
-    task.checked_probabilities(values)
+    Ok(values.into())
 }

@@ -2,20 +2,24 @@
 
 use anyhow::Result;
 
-use super::{MOST_COLUMNS, Row, Table, check_columns, header};
+use super::{Format, MOST_COLUMNS, Row, Table, check_columns, header};
 use crate::support::error::{bad_input, require};
 
 const SEPARATORS: [(&str, u8); 4] = [("pipe", b'|'), ("semicolon", b';'), ("comma", b','), ("tab", b'\t')];
 
-pub fn read(text: &str, separator: Option<&str>, wanted: &[&str]) -> Result<Table> {
-    let separator = match separator {
+pub fn read(text: &str, format: &Format, wanted: &[&str]) -> Result<Table> {
+    let in_header = if format.has_no_header { &[] } else { wanted };
+    let separator = match &format.separator {
         Some(setting) => parse_separator(setting)?,
-        None => declared_separator(text).unwrap_or_else(|| likeliest_separator(text, wanted)),
+        None => declared_separator(text).unwrap_or_else(|| likeliest_separator(text, in_header)),
     };
     let mut split = Split::new(text, separator, true, usize::MAX)?;
-    let at = header::find(&split.rows, wanted)
+    let at = header::find(&split.rows, in_header)
         .ok_or_else(|| bad_input!("the file is empty. It needs a header and rows"))?;
-    let head = split.rows[at].clone();
+    let head = match format.has_no_header {
+        true => header::made_up(1..split.rows[at].cells.len() + 1),
+        false => split.rows[at].clone(),
+    };
     check_columns(head.cells.len())?;
     if separator == b'\t' && text.contains('"') {
         let literal = Split::new(text, separator, false, usize::MAX)?;
@@ -24,8 +28,13 @@ pub fn read(text: &str, separator: Option<&str>, wanted: &[&str]) -> Result<Tabl
         }
     }
     let needed = header::locate(&head.cells, wanted).map_err(|cause| {
-        let line = head.number;
-        bad_input!("line {line}: {cause}. If the header is misread, set `separator` or `encoding`")
+        let remedy = "set `separator` or `encoding`";
+        match head.number {
+            0 => bad_input!("{cause}. If the columns are misread, {remedy}"),
+            line => {
+                bad_input!("line {line}: {cause}. If the header is misread, {remedy}. {}", header::IF_NONE)
+            }
+        }
     })?;
     if let Some((line, fault)) = split.faults.iter().find(|(line, _)| *line >= head.number) {
         return Err(bad_input!(
@@ -148,7 +157,7 @@ fn quotes_are_text(quoted: &Split, literal: &Split, head: &Row) -> bool {
         inner.is_some_and(|inner| inner.contains('"') && !inner.replace("\"\"", "").contains('"'))
     };
     let mut rows = literal.rows.iter().skip_while(|row| row.number < head.number);
-    let is_regular = rows.next().is_some_and(|row| row.cells == head.cells)
+    let is_regular = (head.number == 0 || rows.next().is_some_and(|row| row.cells == head.cells))
         && rows.all(|row| row.cells.len() == head.cells.len() && !row.cells.iter().any(is_escaped));
     let joins_rows = quoted.rows.len() < literal.rows.len() && head.cells.len() > 1;
     let is_broken = quoted.faults.iter().any(|(line, _)| *line >= head.number);

@@ -12,10 +12,20 @@ use crate::support::error::{bad_input, require, suggest};
 /// How many rows from the top may be the header.
 pub const SEARCHED_ROWS: usize = 100;
 
+/// The name of a column that has none, by its place from 1.
+pub fn unnamed(place: usize) -> String {
+    format!("column_{place}")
+}
+
+/// Stands above the first row of a file that has no header. `places` count from 1.
+pub fn made_up(places: std::ops::Range<usize>) -> Row {
+    Row { number: 0, cells: places.map(unnamed).collect() }
+}
+
 /// How many of the wanted names the row holds.
 pub fn matches(row: &Row, wanted: &[&str]) -> usize {
     let names: Vec<String> = row.cells.iter().map(|cell| loose(cell)).collect();
-    wanted.iter().filter(|name| names.contains(&loose(name))).count()
+    wanted.iter().filter(|name| names.contains(&loose(name)) || position(&row.cells, name).is_some()).count()
 }
 
 /// The first row with the most wanted names. Where names do not decide, a row that fills only its first
@@ -82,3 +92,7 @@ fn distinct(header: &[String]) -> Vec<String> {
     }
     names
 }
+
+/// For a column that was not found, in a format that may lack a header.
+pub const IF_NONE: &str =
+    "If the file has no header, set `header: false` or give --no-header, and name the columns by number";

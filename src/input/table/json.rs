@@ -5,7 +5,7 @@ use regex::Captures;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Row, Table, check_columns, header, position};
+use super::{Format, Row, Table, check_columns, header, position};
 use crate::input::text::loose;
 use crate::support::error::{bad_input, require};
 use crate::support::patterns::patterns;
@@ -32,12 +32,12 @@ fn parse_as_python<T: DeserializeOwned>(text: &str) -> serde_json::Result<T> {
         .or_else(|_| serde_json::from_str(&STRING_OR_NON_FINITE.replace_all(text, token)))
 }
 
-pub fn read(text: &str, wanted: &[&str]) -> Result<Table> {
+pub fn read(text: &str, format: &Format, wanted: &[&str]) -> Result<Table> {
     if text.trim_start().starts_with('[') {
         let objects: Vec<Object> = parse_as_python(text).map_err(|cause| {
             bad_input!("it is no array of JSON objects ({cause}). Write one object for each row")
         })?;
-        return table((1..).zip(objects).map(Ok), "row", wanted);
+        return table((1..).zip(objects).map(Ok), "row", format, wanted);
     }
     let parse = |(number, line): (usize, &str)| {
         let object = parse_as_python(line).map_err(|e| {
@@ -47,13 +47,19 @@ pub fn read(text: &str, wanted: &[&str]) -> Result<Table> {
         })?;
         Ok((number, object))
     };
-    table((1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).map(parse), "line", wanted)
+    table(
+        (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()).map(parse),
+        "line",
+        format,
+        wanted,
+    )
 }
 
 /// `unit` is what the objects' numbers count: lines or rows.
 fn table(
     objects: impl Iterator<Item = Result<(usize, Object)>>,
     unit: &str,
+    format: &Format,
     wanted: &[&str],
 ) -> Result<Table> {
     let mut keys: Vec<String> = Vec::new();
@@ -70,8 +76,14 @@ fn table(
                 cells.push(String::new());
                 keys.len() - 1
             });
+            let is_nested = |value: &Value| value.is_array() || value.is_object();
+            let is_plain_list = value
+                .as_array()
+                .is_some_and(|items| !items.iter().any(|item| is_nested(item) || item.is_null()));
             require!(
-                !(value.is_array() || value.is_object()) || wanted.iter().all(|w| loose(w) != loose(key)),
+                !is_nested(value)
+                    || (is_plain_list && format.allows_lists_in(key))
+                    || wanted.iter().all(|w| loose(w) != loose(key)),
                 "{unit} {number}: `{key}` holds a list or an object. Give it one text or number"
             );
             cells[column] = match value {

@@ -28,6 +28,10 @@ pub struct Format {
     /// One ASCII character, or `comma`, `semicolon`, `tab` or `pipe`.
     pub separator: Option<String>,
     pub sheet: Option<String>,
+    /// Whether the first row is data. The columns are then named `column_1`, `column_2` and so on.
+    pub has_no_header: bool,
+    /// The wanted columns that may hold lists, whose cells then come as JSON arrays.
+    pub list_columns: Vec<String>,
 }
 
 /// Columns have distinct names. Each row has one cell per column, and no row is blank.
@@ -68,7 +72,7 @@ impl Table {
     ) -> Result<Table> {
         let read = || {
             if parquet::is_parquet(path) {
-                return parquet::read(path, wanted);
+                return parquet::read(path, format, wanted);
             }
             let mut bytes = read_bytes(path)?;
             mend(&mut bytes);
@@ -100,13 +104,18 @@ impl Table {
     }
 }
 
-/// The place of exactly this name, or else of the only one that differs just in case, spacing or accents.
+/// The place of exactly this name, or else of the only one that differs just in case, spacing or accents. A number
+/// also finds the unnamed column at that place.
 pub fn position(names: &[String], name: &str) -> Option<usize> {
-    names.iter().position(|known| known == name).or_else(|| {
-        let key = loose(name);
-        let mut alike = (0..names.len()).filter(|&i| loose(&names[i]) == key);
-        alike.next().filter(|_| alike.next().is_none())
-    })
+    names
+        .iter()
+        .position(|known| known == name)
+        .or_else(|| {
+            let key = loose(name);
+            let mut alike = (0..names.len()).filter(|&i| loose(&names[i]) == key);
+            alike.next().filter(|_| alike.next().is_none())
+        })
+        .or_else(|| names.iter().position(|known| *known == header::unnamed(name.parse().unwrap_or(0))))
 }
 
 /// A text file, with `\n` ending its lines.
@@ -124,11 +133,9 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>> {
 
 fn read_by_extension(path: &Path, bytes: &[u8], format: &Format, wanted: &[&str]) -> Result<Table> {
     match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
-        "csv" | "tsv" | "txt" => {
-            delimited::read(&decode(bytes, format)?, format.separator.as_deref(), wanted)
-        }
-        "json" | "jsonl" | "ndjson" => json::read(&decode(bytes, format)?, wanted),
-        "xlsx" => xlsx::read(bytes, format.sheet.as_deref(), wanted),
+        "csv" | "tsv" | "txt" => delimited::read(&decode(bytes, format)?, format, wanted),
+        "json" | "jsonl" | "ndjson" => json::read(&decode(bytes, format)?, format, wanted),
+        "xlsx" => xlsx::read(bytes, format, wanted),
         _ => Err(bad_input!(
             "the extension names no known format. Save it as .csv, .tsv, .txt, .xlsx, .json, .jsonl, .ndjson \
              or .parquet"
@@ -137,6 +144,10 @@ fn read_by_extension(path: &Path, bytes: &[u8], format: &Format, wanted: &[&str]
 }
 
 impl Format {
+    fn allows_lists_in(&self, column: &str) -> bool {
+        self.list_columns.iter().any(|own| loose(own) == loose(column))
+    }
+
     pub fn encoding(&self) -> Result<&'static Encoding> {
         let Some(label) = &self.encoding else { return Ok(UTF_8) };
         Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {

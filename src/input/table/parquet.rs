@@ -4,14 +4,15 @@ use std::fs::File;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use arrow_array::ArrayRef;
+use arrow_array::cast::AsArray;
+use arrow_array::{Array, ArrayRef};
 use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::DataType;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use serde_json::Value;
 
-use super::{Row, Table, Unpacked, header, position};
+use super::{Format, Row, Table, Unpacked, header, position};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 
@@ -57,7 +58,10 @@ pub fn class_names(path: &Path, column: &str) -> Result<Option<Vec<String>>> {
         let columns = column_names(part);
         let metadata: Value = serde_json::from_str(part.schema().metadata().get("huggingface")?).ok()?;
         let feature = &metadata["info"]["features"][&columns[position(&columns, column)?]];
-        serde_json::from_value::<Vec<String>>(feature["names"].clone()).ok()
+        // A list of labels is a `Sequence` or a `List` of them, and was once written as an array of one.
+        let names =
+            [feature, &feature["feature"], &feature[0]].into_iter().find_map(|own| own.get("names"))?;
+        serde_json::from_value::<Vec<String>>(names.clone()).ok()
     };
     let mut first = None;
     if is_parquet(path) {
@@ -74,24 +78,31 @@ pub fn class_names(path: &Path, column: &str) -> Result<Option<Vec<String>>> {
 }
 
 /// Rows are numbered on through all the parts.
-pub fn read(path: &Path, wanted: &[&str]) -> Result<Table> {
+pub fn read(path: &Path, format: &Format, wanted: &[&str]) -> Result<Table> {
     let mut names = Vec::new();
     let mut rows = Vec::new();
     let mut unpacked = Unpacked::default();
     for_each_part(path, |part| {
         names = column_names(&part);
-        read_part(part, wanted, &mut rows, &mut unpacked)
+        read_part(part, format, wanted, &mut rows, &mut unpacked)
     })?;
     Ok(header::table(&names, rows))
 }
 
-fn read_part(builder: Reader, wanted: &[&str], rows: &mut Vec<Row>, unpacked: &mut Unpacked) -> Result<()> {
+fn read_part(
+    builder: Reader,
+    format: &Format,
+    wanted: &[&str],
+    rows: &mut Vec<Row>,
+    unpacked: &mut Unpacked,
+) -> Result<()> {
     let fields = builder.schema().fields().clone();
     let names = column_names(&builder);
     let needed = header::locate(&names, wanted)?;
     for &column in &needed {
         require!(
-            !fields[column].data_type().is_nested(),
+            !fields[column].data_type().is_nested()
+                || (is_plain_list(fields[column].data_type()) && format.allows_lists_in(&names[column])),
             "`{}` holds lists or records. Give it one text or number a row",
             names[column]
         );
@@ -120,7 +131,28 @@ pub fn unreadable(cause: impl std::fmt::Display) -> anyhow::Error {
     bad_input!("not a readable Parquet file ({cause}). Export it again, with Snappy or Zstandard compression")
 }
 
+fn is_plain_list(kind: &DataType) -> bool {
+    matches!(kind, DataType::List(item) | DataType::LargeList(item) | DataType::FixedSizeList(item, _) if !item.data_type().is_nested())
+}
+
+/// Each list as a JSON array of its items' texts.
+fn lists(array: &ArrayRef) -> Result<Vec<String>> {
+    let cell = |row: usize| {
+        let items = match array.data_type() {
+            _ if array.is_null(row) => return Ok(String::new()),
+            DataType::List(_) => array.as_list::<i32>().value(row),
+            DataType::LargeList(_) => array.as_list::<i64>().value(row),
+            _ => array.as_fixed_size_list().value(row),
+        };
+        Ok(serde_json::to_string(&texts(&items, true)?)?)
+    };
+    (0..array.len()).map(cell).collect()
+}
+
 pub fn texts(array: &ArrayRef, is_needed: bool) -> Result<Vec<String>> {
+    if is_needed && is_plain_list(array.data_type()) {
+        return lists(array);
+    }
     let shown_as = match array.data_type() {
         // Arrow displays named time zones only with a zone database.
         DataType::Timestamp(unit, Some(_)) => DataType::Timestamp(*unit, Some("+00:00".into())),

@@ -6,10 +6,10 @@ use std::io::{Cursor, Read};
 use anyhow::Result;
 use calamine::{Data, Dimensions, Reader, SheetType, Xlsx, XlsxError};
 
-use super::{MOST_FILE_BYTES, Row, Table, Unpacked, check_columns, header, position};
+use super::{Format, MOST_FILE_BYTES, Row, Table, Unpacked, check_columns, header, position};
 use crate::support::error::{bad_input, require, suggest};
 
-pub fn read(bytes: &[u8], chosen: Option<&str>, wanted: &[&str]) -> Result<Table> {
+pub fn read(bytes: &[u8], format: &Format, wanted: &[&str]) -> Result<Table> {
     let unreadable = |e: XlsxError| {
         bad_input!("not a readable XLSX workbook ({e}). Save it again as .xlsx, without a password")
     };
@@ -17,7 +17,7 @@ pub fn read(bytes: &[u8], chosen: Option<&str>, wanted: &[&str]) -> Result<Table
     let mut book = Xlsx::new(Cursor::new(bytes)).map_err(unreadable)?;
     let worksheets = book.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
     let mut names: Vec<String> = worksheets.map(|sheet| sheet.name.clone()).collect();
-    if let Some(name) = chosen {
+    if let Some(name) = &format.sheet {
         let at = position(&names, name)
             .ok_or_else(|| bad_input!("no `sheet` is named `{name}`; {}", suggest(name, &names)))?;
         names = vec![names.swap_remove(at)];
@@ -45,7 +45,7 @@ pub fn read(bytes: &[u8], chosen: Option<&str>, wanted: &[&str]) -> Result<Table
             faults.extend(matches!(value, Data::Error(_)).then(|| (place, Fault::Error(text.clone()))));
             cells.extend((!text.is_empty()).then_some((place, text)));
         }
-        sheets.extend(Sheet::new(name, cells, faults, merged, wanted)?);
+        sheets.extend(Sheet::new(name, cells, faults, merged, format, wanted)?);
     }
     let most = sheets.iter().map(|sheet| sheet.matches).max().unwrap_or(0);
     sheets.retain(|sheet| sheet.matches == most);
@@ -110,6 +110,7 @@ impl Sheet {
         cells: Cells,
         faults: Vec<(Place, Fault)>,
         merged: Vec<Dimensions>,
+        format: &Format,
         wanted: &[&str],
     ) -> Result<Option<Self>> {
         let columns = || cells.keys().map(|(_, column)| *column);
@@ -127,7 +128,10 @@ impl Sheet {
             rows.push(row);
         }
         rows.retain(|row| !row.is_blank());
-        let head = header::find(&rows, wanted).and_then(|at| rows.drain(..=at).next_back());
+        let head = match format.has_no_header {
+            true => Some(header::made_up(left + 1..right + 2)),
+            false => header::find(&rows, wanted).and_then(|at| rows.drain(..=at).next_back()),
+        };
         let sheet =
             |head| Self { name, faults, merged, left, matches: header::matches(&head, wanted), head, rows };
         Ok(head.map(sheet))
@@ -135,8 +139,10 @@ impl Sheet {
 
     fn into_table(mut self, wanted: &[&str], unpacked: &mut Unpacked) -> Result<Table> {
         let Self { name, head, left, .. } = &self;
-        let needed = header::locate(&head.cells, wanted)
-            .map_err(|cause| bad_input!("sheet `{name}`, row {}: {cause}", head.number))?;
+        let needed = header::locate(&head.cells, wanted).map_err(|cause| match head.number {
+            0 => bad_input!("sheet `{name}`: {cause}"),
+            row => bad_input!("sheet `{name}`, row {row}: {cause}. {}", header::IF_NONE),
+        })?;
         for ((row, column), fault) in self.faults.iter().filter(|((row, _), _)| *row > head.number) {
             let Some(&column) = needed.iter().find(|&&own| own + left == *column) else { continue };
             let cause = match fault {

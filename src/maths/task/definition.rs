@@ -102,6 +102,16 @@ pub enum Measure {
 }
 
 impl Measure {
+    /// For a sentence.
+    pub fn description(self) -> &'static str {
+        match self {
+            Self::Margin => "the top-two margin",
+            Self::MaxProbability => "the largest probability",
+            Self::Entropy => "the entropy",
+            Self::ExpectedLoss => "the expected share of wrong labels",
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Margin => "margin",

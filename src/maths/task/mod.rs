@@ -5,6 +5,7 @@
 mod definition;
 mod judge;
 mod one_class;
+mod several_labels;
 
 use std::ops::Deref;
 
@@ -21,6 +22,7 @@ use super::stats::{Labels, Scope, log_loss};
 pub enum TaskType {
     #[default]
     OneClass,
+    SeveralLabels,
 }
 
 impl Deref for TaskType {
@@ -29,12 +31,13 @@ impl Deref for TaskType {
     fn deref(&self) -> &Self::Target {
         match self {
             Self::OneClass => &one_class::OneClass,
+            Self::SeveralLabels => &several_labels::SeveralLabels,
         }
     }
 }
 
 impl TaskType {
-    pub const ALL: [Self; 1] = [Self::OneClass];
+    pub const ALL: [Self; 2] = [Self::OneClass, Self::SeveralLabels];
 
     /// Whether each label has a threshold to choose. Exclusive classes need none, since the likeliest is the answer.
     pub fn has_thresholds(self) -> bool {

@@ -48,7 +48,8 @@ impl Definition for OneClass {
         );
         require!(
             (sum - 1.0).abs() < 0.0101,
-            "`probs` sums to {sum:.4}, not to 1. If these are logits, apply softmax to them"
+            "`probs` sums to {sum:.4}, not to 1. If these are logits, apply softmax to them. If a text may have several \
+             labels, give `label` as a list"
         );
         Ok(values.iter().map(|p| p / sum).collect())
     }

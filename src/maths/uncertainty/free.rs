@@ -64,12 +64,7 @@ impl FreeScore {
 
     /// For a sentence, such as "the top-two margin after temperature scaling".
     pub fn describe(&self) -> String {
-        let measure = match self.measure {
-            Measure::Margin => "the top-two margin",
-            Measure::MaxProbability => "the largest probability",
-            Measure::Entropy => "the entropy",
-            Measure::ExpectedLoss => "the expected share of wrong labels",
-        };
+        let measure = self.measure.description();
         format!("{measure}{}", if self.temperature.is_some() { " after temperature scaling" } else { "" })
     }
 }

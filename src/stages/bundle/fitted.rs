@@ -15,7 +15,7 @@ use crate::deploy::bundle::manifest::{FORMAT, Manifest, SCORING};
 use crate::deploy::bundle::scoring::Scoring;
 use crate::deploy::bundle::thresholds::{Reference, Thresholds};
 use crate::engine::Task;
-use crate::maths::stats::ClassCounts;
+use crate::maths::stats::{ClassCounts, Scope};
 use crate::maths::uncertainty::FreeScore;
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::{Classifier, KnownOutputs};
@@ -111,6 +111,13 @@ impl Fitted {
     pub fn class_counts(&self) -> Vec<ClassCounts> {
         let answers = self.texts.rows.iter().map(|row| (&row.labels, &row.judgement.answer));
         ClassCounts::of(self.bundle.manifest.classes.len(), answers)
+    }
+
+    pub fn macro_f1(&self) -> f64 {
+        let answers = self.texts.tested().map(|row| (&row.labels, &row.judgement.answer));
+        let [_, _, f1] =
+            ClassCounts::over(&ClassCounts::of(self.bundle.manifest.classes.len(), answers), Scope::Macro);
+        f1.unwrap_or(0.0)
     }
 
     pub fn decisions(&self, fold: FoldId) -> impl Iterator<Item = DecisionRow> {

@@ -251,6 +251,7 @@ impl BundleStage {
             texts: tally(measured.texts.tested()),
             sentences: tally(measured.sentences.tested()),
             by_class: measured.by_class(),
+            macro_f1: measured.macro_f1(),
             fold_accuracies: Vec::new(),
             sweep: None,
             notes: task.notes(),

@@ -1,5 +1,7 @@
 //! The `calibrate` stage.
 
+mod each_label;
+
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,7 +19,8 @@ use crate::stages::shared::check_count;
 use crate::support::error::require;
 
 /// Fits each fold's temperature on its validation rows and its conformal threshold on its calibration
-/// rows, and measures both on the test rows. It uses the single model.
+/// rows, and measures both on the test rows. It uses the single model. Where a text may have several labels, each
+/// label is calibrated by itself.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Calibrate {
@@ -67,12 +70,13 @@ impl Stage for Calibrate {
         let mut metrics = MetricWriter::new(task.dir);
         let mut sets = Writer::new(task.dir);
         let mut pooled = Tested::default();
+        let mut each_label = each_label::Folds::default();
         let mut no_temperature = None;
         let mut no_threshold = None;
         let predictions = task.all::<Predictions>()?;
         for input in task.inputs::<Fold>() {
             let fold = FoldId(axis_index(&input.axes, "fold")?);
-            let Fold { task: task_type, classes, labels, .. } = Fold::open(input)?;
+            let Fold { task: task_type, classes, labels, groups, .. } = Fold::open(input)?;
             let rows = single_model(&predictions, fold)?;
             if rows.is_empty() {
                 continue;
@@ -100,6 +104,9 @@ impl Stage for Calibrate {
             )?;
             no_temperature = temperature.err().or(no_temperature);
             no_threshold = threshold.err().or(no_threshold);
+            if task_type.has_thresholds() {
+                each_label.add(&classes, &rows, &groups);
+            }
             pooled.raw.extend(tested.raw.0.into_iter().zip(tested.raw.1));
             pooled.scaled.extend(tested.scaled.0.into_iter().zip(tested.scaled.1));
             pooled.task = task_type;
@@ -121,6 +128,7 @@ impl Stage for Calibrate {
             }
         }
         curves.finish()?;
+        each_label.write(task.dir, &pooled, self.bins)?;
         sets.finish()?;
         metrics.finish()
     }

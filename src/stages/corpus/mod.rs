@@ -15,6 +15,7 @@ use crate::artifacts::tables::{self, ExampleRow};
 use crate::artifacts::{Ancestor, Artifact, Audit, Examples, Facts, FurtherColumns, Preview, TextId};
 use crate::engine::{Locate, Setup, Stage, Task};
 use crate::input::corpus::{Columns, Corpus, CorpusFile, CorpusSettings, Example, short_names};
+use crate::input::label_cells::{EmptyLabel, LabelSettings};
 use crate::input::review::{Corrections, Labelled, read_corrections};
 use crate::input::table::Format;
 use crate::stages::shared::{Label, corrections, fetched, spelled};
@@ -36,8 +37,12 @@ pub struct CorpusStage {
     pub simple: Option<String>,
     /// The column of texts, in a corpus of labelled texts.
     pub text: Option<String>,
-    /// The column of their labels.
-    pub label: Option<String>,
+    /// The column of their labels. A column of lists gives a text several labels. So does a list of columns, which hold either 0 and 1 or labels.
+    pub label: Option<ColumnNames>,
+    /// What parts the labels in one cell, such as `,`. It gives a text several labels.
+    pub label_separator: Option<String>,
+    /// What an empty cell means where a text may have several labels; `unlabelled` unless given.
+    pub empty_label: Option<EmptyLabel>,
     /// The classes' names, where the labels number them from 0.
     pub classes: Option<Vec<Label>>,
     /// A column whose rows stay in one role when they share a value, such as a document's id.
@@ -56,6 +61,8 @@ pub struct CorpusStage {
     pub encoding: Option<String>,
     /// The character between cells, if the header leaves it in doubt.
     pub separator: Option<String>,
+    /// False if the first row is data. The columns are then `column_1`, `column_2` and so on, or just their numbers.
+    pub header: Option<bool>,
     /// The workbook's sheet, if several have the columns.
     pub sheet: Option<String>,
     /// A run's `label_review.xlsx` with its column `corrected` filled in. Those labels replace the corpus's, whose files stay as they are.
@@ -64,11 +71,36 @@ pub struct CorpusStage {
     pub corrections_encoding: Option<String>,
 }
 
+/// One column, or several.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "give a column's name in quotes, or a list of names")]
+pub enum ColumnNames {
+    One(String),
+    Several(Vec<String>),
+}
+
+impl ColumnNames {
+    pub fn of(mut names: Vec<String>) -> Option<Self> {
+        if names.len() > 1 { Some(Self::Several(names)) } else { names.pop().map(Self::One) }
+    }
+
+    fn into_vec(self) -> Vec<String> {
+        match self {
+            Self::One(name) => vec![name],
+            Self::Several(names) => names,
+        }
+    }
+}
+
 impl CorpusStage {
     pub fn read(&self, files: &[CorpusFile]) -> Result<Corpus> {
         let columns = match (self.complex.clone(), self.simple.clone(), self.text.clone(), self.label.clone())
         {
-            (None, None, Some(text), Some(label)) => Columns::Labelled { text, label },
+            (None, None, Some(text), Some(label)) => {
+                let labels = label.into_vec();
+                require!(!labels.is_empty(), "`label` is an empty list. Name a column in it");
+                Columns::Labelled { text, labels }
+            }
             (complex, simple, None, None) => Columns::Pairs {
                 complex: complex.unwrap_or_else(|| "complex".into()),
                 simple: simple.unwrap_or_else(|| "simple".into()),
@@ -84,13 +116,18 @@ impl CorpusStage {
             encoding: self.encoding.clone(),
             separator: self.separator.clone(),
             sheet: self.sheet.clone(),
+            has_no_header: self.header == Some(false),
+            list_columns: self.label.clone().map(ColumnNames::into_vec).unwrap_or_default(),
         };
+
         let group = self.group.clone();
         let Self { limit, keep_identical, keep_labels, .. } = *self;
         for (key, is_set) in [
             ("unlabelled", self.unlabelled.is_some()),
             ("keep_labels", keep_labels),
             ("classes", self.classes.is_some()),
+            ("label_separator", self.label_separator.is_some()),
+            ("empty_label", self.empty_label.is_some()),
         ] {
             require!(
                 !is_set || matches!(columns, Columns::Labelled { .. }),
@@ -106,7 +143,7 @@ impl CorpusStage {
                 group,
                 limit,
                 keep_identical,
-                keep_labels,
+                labels: LabelSettings::new(&self.label_separator, self.empty_label, keep_labels)?,
                 unlabelled,
                 classes,
                 format,

@@ -111,6 +111,7 @@ impl Items {
             encoding: self.encoding.clone(),
             separator: self.separator.clone(),
             sheet: self.sheet.clone(),
+            ..Format::default()
         };
         let columns = Columns {
             sentence: self.sentence.as_deref(),

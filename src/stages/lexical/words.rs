@@ -44,6 +44,7 @@ impl Words {
             encoding: self.encoding.clone(),
             separator: self.separator.clone(),
             sheet: self.sheet.clone(),
+            ..Format::default()
         };
         Frequencies::read(path, &format, &self.texts)
     }

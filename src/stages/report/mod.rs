@@ -82,9 +82,11 @@ impl Stage for Report {
         let selections = comparisons.selections()?;
         let mut metrics = evaluation.metrics()?;
         let mut reliability = Vec::new();
+        let mut label_calibration = Vec::new();
         if let Some(calibration) = task.optional::<Calibration>()? {
             metrics.extend(calibration.metrics()?);
             reliability = calibration.reliability()?;
+            label_calibration = calibration.labels()?;
         }
         let corpus = task.one::<Examples>()?;
         let mut near_duplicates = found(task.optional::<NearDuplicates>()?)?;
@@ -128,6 +130,7 @@ impl Stage for Report {
             choices: evaluation.choices()?,
             risks: comparisons.risks()?,
             reliability,
+            label_calibration,
             errors: self.confident_errors(task)?,
             view: latent_view(task, &corpus.classes()?, &places)?,
             sources: HashMap::new(),

@@ -26,6 +26,8 @@ pub struct TextFile {
     separator: Option<String>,
     /// As in the `corpus` stage.
     sheet: Option<String>,
+    /// As in the `corpus` stage.
+    header: Option<bool>,
 }
 
 impl TextFile {
@@ -48,7 +50,9 @@ impl TextFile {
     }
 
     pub fn read(&self) -> Result<Vec<(usize, String)>> {
-        let Self { path, text, limit, encoding, separator, sheet } = self.clone();
-        unlabelled_texts(&path, &Format { encoding, separator, sheet }, text.as_deref(), limit)
+        let Self { path, text, limit, encoding, separator, sheet, header } = self.clone();
+        let format =
+            Format { encoding, separator, sheet, has_no_header: header == Some(false), ..Format::default() };
+        unlabelled_texts(&path, &format, text.as_deref(), limit)
     }
 }

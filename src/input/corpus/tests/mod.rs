@@ -31,7 +31,7 @@ fn reading(columns: Columns) -> CorpusSettings {
         limit: None,
         classes: None,
         keep_identical: false,
-        keep_labels: false,
+        labels: Default::default(),
         unlabelled: None,
         format: Format::default(),
     }
@@ -42,7 +42,7 @@ fn pairs(complex: &str, simple: &str) -> CorpusSettings {
 }
 
 fn labelled() -> CorpusSettings {
-    reading(Columns::Labelled { text: "text".into(), label: "label".into() })
+    reading(Columns::Labelled { text: "text".into(), labels: vec!["label".into()] })
 }
 
 fn corpus(csv: &str, reading: &CorpusSettings) -> Result<Corpus> {

@@ -89,6 +89,12 @@ impl Contest {
         let Facts { top_layers, token_limit, .. } = setup.facts;
         require!(top_layers != Some(0), "`freeze.top_layers` is 0, which leaves no layer to train. Raise it");
         self.check()?;
+        let about = setup.facts.task.unwrap_or_default().about();
+        require!(
+            about.is_exclusive || !self.candidates.contains(&Candidate::Contrastive),
+            "`contrastive` is not defined for {}, since it pulls the texts of one class together. Use `probe` or `finetune`",
+            about.title
+        );
         setup.preview = Some(Preview::Training { recipe: self.recipe, top_layers });
         self.recipe.place(setup)?;
         setup.originate(Ancestor::Models, &(settings, top_layers, token_limit))?;
