@@ -59,6 +59,7 @@ impl Activations {
         options: RuntimeOptions,
         progress: impl Fn(usize, usize),
     ) -> Result<()> {
+        let config = &config.for_texts(texts);
         let output = Output::Tokens { layer: layers };
         let graph =
             EncoderGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };

@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::text::Text;
+
 /// The sizes and rates that every family has.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Config {
@@ -29,6 +31,18 @@ pub struct Config {
     /// If given, the classifier reads this vector, and the family's own head is left out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub embedding: Option<Embedding>,
+    /// If given, the model reads pairs of texts, and no single ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pairs: Option<PairReading>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum PairReading {
+    /// The encoder reads both texts as one sequence.
+    Jointly,
+    /// The encoder embeds each text alone, as u and v, and the classifier reads u, v, |u − v| and u · v.
+    EachSide,
 }
 
 /// The vector that stands for a text: its last layer, pooled.
@@ -53,6 +67,32 @@ pub enum Pooling {
 }
 
 impl Config {
+    /// The same model for texts like these. If they are pairs, a classifier of embeddings reads each side alone, and
+    /// any other reads them jointly.
+    pub fn for_texts(&self, texts: &[Text]) -> Self {
+        let reading = if self.embedding.is_some() { PairReading::EachSide } else { PairReading::Jointly };
+        Self { pairs: texts.first().is_some_and(Text::is_pair).then_some(reading), ..self.clone() }
+    }
+
+    pub fn is_pair_probe(&self) -> bool {
+        self.pairs == Some(PairReading::EachSide)
+    }
+
+    /// The encoder that a probe on pairs runs on each side.
+    pub fn of_one_side(&self) -> Self {
+        Self { pairs: None, ..self.clone() }
+    }
+
+    /// Whether the encoder's input has token types other than 0.
+    pub fn reads_token_types(&self) -> bool {
+        self.pairs == Some(PairReading::Jointly) && self.token_types > 1
+    }
+
+    /// How many numbers a latent has.
+    pub fn latent_width(&self) -> usize {
+        if self.is_pair_probe() { 4 * self.width } else { self.width }
+    }
+
     pub fn max_tokens(&self) -> usize {
         self.positions.saturating_sub(self.first_position)
     }

@@ -2,6 +2,9 @@
 
 use anyhow::Result;
 
+use super::architecture::Config;
+use super::text::Window;
+
 /// Texts laid end to end, with no padding.
 pub struct Batch {
     pub lengths: Vec<usize>,
@@ -9,11 +12,30 @@ pub struct Batch {
 }
 
 pub enum Input {
-    Tokens(Vec<usize>),
+    /// Each token's row in the table of words, and in that of token types.
+    Tokens {
+        words: Vec<usize>,
+        types: Vec<usize>,
+    },
     Activations(Vec<f32>),
 }
 
 impl Batch {
+    /// `word_row` gives a token's row in the table of words.
+    pub fn of_tokens(windows: &[Window], config: &Config, word_row: impl Fn(u32) -> usize) -> Result<Self> {
+        let (mut words, mut types) = (Vec::new(), Vec::new());
+        for window in windows {
+            window.check(config.vocabulary, config.max_tokens())?;
+            words.extend(window.tokens.iter().map(|&token| word_row(token)));
+            types.extend(window.type_rows(config.token_types)?);
+        }
+        Ok(Self::new(windows, Input::Tokens { words, types }))
+    }
+
+    pub fn new(windows: &[Window], input: Input) -> Self {
+        Self { lengths: windows.iter().map(|window| window.tokens.len()).collect(), input }
+    }
+
     pub fn select(&self, texts: &[usize]) -> Self {
         fn spans<T: Copy>(values: &[T], lengths: &[usize], texts: &[usize]) -> Vec<T> {
             let width = values.len() / lengths.iter().sum::<usize>();
@@ -23,7 +45,10 @@ impl Batch {
             texts.iter().flat_map(span).copied().collect()
         }
         let input = match &self.input {
-            Input::Tokens(tokens) => Input::Tokens(spans(tokens, &self.lengths, texts)),
+            Input::Tokens { words, types } => Input::Tokens {
+                words: spans(words, &self.lengths, texts),
+                types: spans(types, &self.lengths, texts),
+            },
             Input::Activations(values) => Input::Activations(spans(values, &self.lengths, texts)),
         };
         Self { lengths: texts.iter().map(|&text| self.lengths[text]).collect(), input }

@@ -1,4 +1,5 @@
 //! A classifier's folder: `classifier.json`, `model.onnx`, and the weights that the graph points into.
+//! A probe on pairs is not one graph, and has no `model.onnx`.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +10,6 @@ use super::Weights;
 use super::checkpoint::{Checkpoint, Config};
 use super::encoder::{CLASSIFIER_BIAS, Encoder};
 use super::onnx::{EncoderGraph, Output, Precision};
-
 use crate::maths::task::TaskType;
 use crate::support::error::require;
 use crate::support::files;
@@ -70,7 +70,7 @@ impl Classifier {
         let trained = Weights::open(dir, &[Self::TRAINED])?;
         let classes = trained.get(CLASSIFIER_BIAS)?.values.len();
         if let ModelFormat::Encoder { config, .. } = &form
-            && !Encoder::classifier(config, None, classes)?
+            && !Encoder::classifier(&config.of_one_side(), None, classes)?
                 .parameters
                 .iter()
                 .all(|own| trained.has(&own.name))
@@ -82,7 +82,9 @@ impl Classifier {
 
     /// Completes a folder that already holds the weights, or the user's graph.
     pub fn save(&self) -> Result<()> {
-        if let ModelFormat::Encoder { config, .. } = &self.form {
+        if let ModelFormat::Encoder { config, .. } = &self.form
+            && !config.is_pair_probe()
+        {
             let graph = EncoderGraph {
                 config,
                 weights: &self.weights()?,

@@ -15,7 +15,7 @@ pub fn embed(dir: &Path, texts: &[&str], options: RuntimeOptions) -> Result<Vec<
     let Checkpoint { config, weights } = &Checkpoint::open(dir)?;
     let mut encoded = Vec::new();
     TextTokenizer::read(dir)?.encode(
-        texts.iter().map(|&text| Ok(text.into())),
+        texts.iter().map(|&text| Ok(text.to_owned())),
         TokenLimit::one_window(config.max_tokens()),
         |ids| {
             encoded.push(Text::whole(encoded.len(), ids.into()));

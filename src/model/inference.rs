@@ -9,13 +9,15 @@ use anyhow::Result;
 use super::cpu::Engine;
 use super::encoder::Pooling;
 use super::onnx::{Dropout, EncoderGraph, Output, Precision};
+use super::pair_probe::{PairProbe, Take};
 use super::runtime::{LoadedGraph, RuntimeOptions};
 use super::{Activations, Classifier, KnownOutputs, Text, Window};
 use crate::support::device::Device;
-use crate::support::error::bad_input;
 
 pub struct Model {
     backend: Backend,
+    /// None for a user's graph, which does not say.
+    reads_pairs: Option<bool>,
     /// Whether it gives a vector for each token, so that a text's windows follow each other and are not averaged.
     is_by_token: bool,
     /// What it has given already, and which of those columns are its own.
@@ -25,6 +27,8 @@ pub struct Model {
 pub enum Backend {
     Cpu(Box<Engine>),
     Graph(Box<Mutex<LoadedGraph>>),
+    /// A probe on pairs, and what runs its encoder.
+    EachSide(Box<Backend>, Box<PairProbe>),
 }
 
 impl Model {
@@ -34,26 +38,46 @@ impl Model {
         activations: Option<Activations>,
         options: RuntimeOptions,
     ) -> Result<Self> {
-        let backend = match options.device {
-            Device::Cpu => Backend::Cpu(Engine::new(graph, activations)?.into()),
-            Device::Cuda => LoadedGraph::encoder(graph, activations, options)?.into(),
-        };
-        Ok(Self::on(backend, graph.output))
+        Self::on(graph, activations, |graph, activations| {
+            Ok(match options.device {
+                Device::Cpu => Backend::Cpu(Engine::new(graph, activations)?.into()),
+                Device::Cuda => LoadedGraph::encoder(graph, activations, options)?.into(),
+            })
+        })
     }
 
-    pub(super) fn on(backend: Backend, output: Output) -> Self {
-        Self {
+    /// `load` gives the backend that runs the encoder.
+    pub(super) fn on(
+        graph: &EncoderGraph,
+        activations: Option<Activations>,
+        load: impl FnOnce(&EncoderGraph, Option<Activations>) -> Result<Backend>,
+    ) -> Result<Self> {
+        let backend = if graph.config.is_pair_probe() {
+            let probe = PairProbe::new(graph)?;
+            // Frozen activations are those of a pair's joint encoding, so each side starts from its tokens.
+            let side = EncoderGraph {
+                config: &graph.config.of_one_side(),
+                frozen: None,
+                output: probe.side_output,
+                ..*graph
+            };
+            Backend::EachSide(load(&side, None)?.into(), probe.into())
+        } else {
+            load(graph, activations)?
+        };
+        Ok(Self {
             backend,
-            is_by_token: matches!(output, Output::Tokens { .. } | Output::Masked { .. }),
+            reads_pairs: Some(graph.config.pairs.is_some()),
+            is_by_token: matches!(graph.output, Output::Tokens { .. } | Output::Masked),
             known: None,
-        }
+        })
     }
 
     /// Takes the logits and latents that the classifier in `dir` has kept, if they are what the graph would give.
     pub fn recalling(self, graph: &EncoderGraph, dir: &Path) -> Result<Self> {
         let is_exact = graph.dropout.is_none() && graph.precision == Precision::F32;
         let Some(known) = KnownOutputs::open_if_any(dir)?.filter(|_| is_exact) else { return Ok(self) };
-        let classes = known.width - graph.config.width;
+        let classes = known.width - graph.config.latent_width();
         let columns = match graph.output {
             Output::Logits => 0..classes,
             Output::LogitsAndLatent => 0..known.width,
@@ -72,7 +96,7 @@ impl Model {
         options: RuntimeOptions,
     ) -> Result<Self> {
         let graph = LoadedGraph::foreign(classifier, output, pooling, dropout, options)?;
-        Ok(Self { backend: graph.into(), is_by_token: false, known: None })
+        Ok(Self { backend: graph.into(), reads_pairs: None, is_by_token: false, known: None })
     }
 
     /// Hands each text's output to `take`, in the order of `texts`. With dropout, that is the output of
@@ -86,13 +110,11 @@ impl Model {
         passes: usize,
         mut take: impl FnMut(&Text, &[f32]) -> Result<()>,
     ) -> Result<()> {
-        if let Some(text) = texts.iter().find(|text| text.tokens.is_empty()) {
-            return Err(bad_input!(
-                "the tokenizer gives no token for the text with id {}; remove it",
-                text.id
-            ));
+        let Self { backend, reads_pairs, is_by_token, known } = self;
+        for text in texts {
+            text.check_has_tokens()?;
+            reads_pairs.map(|reads_pairs| text.check_kind(reads_pairs)).transpose()?;
         }
-        let Self { backend, is_by_token, known } = self;
         let recall =
             |text| known.as_ref().and_then(|(known, columns)| Some(&known.get(text)?[columns.clone()]));
         let recalled = Vec::from_iter(texts.iter().map(|text| (text, recall(text))));
@@ -109,7 +131,7 @@ impl Model {
             } else {
                 window.add_to(&mut output, values)
             }
-            match waiting.next_if(|(text, _)| window.start + window.tokens.len() == text.tokens.len()) {
+            match waiting.next_if(|_| window.is_last) {
                 Some((text, _)) => take(text, &std::mem::take(&mut output)),
                 None => Ok(()),
             }
@@ -138,17 +160,15 @@ impl From<LoadedGraph> for Backend {
 }
 
 impl Backend {
-    fn each(
-        &self,
-        windows: &[Window],
-        passes: usize,
-        take: &mut dyn FnMut(&Window, &[f32]) -> Result<()>,
-    ) -> Result<()> {
+    fn each(&self, windows: &[Window], passes: usize, take: Take) -> Result<()> {
         match self {
             Self::Cpu(engine) => engine.each(windows, passes, &mut |window, values| {
                 window.check_output(values)?;
                 take(window, values)
             }),
+            Self::EachSide(encoder, probe) => {
+                probe.each(windows, |sides, take| encoder.each(sides, 1, take), take)
+            }
             Self::Graph(graph) => {
                 graph.lock().unwrap_or_else(PoisonError::into_inner).each(windows, passes, take)
             }

@@ -9,7 +9,7 @@ use faer::{Mat, MatRef};
 use rayon::prelude::*;
 use tokenizers::Tokenizer;
 
-use super::checkpoint::{Checkpoint, DECODER_BIAS, DECODER_WEIGHT, TextTokenizer};
+use super::checkpoint::{Checkpoint, Config, DECODER_BIAS, DECODER_WEIGHT, PairReading, TextTokenizer};
 use super::encoder::{Encoder, Wanted};
 use super::onnx::{EncoderGraph, Output, Precision};
 use super::runtime::RuntimeOptions;
@@ -36,6 +36,7 @@ pub struct MaskedLanguageModel {
     tokenizer: Tokenizer,
     model: Model,
     mask: u32,
+    separator: u32,
 }
 
 impl MaskedLanguageModel {
@@ -52,14 +53,16 @@ impl MaskedLanguageModel {
             })
         };
         let mask = special(["[MASK]", "<mask>"])?;
-        let output = Output::Masked { separator: special(["[SEP]", "</s>"])? };
-        let Checkpoint { config, weights } = &checkpoint;
+        let separator = special(["[SEP]", "</s>"])?;
+        // A cloze is read as a pair, whether or not it has a first sentence.
+        let config = &Config { pairs: Some(PairReading::Jointly), ..checkpoint.config.clone() };
+        let weights = &checkpoint.weights;
         let model = Model::encoder(
-            &EncoderGraph { config, weights, frozen: None, dropout: None, output, precision },
+            &EncoderGraph { config, weights, frozen: None, dropout: None, output: Output::Masked, precision },
             None,
             options,
         )?;
-        Ok(Self { checkpoint, tokenizer, model, mask })
+        Ok(Self { checkpoint, tokenizer, model, mask, separator })
     }
 
     /// Each word's pieces in the middle of a sentence. A word that the vocabulary cannot spell has none.
@@ -98,7 +101,9 @@ impl MaskedLanguageModel {
         let mut gaps = Vec::new();
         for (id, cloze) in clozes.iter().enumerate() {
             let (tokens, gap) = self.encode(cloze)?;
-            texts.push(Text::whole(id, tokens));
+            let first_end = tokens.iter().position(|&token| token == self.separator).unwrap_or(tokens.len());
+            let types = Vec::from_iter((0..tokens.len()).map(|token| u32::from(token > first_end)));
+            texts.push(Text::pair(id, &tokens, &types, [&[], &[]]));
             gaps.push(gap);
         }
         let checkpoint = &self.checkpoint;

@@ -20,10 +20,15 @@ mod known;
 mod masked;
 mod masks;
 pub mod onnx;
+mod pair_probe;
+#[cfg(test)]
+mod pair_tests;
 mod reader;
 pub mod runtime;
 mod sample_model;
 pub mod student;
+#[cfg(test)]
+mod task_cases;
 #[cfg(test)]
 mod testing;
 #[cfg(test)]

@@ -136,8 +136,10 @@ pub fn graph_outputs(
     texts: &[Text],
     passes: usize,
 ) -> Vec<f32> {
-    let backend = Backend::from(LoadedGraph::encoder(graph, activations, ENGINE).unwrap());
-    all_outputs(Model::on(backend, graph.output), texts, passes)
+    let model = Model::on(graph, activations, |graph, activations| {
+        Ok(Backend::from(LoadedGraph::encoder(graph, activations, ENGINE)?))
+    });
+    all_outputs(model.unwrap(), texts, passes)
 }
 
 fn all_outputs(model: Model, texts: &[Text], passes: usize) -> Vec<f32> {

@@ -1,10 +1,10 @@
 //! Inference: against Transformers on published checkpoints, against the graph that a GPU runs, and against itself.
 
 use super::checkpoint::{Checkpoint, Head, ModelFiles, TextTokenizer, TokenLimit, hub};
-use super::encoder::{Parameter, Pooling};
+use super::encoder::Pooling;
 use super::onnx::{Dropout, EncoderGraph, Output, Precision, Sites};
 use super::testing::{ENGINE, Published, REFERENCE, SampleModel, assert_all_close, graph_outputs, outputs};
-use super::{Array, Cloze, MaskedLanguageModel, Text, Weights};
+use super::{Cloze, MaskedLanguageModel, Text};
 use crate::maths::stats::testing::section;
 use crate::support::random::Seed;
 
@@ -269,26 +269,6 @@ fn the_graph_that_a_gpu_runs_gives_the_outputs_of_the_cpu() {
             [graph_outputs, outputs].map(|run| run(&top, Some(sample_model.freeze()), texts, 1));
         assert_all_close("a logit", &found, &expected, 2e-5);
     }
-}
-
-#[test]
-fn the_graph_and_the_cpu_tell_a_second_sentence_apart_alike() {
-    let sample_model = SampleModel::tiny();
-    let texts = &sample_model.texts;
-    let masked = |separator| sample_model.graph(Output::Masked { separator });
-    let parameters = masked(0).encoder().unwrap().parameters.into_iter();
-    let head =
-        parameters.filter(|own| own.name.starts_with("head.")).map(|Parameter { name, shape, .. }| {
-            let values = (0..shape.iter().product()).map(|cell: usize| (cell as f32).sin()).collect();
-            (name, Array { shape, values })
-        });
-    Weights::save(&head.collect(), &sample_model.dir.path().join("head")).unwrap();
-    let weights = &Weights::open(sample_model.dir.path(), &[Checkpoint::WEIGHTS, "head"]).unwrap();
-    let [split, whole] =
-        [texts[3].tokens[9], 49].map(|separator| EncoderGraph { weights, ..masked(separator) });
-    let expected = outputs(&split, None, texts, 1);
-    assert_all_close("a value", &graph_outputs(&split, None, texts, 1), &expected, 1e-4);
-    assert_ne!(outputs(&whole, None, texts, 1), expected);
 }
 
 #[test]

@@ -77,7 +77,7 @@ pub fn offset_bucket(query: usize, key: usize) -> usize {
     side + distance.min(8) + STARTS.iter().filter(|&&start| distance >= start).count()
 }
 
-/// The names of the embedding tables. Every token has type 0, and positions start at the config's first.
+/// The names of the embedding tables. Positions start at the config's first.
 #[derive(Clone)]
 pub struct Tables {
     pub words: &'static str,

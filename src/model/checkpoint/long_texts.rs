@@ -2,7 +2,9 @@
 //! given, so it is given only the end of a long text that a model reads.
 
 use rayon::prelude::*;
-use tokenizers::{OffsetReferential, OffsetType, PreTokenizer, Result, Tokenizer, TruncationDirection};
+use tokenizers::{
+    OffsetReferential, OffsetType, PreTokenizedString, PreTokenizer, Result, Tokenizer, TruncationDirection,
+};
 
 /// A text of up to this many bytes is tokenized whole, beside others. Longer ones take turns.
 const SHORT_BYTES: usize = 16 << 10;
@@ -11,21 +13,27 @@ const MOST_BYTES: usize = 1 << 20;
 /// A cut changes the word that it falls in, or the few that an added token would have joined.
 const SPARE_WORDS: usize = 64;
 
-/// Each text's ids under the tokenizer's truncation, and whether any of the text was lost.
-pub fn encode(tokenizer: &Tokenizer, texts: &[String]) -> Result<Vec<(Vec<u32>, bool)>> {
-    let encode = |text: &String| {
-        let part = needed_part(tokenizer, text)?;
-        let encoding = tokenizer.encode_fast(part, true)?;
-        Ok((encoding.get_ids().into(), part.len() < text.len() || !encoding.get_overflowing().is_empty()))
-    };
+/// Applies `encode` to every item: side by side to those with few `bytes`, and to the others in turn.
+pub fn encode_each<T: Sync, E: Send>(
+    items: &[T],
+    bytes: impl Fn(&T) -> usize + Sync,
+    encode: impl Fn(&T) -> Result<E> + Sync,
+) -> Result<Vec<E>> {
     let short: Vec<_> =
-        texts.par_iter().map(|text| (text.len() <= SHORT_BYTES).then(|| encode(text))).collect();
-    short.into_iter().zip(texts).map(|(done, text)| done.unwrap_or_else(|| encode(text))).collect()
+        items.par_iter().map(|item| (bytes(item) <= SHORT_BYTES).then(|| encode(item))).collect();
+    short.into_iter().zip(items).map(|(done, item)| done.unwrap_or_else(|| encode(item))).collect()
+}
+
+/// A text's ids under the tokenizer's truncation, and whether any of the text was lost.
+pub fn encode(tokenizer: &Tokenizer, text: &str) -> Result<(Vec<u32>, bool)> {
+    let part = needed_part(tokenizer, text)?;
+    let encoding = tokenizer.encode_fast(part, true)?;
+    Ok((encoding.get_ids().into(), part.len() < text.len() || !encoding.get_overflowing().is_empty()))
 }
 
 /// A part with more words than the truncation keeps tokens. Each word is tokenized by itself and gives at least
 /// one token, so the part's ids are those of the whole text.
-fn needed_part<'a>(tokenizer: &Tokenizer, text: &'a str) -> Result<&'a str> {
+pub fn needed_part<'a>(tokenizer: &Tokenizer, text: &'a str) -> Result<&'a str> {
     let Some(truncation) = tokenizer.get_truncation() else { return Ok(text) };
     let mut bytes = SHORT_BYTES;
     while bytes < text.len() {
@@ -41,13 +49,17 @@ fn needed_part<'a>(tokenizer: &Tokenizer, text: &'a str) -> Result<&'a str> {
     Ok(text)
 }
 
-/// The pieces that the tokenizer's model would be handed one by one.
 fn count_words(tokenizer: &Tokenizer, text: &str) -> Result<usize> {
+    Ok(split_words(tokenizer, text)?.get_splits(OffsetReferential::Normalized, OffsetType::None).len())
+}
+
+/// The pieces that the tokenizer's model is handed one by one.
+pub fn split_words(tokenizer: &Tokenizer, text: &str) -> Result<PreTokenizedString> {
     let mut words = tokenizer.get_added_vocabulary().extract_and_normalize(tokenizer.get_normalizer(), text);
     if let Some(splitter) = tokenizer.get_pre_tokenizer() {
         splitter.pre_tokenize(&mut words)?;
     }
-    Ok(words.get_splits(OffsetReferential::Normalized, OffsetType::None).len())
+    Ok(words)
 }
 
 #[cfg(test)]
@@ -96,7 +108,7 @@ mod tests {
                 let truncation = TruncationParams { max_length: 31, direction, ..Default::default() };
                 tokenizer.with_truncation(Some(truncation)).unwrap();
                 assert!(needed_part(&tokenizer, &words).unwrap().len() <= SHORT_BYTES);
-                let found = encode(&tokenizer, &texts).unwrap();
+                let found = encode_each(&texts, String::len, |text| encode(&tokenizer, text)).unwrap();
                 for (text, (ids, _)) in texts.iter().zip(&found) {
                     assert_eq!(ids, tokenizer.encode_fast(text.as_str(), true).unwrap().get_ids());
                 }

@@ -5,6 +5,7 @@ mod convert;
 pub mod hub;
 mod hub_client;
 mod long_texts;
+mod pairs;
 mod pickle;
 mod pytorch;
 pub mod sentence;
@@ -24,11 +25,11 @@ pub use config::{CONFIG_FILE, classifier_labels};
 pub use convert::{DECODER_BIAS, DECODER_WEIGHT, Head, WEIGHT_FILES};
 pub use sentence::SentenceSettings;
 pub use source::{ModelFiles, ModelLocation, fetch_newest};
-pub use tokenizer::{TextTokenizer, TokenAudit, TokenLimit, WindowFrame};
+pub use tokenizer::{RawText, TextTokenizer, TokenAudit, TokenLimit, WindowFrame};
 pub use tokenizer_settings::SETTINGS_FILE;
 
 use super::Weights;
-pub use super::architecture::{Config, Embedding};
+pub use super::architecture::{Config, Embedding, PairReading};
 use crate::support::files;
 
 /// A converted checkpoint in an artifact's folder: f32 weights under one set of names.

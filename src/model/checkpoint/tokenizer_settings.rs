@@ -52,6 +52,7 @@ pub struct Settings {
     add_prefix_space: Option<bool>,
     split_special_tokens: Option<bool>,
     truncation_side: Option<Side>,
+    model_input_names: Option<Vec<String>>,
     added_tokens_decoder: Option<BTreeMap<u32, Value>>,
     /// The whole file, and then the older file of special tokens.
     #[serde(skip)]
@@ -100,6 +101,17 @@ impl Settings {
             Side::Left => TruncationDirection::Left,
             Side::Right => TruncationDirection::Right,
         })
+    }
+
+    /// Whether Transformers hands a model `token_type_ids`. A vocabulary that duda saved has no other file, and keeps them.
+    pub fn passes_token_types(&self, is_bare: bool) -> bool {
+        if let Some(names) = &self.model_input_names {
+            return names.iter().any(|name| name == "token_type_ids");
+        }
+        let is_distilbert =
+            self.tokenizer_class.as_ref().is_some_and(|class| class.starts_with("DistilBert"));
+        let is_alone = !self.has_file && self.class_name().is_empty();
+        is_alone || (matches!(self.class(is_bare), Ok(Class::Bert)) && !is_distilbert)
     }
 
     /// `is_bare` says that the tokenizer is only the words of a `vocab.txt`.

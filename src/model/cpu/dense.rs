@@ -25,6 +25,13 @@ impl Prepared {
     }
 }
 
+/// `rows · weightᵀ + bias`, to the bit as a pass gives it.
+pub fn linear(rows: &[f32], weight: &[f32], bias: &[f32]) -> Vec<f32> {
+    let width = weight.len() / bias.len();
+    let product = Matrix::new(rows, width).times(Matrix::new(weight, width).transposed());
+    Product { base: Base::Bias(bias), ..product }.values(bias.len(), rayon::current_num_threads())
+}
+
 impl Pass<'_> {
     /// The next step's value: `x · weightᵀ + bias`. In inference, it is through any GELU that it absorbs.
     pub fn dense(

@@ -11,26 +11,14 @@ impl Pass<'_> {
     /// Each table's name, and every token's row in it.
     pub fn lookups(self, tables: &Tables) -> Result<Vec<(&'static str, Vec<usize>)>> {
         let first = self.config.first_position;
-        let Input::Tokens(tokens) = &self.batch.input else { bail!("the batch has no tokens") };
+        let Input::Tokens { words, types } = &self.batch.input else { bail!("the batch has no tokens") };
         let positions = self.batch.lengths.iter().flat_map(|length| first..first + length);
         let all = [
-            (Some(tables.words), tokens.clone()),
-            (tables.token_types, self.token_types(tokens)),
+            (Some(tables.words), words.clone()),
+            (tables.token_types, types.clone()),
             (tables.positions, positions.collect()),
         ];
         Ok(all.into_iter().filter_map(|(name, rows)| Some((name?, rows))).collect())
-    }
-
-    /// 1 for the tokens after a text's first separator, and otherwise 0.
-    fn token_types(self, tokens: &[usize]) -> Vec<usize> {
-        let mut types = vec![0; tokens.len()];
-        if let Some(separator) = self.separator.filter(|_| self.config.token_types > 1) {
-            for span in self.spans(1) {
-                let first_end = tokens[span.clone()].iter().position(|&token| token == separator);
-                types[first_end.map_or(span.end, |end| span.start + end + 1)..span.end].fill(1);
-            }
-        }
-        types
     }
 
     pub fn embed(self, tables: &Tables) -> Result<Vec<f32>> {

@@ -15,7 +15,7 @@ use crate::model::batches::{Batch, Input};
 use crate::model::checkpoint::Config;
 use crate::model::encoder::{Encoder, Module, Operation, Rows};
 use crate::model::masks::{Draws, MaskPools};
-use crate::model::onnx::{Dropout, EncoderGraph, Output, Precision, Sites};
+use crate::model::onnx::{Dropout, EncoderGraph, Precision, Sites};
 use crate::model::{Activations, Weights, Window};
 
 /// Tokens in a batch: enough to pay for reading the weights, and few enough to stay in the cache.
@@ -32,7 +32,6 @@ pub struct Engine {
     activations: Option<Activations>,
     dropout: Option<Dropout>,
     masks: MaskPools,
-    separator: Option<usize>,
 }
 
 /// One run of the layers: a window, and with dropout in them, one of its passes.
@@ -75,10 +74,6 @@ impl Engine {
             activations,
             dropout: graph.dropout,
             masks: graph.dropout.map(|dropout| mask_pools(&encoder, dropout)).unwrap_or_default(),
-            separator: match graph.output {
-                Output::Masked { separator } => Some(separator as usize),
-                _ => None,
-            },
             encoder,
         })
     }
@@ -131,38 +126,21 @@ impl Engine {
 
     /// Each run's output: its rows of each value that is wanted.
     fn run(&self, runs: &[Run], head_passes: usize, threads: usize) -> Result<Vec<Vec<f32>>> {
-        let windows = || runs.iter().map(|run| run.window);
-        let input = match &self.activations {
-            Some(activations) => {
-                Input::Activations(activations.gather(windows().copied(), self.config.width)?)
-            }
-            None => {
-                windows()
-                    .try_for_each(|window| window.check(self.config.vocabulary, self.config.max_tokens()))?;
-                Input::Tokens(
-                    windows().flat_map(|window| window.tokens).map(|&token| token as usize).collect(),
-                )
-            }
+        let windows = Vec::from_iter(runs.iter().map(|run| *run.window));
+        let batch = &match &self.activations {
+            Some(activations) => Batch::new(
+                &windows,
+                Input::Activations(activations.gather(windows.iter().copied(), self.config.width)?),
+            ),
+            None => Batch::of_tokens(&windows, &self.config, |token| token as usize)?,
         };
-        let batch = &Batch { lengths: windows().map(|window| window.tokens.len()).collect(), input };
         let draws = self.dropout.map(|dropout| {
             Draws::new(runs.iter().flat_map(|run| {
                 (run.pass..run.pass + head_passes).map(move |pass| dropout.seed_of(run.window.tokens, pass))
             }))
         });
         let Self { config, encoder, masks, .. } = self;
-        let separator = self.separator;
-        let pass = Pass {
-            config,
-            encoder,
-            source: self,
-            batch,
-            masks,
-            head_passes,
-            separator,
-            threads,
-            is_bf16: false,
-        };
+        let pass = Pass { config, encoder, source: self, batch, masks, head_passes, threads, is_bf16: false };
         let mut outputs = vec![Vec::new(); runs.len()];
         for (values, &value) in pass.infer(draws)?.iter().zip(&encoder.outputs) {
             let step = &encoder.steps[value];

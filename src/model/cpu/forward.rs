@@ -81,7 +81,7 @@ impl Pass<'_> {
             Operation::Embed(tables) => self.embed(tables)?,
             Operation::Frozen => match &self.batch.input {
                 Input::Activations(values) => values.clone(),
-                Input::Tokens(_) => bail!("the embeddings are frozen"),
+                Input::Tokens { .. } => bail!("the embeddings are frozen"),
             },
             Operation::Dense { module, .. } => self.dense(step, module, values, is_training)?,
             Operation::Norm(module) => {

@@ -20,6 +20,7 @@ use anyhow::Result;
 
 pub use self::attention::attention_width;
 use self::dense::Prepared;
+pub use self::dense::linear;
 pub use self::engine::Engine;
 pub use self::heap::{Pages, keep_freed_memory};
 use super::batches::Batch;
@@ -51,8 +52,6 @@ pub struct Pass<'a> {
     pub masks: &'a MaskPools,
     /// How many times each text's row is repeated at the classifier's dropout.
     pub head_passes: usize,
-    /// The token after which a text's second sentence starts, if they are told apart.
-    pub separator: Option<usize>,
     /// Those that share each product.
     pub threads: usize,
     /// Whether the factors of the dense layers are rounded to bf16. No weights are then prepared.

@@ -16,6 +16,7 @@ pub use super::blueprint::{
     Parameter, Rows, Slice, Step, TINY, Tables, Value, offset_bucket,
 };
 use super::blueprint::{Bias, Blueprint, CLASSIFIER, Heads};
+use crate::support::error::require;
 
 /// A value that can be asked of an encoder. A `layer` counts from 0, the embeddings.
 #[derive(Clone, Copy)]
@@ -49,6 +50,11 @@ pub struct Encoder {
 impl Encoder {
     /// With `frozen`, it starts from the output of that many layers, and not from token ids.
     pub fn new(config: &Config, frozen: Option<usize>, wanted: &[Wanted]) -> Result<Self> {
+        require!(
+            !config.is_pair_probe(),
+            "a probe on pairs reads each text of a pair alone, so it cannot be trained as one encoder, distilled or \
+             exported. Use a fine-tuned classifier, which reads the two together"
+        );
         let mut net = Blueprint::new(config);
         let mut heads = config.family()?.describe(config, &mut net)?;
         if let Some(embedding) = config.embedding {

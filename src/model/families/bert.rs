@@ -82,6 +82,7 @@ impl Family for Bert {
             labels: Vec::new(),
             published: None,
             embedding: None,
+pairs: None,
         })
     }
 

@@ -65,10 +65,8 @@ pub enum Output {
     Tokens {
         layer: usize,
     },
-    /// One vector a token, ready for the masked-word decoder. A second sentence follows the first `separator`.
-    Masked {
-        separator: u32,
-    },
+    /// One vector a token, ready for the masked-word decoder.
+    Masked,
     /// For use outside duda: `logits` and the usual latent as `latent`, from padded batches.
     Portable,
 }
@@ -143,7 +141,7 @@ impl EncoderGraph<'_> {
             }
             Output::Latent { layer, pooling } => vec![Wanted::Latent { layer, pooling }],
             Output::Tokens { layer } => vec![Wanted::Tokens { layer }],
-            Output::Masked { .. } => vec![Wanted::Masked],
+            Output::Masked => vec![Wanted::Masked],
         };
         Encoder::new(self.config, self.frozen, &wanted)
     }

@@ -28,18 +28,8 @@ pub struct LoadedGraph {
 }
 
 enum Graph {
-    Encoder {
-        sites: Vec<Site>,
-        activations: Option<Activations>,
-        width: usize,
-        vocabulary: usize,
-        max_tokens: usize,
-    },
-    Foreign {
-        inputs: Vec<GraphOutput>,
-        dropout_nodes: usize,
-        pooling: Pooling,
-    },
+    Encoder { sites: Vec<Site>, activations: Option<Activations>, config: Box<Config> },
+    Foreign { inputs: Vec<GraphOutput>, dropout_nodes: usize, pooling: Pooling },
 }
 
 impl LoadedGraph {
@@ -58,11 +48,9 @@ impl LoadedGraph {
         options: RuntimeOptions,
     ) -> Result<Self> {
         let (encoded, sites) = graph.write()?;
-        let vocabulary = graph.config.vocabulary;
-        let max_tokens = graph.config.max_tokens();
         Ok(Self {
             session: Session::open(&encoded, &graph.weights.dir, options)?,
-            graph: Graph::Encoder { sites, activations, width: graph.config.width, vocabulary, max_tokens },
+            graph: Graph::Encoder { sites, activations, config: graph.config.clone().into() },
             output: graph.output.name().into(),
             dropout: graph.dropout,
             budget: GPU_TOKENS,
@@ -132,18 +120,14 @@ impl LoadedGraph {
         let copies = self.copies();
 
         let values = match &self.graph {
-            Graph::Encoder { sites, activations, width, vocabulary, max_tokens } => {
-                let mut feeds = vec![match activations {
+            Graph::Encoder { sites, activations, config } => {
+                let mut feeds = match activations {
                     Some(activations) => {
-                        let values = activations.gather(batch.iter().map(|&&window| window), *width)?;
-                        ("activations", vec![batch.len(), length, *width], Feed::Floats(values))
+                        let values = activations.gather(batch.iter().map(|&&window| window), config.width)?;
+                        vec![("activations", vec![batch.len(), length, config.width], Feed::Floats(values))]
                     }
-                    None => {
-                        batch.iter().try_for_each(|text| text.check(*vocabulary, *max_tokens))?;
-                        let ids = batch.iter().flat_map(|text| text.tokens.repeat(copies)).map(i64::from);
-                        ("input_ids", vec![batch.len() * copies, length], Feed::Ints(ids.collect()))
-                    }
-                }];
+                    None => token_feeds(config, &batch, copies)?,
+                };
                 let mut draws = Draws::new(seeds);
                 for site in sites {
                     let rows = draws.next(POOL_ROWS, |_| site.heads * if site.cls_only { 1 } else { length });
@@ -173,6 +157,25 @@ impl LoadedGraph {
     }
 }
 
+/// The ids and any token types of windows of one length, each fed `copies` times.
+fn token_feeds(
+    config: &Config,
+    batch: &[&Window],
+    copies: usize,
+) -> Result<Vec<(&'static str, Vec<usize>, Feed)>> {
+    let windows = Vec::from_iter(batch.iter().flat_map(|&&window| std::iter::repeat_n(window, copies)));
+    let (mut ids, mut types) = (Vec::new(), Vec::new());
+    for window in &windows {
+        window.check(config.vocabulary, config.max_tokens())?;
+        ids.extend(window.tokens.iter().map(|&token| i64::from(token)));
+        types.extend(window.type_rows(config.token_types)?.into_iter().map(|row| row as i64));
+    }
+    let feed = |name, values| (name, vec![windows.len(), batch[0].tokens.len()], Feed::Ints(values));
+    let mut feeds = vec![feed("input_ids", ids)];
+    feeds.extend(config.reads_token_types().then(|| feed("token_type_ids", types)));
+    Ok(feeds)
+}
+
 /// A graph exported for a fixed length gets a padded text.
 fn foreign_feeds<'a>(inputs: &'a [GraphOutput], text: &Window) -> Result<Vec<(&'a str, Vec<usize>, Feed)>> {
     let feed = |input: &'a GraphOutput| {
@@ -182,12 +185,12 @@ fn foreign_feeds<'a>(inputs: &'a [GraphOutput], text: &Window) -> Result<Vec<(&'
             length == text.tokens.len() || inputs.iter().any(|input| input.name == "attention_mask"),
             "the imported graph takes exactly {length} tokens and no `attention_mask`; export it with a dynamic length"
         );
-        let value = |&token: &u32| match input.name.as_str() {
+        let value = |(&token, kind): (&u32, u32)| match input.name.as_str() {
             "input_ids" => token as i32,
             "attention_mask" => 1,
-            _ => 0,
+            _ => kind as i32,
         };
-        let values = text.tokens.iter().map(value).chain(std::iter::repeat(0)).take(length);
+        let values = text.tokens.iter().zip(text.types()).map(value).chain(std::iter::repeat(0)).take(length);
         let feed = if input.is_int32 {
             Feed::SmallInts(values.collect())
         } else {

@@ -5,8 +5,7 @@ use anyhow::Result;
 use super::words::Words;
 use super::{Arithmetic, Network, trainer};
 use crate::model::checkpoint::Config;
-use crate::model::cpu::matrix::Matrix;
-use crate::model::cpu::product::{Base, Product};
+use crate::model::cpu::linear;
 use crate::model::encoder::{CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, Encoder, Wanted};
 use crate::model::{Activations, Parameters, Text};
 use crate::support::device::Device;
@@ -59,8 +58,5 @@ impl Runner<'_> {
 
 /// The final dense layer on rows of embeddings, to the bit as a CPU's inference gives it.
 pub fn head_logits(parameters: &Parameters, embeddings: &[f32]) -> Vec<f32> {
-    let (weight, bias) = (&parameters[CLASSIFIER_WEIGHT], &parameters[CLASSIFIER_BIAS].values);
-    let width = weight.shape[1];
-    let product = Matrix::new(embeddings, width).times(Matrix::new(&weight.values, width).transposed());
-    Product { base: Base::Bias(bias), ..product }.values(bias.len(), rayon::current_num_threads())
+    linear(embeddings, &parameters[CLASSIFIER_WEIGHT].values, &parameters[CLASSIFIER_BIAS].values)
 }

@@ -1,18 +1,19 @@
 //! Both trainers against PyTorch on published checkpoints, and against each other with dropout on.
 
+use std::sync::LazyLock;
+
 use super::cpu::CpuTrainer;
 use super::epochs::{Trained, train_with};
 use super::loss::{Target, cross_entropy};
 use super::*;
-use crate::maths::stats::Labels;
-use crate::maths::stats::one_each;
-use crate::maths::stats::testing::assert_close;
+use crate::maths::stats::testing::{assert_close, section};
+use crate::maths::stats::{Labels, one_each};
 use crate::maths::task::TaskType;
 use crate::model::Activations;
 use crate::model::checkpoint::Embedding;
 use crate::model::onnx::Output;
+use crate::model::task_cases::{self, FirstStep, ModelCase};
 use crate::model::testing::{Published, SampleModel, assert_all_close, graph_outputs, outputs};
-use std::sync::LazyLock;
 
 type Make = fn(Network, Parameters) -> Result<Box<dyn Trainer>>;
 const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuTrainer::new(network, parameters)?));
@@ -129,11 +130,8 @@ fn logits(sample_model: &SampleModel, make: Make) -> Vec<f32> {
     let config = &sample_model.checkpoint.config;
     let encoder = Encoder::classifier(config, None, 2).unwrap();
     let network = Network::new(config, encoder, &HYPERPARAMETERS, 160, Seed::new(0));
-    let texts = || sample_model.texts.iter().map(|text| &text.tokens);
-    let batch = Batch {
-        lengths: texts().map(Vec::len).collect(),
-        input: Input::Tokens(texts().flatten().map(|&token| token as usize).collect()),
-    };
+    let windows = Vec::from_iter(sample_model.texts.iter().flat_map(|text| text.windows()));
+    let batch = Batch::of_tokens(&windows, config, |token| token as usize).unwrap();
     make(network, sample_model.parameters(None)).unwrap().outputs(&batch, None).unwrap()
 }
 
@@ -281,4 +279,69 @@ fn the_number_of_threads_changes_no_bit() {
         pool.install(|| fit(&sample_model, None, None, 10, &hyperparameters, BY_HAND).parameters)
     });
     assert!(one == three);
+}
+
+/// Holds each trainer's first step on all the texts, whole and in pieces, to Transformers'.
+fn first_step_follows(expected: &FirstStep, model: &SampleModel, objective: Objective) {
+    let config = &model.checkpoint.config;
+    let windows = &Vec::from_iter(model.texts.iter().flat_map(|text| text.windows()));
+    let batch = Batch::of_tokens(windows, config, |token| token as usize).unwrap();
+    for (make, piece_tokens) in TRAINERS.iter().flat_map(|make| [(make, 40), (make, 4096)]) {
+        let settings = Hyperparameters { max_gradient_norm: f64::MAX, piece_tokens, ..HYPERPARAMETERS };
+        let encoder = Encoder::classifier(config, None, 3).unwrap();
+        let mut parameters = initial_parameters(&model.checkpoint, None, 3, Seed::new(0)).unwrap();
+        let fixed =
+            Parameters::from_iter(encoder.offset_bias().and_then(|name| parameters.shift_remove_entry(name)));
+        let network = Network { fixed, ..Network::new(config, encoder, &settings, 16, Seed::new(0)) };
+        let mut trainer = make(network, parameters).unwrap();
+        assert_all_close("a logit", &trainer.outputs(&batch, None).unwrap(), &expected.logits, 1e-5);
+        let draws = Draws::new(windows.iter().map(|_| Seed::new(0)));
+        let loss = trainer.learn(&batch, &Loss { objective, windows }, draws, 1e-3).unwrap();
+        assert_close("the loss", loss, expected.loss, 1e-5);
+        // After one step, AdamW's first moment is a share of the gradient.
+        let mut gradients = trainer.part(Part::First).unwrap();
+        gradients
+            .values_mut()
+            .flat_map(|array| &mut array.values)
+            .for_each(|value| *value /= (1.0 - BETA_1) as f32);
+        expected.assert_gradients(model, &gradients);
+    }
+}
+
+#[test]
+fn the_first_step_on_pairs_follows_transformers() {
+    let labels = one_each(&section::<Vec<usize>>(task_cases::REFERENCE, "classes"));
+    for (case, tokenizer) in ModelCase::all() {
+        first_step_follows(
+            &case.pairs,
+            &case.on_pairs(&tokenizer),
+            Objective::Classes { task: TaskType::OneClass, labels: &labels, weights: None },
+        );
+    }
+}
+
+#[test]
+fn training_on_pairs_starts_from_their_loss_and_moves_both_token_types() {
+    const TYPES: &str = "embeddings.token_type_embeddings.weight";
+    let labels = one_each(&section::<Vec<usize>>(task_cases::REFERENCE, "classes"));
+    let (case, tokenizer) = ModelCase::all().remove(0);
+    let model = case.on_pairs(&tokenizer);
+    let job = TrainingJob {
+        objective: Objective::Classes { task: TaskType::OneClass, labels: &labels, weights: None },
+        ..job(&model, labels.len())
+    };
+    let settings =
+        Hyperparameters { epochs: 1, batch_size: labels.len(), weight_decay: 0.0, ..HYPERPARAMETERS };
+    let start = initial_parameters(&model.checkpoint, None, 3, Seed::new(0)).unwrap();
+    for &make in TRAINERS {
+        let trained = train_with(&job, &settings, start.clone(), Seed::new(7), make, |_| {}).unwrap();
+        assert_close("the loss", trained.epochs[0].train_loss, case.pairs.loss, 1e-5);
+        assert!(
+            trained.parameters[TYPES]
+                .values
+                .iter()
+                .zip(&start[TYPES].values)
+                .all(|(after, before)| after != before)
+        );
+    }
 }

@@ -3,9 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::resume::Part;
-use super::{
-    Arithmetic, Batch, Hyperparameters, Input, Loss, Network, Objective, initial_parameters, trainer,
-};
+use super::{Arithmetic, Batch, Hyperparameters, Loss, Network, Objective, initial_parameters, trainer};
 use crate::maths::stats::Labels;
 use crate::maths::task::TaskType;
 use crate::model::encoder::Encoder;
@@ -52,12 +50,8 @@ fn step(sample_model: &SampleModel, device: Device, arithmetic: Arithmetic) -> R
     let network =
         Network::new(config, Encoder::classifier(config, None, 2)?, &settings, config.max_tokens(), seed);
     let texts = &sample_model.texts[..settings.batch_size];
-    let batch = Batch {
-        lengths: texts.iter().map(|text| text.tokens.len()).collect(),
-        input: Input::Tokens(
-            texts.iter().flat_map(|text| &text.tokens).map(|&token| token as usize).collect(),
-        ),
-    };
+    let windows = &Vec::from_iter(texts.iter().flat_map(|text| text.windows()));
+    let batch = Batch::of_tokens(windows, config, |token| token as usize)?;
     let start = initial_parameters(&sample_model.checkpoint, None, 2, seed)?;
     let mut trainer = trainer(network, start.clone(), device)?;
     trainer.learn(
@@ -68,7 +62,7 @@ fn step(sample_model: &SampleModel, device: Device, arithmetic: Arithmetic) -> R
                 labels: &[0, 1, 1, 1].map(Labels::one),
                 weights: None,
             },
-            windows: &Vec::from_iter(texts.iter().flat_map(|text| text.windows())),
+            windows,
         },
         Draws::new((0..texts.len()).map(|text| seed.at("text", text))),
         settings.learning_rate,

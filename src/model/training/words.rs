@@ -26,23 +26,28 @@ impl<'a> Words<'a> {
     ) -> Result<Self> {
         let mut used = BTreeSet::new();
         let mut longest = 0;
-        for window in texts.flat_map(Text::windows) {
-            window.check(config.vocabulary, config.max_tokens())?;
-            used.extend(window.tokens);
-            longest = longest.max(window.tokens.len());
+        for text in texts {
+            text.check_has_tokens()?;
+            text.check_kind(config.pairs.is_some())?;
+            for window in text.windows() {
+                window.check(config.vocabulary, config.max_tokens())?;
+                used.extend(window.tokens);
+                longest = longest.max(window.tokens.len());
+            }
         }
         Ok(Self { config, frozen, used: used.into_iter().collect(), longest })
     }
 
     pub fn batch(&self, windows: &[Window]) -> Result<Batch> {
-        let tokens = windows.iter().flat_map(|window| window.tokens);
-        let input = match self.frozen {
-            Some(frozen) => Input::Activations(frozen.gather(windows.iter().copied(), self.config.width)?),
-            None => {
-                Input::Tokens(tokens.map(|token| self.used.partition_point(|word| word < token)).collect())
-            }
-        };
-        Ok(Batch { lengths: windows.iter().map(|window| window.tokens.len()).collect(), input })
+        Ok(match self.frozen {
+            Some(frozen) => Batch::new(
+                windows,
+                Input::Activations(frozen.gather(windows.iter().copied(), self.config.width)?),
+            ),
+            None => Batch::of_tokens(windows, self.config, |token| {
+                self.used.partition_point(|&word| word < token)
+            })?,
+        })
     }
 
     /// Those of the parameters that the encoder reads, with any word table cut down.

@@ -2,10 +2,8 @@
 
 use anyhow::Result;
 
-use super::Writer;
+use super::{TEXTS, TOKENS, Writer};
 use crate::model::encoder::Tables;
-use crate::model::onnx::Output;
-use crate::model::onnx::builder::Attr;
 use crate::model::onnx::proto::INT64;
 
 impl Writer<'_> {
@@ -26,30 +24,20 @@ impl Writer<'_> {
             let places = self.b.op("Slice", &[&places, &start, &self.tokens]);
             sum = self.b.op("Add", &[&sum, &places]);
         }
-        if let Output::Masked { separator } = self.spec.output
-            && let Some(types) = types.filter(|_| config.token_types > 1)
-        {
-            let shift = self.second_sentence(types, separator);
+        if let Some(types) = types.filter(|_| config.reads_token_types()) {
+            let shift = self.type_shifts(types);
             sum = self.b.op("Add", &[&sum, &shift]);
         }
         Ok(self.b.reshape(&sum, &[-1, width as i64]))
     }
 
-    /// What turns the tokens after the first separator from type 0 into type 1.
-    fn second_sentence(&mut self, types: &[f32], separator: u32) -> String {
-        let width = self.spec.config.width;
-        let shifts: Vec<f32> = types[..2 * width]
-            .iter()
-            .zip(types[..width].iter().cycle())
-            .map(|(own, first)| own - first)
-            .collect();
-        let shifts = self.b.floats(&[2, width], &shifts);
-        let separator = self.b.int(separator as usize);
-        let one = self.b.int(1);
-        let ends = self.b.op("Equal", &["input_ids", &separator]);
-        let ends = self.b.cast(&ends, INT64);
-        let before = self.b.op_with("CumSum", &[&ends, &one], &[Attr::Int("exclusive", 1)]);
-        let kinds = self.b.op("Min", &[&before, &one]);
-        self.b.op("Gather", &[&shifts, &kinds])
+    /// What turns each token from type 0 into the type that the input `token_type_ids` gives it.
+    fn type_shifts(&mut self, table: &[f32]) -> String {
+        let config = self.spec.config;
+        let first_type = table[..config.width].iter().cycle();
+        let shifts = Vec::from_iter(table.iter().zip(first_type).map(|(own, first)| own - first));
+        let shifts = self.b.floats(&[config.token_types, config.width], &shifts);
+        let types = self.b.input("token_type_ids", INT64, &[TEXTS, TOKENS]);
+        self.b.op("Gather", &[&shifts, &types])
     }
 }

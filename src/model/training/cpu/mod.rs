@@ -41,7 +41,7 @@ fn pass<'a>(network: &'a Network, source: &'a Values, batch: &'a Batch) -> Pass<
     let Network { config, encoder, masks, .. } = network;
     let threads = rayon::current_num_threads();
     let is_bf16 = network.arithmetic == Arithmetic::Bf16;
-    Pass { config, encoder, source, batch, masks, head_passes: 1, separator: None, threads, is_bf16 }
+    Pass { config, encoder, source, batch, masks, head_passes: 1, threads, is_bf16 }
 }
 
 impl CpuTrainer {

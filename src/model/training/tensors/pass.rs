@@ -59,7 +59,7 @@ impl<B: Kernels> Pass<'_, B> {
         let mut input = || inputs.next().ok_or_else(|| anyhow::anyhow!("a step lacks an input"));
         let texts = self.batch.lengths.len();
         Ok(match (&step.operation, &self.batch.input) {
-            (Operation::Embed(tables), Input::Tokens(tokens)) => self.embed(tables, tokens),
+            (Operation::Embed(tables), Input::Tokens { words, types }) => self.embed(tables, words, types),
             (Operation::Frozen, Input::Activations(values)) => {
                 matrix::<Autodiff<B>>(values.clone(), step.width).select(0, indices(self.padded(1)))
             }
@@ -99,12 +99,19 @@ impl<B: Kernels> Pass<'_, B> {
         })
     }
 
-    fn embed(&self, tables: &Tables, tokens: &[usize]) -> Matrix<B> {
+    fn embed(&self, tables: &Tables, words: &[usize], types: &[usize]) -> Matrix<B> {
         let config = &self.network.config;
-        let words = self.padded(1).into_iter().map(|token| tokens[token]);
-        let mut sum = self.parameter(tables.words).select(0, indices(words));
+        let look_up = |name, rows: &[usize]| {
+            self.parameter(name).select(0, indices(self.padded(1).into_iter().map(|token| rows[token])))
+        };
+        let mut sum = look_up(tables.words, words);
         if let Some(name) = tables.token_types {
-            sum = sum + self.parameter(name).narrow(0, 0, 1);
+            sum = sum
+                + if config.reads_token_types() {
+                    look_up(name, types)
+                } else {
+                    self.parameter(name).narrow(0, 0, 1)
+                };
         }
         if let Some(name) = tables.positions {
             let positions = (0..self.batch.lengths.len() * self.longest)
