@@ -1,4 +1,4 @@
-//! Reads `config.json`: an encoder's architecture, and the names of a classifier's outputs.
+//! Reads `config.json`: an encoder's architecture, and a classifier's task and the names of its outputs.
 
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -7,6 +7,7 @@ use anyhow::Result;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::maths::task::TaskType;
 use crate::model::architecture::Config;
 use crate::model::families;
 use crate::support::error::{bad_input, require};
@@ -35,19 +36,32 @@ impl Config {
     }
 }
 
+/// The task that a classifier was trained for, if the folder has a `config.json` that states it.
+pub fn problem_type(folder: &Path) -> Result<Option<TaskType>> {
+    if !folder.join(CONFIG_FILE).exists() {
+        return Ok(None);
+    }
+    in_file(folder, stated_task)
+}
+
+/// Refuses a model that does not classify whole texts, since its outputs are no logits of classes.
+fn stated_task(json: &Value) -> Result<Option<TaskType>> {
+    let remedy = "duda judges classifiers that give each text one class or several labels";
+    let architecture = json["architectures"][0].as_str().unwrap_or_default();
+    require!(
+        !["ForTokenClassification", "ForMultipleChoice"].iter().any(|task| architecture.ends_with(task)),
+        "`architectures` has `{architecture}`, and {remedy}"
+    );
+    let Some(problem) = json["problem_type"].as_str() else { return Ok(None) };
+    let task = TaskType::ALL.into_iter().find(|task| task.about().problem_type == problem);
+    task.map(Some).ok_or_else(|| bad_input!("`problem_type` is `{problem}`, and {remedy}"))
+}
+
 /// The names of a classifier's outputs by `id2label` and by `label2id`, either of which may be stale. Transformers'
-/// placeholders, `LABEL_0` and so on, are left out. A model that does not choose one class for a text is refused,
-/// since a softmax over its outputs would mean nothing.
+/// placeholders, `LABEL_0` and so on, are left out. A model that is no classifier of texts is refused.
 pub fn classifier_labels(folder: &Path) -> Result<Vec<Vec<String>>> {
     in_file(folder, |json| {
-        let remedy = "duda judges classifiers that give each text one class";
-        let problem = json["problem_type"].as_str().unwrap_or("single_label_classification");
-        require!(problem == "single_label_classification", "`problem_type` is `{problem}`, and {remedy}");
-        let architecture = json["architectures"][0].as_str().unwrap_or_default();
-        require!(
-            !["ForTokenClassification", "ForMultipleChoice"].iter().any(|task| architecture.ends_with(task)),
-            "`architectures` has `{architecture}`, and {remedy}"
-        );
+        stated_task(json)?;
         // Some files give the ids as text.
         let id = |id: &Value| id.as_u64().or_else(|| id.as_str()?.parse().ok());
         let by_name = json["label2id"].as_object().into_iter().flatten();
@@ -70,4 +84,25 @@ fn in_file<T>(folder: &Path, parse: impl FnOnce(&Value) -> Result<T>) -> Result<
     let path = folder.join(CONFIG_FILE);
     let json = files::read_json(&path).map_err(|error| bad_input!("{error:#}"))?;
     parse(&json).map_err(|error| bad_input!("{}: {error:#}", path.display()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::support::error::assert_refused;
+
+    #[test]
+    fn a_classifiers_task_is_its_problem_type_and_regression_is_refused() {
+        let dir = tempfile::tempdir().unwrap();
+        assert_eq!(problem_type(dir.path()).unwrap(), None);
+        let read = |problem: Value| {
+            files::write_json(&dir.path().join(CONFIG_FILE), &serde_json::json!({"problem_type": problem}))?;
+            problem_type(dir.path())
+        };
+        assert_eq!(read(Value::Null).unwrap(), None);
+        assert_eq!(read("single_label_classification".into()).unwrap(), Some(TaskType::OneClass));
+        assert_eq!(read("multi_label_classification".into()).unwrap(), Some(TaskType::SeveralLabels));
+        assert_refused(read("regression".into()), &[CONFIG_FILE, "`regression`"]);
+        assert_refused(classifier_labels(dir.path()), &["`regression`"]);
+    }
 }

@@ -21,7 +21,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-pub use config::{CONFIG_FILE, classifier_labels};
+pub use config::{CONFIG_FILE, classifier_labels, problem_type};
 pub use convert::{DECODER_BIAS, DECODER_WEIGHT, Head, WEIGHT_FILES};
 pub use sentence::SentenceSettings;
 pub use source::{ModelFiles, ModelLocation, fetch_newest};
