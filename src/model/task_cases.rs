@@ -19,6 +19,8 @@ pub struct TokenizerCase {
     pub encoded: Vec<EncodedPairs>,
     /// The two texts of the first pair, each alone.
     pub first_sides: [Vec<u32>; 2],
+    /// The second text of each pair, alone.
+    singles: Vec<Vec<u32>>,
 }
 
 #[derive(Deserialize)]
@@ -36,6 +38,8 @@ pub struct ModelCase {
     tensors: Vec<(String, Vec<usize>)>,
     /// On pairs, with one class for each.
     pub pairs: FirstStep,
+    /// On single texts, with any number of labels for each.
+    pub labels: FirstStep,
 }
 
 #[derive(Deserialize)]
@@ -85,7 +89,7 @@ impl ModelCase {
     }
 
     /// The classifier, read from the files that Transformers would have saved.
-    pub fn sample_model(&self, texts: Vec<Text>) -> SampleModel {
+    fn sample_model(&self, texts: Vec<Text>) -> SampleModel {
         let [published, dir] = [(); 2].map(|()| tempfile::tempdir().unwrap());
         let tensor = |(phase, (name, shape)): (usize, &(String, Vec<usize>))| {
             let centre = f64::from(shape.len() == 1 && name.ends_with(".weight"));
@@ -98,6 +102,12 @@ impl ModelCase {
         let mut checkpoint = Checkpoint::convert(published.path(), dir.path(), Head::Required).unwrap();
         checkpoint.config = checkpoint.config.for_texts(&texts);
         SampleModel { checkpoint, texts, dir }
+    }
+
+    pub fn on_single_texts(&self, tokenizer: &TokenizerCase) -> SampleModel {
+        self.sample_model(
+            tokenizer.singles.iter().enumerate().map(|(id, ids)| Text::whole(id, ids.clone())).collect(),
+        )
     }
 
     pub fn on_pairs(&self, tokenizer: &TokenizerCase) -> SampleModel {

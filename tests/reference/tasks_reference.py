@@ -1,4 +1,4 @@
-"""Writes tasks_reference.json: Transformers' ids, logits and gradients for pairs, and for several labels a text.
+"""Writes tasks_reference.json: Transformers' ids, logits and gradients for pairs and for several labels.
 
 The checkpoints are tiny, and a formula gives their weights, so the file holds only their names and shapes.
 """

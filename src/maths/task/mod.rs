@@ -5,6 +5,8 @@
 mod definition;
 mod judge;
 mod one_class;
+#[cfg(test)]
+mod reference_tests;
 mod several_labels;
 
 use std::ops::Deref;

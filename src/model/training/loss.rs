@@ -248,6 +248,25 @@ mod tests {
     }
 
     #[test]
+    fn each_tasks_distillation_has_the_slope_of_its_loss_and_no_loss_at_the_teachers_logits() {
+        const STEP: f32 = 1.0 / 64.0;
+        let teacher: [&[f32]; 2] = [&[2.0, -1.0, 0.5], &[-3.0, -2.0, 4.0]];
+        let logits = [0.25, 1.5, -2.0, 1.0, -0.5, 0.0];
+        for task in TaskType::ALL {
+            let loss = |logits: &[f32]| distillation(task, logits, &teacher, 2.0);
+            assert_close("the loss", loss(&teacher.concat()).0, 0.0, 1e-12);
+            for (cell, slope) in loss(&logits).1.into_iter().enumerate() {
+                let [above, below] = [STEP, -STEP].map(|step| {
+                    let mut moved = logits;
+                    moved[cell] += step;
+                    loss(&moved).0
+                });
+                assert_close("a slope", slope.into(), (above - below) / f64::from(2.0 * STEP), 1e-4);
+            }
+        }
+    }
+
+    #[test]
     fn balanced_weights_are_those_of_scikit_learns_documentation() {
         assert_eq!(super::balanced_weights([1, 1, 1, 1, 0, 0].into_iter(), 3), [1.5, 0.75, 1.0]);
     }

@@ -345,3 +345,40 @@ fn training_on_pairs_starts_from_their_loss_and_moves_both_token_types() {
         );
     }
 }
+
+#[test]
+fn the_first_step_on_several_labels_follows_transformers() {
+    let labels: Vec<Labels> = section(task_cases::REFERENCE, "label_sets");
+    let objective = Objective::Classes { task: TaskType::SeveralLabels, labels: &labels, weights: None };
+    for (case, tokenizer) in ModelCase::all() {
+        let model = case.on_single_texts(&tokenizer);
+        first_step_follows(&case.labels, &model, objective);
+        for run in [outputs, graph_outputs] {
+            assert_all_close(
+                "a logit",
+                &run(&model.graph(Output::Logits), None, &model.texts, 1),
+                &case.labels.logits,
+                1e-5,
+            );
+        }
+    }
+}
+
+#[test]
+fn the_validation_loss_of_several_labels_is_that_of_transformers() {
+    let labels: Vec<Labels> = section(task_cases::REFERENCE, "label_sets");
+    let (case, tokenizer) = ModelCase::all().remove(0);
+    let model = case.on_single_texts(&tokenizer);
+    let job = TrainingJob {
+        objective: Objective::Classes { task: TaskType::SeveralLabels, labels: &labels, weights: None },
+        validation: (0..labels.len()).collect(),
+        ..job(&model, 2)
+    };
+    // At a rate of 0, the weights stay the reference's.
+    let settings = Hyperparameters { epochs: 1, learning_rate: 0.0, ..HYPERPARAMETERS };
+    for &make in TRAINERS {
+        let start = initial_parameters(&model.checkpoint, None, 3, Seed::new(0)).unwrap();
+        let trained = train_with(&job, &settings, start, Seed::new(7), make, |_| {}).unwrap();
+        assert_close("the loss", trained.epochs[0].validation_loss.unwrap(), case.labels.loss, 1e-5);
+    }
+}
