@@ -1,9 +1,9 @@
 # yaml-language-server: $schema=../schemas/pipeline.schema.json
 #
 # The whole experiment in a few minutes on two cores: a small multilingual BERT, its top two layers
-# fine-tuned on the model-written sample pairs, and every uncertainty score.
+# fine-tuned on the model-written sample rewrites, and every uncertainty score.
 #
-# For your own pairs:   --set corpus.path=FILE --set corpus.complex=COL --set corpus.simple=COL
+# For your own rewrites: --set corpus.path=FILE --set corpus.complex=COL --set corpus.simple=COL
 # For labelled texts:   --set corpus.path=FILE --set corpus.text=COL --set corpus.label=COL
 
 stages:

@@ -4,7 +4,7 @@
 # dropout passes at each of five rates. That is 100 fine-tunings, so it wants a GPU and about 45 GB of disk.
 #
 # Its corpus is FEINA (Pérez-Rojas et al., 2023), which duda does not ship. Until you give your own
-# copy, this file reads the sample pairs:
+# copy, this file reads the sample rewrites:
 #
 #   duda run pipelines/thesis.yaml --set corpus.path=feina.xlsx \
 #     --set corpus.complex=Segment --set corpus.simple=Proposal

@@ -35,8 +35,7 @@ impl Artifact for Fold {
 
 impl Fold {
     pub(super) const FILE: &str = "fold.json";
-    pub const LEAK_WARNING: &str =
-        "The split separates texts of one pair or group, so the figures are optimistic.";
+    pub const LEAK_WARNING: &str = "The split separates texts of one group, so the figures are optimistic.";
 
     /// `rows` go into the run's `folds` table.
     pub fn write(&self, dir: &Path, rows: impl IntoIterator<Item = FoldRow>) -> Result<()> {

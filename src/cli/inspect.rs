@@ -20,10 +20,10 @@ use crate::support::random::{SEED, Seed};
 pub struct Args {
     /// A CSV, TSV, XLSX, JSON, JSON Lines or Parquet file, or a folder of Parquet files
     file: PathBuf,
-    /// The column of each pair's complex text [default: complex]
+    /// The column of each rewrite's complex text [default: complex]
     #[arg(long, value_name = "COL", conflicts_with_all = ["text", "label"])]
     complex: Option<String>,
-    /// The column of each pair's simple text [default: simple]
+    /// The column of each rewrite's simple text [default: simple]
     #[arg(long, value_name = "COL", conflicts_with_all = ["text", "label"])]
     simple: Option<String>,
     /// The column of texts, in a corpus of labelled texts

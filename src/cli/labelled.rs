@@ -36,10 +36,10 @@ pub struct LabelledArgs {
     /// What an empty cell means where a text may have several labels [default: unlabelled]
     #[arg(long, value_enum, value_name = "MEANING")]
     empty_label: Option<EmptyLabel>,
-    /// The column of each pair's complex text, in place of --text and --label
+    /// The column of each rewrite's complex text, in place of --text and --label
     #[arg(long, value_name = "COL", requires = "simple", conflicts_with_all = ["text", "label"])]
     complex: Option<String>,
-    /// The column of each pair's simple text
+    /// The column of each rewrite's simple text
     #[arg(long, value_name = "COL", requires = "complex")]
     simple: Option<String>,
     /// A column whose rows must stay together, such as a document's id

@@ -193,8 +193,10 @@ pub fn near_duplicates(findings: &ReportData) -> Grid {
     let rows = findings.near_duplicates.iter().flatten().take(DUPLICATES_SHOWN).map(row);
     let header = ["Test text at", "Training text at", "Similarity", "Labels", "Test text", "Training text"];
     let caption = match findings.near_duplicates.as_ref().map_or(0, Vec::len) {
-        all if all > DUPLICATES_SHOWN => format!("The {DUPLICATES_SHOWN} most alike of {all} pairs"),
-        all => format!("All {all} pairs"),
+        all if all > DUPLICATES_SHOWN => {
+            format!("The {DUPLICATES_SHOWN} most alike of {all} near-duplicates")
+        }
+        all => format!("All {all} near-duplicates"),
     };
     Grid::new("near_duplicates", caption, header, rows).without_empty_columns()
 }

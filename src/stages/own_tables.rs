@@ -263,7 +263,14 @@ fn write_examples(dir: &Path, Experiment { examples, task, classes, further, .. 
     let others =
         tables::names_apart_from(&Vec::from_iter(joined.flatten()), &names).into_iter().zip(arrays).collect();
     let example = |ExampleRow { text, label_indices, group, pair, source_row, .. }| {
-        Some(Example { text, labels: label_indices?, group, pair, row: source_row, extra: Vec::new() })
+        Some(Example {
+            text,
+            labels: label_indices?,
+            group,
+            rewrite: pair,
+            row: source_row,
+            extra: Vec::new(),
+        })
     };
     let examples: Vec<Example> = rows.iter().cloned().filter_map(example).collect();
     let row_counts = RowCounts { rows: examples.len(), ..RowCounts::default() };

@@ -22,7 +22,7 @@ table! {
         label_index: Option<usize>,
         /// Texts of one group always share a role.
         group: usize,
-        /// The two sides of a pair share it; null in a corpus of labelled texts.
+        /// The complex and simple sides of a rewrite share it; null in any other corpus.
         pair: Option<usize>,
         /// The line or row of the source file.
         source_row: usize,

@@ -17,21 +17,16 @@ use crate::maths::task::TaskType;
 use crate::support::components::components;
 use crate::support::error::{bad_input, require};
 
-/// The classes of a corpus of pairs.
+/// The classes of a corpus of rewrites.
 const SIDES: [&str; 2] = ["simple", "complex"];
 
 /// The names of the columns that hold the examples.
 #[derive(Clone, Debug)]
 pub enum Columns {
-    Pairs {
-        complex: String,
-        simple: String,
-    },
+    /// Each row is a rewrite: a complex text and its simple version, which are two examples.
+    Rewrites { complex: String, simple: String },
     /// Several columns of labels give a text several.
-    Labelled {
-        text: String,
-        labels: Vec<String>,
-    },
+    Labelled { text: String, labels: Vec<String> },
 }
 
 #[derive(Clone, Debug)]
@@ -41,7 +36,7 @@ pub struct CorpusSettings {
     pub group: Option<String>,
     /// Reads only so many data rows of each file.
     pub limit: Option<usize>,
-    /// Keeps the pairs whose two sides are the same text.
+    /// Keeps the rewrites whose two sides are the same text.
     pub keep_identical: bool,
     pub labels: LabelSettings,
     /// The labels that mark a row as having none.
@@ -58,8 +53,8 @@ pub struct Example {
     pub labels: Labels,
     /// Numbered from 0, by first appearance.
     pub group: usize,
-    /// Numbers the kept rows of a corpus of pairs from 0.
-    pub pair: Option<usize>,
+    /// Numbers the kept rows of a corpus of rewrites from 0.
+    pub rewrite: Option<usize>,
     /// The line or row of the source, as the user's editor shows it.
     pub row: usize,
     /// The cells of [`Corpus::extra_columns`].
@@ -87,8 +82,8 @@ impl Corpus {
     pub fn read_all(files: &[CorpusFile], reading: &CorpusSettings) -> Result<Corpus> {
         let places: Vec<String> = files.iter().map(|file| file.path.display().to_string()).collect();
         let file = places.join(", ");
-        let (first, rest, is_pairs) = match &reading.columns {
-            Columns::Pairs { complex, simple } => (complex, std::slice::from_ref(simple), true),
+        let (first, rest, has_rewrites) = match &reading.columns {
+            Columns::Rewrites { complex, simple } => (complex, std::slice::from_ref(simple), true),
             Columns::Labelled { text, labels } => (text, &labels[..], false),
         };
         let second = rest.join("`, `");
@@ -119,7 +114,7 @@ impl Corpus {
         let label_cells = table
             .rows
             .iter()
-            .filter(|_| !is_pairs)
+            .filter(|_| !has_rewrites)
             .map(|row| used[1..].iter().map(|&at| &*row.cells[at]).collect());
         let cells = LabelCells::read(rest, &Vec::from_iter(label_cells), &reading.labels, is_marker)
             .map_err(|(row, cause)| placed(row, &cause))?;
@@ -131,7 +126,7 @@ impl Corpus {
         );
         let stated = match &reading.classes {
             Some(names) => StatedNames::given(names)?,
-            None if is_pairs => StatedNames::default(),
+            None if has_rewrites => StatedNames::default(),
             None if cells.are_positions && rest.len() > 1 => StatedNames::of_columns(&Vec::from_iter(
                 used[1..].iter().map(|&at| table.columns[at].clone()),
             )),
@@ -144,20 +139,24 @@ impl Corpus {
         let mut example_files = Vec::new();
         for (index, (row, &source)) in table.rows.iter().zip(&sources).enumerate() {
             let [left, right] = [0, 1].map(|at| clean(&row.cells[used[at]]));
-            let pair = is_pairs.then_some(examples.len() / 2);
+            let rewrite = has_rewrites.then_some(examples.len() / 2);
             let example = |text, label| Example {
                 text,
                 labels: Labels::one(label),
                 group: 0,
-                pair,
+                rewrite,
                 row: row.number,
                 extra: others(&row.cells),
             };
             if left.is_empty()
-                || if is_pairs { right.is_empty() } else { cells.rows[index].is_none() && !is_marker(&right) }
+                || if has_rewrites {
+                    right.is_empty()
+                } else {
+                    cells.rows[index].is_none() && !is_marker(&right)
+                }
             {
                 row_counts.empty += 1;
-            } else if !is_pairs {
+            } else if !has_rewrites {
                 let names = cells.rows[index].clone().map(|names| stated.names(source, names, is_marker));
                 match names.transpose().map_err(|cause| placed(index, &cause))?.flatten() {
                     Some(names) => {
@@ -188,7 +187,7 @@ impl Corpus {
                 places[barren]
             ));
         }
-        let classes = if is_pairs {
+        let classes = if has_rewrites {
             SIDES.map(String::from).into()
         } else {
             assign_classes(&mut examples, &labels, &stated, !task.about().is_exclusive)
@@ -271,17 +270,19 @@ impl Corpus {
     }
 }
 
-/// Examples that are twins, or share a pair or a value of the `group` column, get one group.
+/// Examples that are twins, or share a rewrite or a value of the `group` column, get one group.
 fn assign_groups(examples: &mut [Example], values: &[String]) {
     #[derive(PartialEq, Eq, Hash)]
     enum Tie<'a> {
         Text(String),
-        Pair(usize),
+        Rewrite(usize),
         Value(&'a str),
     }
     let groups = components(examples.iter().zip(values).map(|(example, value)| {
         let value = (!value.is_empty()).then_some(Tie::Value(value));
-        [Some(Tie::Text(twin_key(&example.text))), example.pair.map(Tie::Pair), value].into_iter().flatten()
+        [Some(Tie::Text(twin_key(&example.text))), example.rewrite.map(Tie::Rewrite), value]
+            .into_iter()
+            .flatten()
     }));
     for (example, group) in examples.iter_mut().zip(groups) {
         example.group = group;

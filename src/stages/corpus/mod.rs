@@ -21,7 +21,7 @@ use crate::input::table::Format;
 use crate::stages::shared::{Label, corrections, fetched, spelled};
 use crate::support::error::{bad_input, require};
 
-/// Reads pairs or labelled texts, cleans and groups them, and audits them.
+/// Reads labelled texts or rewrites, cleans and groups them, and audits them.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct CorpusStage {
@@ -31,9 +31,9 @@ pub struct CorpusStage {
     pub url: Option<String>,
     /// The SHA-256 of the file at `url`.
     pub sha256: Option<String>,
-    /// The column of each pair's complex text; `complex` unless `text` is given.
+    /// The column of each rewrite's complex text; `complex` unless `text` is given.
     pub complex: Option<String>,
-    /// The column of each pair's simple text; `simple` unless `text` is given.
+    /// The column of each rewrite's simple text; `simple` unless `text` is given.
     pub simple: Option<String>,
     /// The column of texts, in a corpus of labelled texts.
     pub text: Option<String>,
@@ -49,7 +49,7 @@ pub struct CorpusStage {
     pub group: Option<String>,
     /// Read only this many rows of each file: the first of each class, in proportion, so that a sorted file keeps every class.
     pub limit: Option<usize>,
-    /// Keep the pairs whose two sides are the same text.
+    /// Keep the rewrites whose two sides are the same text.
     pub keep_identical: bool,
     /// Take every label as a class, even one that looks like several labels in one cell, or like a misspelling of another.
     pub keep_labels: bool,
@@ -101,13 +101,13 @@ impl CorpusStage {
                 require!(!labels.is_empty(), "`label` is an empty list. Name a column in it");
                 Columns::Labelled { text, labels }
             }
-            (complex, simple, None, None) => Columns::Pairs {
+            (complex, simple, None, None) => Columns::Rewrites {
                 complex: complex.unwrap_or_else(|| "complex".into()),
                 simple: simple.unwrap_or_else(|| "simple".into()),
             },
             _ => {
                 return Err(bad_input!(
-                    "give `complex` and `simple` for pairs, or `text` and `label` for labelled texts, and \
+                    "give `complex` and `simple` for rewrites, or `text` and `label` for labelled texts, and \
                      not both. --set STAGE.KEY=null removes a key"
                 ));
             }
@@ -131,7 +131,7 @@ impl CorpusStage {
         ] {
             require!(
                 !is_set || matches!(columns, Columns::Labelled { .. }),
-                "`{key}` is for labelled texts, and this is a corpus of pairs. Remove it"
+                "`{key}` is for labelled texts, and this is a corpus of rewrites. Remove it"
             );
         }
         let [unlabelled, classes] = [&self.unlabelled, &self.classes]
@@ -249,7 +249,7 @@ impl Stage for CorpusStage {
                 label_index: None,
                 label_indices: None,
                 group: example.group,
-                pair: example.pair,
+                pair: example.rewrite,
                 source_row: example.row,
             };
             row.set_labels(corpus.task, &example.labels, &corpus.classes);

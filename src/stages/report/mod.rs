@@ -181,7 +181,7 @@ fn latent_view(task: &Task, classes: &[String], places: &[String]) -> Result<Vec
     let mut predicted = single_model(&task.all()?, latents.fold()?)?;
     predicted.retain(|row| matches!(row.role, Role::Test | Role::Ood));
     predicted.sort_by_key(|row| row.id);
-    // An odd step takes both sides of a corpus of pairs.
+    // An odd step takes both sides of a corpus of rewrites.
     let sample = predicted.iter().step_by(predicted.len().div_ceil(MOST_POINTS) | 1);
     let mut sample: BTreeMap<TextId, (&PredictionRow, Vec<f32>)> =
         sample.map(|row| (row.id, (row, Vec::new()))).collect();

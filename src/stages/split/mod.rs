@@ -28,7 +28,7 @@ pub struct Split {
     validation: Option<f64>,
     /// The share that sets the decision rule's thresholds, drawn in the same way; 0.1 unless given, or 0 for an imported model with `role_column`.
     calibration: Option<f64>,
-    /// Keep pairs, repeated texts and the corpus's groups together. Off, test texts leak into training.
+    /// Keep the sides of a rewrite, repeated texts and the corpus's groups together. Off, test texts leak into training.
     grouped: bool,
     /// True unless given: a group's fold and roles depend only on its own texts and the seed, so they stay as the corpus grows. If false, each fold gets an even share of each class, which suits rare classes.
     stable: Option<bool>,

@@ -10,13 +10,13 @@ fn each<'a, T>(corpus: &'a Corpus, field: impl Fn(&'a Example) -> T) -> Vec<T> {
 #[test]
 fn pairs_give_their_complex_then_their_simple_text() {
     let csv = "id,c,s\n1,\" An\u{303}o\u{a0}\n \u{93}x\u{85}\",b\n2,igual, igual\n3,,d\n4,e,f\n";
-    let corpus = corpus(csv, &pairs("c", "s")).unwrap();
+    let corpus = corpus(csv, &rewrites("c", "s")).unwrap();
     assert_eq!(corpus.classes, ["simple", "complex"]);
     assert_eq!(
         each(&corpus, |e| (
             e.text.as_str(),
             e.labels.iter().next().unwrap(),
-            e.pair,
+            e.rewrite,
             e.row,
             e.extra[0].as_str()
         )),
@@ -49,7 +49,7 @@ fn a_missing_value_is_no_numbered_class() {
 #[test]
 fn groups_join_through_pairs_texts_and_values() {
     let csv = "c,s,doc\na,b,\nc,d,1\ne,f,\ng,h,\ni,e,1\nb,j,\n";
-    let corpus = corpus(csv, &CorpusSettings { group: Some("doc".into()), ..pairs("c", "s") }).unwrap();
+    let corpus = corpus(csv, &CorpusSettings { group: Some("doc".into()), ..rewrites("c", "s") }).unwrap();
     assert_eq!(each(&corpus, |e| e.group), [0, 0, 1, 1, 1, 1, 2, 2, 1, 1, 0, 0]);
     assert_eq!(corpus.groups(), 3);
 }
@@ -66,9 +66,9 @@ fn the_digest_follows_texts_and_labels_alone() {
 
 #[test]
 fn a_corpus_needs_two_classes() {
-    assert_refused(corpus("c,s\n", &pairs("c", "s")), &["corpus.csv", "no example"]);
-    assert_refused(corpus("c,s\na,a\n", &pairs("c", "s")), &["1 with identical sides"]);
-    assert_refused(corpus("c,s\na,b\n", &pairs("c", "C")), &["given twice"]);
+    assert_refused(corpus("c,s\n", &rewrites("c", "s")), &["corpus.csv", "no example"]);
+    assert_refused(corpus("c,s\na,a\n", &rewrites("c", "s")), &["1 with identical sides"]);
+    assert_refused(corpus("c,s\na,b\n", &rewrites("c", "C")), &["given twice"]);
     let first = CorpusSettings { limit: Some(1), ..labelled() };
     assert_refused(corpus("text,label\na,x\nb,X\nc,y\n", &first), &["two classes", "`limit`"]);
 }

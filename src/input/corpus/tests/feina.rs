@@ -7,7 +7,7 @@ use crate::support::random::Seed;
 #[ignore = "needs DUDA_TEST_DATA"]
 fn feina_shows_its_known_flaws() {
     let data = PathBuf::from(std::env::var_os("DUDA_TEST_DATA").expect("this test needs DUDA_TEST_DATA"));
-    let read = |name| Corpus::read(&data.join("feina").join(name), &pairs("Segment", "Proposal")).unwrap();
+    let read = |name| Corpus::read(&data.join("feina").join(name), &rewrites("Segment", "Proposal")).unwrap();
     let corpus = read("feina.xlsx");
     let mut csv = read("feina.csv");
 

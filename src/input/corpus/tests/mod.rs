@@ -37,8 +37,8 @@ fn reading(columns: Columns) -> CorpusSettings {
     }
 }
 
-fn pairs(complex: &str, simple: &str) -> CorpusSettings {
-    reading(Columns::Pairs { complex: complex.into(), simple: simple.into() })
+fn rewrites(complex: &str, simple: &str) -> CorpusSettings {
+    reading(Columns::Rewrites { complex: complex.into(), simple: simple.into() })
 }
 
 fn labelled() -> CorpusSettings {

@@ -32,7 +32,7 @@ proptest! {
             format!("{c},{s},{}\n", doc.map(|doc| doc.to_string()).unwrap_or_default())
         };
         let csv = format!("c,s,doc\n{}", rows.iter().map(line).collect::<String>());
-        let reading = CorpusSettings { group: Some("doc".into()), ..pairs("c", "s") };
+        let reading = CorpusSettings { group: Some("doc".into()), ..rewrites("c", "s") };
         let examples = corpus(&csv, &reading).unwrap().examples;
         let (labels, groups): (Vec<_>, Vec<_>) = examples.iter().map(|e| (e.labels.iter().next().unwrap(), e.group)).unzip();
         let fold_of = test_folds(&one_each(&labels), &groups, folds, Seed::new(seed)).unwrap();
@@ -46,7 +46,7 @@ proptest! {
             let mut role_of = HashMap::new();
             for (i, (example, role)) in examples.iter().zip(roles).enumerate() {
                 times_tested[i] += usize::from(role == Role::Test);
-                let pair = example.pair.unwrap().to_string();
+                let pair = example.rewrite.unwrap().to_string();
                 for tie in [("text", &example.text), ("pair", &pair), ("doc", &example.extra[0])] {
                     let first = *role_of.entry((tie.0, tie.1.clone())).or_insert(role);
                     prop_assert!(tie.1.is_empty() || first == role, "{tie:?}");
