@@ -5,7 +5,7 @@ import socket
 import subprocess
 import warnings
 import weakref
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence, Sized
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -16,8 +16,11 @@ import pyarrow as pa
 
 from ._command import StrPath, command_line, parse_reply
 from ._errors import DudaError, DudaWarning, InputError, raise_any
+from ._frames import ArrowStream, PandasFrame
 
 Device = Literal["auto", "cpu", "cuda"]
+Texts = str | Iterable[str | None]
+Pairs = Iterable[Sequence[str | None]] | ArrowStream | PandasFrame | Mapping[str, Any]
 ENDED = "the bundle has been closed, or its process has stopped. Open it again"
 
 
@@ -43,16 +46,24 @@ class Bundle:
             reply = parse_reply(process.stdout.readline(), process)
         raise_any(reply)
         self.classes: list[str] = reply["classes"]
+        # For a bundle of pairs of texts, the names of their two columns in its corpus.
+        self.pair_columns: list[str] | None = reply["pair_columns"]
 
-    def predict(self, texts: str | Iterable[str | None], *, top: int = 0) -> pl.DataFrame:
+    def predict(self, texts: Texts | Pairs, *, top: int = 0) -> pl.DataFrame:
         """A row for each text, in order, with the columns of `duda predict`.
 
         Each text is judged whole. One that is blank or missing goes to review, with the reason `empty`.
+        A bundle of pairs takes tuples of two texts, or a frame with its `pair_columns` or just two columns.
         `top` adds that many of the likeliest classes.
         """
         if top < 0:
             raise InputError(f"`top` is {top}; it must be 0 or more")
-        request = json.dumps({"texts": as_texts(texts), "top": top}, ensure_ascii=False) + "\n"
+        if self.pair_columns is None:
+            call = {"texts": as_texts(texts)}
+        else:
+            firsts, seconds = as_sides(texts, self.pair_columns)
+            call = {"texts": as_texts(firsts), "second_texts": as_texts(seconds)}
+        request = json.dumps({**call, "top": top}, ensure_ascii=False) + "\n"
         try:
             header, _, rows = self._ask(request.encode(errors="replace")).lstrip().partition(b"\n")
         except OSError as error:
@@ -107,11 +118,32 @@ def release(control: socket.socket, process: "subprocess.Popen[str]") -> None:
         process.wait(0.5)
 
 
+def is_table(rows: object) -> bool:
+    return isinstance(rows, Mapping) or hasattr(rows, "columns")
+
+
+def as_sides(pairs: Any, pair_columns: list[str]) -> list[Any]:
+    """The first texts of some pairs, and the second ones."""
+    wanted = "the bundle judges pairs of texts, `{}` and `{}`".format(*pair_columns)
+    if is_table(pairs):
+        names = list(pairs if isinstance(pairs, Mapping) else getattr(pairs, "column_names", pairs.columns))
+        if all(name in names for name in pair_columns):
+            names = pair_columns
+        # Where a frame has one of the names, its other column may be an id or a label.
+        elif len(names) != 2 or any(name in names for name in pair_columns):
+            raise InputError(f"{wanted}. Give a frame with those columns, or with just two others")
+        return [pairs[name] for name in names]
+    rows = list(pairs)
+    if any(isinstance(row, str | Mapping) or not isinstance(row, Sized) or len(row) != 2 for row in rows):
+        raise InputError(f"{wanted}. Give a list of tuples of two texts, or a frame")
+    return [[first for first, _ in rows], [second for _, second in rows]]
+
+
 def as_texts(texts: Any) -> list[str]:
     if isinstance(texts, str):
         return [texts]
     # Iterating over a table would give its columns' names.
-    if isinstance(texts, Mapping) or hasattr(texts, "columns"):
+    if is_table(texts):
         raise InputError("`predict` takes texts, and this is a table. Give its column of texts")
     listed = texts.to_pylist() if hasattr(texts, "to_pylist") else list(texts)
     if all(isinstance(text, str) for text in listed):

@@ -24,7 +24,7 @@ class GateError(DudaError):
 def study(
     data: Rows,
     *,
-    text: str | None = None,
+    text: str | Sequence[str] | None = None,
     label: str | Sequence[str] | None = None,
     separator: str | None = None,
     empty_label: Literal["unlabelled", "none"] | None = None,
@@ -46,8 +46,8 @@ def study(
 ) -> Run:
     """Finds the best classifier for labelled texts, and says how far it can be trusted.
 
-    `data` and `test` are each a file's path, or a pandas, Polars or Arrow frame. `duda study --help` explains
-    the rest. With a frame, `out` is `out/frame` unless given.
+    `data` and `test` are each a file's path, or a pandas, Polars or Arrow frame. Two columns in `text` make
+    pairs of texts. `duda study --help` explains the rest. With a frame, `out` is `out/frame` unless given.
     """
     if classes is not None and (isinstance(classes, str) or any("," in str(name) for name in classes)):
         raise InputError("`classes` must be a list of names, with no comma in any")
@@ -59,7 +59,7 @@ def study(
         "study",
         files[:1],
         test=files[1:],
-        text=text,
+        text=text if isinstance(text, str | None) else list(text),
         label=label if isinstance(label, str | None) else list(label),
         separator=separator,
         empty_label=empty_label,

@@ -11,6 +11,9 @@ pub struct Audit {
     pub task: TaskType,
     /// Texts per label.
     pub labels: IndexMap<String, usize>,
+    /// The names of the two columns of texts, if the corpus is of pairs. A pair counts as one text here.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pair_columns: Option<[String; 2]>,
     pub groups: usize,
     /// Rows of a user's own tables that come without their text, and so escape the checks below.
     pub without_text: usize,

@@ -79,9 +79,11 @@ impl Examples {
         self.column_names()?.iter().position(|own| own == name).map(|index| self.column(index)).transpose()
     }
 
-    /// Each text by id, or the user's id where their tables give no text.
-    pub fn texts_or_ids(&self) -> Result<Vec<String>> {
-        let mut texts = self.column_named("text")?.unwrap_or_default();
+    /// Each example's [identity](crate::support::text_or_pair::TextOrPair::identity) by id, or the user's id where
+    /// their tables give no text.
+    pub fn identities(&self) -> Result<Vec<String>> {
+        let mut texts: Vec<String> =
+            self.rows()?.map(|row| Ok(row?.text_or_pair().identity())).collect::<Result<_>>()?;
         let ids = self.column_named(Self::SOURCE_ID)?.unwrap_or_default();
         texts.iter_mut().zip(ids).filter(|(text, _)| text.is_empty()).for_each(|(text, id)| *text = id);
         Ok(texts)

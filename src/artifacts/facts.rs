@@ -14,6 +14,8 @@ pub struct Facts {
     pub has_roles: bool,
     /// Whether the corpus's files number its classes from 0, in their order.
     pub labels_are_positions: bool,
+    /// Whether each example is a pair of texts.
+    pub has_pairs: bool,
     /// Whether the predictions are the user's own tables.
     pub is_own_tables: bool,
     /// The encoder's layers.
@@ -46,6 +48,7 @@ impl Facts {
             folds: self.folds.max(other.folds),
             has_roles: self.has_roles || other.has_roles,
             labels_are_positions: self.labels_are_positions || other.labels_are_positions,
+            has_pairs: self.has_pairs || other.has_pairs,
             is_own_tables: self.is_own_tables || other.is_own_tables,
             layers: self.layers.max(other.layers),
             top_layers: self.top_layers.max(other.top_layers),

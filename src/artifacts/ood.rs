@@ -52,7 +52,7 @@ impl OodTexts {
         let others = corpus.column_names()?.into_iter().map(empty).collect();
         tables::write_with_columns(&dir.join(ExampleRow::FILE), rows, others)?;
 
-        let texts = rows.iter().map(|row| Ok(row.text.clone()));
+        let texts = rows.iter().map(|row| Ok(row.text_or_pair().map(str::to_owned)));
         Tokens::write(dir, tokenizer, texts, Tokens::open(tokens)?.audit()?.limit, rows[0].id.0)?;
 
         let activations = activations.map(|input| input.digest.clone());

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::tables::{self, TokenRow, Writer};
 use super::{Ancestor, Artifact, Input, TextId};
 use crate::model::Text;
-use crate::model::checkpoint::{TextTokenizer, TokenAudit, TokenLimit};
+use crate::model::checkpoint::{RawText, TextTokenizer, TokenAudit, TokenLimit};
 use crate::support::error::require;
 use crate::support::files;
 
@@ -27,11 +27,11 @@ impl Artifact for Tokens {
 }
 
 impl Tokens {
-    /// Tokenizes texts into a folder, with ids from `first_id`.
+    /// Tokenizes texts or pairs into a folder, with ids from `first_id`.
     pub fn write(
         dir: &Path,
         tokenizer: &mut TextTokenizer,
-        texts: impl Iterator<Item = Result<String>>,
+        texts: impl Iterator<Item = Result<impl Into<RawText>>>,
         limit: TokenLimit,
         first_id: usize,
     ) -> Result<TokenAudit> {

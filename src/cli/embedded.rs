@@ -44,7 +44,9 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
 /// Standard input is the control socket. A line on standard output says that the bundle is loaded.
 pub fn serve_bundle(args: &ServeArgs) -> Result<()> {
     let bundle = open_bundle(&args.bundle, args.device)?;
-    print(json!({"classes": bundle.manifest.classes}).to_string())?;
+    print(
+        json!({"classes": bundle.manifest.classes, "pair_columns": bundle.manifest.pair_columns}).to_string(),
+    )?;
     serve(&bundle, &UnixStream::from(std::io::stdin().as_fd().try_clone_to_owned()?));
     Ok(())
 }

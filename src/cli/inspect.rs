@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{FormatArgs, print_json, print_table};
 use crate::artifacts::Audit;
+use crate::input::TextColumns;
 use crate::input::corpus::{CorpusFile, Cue, cross_validated};
 use crate::input::label_cells::EmptyLabel;
 use crate::model::checkpoint::{ModelFiles, TextTokenizer, TokenAudit, TokenLimit, fetch_newest};
@@ -26,9 +27,9 @@ pub struct Args {
     /// The column of each rewrite's simple text [default: simple]
     #[arg(long, value_name = "COL", conflicts_with_all = ["text", "label"])]
     simple: Option<String>,
-    /// The column of texts, in a corpus of labelled texts
+    /// The column of texts, in a corpus of labelled texts. Give it twice for pairs of texts
     #[arg(long, value_name = "COL", requires = "label")]
-    text: Option<String>,
+    text: Vec<String>,
     /// The column of their labels; several columns, or one of lists, give a text several
     #[arg(long, value_name = "COL", requires = "text")]
     label: Vec<String>,
@@ -87,7 +88,7 @@ pub fn run(args: Args) -> Result<()> {
     let settings = CorpusStage {
         complex,
         simple,
-        text,
+        text: TextColumns::of_flags(&text)?,
         label: ColumnNames::of(label),
         label_separator,
         empty_label,
@@ -101,8 +102,12 @@ pub fn run(args: Args) -> Result<()> {
         ..Default::default()
     };
     let corpus = settings.read(&[CorpusFile { path: args.file, role: None }])?;
-    corpus.unlabelled_warning().into_iter().for_each(|warning| log(format!("warning: {warning}")));
-    let texts = corpus.examples.iter().map(|example| Ok(example.text.clone()));
+    corpus
+        .unlabelled_warning()
+        .into_iter()
+        .chain(corpus.pair_warning())
+        .for_each(|warning| log(format!("warning: {warning}")));
+    let texts = corpus.examples.iter().map(|example| Ok(example.text_or_pair().map(str::to_owned)));
     let tokens = args.model.map(|name| {
         TextTokenizer::read(&fetch_newest(&name, &[ModelFiles::Tokenizer])?)?.encode(
             texts,

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::deploy::starter::{Request, Starter, language};
 use crate::engine::{DeviceChoice, Hardware};
+use crate::input::TextColumns;
 use crate::input::corpus::{Corpus, CorpusFile};
 use crate::input::label_cells::EmptyLabel;
 use crate::input::table::{Format, Table};
@@ -24,9 +25,9 @@ pub struct LabelledArgs {
     /// The test texts, if they are a file of their own
     #[arg(long, value_name = "FILE")]
     test: Option<PathBuf>,
-    /// The column of texts [default: text]
+    /// The column of texts. Give it twice for pairs of texts, such as a premise and a hypothesis [default: text]
     #[arg(long, value_name = "COL")]
-    text: Option<String>,
+    text: Vec<String>,
     /// The column of labels; several columns, or one of lists, give a text several [default: label, or the only other column]
     #[arg(long, value_name = "COL")]
     label: Vec<String>,
@@ -79,7 +80,7 @@ impl LabelledArgs {
                 .map(Value::from)
                 .ok_or_else(|| bad_input!("{} is not named in UTF-8. Rename it", located.display()))
         };
-        let [text, label, complex, simple] = self.columns(file, format);
+        let (text, [label, complex, simple]) = self.columns(file, format)?;
         let labels = if self.label.is_empty() { Vec::from_iter(label) } else { self.label.clone() };
         let Format { encoding, separator, sheet, .. } = format;
         let header = format.has_no_header.then_some(false);
@@ -105,16 +106,22 @@ impl LabelledArgs {
         let stage: CorpusStage = serde_json::from_value(settings.clone())?;
         let read = |path: &Path| stage.read(&[CorpusFile { path: path.into(), role: None }]);
         let corpus = read(file).map_err(|error| {
-            let columns = Vec::from_iter(text.iter().chain(&labels).map(String::as_str));
+            let columns = Vec::from_iter(
+                text.iter().flat_map(TextColumns::names).chain(labels.iter().map(String::as_str)),
+            );
             let lacks_a_column = Table::read(file, format, &[])
                 .is_ok_and(|table| columns.iter().any(|name| table.column(name).is_none()));
             if lacks_a_column { bad_input!("{error:#}. --text and --label name the columns") } else { error }
         })?;
         let test = self.test.as_deref().map(read).transpose()?;
-        corpus.unlabelled_warning().into_iter().for_each(|warning| log(format!("warning: {warning}")));
+        corpus
+            .unlabelled_warning()
+            .into_iter()
+            .chain(corpus.pair_warning())
+            .for_each(|warning| log(format!("warning: {warning}")));
 
         let (usual, reason) =
-            language::model_for(corpus.examples.iter().map(|example| example.text.as_str()));
+            language::model_for(corpus.examples.iter().flat_map(|example| example.text_or_pair().sides()));
         let name = self.model.as_deref().unwrap_or(usual);
         let folder = fetch_newest(name, &[ModelFiles::Config, ModelFiles::Tokenizer, ModelFiles::Sentence])?;
         let has_unlabelled = text.is_some() && corpus.row_counts.empty + corpus.row_counts.unlabelled > 0;
@@ -138,22 +145,25 @@ impl LabelledArgs {
 
     /// The columns of the text, the label if no flag names any, and the complex and simple sides. One that no flag names is taken only
     /// where the header leaves no doubt. Otherwise it gets its usual name, and reading says if that is not there.
-    fn columns(&self, file: &Path, format: &Format) -> [Option<String>; 4] {
+    fn columns(&self, file: &Path, format: &Format) -> Result<(Option<TextColumns>, [Option<String>; 3])> {
         if self.complex.is_some() {
-            return [None, None, self.complex.clone(), self.simple.clone()];
+            return Ok((None, [None, self.complex.clone(), self.simple.clone()]));
         }
-        let text = self.text.clone().unwrap_or_else(|| "text".into());
+        let text = TextColumns::of_flags(&self.text)?.unwrap_or_default();
         if !self.label.is_empty() {
-            return [Some(text), None, None, None];
+            return Ok((Some(text), [None, None, None]));
         }
-        let table = Table::read(file, format, &[&text]);
+        let names = text.names();
+        let table = Table::read(file, format, &names);
         let sides = ["complex", "simple"];
-        if table.is_err() && self.text.is_none() && Table::read(file, format, &sides).is_ok() {
-            return [None, None, Some(sides[0].into()), Some(sides[1].into())];
+        if table.is_err() && self.text.is_empty() && Table::read(file, format, &sides).is_ok() {
+            return Ok((None, [None, Some(sides[0].into()), Some(sides[1].into())]));
         }
-        let table = table.ok().filter(|table| table.columns.len() == 2);
-        let other = table.and_then(|table| Some(table.columns[1 - table.column(&text)?].clone()));
-        [Some(text), other.or(Some("label".into())), None, None]
+        let other = table.ok().filter(|table| table.columns.len() == names.len() + 1).and_then(|table| {
+            let is_other = |&index: &usize| names.iter().all(|name| table.column(name) != Some(index));
+            Some(table.columns[(0..table.columns.len()).find(is_other)?].clone())
+        });
+        Ok((Some(text), [other.or(Some("label".into())), None, None]))
     }
 }
 

@@ -7,6 +7,7 @@ use crate::maths::stats::Labels;
 use crate::maths::stats::Metric;
 use crate::report::nights::{ChangedText, PairedFigure, PairedRuns};
 use crate::report::{figure, interval};
+use crate::support::text_or_pair::TextOrPair;
 
 /// Of the fixed texts, and of the broken ones.
 const FIRST_TEXTS: usize = 5;
@@ -66,7 +67,8 @@ fn print_texts(title: &str, texts: &[&ChangedText], all: bool) -> Result<()> {
     };
     print(format!("\n{} {title}{rest}", texts.len()))?;
     let row = |text: &&ChangedText| {
-        [Labels::shown(&text.a), "→", Labels::shown(&text.b), &text.text].map(printable).to_vec()
+        let shown = TextOrPair::new(&text.text, &text.second_text).shown_by(str::to_owned);
+        [Labels::shown(&text.a), "→", Labels::shown(&text.b), &shown].map(printable).to_vec()
     };
     print_table(&Vec::from_iter(texts[..shown].iter().map(row)))
 }

@@ -12,6 +12,7 @@ use crate::deploy::bundle::manifest::Manifest;
 use crate::deploy::predict::{Destination, Layout, Output, Passages, judge_in_batches};
 use crate::engine::{DeviceChoice, Hardware};
 use crate::gpu;
+use crate::input::TextColumns;
 use crate::model::onnx::Precision;
 use crate::model::runtime::RuntimeOptions;
 use crate::support::device::{Device, Work};
@@ -31,9 +32,9 @@ pub struct Document {
     /// Write to this file, in the format that its extension names [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
-    /// A table's column of texts [default: text]
+    /// A table's column of texts. Give it twice for a bundle of pairs [default: text, or the pairs' columns in training]
     #[arg(long, value_name = "COLUMN")]
-    text: Option<String>,
+    text: Vec<String>,
     /// Judge each line as one text, and not as prose
     #[arg(long, conflicts_with = "text")]
     lines: bool,
@@ -48,18 +49,24 @@ impl Document {
     /// If they are to be held, all are read now, and prose keeps its source. Otherwise prose is streamed.
     pub fn passages(&self, are_held: bool) -> Result<Passages> {
         let format = self.reading.clone().into();
+        let manifest = Manifest::read(&self.model)?;
+        let columns = Passages::columns_for(
+            &manifest,
+            &self.file,
+            TextColumns::of_flags(&self.text)?,
+            self.lines,
+            &format,
+        )?;
         let passages = match (self.lines, are_held) {
             (true, _) => Passages::lines(&self.file, &format),
-            (false, true) => Passages::open_whole(&self.file, self.text.as_deref(), &format),
-            (false, false) => Passages::open(&self.file, self.text.as_deref(), &format),
+            (false, true) => Passages::open_whole(&self.file, columns.as_ref(), &format),
+            (false, false) => Passages::open(&self.file, columns.as_ref(), &format),
         }?;
         if are_held { passages.held(&self.file) } else { Ok(passages) }
     }
 
     /// `others` are further files that the command reads, and must not replace.
     pub fn open(&self, others: &[&Option<PathBuf>]) -> Result<(Destination, Bundle)> {
-        // This says best what is wrong with a folder that is no bundle.
-        Manifest::read(&self.model)?;
         let mut inputs = files::entries(&self.model)?;
         inputs.extend(others.iter().copied().flatten().chain([&self.file]).cloned());
         let destination = Destination::new(self.output.as_deref(), &inputs)?;

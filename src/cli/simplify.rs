@@ -10,6 +10,7 @@ use super::init;
 use super::predict::Document;
 use crate::artifacts::tables::{JudgedRow, SubstituteRow, free_names};
 use crate::cli::launch::{Launch, RunRequest};
+use crate::deploy::bundle::manifest::Manifest;
 use crate::deploy::predict::{Passages, judge_in_batches};
 use crate::deploy::simplify::{
     self, Finder, Glossary, Scope, Workspace, add_substitutes, commented, lasting_store, review_page,
@@ -79,6 +80,10 @@ enum Layout {
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    require!(
+        Manifest::read(&args.document.model)?.pair_columns.is_none(),
+        "the bundle judges pairs of texts, and `duda simplify` takes one that judges single texts. Name another --model"
+    );
     let store = lasting_store(args.store.as_deref())?;
     Workspace::remove_abandoned(&store)?;
     let layout = args.document.format(args.format, Layout::Jsonl)?;

@@ -43,6 +43,12 @@ pub fn export(bundle: &Path, to: &Path) -> Result<String> {
         ));
     };
 
+    require!(
+        !config.is_pair_probe(),
+        "the bundle is a probe on pairs of texts, which neither Transformers nor Sentence Transformers can open. Use it \
+         with `duda predict`, or fine-tune with `race.candidates: [finetune]`"
+    );
+
     let unwritable =
         |error: std::io::Error| bad_input!("cannot write {place}: {}. Check its folder", error.kind());
     files::create_dir(files::parent(to))?;
@@ -50,13 +56,16 @@ pub fn export(bundle: &Path, to: &Path) -> Result<String> {
     let dir = scratch.path().join("model");
     let mut tokenizer = TextTokenizer::read(bundle)?;
     tokenizer.save(&dir)?;
-    files::write_json(&dir.join(SETTINGS_FILE), &tokenizer_settings(&tokenizer, manifest.max_tokens))?;
+    files::write_json(
+        &dir.join(SETTINGS_FILE),
+        &tokenizer_settings(&tokenizer, config, manifest.max_tokens),
+    )?;
     files::write_json(
         &dir.join(CONFIG_FILE),
         &published_config(config, &classifier, &manifest, &tokenizer)?,
     )?;
     let mut parameters = published_parameters(config, &classifier)?;
-    let usage = match config.embedding {
+    let mut usage: String = match config.embedding {
         Some(embedding) => {
             sentence_export::write_modules(
                 &dir,
@@ -71,6 +80,9 @@ pub fn export(bundle: &Path, to: &Path) -> Result<String> {
         None if tokenizer.prompt.is_empty() => USAGE.into(),
         None => format!("{USAGE} Put {:?} before every text.", tokenizer.prompt),
     };
+    if let Some([first, second]) = &manifest.pair_columns {
+        usage += &format!(" Give the tokenizer `{first}` as `text` and `{second}` as `text_pair`.");
+    }
     Weights::publish(&parameters, &dir.join(WEIGHT_FILES[0]))?;
     files::write(&dir.join(CARD), readme(bundle, &usage, &manifest, &classifier))?;
     std::fs::rename(dir, to).map_err(unwritable)?;
@@ -118,11 +130,15 @@ fn published_config(
 }
 
 /// The generic class takes `tokenizer.json` as it is, which is how the bundle reads it.
-fn tokenizer_settings(tokenizer: &TextTokenizer, max_tokens: usize) -> Value {
+fn tokenizer_settings(tokenizer: &TextTokenizer, config: &Config, max_tokens: usize) -> Value {
+    let mut inputs = vec!["input_ids", "attention_mask"];
+    if config.pairs.is_some() && tokenizer.gives_token_types() && config.token_types > 1 {
+        inputs.insert(1, "token_type_ids");
+    }
     let mut settings = json!({
         "tokenizer_class": "PreTrainedTokenizerFast",
         "model_max_length": max_tokens,
-        "model_input_names": ["input_ids", "attention_mask"],
+        "model_input_names": inputs,
         "truncation_side": if tokenizer.cuts_start() { "left" } else { "right" },
     });
     for (setting, spellings) in SPECIAL_TOKENS {

@@ -22,6 +22,8 @@ pub struct Environment {
     pub roles_from_files: bool,
     /// Whether the corpus's files number its classes from 0.
     pub classes_numbered_from_zero: bool,
+    /// Whether an imported model is to read pairs of texts.
+    pub text_pairs: bool,
     /// Whether the predictions are the user's own tables.
     pub own_tables: bool,
     /// How many chat requests have had a response that was not final.

@@ -6,3 +6,6 @@ pub mod own;
 pub mod review;
 pub mod table;
 pub mod text;
+mod text_columns;
+
+pub use text_columns::TextColumns;

@@ -1,10 +1,13 @@
 //! Texts that are nearly the same: Jaccard's similarity of their runs of four characters.
 //!
-//! MinHash (Broder, 1997) proposes the pairs, and each proposed pair's similarity is exact.
+//! MinHash (Broder, 1997) proposes the matches, and each proposed match's similarity is exact. Two pairs of texts are as
+//! alike as their less alike side.
 
 use std::collections::HashMap;
 
 use rayon::prelude::*;
+
+use crate::support::text_or_pair::TextOrPair;
 
 const SHINGLE: usize = 4;
 /// With these, a pair of similarity 0.6 is proposed 96% of the time, and one of 0.7 all but 0.14%.
@@ -15,8 +18,8 @@ const MOST_IN_BUCKET: usize = 8;
 pub const LEAST_SIMILARITY: f64 = 0.6;
 
 pub struct Sketch {
-    /// Sorted and distinct.
-    shingles: Vec<u32>,
+    /// Those of the text, or of each side of a pair: sorted and distinct.
+    shingles: Vec<Vec<u32>>,
     /// The hash of each band, and then of the whole text.
     keys: [u64; BANDS + 1],
 }
@@ -32,40 +35,59 @@ fn hash(start: u64, values: impl Iterator<Item = u64>) -> u64 {
     values.fold(mix(start + 1), |state, value| mix(state ^ value))
 }
 
+/// Case and punctuation do not count, unless the text has nothing else.
+fn characters(text: &str) -> Vec<u64> {
+    let lower = text.to_lowercase();
+    let words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
+    let words = words.collect::<Vec<_>>().join(" ");
+    if words.is_empty() { lower } else { words }.chars().map(u64::from).collect()
+}
+
+/// Of two sorted sets.
+fn jaccard(a: &[u32], b: &[u32]) -> f64 {
+    let mut theirs = b.iter().peekable();
+    let mut shared = 0;
+    for own in a {
+        while theirs.next_if(|their| *their < own).is_some() {}
+        shared += usize::from(theirs.peek() == Some(&own));
+    }
+    shared as f64 / (a.len() + b.len() - shared) as f64
+}
+
 impl Sketch {
-    /// Case and punctuation do not count, unless the text has nothing else. None for an empty text.
-    pub fn of(text: &str) -> Option<Self> {
-        let lower = text.to_lowercase();
-        let words = lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-        let words = words.collect::<Vec<_>>().join(" ");
-        let characters: Vec<u64> =
-            if words.is_empty() { lower } else { words }.chars().map(u64::from).collect();
-        if characters.is_empty() {
+    /// None for an empty text.
+    pub fn of(text: TextOrPair) -> Option<Self> {
+        let sides = Vec::from_iter(text.sides().map(characters));
+        if sides.iter().any(Vec::is_empty) {
             return None;
         }
-        let runs = characters.windows(SHINGLE.min(characters.len()));
-        let mut shingles: Vec<u32> = runs.map(|run| hash(0, run.iter().copied()) as u32).collect();
-        shingles.sort_unstable();
-        shingles.dedup();
+        let of_side = |(characters, side): (&Vec<u64>, u64)| {
+            let runs = characters.windows(SHINGLE.min(characters.len()));
+            let mut shingles: Vec<u32> = runs.map(|run| hash(side, run.iter().copied()) as u32).collect();
+            shingles.sort_unstable();
+            shingles.dedup();
+            shingles
+        };
+        let shingles = Vec::from_iter(sides.iter().zip(0..).map(of_side));
         let least = |index: usize| {
             let salt = mix(index as u64 + 1);
-            shingles.iter().map(|&shingle| mix(salt ^ u64::from(shingle))).min().unwrap_or(0)
+            // The sides take turns, so that a long first text cannot decide every band.
+            let side = &shingles[index % shingles.len()];
+            side.iter().map(|&shingle| mix(salt ^ u64::from(shingle))).min().unwrap_or(0)
         };
         let keys = std::array::from_fn(|band| match band {
-            BANDS => hash(band as u64, characters.iter().copied()),
+            BANDS => hash(band as u64, sides.iter().flatten().copied()),
             _ => hash(band as u64, (band * HASHES_IN_BAND..(band + 1) * HASHES_IN_BAND).map(least)),
         });
         Some(Self { shingles, keys })
     }
 
     fn similarity(&self, other: &Self) -> f64 {
-        let mut theirs = other.shingles.iter().peekable();
-        let mut shared = 0;
-        for own in &self.shingles {
-            while theirs.next_if(|their| *their < own).is_some() {}
-            shared += usize::from(theirs.peek() == Some(&own));
-        }
-        shared as f64 / (self.shingles.len() + other.shingles.len() - shared) as f64
+        self.shingles
+            .iter()
+            .zip(&other.shingles)
+            .map(|(own, theirs)| jaccard(own, theirs))
+            .fold(1.0, f64::min)
     }
 }
 
@@ -99,12 +121,17 @@ mod tests {
 
     #[test]
     fn similarity_is_jaccards_and_ignores_case_and_punctuation() {
-        let similarity = |a, b| Sketch::of(a).unwrap().similarity(&Sketch::of(b).unwrap());
+        let similarity =
+            |a: &str, b: &str| Sketch::of(a.into()).unwrap().similarity(&Sketch::of(b.into()).unwrap());
         assert_eq!(similarity("¿Dónde ESTÁ, mi tarjeta?", "dónde está mi tarjeta"), 1.0);
         // abcd, bcde and cdef against abcd, bcde and cdex.
         assert_eq!(similarity("abcdef", "abcdex"), 0.5);
         assert_eq!([similarity("no", "No."), similarity("no", "sí"), similarity("!", "?")], [1.0, 0.0, 0.0]);
-        assert!(Sketch::of("").is_none());
+        assert!(Sketch::of("".into()).is_none());
+        let pair = |first, second| Sketch::of(TextOrPair { first, second: Some(second) }).unwrap();
+        let known = pair("one long passage", "abcdef");
+        assert_eq!(known.similarity(&pair("One long passage.", "abcdex")), 0.5);
+        assert_eq!(known.similarity(&pair("abcdef", "one long passage")), 0.0);
     }
 
     #[test]
@@ -112,11 +139,12 @@ mod tests {
         let mut rng = Seed::new(1).rng();
         let mut word = || format!("w{}", rng.random_range(0..5000));
         let texts: Vec<Vec<String>> = (0..400).map(|_| (0..12).map(|_| word()).collect()).collect();
-        let known: Vec<Sketch> = texts.iter().filter_map(|words| Sketch::of(&words.join(" "))).collect();
+        let known: Vec<Sketch> =
+            texts.iter().filter_map(|words| Sketch::of(words.join(" ").as_str().into())).collect();
         let changed = |(index, words): (usize, &Vec<String>)| {
             let mut words = words.clone();
             words.iter_mut().take(index % 6).for_each(|own| *own = word());
-            Sketch::of(&words.join(" "))
+            Sketch::of(words.join(" ").as_str().into())
         };
         let queries: Vec<Sketch> = texts.iter().enumerate().filter_map(changed).collect();
         let found = nearest(&Vec::from_iter(&queries), &Vec::from_iter(&known), 0.7);

@@ -2,6 +2,7 @@
 
 use super::nights::LEVEL;
 use super::page::Answer;
+use super::shared_texts::SharedTexts;
 use super::suspects::{duplicate_summary, shortcut_sentence};
 use super::verdict::Verdict;
 use super::{ReportData, class_warnings, percent, percent_interval, rivals, rule, shown};
@@ -112,6 +113,7 @@ pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
     let accuracy = findings.overall("classifier", Metric::Accuracy);
     let mut alarms =
         Vec::from_iter(findings.notes.iter().filter(|note| *note == Fold::LEAK_WARNING).cloned());
+    alarms.extend(SharedTexts::of(findings).and_then(|found| found.alarm()));
     alarms.extend(rule::alarms(&findings.rules.own));
     alarms.extend(rivals::alarms(findings));
     let (names, counts): (Vec<String>, Vec<ClassCounts>) = findings

@@ -36,6 +36,9 @@ pub fn audit_lines(
         add("Dropped: unlabelled", audit.row_counts.unlabelled.to_string());
     }
     add("Texts", format!("{} ({})", audit.texts, by_label(&audit.labels, CLASSES_SHOWN)));
+    if let Some([first, second]) = &audit.pair_columns {
+        add("Each text is a pair of", format!("{first} and {second}"));
+    }
     add("Groups", audit.groups.to_string());
     if audit.without_text > 0 {
         add("Not checked: no text is given", audit.without_text.to_string());

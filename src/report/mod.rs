@@ -19,6 +19,7 @@ mod places;
 mod rivals;
 pub mod rule;
 mod sections;
+mod shared_texts;
 mod suspects;
 pub mod sweep;
 mod terms;
@@ -48,6 +49,7 @@ use crate::artifacts::{Audit, FoldId, TextId};
 use crate::maths::stats::{Metric, Notation, mean_sd};
 use crate::model::checkpoint::TokenAudit;
 use crate::support::error::some_of;
+use crate::support::text_or_pair::TextOrPair;
 
 /// With more classes, the page leaves the confusion matrix to its file.
 const MOST_CLASSES_IN_MATRIX: usize = 8;
@@ -99,6 +101,7 @@ pub struct ReportData {
 pub struct Source {
     /// Empty if the page is to quote none.
     pub text: String,
+    pub second_text: Option<String>,
     /// The user's id for it, its row, and its file if there are several.
     pub place: String,
 }
@@ -156,26 +159,28 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
     let unsliced = Vec::from_iter(findings.columns.iter().filter(is_unsliced));
 
     let context = context! {
-            title => findings.title,
-    has_several_labels => !findings.audit.task.about().is_exclusive,
-            first_screen,
-            rule => findings.rules.origin,
-            promises => Vec::from_iter(findings.rules.own.iter().filter(|row| row.class.is_none()).map(rule::promise)),
-            notes => findings.notes,
-            sweep => findings.sweep.as_ref().map(sweep::Sweep::remarks).unwrap_or_default(),
-            unsliced => (!unsliced.is_empty()).then(|| some_of(&unsliced)),
-            labels => suspects::label_summary(findings),
-            has_sheet => findings.label_issues.is_some(),
-            has_probe => findings.baselines.iter().any(|row| row.name == "probe"),
-            shortcuts => suspects::shortcut_summary(findings),
-            duplicates => suspects::duplicate_summary(findings),
-            verdict,
-            scores => Vec::from_iter(findings.best_first().into_iter().filter_map(terms::score)),
-            has_few_classes => findings.classes.len() <= MOST_CLASSES_IN_MATRIX,
-            undefined => sections::undefined(findings),
-            tables,
-            figures,
-        };
+        title => findings.title,
+        has_several_labels => !findings.audit.task.about().is_exclusive,
+        first_screen,
+        rule => findings.rules.origin,
+        promises => Vec::from_iter(findings.rules.own.iter().filter(|row| row.class.is_none()).map(rule::promise)),
+        notes => findings.notes,
+        sweep => findings.sweep.as_ref().map(sweep::Sweep::remarks).unwrap_or_default(),
+        unsliced => (!unsliced.is_empty()).then(|| some_of(&unsliced)),
+        labels => suspects::label_summary(findings),
+        has_sheet => findings.label_issues.is_some(),
+        has_probe => findings.baselines.iter().any(|row| row.name == "probe"),
+        shortcuts => suspects::shortcut_summary(findings),
+        shared_texts => shared_texts::SharedTexts::of(findings).map(|found| found.summary()),
+        pair_columns => findings.audit.pair_columns,
+        duplicates => suspects::duplicate_summary(findings),
+        verdict,
+        scores => Vec::from_iter(findings.best_first().into_iter().filter_map(terms::score)),
+        has_few_classes => findings.classes.len() <= MOST_CLASSES_IN_MATRIX,
+        undefined => sections::undefined(findings),
+        tables,
+        figures,
+    };
     let mut files = vec![("report.html".into(), page(include_str!("report.html"), context)?)];
     files.push(first_screen.into_file()?);
     files.extend(page::table_files(tables.values().flatten())?);
@@ -195,7 +200,10 @@ impl ReportData {
     }
 
     fn quote(&self, id: TextId) -> String {
-        quoted(self.sources.get(&id).map_or("", |source| &source.text))
+        self.sources
+            .get(&id)
+            .map(|source| quoted(TextOrPair::new(&source.text, &source.second_text)))
+            .unwrap_or_default()
     }
 
     fn place(&self, id: TextId) -> String {
@@ -237,12 +245,12 @@ impl ReportData {
     }
 }
 
-/// A long text is quoted by its start.
-fn quoted(text: &str) -> String {
-    match text.char_indices().nth(MOST_QUOTED_CHARACTERS) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.into(),
-    }
+/// A long text, and each long side of a pair, is quoted by its start.
+fn quoted(text: TextOrPair) -> String {
+    text.shown_by(|side| match side.char_indices().nth(MOST_QUOTED_CHARACTERS) {
+        Some((end, _)) => format!("{}…", &side[..end]),
+        None => side.into(),
+    })
 }
 
 const UNDEFINED: &str = "–";

@@ -16,6 +16,8 @@ fn describe(row: &BaselineRow) -> String {
         (_, "commonest") => "Always answering the commonest class".into(),
         (_, "length") => "A rule on the text's length alone".into(),
         (_, "ngrams") => "A linear model on word and character n-grams".into(),
+        (_, "first_text") => "A linear model on the n-grams of the first text alone".into(),
+        (_, "second_text") => "A linear model on the n-grams of the second text alone".into(),
         _ => "A probe on the untrained model's embeddings".into(),
     }
 }
@@ -65,8 +67,13 @@ pub fn alarms(findings: &ReportData) -> Vec<String> {
 
 /// How the n-grams do, for the first screen.
 pub fn summary(findings: &ReportData) -> Option<String> {
-    let row = findings.baselines.iter().find(|row| row.name == "ngrams")?;
-    Some(format!(" Word and character n-grams get {}.", shown(row.metric, Some(row.value))))
+    let value = |name: &str| {
+        findings.baselines.iter().find(|row| row.name == name).map(|row| shown(row.metric, Some(row.value)))
+    };
+    let sides = value("first_text").zip(value("second_text")).map(|(first, second)| {
+        format!(", or {first} from the first text alone and {second} from the second")
+    });
+    Some(format!(" Word and character n-grams get {}{}.", value("ngrams")?, sides.unwrap_or_default()))
 }
 
 pub fn baselines(findings: &ReportData) -> Grid {

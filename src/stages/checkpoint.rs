@@ -45,7 +45,7 @@ impl CheckpointStage {
 
 impl Stage for CheckpointStage {
     const KIND: &str = "checkpoint";
-    const VERSION: u32 = 4;
+    const VERSION: u32 = 5;
     const PROVIDES: &[&str] = &[Checkpoint::PORT, TextTokenizer::PORT];
     const SHAPES_MODEL: bool = true;
 
@@ -103,7 +103,7 @@ pub struct TokenizerStage(Published);
 
 impl Stage for TokenizerStage {
     const KIND: &str = "tokenizer";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const PROVIDES: &[&str] = &[TextTokenizer::PORT];
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {

@@ -12,7 +12,7 @@ use super::shared::contest::{USUAL_BATCH, rate_for, usual_epochs};
 use super::shared::recipe::{Recipe, ids_in, leave_out_held_out_tokens};
 use crate::artifacts::{Artifact, Examples, Fold, Role, Student, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::input::corpus::twin_key;
+use crate::input::corpus::twins_identity;
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::encoder::Wanted;
 use crate::model::student::with_layers;
@@ -99,6 +99,10 @@ impl Stage for Distill {
                 "a student starts from its teacher's layers, so import the checkpoint, not an ONNX graph"
             ));
         };
+        require!(
+            !config.is_pair_probe(),
+            "the teacher is a probe on pairs of texts, which has no student. Fine-tune it, as `race.candidates: [finetune]` does"
+        );
         let fold = task.one::<Fold>()?;
         let mut texts = task.one::<Tokens>()?.texts(|_| true)?;
         let mut rows = ids_in(&fold.roles, Role::Train);
@@ -109,7 +113,7 @@ impl Stage for Distill {
         let validation = ids_in(&fold.roles, Role::Validation);
 
         let recipe = self.recipe(
-            2 * usual_epochs(rows.len(), fold.classes.len(), self.batch_size),
+            2 * usual_epochs(rows.len(), fold.classes.len(), self.batch_size, config.pairs.is_some()),
             rate_for(config.width, 3e-4),
         );
         let settings = recipe.hyperparameters(task.memory_failures)?;
@@ -159,16 +163,18 @@ impl Distill {
         if self.unlabelled.is_empty() {
             return Ok(Vec::new());
         }
+        let rows = task.one::<Examples>()?.rows()?;
         let mut seen: HashSet<String> =
-            task.one::<Examples>()?.texts_or_ids()?.iter().map(|text| twin_key(text)).collect();
+            rows.map(|row| Ok(twins_identity(row?.text_or_pair()))).collect::<Result<_>>()?;
         let mut new = Vec::new();
         for file in self.unlabelled.values() {
-            new.extend(
-                file.read()?.into_iter().map(|(_, text)| text).filter(|text| seen.insert(twin_key(text))),
-            );
+            let unseen =
+                file.read()?.into_iter().filter(|text| seen.insert(twins_identity(text.text_or_pair())));
+            new.extend(unseen.map(|text| (text.text, text.second_text)));
         }
-        let (mut texts, _) =
-            task.one::<TextTokenizer>()?.encode_batch(new, task.one::<Tokens>()?.audit()?.limit)?;
+        let mut tokenizer = task.one::<TextTokenizer>()?;
+        let frame = tokenizer.set_limit(task.one::<Tokens>()?.audit()?.limit)?;
+        let (mut texts, _) = tokenizer.encode_in(frame, new)?;
         let known: HashSet<&[u32]> = corpus.iter().map(|text| &text.tokens[..]).collect();
         texts.retain(|text| !text.tokens.is_empty() && !known.contains(&text.tokens[..]));
         task.note(format!("The student also learnt from {} unlabelled texts.", texts.len()));

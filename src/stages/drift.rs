@@ -15,6 +15,7 @@ use crate::deploy::bundle::thresholds::{Reference, Thresholds};
 use crate::deploy::bundle::{Bundle, Decision, Judgement};
 use crate::deploy::predict::Passages;
 use crate::engine::{Port, Setup, Stage, Task};
+use crate::input::TextColumns;
 use crate::input::table::Format;
 use crate::maths::stats::Metric;
 use crate::maths::uncertainty::Ranking;
@@ -24,6 +25,7 @@ use crate::report::percent;
 use crate::stages::shared::{runtime_options, use_runtime};
 use crate::support::device::Device;
 use crate::support::error::{bad_input, require};
+use crate::support::text_or_pair::TextOrPair;
 use crate::support::{files, spreadsheet};
 
 /// With fewer, the test's normal approximation is poor and it finds only gross drift.
@@ -37,8 +39,8 @@ const FEWEST_TEXTS: usize = 20;
 pub struct Drift {
     /// The batch: prose or a table, as `duda predict` takes them.
     path: PathBuf,
-    /// A table's column of texts; `text` unless given.
-    text: Option<String>,
+    /// A table's column of texts; `text` unless given. For a bundle of pairs, a list of two, which are its corpus's unless given.
+    text: Option<TextColumns>,
     /// If true, each line of the file is one text, and is not read as prose.
     lines: bool,
     /// A bundle's folder, if the stage reads no `bundle` stage.
@@ -135,10 +137,16 @@ impl Stage for Drift {
             has_no_header: self.header == Some(false),
             ..Format::default()
         };
-        let passages = match (self.lines, &self.text) {
+        let dir = match &self.model {
+            Some(model) => model.clone(),
+            None => task.one::<BundleFolder>()?.0,
+        };
+        let manifest = Manifest::read(&dir)?;
+        let columns = Passages::columns_for(&manifest, &self.path, self.text.clone(), self.lines, &format)?;
+        let passages = match (self.lines, columns) {
             (true, Some(_)) => return Err(bad_input!("`text` names a table's column, so leave out `lines`")),
             (true, None) => Passages::lines(&self.path, &format)?,
-            (false, text) => Passages::open(&self.path, text.as_deref(), &format)?,
+            (false, text) => Passages::open(&self.path, text.as_ref(), &format)?,
         };
         let unit = passages.unit;
         let batch = Batch::read(passages)?;
@@ -149,17 +157,16 @@ impl Stage for Drift {
             self.path.display(),
             batch.describe()
         );
-        let dir = match &self.model {
-            Some(model) => model.clone(),
-            None => task.one::<BundleFolder>()?.0,
-        };
         let mut options = runtime_options(task);
-        if options.device == Device::Cuda && Manifest::read(&dir)?.precision == Precision::Int8 {
+        if options.device == Device::Cuda && manifest.precision == Precision::Int8 {
             task.note("The bundle is in int8, so it judged the new texts on the CPU.");
             options.device = Device::Cpu;
         }
         let bundle = Bundle::open_on(&dir, options)?;
-        let judgements = bundle.judge_as(unit, &batch.lines.keys().collect::<Vec<_>>())?;
+        let judgements = bundle.judge_as(
+            unit,
+            &Vec::from_iter(batch.lines.keys().map(|(text, second)| TextOrPair::new(text, second))),
+        )?;
         let thresholds = bundle.manifest.thresholds(unit);
         self.test(task, &batch, &judgements, thresholds)?;
         self.export(task, &batch.lines, &judgements, &thresholds.reference)
@@ -169,8 +176,8 @@ impl Stage for Drift {
 /// The distinct texts of a file. The tests take each once, since a copy is no further evidence, and the shares count
 /// every copy.
 struct Batch {
-    /// Each text's first line.
-    lines: IndexMap<String, usize>,
+    /// The first line of each text, with any second text of its pair.
+    lines: IndexMap<(String, Option<String>), usize>,
     copies: Vec<usize>,
     empty_rows: usize,
 }
@@ -180,7 +187,7 @@ impl Batch {
         let mut batch = Self { lines: IndexMap::new(), copies: Vec::new(), empty_rows: passages.empty_rows };
         for passage in passages.rows {
             let passage = passage?;
-            let entry = batch.lines.entry(passage.text);
+            let entry = batch.lines.entry((passage.text, passage.second_text));
             let index = entry.index();
             entry.or_insert(passage.line);
             batch.copies.resize(batch.lines.len(), 0);
@@ -270,7 +277,7 @@ impl Drift {
     fn export(
         &self,
         task: &Task,
-        lines: &IndexMap<String, usize>,
+        lines: &IndexMap<(String, Option<String>), usize>,
         judgements: &[Judgement],
         reference: &Reference,
     ) -> Result<()> {
@@ -280,16 +287,19 @@ impl Drift {
         };
         let mut ranked: Vec<_> = lines.iter().zip(judgements).collect();
         ranked.sort_by(|a, b| worth(b.1).total_cmp(&worth(a.1)));
-        let rows = ranked.into_iter().take(self.to_label).map(|((text, line), found)| {
-            vec![
-                spreadsheet::as_text(text),
+        let rows = ranked.into_iter().take(self.to_label).map(|(((text, second), line), found)| {
+            let others = [
                 String::new(),
                 line.to_string(),
                 format!("{:.3}", found.uncertainty),
                 found.out_of_domain.to_string(),
-            ]
+            ];
+            TextOrPair::new(text, second).sides().map(spreadsheet::as_text).chain(others).collect()
         });
-        let header = ["text", "label", "line", "uncertainty", "out_of_domain"].map(String::from).to_vec();
+        let second = lines.keys().any(|(_, second)| second.is_some()).then_some("second_text");
+        let names =
+            ["text"].into_iter().chain(second).chain(["label", "line", "uncertainty", "out_of_domain"]);
+        let header = Vec::from_iter(names.map(String::from));
         files::write(
             &task.dir.join("publish/to_label.csv"),
             format!("\u{feff}{}", spreadsheet::csv([header].into_iter().chain(rows))?),

@@ -12,7 +12,8 @@ use crate::model::onnx::{EncoderGraph, Output, Precision};
 use crate::model::{Activations, KnownOutputs, Model};
 
 /// Gives every text one vector from the untrained checkpoint, with the pooling and normalising that it was published
-/// with. If it states none, that is the mean of the last layer, scaled to a length of 1.
+/// with. If it states none, that is the mean of the last layer, scaled to a length of 1. A pair whose texts
+/// have the vectors u and v gets u, v, |u − v| and their product.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Embed {}
@@ -44,7 +45,8 @@ impl Stage for Embed {
                 unsupported.join(" and ")
             ));
         }
-        let config = &checkpoint.embedding_config()?;
+        let texts = task.one::<Tokens>()?.texts(|_| true)?;
+        let config = &checkpoint.embedding_config()?.for_texts(&texts);
         let activations = task.optional::<Activations>()?;
         let graph = EncoderGraph {
             config,
@@ -54,7 +56,6 @@ impl Stage for Embed {
             output: Output::usual_latent(config),
             precision: Precision::F32,
         };
-        let texts = task.one::<Tokens>()?.texts(|_| true)?;
         let model = Model::encoder(&graph, activations, runtime_options(task))?;
         KnownOutputs::write(task.dir, &texts, model.all(&texts, |done, total| task.progress(done, total))?)
     }

@@ -109,7 +109,7 @@ impl LabelIssuesStage {
         issues: &[LabelIssueRow],
         reviewed: &HashMap<TextId, &str>,
     ) -> Result<Vec<u8>> {
-        let names = corpus.texts_or_ids()?;
+        let names = corpus.identities()?;
         let file_names = corpus.column_named(FILE_COLUMN)?.unwrap_or_default();
         let source_ids = corpus.column_named(Examples::SOURCE_ID)?.unwrap_or_default();
         let label = |id: TextId| examples[id.0].label.as_deref().unwrap_or_default();
@@ -118,7 +118,11 @@ impl LabelIssuesStage {
         let blank = |id: TextId| SheetRow {
             rank: None,
             is_flagged: false,
-            text: &names[id],
+            text: if examples[id.0].text.is_empty() {
+                names[id].as_str().into()
+            } else {
+                examples[id.0].text_or_pair()
+            },
             label: Labels::shown(source_label(id)),
             suggested: "",
             corrected: "",

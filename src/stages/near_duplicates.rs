@@ -52,7 +52,8 @@ impl Stage for NearDuplicatesStage {
     /// It writes no table if no fold has both test and training texts to compare.
     fn run(&self, task: &Task) -> Result<()> {
         let examples: Vec<ExampleRow> = task.one::<Examples>()?.rows()?.collect::<Result<_>>()?;
-        let sketches: Vec<Option<Sketch>> = examples.par_iter().map(|row| Sketch::of(&row.text)).collect();
+        let sketches: Vec<Option<Sketch>> =
+            examples.par_iter().map(|row| Sketch::of(row.text_or_pair())).collect();
         let sketched = |id: TextId| Some((id, sketches[id].as_ref()?));
         let predictions = task.all::<Predictions>()?;
         let mut writer = None;

@@ -11,6 +11,7 @@ use super::shared::TextFile;
 use crate::artifacts::tables::ExampleRow;
 use crate::artifacts::{Ancestor, Artifact, Examples, OodTexts, TextId, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
+use crate::input::corpus::UnlabelledText;
 use crate::model::Activations;
 use crate::model::checkpoint::{Checkpoint, TextTokenizer};
 use crate::stages::shared::{runtime_options, use_encoder_runtime};
@@ -27,7 +28,7 @@ pub struct Ood {
 
 impl Stage for Ood {
     const KIND: &str = "ood";
-    const VERSION: u32 = 2;
+    const VERSION: u32 = 3;
     const PROVIDES: &[&str] = &[OodTexts::PORT];
     const HEAVY: bool = true;
 
@@ -83,14 +84,14 @@ impl Ood {
                 "`{}` names the main corpus; pick another name",
                 example.corpus
             );
-            known.insert(blake3::hash(example.text.as_bytes()));
+            known.insert(blake3::hash(example.text_or_pair().identity().as_bytes()));
             first += 1;
         }
         let mut rows = Vec::new();
         for (name, source) in &self.corpora {
             let mut texts = source.read()?;
             let read = texts.len();
-            texts.retain(|(_, text)| !known.contains(&blake3::hash(text.as_bytes())));
+            texts.retain(|text| !known.contains(&blake3::hash(text.text_or_pair().identity().as_bytes())));
             require!(!texts.is_empty(), "every text of `{name}` is in the main corpus; name another file");
             if texts.len() < read {
                 task.note(format!(
@@ -98,7 +99,7 @@ impl Ood {
                     read - texts.len()
                 ));
             }
-            for (source_row, text) in texts {
+            for UnlabelledText { row: source_row, text, second_text } in texts {
                 let id = first + rows.len();
                 let corpus = name.clone();
                 let label = None;
@@ -113,6 +114,7 @@ impl Ood {
                     group: id,
                     pair: None,
                     source_row,
+                    second_text,
                 });
             }
         }

@@ -18,6 +18,7 @@ use crate::artifacts::{
     RowCounts, Samples, TextId,
 };
 use crate::engine::{Locate, Port, Setup, Stage, Task, describe_value};
+use crate::input::TextColumns;
 use crate::input::corpus::{Corpus, Example};
 use crate::input::label_cells::{EmptyLabel, LabelSettings};
 use crate::input::own::{Experiment, Files, MOST_FOLDS, MOST_FURTHER, Order};
@@ -75,7 +76,7 @@ impl Tables {
 
 impl Stage for Tables {
     const KIND: &str = "tables";
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 6;
     const PROVIDES: &[&str] = &[Examples::PORT, OwnTables::PORT];
 
     /// A file that cannot be read counts as one fold here. The task then says what is wrong with it.
@@ -148,10 +149,8 @@ impl Tables {
     ) -> Result<Option<Corrections>> {
         let Some(path) = &self.corrections else { return Ok(None) };
         let texts = examples.iter().filter_map(|(row, id)| {
-            Some(Labelled {
-                text: if row.text.is_empty() { id } else { &row.text },
-                labels: row.label_indices.as_ref()?,
-            })
+            let identity = if row.text.is_empty() { id.clone() } else { row.text_or_pair().identity() };
+            Some(Labelled { identity, labels: row.label_indices.as_ref()? })
         });
         let encoding = self.corrections_encoding.clone();
         let corrections =
@@ -262,9 +261,10 @@ fn write_examples(dir: &Path, Experiment { examples, task, classes, further, .. 
     let arrays = cells.into_iter().map(|cells| Arc::new(StringArray::from(cells)) as ArrayRef);
     let others =
         tables::names_apart_from(&Vec::from_iter(joined.flatten()), &names).into_iter().zip(arrays).collect();
-    let example = |ExampleRow { text, label_indices, group, pair, source_row, .. }| {
+    let example = |ExampleRow { text, second_text, label_indices, group, pair, source_row, .. }| {
         Some(Example {
             text,
+            second_text,
             labels: label_indices?,
             group,
             rewrite: pair,
@@ -274,6 +274,7 @@ fn write_examples(dir: &Path, Experiment { examples, task, classes, further, .. 
     };
     let examples: Vec<Example> = rows.iter().cloned().filter_map(example).collect();
     let row_counts = RowCounts { rows: examples.len(), ..RowCounts::default() };
+    let has_pairs = examples.iter().any(|example| example.second_text.is_some());
     let corpus = Corpus {
         task,
         classes: classes.names,
@@ -281,6 +282,12 @@ fn write_examples(dir: &Path, Experiment { examples, task, classes, further, .. 
         examples,
         extra_columns: Vec::new(),
         row_counts,
+        text_columns: Some(if has_pairs {
+            TextColumns::Pair(["text", "second_text"].map(String::from))
+        } else {
+            TextColumns::default()
+        }),
+        loose_pairs: 0,
     };
     Examples::write(dir, &rows, others, &Audit::of(&corpus))
 }

@@ -19,11 +19,11 @@ use crate::support::random::SEED;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Race {
-    /// The methods that compete.
+    /// The methods that compete. On pairs of texts, they are `probe` and `finetune` unless given.
     candidates: Vec<Candidate>,
     /// AdamW's rates, each tried with each method that trains the encoder. Unless given, 5e-4 above a `freeze` stage and else 1e-4, for a model 384 wide, and less for a wider one.
     learning_rates: Vec<f64>,
-    /// The passes over the training rows for the leader; the others stop after a third. Unless given, from 2 to 9: more where the rows are few or the classes many.
+    /// The passes over the training rows for the leader; the others stop after a third. Unless given, from 2 to 9: more where the rows are few or the classes many. On pairs of texts, at least 3, and enough for 600 steps.
     epochs: Option<usize>,
     /// Texts a step.
     batch_size: usize,
@@ -31,7 +31,7 @@ pub struct Race {
     temperature: f64,
     /// `balanced` makes a rare class count as much in the answer as a common one.
     class_weights: ClassWeights,
-    /// Whether each class's name is one more training text for the encoder, where there are under 50 rows a class.
+    /// Whether each class's name is one more training text for the encoder, where there are under 50 rows a class. It never is for pairs of texts.
     class_names: bool,
     /// Seeds the order, the dropout and any cross-validation.
     seed: u64,
@@ -92,9 +92,10 @@ impl Stage for Race {
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         require!(!self.candidates.is_empty(), "`candidates` is empty; name one, such as `probe`");
-        if self.candidates == Self::default().candidates
-            && !setup.facts.task.unwrap_or_default().about().is_exclusive
-        {
+        self.class_names &= !setup.facts.has_pairs;
+        let can_contrast =
+            setup.facts.task.unwrap_or_default().about().is_exclusive && !setup.facts.has_pairs;
+        if self.candidates == Self::default().candidates && !can_contrast {
             self.candidates.retain(|&candidate| candidate != Candidate::Contrastive);
         }
         self.candidates.sort();

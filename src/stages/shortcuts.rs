@@ -16,6 +16,7 @@ use crate::model::{Classifier, Reader};
 use crate::report::nights::RESAMPLES;
 use crate::stages::shared::{inference, runtime_options, use_runtime};
 use crate::support::random::{SEED, Seed};
+use crate::support::text_or_pair::TextOrPair;
 
 /// Resampling fewer changed answers gives far too narrow an interval.
 const FEWEST_CHANGES: usize = 10;
@@ -112,17 +113,21 @@ fn measure(
     tested: &[&ExampleRow],
     removals: &mut [Removal],
 ) -> Result<()> {
-    let mut texts: IndexSet<String> = IndexSet::new();
+    let mut texts: IndexSet<(String, Option<String>)> = IndexSet::new();
     let mut changed = Vec::new();
     for (index, removal) in removals.iter().enumerate() {
         let marks: Vec<char> = removal.leaks.iter().filter_map(|leak| leak.mark()).collect();
-        for example in tested.iter().filter(|example| example.text.contains(&marks[..])) {
-            let without = without_marks(&example.text, &marks);
-            if !without.is_empty() {
+        for example in tested {
+            let text = example.text_or_pair();
+            if !text.sides().any(|side| side.contains(&marks[..])) {
+                continue;
+            }
+            let without = text.map(|side| without_marks(side, &marks));
+            if !TextOrPair::new(&without.0, &without.1).sides().any(str::is_empty) {
                 changed.push((
                     index,
                     example,
-                    [example.text.clone(), without].map(|text| texts.insert_full(text).0),
+                    [text.map(str::to_owned), without].map(|form| texts.insert_full(form).0),
                 ));
             }
         }
@@ -130,11 +135,11 @@ fn measure(
     if texts.is_empty() {
         return Ok(());
     }
-    let limit = task.one::<Tokens>()?.audit()?.limit;
+    let frame = tokenizer.set_limit(task.one::<Tokens>()?.audit()?.limit)?;
     let reader = Reader::open(Artifact::open(model)?, None, Precision::F32, runtime_options(task))?;
     let mut predicted = Vec::new();
     for chunk in Vec::from_iter(texts).chunks(TEXTS_AT_ONCE) {
-        let (tokens, _) = tokenizer.encode_batch(chunk.into(), limit)?;
+        let (tokens, _) = tokenizer.encode_in(frame, chunk.to_vec())?;
         predicted.extend(reader.read(&tokens)?.0.iter().map(|probs| reader.classifier.task.answer(probs)));
     }
     for (index, example, forms) in changed {

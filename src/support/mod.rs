@@ -12,3 +12,4 @@ pub mod migrations;
 pub mod patterns;
 pub mod random;
 pub mod spreadsheet;
+pub mod text_or_pair;

@@ -55,6 +55,7 @@ mod slurm_faults;
 mod store;
 mod study;
 mod sweeps;
+mod text_pairs;
 mod verdict;
 mod word;
 mod word_copies;

@@ -90,6 +90,8 @@ table! {
         start: usize,
         end: usize,
         text: String,
+        /// Only the output of a bundle of pairs has this column.
+        second_text: Option<String>,
         label: String,
         probability: f64,
         uncertainty: f64,

@@ -160,7 +160,7 @@ table! {
 
 table! {
     BaselineRow in "tables/" "baselines" {
-        /// `commonest`, `length`, `ngrams`, `probe`, or `column:` and a column's name.
+        /// `commonest`, `length`, `ngrams`, `probe`, or `column:` and a column's name. For pairs, `first_text` and `second_text` are n-grams on one side alone.
         name: String,
         /// On the test texts of all folds. Each baseline learns from the fold's training rows.
         accuracy: f64,

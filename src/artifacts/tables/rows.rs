@@ -6,6 +6,7 @@ use crate::artifacts::{Conclusion, FoldId, Role, TextId};
 use crate::maths::stats::Labels;
 use crate::maths::stats::{Metric, argmax, unit_ranks};
 use crate::maths::task::TaskType;
+use crate::support::text_or_pair::TextOrPair;
 
 table! {
     /// The cleaned corpus, and any out-of-domain texts. The source's other columns follow these, as text.
@@ -14,7 +15,7 @@ table! {
         id: TextId,
         /// The corpus's name.
         corpus: String,
-        /// The text in NFC, with whitespace collapsed.
+        /// The text in NFC, with whitespace collapsed. Of a pair, the first.
         text: String,
         /// The class's name, or the names of several labels joined by `|`; null for an out-of-domain text.
         label: Option<String>,
@@ -28,6 +29,14 @@ table! {
         source_row: usize,
         /// The position of each of its labels in every `probs`; null for an out-of-domain text.
         label_indices: Option<Labels>,
+        /// The second text of a pair; null in a corpus of single texts.
+        second_text: Option<String>,
+    }
+}
+
+impl ExampleRow {
+    pub fn text_or_pair(&self) -> TextOrPair<'_> {
+        TextOrPair::new(&self.text, &self.second_text)
     }
 }
 

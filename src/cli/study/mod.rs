@@ -27,7 +27,7 @@ const SEAL: &str = "# Once this file is edited, `duda study` leaves it alone: ";
 enum Effort {
     /// Fit a probe, and train no layer
     Quick,
-    /// Then have it race contrastive training and fine-tuning
+    /// Then have it race fine-tuning and, for single texts, contrastive training
     Full,
 }
 
@@ -83,6 +83,10 @@ pub fn run(args: Args) -> Result<()> {
     let mut labelled = args.labelled;
     labelled.label_separator = args.separator.or(labelled.label_separator);
     let mut prepared = labelled.prepare(&file, &format, |path| Ok(std::path::absolute(path)?))?;
+    require!(
+        !(prepared.starter.has_pairs && args.student && args.effort == Effort::Quick),
+        "--effort quick fits a probe, and a probe on pairs of texts has no student. Leave out --effort or --student"
+    );
     let request = &mut prepared.starter.request;
     (request.name, request.target_error, request.student) = (Some(name), target_error, args.student);
 

@@ -6,11 +6,12 @@ use anyhow::Result;
 
 use super::super::labelled::Prepared;
 use crate::deploy::starter::{FOLDS, Starter};
-use crate::input::corpus::Corpus;
+use crate::input::corpus::{Corpus, Cue};
 use crate::model::Array;
 use crate::model::encoder::{CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, Encoder, Wanted};
 use crate::model::training::head_logits;
 use crate::stages::{USUAL_BATCH, usual_epochs};
+use crate::support::text_or_pair::TextOrPair;
 
 /// In English and in Spanish, with the small models' tokenizers.
 const CHARACTERS_A_TOKEN: usize = 4;
@@ -33,8 +34,9 @@ pub fn describe(
         true => format!("in {classes} classes"),
         false => format!("with {mean:.1} of {classes} labels each, on average"),
     };
+    let texts = if starter.has_pairs { "pairs of texts" } else { "texts" };
     let mut lines = vec![
-        format!("Studying {} texts {labelled}, {testing}.", corpus.examples.len()),
+        format!("Studying {} {texts} {labelled}, {testing}.", corpus.examples.len()),
         format!("The model is {model}."),
     ];
     if corpus.row_counts.empty > 0 && !corpus.task.about().is_exclusive {
@@ -53,7 +55,10 @@ pub fn describe(
         true => format!("A probe on its embeddings takes {probe}."),
         false => format!("A probe on its embeddings gives {report} in {probe}."),
     });
-    lines.extend(races.then(|| format!("Contrastive training and fine-tuning then race it, for {race}.")));
+    lines.extend(races.then(|| match starter.has_pairs {
+        true => format!("Every layer is then fine-tuned on both texts together, for {race}."),
+        false => format!("Contrastive training and fine-tuning then race it, for {race}."),
+    }));
     lines.extend(
         starter.request.student.then(|| format!("A student then learns from the best, for {student}.")),
     );
@@ -71,24 +76,27 @@ fn seconds(starter: &Starter, corpus: &Corpus, test: Option<&Corpus>) -> Result<
     let config = &starter.request.config;
     let layers = Encoder::new(config, None, &[Wanted::Tokens { layer: config.layers }])?;
     let pass_over = |corpus: &Corpus| -> f64 {
-        let of_text = |text: &str| {
-            let tokens = 2 + text.chars().count() / CHARACTERS_A_TOKEN;
+        let of_text = |text: TextOrPair| {
+            let tokens = 2 + Cue::Length.measure(text) / CHARACTERS_A_TOKEN;
             let windows = tokens.div_ceil(starter.limit.max_tokens);
             (windows.min(starter.limit.windows) * layers.multiplications(tokens / windows)) as f64
         };
-        corpus.examples.iter().map(|example| of_text(&example.text)).sum()
+        corpus.examples.iter().map(|example| of_text(example.text_or_pair())).sum()
     };
     let (own, tested) = (pass_over(corpus), test.map_or(0.0, pass_over));
     let trains =
         (1.0 - 2.0 * starter.held_out_share) * if test.is_some() { 1.0 } else { 1.0 - 1.0 / FOLDS as f64 };
-    let epochs =
-        usual_epochs((trains * corpus.examples.len() as f64) as usize, corpus.classes.len(), USUAL_BATCH)
-            as f64;
+    let epochs = usual_epochs(
+        (trains * corpus.examples.len() as f64) as usize,
+        corpus.classes.len(),
+        USUAL_BATCH,
+        starter.has_pairs,
+    ) as f64;
     // A step of training costs about four passes: one forward, two back, and the optimiser.
     let training = 4.0 * epochs * trains * own;
     let top = starter.top_layers.map_or(1.0, |top| top as f64 / config.layers as f64);
     // The loser trains for the first round. Cross-validation repeats all that on twice the rows, before the winner trains.
-    let heat = 1.0 + (epochs / 3.0).ceil() / epochs;
+    let heat = if starter.has_pairs { 1.0 } else { 1.0 + (epochs / 3.0).ceil() / epochs };
     let trainings = if starter.held_out_share == 0.0 { 2.0 * heat + 1.0 } else { heat };
     let race = starter.folds as f64 * trainings + f64::from(starter.refits);
     // A bundle also reads the held-out texts a sentence at a time, and the shortcuts are tried on them.

@@ -170,7 +170,8 @@ pub struct Card {
     /// Set if the bundle is a student's.
     pub distilled: Option<Distilled>,
     pub texts: Tally,
-    pub sentences: Tally,
+    /// None for a bundle of pairs.
+    pub sentences: Option<Tally>,
     pub by_class: Vec<Tally>,
     /// Of the test texts.
     pub macro_f1: f64,
@@ -184,7 +185,10 @@ impl Card {
     pub fn render(&self, bundle: &Bundle) -> Result<String> {
         let classes = &bundle.manifest.classes;
         let is_prose = !bundle.manifest.simplify.is_empty();
-        let rows = [self.texts.row("whole texts"), self.sentences.row("single sentences")];
+        let rows = match &self.sentences {
+            Some(sentences) => vec![self.texts.row("whole texts"), sentences.row("single sentences")],
+            None => vec![self.texts.row("pairs")],
+        };
         let (together, of_classes): (Vec<&RuleRow>, Vec<&RuleRow>) =
             self.rules.iter().partition(|row| row.class.is_none());
         let whose = if self.fold_accuracies.is_empty() {
@@ -195,32 +199,33 @@ impl Card {
         let caption =
             format!("Fold {} of \"{}\". Its test rows chose nothing in {whose}.", self.fold, self.corpus);
         let context = context! {
-                    table => Grid::new("card", caption, HEADER, rows).markdown(),
-                    is_prose,
-        has_several_labels => !bundle.task().about().is_exclusive,
-        label_thresholds => label_thresholds(bundle),
-        macro_f1 => self.macro_f1,
-        cost => self.cost.as_ref().map(|cost| cost.table().markdown()),
-                    teacher => self.distilled.as_ref().map(|distilled| distilled.table().markdown()),
-                    classes => some_of(classes),
-                    class_table => self.weakest_classes(classes).markdown(),
-                    estimate => self.estimate(),
-                    sweep => self.sweep.as_ref().map(|sweep| (sweep.remarks(), sweep.table().markdown())),
-                    manifest => bundle.manifest,
-                    limit => bundle.manifest.limit().to_string(),
-                    mix => bundle.scoring.mix.as_ref().map(|mix| (mix.weight, mix.auroc)),
-                    partner => bundle.scoring.partner.as_ref().map(|(method, _)| method),
-                    free => bundle.scoring.free.describe(),
-                    warnings => self.warnings,
-                    alarms => rule::alarms(&self.rules),
-                    promises => Vec::from_iter(together.into_iter().map(rule::promise)),
-                    class_promises => (!of_classes.is_empty()).then(|| rule::table(of_classes).markdown()),
-                    has_class_weights => bundle.reader.classifier.class_weights.is_some(),
-                    rows => self.rows,
-                    domain_share => percent(Some(self.domain_share)),
-                    notes => self.notes,
-                    version => env!("CARGO_PKG_VERSION"),
-                };
+            table => Grid::new("card", caption, HEADER, rows).markdown(),
+            is_prose,
+            pair_columns => bundle.manifest.pair_columns,
+            has_several_labels => !bundle.task().about().is_exclusive,
+            label_thresholds => label_thresholds(bundle),
+            macro_f1 => self.macro_f1,
+            cost => self.cost.as_ref().map(|cost| cost.table().markdown()),
+            teacher => self.distilled.as_ref().map(|distilled| distilled.table().markdown()),
+            classes => some_of(classes),
+            class_table => self.weakest_classes(classes).markdown(),
+            estimate => self.estimate(),
+            sweep => self.sweep.as_ref().map(|sweep| (sweep.remarks(), sweep.table().markdown())),
+            manifest => bundle.manifest,
+            limit => bundle.manifest.limit().to_string(),
+            mix => bundle.scoring.mix.as_ref().map(|mix| (mix.weight, mix.auroc)),
+            partner => bundle.scoring.partner.as_ref().map(|(method, _)| method),
+            free => bundle.scoring.free.describe(),
+            warnings => self.warnings,
+            alarms => rule::alarms(&self.rules),
+            promises => Vec::from_iter(together.into_iter().map(rule::promise)),
+            class_promises => (!of_classes.is_empty()).then(|| rule::table(of_classes).markdown()),
+            has_class_weights => bundle.reader.classifier.class_weights.is_some(),
+            rows => self.rows,
+            domain_share => percent(Some(self.domain_share)),
+            notes => self.notes,
+            version => env!("CARGO_PKG_VERSION"),
+        };
         let mut environment = Environment::new();
         environment.set_trim_blocks(true);
         Ok(environment.render_str(include_str!("card.md"), context)? + "\n")

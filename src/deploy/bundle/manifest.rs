@@ -30,6 +30,9 @@ pub struct Manifest {
     pub classes: Vec<String>,
     /// The classes whose texts are to be simplified.
     pub simplify: Vec<String>,
+    /// If it judges pairs of texts, the names of their two columns in the corpus.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pair_columns: Option<[String; 2]>,
     /// In one window.
     pub max_tokens: usize,
     pub windows: usize,
@@ -42,7 +45,7 @@ pub struct Manifest {
     pub files: BTreeMap<String, String>,
     /// For whole texts.
     pub texts: Thresholds,
-    /// For the sentences of prose.
+    /// For the sentences of prose. Those of a bundle of pairs decide nothing.
     pub sentences: Thresholds,
 }
 

@@ -27,6 +27,7 @@ use crate::model::{Classifier, Reader};
 use crate::support::device::Device;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
+use crate::support::text_or_pair::TextOrPair;
 
 /// A classifier with its calibration and thresholds, as a run leaves it in `bundle/`. Threads may share one.
 ///
@@ -84,7 +85,7 @@ pub struct Judgement {
     pub decision: Decision,
     /// Why it goes to review, if it does: `empty`, `too_long`, `out_of_domain`, `uncertain` or `no_threshold`.
     pub reason: Option<&'static str>,
-    /// Whether the text is blank.
+    /// Whether the text, or a side of the pair, is blank.
     #[serde(skip)]
     pub(crate) is_empty: bool,
     /// The positions of `labels` among the classes.
@@ -151,12 +152,25 @@ impl Bundle {
         self.reader.classifier.task
     }
 
-    /// Judges each text whole, in order. A text's result does not depend on the others.
-    pub fn judge(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Judgement>> {
-        self.judge_as(Unit::Texts, texts)
+    /// Whether it judges pairs of texts, with [`Self::judge_pairs`], and not single ones.
+    pub fn takes_pairs(&self) -> bool {
+        self.manifest.pair_columns.is_some()
     }
 
-    pub(crate) fn judge_as(&self, unit: Unit, texts: &[impl AsRef<str>]) -> Result<Vec<Judgement>> {
+    /// Judges each text whole, in order. A text's result does not depend on the others.
+    pub fn judge(&self, texts: &[impl AsRef<str>]) -> Result<Vec<Judgement>> {
+        self.judge_as(Unit::Texts, &Vec::from_iter(texts.iter().map(|text| text.as_ref().into())))
+    }
+
+    /// The same for a bundle that learnt from pairs of texts. Each pair has its texts in the corpus's order.
+    pub fn judge_pairs(&self, pairs: &[(impl AsRef<str>, impl AsRef<str>)]) -> Result<Vec<Judgement>> {
+        let pairs = pairs
+            .iter()
+            .map(|(first, second)| TextOrPair { first: first.as_ref(), second: Some(second.as_ref()) });
+        self.judge_as(Unit::Texts, &Vec::from_iter(pairs))
+    }
+
+    pub(crate) fn judge_as(&self, unit: Unit, texts: &[TextOrPair]) -> Result<Vec<Judgement>> {
         self.judge_listing(unit, 0, texts)
     }
 
@@ -165,12 +179,27 @@ impl Bundle {
         &self,
         unit: Unit,
         top: usize,
-        texts: &[impl AsRef<str>],
+        texts: &[TextOrPair],
     ) -> Result<Vec<Judgement>> {
+        require!(
+            texts.iter().all(|text| text.second.is_some() == self.takes_pairs()),
+            "{}",
+            match &self.manifest.pair_columns {
+                Some([first, second]) => format!(
+                    "the bundle judges pairs of texts. Give it `{first}` and `{second}`, in that order"
+                ),
+                None =>
+                    "the bundle judges single texts, and was given pairs. Give it one text at a time".into(),
+            }
+        );
         let mut judgements = Vec::new();
         for texts in texts.chunks(1024) {
-            let cleaned = Vec::from_iter(texts.iter().map(|text| clean(text.as_ref())));
-            let are_empty = Vec::from_iter(cleaned.iter().map(String::is_empty));
+            let cleaned = Vec::from_iter(texts.iter().map(|text| text.map(clean)));
+            let are_empty = Vec::from_iter(
+                cleaned
+                    .iter()
+                    .map(|(first, second)| TextOrPair::new(first, second).sides().any(str::is_empty)),
+            );
             let (tokens, too_long) = self.tokenizer.encode_in(self.frame, cleaned)?;
             let (probs, latents) = self.reader.read(&tokens)?;
             let measured = self.scoring.measure(self.task(), &probs, &latents);

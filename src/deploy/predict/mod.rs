@@ -55,11 +55,13 @@ pub fn judge_in_batches(
             break;
         }
         let judgements =
-            bundle.judge_listing(unit, top, &Vec::from_iter(batch.iter().map(|passage| &passage.text)))?;
+            bundle.judge_listing(unit, top, &Vec::from_iter(batch.iter().map(Passage::text_or_pair)))?;
         too_long += judgements.iter().filter(|judgement| judgement.too_long).count();
         for (passage, judgement) in batch.iter().zip(&judgements) {
             if on_promise.is_none() {
-                on_promise = watch.add(&passage.text, judgement, thresholds).inspect(|warning| warn(warning));
+                on_promise = watch
+                    .add(&passage.text_or_pair().identity(), judgement, thresholds)
+                    .inspect(|warning| warn(warning));
             }
         }
         take(batch.into_iter().zip(judgements).collect())?;
@@ -83,7 +85,8 @@ fn next_batch(rows: impl Iterator<Item = Result<Passage>>, size: usize) -> Resul
             if batch.is_empty() { continue } else { break }
         }
         let passage = row?;
-        bytes += passage.text.len() + passage.cells.iter().map(String::len).sum::<usize>();
+        bytes += passage.text_or_pair().sides().map(str::len).sum::<usize>()
+            + passage.cells.iter().map(String::len).sum::<usize>();
         batch.push(passage);
         if batch.len() == size || bytes >= BATCH_BYTES {
             break;

@@ -15,6 +15,9 @@ use crate::maths::task::TaskType;
 use crate::support::error::require;
 use crate::support::spreadsheet;
 
+/// The column of [`JudgedRow`] that single texts do without.
+const SECOND_TEXT: &str = "second_text";
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Layout {
     #[value(alias = "txt")]
@@ -34,6 +37,7 @@ pub struct Output {
     /// How many of the likeliest classes are listed.
     top: usize,
     task: TaskType,
+    has_pairs: bool,
     screen: Screen,
     is_empty: bool,
 }
@@ -60,6 +64,7 @@ impl Output {
             others,
             top,
             task: bundle.task(),
+            has_pairs: bundle.takes_pairs(),
             screen: Screen::of(bundle),
             is_empty: true,
         })
@@ -74,7 +79,8 @@ impl Output {
                 text.extend(batch.iter().map(|(passage, judgement)| self.screen.row(passage, judgement)));
             }
             Layout::Csv => {
-                let names = JudgedRow::columns().into_iter().map(|column| column.name.into());
+                let names = JudgedRow::columns().into_iter().map(|column| column.name);
+                let names = names.filter(|name| self.has_pairs || *name != SECOND_TEXT).map(String::from);
                 let names = names.chain((1..=self.top).flat_map(top_columns));
                 let header = names.chain(self.others.iter().map(|name| spreadsheet::as_text(name))).collect();
                 let rows = batch.iter().map(|(passage, judgement)| {
@@ -101,7 +107,7 @@ impl Output {
                 return self.destination.write(bytes);
             }
             Layout::Parquet => {
-                let rows = record_batch(batch, self.task, self.top, &self.others)?;
+                let rows = record_batch(batch, self.task, self.has_pairs, self.top, &self.others)?;
                 return self.parquet.as_mut().map_or(Ok(()), |sink| sink.write(&rows));
             }
         }
@@ -120,9 +126,10 @@ impl Output {
 
 /// The columns of [`JudgedRow`], any likeliest classes, and the row's other cells under these names.
 pub fn record(passage: &Passage, judgement: &Judgement, others: &[String]) -> Map<String, Value> {
-    let Passage { line, start, end, text, .. } = passage;
+    let Passage { line, start, end, text, second_text, .. } = passage;
     let parts = [
         serde_json::json!({"line": line, "start": start, "end": end, "text": text}),
+        second_text.as_ref().map(|text| serde_json::json!({SECOND_TEXT: text})).unwrap_or_default(),
         serde_json::json!(judgement),
     ];
     let others = others.iter().cloned().zip(passage.cells.iter().map(|cell| cell.as_str().into()));
@@ -136,6 +143,7 @@ pub fn record(passage: &Passage, judgement: &Judgement, others: &[String]) -> Ma
 pub fn record_batch(
     batch: &[(Passage, Judgement)],
     task: TaskType,
+    has_pairs: bool,
     top: usize,
     others: &[String],
 ) -> Result<RecordBatch> {
@@ -150,6 +158,7 @@ pub fn record_batch(
             start,
             end,
             text,
+            second_text: passage.second_text.clone(),
             label,
             probability,
             uncertainty,
@@ -175,7 +184,11 @@ pub fn record_batch(
     });
     let others =
         (1..=top).flat_map(ranked).chain(listed).chain(others.iter().enumerate().map(column)).collect();
-    widen(&JudgedRow::to_batch(&rows)?, others)
+    let mut own = JudgedRow::to_batch(&rows)?;
+    if !has_pairs {
+        own.remove_column(own.schema().index_of(SECOND_TEXT)?);
+    }
+    widen(&own, others)
 }
 
 /// The two columns of the class at a rank, from 1: its name and its probability.

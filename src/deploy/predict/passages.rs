@@ -8,13 +8,16 @@ use std::path::Path;
 use anyhow::Result;
 
 use crate::artifacts::Unit;
+use crate::deploy::bundle::manifest::Manifest;
 use crate::deploy::documents::{self, Source};
 use crate::deploy::prose::{Lines, Pause, Pausing, Prose, Sentence};
+use crate::input::TextColumns;
 use crate::input::table::{Format, Row, Table, read_text};
 use crate::input::text::clean;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 use crate::support::log::log;
+use crate::support::text_or_pair::TextOrPair;
 
 const TABLES: [&str; 7] = ["csv", "tsv", "xlsx", "json", "jsonl", "ndjson", "parquet"];
 /// The limits of a command that holds every passage, and splits each into words. A long novel has 2 MiB.
@@ -25,18 +28,25 @@ const MOST_HELD_PASSAGE_BYTES: usize = 128 << 10;
 pub struct Passage {
     /// The line, the row or a document's paragraph, from 1.
     pub line: usize,
-    /// Its characters in the prose, or in its cell.
+    /// Its characters in the prose, or in its cell. For a pair, those of the first text.
     pub start: usize,
     pub end: usize,
     pub text: String,
+    /// The other text of a pair.
+    pub second_text: Option<String>,
     /// The row's other cells.
     pub cells: Vec<String>,
 }
 
 impl Passage {
-    /// A text that is judged whole, as a table's cell is.
-    pub fn of_cell(line: usize, cell: &str, cells: Vec<String>) -> Self {
-        Self { line, start: 0, end: cell.chars().count(), text: clean(cell), cells }
+    /// A text or a pair that is judged whole, as a table's row is.
+    pub fn whole(line: usize, raw: TextOrPair) -> Self {
+        let (text, second_text) = raw.map(clean);
+        Self { line, start: 0, end: raw.first.chars().count(), text, second_text, cells: Vec::new() }
+    }
+
+    pub fn text_or_pair(&self) -> TextOrPair<'_> {
+        TextOrPair::new(&self.text, &self.second_text)
     }
 }
 
@@ -54,8 +64,46 @@ pub struct Passages {
 }
 
 impl Passages {
+    /// The columns that a bundle is to read from a file, given any that the user named. A bundle of pairs reads only
+    /// tables, and takes its corpus's columns unless others are named.
+    pub fn columns_for(
+        manifest: &Manifest,
+        path: &Path,
+        named: Option<TextColumns>,
+        by_lines: bool,
+        format: &Format,
+    ) -> Result<Option<TextColumns>> {
+        let Some(own @ [first, second]) = &manifest.pair_columns else {
+            require!(
+                named.as_ref().and_then(TextColumns::pair).is_none(),
+                "the bundle judges single texts, and two columns of texts are named. Name one"
+            );
+            return Ok(named);
+        };
+        let wanted = format!("the bundle judges pairs of texts, `{first}` and `{second}`");
+        let columns = named.clone().unwrap_or(TextColumns::Pair(own.clone()));
+        // A `.txt` file may be a table, which its header then shows.
+        let is_plain_prose = || {
+            is_prose(path, named.as_ref()).unwrap_or(true)
+                && (path == "-" || path.exists() && Table::read(path, format, &columns.names()).is_err())
+        };
+        require!(
+            !by_lines && !documents::is_document(path) && !is_plain_prose(),
+            "{wanted}, so it cannot judge {} as prose, as lines or as a document. Give a table or JSON Lines file with \
+             those columns, or name two others",
+            place(path)
+        );
+        let names = columns
+            .pair()
+            .ok_or_else(|| bad_input!("{wanted}, and one column of texts is named. Name two"))?;
+        if (&names[0], &names[1]) == (second, first) {
+            log(format!("warning: {wanted}, and the columns are named in the other order"));
+        }
+        Ok(Some(columns))
+    }
+
     /// `-` is standard input. A `.txt` file is prose unless a column is named. Prose is streamed.
-    pub fn open(path: &Path, column: Option<&str>, format: &Format) -> Result<Self> {
+    pub fn open(path: &Path, column: Option<&TextColumns>, format: &Format) -> Result<Self> {
         if documents::is_document(path) {
             return Ok(Self { source: None, ..Self::document(path, column, format)? });
         }
@@ -66,11 +114,11 @@ impl Passages {
         if is_small && read_text(path, format).is_ok_and(|text| text.trim().is_empty()) {
             return Ok(Self::of_rows(std::iter::empty()));
         }
-        Self::table(path, column.unwrap_or("text"), format)
+        Self::table(path, &column.cloned().unwrap_or_default(), format)
     }
 
     /// As `open`, but prose or a document is read whole, and kept as the `source`.
-    pub fn open_whole(path: &Path, column: Option<&str>, format: &Format) -> Result<Self> {
+    pub fn open_whole(path: &Path, column: Option<&TextColumns>, format: &Format) -> Result<Self> {
         if documents::is_document(path) {
             return Self::document(path, column, format);
         }
@@ -114,7 +162,7 @@ impl Passages {
         Ok(Self { rows: Box::new(rows.into_iter().map(Ok)), ..self })
     }
 
-    fn document(path: &Path, column: Option<&str>, format: &Format) -> Result<Self> {
+    fn document(path: &Path, column: Option<&TextColumns>, format: &Format) -> Result<Self> {
         require!(column.is_none(), "{} is a document, and has no columns. Leave out `text`", path.display());
         Self::of_source(documents::read(path, format)?, path)
     }
@@ -160,6 +208,7 @@ impl Passages {
                         start,
                         end: start + raw.trim().chars().count(),
                         text,
+                        second_text: None,
                         cells: Vec::new(),
                     }));
                 }
@@ -172,19 +221,23 @@ impl Passages {
     fn prose(source: impl Read + 'static, place: String, format: &Format, is_markdown: bool) -> Result<Self> {
         let rows = Prose::new(Lines::new(source, format)?, is_markdown).map(move |sentence| {
             let Sentence { line, start, end, text } = sentence.map_err(|cause| placed(&place, cause))?;
-            Ok(Passage { line, start, end, text, cells: Vec::new() })
+            Ok(Passage { line, start, end, text, second_text: None, cells: Vec::new() })
         });
         Ok(Self { unit: Unit::Sentences, ..Self::of_rows(rows) })
     }
 
-    fn table(path: &Path, name: &str, format: &Format) -> Result<Self> {
-        let mut table = Table::read(path, format, &[name])?;
-        // A column with a name is always kept, so this finds it.
-        let column =
-            table.column(name).ok_or_else(|| bad_input!("{}: name the column of texts", path.display()))?;
-        table.columns.remove(column);
-        let (rows, empty): (Vec<Row>, Vec<Row>) =
-            table.rows.into_iter().partition(|row| !row.cells[column].trim().is_empty());
+    fn table(path: &Path, columns: &TextColumns, format: &Format) -> Result<Self> {
+        let mut table = Table::read(path, format, &columns.names())?;
+        let (first, second) = columns.find(&table, &place(path))?;
+        let others = move |cells: Vec<String>| {
+            let others =
+                cells.into_iter().enumerate().filter(|(index, _)| *index != first && Some(*index) != second);
+            Vec::from_iter(others.map(|(_, cell)| cell))
+        };
+        table.columns = others(table.columns);
+        let is_filled =
+            |row: &Row| [first].into_iter().chain(second).all(|column| !row.cells[column].trim().is_empty());
+        let (rows, empty): (Vec<Row>, Vec<Row>) = table.rows.into_iter().partition(is_filled);
         if let Some(first) = empty.first() {
             log(format!(
                 "warning: rows with no text are left out. There are {}, the first on line {}",
@@ -192,9 +245,11 @@ impl Passages {
                 first.number
             ));
         }
-        let passage = move |Row { number, mut cells }| {
-            let cell = cells.remove(column);
-            Ok(Passage::of_cell(number, &cell, cells))
+        let passage = move |Row { number, cells }| {
+            let raw =
+                TextOrPair { first: &cells[first], second: second.map(|column| cells[column].as_str()) };
+            let passage = Passage::whole(number, raw);
+            Ok(Passage { cells: others(cells), ..passage })
         };
         // With other columns, a wholly blank row is only a gap in the table.
         let empty_rows = empty.len() + if table.columns.is_empty() { table.blank_rows } else { 0 };
@@ -216,7 +271,7 @@ fn is_markdown(path: &Path) -> bool {
     ["md", "markdown"].iter().any(|extension| files::has_extension(path, extension))
 }
 
-fn is_prose(path: &Path, column: Option<&str>) -> Result<bool> {
+fn is_prose(path: &Path, column: Option<&TextColumns>) -> Result<bool> {
     require!(path != "-" || column.is_none(), "standard input is read as prose; give a table as a file");
     let is_plain = path.extension().is_none() || files::has_extension(path, "txt");
     Ok(is_markdown(path) || (is_plain && column.is_none() && !path.is_dir()))

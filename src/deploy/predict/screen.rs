@@ -40,7 +40,7 @@ impl Screen {
             format!("{:.3}", judgement.probability),
             format!("{:.3}", judgement.uncertainty),
             judgement.reason.unwrap_or_default().into(),
-            passage.text.clone(),
+            passage.text_or_pair().shown_by(str::to_owned),
         ]);
         let is_shown = |class: &String| judgement.likeliest[0].0 == *class && judgement.label == *class;
         for (class, probability) in judgement.likeliest.iter().filter(|(class, _)| !is_shown(class)) {

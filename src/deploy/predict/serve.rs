@@ -22,10 +22,13 @@ use super::{Passage, judge_in_batches};
 use crate::artifacts::Unit;
 use crate::deploy::bundle::Bundle;
 use crate::support::error::{as_json, bad_input};
+use crate::support::text_or_pair::TextOrPair;
 
 #[derive(Deserialize)]
 struct Call {
     texts: Vec<String>,
+    /// For a bundle of pairs, the second text of each.
+    second_texts: Option<Vec<String>>,
     /// How many of the likeliest classes to list.
     top: usize,
 }
@@ -77,12 +80,15 @@ impl Server<'_> {
 fn answer(bundle: &Bundle, mut caller: &UnixStream) -> Result<Vec<u8>> {
     let mut line = String::new();
     BufReader::new(caller).read_line(&mut line)?;
-    let Call { texts, top } =
+    let Call { texts, second_texts, top } =
         serde_json::from_str(&line).map_err(|error| bad_input!("the call cannot be read: {error}"))?;
     let top = top.min(bundle.manifest.classes.len());
     let count = texts.len();
-    let passages =
-        texts.into_iter().zip(1..).map(|(text, line)| Ok(Passage::of_cell(line, &text, Vec::new())));
+    let mut seconds = second_texts.into_iter().flatten();
+    let passages = texts
+        .into_iter()
+        .zip(1..)
+        .map(|(text, line)| Ok(Passage::whole(line, TextOrPair::new(&text, &seconds.next()))));
     let mut judged = Vec::new();
     let mut warnings = Vec::new();
     let keep = |batch| {
@@ -92,7 +98,7 @@ fn answer(bundle: &Bundle, mut caller: &UnixStream) -> Result<Vec<u8>> {
     };
     judge_in_batches(bundle, Unit::Texts, top, passages, keep, |warning| warnings.push(warning.to_owned()))?;
     let header = format!("{}\n", json!({"warnings": warnings}));
-    let rows = record_batch(&judged, bundle.task(), top, &[])?;
+    let rows = record_batch(&judged, bundle.task(), bundle.takes_pairs(), top, &[])?;
     let mut stream = StreamWriter::try_new(header.into_bytes(), &rows.schema())?;
     stream.write(&rows)?;
     Ok(stream.into_inner()?)

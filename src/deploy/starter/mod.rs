@@ -8,7 +8,7 @@ use anyhow::Result;
 use minijinja::{Environment, context};
 use serde_json::Value;
 
-use crate::input::corpus::Corpus;
+use crate::input::corpus::{Corpus, Cue};
 use crate::maths::task::TaskType;
 use crate::model::checkpoint::{Config, TokenLimit};
 
@@ -66,6 +66,7 @@ pub struct Starter {
     /// None if all train.
     pub top_layers: Option<usize>,
     pub limit: TokenLimit,
+    pub has_pairs: bool,
     is_stable: bool,
 }
 
@@ -83,15 +84,25 @@ impl Starter {
         let fewest_groups = groups.iter().map(HashSet::len).min().unwrap_or(0);
         // Even folds must keep a group of each class for training, which the tiniest classes cannot give.
         let can_be_even = fewest_groups >= 3;
-        let mut lengths = Vec::from_iter(corpus.examples.iter().map(|example| example.text.chars().count()));
+        let mut lengths =
+            Vec::from_iter(corpus.examples.iter().map(|example| Cue::Length.measure(example.text_or_pair())));
         lengths.sort_unstable();
-        let max_tokens = request
+        let mut max_tokens = request
             .models_tokens
             .unwrap_or(usize::MAX)
             .min(request.config.max_tokens())
             .min(TokenLimit::USUAL_TOKENS);
-        let windows = (lengths[(texts - 1) * 99 / 100] / CHARACTERS_A_TOKEN).div_ceil(max_tokens.max(1));
-        let freezes = !request.has_gpu && lengths.iter().sum::<usize>() <= MOST_FROZEN_CHARACTERS;
+        let long_tokens = lengths[(texts - 1) * 99 / 100] / CHARACTERS_A_TOKEN;
+        let mut windows = long_tokens
+            .div_ceil(max_tokens.max(1))
+            .clamp(TokenLimit::USUAL_WINDOWS, TokenLimit::MOST_WINDOWS);
+        let has_pairs = corpus.has_pairs();
+        if has_pairs {
+            (max_tokens, windows) = (max_tokens.max(long_tokens).min(request.config.max_tokens()), 1);
+        }
+        // Every layer must learn to relate a pair's two texts, which the checkpoint has mostly read one at a time.
+        let freezes =
+            !has_pairs && !request.has_gpu && lengths.iter().sum::<usize>() <= MOST_FROZEN_CHARACTERS;
         let is_few = texts < FEW.max(FEW_A_CLASS * sizes.len());
         let share = (100.0 * (HELD_OUT / texts as f64).clamp(SHARES.0, SHARES.1)).round() / 100.0;
         let runs_all = !request.has_test_file && (is_few || texts < ENOUGH_FOR_ONE_FOLD);
@@ -100,11 +111,9 @@ impl Starter {
             folds: if runs_all { FOLDS } else { 1 },
             refits: runs_all,
             top_layers: freezes.then_some(TOP_LAYERS.min(request.config.layers)),
-            limit: TokenLimit {
-                max_tokens,
-                windows: windows.clamp(TokenLimit::USUAL_WINDOWS, TokenLimit::MOST_WINDOWS),
-            },
+            limit: TokenLimit { max_tokens, windows },
             is_stable: fewest_groups >= ENOUGH_FOR_STABLE || !can_be_even,
+            has_pairs,
             sizes,
             texts,
             task: corpus.task,
@@ -125,26 +134,27 @@ impl Starter {
         ];
         let model = request.model.to_string();
         let context = context! {
-                    rarest, commonest, model, is_first_look,
-                    races => request.races && !is_first_look,
-                    student => request.student,
-                    name => request.name.as_deref().map(|name| Value::from(name).to_string()),
-                    texts => self.texts,
-        is_exclusive => self.task.about().is_exclusive,
-                    classes => sizes.len(),
-                    corpus => request.corpus.to_string(),
-                    // E5's authors ask for this prompt, and its files do not state it.
-                    wants_query => model.contains("intfloat/") && model.contains("e5-") && !model.contains("instruct"),
-                    split => Vec::from_iter(split.into_iter().flatten()),
-                    is_few => *share == 0.0,
-                    is_skewed => self.task.about().is_exclusive && commonest >= SKEWED * rarest,
-                    max_tokens => self.limit.max_tokens,
-                    windows => self.limit.windows,
-                    top_layers => self.top_layers.filter(|_| request.races),
-                    refits => self.refits,
-                    unlabelled => request.unlabelled.as_ref().map(Value::to_string),
-                    target_error => request.target_error,
-                };
+            rarest, commonest, model, is_first_look,
+            races => request.races && !is_first_look,
+            student => request.student,
+            has_pairs => self.has_pairs,
+            name => request.name.as_deref().map(|name| Value::from(name).to_string()),
+            texts => self.texts,
+            is_exclusive => self.task.about().is_exclusive,
+            classes => sizes.len(),
+            corpus => request.corpus.to_string(),
+            // E5's authors ask for this prompt, and its files do not state it.
+            wants_query => model.contains("intfloat/") && model.contains("e5-") && !model.contains("instruct"),
+            split => Vec::from_iter(split.into_iter().flatten()),
+            is_few => *share == 0.0,
+            is_skewed => self.task.about().is_exclusive && commonest >= SKEWED * rarest,
+            max_tokens => self.limit.max_tokens,
+            windows => self.limit.windows,
+            top_layers => self.top_layers.filter(|_| request.races),
+            refits => self.refits,
+            unlabelled => request.unlabelled.as_ref().map(Value::to_string),
+            target_error => request.target_error,
+        };
         let mut environment = Environment::new();
         environment.set_trim_blocks(true);
         Ok(environment.render_str(include_str!("pipeline.yaml"), context)? + "\n")

@@ -1,4 +1,4 @@
-# Written by duda for {{ texts }} texts {{ "in" if is_exclusive else "with" }} {{ classes }} {{ "classes" if is_exclusive else "labels" }}, of {{ rarest }} to {{ commonest }} texts each. `duda schema stages` has every setting.
+# Written by duda for {{ texts }} {{ "pairs of texts" if has_pairs else "texts" }} {{ "in" if is_exclusive else "with" }} {{ classes }} {{ "classes" if is_exclusive else "labels" }}, of {{ rarest }} to {{ commonest }} texts each. `duda schema stages` has every setting.
 {% if name %}
 name: {{ name }}
 {% endif %}
@@ -14,7 +14,7 @@ stages:
 {% set hint = "   # `class_weights: balanced` finds more of the rare classes, at a cost in accuracy." if is_skewed else "" %}
   probe: {}{{ "" if races else hint }}
 {% if races %}
-  race: {}{{ hint }}
+  race: { {{- "candidates: [finetune]" if has_pairs and student else "" -}} }{{ hint }}
   shortcuts: {}
 {% endif %}
   infer: {}

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Corpus, twin_key};
+use super::{Corpus, twins_identity};
 use crate::artifacts::{Audit, Leak};
+use crate::input::TextColumns;
 use crate::input::text::clean;
 use crate::maths::stats::Labels;
+use crate::support::text_or_pair::TextOrPair;
 
 /// A leak's odds of appearing differ at least this many times between one label and the rest.
 const MIN_ODDS_RATIO: f64 = 3.0;
@@ -19,7 +21,7 @@ impl Audit {
         let mut all = vec![0; corpus.classes.len()];
         let mut sizes = vec![0; corpus.classes.len()];
         // Each distinct text's first label, and whether another followed.
-        let mut distinct: HashMap<&str, (&Labels, bool)> = HashMap::new();
+        let mut distinct: HashMap<TextOrPair, (&Labels, bool)> = HashMap::new();
         let mut checked = 0;
         // For each character, the texts that hold it: in all, and of each label.
         let mut holders: BTreeMap<char, (usize, Vec<usize>)> = BTreeMap::new();
@@ -30,10 +32,15 @@ impl Audit {
             }
             checked += 1;
             example.labels.iter().for_each(|label| sizes[label] += 1);
-            let (first, conflicts) = distinct.entry(&example.text).or_insert((&example.labels, false));
+            let (first, conflicts) =
+                distinct.entry(example.text_or_pair()).or_insert((&example.labels, false));
             *conflicts |= **first != example.labels;
-            let mut marks: Vec<char> =
-                example.text.chars().filter(|&c| c != ' ' && !c.is_alphabetic()).collect();
+            let mut marks: Vec<char> = example
+                .text_or_pair()
+                .sides()
+                .flat_map(str::chars)
+                .filter(|&c| c != ' ' && !c.is_alphabetic())
+                .collect();
             marks.sort_unstable();
             marks.dedup();
             for mark in marks {
@@ -52,12 +59,13 @@ impl Audit {
         }
         leaks.sort_by(|a, b| b.0.total_cmp(&a.0));
 
-        let unlike: HashSet<String> = distinct.keys().map(|text| twin_key(text)).collect();
+        let unlike: HashSet<String> = distinct.keys().copied().map(twins_identity).collect();
         Audit {
             texts: corpus.examples.len(),
             task: corpus.task,
             labels: by_label(&all),
             without_text: corpus.examples.len() - checked,
+            pair_columns: corpus.text_columns.as_ref().and_then(TextColumns::pair).cloned(),
             groups: corpus.groups(),
             row_counts: corpus.row_counts.clone(),
             repeats: checked - unlike.len(),

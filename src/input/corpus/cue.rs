@@ -7,6 +7,7 @@ use super::examples::Corpus;
 use super::split::test_folds;
 use crate::maths::stats::Labels;
 use crate::support::random::Seed;
+use crate::support::text_or_pair::TextOrPair;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cue {
@@ -25,7 +26,12 @@ impl Cue {
         }
     }
 
-    pub fn measure(self, text: &str) -> usize {
+    /// That of a pair is the sum over its sides.
+    pub fn measure(self, text: TextOrPair) -> usize {
+        text.sides().map(|side| self.measure_side(side)).sum()
+    }
+
+    fn measure_side(self, text: &str) -> usize {
         match self {
             Cue::Length => text.chars().count(),
             Cue::SentenceCount => {
@@ -92,8 +98,11 @@ pub fn cross_validated(cue: Cue, corpus: &Corpus, seed: Seed) -> Option<f64> {
         corpus.examples.iter().map(|example| (example.labels.clone(), example.group)).unzip();
     let count = corpus.groups().min(10);
     let folds = test_folds(&labels, &groups, count, seed).ok()?;
-    let rows: Vec<_> =
-        corpus.examples.iter().map(|example| (cue.measure(&example.text), &example.labels)).collect();
+    let rows: Vec<_> = corpus
+        .examples
+        .iter()
+        .map(|example| (cue.measure(example.text_or_pair()), &example.labels))
+        .collect();
     let right = |fold| {
         let side = |is_test| rows.iter().zip(&folds).filter(move |(_, test)| (**test == fold) == is_test);
         let [others, tested] =

@@ -7,15 +7,16 @@ use anyhow::Result;
 use super::classes::{StatedNames, assign_classes, missing_marker, without_point};
 use super::doubtful::{self, Doubt};
 use super::files::{CorpusFile, read_joined};
-use super::twin_key;
-use crate::artifacts::RowCounts;
+use super::groups::{Groups, Member, group};
+use crate::artifacts::{Role, RowCounts};
+use crate::input::TextColumns;
 use crate::input::label_cells::{LabelCells, LabelSettings};
 use crate::input::table::Format;
 use crate::input::text::{clean, loose};
 use crate::maths::stats::Labels;
 use crate::maths::task::TaskType;
-use crate::support::components::components;
 use crate::support::error::{bad_input, require};
+use crate::support::text_or_pair::TextOrPair;
 
 /// The classes of a corpus of rewrites.
 const SIDES: [&str; 2] = ["simple", "complex"];
@@ -26,7 +27,7 @@ pub enum Columns {
     /// Each row is a rewrite: a complex text and its simple version, which are two examples.
     Rewrites { complex: String, simple: String },
     /// Several columns of labels give a text several.
-    Labelled { text: String, labels: Vec<String> },
+    Labelled { text: TextColumns, labels: Vec<String> },
 }
 
 #[derive(Clone, Debug)]
@@ -49,6 +50,8 @@ pub struct CorpusSettings {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Example {
     pub text: String,
+    /// The other text of a pair.
+    pub second_text: Option<String>,
     /// Indices into [`Corpus::classes`].
     pub labels: Labels,
     /// Numbered from 0, by first appearance.
@@ -61,6 +64,12 @@ pub struct Example {
     pub extra: Vec<String>,
 }
 
+impl Example {
+    pub fn text_or_pair(&self) -> TextOrPair<'_> {
+        TextOrPair::new(&self.text, &self.second_text)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Corpus {
     pub task: TaskType,
@@ -71,6 +80,10 @@ pub struct Corpus {
     /// The source's columns other than those of texts and labels.
     pub extra_columns: Vec<String>,
     pub row_counts: RowCounts,
+    /// None for rewrites, whose texts come from two columns in turn.
+    pub text_columns: Option<TextColumns>,
+    /// As in [`Groups`].
+    pub loose_pairs: usize,
 }
 
 impl Corpus {
@@ -82,12 +95,16 @@ impl Corpus {
     pub fn read_all(files: &[CorpusFile], reading: &CorpusSettings) -> Result<Corpus> {
         let places: Vec<String> = files.iter().map(|file| file.path.display().to_string()).collect();
         let file = places.join(", ");
-        let (first, rest, has_rewrites) = match &reading.columns {
-            Columns::Rewrites { complex, simple } => (complex, std::slice::from_ref(simple), true),
+        let (text_columns, rest, has_rewrites) = match &reading.columns {
+            Columns::Rewrites { complex, simple } => {
+                (&TextColumns::One(complex.clone()), std::slice::from_ref(simple), true)
+            }
             Columns::Labelled { text, labels } => (text, &labels[..], false),
         };
+        let text_names = text_columns.names();
+        let first = text_names.join("`, `");
         let second = rest.join("`, `");
-        let named = Vec::from_iter([first].into_iter().chain(rest).map(String::as_str));
+        let named = Vec::from_iter(text_names.iter().copied().chain(rest.iter().map(String::as_str)));
         let wanted = Vec::from_iter(named.iter().copied().chain(reading.group.as_deref()));
         let (table, sources) = read_joined(files, reading, &wanted)?;
         let markers = reading.unlabelled.iter().flatten();
@@ -97,7 +114,8 @@ impl Corpus {
             table.column(name).ok_or_else(|| bad_input!("{file}: `{name}` is empty. Name another column"))
         };
         let used: Vec<usize> = named.iter().map(|name| column(name)).collect::<Result<_>>()?;
-        let group = reading.group.as_deref().map(column).transpose()?;
+        let (text_places, other_places) = used.split_at(text_names.len());
+        let group_column = reading.group.as_deref().map(column).transpose()?;
         if let Some(twice) = (1..used.len()).find(|&last| used[..last].contains(&used[last])) {
             return Err(bad_input!(
                 "{file}: the column `{}` is given twice. Name two different ones",
@@ -115,7 +133,7 @@ impl Corpus {
             .rows
             .iter()
             .filter(|_| !has_rewrites)
-            .map(|row| used[1..].iter().map(|&at| &*row.cells[at]).collect());
+            .map(|row| other_places.iter().map(|&at| &*row.cells[at]).collect());
         let cells = LabelCells::read(rest, &Vec::from_iter(label_cells), &reading.labels, is_marker)
             .map_err(|(row, cause)| placed(row, &cause))?;
         let task = cells.task;
@@ -128,7 +146,7 @@ impl Corpus {
             Some(names) => StatedNames::given(names)?,
             None if has_rewrites => StatedNames::default(),
             None if cells.are_positions && rest.len() > 1 => StatedNames::of_columns(&Vec::from_iter(
-                used[1..].iter().map(|&at| table.columns[at].clone()),
+                other_places.iter().map(|&at| table.columns[at].clone()),
             )),
             None => StatedNames::read(files, &rest[0])?,
         };
@@ -138,10 +156,12 @@ impl Corpus {
         let mut group_values = Vec::new();
         let mut example_files = Vec::new();
         for (index, (row, &source)) in table.rows.iter().zip(&sources).enumerate() {
-            let [left, right] = [0, 1].map(|at| clean(&row.cells[used[at]]));
+            let [left, right] = [text_places[0], other_places[0]].map(|at| clean(&row.cells[at]));
+            let second_text = text_places.get(1).map(|&at| clean(&row.cells[at]));
             let rewrite = has_rewrites.then_some(examples.len() / 2);
             let example = |text, label| Example {
                 text,
+                second_text: second_text.clone(),
                 labels: Labels::one(label),
                 group: 0,
                 rewrite,
@@ -149,6 +169,7 @@ impl Corpus {
                 extra: others(&row.cells),
             };
             if left.is_empty()
+                || second_text.as_deref() == Some("")
                 || if has_rewrites {
                     right.is_empty()
                 } else {
@@ -171,7 +192,8 @@ impl Corpus {
                 examples.extend([example(left, 1), example(right, 0)]);
             }
             example_files.resize(examples.len(), source);
-            group_values.resize(examples.len(), group.map(|i| clean(&row.cells[i])).unwrap_or_default());
+            group_values
+                .resize(examples.len(), group_column.map(|i| clean(&row.cells[i])).unwrap_or_default());
         }
 
         let hint = if reading.limit.is_some() { ", or raise `limit`" } else { "" };
@@ -229,7 +251,9 @@ impl Corpus {
             let otherwise = "If it is a class of its own, set `keep_labels: true` or give --keep-labels";
             return refuse(class, &format!("which {cause}. {otherwise}"));
         }
-        assign_groups(&mut examples, &group_values);
+        let roles = example_files.iter().map(|&source| files[source].role);
+        let loose_pairs = assign_groups(&mut examples, &group_values, roles);
+        let text_columns = (!has_rewrites).then(|| text_columns.clone());
         Ok(Corpus {
             task,
             classes,
@@ -237,6 +261,8 @@ impl Corpus {
             examples,
             extra_columns: others(&table.columns),
             row_counts,
+            text_columns,
+            loose_pairs,
         })
     }
 
@@ -244,7 +270,7 @@ impl Corpus {
     pub fn digest(&self) -> String {
         let mut hasher = blake3::Hasher::new();
         for example in &self.examples {
-            for part in [&example.text, &example.labels.names(&self.classes)] {
+            for part in [&example.text_or_pair().identity(), &example.labels.names(&self.classes)] {
                 hasher.update(&(part.len() as u64).to_le_bytes()).update(part.as_bytes());
             }
         }
@@ -265,26 +291,28 @@ impl Corpus {
         })
     }
 
+    pub fn has_pairs(&self) -> bool {
+        self.text_columns.as_ref().and_then(TextColumns::pair).is_some()
+    }
+
     pub fn groups(&self) -> usize {
         self.examples.iter().map(|example| example.group + 1).max().unwrap_or(0)
     }
 }
 
-/// Examples that are twins, or share a rewrite or a value of the `group` column, get one group.
-fn assign_groups(examples: &mut [Example], values: &[String]) {
-    #[derive(PartialEq, Eq, Hash)]
-    enum Tie<'a> {
-        Text(String),
-        Rewrite(usize),
-        Value(&'a str),
-    }
-    let groups = components(examples.iter().zip(values).map(|(example, value)| {
-        let value = (!value.is_empty()).then_some(Tie::Value(value));
-        [Some(Tie::Text(twin_key(&example.text))), example.rewrite.map(Tie::Rewrite), value]
-            .into_iter()
-            .flatten()
-    }));
-    for (example, group) in examples.iter_mut().zip(groups) {
-        example.group = group;
-    }
+/// `values` are the examples' cells of the `group` column, and `roles` those of their files. It gives the loose pairs.
+fn assign_groups(
+    examples: &mut [Example],
+    values: &[String],
+    roles: impl Iterator<Item = Option<Role>>,
+) -> usize {
+    let members = examples.iter().zip(values).zip(roles).map(|((example, value), part)| Member {
+        text: Some(example.text_or_pair()),
+        rewrite: example.rewrite,
+        value: Some(value.as_str()).filter(|value| !value.is_empty()),
+        part,
+    });
+    let Groups { numbers, loose_pairs } = group(&Vec::from_iter(members));
+    examples.iter_mut().zip(numbers).for_each(|(example, number)| example.group = number);
+    loose_pairs
 }

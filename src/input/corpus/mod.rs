@@ -1,6 +1,6 @@
 //! From a user's file to labelled, grouped examples, their folds, and what gives their labels away.
 //!
-//! `files` joins the files, `examples` cleans the texts and groups them with their `twins`, and `classes` reads the
+//! `files` joins the files, `examples` cleans the texts, and `groups` puts them with their `twins`. `classes` reads the
 //! labels, of which `doubtful` refuses some. `split` or `stable` deals the groups into folds and roles, and
 //! `audit` and `cue` look for shortcuts. `slices` divides the texts by their columns.
 
@@ -10,6 +10,8 @@ mod cue;
 mod doubtful;
 mod examples;
 mod files;
+mod groups;
+mod pair_warnings;
 pub mod slices;
 mod split;
 mod stable;
@@ -23,7 +25,8 @@ pub use classes::without_point;
 pub use cue::{Cue, cross_validated, cue_hits, threshold_rule};
 pub use examples::{Columns, Corpus, CorpusSettings, Example};
 pub use files::{CorpusFile, FILE_COLUMN, ROLE_COLUMN, short_names};
+pub use groups::{Member, group};
 pub use split::{roles, test_folds};
 pub use stable::GroupSeeds;
-pub use twins::twin_key;
-pub use unlabelled::unlabelled_texts;
+pub use twins::{KnownSides, twin_key, twins_identity};
+pub use unlabelled::{UnlabelledText, unlabelled_texts};

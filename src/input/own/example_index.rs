@@ -20,6 +20,7 @@ pub struct Entry<'a> {
     pub is_ood: bool,
     pub label: Option<String>,
     pub text: Option<String>,
+    pub second_text: Option<String>,
     pub group: Option<String>,
     pub corpus: Option<String>,
 }
@@ -58,16 +59,31 @@ impl<'a> ExampleIndex<'a> {
         );
         let is_ood = role == Role::Ood;
         let row = record.number;
-        let known =
-            slot.or_insert(Entry { file, row, is_ood, label: None, text: None, group: None, corpus: None });
+        let known = slot.or_insert(Entry {
+            file,
+            row,
+            is_ood,
+            label: None,
+            text: None,
+            second_text: None,
+            group: None,
+            corpus: None,
+        });
         require!(
             known.is_ood == is_ood,
             "the id `{id}` is `ood` in one fold only. Give each text its own id"
         );
-        let Entry { label, text, group, corpus, .. } = known;
-        for (name, kept) in [("label", label), ("text", text), ("group", group), ("corpus", corpus)] {
+        let Entry { label, text, second_text, group, corpus, .. } = known;
+        for (name, kept) in [
+            ("label", label),
+            ("text", text),
+            ("second_text", second_text),
+            ("group", group),
+            ("corpus", corpus),
+        ] {
             let Some(cell) = record.cell(name).filter(|_| !is_ood || name != "label") else { continue };
-            let cell = if name == "text" { clean(cell) } else { without_point(clean(cell)) };
+            let cell =
+                if matches!(name, "text" | "second_text") { clean(cell) } else { without_point(clean(cell)) };
             let kept = kept.get_or_insert_with(|| cell.clone());
             require!(
                 *kept == cell || loose(kept) == loose(&cell),

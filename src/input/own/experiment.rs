@@ -14,14 +14,13 @@ use super::vector;
 use crate::artifacts::tables::Predicted;
 use crate::artifacts::tables::{ExampleRow, LatentRow, PredictionRow, SampleRow, Vector};
 use crate::artifacts::{FoldId, Role, TextId};
-use crate::input::corpus::twin_key;
+use crate::input::corpus::{Member, group};
 use crate::input::label_cells::{LabelCells, LabelSettings};
 use crate::input::table::Format;
 use crate::maths::stats::Labels;
 use crate::maths::task::TaskType;
-
-use crate::support::components::components;
 use crate::support::error::{bad_input, require, suggest};
+use crate::support::text_or_pair::TextOrPair;
 
 /// Each has a file open while the latents are dealt out.
 pub const MOST_FOLDS: usize = 100;
@@ -268,18 +267,21 @@ impl<'a> Experiment<'a> {
     }
 }
 
-/// Texts that have the same `group` or twin `text`s are in one group.
+/// The texts are grouped as a corpus's are.
 fn examples(
     example_index: &ExampleIndex,
     order: &[usize],
     cells: &LabelCells,
     classes: &Classes,
 ) -> Result<Vec<(ExampleRow, String)>> {
-    let groups = components(order.iter().map(|&entry| {
-        let known = &example_index.entries[entry];
-        let ties = [("group", known.group.clone()), ("text", known.text.as_deref().map(twin_key))];
-        ties.into_iter().filter(|(_, value)| value.is_some())
-    }));
+    let members = order.iter().map(|&entry| &example_index.entries[entry]).map(|known| Member {
+        text: known.text.as_deref().map(|text| TextOrPair::new(text, &known.second_text)),
+        rewrite: None,
+        value: known.group.as_deref(),
+        part: known.is_ood,
+    });
+    let groups = group(&Vec::from_iter(members)).numbers;
+    let has_pairs = example_index.entries.values().any(|known| known.second_text.is_some());
     let example = |(id, &entry): (usize, &usize)| {
         let known = &example_index.entries[entry];
         let source_id = example_index.id(entry);
@@ -287,6 +289,12 @@ fn examples(
         require!(
             known.is_ood || cells.rows[entry].is_some(),
             "{}: the id `{source_id}` has no `label`. Give it its true class",
+            place()
+        );
+        require!(
+            !has_pairs || known.text.is_some() == known.second_text.is_some(),
+            "{}: the id `{source_id}` has only one of `text` and `second_text`. Give a pair both, or rename `second_text` \
+             if the texts are no pairs",
             place()
         );
         let position = |label: &String| {
@@ -315,6 +323,7 @@ fn examples(
             group: groups[id],
             pair: None,
             source_row: known.row,
+            second_text: known.second_text.clone(),
         };
         if let Some(labels) = labels {
             row.set_labels(cells.task, &labels, &classes.names);

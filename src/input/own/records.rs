@@ -16,8 +16,8 @@ use crate::input::table::{self, Format, Table};
 use crate::input::text::loose;
 use crate::support::error::{bad_input, require, suggest};
 
-const CELLS: [&str; 10] =
-    ["id", "fold", "role", "label", "member", "pass", "rate", "text", "group", "corpus"];
+const CELLS: [&str; 11] =
+    ["id", "fold", "role", "label", "member", "pass", "rate", "text", "second_text", "group", "corpus"];
 /// Read whole, a file takes up to ten times its size in memory.
 const MOST_TEXT_BYTES: u64 = 128 << 20;
 

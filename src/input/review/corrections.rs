@@ -18,9 +18,10 @@ use crate::support::error::{bad_input, require, some_of};
 
 const FAULTS_SHOWN: usize = 10;
 
-/// A text, or its id where there are no texts, and its labels in the source file.
+/// An example and its labels in the source file.
 pub struct Labelled<'a> {
-    pub text: &'a str,
+    /// That of its text or pair, or its id where there are no texts.
+    pub identity: String,
     pub labels: &'a Labels,
 }
 
@@ -117,7 +118,7 @@ pub fn read_corrections(
     let [numbered_keys, keys] = [&numbers, classes].map(|names| {
         let named =
             Vec::from_iter(texts.iter().filter(|_| !names.is_empty()).map(|text| text.labels.names(names)));
-        keys(texts.iter().zip(&named).map(|(text, labels)| (text.text, labels.as_str())))
+        keys(texts.iter().zip(&named).map(|(text, labels)| (text.identity.as_str(), labels.as_str())))
     });
     let mut by_text: HashMap<&str, Vec<usize>> = HashMap::new();
     keys.iter().enumerate().for_each(|(id, key)| by_text.entry(of_text(key)).or_default().push(id));

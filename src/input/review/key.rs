@@ -11,8 +11,8 @@ pub fn of_text(key: &str) -> &str {
     key.split('-').next().unwrap_or(key)
 }
 
-/// From each text, or its id where there are no texts, and its label in the source file. A key has a hash of
-/// each, and numbers the rows that repeat both.
+/// From the identity of each text or pair, or its id where there are no texts, and its label in the source file. A
+/// key has a hash of each, and numbers the rows that repeat both.
 pub fn keys<'a>(rows: impl Iterator<Item = (&'a str, &'a str)>) -> Vec<String> {
     let mut seen: HashMap<String, usize> = HashMap::new();
     let key = |(text, label): (&str, &str)| {

@@ -5,16 +5,20 @@ use rust_xlsxwriter::{DataValidation, DocProperties, ExcelDateTime, Format, Form
 
 use super::{CORRECTED, KEY, LABEL};
 use crate::maths::task::TaskType;
+use crate::support::text_or_pair::TextOrPair;
 
 pub const SHEET_FILE: &str = "label_review.xlsx";
 /// Excel's limits are 32,767 UTF-16 units in a cell, and 1,048,576 rows.
 const MOST_CHARACTERS: usize = 16_000;
 const MOST_ROWS: usize = 1_000_000;
+/// Only a sheet of pairs has this column.
+const SECOND_TEXT: &str = "second_text";
 /// Each column's name and width, in the order of [`SheetRow::cells`].
-const COLUMNS: [(&str, u16); 10] = [
+const COLUMNS: [(&str, u16); 11] = [
     ("rank", 8),
     ("flagged", 10),
     ("text", 70),
+    (SECOND_TEXT, 70),
     (LABEL, 24),
     ("suggested", 24),
     (CORRECTED, 24),
@@ -37,7 +41,7 @@ pub struct SheetRow<'a> {
     /// None for a text that has a correction, and was not checked in this run.
     pub rank: Option<usize>,
     pub is_flagged: bool,
-    pub text: &'a str,
+    pub text: TextOrPair<'a>,
     /// As the source file has it.
     pub label: &'a str,
     pub suggested: &'a str,
@@ -61,7 +65,8 @@ impl SheetRow<'_> {
         [
             self.rank.map_or(Cell::Text(""), Cell::Number),
             Cell::Text(if self.is_flagged { "yes" } else { "no" }),
-            Cell::Text(self.text),
+            Cell::Text(self.text.first),
+            Cell::Text(self.text.second.unwrap_or_default()),
             Cell::Text(self.label),
             Cell::Text(self.suggested),
             Cell::Text(self.corrected),
@@ -83,12 +88,16 @@ pub fn sheet(rows: &[SheetRow], task: TaskType, classes: &[String]) -> Result<Ve
     book.set_properties(&DocProperties::new().set_creation_datetime(&ExcelDateTime::from_ymd(2000, 1, 1)?));
 
     let review = book.add_worksheet().set_name("review")?;
+    let has_pairs = rows.iter().any(|row| row.text.second.is_some());
+    let columns = Vec::from_iter(
+        COLUMNS.into_iter().enumerate().filter(|(_, (name, _))| has_pairs || *name != SECOND_TEXT),
+    );
     let rows = Vec::from_iter(rows.iter().take(MOST_ROWS).map(SheetRow::cells));
     let last_line = rows.len().max(1) as u32;
-    for (column, (name, width)) in (0..).zip(COLUMNS) {
+    for (column, &(index, (name, width))) in (0..).zip(&columns) {
         review.write_string_with_format(0, column, name, &Format::new().set_bold())?;
         review.set_column_width(column, width)?;
-        let cells = rows.iter().map(|row| &row[usize::from(column)]);
+        let cells = rows.iter().map(|row| &row[index]);
         let format = if name == CORRECTED { &to_fill } else { &text };
         for (line, cell) in (1..).zip(cells.clone()) {
             match *cell {
@@ -112,7 +121,7 @@ pub fn sheet(rows: &[SheetRow], task: TaskType, classes: &[String]) -> Result<Ve
             review.set_column_hidden(column)?;
         }
     }
-    review.set_freeze_panes(1, 0)?.autofilter(0, 0, last_line, COLUMNS.len() as u16 - 1)?;
+    review.set_freeze_panes(1, 0)?.autofilter(0, 0, last_line, columns.len() as u16 - 1)?;
 
     let help = book.add_worksheet().set_name("help")?.set_column_width(0, 120)?;
     help.write_column(

@@ -91,6 +91,9 @@ metrics! {
     Texts: "texts", "Texts", Neither, Decimal;
     AccuracyWithLeaks: "accuracy_with_leaks", "Accuracy with leaks", Higher, Percent;
     AccuracyWithoutLeaks: "accuracy_without_leaks", "Accuracy without leaks", Higher, Percent;
+    PairsWithSharedText: "pairs_with_shared_text", "Test pairs with a shared text", Lower, Decimal;
+    AccuracyWithSharedText: "accuracy_with_shared_text", "Accuracy with a shared text", Higher, Percent;
+    AccuracyWithoutSharedText: "accuracy_without_shared_text", "Accuracy without a shared text", Higher, Percent;
     TestLabelsChanged: "test_labels_changed", "Test labels changed", Neither, Decimal;
     AccuracyOnSourceLabels: "accuracy_on_source_labels", "Accuracy on the source's labels", Higher, Percent;
 

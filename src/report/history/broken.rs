@@ -58,7 +58,7 @@ impl Broken {
                 }
                 fixed += usize::from(text.is_right_only_in(1));
                 if text.is_right_only_in(0) {
-                    let quote = if may_quote { quoted(&after.text) } else { String::new() };
+                    let quote = if may_quote { quoted(after.text_or_pair()) } else { String::new() };
                     texts.push(line(
                         &places[after.id],
                         [

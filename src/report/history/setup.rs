@@ -113,8 +113,14 @@ fn labels(run: &Run, stage: &str) -> Result<Option<HashMap<String, Option<String
     let parts = run.parts(ExampleRow::NAME);
     let Some(part) = parts.iter().find(|part| part.name() == stage) else { return Ok(None) };
     let ids = tables::named_column(&part.path, Examples::SOURCE_ID)?;
-    let entry = |ExampleRow { id, text, label, .. }| {
-        (ids.get(id.0).filter(|_| text.is_empty()).cloned().unwrap_or(text), label)
+    let entry = |row: ExampleRow| {
+        (
+            ids.get(row.id.0)
+                .filter(|_| row.text.is_empty())
+                .cloned()
+                .unwrap_or(row.text_or_pair().identity()),
+            row.label,
+        )
     };
     tables::stream_file(&part.path, None)?.map(|row| row.map(entry)).collect::<Result<_>>().map(Some)
 }

@@ -11,6 +11,7 @@ use crate::maths::stats::Labels;
 use crate::maths::stats::{Answer, PairedText};
 use crate::support::components::components;
 use crate::support::error::some_of;
+use crate::support::text_or_pair::TextOrPair;
 
 /// A text that one run got right and the other wrong.
 #[derive(Serialize)]
@@ -18,6 +19,8 @@ pub struct ChangedText {
     pub classifier: String,
     /// The user's id stands in where a run has no texts.
     pub text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub second_text: Option<String>,
     pub label: String,
     /// What the earlier run predicted.
     pub a: String,
@@ -58,12 +61,13 @@ impl<'a> Shared<'a> {
         let [a, b] = sides;
         let every = || a.texts.iter().chain(&b.texts);
         let by_id = every().any(|text| text.text.is_empty()) && every().all(|text| text.source_id.is_some());
-        let content =
-            |text: &'a TestText| if by_id { text.source_id.as_deref() } else { Some(text.text.as_str()) };
-        let content = |text| content(text).filter(|content| !content.is_empty());
+        let content = |text: &'a TestText| {
+            if by_id { text.source_id.as_deref().map(TextOrPair::from) } else { Some(text.text_or_pair()) }
+        };
+        let content = |text| content(text).filter(|content| !content.first.is_empty());
 
         let labelled = |text: &TestText| BTreeSet::from_iter(text.label_names.iter().map(|name| loose(name)));
-        let mut waiting: HashMap<(&str, BTreeSet<String>), VecDeque<&TestText>> = HashMap::new();
+        let mut waiting: HashMap<(TextOrPair, BTreeSet<String>), VecDeque<&TestText>> = HashMap::new();
         for text in &a.texts {
             content(text)
                 .into_iter()
@@ -77,7 +81,7 @@ impl<'a> Shared<'a> {
                 None => unmatched.extend(content(text)),
             }
         }
-        let left: HashSet<&str> =
+        let left: HashSet<TextOrPair> =
             waiting.iter().filter(|(_, left)| !left.is_empty()).map(|(key, _)| key.0).collect();
         let relabelled = unmatched.iter().filter(|content| left.contains(*content)).count();
 
@@ -150,6 +154,7 @@ impl<'a> Shared<'a> {
         pairs.filter(move |(_, text)| text.is_right_only_in(side)).map(|([a, b], _)| ChangedText {
             classifier: self.sides[1].name.clone(),
             text: if b.text.is_empty() { b.source_id.clone().unwrap_or_default() } else { b.text.clone() },
+            second_text: b.second_text.clone(),
             label: b.label.clone(),
             a: a.predicted.clone(),
             b: b.predicted.clone(),

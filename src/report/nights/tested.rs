@@ -14,12 +14,14 @@ use crate::maths::stats::Labels;
 use crate::maths::stats::unit_ranks;
 use crate::maths::task::TaskType;
 use crate::support::error::bad_input;
+use crate::support::text_or_pair::TextOrPair;
 
 pub struct TestText {
     pub id: TextId,
     pub fold: FoldId,
     /// Empty in a user's tables that have no texts.
     pub text: String,
+    pub second_text: Option<String>,
     /// The id that the user's file gives it, if any.
     pub source_id: Option<String>,
     pub group: usize,
@@ -29,6 +31,12 @@ pub struct TestText {
     pub label_names: Vec<String>,
     pub predicted_names: Vec<String>,
     pub log_loss: f64,
+}
+
+impl TestText {
+    pub fn text_or_pair(&self) -> TextOrPair<'_> {
+        TextOrPair::new(&self.text, &self.second_text)
+    }
 }
 
 /// One classifier of a run, over all its folds. A run has several if a `matrix` or a second stage makes them.
@@ -116,6 +124,7 @@ impl<'a> Tested<'a> {
                     id,
                     fold,
                     text: example.text.clone(),
+                    second_text: example.second_text.clone(),
                     source_id: source_ids.get(id.0).cloned(),
                     group: example.group,
                     label: example.label.clone().unwrap_or_default(),

@@ -27,7 +27,8 @@ use crate::support::files;
 pub struct Fitted {
     pub bundle: Bundle,
     pub texts: Judged,
-    pub sentences: Judged,
+    /// None for a bundle of pairs, which judges no prose.
+    pub sentences: Option<Judged>,
 }
 
 impl BundleStage {
@@ -44,8 +45,10 @@ impl BundleStage {
         let fold = &material.fold;
         let mut examples: Vec<ExampleRow> = task.one::<Examples>()?.rows()?.collect::<Result<_>>()?;
         examples.retain(|row| fold.roles[row.id] != Role::Train);
+        let judges_prose = !bundle.takes_pairs();
         let mut judge = |unit| Judged::fit(&mut bundle, unit, (&examples, fold), request, self.domain_share);
-        let (texts, sentences) = (judge(Unit::Texts)?, judge(Unit::Sentences)?);
+        let (texts, sentences) =
+            (judge(Unit::Texts)?, judges_prose.then(|| judge(Unit::Sentences)).transpose()?);
         bundle.manifest.write(dir)?;
         Ok(Fitted { bundle, texts, sentences })
     }
@@ -54,7 +57,7 @@ impl BundleStage {
     fn assemble(&self, task: &Task, material: &Material, dir: &Path) -> Result<()> {
         let Material { fold, validation, labels, .. } = material;
         let is_model = |name: &&String| {
-            *name != TextTokenizer::FILE && !name.starts_with("tables/") && !KnownOutputs::is_file(name)
+            !TextTokenizer::is_file(name) && !name.starts_with("tables/") && !KnownOutputs::is_file(name)
         };
         for name in material.files.iter().filter(is_model) {
             files::link(&material.dir.join(name), &dir.join(name))?;
@@ -71,10 +74,12 @@ impl BundleStage {
         let corrected = Vec::from_iter(validation.probs.iter().map(|probs| classifier.corrected(probs)));
         let undecided = || Thresholds::undecided(&fold.classes, Reference::default(), 1.0);
         let limit = task.one::<Tokens>()?.audit()?.limit;
+        let pair_columns = task.one::<Examples>()?.audit()?.pair_columns;
         let manifest = Manifest {
             format: FORMAT,
             classes: fold.classes.clone(),
-            simplify: self.hard_classes(&fold.classes)?,
+            simplify: if pair_columns.is_some() { Vec::new() } else { self.hard_classes(&fold.classes)? },
+            pair_columns,
             max_tokens: limit.max_tokens,
             windows: limit.windows,
             latent: material.latent,
@@ -89,12 +94,13 @@ impl BundleStage {
 }
 
 impl Fitted {
+    pub fn units(&self) -> impl Iterator<Item = &Judged> {
+        [&self.texts].into_iter().chain(&self.sentences)
+    }
+
     /// The rule for whole texts, and then that for sentences, as measured on the test rows.
     pub fn rules(&self, request: &Request) -> Vec<RuleRow> {
-        [&self.texts, &self.sentences]
-            .iter()
-            .flat_map(|judged| judged.measure(request, &self.bundle.manifest))
-            .collect()
+        self.units().flat_map(|judged| judged.measure(request, &self.bundle.manifest)).collect()
     }
 
     /// The test texts of each class, with that class right wherever it is found.

@@ -13,6 +13,7 @@ use crate::deploy::prose;
 use crate::maths::rule::{HeldOut, deciding_as_many};
 use crate::maths::stats::Labels;
 use crate::stages::shared::rule::{Answers, FittedRule, Request};
+use crate::support::text_or_pair::TextOrPair;
 
 /// A text, or one of its sentences, which has the text's id, role, label and group.
 pub struct JudgedText {
@@ -47,14 +48,19 @@ impl Judged {
         request: &Request,
         domain_share: f64,
     ) -> Result<Self> {
+        let split = |example: &ExampleRow| {
+            if unit == Unit::Sentences { prose::sentences(&example.text) } else { Vec::new() }
+        };
+        let sentences = Vec::from_iter(examples.iter().map(split));
         let mut sources = Vec::new();
         let mut texts = Vec::new();
-        for example in examples {
-            texts.extend(if unit == Unit::Texts {
-                vec![example.text.clone()]
-            } else {
-                prose::sentences(&example.text)
-            });
+        for (example, sentences) in examples.iter().zip(&sentences) {
+            match unit {
+                Unit::Texts => texts.push(example.text_or_pair()),
+                Unit::Sentences => {
+                    texts.extend(sentences.iter().map(|sentence| TextOrPair::from(sentence.as_str())))
+                }
+            }
             sources.resize(texts.len(), example);
         }
         let row = |(&ExampleRow { id, group, .. }, judgement): (&ExampleRow, Judgement)| JudgedText {

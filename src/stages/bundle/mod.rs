@@ -117,6 +117,10 @@ impl Stage for BundleStage {
             "a bundle holds the single model, so add `member: [0]` to the stage's `matrix`"
         );
         self.targets().check(setup.facts.task.unwrap_or_default())?;
+        require!(
+            self.simplify.is_none() || !setup.facts.has_pairs,
+            "`simplify` is for single texts, and the corpus is of pairs. Remove it"
+        );
         let share = self.domain_share;
         require!(
             0.0 < share && share <= 1.0,
@@ -169,7 +173,9 @@ impl Stage for BundleStage {
             )?;
             let Fitted { bundle, texts, sentences } = self.fit(task, &material, &request, &dir)?;
             measured.texts.stand_in_for(texts, &mut measured.bundle.manifest);
-            measured.sentences.stand_in_for(sentences, &mut measured.bundle.manifest);
+            if let Some((own, sentences)) = measured.sentences.as_mut().zip(sentences) {
+                own.stand_in_for(sentences, &mut measured.bundle.manifest);
+            }
             rows = role_counts(&material.fold);
             shipped = Some(bundle);
             task.note("The bundle holds the final model, which learnt from the test rows too. Its figures are those of a fold's model.");
@@ -202,7 +208,7 @@ fn write_tables(
 ) -> Result<Vec<RuleRow>> {
     let mut rules = Vec::new();
     let mut thresholds = Vec::new();
-    for judged in [&measured.texts, &measured.sentences] {
+    for judged in measured.units() {
         let rows = judged.measure(request, &measured.bundle.manifest);
         let subject = MetricRow { config: rows[0].unit.clone(), ..MetricRow::blank("bundle", request.fold) };
         let tally = tally(judged.tested());
@@ -249,7 +255,7 @@ impl BundleStage {
             cost: None,
             distilled: None,
             texts: tally(measured.texts.tested()),
-            sentences: tally(measured.sentences.tested()),
+            sentences: measured.sentences.as_ref().map(|judged| tally(judged.tested())),
             by_class: measured.by_class(),
             macro_f1: measured.macro_f1(),
             fold_accuracies: Vec::new(),

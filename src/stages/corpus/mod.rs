@@ -14,6 +14,7 @@ use self::paths::{CorpusPaths, Files};
 use crate::artifacts::tables::{self, ExampleRow};
 use crate::artifacts::{Ancestor, Artifact, Audit, Examples, Facts, FurtherColumns, Preview, TextId};
 use crate::engine::{Locate, Setup, Stage, Task};
+use crate::input::TextColumns;
 use crate::input::corpus::{Columns, Corpus, CorpusFile, CorpusSettings, Example, short_names};
 use crate::input::label_cells::{EmptyLabel, LabelSettings};
 use crate::input::review::{Corrections, Labelled, read_corrections};
@@ -35,8 +36,8 @@ pub struct CorpusStage {
     pub complex: Option<String>,
     /// The column of each rewrite's simple text; `simple` unless `text` is given.
     pub simple: Option<String>,
-    /// The column of texts, in a corpus of labelled texts.
-    pub text: Option<String>,
+    /// The column of texts, in a corpus of labelled texts. A list of two, such as `[premise, hypothesis]`, makes each row a pair of texts.
+    pub text: Option<TextColumns>,
     /// The column of their labels. A column of lists gives a text several labels. So does a list of columns, which hold either 0 and 1 or labels.
     pub label: Option<ColumnNames>,
     /// What parts the labels in one cell, such as `,`. It gives a text several labels.
@@ -154,8 +155,10 @@ impl CorpusStage {
     /// Gives the corpus the labels of the review sheet, if there is one.
     fn correct(&self, corpus: &mut Corpus) -> Result<Option<Corrections>> {
         let Some(path) = &self.corrections else { return Ok(None) };
-        let texts =
-            corpus.examples.iter().map(|example| Labelled { text: &example.text, labels: &example.labels });
+        let texts = corpus
+            .examples
+            .iter()
+            .map(|example| Labelled { identity: example.text_or_pair().identity(), labels: &example.labels });
         let encoding = self.corrections_encoding.clone();
         let numbers = corpus.class_numbers.as_deref().unwrap_or_default();
         let corrections = read_corrections(
@@ -200,7 +203,7 @@ impl CorpusStage {
 
 impl Stage for CorpusStage {
     const KIND: &str = "corpus";
-    const VERSION: u32 = 5;
+    const VERSION: u32 = 6;
     const PROVIDES: &[&str] = &[Examples::PORT];
 
     fn survey(&self, _: &Locate) -> Facts {
@@ -211,6 +214,7 @@ impl Stage for CorpusStage {
         let files = self.resolve(setup)?;
         corrections::resolve(setup, &mut self.corrections, self.corrections_encoding.as_ref())?;
         setup.facts.has_roles = files.iter().any(|file| file.role.is_some());
+        setup.facts.has_pairs = self.text.as_ref().and_then(TextColumns::pair).is_some();
         setup.originate(Ancestor::Corpus, self)?;
         if files.is_empty() {
             return Ok(());
@@ -240,6 +244,7 @@ impl Stage for CorpusStage {
             .filter(|_| self.unlabelled.is_none())
             .into_iter()
             .for_each(|warning| task.note(warning));
+        corpus.pair_warning().into_iter().for_each(|warning| task.note(warning));
         let row = |(id, example): (usize, &Example)| {
             let mut row = ExampleRow {
                 id: TextId(id),
@@ -251,6 +256,7 @@ impl Stage for CorpusStage {
                 group: example.group,
                 pair: example.rewrite,
                 source_row: example.row,
+                second_text: example.second_text.clone(),
             };
             row.set_labels(corpus.task, &example.labels, &corpus.classes);
             row

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::Texts;
 use super::classifiers::Tested;
 use super::failures::{Answer, repeats_outcome};
-use crate::artifacts::tables::BaselineRow;
+use crate::artifacts::tables::{BaselineRow, ExampleRow};
 use crate::artifacts::{
     Artifact, Examples, FurtherColumns, Predictions, ProbeAnswers, Role, TextId, axis_index, single_model,
 };
@@ -21,6 +21,7 @@ use crate::maths::stats::{self, Figure, PairedText, Pairs, holm, wilson};
 use crate::maths::task::TaskType;
 use crate::stages::shared::contest::FEWEST_VALIDATION_ROWS;
 use crate::support::random::Seed;
+use crate::support::text_or_pair::TextOrPair;
 
 const RESAMPLES: usize = 4000;
 /// Of a cross-validation.
@@ -29,11 +30,11 @@ const PARTS: u32 = 3;
 const BINS: usize = 20;
 
 /// One fold's rows, by id.
-struct Split {
+pub struct Split {
     fold: usize,
-    train: Vec<usize>,
+    pub train: Vec<usize>,
     validation: Vec<usize>,
-    test: Vec<usize>,
+    pub test: Vec<usize>,
 }
 
 struct Learning<'a> {
@@ -69,8 +70,8 @@ pub fn judge(
     });
     let mut rivals = vec![("commonest".to_owned(), commonest)];
     let can_learn = splits.iter().all(|split| !split.train.is_empty());
-    let wordings = corpus.column_named("text")?.unwrap_or_default();
-    if can_learn && wordings.iter().all(|text| !text.is_empty()) {
+    let examples: Vec<ExampleRow> = corpus.rows()?.collect::<Result<_>>()?;
+    if can_learn && examples.iter().all(|row| !row.text.is_empty()) {
         let length = |id: usize| texts.all[id].length().unwrap_or(0);
         let by_length = learning.each_fold(|Split { train, test, .. }| {
             let rule =
@@ -78,7 +79,9 @@ pub fn judge(
             test.iter().map(|&id| rule(length(id))).collect()
         });
         rivals.push(("length".into(), by_length));
-        rivals.push(("ngrams".into(), learning.each_fold(|split| learning.by_ngrams(&wordings, split))));
+        for (name, texts) in readings(&examples) {
+            rivals.push((name.into(), learning.each_fold(|split| learning.by_ngrams(|id| texts[id], split))));
+        }
     }
     rivals.extend(probes_answers(task, splits)?.map(|classes| ("probe".into(), classes)));
     let FurtherColumns(columns) = corpus.further_columns()?;
@@ -94,8 +97,18 @@ pub fn judge(
     Ok(compare(rivals, texts, answers, learning.classes, seed))
 }
 
+/// What the baselines on n-grams read, by their names: each text or pair whole, and each side of a pair alone.
+fn readings(examples: &[ExampleRow]) -> Vec<(&'static str, Vec<TextOrPair<'_>>)> {
+    let mut readings = vec![("ngrams", examples.iter().map(ExampleRow::text_or_pair).collect())];
+    if let Some(seconds) = examples.iter().map(|row| row.second_text.as_deref().map(Into::into)).collect() {
+        let firsts = examples.iter().map(|row| row.text.as_str().into()).collect();
+        readings.extend([("first_text", firsts), ("second_text", seconds)]);
+    }
+    readings
+}
+
 /// A fold trains on the rows that its single model did not predict as held out.
-fn splits(task: &Task, tested: &Tested, rows: usize) -> Result<Vec<Split>> {
+pub fn splits(task: &Task, tested: &Tested, rows: usize) -> Result<Vec<Split>> {
     let predictions = task.all::<Predictions>()?;
     let mut splits = Vec::new();
     for (&fold, test) in tested {
@@ -140,11 +153,15 @@ impl Learning<'_> {
             .unwrap_or_default()
     }
 
-    fn by_ngrams(&self, cells: &[String], Split { train, validation, test, .. }: &Split) -> Vec<Labels> {
+    fn by_ngrams<'t>(
+        &self,
+        text: impl Fn(usize) -> TextOrPair<'t>,
+        Split { train, validation, test, .. }: &Split,
+    ) -> Vec<Labels> {
         let predict = |train: &[usize], ids: &[usize]| {
-            let rows = Vec::from_iter(train.iter().map(|&id| (cells[id].as_str(), &self.labels[id])));
+            let rows = Vec::from_iter(train.iter().map(|&id| (text(id), &self.labels[id])));
             let model = Ngrams::fit(&rows, self.classes, self.seed);
-            Vec::from_iter(ids.iter().map(|&id| self.task.probabilities(&model.margins(&cells[id]))))
+            Vec::from_iter(ids.iter().map(|&id| self.task.probabilities(&model.margins(text(id)))))
         };
         let mut held_out = validation.clone();
         let mut probs = predict(train, &[&test[..], validation].concat());
@@ -184,7 +201,7 @@ impl Learning<'_> {
                 };
                 self.by_value(|id| cells[id].trim().parse().ok().map(bin), split)
             }
-            None if 2 * distinct > filled.len() => self.by_ngrams(cells, split),
+            None if 2 * distinct > filled.len() => self.by_ngrams(|id| cells[id].as_str().into(), split),
             _ => self.by_value(|id| cells[id].trim(), split),
         }
     }

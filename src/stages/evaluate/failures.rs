@@ -47,7 +47,7 @@ pub struct Failures<'a> {
     classes: &'a [String],
     texts: &'a Texts,
     answers: &'a [Answer],
-    outcomes: Vec<Outcome>,
+    pub outcomes: Vec<Outcome>,
 }
 
 impl<'a> Failures<'a> {
@@ -192,10 +192,12 @@ impl<'a> Failures<'a> {
         if marks.is_empty() {
             return Ok(Vec::new());
         }
-        let texts = corpus.column_named("text")?.unwrap_or_default();
+        let texts = corpus.rows()?.collect::<Result<Vec<_>>>()?;
         let accuracy = |holds_any: bool| {
             let own = self.answers.iter().zip(&self.outcomes);
-            let own = own.filter(|(answer, _)| texts[answer.id].contains(&marks[..]) == holds_any);
+            let own = own.filter(|(answer, _)| {
+                texts[answer.id].text_or_pair().sides().any(|side| side.contains(&marks[..])) == holds_any
+            });
             let share = Share::of(&Vec::from_iter(own.map(|(_, outcome)| *outcome)));
             share
                 .map(|share| share.value())

@@ -6,6 +6,7 @@ mod domains;
 mod failures;
 mod free;
 mod scores;
+mod shared_texts;
 
 use anyhow::Result;
 use indexmap::IndexSet;
@@ -26,6 +27,7 @@ use crate::maths::uncertainty::SOFTMAX;
 use crate::stages::shared::check_count;
 use crate::support::error::require;
 use crate::support::random::{SEED, Seed};
+use crate::support::text_or_pair::TextOrPair;
 
 /// Measures the classifier and every score on the test rows, for each fold and for the folds pooled, and the classifier
 /// by class, by slice and against baselines, which include any `probe` that it reads. With more than two classes it
@@ -83,12 +85,13 @@ impl Texts {
         let mut texts = Self { task: task.one::<Examples>()?.task()?, ..Self::default() };
         let outside = task.optional::<OodTexts>()?.map(|ood| ood.rows()).transpose()?;
         for row in task.one::<Examples>()?.rows()?.chain(outside.into_iter().flatten()) {
-            let ExampleRow { corpus, text, label_indices, group, .. } = row?;
+            let ExampleRow { corpus, text, second_text, label_indices, group, .. } = row?;
             texts.all.push(Text {
                 group: group as u32,
                 domain: label_indices.is_none().then(|| texts.domains.insert_full(corpus).0),
                 labels: label_indices,
-                cues: (!text.is_empty()).then(|| Cue::ALL.map(|cue| cue.measure(&text))),
+                cues: (!text.is_empty())
+                    .then(|| Cue::ALL.map(|cue| cue.measure(TextOrPair::new(&text, &second_text)))),
             });
         }
         Ok(texts)
@@ -140,7 +143,9 @@ impl Stage for Evaluate {
         let classes = task.one::<Examples>()?.classes()?;
         let mut metrics = MetricWriter::new(task.dir);
         let (tested, answers) = classifiers::judge(task, &classes, &texts, self.ece_bins, &mut metrics)?;
-        Failures::new(task, &classes, &texts, &answers).write(self.slices.as_deref(), &mut metrics)?;
+        let failures = Failures::new(task, &classes, &texts, &answers);
+        failures.write(self.slices.as_deref(), &mut metrics)?;
+        shared_texts::judge(task, &tested, &failures.outcomes, &mut metrics)?;
         tables::write(task.dir, baselines::judge(task, &texts, &tested, &answers, Seed::new(self.seed))?)?;
         classifiers::judge_cues(&texts, &tested, &mut metrics)?;
         domains::judge_length(&texts, &tested, &mut metrics)?;

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::artifacts::{Ancestor, Artifact, Facts, Fold, TOKENIZER_REFUSAL};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::checkpoint::{
-    Checkpoint, Config, Head, ModelFiles, ModelLocation, TextTokenizer, classifier_labels,
+    Checkpoint, Config, Head, ModelFiles, ModelLocation, PairReading, TextTokenizer, classifier_labels,
 };
 use crate::model::encoder::CLASSIFIER_BIAS;
 use crate::model::{Classifier, ModelFormat};
@@ -115,7 +115,7 @@ fn folder_of(model: &Path) -> &Path {
 
 impl Stage for Import {
     const KIND: &str = "import";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const PROVIDES: &[&str] = &[Classifier::PORT, TextTokenizer::PORT];
     const YIELDS: &[&str] = &[TextTokenizer::PORT];
     const SHAPES_MODEL: bool = true;
@@ -131,6 +131,7 @@ impl Stage for Import {
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         setup.environment.classes_numbered_from_zero =
             setup.facts.labels_are_positions && self.labels.is_none();
+        setup.environment.text_pairs = setup.facts.has_pairs;
         match (self.path.clone(), self.name.clone()) {
             (Some(pattern), None) => self.prepare_path(setup, &pattern),
             (None, Some(name)) => self.prepare_named(setup, name),
@@ -157,6 +158,8 @@ impl Stage for Import {
                 self.name.clone().unwrap_or(path.display().to_string()),
                 classes.len()
             );
+            let config =
+                Config { pairs: task.environment().text_pairs.then_some(PairReading::Jointly), ..config };
             (ModelFormat::Encoder { config, frozen: None }, published)
         } else {
             self.copy_graph(task, &path)?

@@ -8,7 +8,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::tables::{PredictionRow, Table};
+use crate::artifacts::tables::{ExampleRow, PredictionRow, Table};
 use crate::artifacts::{
     Ancestor, BundleFolder, Calibration, Comparisons, Evaluation, Examples, LabelIssues, Latents,
     NearDuplicates, Predictions, Role, Rows, Shortcuts, Standings, TextId, Tokens, TrainedMember,
@@ -153,10 +153,14 @@ impl Report {
         places: &[String],
         wanted: impl Iterator<Item = TextId>,
     ) -> Result<HashMap<TextId, Source>> {
-        let texts = corpus.column_named("text")?.filter(|_| self.errors > 0).unwrap_or_default();
-        let source = |id: TextId| Source {
-            text: texts.get(id.0).cloned().unwrap_or_default(),
-            place: places[id.0].clone(),
+        let rows: Vec<ExampleRow> = corpus.rows()?.collect::<Result<_>>()?;
+        let source = |id: TextId| {
+            let quoted = rows.get(id.0).filter(|_| self.errors > 0);
+            Source {
+                text: quoted.map(|row| row.text.clone()).unwrap_or_default(),
+                second_text: quoted.and_then(|row| row.second_text.clone()),
+                place: places[id.0].clone(),
+            }
         };
         Ok(wanted.map(|id| (id, source(id))).collect())
     }

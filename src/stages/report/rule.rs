@@ -74,7 +74,7 @@ fn fit(task: &Task, targets: &Targets) -> Result<Rules> {
         None => {
             draw_calibration(
                 &mut rows,
-                &GroupSeeds::of(&corpus.texts_or_ids()?, &groups, Seed::new(SEED)),
+                &GroupSeeds::of(&corpus.identities()?, &groups, Seed::new(SEED)),
                 &groups,
             );
             "The tables have no calibration rows, so a seeded half of the test rows sets it, and the rest measure it.".into()

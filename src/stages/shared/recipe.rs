@@ -216,9 +216,10 @@ impl Recipe {
         let texts = task.one::<Tokens>()?.texts(|_| true)?;
         let (mut rows, validation) = self.rows(fold, member, seed.named("rows"))?;
         leave_out_held_out_tokens(task, fold, &texts, &mut rows)?;
+        let config = checkpoint.config.for_texts(&texts);
         let mut class_weights = self.class_weights.of(task, fold, &rows);
         let job = TrainingJob {
-            config: &checkpoint.config,
+            config: &config,
             texts: &texts,
             objective: Objective::Classes {
                 task: fold.task,
@@ -238,7 +239,7 @@ impl Recipe {
 
         if fold.task.has_thresholds() {
             let runner = Runner {
-                config: &checkpoint.config,
+                config: &config,
                 frozen: frozen.as_ref(),
                 device: task.device,
                 piece_tokens: settings.piece_tokens,
@@ -252,10 +253,7 @@ impl Recipe {
             class_weights = thresholds::on_validation(task, fold, &job.validation, &logits);
             add_to_biases(&mut trained.parameters, class_weights.as_deref());
         }
-        let form = ModelFormat::Encoder {
-            config: checkpoint.config.clone(),
-            frozen: frozen_input.map(|input| input.digest.clone()),
-        };
+        let form = ModelFormat::Encoder { config, frozen: frozen_input.map(|input| input.digest.clone()) };
         Ok((trained, form, HeadMeaning { task: fold.task, class_weights }))
     }
 }

@@ -7,9 +7,10 @@ use anyhow::Result;
 use super::Split;
 use crate::artifacts::{Fold, Role};
 use crate::engine::Task;
-use crate::input::corpus::{GroupSeeds, roles, twin_key};
+use crate::input::corpus::{GroupSeeds, KnownSides, roles, twins_identity};
 use crate::support::error::some_of;
 use crate::support::random::Seed;
+use crate::support::text_or_pair::TextOrPair;
 
 impl Split {
     /// Draws from the training rows each held-out role that has a share, and no rows of its own.
@@ -58,17 +59,29 @@ impl Split {
 }
 
 /// What makes the test rows too easy, or impossible.
-pub fn test_warnings(split: &Fold, texts: &[String]) -> Vec<String> {
+pub fn test_warnings(split: &Fold, texts: &[TextOrPair]) -> Vec<String> {
     let in_role = |role: Role| (0..texts.len()).filter(move |&id| split.roles[id] == role);
-    let seen: HashSet<String> =
-        (0..texts.len()).filter(|&id| split.roles[id] != Role::Test).map(|id| twin_key(&texts[id])).collect();
+    let seen: HashSet<String> = (0..texts.len())
+        .filter(|&id| split.roles[id] != Role::Test)
+        .map(|id| twins_identity(texts[id]))
+        .collect();
     let tested = in_role(Role::Test).count();
-    let repeated = in_role(Role::Test).filter(|&id| seen.contains(&twin_key(&texts[id]))).count();
+    let repeated = in_role(Role::Test).filter(|&id| seen.contains(&twins_identity(texts[id]))).count();
     let mut warnings = Vec::new();
     if repeated > 0 {
         warnings.push(format!(
             "{repeated} of {tested} test texts also stand among the training, validation or calibration rows. \
              They are still tested, so the figures are optimistic."
+        ));
+    }
+
+    let training_sides =
+        KnownSides::of(in_role(Role::Train).map(|id| texts[id]).filter(|text| text.second.is_some()));
+    let sharing = in_role(Role::Test).filter(|&id| training_sides.has_any_of(texts[id])).count();
+    if sharing > 0 {
+        warnings.push(format!(
+            "{sharing} of {tested} test pairs share a text with a training pair, so the figures may be optimistic for \
+             pairs of new texts."
         ));
     }
 

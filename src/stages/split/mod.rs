@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::artifacts::tables::{ExampleRow, FoldRow, Table};
 use crate::artifacts::{Ancestor, Artifact, Examples, Facts, Fold, FoldId, Role, TextId};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::input::corpus::{GroupSeeds, ROLE_COLUMN, roles, test_folds, twin_key};
+use crate::input::corpus::{GroupSeeds, ROLE_COLUMN, roles, test_folds, twins_identity};
 use crate::input::table::position;
 use crate::model::checkpoint::TextTokenizer;
 use crate::support::error::{bad_input, require, some_of, suggest};
@@ -28,7 +28,7 @@ pub struct Split {
     validation: Option<f64>,
     /// The share that sets the decision rule's thresholds, drawn in the same way; 0.1 unless given, or 0 for an imported model with `role_column`.
     calibration: Option<f64>,
-    /// Keep the sides of a rewrite, repeated texts and the corpus's groups together. Off, test texts leak into training.
+    /// Keep the sides of a rewrite, repeated texts, pairs that share a text and the corpus's groups together. Off, test texts leak into training.
     grouped: bool,
     /// True unless given: a group's fold and roles depend only on its own texts and the seed, so they stay as the corpus grows. If false, each fold gets an even share of each class, which suits rare classes.
     stable: Option<bool>,
@@ -114,20 +114,21 @@ impl Stage for Split {
     fn run(&self, task: &Task) -> Result<()> {
         let examples = task.one::<Examples>()?;
         let fold = task.fold()?;
-        let mut texts = Vec::new();
+        let all: Vec<ExampleRow> = examples.rows()?.collect::<Result<_>>()?;
+        let texts = Vec::from_iter(all.iter().map(ExampleRow::text_or_pair));
         let mut labels = Vec::new();
         let mut true_groups = Vec::new();
         let mut rows = Vec::new();
-        for example in examples.rows()? {
-            let example = example?;
+        for example in &all {
             labels.extend(example.labels());
-            texts.push(example.text);
             true_groups.push(example.group);
             rows.push(example.source_row);
         }
         let groups = if self.grouped { true_groups.clone() } else { (0..labels.len()).collect() };
         let seed = Seed::new(self.seed);
-        let stable = self.stable.unwrap_or(true).then(|| GroupSeeds::of(&texts, &groups, seed));
+        let stable = self.stable.unwrap_or(true).then(|| {
+            GroupSeeds::of(&Vec::from_iter(texts.iter().map(|text| text.identity())), &groups, seed)
+        });
 
         let role_column =
             self.role_column.as_deref().or(task.environment().roles_from_files.then_some(ROLE_COLUMN));
@@ -176,7 +177,8 @@ impl Stage for Split {
         );
         // Repeated texts in a given split have been counted already.
         let mut seen = HashSet::new();
-        let ids = (0..texts.len()).filter(|&id| role_column.is_none() || seen.insert(twin_key(&texts[id])));
+        let ids =
+            (0..texts.len()).filter(|&id| role_column.is_none() || seen.insert(twins_identity(texts[id])));
         if let Some(warning) = split.leak_warning(&true_groups, ids.map(TextId)) {
             task.note(warning);
         }

@@ -36,7 +36,7 @@ fn leaks_allow_for_class_sizes_and_chance() {
 fn sentences_end_before_a_capital() {
     for (text, count) in [("Vale 3.5, etc. y más.", 1), ("Dijo «no.» ¿Vienes? Él sí", 3), ("Art. 5", 1)]
     {
-        assert_eq!(Cue::SentenceCount.measure(text), count, "{text}");
+        assert_eq!(Cue::SentenceCount.measure(text.into()), count, "{text}");
     }
 }
 

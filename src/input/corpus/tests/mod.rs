@@ -42,7 +42,7 @@ fn rewrites(complex: &str, simple: &str) -> CorpusSettings {
 }
 
 fn labelled() -> CorpusSettings {
-    reading(Columns::Labelled { text: "text".into(), labels: vec!["label".into()] })
+    reading(Columns::Labelled { text: Default::default(), labels: vec!["label".into()] })
 }
 
 fn corpus(csv: &str, reading: &CorpusSettings) -> Result<Corpus> {

@@ -15,7 +15,7 @@ use crate::engine::Task;
 use crate::maths::probe::{Convergence, Probe, Problem};
 use crate::maths::stats::Labels;
 use crate::model::HeadMeaning;
-use crate::model::checkpoint::{Checkpoint, Config};
+use crate::model::checkpoint::{Checkpoint, Config, PairReading};
 use crate::model::encoder::{CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, Pooling, Wanted};
 use crate::model::training::{
     Objective, Runner, StepReport, TrainingJob, head_logits, initial_parameters, train,
@@ -36,7 +36,7 @@ pub enum Candidate {
     Probe,
     /// The encoder learns to give texts of one class alike embeddings, and a probe is then fitted to those.
     Contrastive,
-    /// The encoder and a probe's weights learn together, by cross-entropy.
+    /// The encoder and a probe's weights learn together, by cross-entropy. A pair's texts are read together, under a new head.
     Finetune,
 }
 
@@ -73,7 +73,10 @@ impl Method {
 pub struct Learner<'a> {
     task: &'a Task<'a>,
     pub fold: &'a Fold,
+    /// Of the model that gives embeddings.
     pub config: Config,
+    /// For pairs, that of the model that reads both texts together, which is the one to fine-tune.
+    joint: Option<Config>,
     pub frozen: Option<Activations>,
     /// The ids of the training rows.
     pub train: Vec<usize>,
@@ -94,7 +97,8 @@ impl<'a> Learner<'a> {
         let mut train = ids_in(&fold.roles, Role::Train);
         require!(!train.is_empty(), "the fold has no training row");
         leave_out_held_out_tokens(task, fold, &texts, &mut train)?;
-        let config = checkpoint.embedding_config()?;
+        let config = checkpoint.embedding_config()?.for_texts(&texts);
+        let joint = config.pairs.map(|_| checkpoint.config.for_texts(&texts));
         let frozen = task.optional::<Activations>()?;
         let mut names = Names::default();
         if reads_names && train.len() < MOST_ROWS_A_CLASS * fold.classes.len() {
@@ -111,6 +115,7 @@ impl<'a> Learner<'a> {
             task,
             fold,
             config,
+            joint,
             frozen: frozen.map(|frozen| frozen.followed_by(names.activations)),
             train,
             checkpoint,
@@ -120,6 +125,14 @@ impl<'a> Learner<'a> {
             names_embeddings: names.embeddings,
             seed,
         })
+    }
+
+    pub fn has_pairs(&self) -> bool {
+        self.joint.is_some()
+    }
+
+    fn config_of(&self, method: &Method) -> &Config {
+        self.joint.as_ref().filter(|_| method.candidate == Candidate::Finetune).unwrap_or(&self.config)
     }
 
     pub fn labels(&self, ids: &[usize]) -> Vec<Labels> {
@@ -147,7 +160,7 @@ impl<'a> Learner<'a> {
         }
         let piece_tokens = method.recipe.hyperparameters(self.task.memory_failures)?.piece_tokens;
         let runner = Runner {
-            config: &self.config,
+            config: self.config_of(method),
             frozen: self.frozen.as_ref(),
             device: self.task.device,
             piece_tokens,
@@ -179,10 +192,13 @@ impl<'a> Learner<'a> {
         let labels = &self.labels;
         if round == 0 {
             let frozen = self.frozen.as_ref().map(Activations::layers);
-            let checkpoint =
-                Checkpoint { config: self.config.clone(), weights: self.checkpoint.weights.clone() };
+            let checkpoint = Checkpoint {
+                config: self.config_of(method).clone(),
+                weights: self.checkpoint.weights.clone(),
+            };
             start = initial_parameters(&checkpoint, frozen, self.fold.classes.len(), self.seed)?;
-            if method.candidate == Candidate::Finetune {
+            // A probe on a pair's two embeddings is no head for a model that reads the texts together.
+            if method.candidate == Candidate::Finetune && !self.has_pairs() {
                 let problem = self.problem(method, &Parameters::new(), ids)?;
                 start.extend(head(&problem.fit(c_for(STARTING_C, &problem), None, Convergence::Rough)));
             }
@@ -190,7 +206,7 @@ impl<'a> Learner<'a> {
         let name = spelled(&method.candidate);
         let resume = self.task.resume.join(format!("{name}-{}-{part}-{round}", method.recipe.learning_rate));
         let job = TrainingJob {
-            config: &self.config,
+            config: self.config_of(method),
             texts: &self.texts,
             objective: match method.candidate {
                 Candidate::Contrastive => Objective::Contrast { labels, temperature: method.temperature },
@@ -220,10 +236,16 @@ impl<'a> Learner<'a> {
         (0..method.rounds.len()).try_fold(Parameters::new(), round)
     }
 
-    /// Fits any final probe, and writes the classifier with its outputs on the whole corpus.
+    /// Fits any final probe, and writes the classifier with its outputs on the whole corpus if they are at hand.
     pub fn write(&self, method: &Method, mut trained: Parameters, dir: &Path) -> Result<()> {
-        let (width, classes) = (self.config.width, self.fold.classes.len());
-        let embeddings = self.embed(method, &trained, &Vec::from_iter(0..self.texts.len()))?;
+        let config = self.config_of(method).clone();
+        let (width, classes) = (config.latent_width(), self.fold.classes.len());
+        // What a joint model's head reads is not its latent, so later stages run that model themselves.
+        let keeps_outputs = config.pairs != Some(PairReading::Jointly);
+        let embeddings = match keeps_outputs {
+            true => self.embed(method, &trained, &Vec::from_iter(0..self.texts.len()))?,
+            false => Vec::new(),
+        };
         if let Some(c) = method.c {
             let ids = self.with_names(method, &self.train);
             let rows = ids.iter().flat_map(|id| &embeddings[id * width..][..width]);
@@ -238,26 +260,34 @@ impl<'a> Learner<'a> {
         let mut class_weights = method.recipe.class_weights.of(self.task, self.fold, &self.train);
         if self.fold.task.has_thresholds() {
             let ids = ids_in(&self.fold.roles, Role::Validation);
-            let all = head_logits(&trained, &embeddings);
-            let held_out = Vec::from_iter(ids.iter().flat_map(|id| &all[id * classes..][..classes]).copied());
+            let held_out = if keeps_outputs {
+                let all = head_logits(&trained, &embeddings);
+                ids.iter().flat_map(|id| &all[id * classes..][..classes]).copied().collect()
+            } else {
+                head_logits(&trained, &self.embed(method, &trained, &ids)?)
+            };
             class_weights = method
                 .threshold_weights
                 .clone()
                 .or_else(|| thresholds::on_validation(self.task, self.fold, &ids, &held_out));
         }
         add_to_biases(&mut trained, class_weights.as_deref());
-        let logits = head_logits(&trained, &embeddings);
-        let rows = logits.chunks(classes).zip(embeddings.chunks(width));
-        let corpus = &self.texts[..self.fold.labels.len()];
-        KnownOutputs::write(
-            dir,
-            corpus,
-            rows.take(corpus.len()).flat_map(|(logits, embedding)| [logits, embedding].concat()).collect(),
-        )?;
+        if keeps_outputs {
+            let logits = head_logits(&trained, &embeddings);
+            let rows = logits.chunks(classes).zip(embeddings.chunks(width));
+            let corpus = &self.texts[..self.fold.labels.len()];
+            KnownOutputs::write(
+                dir,
+                corpus,
+                rows.take(corpus.len())
+                    .flat_map(|(logits, embedding)| [logits, embedding].concat())
+                    .collect(),
+            )?;
+        }
         Weights::save(&trained, &dir.join(Classifier::TRAINED))?;
         files::write_json(&dir.join(Method::FILE), method)?;
         let frozen = self.task.inputs::<Activations>().next().map(|input| input.digest.clone());
-        let form = ModelFormat::Encoder { config: self.config.clone(), frozen };
+        let form = ModelFormat::Encoder { config, frozen };
         Classifier::complete_trained(
             dir,
             form,

@@ -2,7 +2,8 @@
 //! and `race` several.
 //!
 //! Every candidate that trains the encoder gets a third of the epochs. The leader alone gets the rest, unless it is
-//! plainly behind the probe. `learner` trains, and `heats` judges.
+//! plainly behind the probe. On pairs of texts, fine-tuning starts behind, with a new head, so it always goes on.
+//! `learner` trains, and `heats` judges.
 
 mod heats;
 mod learner;
@@ -28,15 +29,18 @@ use crate::support::error::require;
 const FEWEST_STEPS: usize = 150;
 const STEPS_A_CLASS: usize = 10;
 const EPOCHS: (usize, usize) = (2, 9);
+/// On pairs, a new head and attention between the two texts have to be learnt, and a short run is unreliable (Mosbach
+/// et al., 2021).
+const FEWEST_STEPS_ON_PAIRS: usize = 600;
+const EPOCHS_ON_PAIRS: (usize, usize) = (3, 9);
 pub const USUAL_BATCH: usize = 32;
 pub const USUAL_TEMPERATURE: f64 = 0.1;
 
 /// The epochs of a candidate that goes all the way, where none are given.
-pub fn usual_epochs(rows: usize, classes: usize, batch_size: usize) -> usize {
-    FEWEST_STEPS
-        .max(STEPS_A_CLASS * classes)
-        .div_ceil(rows.div_ceil(batch_size).max(1))
-        .clamp(EPOCHS.0, EPOCHS.1)
+pub fn usual_epochs(rows: usize, classes: usize, batch_size: usize, has_pairs: bool) -> usize {
+    let (steps, (fewest, most)) =
+        if has_pairs { (FEWEST_STEPS_ON_PAIRS, EPOCHS_ON_PAIRS) } else { (FEWEST_STEPS, EPOCHS) };
+    steps.max(STEPS_A_CLASS * classes).div_ceil(rows.div_ceil(batch_size).max(1)).clamp(fewest, most)
 }
 
 /// A rate that suits a model 384 wide, for one of this width. A wider model takes smaller steps.
@@ -88,6 +92,10 @@ impl Contest {
     pub fn prepare(mut self, setup: &mut Setup, settings: &impl Serialize) -> Result<Option<Arithmetic>> {
         let Facts { top_layers, token_limit, .. } = setup.facts;
         require!(top_layers != Some(0), "`freeze.top_layers` is 0, which leaves no layer to train. Raise it");
+        require!(
+            !(setup.facts.has_pairs && self.candidates.contains(&Candidate::Contrastive)),
+            "`contrastive` training is not defined for pairs of texts. Use `probe` or `finetune`"
+        );
         self.check()?;
         let about = setup.facts.task.unwrap_or_default().about();
         require!(
@@ -132,7 +140,8 @@ impl Contest {
     fn first_rounds(&self, learner: &Learner, epochs: usize) -> Vec<Method> {
         let usual = rate_for(learner.config.width, if learner.frozen.is_some() { 5e-4 } else { 1e-4 });
         let rates = if self.learning_rates.is_empty() { &[usual][..] } else { &self.learning_rates };
-        let is_alone = self.candidates.len() * rates.len() == 1;
+        // On pairs the probe stops no one, so a single rate has no rival in the first round.
+        let is_alone = rates.len() == 1 && (self.candidates.len() == 1 || learner.has_pairs());
         let first = if is_alone { epochs } else { epochs.div_ceil(3) };
         let methods = |&candidate: &Candidate| match candidate {
             Candidate::Probe => vec![self.method(candidate, 0.0, Vec::new())],
@@ -152,6 +161,7 @@ impl Contest {
             learner.train.len(),
             split.classes.len(),
             self.recipe.batch_size,
+            learner.has_pairs(),
         ));
         let methods = self.first_rounds(&learner, epochs);
         if self.candidates != [Candidate::Probe] {
@@ -171,7 +181,8 @@ impl Contest {
             entries.iter().partition(|entry| entry.method.rounds.is_empty());
         if let Some(leader) = trained.into_iter().min_by(by_loss)
             && leader.method.rounds[0] < epochs
-            && !probes.iter().any(|probe| leader.standing.is_plainly_behind(&probe.standing))
+            && (learner.has_pairs()
+                || !probes.iter().any(|probe| leader.standing.is_plainly_behind(&probe.standing)))
         {
             let mut method = leader.method.clone();
             method.rounds.push(epochs - method.rounds[0]);
