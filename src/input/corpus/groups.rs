@@ -21,8 +21,8 @@ pub struct Member<'a, Part> {
     pub rewrite: Option<usize>,
     /// Its cell of the `group` column, unless that is empty.
     pub value: Option<&'a str>,
-    /// A shared text ties pairs only within one part, such as the test file, so that the test file has no say in how
-    /// the training file is divided.
+    /// A shared text ties pairs only within one part, such as the test file. Otherwise the test pairs would chain
+    /// much of the training file together.
     pub part: Part,
 }
 
