@@ -29,6 +29,19 @@ pub fn entropy(probs: &[f64]) -> f64 {
     probs.iter().filter(|&&p| p > 0.0).fold(0.0, |bits, p| bits - p * p.log2())
 }
 
+/// The probability that none, one, two … of some independent events happen. The last is of `most` or more.
+pub fn chances_of_counts(chances: impl Iterator<Item = f64>, most: usize) -> Vec<f64> {
+    let mut counts = vec![0.0; most + 1];
+    counts[0] = 1.0;
+    for chance in chances {
+        for count in (0..most).rev() {
+            counts[count + 1] += counts[count] * chance;
+            counts[count] *= 1.0 - chance;
+        }
+    }
+    counts
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::definition::{About, Definition, Measure};
 use crate::maths::choice::sigmoid;
 use crate::maths::labels::{Suspicion, suspect_label_sets};
-use crate::maths::probability::entropy;
+use crate::maths::probability::{chances_of_counts, entropy};
 use crate::maths::stats::{Labels, Metric, Platt, Scaling};
 use crate::support::error::require;
 
@@ -154,15 +154,8 @@ fn best_threshold(mut chances: Vec<f64>) -> f64 {
 
 /// With independent labels, the hits do not depend on the misses, so the mean of hits / (given + missed) factors.
 fn expected_loss(answer: &Labels, chances: &[f64]) -> f64 {
-    // The probability of each number of missed labels.
-    let mut missed = [0.0; MOST_MISSED + 1];
-    missed[0] = 1.0;
-    for (_, &chance) in chances.iter().enumerate().filter(|&(label, _)| !answer.has(label)) {
-        for count in (0..MOST_MISSED).rev() {
-            missed[count + 1] += missed[count] * chance;
-            missed[count] *= 1.0 - chance;
-        }
-    }
+    let not_given = (0..chances.len()).filter(|&label| !answer.has(label));
+    let missed = chances_of_counts(not_given.map(|label| chances[label]), MOST_MISSED);
     let given = answer.iter().len();
     if given == 0 {
         return missed[1..].iter().sum();
@@ -170,4 +163,74 @@ fn expected_loss(answer: &Labels, chances: &[f64]) -> f64 {
     let hits: f64 = answer.iter().map(|label| chances[label]).sum();
     let jaccard: f64 = missed.iter().zip(given..).map(|(chance, union)| chance * hits / union as f64).sum();
     (1.0 - jaccard).max(0.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::maths::stats::testing::assert_close;
+    use crate::maths::stats::{ClassCounts, Scope};
+    use crate::maths::task::TaskType;
+    use crate::support::random::Seed;
+
+    const TASK: TaskType = TaskType::SeveralLabels;
+
+    #[test]
+    fn the_expected_loss_is_the_mean_over_every_set_of_labels() {
+        let chances = [0.9, 0.55, 0.3, 0.02, 0.6];
+        let sets = Vec::from_iter(
+            (0..32).map(|bits| Labels::from_iter((0..5).filter(|label| bits >> label & 1 == 1))),
+        );
+        for answer in &sets {
+            let mean =
+                sets.iter().map(|labels| TASK.chance_of(&chances, labels) * TASK.loss(labels, answer)).sum();
+            assert_close("expected loss", expected_loss(answer, &chances), mean, 1e-12);
+        }
+    }
+
+    /// A common label, a rare one and one that cannot be learnt. The model's logits are twice too large, and 1 too high.
+    fn overconfident(texts: usize, seed: u64) -> (Vec<Vec<f64>>, Vec<Labels>) {
+        let mut rng = Seed::new(seed).rng();
+        let text = |_| {
+            let logits =
+                [rng.random_range(-4.0..3.0), rng.random_range(-7.0..-0.5), rng.random_range(-3.01..-3.0)];
+            let labels = Labels::from_iter((0..3).filter(|&label| rng.random_bool(sigmoid(logits[label]))));
+            (logits.map(|logit| sigmoid(2.0 * logit + 1.0)).to_vec(), labels)
+        };
+        (0..texts).map(text).unzip()
+    }
+
+    #[test]
+    fn calibration_undoes_a_known_distortion() {
+        let (probs, labels) = overconfident(20_000, 1);
+        let lines = Platt::fit_each(&probs, &labels).unwrap();
+        for line in &lines[..2] {
+            assert!((line.slope - 0.5).abs() < 0.04 && (line.intercept + 0.5).abs() < 0.15, "{line:?}");
+        }
+        assert!((lines[2].apply(probs[0][2]) - sigmoid(-3.0)).abs() < 0.005);
+    }
+
+    #[test]
+    fn thresholds_find_a_rare_label_and_never_give_one_that_cannot_be_learnt() {
+        let (probs, labels) = overconfident(2000, 2);
+        let weights = TASK.threshold_weights(&probs, &labels).unwrap();
+        let (probs, labels) = overconfident(20_000, 3);
+        let counts = |weights: &[f64]| {
+            let answers =
+                Vec::from_iter(probs.iter().map(|probs| TASK.answer(&TASK.with_weights(probs, weights))));
+            ClassCounts::of(3, labels.iter().zip(&answers))
+        };
+        let f1 = |weights: &[f64], label: usize| {
+            ClassCounts::over(&counts(weights), Scope::Class(label))[2].unwrap()
+        };
+        for label in 0..2 {
+            let in_hindsight =
+                (-4..12).map(|step| f1(&[(f64::from(step) / 2.0).exp(); 3], label)).fold(0.0, f64::max);
+            assert!(f1(&weights, label) > in_hindsight - 0.01, "label {label}");
+        }
+        assert!(f1(&[1.0; 3], 1) < 0.05 && f1(&weights, 1) > 0.3);
+        assert_eq!(counts(&weights)[2].predicted, 0);
+    }
 }
