@@ -11,8 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::{Ancestor, Artifact, Facts, Fold, TOKENIZER_REFUSAL};
 use crate::engine::{Port, Setup, Stage, Task};
+use crate::maths::task::TaskType;
 use crate::model::checkpoint::{
-    Checkpoint, Config, Head, ModelFiles, ModelLocation, PairReading, TextTokenizer, classifier_labels,
+    CONFIG_FILE, Checkpoint, Config, Head, ModelFiles, ModelLocation, PairReading, TextTokenizer,
+    classifier_labels, problem_type,
 };
 use crate::model::encoder::CLASSIFIER_BIAS;
 use crate::model::{Classifier, ModelFormat};
@@ -108,6 +110,27 @@ impl Import {
     }
 }
 
+/// A softmax's logits read through sigmoids, or the reverse, would give probabilities that mean nothing.
+fn check_task(task: &Task, folder: &Path, of_corpus: TaskType) -> Result<()> {
+    let stated = if folder.join(CONFIG_FILE).is_file() { problem_type(folder)? } else { None };
+    let about = of_corpus.about();
+    if let Some(own) = stated.filter(|&own| own != of_corpus) {
+        return Err(bad_input!(
+            "by the `problem_type` in its {CONFIG_FILE}, the model was trained for {}, and the corpus has {}. Import another \
+             model, or give the labels as it was trained on them",
+            own.about().title,
+            about.title
+        ));
+    }
+    if stated.is_none() && of_corpus != TaskType::default() {
+        task.note(format!(
+            "The imported model does not state its task, so its logits are read through a {}, for {}.",
+            about.link, about.title
+        ));
+    }
+    Ok(())
+}
+
 /// Where a model's tokenizer and `config.json` are.
 fn folder_of(model: &Path) -> &Path {
     if model.is_dir() { model } else { files::parent(model) }
@@ -148,6 +171,7 @@ impl Stage for Import {
             }
             None => self.path.clone().unwrap_or_default(),
         };
+        check_task(task, folder_of(&path), task_type)?;
         let (form, published) = if path.is_dir() {
             let published = classifier_labels(&path)?;
             let Checkpoint { config, weights } = Checkpoint::convert(&path, task.dir, Head::Required)?;
