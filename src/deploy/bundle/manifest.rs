@@ -17,7 +17,7 @@ use crate::model::onnx::Precision;
 use crate::support::error::{bad_input, require};
 use crate::support::{files, migrations};
 
-pub const FORMAT: u64 = 6;
+pub const FORMAT: u64 = 7;
 const MANIFEST: &str = "bundle.json";
 pub const SCORING: &str = "scoring.json";
 pub const CARD: &str = "README.md";
