@@ -114,9 +114,11 @@ impl LabelledArgs {
             if lacks_a_column { bad_input!("{error:#}. --text and --label name the columns") } else { error }
         })?;
         let test = self.test.as_deref().map(read).transpose()?;
+        let of_empty_cells = corpus.empty_cell_warning().filter(|_| self.empty_label.is_none());
         corpus
             .unlabelled_warning()
             .into_iter()
+            .chain(of_empty_cells)
             .chain(corpus.pair_warning())
             .for_each(|warning| log(format!("warning: {warning}")));
 

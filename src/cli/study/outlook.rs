@@ -39,12 +39,7 @@ pub fn describe(
         format!("Studying {} {texts} {labelled}, {testing}.", corpus.examples.len()),
         format!("The model is {model}."),
     ];
-    if corpus.row_counts.empty > 0 && !corpus.task.about().is_exclusive {
-        lines.push(format!(
-            "{} rows are left out for an empty cell. If it means that a text lacks the label, give --empty-label none.",
-            corpus.row_counts.empty
-        ));
-    }
+
     if starter.held_out_share == 0.0 {
         lines
             .push("The labels are few, so all of them train, and cross-validation makes the choices.".into());
@@ -57,6 +52,7 @@ pub fn describe(
     });
     lines.extend(races.then(|| match starter.has_pairs {
         true => format!("Every layer is then fine-tuned on both texts together, for {race}."),
+        false if !corpus.task.about().is_exclusive => format!("Fine-tuning then races it, for {race}."),
         false => format!("Contrastive training and fine-tuning then race it, for {race}."),
     }));
     lines.extend(
@@ -96,7 +92,11 @@ fn seconds(starter: &Starter, corpus: &Corpus, test: Option<&Corpus>) -> Result<
     let training = 4.0 * epochs * trains * own;
     let top = starter.top_layers.map_or(1.0, |top| top as f64 / config.layers as f64);
     // The loser trains for the first round. Cross-validation repeats all that on twice the rows, before the winner trains.
-    let heat = if starter.has_pairs { 1.0 } else { 1.0 + (epochs / 3.0).ceil() / epochs };
+    let heat = if starter.has_pairs || !corpus.task.about().is_exclusive {
+        1.0
+    } else {
+        1.0 + (epochs / 3.0).ceil() / epochs
+    };
     let trainings = if starter.held_out_share == 0.0 { 2.0 * heat + 1.0 } else { heat };
     let race = starter.folds as f64 * trainings + f64::from(starter.refits);
     // A bundle also reads the held-out texts a sentence at a time, and the shortcuts are tried on them.

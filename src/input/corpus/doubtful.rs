@@ -4,8 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexSet;
 
+use super::classes::missing_marker;
+use super::settings::CorpusSettings;
 use super::twin_key;
 use crate::maths::stats::Labels;
+use crate::maths::task::TaskType;
 use crate::support::error::some_of;
 
 /// A misspelt label has at most this many rows, and the right spelling at least ten times its rows.
@@ -19,11 +22,37 @@ pub struct Doubt {
     pub cause: String,
 }
 
-/// `labels` has each row's class.
-pub fn find(classes: &[String], labels: impl Iterator<Item = usize>) -> Option<Doubt> {
+/// `rows` has each row's labels. Classes that are stated by a setting or by the files are not guessed at.
+pub fn find(
+    task: TaskType,
+    classes: &[String],
+    rows: &[&Labels],
+    reading: &CorpusSettings,
+    are_stated: bool,
+) -> Option<Doubt> {
+    let has_several = !task.about().is_exclusive;
+    if let Some(class) = missing_marker(classes) {
+        let cause =
+            "while other labels are numbers. Empty the cell to drop the row, or give the class a number";
+        return Some(Doubt { class, cause: cause.into() });
+    }
+    if let Some(class) = classes.iter().position(|name| has_several && name.contains(Labels::JOINER)) {
+        let cause = "but duda writes `|` between a text's labels. If it parts two labels here too, make it the \
+                     `label_separator` or --separator, and otherwise rename the label";
+        return Some(Doubt { class, cause: cause.into() });
+    }
+    if are_stated || reading.labels.keeps_labels {
+        return None;
+    }
     let mut sizes = vec![0; classes.len()];
-    let in_order = IndexSet::from_iter(labels.inspect(|&class| sizes[class] += 1));
-    several_in_one(classes, in_order).or_else(|| misspelt(classes, &sizes))
+    let in_order =
+        IndexSet::from_iter(rows.iter().flat_map(|labels| labels.iter()).inspect(|&class| sizes[class] += 1));
+    let Doubt { class, cause } = several_in_one(classes, in_order)
+        .or_else(|| misspelt(classes, &sizes))
+        .or_else(|| decimal(classes).filter(|_| has_several))
+        .or_else(|| header(rows, &sizes).filter(|_| reading.format.has_no_header))?;
+    let otherwise = "If it is a class of its own, set `keep_labels: true` or give --keep-labels";
+    Some(Doubt { class, cause: format!("which {cause}. {otherwise}") })
 }
 
 /// A label's parts, without the brackets and quotes of a printed list.
@@ -101,7 +130,7 @@ fn misspelt(classes: &[String], sizes: &[usize]) -> Option<Doubt> {
 }
 
 /// Among whole numbers, a spreadsheet has probably read the two labels `4,27` as one number.
-pub fn decimal(classes: &[String]) -> Option<Doubt> {
+fn decimal(classes: &[String]) -> Option<Doubt> {
     let is_whole = |name: &String| name.parse::<i64>().is_ok();
     let are_numbers = classes.iter().all(|name| name.parse::<f64>().is_ok());
     let class = classes.iter().position(|name| !is_whole(name)).filter(|_| are_numbers)?;
@@ -111,10 +140,8 @@ pub fn decimal(classes: &[String]) -> Option<Doubt> {
 }
 
 /// In a file that is said to have no header, a first row whose label no other row has, though classes are large.
-pub fn header<'a>(classes: usize, mut rows: impl ExactSizeIterator<Item = &'a Labels>) -> Option<Doubt> {
-    let are_large = rows.len() >= 10 * classes;
-    let class =
-        rows.next()?.iter().next().filter(|&class| are_large && !rows.any(|labels| labels.has(class)))?;
+fn header(rows: &[&Labels], sizes: &[usize]) -> Option<Doubt> {
+    let class = rows.first()?.iter().find(|&class| sizes[class] == 1 && rows.len() >= 10 * sizes.len())?;
     Some(Doubt {
         class,
         cause: "no other row has, so it looks like a header. Remove `header: false` or --no-header".into(),

@@ -1,18 +1,17 @@
 //! A table's rows as cleaned, labelled examples, in groups that no split may separate.
 
-use std::fmt::Display;
-
 use anyhow::Result;
 
-use super::classes::{StatedNames, assign_classes, missing_marker, without_point};
+use super::classes::assign_classes;
 use super::doubtful::{self, Doubt};
 use super::files::{CorpusFile, read_joined};
 use super::groups::{Groups, Member, group};
+use super::row_labels::{RowLabel, RowLabels};
+use super::settings::{Columns, CorpusSettings};
 use crate::artifacts::{Role, RowCounts};
 use crate::input::TextColumns;
-use crate::input::label_cells::{LabelCells, LabelSettings};
-use crate::input::table::Format;
-use crate::input::text::{clean, loose};
+
+use crate::input::text::clean;
 use crate::maths::stats::Labels;
 use crate::maths::task::TaskType;
 use crate::support::error::{bad_input, require};
@@ -20,32 +19,6 @@ use crate::support::text_or_pair::TextOrPair;
 
 /// The classes of a corpus of rewrites.
 const SIDES: [&str; 2] = ["simple", "complex"];
-
-/// The names of the columns that hold the examples.
-#[derive(Clone, Debug)]
-pub enum Columns {
-    /// Each row is a rewrite: a complex text and its simple version, which are two examples.
-    Rewrites { complex: String, simple: String },
-    /// Several columns of labels give a text several.
-    Labelled { text: TextColumns, labels: Vec<String> },
-}
-
-#[derive(Clone, Debug)]
-pub struct CorpusSettings {
-    pub columns: Columns,
-    /// A column whose rows stay together when they share a value.
-    pub group: Option<String>,
-    /// Reads only so many data rows of each file.
-    pub limit: Option<usize>,
-    /// Keeps the rewrites whose two sides are the same text.
-    pub keep_identical: bool,
-    pub labels: LabelSettings,
-    /// The labels that mark a row as having none.
-    pub unlabelled: Option<Vec<String>>,
-    /// The names of the classes that the labels number from 0.
-    pub classes: Option<Vec<String>>,
-    pub format: Format,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Example {
@@ -107,9 +80,7 @@ impl Corpus {
         let named = Vec::from_iter(text_names.iter().copied().chain(rest.iter().map(String::as_str)));
         let wanted = Vec::from_iter(named.iter().copied().chain(reading.group.as_deref()));
         let (table, sources) = read_joined(files, reading, &wanted)?;
-        let markers = reading.unlabelled.iter().flatten();
-        let markers: Vec<String> = markers.map(|label| loose(&without_point(clean(label)))).collect();
-        let is_marker = |name: &str| markers.contains(&loose(name));
+
         let column = |name: &str| {
             table.column(name).ok_or_else(|| bad_input!("{file}: `{name}` is empty. Name another column"))
         };
@@ -125,30 +96,9 @@ impl Corpus {
         let others = |cells: &[String]| -> Vec<String> {
             (0..cells.len()).filter(|i| !used.contains(i)).map(|i| cells[i].clone()).collect()
         };
-        let placed = |row: usize, cause: &dyn Display| {
-            bad_input!("{}: row {}: {cause}", places[sources[row]], table.rows[row].number)
-        };
-
-        let label_cells = table
-            .rows
-            .iter()
-            .filter(|_| !has_rewrites)
-            .map(|row| other_places.iter().map(|&at| &*row.cells[at]).collect());
-        let cells = LabelCells::read(rest, &Vec::from_iter(label_cells), &reading.labels, is_marker)
-            .map_err(|(row, cause)| placed(row, &cause))?;
-        let task = cells.task;
-        require!(
-            !reading.labels.empty_is_none || !task.about().is_exclusive,
-            "{file}: `empty_label` is for several labels a text, and `{second}` has one class a row. Remove it, or \
-             name what parts a cell's labels with `label_separator` or --separator"
-        );
-        let stated = match &reading.classes {
-            Some(names) => StatedNames::given(names)?,
-            None if has_rewrites => StatedNames::default(),
-            None if cells.are_positions && rest.len() > 1 => StatedNames::of_columns(&Vec::from_iter(
-                other_places.iter().map(|&at| table.columns[at].clone()),
-            )),
-            None => StatedNames::read(files, &rest[0])?,
+        let RowLabels { task, rows: row_labels, stated } = match has_rewrites {
+            true => RowLabels::default(),
+            false => RowLabels::read(files, &sources, &table, other_places, reading)?,
         };
         let mut row_counts = RowCounts { rows: table.rows.len(), ..RowCounts::default() };
         let mut examples = Vec::new();
@@ -168,28 +118,18 @@ impl Corpus {
                 row: row.number,
                 extra: others(&row.cells),
             };
-            if left.is_empty()
-                || second_text.as_deref() == Some("")
-                || if has_rewrites {
-                    right.is_empty()
-                } else {
-                    cells.rows[index].is_none() && !is_marker(&right)
+            match row_labels.get(index) {
+                _ if left.is_empty() || second_text.as_deref() == Some("") => row_counts.empty += 1,
+                Some(RowLabel::Empty) => row_counts.empty += 1,
+                Some(RowLabel::Unlabelled) => row_counts.unlabelled += 1,
+                Some(RowLabel::Named(names)) => {
+                    examples.push(example(left, 0));
+                    labels.push(names.clone());
                 }
-            {
-                row_counts.empty += 1;
-            } else if !has_rewrites {
-                let names = cells.rows[index].clone().map(|names| stated.names(source, names, is_marker));
-                match names.transpose().map_err(|cause| placed(index, &cause))?.flatten() {
-                    Some(names) => {
-                        examples.push(example(left, 0));
-                        labels.push(names);
-                    }
-                    None => row_counts.unlabelled += 1,
-                }
-            } else if left == right && !reading.keep_identical {
-                row_counts.identical_sides += 1;
-            } else {
-                examples.extend([example(left, 1), example(right, 0)]);
+                // A rewrite's two sides are its classes.
+                None if right.is_empty() => row_counts.empty += 1,
+                None if left == right && !reading.keep_identical => row_counts.identical_sides += 1,
+                None => examples.extend([example(left, 1), example(right, 0)]),
             }
             example_files.resize(examples.len(), source);
             group_values
@@ -220,36 +160,14 @@ impl Corpus {
              another{hint}",
             classes.first().map_or("", String::as_str)
         );
-        let refuse = |class: usize, cause: &str| {
-            let first = examples.iter().position(|example| example.labels.has(class)).unwrap_or_default();
-            let (file, row) = (&places[example_files[first]], examples[first].row);
-            Err(bad_input!("{file}: row {row}: `{second}` is `{}`, {cause}", classes[class]))
-        };
-        if let Some(marker) = missing_marker(&classes) {
-            let cause =
-                "while other labels are numbers. Empty the cell to drop the row, or give the class a number";
-            return refuse(marker, cause);
-        }
-        if let Some(class) =
-            classes.iter().position(|name| name.contains(Labels::JOINER) && !task.about().is_exclusive)
-        {
-            let cause = "but duda writes `|` between a text's labels. If it parts two labels here too, make it the \
-                         `label_separator` or --separator, and otherwise rename the label";
-            return refuse(class, cause);
-        }
         let class_numbers: Option<Vec<usize>> = classes.iter().map(|class| stated.number(class)).collect();
-        let is_certain = reading.labels.keeps_labels || class_numbers.is_some();
-        let doubt = || {
-            let of_rows = || examples.iter().map(|example| &example.labels);
-            doubtful::find(&classes, of_rows().flat_map(Labels::iter))
-                .or_else(|| doubtful::decimal(&classes).filter(|_| !task.about().is_exclusive))
-                .or_else(|| {
-                    doubtful::header(classes.len(), of_rows()).filter(|_| reading.format.has_no_header)
-                })
-        };
-        if let Some(Doubt { class, cause }) = (!is_certain).then(doubt).flatten() {
-            let otherwise = "If it is a class of its own, set `keep_labels: true` or give --keep-labels";
-            return refuse(class, &format!("which {cause}. {otherwise}"));
+        let of_rows = Vec::from_iter(examples.iter().map(|example| &example.labels));
+        if let Some(Doubt { class, cause }) =
+            doubtful::find(task, &classes, &of_rows, reading, class_numbers.is_some())
+        {
+            let first = of_rows.iter().position(|labels| labels.has(class)).unwrap_or_default();
+            let (file, row) = (&places[example_files[first]], examples[first].row);
+            return Err(bad_input!("{file}: row {row}: `{second}` is `{}`, {cause}", classes[class]));
         }
         let roles = example_files.iter().map(|&source| files[source].role);
         let loose_pairs = assign_groups(&mut examples, &group_values, roles);
@@ -287,6 +205,17 @@ impl Corpus {
             format!(
                 "{count} rows have the label {name}, which is taken as a class but may mean unlabelled. To leave \
                  them out, set `unlabelled: [{name}]` in the `corpus` stage. If it is a class, set `unlabelled: []`."
+            )
+        })
+    }
+
+    /// Where a text may have no label, a user may well have meant an empty cell to say so.
+    pub fn empty_cell_warning(&self) -> Option<String> {
+        (self.row_counts.empty > 0 && !self.task.about().is_exclusive).then(|| {
+            format!(
+                "{} rows are left out for an empty cell. If an empty cell of labels means that the text lacks them, set \
+                 `empty_label: none` or give --empty-label none.",
+                self.row_counts.empty
             )
         })
     }

@@ -62,7 +62,7 @@ impl Corpus<'_> {
         match self.class(cell) {
             Some(class) => Ok(Labels::one(class)),
             None if self.task.about().is_exclusive => Err(cell),
-            None if loose(cell) == Labels::NONE => Ok(Labels::default()),
+            None if loose(cell) == loose(Labels::NONE) => Ok(Labels::default()),
             None => {
                 // A name may hold a comma, so those part the names only in a cell that has no joiner.
                 let separators = if cell.contains(Labels::JOINER) { Labels::JOINER } else { ",;" };

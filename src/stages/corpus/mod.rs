@@ -244,7 +244,8 @@ impl Stage for CorpusStage {
             .filter(|_| self.unlabelled.is_none())
             .into_iter()
             .for_each(|warning| task.note(warning));
-        corpus.pair_warning().into_iter().for_each(|warning| task.note(warning));
+        let of_empty_cells = corpus.empty_cell_warning().filter(|_| self.empty_label.is_none());
+        corpus.pair_warning().into_iter().chain(of_empty_cells).for_each(|warning| task.note(warning));
         let row = |(id, example): (usize, &Example)| {
             let mut row = ExampleRow {
                 id: TextId(id),
