@@ -9,6 +9,7 @@ use super::{ReportData, class_warnings, percent, percent_interval, rivals, rule,
 use crate::artifacts::Fold;
 use crate::artifacts::tables::{ShortcutRow, SliceRow};
 use crate::input::corpus::Cue;
+use crate::maths::stats::Labels;
 use crate::maths::stats::{ClassCounts, Metric};
 use crate::support::error::some_of;
 
@@ -79,10 +80,14 @@ pub fn failure(findings: &ReportData) -> Answer {
         1 => "In 1 weak slice".to_owned(),
         _ => format!("In {weak} weak slices"),
     };
+    let [label, predicted] = [&mistake.label, &mistake.predicted].map(|class| some_of(&[class]));
+    let commonest = match (mistake.label.as_str(), mistake.predicted.as_str()) {
+        (Labels::NONE, _) => format!("adds {predicted} to a text that lacks it"),
+        (_, Labels::NONE) => format!("misses {label}"),
+        _ => format!("takes {label} for {predicted}"),
+    };
     let detail = format!(
-        "It finds {recall} of the texts of {name}, and most often takes {} for {} ({} times).{}",
-        some_of(&[&mistake.label]),
-        some_of(&[&mistake.predicted]),
+        "It finds {recall} of the texts of {name}, and most often {commonest} ({} times).{}",
         mistake.count,
         if weak == 0 && !findings.slices.is_empty() {
             " No slice of the corpus is shown to be weak."

@@ -9,6 +9,9 @@ use crate::maths::stats::{Metric, MetricValue, Outcome, Share};
 use crate::maths::task::TaskType;
 use crate::report::percent;
 
+/// Nobody is told to label more calibration texts than this.
+const MOST_TEXTS_TO_ASK_FOR: f64 = 100_000.0;
+
 /// A model's answers on the texts that it never trained on, by role.
 #[derive(Default)]
 pub struct Answers {
@@ -160,7 +163,12 @@ impl<'a> Request<'a> {
         );
         let by_rows = match times_needed {
             // With no more texts than these, a pass was likely, so these were unlucky.
-            Some(times) => format!("About {:.1} times as many should do, so {more_rows}.", times.max(1.5)),
+            Some(times) if times * texts as f64 <= MOST_TEXTS_TO_ASK_FOR => {
+                format!("About {:.1} times as many should do, so {more_rows}.", times.max(1.5))
+            }
+            Some(_) => {
+                "Even the surest seem to be wrong nearly that often, so it takes a better model.".into()
+            }
             None if texts == 0 => format!("To get some, {more_rows}."),
             None => {
                 "Even the surest seem to be wrong more often than that, so it takes a better model.".into()
