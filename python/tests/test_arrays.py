@@ -54,3 +54,17 @@ def test_bad_arrays_are_refused():
     ]:
         with pytest.raises(duda.InputError, match=phrase):
             duda.label_issues(*arguments)
+
+
+def test_several_labels_are_lists_or_a_matrix_of_zeros_and_ones():
+    flags = np.random.default_rng(0).random((400, 3)) < 0.3
+    probs = np.where(flags, 0.97, 0.02)
+    planted = [7, 101, 250]
+    flags[planted, [0, 1, 2]] ^= True
+    issues = duda.label_issues(flags.astype(int), probs, classes=CLASSES)
+    assert sorted(issues["id"][:3]) == sorted(issues.filter("flagged")["id"]) == planted
+    names = [[name for name, has in zip(CLASSES, row, strict=True) if has] for row in flags]
+    positions = pd.Series([np.flatnonzero(row) for row in flags])
+    for labels in [names, positions, pd.DataFrame(flags)]:
+        assert duda.label_issues(labels, probs, classes=CLASSES).equals(issues)
+    assert duda.rule(names, probs, classes=CLASSES).summary["decided"][0] > 0.9

@@ -109,3 +109,14 @@ duda.run({QUICKSTART!r}, set={settings}, out={str(tmp_path)!r})
     assert python.wait() == -stop and (b"KeyboardInterrupt" in shown) == (stop == signal.SIGINT)
     [manifest] = tmp_path.glob("runs/*/manifest.json")
     assert json.loads(manifest.read_text())["status"] == "interrupted"
+
+
+def test_a_column_of_lists_or_several_columns_give_a_text_several_labels(rows, settings, tmp_path):
+    frame = as_pandas(rows).iloc[::4]
+    wide = frame[["text"]].assign(comma=frame.text.str.contains(","), hard=frame.label == "complex")
+    lists = [[name for name in ["comma", "hard"] if row[name]] for _, row in wide.iterrows()]
+    run = duda.study(wide, label=["comma", "hard"], out=tmp_path, **settings)
+    listed = duda.study(frame[["text"]].assign(tags=lists), out=tmp_path, **settings)
+    assert listed.table("predictions").equals(run.table("predictions"))
+    judged = run.bundle.predict(frame.text)
+    assert judged["labels"].list.join("|").equals(judged["label"]) and "comma|hard" in judged["label"]

@@ -48,6 +48,7 @@ mod ranking;
 mod released;
 mod review;
 mod rule;
+mod several_labels;
 mod simplify;
 mod simplify_privacy;
 mod slurm;

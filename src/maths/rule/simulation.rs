@@ -25,6 +25,8 @@ struct World {
     largest_group: usize,
     /// The share of groups whose texts are all right or wrong by one draw.
     together: f64,
+    /// A text has or is given from one to this many labels, each wrong by its own draw. Its loss is the wrong share.
+    most_labels: usize,
 }
 
 impl World {
@@ -46,6 +48,7 @@ impl World {
             chances: classes.iter().map(chances).collect(),
             largest_group: 1,
             together: 0.0,
+            most_labels: 1,
         }
     }
 
@@ -81,9 +84,11 @@ impl World {
                 };
                 let predicted = self.shares.iter().position(is_reached).unwrap_or(0);
                 let uncertainty = (place + rng.random_range(0.0..0.3)).fract();
-                let luck = shared_luck.unwrap_or_else(|| rng.random());
-                let wrong = luck < self.chances[predicted][(uncertainty * CELLS as f64) as usize];
-                rows.push(HeldOut { predicted, uncertainty, loss: wrong.into(), group });
+                let chance = self.chances[predicted][(uncertainty * CELLS as f64) as usize];
+                let labels = if self.most_labels > 1 { rng.random_range(1..=self.most_labels) } else { 1 };
+                let wrong =
+                    (0..labels).filter(|_| shared_luck.unwrap_or_else(|| rng.random()) < chance).count();
+                rows.push(HeldOut { predicted, uncertainty, loss: wrong as f64 / labels as f64, group });
             }
         }
         rows
@@ -117,7 +122,12 @@ impl World {
         let all = Vec::from_iter(0..self.shares.len());
         let promises = Vec::from_iter(all.chunks(if each_class { 1 } else { all.len() }));
         let class_targets = vec![each_class.then_some(self.target); all.len()];
-        let aim = Aim { target: self.target, confidence: CONFIDENCE, class_targets, is_loss_binary: true };
+        let aim = Aim {
+            target: self.target,
+            confidence: CONFIDENCE,
+            class_targets,
+            is_loss_binary: self.most_labels == 1,
+        };
         let whose = if each_class { "each class's promise" } else { "the promise" };
         let more = if has_validation { " and as many validation rows" } else { "" };
         let name = format!("{whose} kept: {}, {calibration} calibration rows{more}", self.name);
@@ -208,5 +218,29 @@ fn simulated_rules_keep_their_promise_beside_validation_rows() {
     for world in usual_worlds() {
         let [kept, ..] = world.simulate(500, false, true);
         assert!(kept >= least_kept(), "{}: {kept}", world.name);
+    }
+}
+
+#[test]
+fn simulated_rules_keep_their_promise_on_the_share_of_wrong_labels() {
+    let labelled =
+        |name: &'static str, most_labels: usize, world: World| World { name, most_labels, ..world };
+    let flat = World::new("", 0.12, 0.1201, 0.0, &[(1.0, -30.0); 28]);
+    let worlds = [
+        labelled("up to 2 of 77 labels a text", 2, World::many_classes()),
+        labelled("up to 5 labels a text", 5, World::two_classes()),
+        labelled("up to 3 labels a text, in groups of up to 8", 3, World::grouped("", 8, 0.3)),
+        labelled("up to 3 labels a text, and a useless score just over the target", 3, flat),
+    ];
+    for world in worlds {
+        for calibration in [300, 1000] {
+            let [kept, decided, best] = world.simulate(calibration, false, true);
+            assert!(kept >= least_kept(), "{}, {calibration}: {kept}", world.name);
+            assert!(
+                calibration < 1000 || world.largest_group > 1 || decided >= 0.6 * best,
+                "{}: {decided}",
+                world.name
+            );
+        }
     }
 }
