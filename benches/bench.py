@@ -13,6 +13,7 @@ import numpy as np
 from common_stages import SERVED, Json, common_stages
 from estimates import estimates
 from harness import Bench, arguments, gigabytes, peers, query
+from label_sets import label_sets
 from labels import labels
 from neighbours import neighbours
 from operating import cached, predict
@@ -24,7 +25,7 @@ from regression import regression
 from scipy.stats import spearmanr
 from serving import serving
 from simulations import simulations
-from studies import studies
+from studies import studies, tasks
 
 SPEED = [*RACES, "serving", "kde", "knn", "scale", "cached", "predict", "queries"]
 PARTS = [*SPEED, "simulations", "estimates", "labels"]
@@ -77,12 +78,14 @@ def scale(bench: Bench) -> None:
 
 def main() -> None:
     parser = arguments(__doc__)
-    parser.add_argument("--parts", nargs="+", choices=[*PARTS, "training", "studies"], default=PARTS)
+    parser.add_argument(
+        "--parts", nargs="+", choices=[*PARTS, "training", "studies", "tasks", "label-sets"], default=PARTS
+    )
     parser.add_argument("--threads", type=int, default=2, help="the cores that every side is held to")
     parser.add_argument("--bundle", type=Path, help="for `predict`; without it, the quickstart makes one")
     parser.add_argument("--runs", type=Path, nargs="+", help="for `estimates`: finished runs with bundles")
     parser.add_argument("--banking", type=Path, help="for `labels`: Banking77's train.csv")
-    parser.add_argument("--data", type=Path, help="for `studies`: the tests' folder of public data")
+    parser.add_argument("--data", type=Path, help="for `studies`, `tasks` and `label-sets`: the public data")
     parser.add_argument("--features", default="", help="for `simulations`: those that duda was built with")
     parser.add_argument("--against", type=Path, help="time duda against this earlier binary, and run no part")
     options = parser.parse_args()
@@ -128,6 +131,11 @@ def main() -> None:
             estimates(bench, options.runs or [Path(bench.quickstart({}, "bundle").result["run"])])
         if "studies" in parts:
             studies(bench, options.data or sys.exit("`studies` needs DUDA_TEST_DATA=FOLDER"))
+        if "tasks" in parts:
+            tasks(bench, options.data or sys.exit("`tasks` needs DUDA_TEST_DATA=FOLDER"))
+        if "label-sets" in parts:
+            data = options.data or sys.exit("`label-sets` needs DUDA_TEST_DATA=FOLDER")
+            label_sets(bench, data / "goemotions/train.tsv")
         if "labels" in parts and options.banking:
             labels(bench, options.banking)
         elif "labels" in parts:

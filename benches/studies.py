@@ -85,3 +85,31 @@ def studies(bench: Bench, data: Path) -> None:
         started = time.perf_counter()
         subprocess.run(command, check=True, capture_output=True)
         print(f"`duda predict` takes {time.perf_counter() - started:.1f} s with the {model}")
+
+
+def tasks(bench: Bench, data: Path) -> None:
+    """Pairs of texts, and several labels a text."""
+    emotions = ",".join((data / "goemotions/labels.txt").read_text().split())
+    commands: dict[str, list[str | Path]] = {
+        "SICK": [
+            *[data / "sick/SICK_train.txt", "--test", data / "sick/SICK_test_annotated.txt"],
+            *["--text", "sentence_A", "--text", "sentence_B", "--label", "entailment_judgment"],
+        ],
+        "GoEmotions": [
+            *[data / "goemotions/train.tsv", "--test", data / "goemotions/test.tsv", "--no-header"],
+            *["--text", "1", "--label", "2", "--separator", ",", "--classes", emotions],
+        ],
+        "FEINA": [data / "feina/feina.xlsx", "--text", "Segment", *(f"--label=atr{n}" for n in range(9))],
+    }
+    for name, arguments in commands.items():
+        run = study(bench, name, *arguments)
+        print_header(f"{name}, in {run.seconds:.0f} s", "question", "answer")
+        for answer in run.result["answers"]:
+            print_row(answer["question"], f"{answer['short']}. {answer['detail']}")
+        for baseline, value in query(run, "select name, value from baselines order by value desc"):
+            print_row(f"The baseline {baseline}", f"{value:.3f}")
+    print_header("FEINA's rule codes", "code", "test texts", "AUROC", "low", "high", "F1")
+    codes = """select class, n, round(auroc, 2), round(auroc_low, 2), round(auroc_high, 2), round(f1, 2)
+        from label_calibration join classes using (class, n) order by auroc desc"""
+    for row in query(run, codes):
+        print_row(*row)
