@@ -23,7 +23,7 @@ pub struct Race {
     candidates: Vec<Candidate>,
     /// AdamW's rates, each tried with each method that trains the encoder. Unless given, 5e-4 above a `freeze` stage and else 1e-4, for a model 384 wide, and less for a wider one.
     learning_rates: Vec<f64>,
-    /// The passes over the training rows for the leader; the others stop after a third. Unless given, from 2 to 9: more where the rows are few or the classes many. On pairs of texts, at least 3, and enough for 600 steps.
+    /// The passes over the training rows for the leader; the others stop after a third. Unless given, from 2 to 9: more where the rows are few or the classes many. On pairs of texts, at least 3, and enough for 400 steps.
     epochs: Option<usize>,
     /// Texts a step.
     batch_size: usize,

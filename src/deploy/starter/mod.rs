@@ -25,6 +25,9 @@ const ENOUGH_FOR_ONE_FOLD: usize = 2000;
 const SKEWED: usize = 10;
 /// A class of fewer groups is often missing from a role of a stable fold.
 const ENOUGH_FOR_STABLE: usize = 30;
+/// Shared texts can chain pairs into a group of over this share of a held-out role. A stable draw may then hold it out
+/// by chance, which takes many rows from training and adds little evidence.
+const LARGE_GROUP: f64 = 0.2;
 /// The output of frozen layers takes about half a kilobyte of disk a character.
 const MOST_FROZEN_CHARACTERS: usize = 20_000_000;
 const TOP_LAYERS: usize = 2;
@@ -105,6 +108,11 @@ impl Starter {
             !has_pairs && !request.has_gpu && lengths.iter().sum::<usize>() <= MOST_FROZEN_CHARACTERS;
         let is_few = texts < FEW.max(FEW_A_CLASS * sizes.len());
         let share = (100.0 * (HELD_OUT / texts as f64).clamp(SHARES.0, SHARES.1)).round() / 100.0;
+        let mut group_sizes = vec![0; corpus.groups()];
+        corpus.examples.iter().for_each(|example| group_sizes[example.group] += 1);
+        let has_large_group = has_pairs
+            && !is_few
+            && group_sizes.iter().any(|&size| f64::from(size) > LARGE_GROUP * share * texts as f64);
         let runs_all = !request.has_test_file && (is_few || texts < ENOUGH_FOR_ONE_FOLD);
         Self {
             held_out_share: if is_few { 0.0 } else { share },
@@ -112,7 +120,7 @@ impl Starter {
             refits: runs_all,
             top_layers: freezes.then_some(TOP_LAYERS.min(request.config.layers)),
             limit: TokenLimit { max_tokens, windows },
-            is_stable: fewest_groups >= ENOUGH_FOR_STABLE || !can_be_even,
+            is_stable: (fewest_groups >= ENOUGH_FOR_STABLE && !has_large_group) || !can_be_even,
             has_pairs,
             sizes,
             texts,

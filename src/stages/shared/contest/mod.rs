@@ -29,9 +29,9 @@ use crate::support::error::require;
 const FEWEST_STEPS: usize = 150;
 const STEPS_A_CLASS: usize = 10;
 const EPOCHS: (usize, usize) = (2, 9);
-/// On pairs, a new head and attention between the two texts have to be learnt, and a short run is unreliable (Mosbach
-/// et al., 2021).
-const FEWEST_STEPS_ON_PAIRS: usize = 600;
+/// On pairs, a new head and attention between the two texts have to be learnt, which takes more steps. Many more would
+/// learn the training pairs by heart, since every layer trains.
+const FEWEST_STEPS_ON_PAIRS: usize = 400;
 const EPOCHS_ON_PAIRS: (usize, usize) = (3, 9);
 pub const USUAL_BATCH: usize = 32;
 pub const USUAL_TEMPERATURE: f64 = 0.1;
