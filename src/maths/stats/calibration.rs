@@ -21,6 +21,14 @@ impl Scaling {
         }
     }
 
+    /// What it does to one class's logit.
+    pub fn line(&self, class: usize) -> Platt {
+        match self {
+            Self::Temperature(temperature) => Platt { slope: temperature.recip(), intercept: 0.0 },
+            Self::EachLabel(lines) => lines[class],
+        }
+    }
+
     /// Above 1, the model was too sure. Of several labels, it is the geometric mean.
     pub fn temperature(&self) -> f64 {
         match self {

@@ -14,7 +14,7 @@ fn repeats_and_conflicts_are_counted() {
     let json = serde_json::to_string(&audit).unwrap();
     assert_eq!(
         json,
-        r#"{"texts":5,"labels":{"x":3,"y":2},"groups":2,"without_text":0,"rows":6,"identical_sides":0,"empty":1,"unlabelled":0,"repeats":3,"conflicting_labels":1,"leaks":[]}"#
+        r#"{"texts":5,"task":"one_class","labels":{"x":3,"y":2},"groups":2,"without_text":0,"rows":6,"identical_sides":0,"empty":1,"unlabelled":0,"repeats":3,"conflicting_labels":1,"leaks":[]}"#
     );
     assert_eq!(serde_json::from_str::<Audit>(&json).unwrap(), audit);
 }

@@ -90,7 +90,7 @@ fn several_labels_in_one_cell_are_refused_and_names_with_a_separator_are_not() {
     let several: [&[&str]; 7] = [
         &["4", "27", "4,27"],
         &["a", "b", "b; A"],
-        &["['a']", "['b']", "['a', 'b']"],
+        &["a", "['b']", "['a', 'b']"],
         &["a|b", "a|c", "b|c"],
         &["ira", "miedo", "ira miedo"],
         &["mal trato", "precio", "mal trato / precio"],

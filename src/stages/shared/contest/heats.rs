@@ -43,7 +43,7 @@ pub struct Standing {
     pub accuracy: f64,
     /// What calibrates it on those rows.
     pub scaling: Option<Scaling>,
-    /// What stands for each label's threshold on those rows.
+    /// What stands for each label's threshold on those rows, once calibrated.
     pub threshold_weights: Option<Vec<f64>>,
     /// Each row's log loss once calibrated, so that being too sure or too shy costs a candidate nothing.
     pub losses: Vec<f64>,
@@ -99,18 +99,20 @@ impl Heats {
         let probs =
             Vec::from_iter(logits.chunks(logits.len() / labels.len()).map(|row| task.probabilities(row)));
         let scaling = task.fit_scaling(&probs, labels).ok();
-        let threshold_weights = task.threshold_weights(&probs, labels);
-        let rows = || probs.iter().zip(labels);
-        let is_right = |(probs, labels): &(&Vec<f64>, &Labels)| match &threshold_weights {
-            Some(weights) => task.answer(&task.with_weights(probs, weights)) == **labels,
-            None => task.answer(probs) == **labels,
-        };
-        let calibrated =
+        let calibrate =
             |probs: &Vec<f64>| scaling.as_ref().map_or_else(|| probs.clone(), |scaling| scaling.apply(probs));
+        let calibrated = Vec::from_iter(probs.iter().map(calibrate));
+        let threshold_weights = task.threshold_weights(&calibrated, labels);
+        let answer = |probs: &[f64]| match &threshold_weights {
+            Some(weights) => task.answer(&task.with_weights(probs, weights)),
+            None => task.answer(probs),
+        };
+        let rows = || calibrated.iter().zip(labels);
         Standing {
-            accuracy: rows().filter(is_right).count() as f64 / labels.len() as f64,
-            losses: rows().map(|(probs, labels)| task.log_loss(&calibrated(probs), labels)).collect(),
-            unscaled_loss: rows().map(|(probs, labels)| task.log_loss(probs, labels)).sum(),
+            accuracy: rows().filter(|(probs, labels)| answer(probs) == **labels).count() as f64
+                / labels.len() as f64,
+            losses: rows().map(|(probs, labels)| task.log_loss(probs, labels)).collect(),
+            unscaled_loss: probs.iter().zip(labels).map(|(probs, labels)| task.log_loss(probs, labels)).sum(),
             scaling,
             threshold_weights,
         }

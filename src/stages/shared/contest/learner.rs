@@ -13,7 +13,7 @@ use super::names::{MOST_ROWS_A_CLASS, Names};
 use crate::artifacts::{Embeddings, Fold, Role, Tokens};
 use crate::engine::Task;
 use crate::maths::probe::{Convergence, Probe, Problem};
-use crate::maths::stats::Labels;
+use crate::maths::stats::{Labels, Scaling};
 use crate::model::HeadMeaning;
 use crate::model::checkpoint::{Checkpoint, Config, PairReading};
 use crate::model::encoder::{CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, Pooling, Wanted};
@@ -53,8 +53,8 @@ pub struct Method {
     /// The inverse penalty of the final probe. Fine-tuning has none.
     pub c: Option<f64>,
     pub reads_names: bool,
-    /// What a fine-tuned head is multiplied by, where no validation rows will calibrate it.
-    pub head_scale: f32,
+    /// What cross-validation found to calibrate the head, where no validation rows will.
+    pub scaling: Option<Scaling>,
     /// What stands for each label's threshold, where cross-validation has chosen them in place of validation rows.
     pub threshold_weights: Option<Vec<f64>>,
 }
@@ -254,8 +254,8 @@ impl<'a> Learner<'a> {
             let rough = problem.fit(c, None, Convergence::Rough);
             trained.extend(head(&problem.fit(c, Some(&rough), Convergence::Full)));
         }
-        for name in [CLASSIFIER_WEIGHT, CLASSIFIER_BIAS] {
-            trained[name].values.iter_mut().for_each(|value| *value *= method.head_scale);
+        if let Some(scaling) = &method.scaling {
+            calibrate_head(&mut trained, scaling);
         }
         let mut class_weights = method.recipe.class_weights.of(self.task, self.fold, &self.train);
         if self.fold.task.has_thresholds() {
@@ -315,4 +315,15 @@ pub fn head(Probe { weights, biases, .. }: &Probe) -> Parameters {
         ),
         (CLASSIFIER_BIAS.into(), Array { shape: vec![classes], values: biases.clone() }),
     ])
+}
+
+fn calibrate_head(trained: &mut Parameters, scaling: &Scaling) {
+    let width = trained[CLASSIFIER_WEIGHT].shape[1];
+    for (class, row) in trained[CLASSIFIER_WEIGHT].values.chunks_mut(width).enumerate() {
+        row.iter_mut().for_each(|weight| *weight *= scaling.line(class).slope as f32);
+    }
+    for (class, bias) in trained[CLASSIFIER_BIAS].values.iter_mut().enumerate() {
+        let line = scaling.line(class);
+        *bias = *bias * line.slope as f32 + line.intercept as f32;
+    }
 }

@@ -20,7 +20,7 @@ use super::spelled;
 use crate::artifacts::tables::CandidateRow;
 use crate::artifacts::{Ancestor, Facts, Fold, Preview};
 use crate::engine::{Setup, Task};
-use crate::maths::stats::Scaling;
+
 use crate::model::Parameters;
 use crate::model::training::Arithmetic;
 use crate::support::error::require;
@@ -131,7 +131,7 @@ impl Contest {
             temperature: self.temperature,
             c: None,
             reads_names: self.reads_names,
-            head_scale: 1.0,
+            scaling: None,
             threshold_weights: None,
         }
     }
@@ -208,9 +208,8 @@ impl Contest {
         let Entry { mut method, standing, mut trained } = entries.swap_remove(winner);
         drop(entries);
         if heats.is_cross_validated {
-            if let (None, Some(Scaling::Temperature(temperature))) = (method.c, standing.scaling) {
-                method.head_scale = temperature.recip() as f32;
-            }
+            // A probe's C has done what one temperature would, but each label still needs its own line.
+            method.scaling = standing.scaling.filter(|_| method.c.is_none() || split.task.has_thresholds());
             method.threshold_weights = standing.threshold_weights;
             trained = vec![learner.train_all(&method)?];
         }
