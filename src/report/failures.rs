@@ -134,12 +134,15 @@ pub fn figures(findings: &ReportData) -> Result<Vec<Figure>> {
     };
     let judged = findings.worst_slices().into_iter().filter(|slice| slice.p_holm.is_some());
     let slices = Vec::from_iter(judged.map(slice).take(ROWS_DRAWN));
+    // Only where a text has one class is the accuracy a mean of the recalls.
+    let mean_recall = accuracy.filter(|_| findings.audit.task.about().is_exclusive);
+    let of_line = if mean_recall.is_some() { ". The dashed line is the overall accuracy" } else { "" };
     let captions = [
-        "The classes that are missed most, with 95% intervals. The dashed line is the overall accuracy",
+        &format!("The classes that are missed most, with 95% intervals{of_line}"),
         "The least accurate slices, with 95% intervals. A triangle marks a weak one",
     ];
     drawn([
-        ranges("classes", captions[0], Percent("recall"), &classes, accuracy),
+        ranges("classes", captions[0], Percent("recall"), &classes, mean_recall),
         ranges("slices", captions[1], Percent("accuracy"), &slices, accuracy),
     ])
 }

@@ -120,8 +120,11 @@ pub fn of(findings: &ReportData) -> Verdict {
         }
         (None, Ok(gain)) => match too_few_errors(findings, &gain) {
             Some(errors) => {
+                let is_mostly_wrong =
+                    findings.overall("classifier", Metric::Accuracy).is_some_and(|share| share < 0.5);
+                let scarce = if is_mostly_wrong { "right answers" } else { "errors" };
                 plainly = format!(
-                    "There are too few errors to compare them, and this one, `{baseline}` (AUROC {free}), costs nothing."
+                    "There are too few {scarce} to compare them, and this one, `{baseline}` (AUROC {free}), costs nothing."
                 );
                 details.push(format!(
                     "A verdict takes about {:.1} times as many test texts. Errors count for less where they share \

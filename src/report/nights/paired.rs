@@ -11,6 +11,7 @@ use crate::engine::describe_value;
 use crate::engine::runs::Run;
 use crate::maths::stats::Scope;
 use crate::maths::stats::{Change, Figure, Gain, Metric, PairedFold, PairedText, auroc, paired_change};
+use crate::maths::task::TaskType;
 use crate::maths::uncertainty::{FREE, SOFTMAX};
 use crate::report::{in_a_sentence, p_clause, resampled_p, shown};
 use crate::support::random::{SEED, Seed};
@@ -58,9 +59,11 @@ impl PairedFigure {
     }
 
     /// Of a classifier's accuracy and its figure over the classes, the one to judge a run by. Accuracy can hold, or even rise, while a
-    /// rare class is lost.
+    /// rare class is lost. Where neither has dropped, it is the one that heads the report.
     pub fn telling<'a>(accuracy: &'a Self, over_classes: &'a Self) -> &'a Self {
-        if over_classes.has_dropped() && !accuracy.has_dropped() { over_classes } else { accuracy }
+        let is_headline = TaskType::ALL.iter().any(|task| task.about().headline == over_classes.metric);
+        let [first, second] = if is_headline { [over_classes, accuracy] } else { [accuracy, over_classes] };
+        if second.has_dropped() && !first.has_dropped() { second } else { first }
     }
 
     /// What a change in one of those shows, in a word or two and then in a clause.
