@@ -1,6 +1,7 @@
 //! Rules fitted in worlds where every text's chance of error is known.
 
 use rand::RngExt;
+use rand::seq::IndexedRandom;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
@@ -27,6 +28,9 @@ struct World {
     together: f64,
     /// A text has or is given from one to this many labels, each wrong by its own draw. Its loss is the wrong share.
     most_labels: usize,
+    /// For pairs that are grouped by their first text alone: how many pairs of the corpus have each second text.
+    /// Those pairs err together as a group's do, but the rule is not told.
+    pairs_of_second_text: Option<usize>,
 }
 
 impl World {
@@ -49,6 +53,7 @@ impl World {
             largest_group: 1,
             together: 0.0,
             most_labels: 1,
+            pairs_of_second_text: None,
         }
     }
 
@@ -71,11 +76,15 @@ impl World {
     }
 
     fn draw(&self, texts: usize, rng: &mut Rng) -> Vec<HeldOut> {
+        let luck = |rng: &mut Rng| rng.random_bool(self.together).then(|| rng.random::<f64>());
+        // Held-out rows are a tenth of the corpus.
+        let second_texts = self.pairs_of_second_text.map_or(0, |pairs| 10 * texts / pairs);
+        let second_lucks = Vec::from_iter((0..second_texts).map(|_| luck(rng)));
         let mut rows = Vec::new();
         while rows.len() < texts {
             let group = rows.len();
             let place: f64 = rng.random();
-            let shared_luck = rng.random_bool(self.together).then(|| rng.random::<f64>());
+            let group_luck = luck(rng);
             for _ in 0..rng.random_range(1..=self.largest_group) {
                 let mut left: f64 = rng.random();
                 let is_reached = |share: &f64| {
@@ -85,6 +94,7 @@ impl World {
                 let predicted = self.shares.iter().position(is_reached).unwrap_or(0);
                 let uncertainty = (place + rng.random_range(0.0..0.3)).fract();
                 let chance = self.chances[predicted][(uncertainty * CELLS as f64) as usize];
+                let shared_luck = group_luck.or(second_lucks.choose(rng).copied().flatten());
                 let labels = if self.most_labels > 1 { rng.random_range(1..=self.most_labels) } else { 1 };
                 let wrong =
                     (0..labels).filter(|_| shared_luck.unwrap_or_else(|| rng.random()) < chance).count();
@@ -233,7 +243,7 @@ fn simulated_rules_keep_their_promise_on_the_share_of_wrong_labels() {
         labelled("up to 3 labels a text, and a useless score just over the target", 3, flat),
     ];
     for world in worlds {
-        for calibration in [300, 1000] {
+        for calibration in [300, 1000, 5000] {
             let [kept, decided, best] = world.simulate(calibration, false, true);
             assert!(kept >= least_kept(), "{}, {calibration}: {kept}", world.name);
             assert!(
@@ -241,6 +251,25 @@ fn simulated_rules_keep_their_promise_on_the_share_of_wrong_labels() {
                 "{}: {decided}",
                 world.name
             );
+        }
+    }
+}
+
+#[test]
+fn simulated_rules_keep_their_promise_on_pairs_that_share_a_text() {
+    let pairs = |name| World::grouped(name, 5, 0.3);
+    let worlds = [
+        pairs("pairs in groups of up to 5"),
+        World {
+            pairs_of_second_text: Some(8),
+            ..pairs("the same, with second texts in 8 pairs of any group")
+        },
+    ];
+    for world in worlds {
+        for calibration in [300, 1000, 5000] {
+            let [kept, decided, best] = world.simulate(calibration, false, true);
+            assert!(kept >= least_kept(), "{}, {calibration}: {kept}", world.name);
+            assert!(calibration < 1000 || decided >= 0.6 * best, "{}: {decided}", world.name);
         }
     }
 }
