@@ -27,6 +27,9 @@ impl Prepared {
 
 /// `rows · weightᵀ + bias`, to the bit as a pass gives it.
 pub fn linear(rows: &[f32], weight: &[f32], bias: &[f32]) -> Vec<f32> {
+    if rows.is_empty() {
+        return Vec::new();
+    }
     let width = weight.len() / bias.len();
     let product = Matrix::new(rows, width).times(Matrix::new(weight, width).transposed());
     Product { base: Base::Bias(bias), ..product }.values(bias.len(), rayon::current_num_threads())

@@ -263,8 +263,6 @@ impl<'a> Learner<'a> {
             let held_out = if keeps_outputs {
                 let all = head_logits(&trained, &embeddings);
                 ids.iter().flat_map(|id| &all[id * classes..][..classes]).copied().collect()
-            } else if ids.is_empty() {
-                Vec::new()
             } else {
                 head_logits(&trained, &self.embed(method, &trained, &ids)?)
             };
