@@ -31,8 +31,10 @@ pub fn matches(row: &Row, wanted: &[&str]) -> usize {
 /// The first row with the most wanted names. Where names do not decide, a row that fills only its first
 /// cell is taken for a title.
 pub fn find(rows: &[Row], wanted: &[&str]) -> Option<usize> {
+    // Any row of data may hold a number, so a name that is one tells nothing.
+    let words = Vec::from_iter(wanted.iter().copied().filter(|name| name.parse::<usize>().is_err()));
     (0..rows.len().min(SEARCHED_ROWS)).max_by_key(|&i| {
-        let found = matches(&rows[i], wanted);
+        let found = matches(&rows[i], &words);
         let is_wide = rows[i].cells.iter().skip(1).any(|cell| !cell.trim().is_empty());
         (found, found > 0 || is_wide, Reverse(i))
     })
