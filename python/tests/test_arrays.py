@@ -58,7 +58,7 @@ def test_bad_arrays_are_refused():
 
 def test_several_labels_are_lists_or_a_matrix_of_zeros_and_ones():
     flags = np.random.default_rng(0).random((400, 3)) < 0.3
-    probs = np.where(flags, 0.97, 0.02)
+    probs = np.where(flags, 0.99, 0.002)
     planted = [7, 101, 250]
     flags[planted, [0, 1, 2]] ^= True
     issues = duda.label_issues(flags.astype(int), probs, classes=CLASSES)

@@ -54,7 +54,9 @@ fn rate_of_adding(probs: &[Vec<f64>], labels: &[Labels]) -> f64 {
     };
     let mut cells = Vec::from_iter(probs.iter().zip(labels).flat_map(of_text));
     cells.sort_by(|a, b| a.0.total_cmp(&b.0));
-    cells.truncate((LEAST_LIKELY * cells.len() as f64).ceil() as usize);
+    // Ties are kept whole, so that the order of the rows does not matter.
+    let cut = cells.get((LEAST_LIKELY * cells.len() as f64) as usize).map_or(0.0, |(p, _)| *p);
+    cells.retain(|(p, _)| *p <= cut);
     let given = cells.iter().filter(|(_, is_given)| *is_given).count();
     ((given + 1) as f64 / (cells.len() + 1) as f64).min(MOST_ADDED)
 }
@@ -92,5 +94,11 @@ mod tests {
         let flagged = Vec::from_iter((0..400).filter(|&text| found[text].is_flagged));
         assert_eq!(flagged, [7, 22, 37]);
         assert!(flagged.into_iter().all(|text| found[text].suggested == truths[text]));
+
+        let reversed = rate_of_adding(
+            &Vec::from_iter(probs.iter().rev().cloned()),
+            &Vec::from_iter(labels.iter().rev().cloned()),
+        );
+        assert_eq!(reversed, rate_of_adding(&probs, &labels));
     }
 }
