@@ -78,7 +78,7 @@ fn models_are_converted_once_and_nothing_else_is_kept() {
     };
     let [(first, said), (second, said_again)] = [run(), run()];
     for kind in ["masked_model", "checkpoint", "words", "thesaurus"] {
-        assert!(first.iter().any(|record| record.contains(&format!(r#""the kind": "{kind}""#))), "{kind}");
+        assert!(first.iter().any(|record| record.contains(&format!(r#""kind": "{kind}""#))), "{kind}");
     }
     assert!(first.len() == 4 && first == second);
     assert!(said.contains("embeddings") && !said_again.contains("embeddings"), "{said}{said_again}");
