@@ -82,7 +82,7 @@ impl Family for Bert {
             labels: Vec::new(),
             published: None,
             embedding: None,
-pairs: None,
+            pairs: None,
         })
     }
 

@@ -53,7 +53,7 @@ impl Family for DistilBert {
             labels: Vec::new(),
             published: kept(json),
             embedding: None,
-pairs: None,
+            pairs: None,
         })
     }
 

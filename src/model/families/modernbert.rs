@@ -129,7 +129,7 @@ impl Family for ModernBert {
             labels: Vec::new(),
             published: kept(&json),
             embedding: None,
-pairs: None,
+            pairs: None,
         })
     }
 
