@@ -90,15 +90,11 @@ def studies(bench: Bench, data: Path) -> None:
 def tasks(bench: Bench, data: Path) -> None:
     """Pairs of texts, and several labels a text."""
     emotions = ",".join((data / "goemotions/labels.txt").read_text().split())
+    sick = ["--text", "sentence_A", "--text", "sentence_B", "--label", "entailment_judgment"]
+    bare = ["--no-header", "--text", "1", "--label", "2", "--separator", ",", "--classes", emotions]
     commands: dict[str, list[str | Path]] = {
-        "SICK": [
-            *[data / "sick/SICK_train.txt", "--test", data / "sick/SICK_test_annotated.txt"],
-            *["--text", "sentence_A", "--text", "sentence_B", "--label", "entailment_judgment"],
-        ],
-        "GoEmotions": [
-            *[data / "goemotions/train.tsv", "--test", data / "goemotions/test.tsv", "--no-header"],
-            *["--text", "1", "--label", "2", "--separator", ",", "--classes", emotions],
-        ],
+        "SICK": [data / "sick/SICK_train.txt", "--test", data / "sick/SICK_test_annotated.txt", *sick],
+        "GoEmotions": [data / "goemotions/train.tsv", "--test", data / "goemotions/test.tsv", *bare],
         "FEINA": [data / "feina/feina.xlsx", "--text", "Segment", *(f"--label=atr{n}" for n in range(9))],
     }
     for name, arguments in commands.items():
