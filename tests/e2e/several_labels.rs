@@ -56,7 +56,7 @@ fn every_form_of_one_corpus_reads_alike_and_a_doubtful_one_is_refused() {
     for (command, phrase) in [
         ("joined.csv --text text --label tags", "`label_separator`"),
         ("bare.tsv --text 1 --label 2", "--no-header"),
-        ("wide.csv --no-header --text 1 --label 2 --label 3", "row 1: `2` is `card`"),
+        ("wide.csv --no-header --text 1 --label 2 --label 3", "row 1: `column_2` is `card`"),
         ("wide.csv --text text --label card --empty-label none", "`empty_label` is for several labels"),
         ("train.jsonl --text tags --label text", "`tags` holds a list"),
     ] {
