@@ -115,7 +115,10 @@ pub fn position(names: &[String], name: &str) -> Option<usize> {
             let mut alike = (0..names.len()).filter(|&i| loose(&names[i]) == key);
             alike.next().filter(|_| alike.next().is_none())
         })
-        .or_else(|| names.iter().position(|known| *known == header::unnamed(name.parse().unwrap_or(0))))
+        .or_else(|| {
+            let unnamed = header::unnamed(name.parse().ok()?);
+            names.iter().position(|known| *known == unnamed)
+        })
 }
 
 /// A text file, with `\n` ending its lines.

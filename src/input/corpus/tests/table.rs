@@ -78,6 +78,13 @@ fn a_table_is_found_without_wanted_names() {
 }
 
 #[test]
+fn only_a_number_finds_a_column_by_its_place() {
+    // Polars gives such names to the columns of a matrix.
+    let table = read("a.csv", "text,label,column_0,column_4\na,1,x,y\n").unwrap();
+    assert_eq!(["topic", "4"].map(|name| table.column(name)), [None, Some(3)]);
+}
+
+#[test]
 fn columns_get_distinct_names() {
     let table = read("a.csv", ",text,label,n,n,n_2,An\u{303}o,Text,\n0,a,1,,,,,,\n").unwrap();
     assert_eq!(table.columns, ["column_1", "text", "label", "n", "n_3", "n_2", "Año", "Text"]);
