@@ -20,15 +20,24 @@ pub enum Input {
     Activations(Vec<f32>),
 }
 
+/// The rows of the windows' tokens, end to end: in the table of words, as `word_row` gives them, and in that of token types.
+pub fn token_rows(
+    windows: &[Window],
+    config: &Config,
+    word_row: impl Fn(u32) -> usize,
+) -> Result<[Vec<usize>; 2]> {
+    let (mut words, mut types) = (Vec::new(), Vec::new());
+    for window in windows {
+        window.check(config.vocabulary, config.max_tokens())?;
+        words.extend(window.tokens.iter().map(|&token| word_row(token)));
+        types.extend(window.type_rows(config.token_types)?);
+    }
+    Ok([words, types])
+}
+
 impl Batch {
-    /// `word_row` gives a token's row in the table of words.
     pub fn of_tokens(windows: &[Window], config: &Config, word_row: impl Fn(u32) -> usize) -> Result<Self> {
-        let (mut words, mut types) = (Vec::new(), Vec::new());
-        for window in windows {
-            window.check(config.vocabulary, config.max_tokens())?;
-            words.extend(window.tokens.iter().map(|&token| word_row(token)));
-            types.extend(window.type_rows(config.token_types)?);
-        }
+        let [words, types] = token_rows(windows, config, word_row)?;
         Ok(Self::new(windows, Input::Tokens { words, types }))
     }
 

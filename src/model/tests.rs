@@ -325,7 +325,7 @@ fn every_window_has_the_special_tokens_and_the_prompt_and_no_word_is_lost_before
     tokenizer.prompt = "q ".into();
     let texts = ["a b", "a b c", "a b c a b"].map(String::from);
     let (found, is_cut) =
-        tokenizer.encode_batch(texts.into(), TokenLimit { max_tokens: 5, windows: 2 }).unwrap();
+        tokenizer.encode_batch(Vec::from(texts), TokenLimit { max_tokens: 5, windows: 2 }).unwrap();
     let found = Vec::from_iter(found.into_iter().map(|text| text.tokens));
     assert_eq!(found, [&[1, 3, 4, 5, 2][..], &[1, 3, 4, 5, 2, 1, 3, 6, 2], &[1, 3, 4, 5, 2, 1, 3, 6, 4, 2]]);
     assert_eq!(is_cut, [false, false, true]);

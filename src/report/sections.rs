@@ -15,19 +15,11 @@ use crate::input::corpus::Cue;
 use crate::maths::stats::Labels;
 use crate::maths::stats::Scope;
 use crate::maths::stats::{Metric, decided_share, extent, mean_sd};
+use crate::maths::task::CLASSIFIER_METRICS;
 
 pub fn classifier(findings: &ReportData) -> Grid {
     let task = findings.audit.task;
-    let usual = [
-        Metric::Accuracy,
-        Metric::Precision,
-        Metric::Recall,
-        Metric::F1,
-        Metric::Ece,
-        Metric::Nll,
-        Metric::Brier,
-    ];
-    let metrics = [task.about().further_metrics, &usual].concat();
+    let metrics = [task.about().further_metrics, &CLASSIFIER_METRICS].concat();
     let methods = ["classifier", "ensemble"].into_iter().chain(Cue::ALL.map(Cue::name));
     let rows = methods.filter(|method| findings.overall(method, Metric::Accuracy).is_some());
     let rows = rows
@@ -120,10 +112,7 @@ pub fn calibration(findings: &ReportData) -> Vec<Grid> {
                 name,
                 [Some(temperature)]
                     .into_iter()
-                    .chain(
-                        [Metric::Ece, Metric::Nll, Metric::Brier]
-                            .map(|metric| findings.overall(method, metric)),
-                    )
+                    .chain(Metric::OF_PROBABILITIES.map(|metric| findings.overall(method, metric)))
                     .map(figure),
             )
         };

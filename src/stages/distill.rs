@@ -172,9 +172,8 @@ impl Distill {
                 file.read()?.into_iter().filter(|text| seen.insert(twins_identity(text.text_or_pair())));
             new.extend(unseen.map(|text| (text.text, text.second_text)));
         }
-        let mut tokenizer = task.one::<TextTokenizer>()?;
-        let frame = tokenizer.set_limit(task.one::<Tokens>()?.audit()?.limit)?;
-        let (mut texts, _) = tokenizer.encode_in(frame, new)?;
+        let (mut texts, _) =
+            task.one::<TextTokenizer>()?.encode_batch(new, task.one::<Tokens>()?.audit()?.limit)?;
         let known: HashSet<&[u32]> = corpus.iter().map(|text| &text.tokens[..]).collect();
         texts.retain(|text| !text.tokens.is_empty() && !known.contains(&text.tokens[..]));
         task.note(format!("The student also learnt from {} unlabelled texts.", texts.len()));

@@ -135,11 +135,11 @@ fn measure(
     if texts.is_empty() {
         return Ok(());
     }
-    let frame = tokenizer.set_limit(task.one::<Tokens>()?.audit()?.limit)?;
+    let limit = task.one::<Tokens>()?.audit()?.limit;
     let reader = Reader::open(Artifact::open(model)?, None, Precision::F32, runtime_options(task))?;
     let mut predicted = Vec::new();
     for chunk in Vec::from_iter(texts).chunks(TEXTS_AT_ONCE) {
-        let (tokens, _) = tokenizer.encode_in(frame, chunk.to_vec())?;
+        let (tokens, _) = tokenizer.encode_batch(chunk.to_vec(), limit)?;
         predicted.extend(reader.read(&tokens)?.0.iter().map(|probs| reader.classifier.task.answer(probs)));
     }
     for (index, example, forms) in changed {

@@ -38,9 +38,7 @@ impl ExampleRow {
     pub fn text_or_pair(&self) -> TextOrPair<'_> {
         TextOrPair::new(&self.text, &self.second_text)
     }
-}
 
-impl ExampleRow {
     /// None for an out-of-domain text. A run of an earlier release has only `label_index`.
     pub fn labels(&self) -> Option<Labels> {
         self.label_indices.clone().or(self.label_index.map(Labels::one))

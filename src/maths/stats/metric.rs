@@ -159,6 +159,8 @@ metrics! {
 impl Metric {
     /// For a figure whose metric is not stated.
     pub const UNNAMED: Self = Self::Unknown("");
+    /// These judge a classifier's probabilities. Its other metrics judge the answers, which class weights move.
+    pub const OF_PROBABILITIES: [Self; 3] = [Self::Ece, Self::Nll, Self::Brier];
 
     /// A value or a difference of this metric, signed so that higher is better.
     pub fn merit(self, value: f64) -> f64 {

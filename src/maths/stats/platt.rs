@@ -25,6 +25,12 @@ pub fn logit(probability: f64) -> f64 {
     (p / (1.0 - p)).ln()
 }
 
+/// The loss of a logit against a truth, and its slope.
+pub fn binary_cross_entropy(logit: f64, is_true: bool) -> (f64, f64) {
+    let truth = f64::from(is_true);
+    (logit.max(0.0) - logit * truth + (-logit.abs()).exp().ln_1p(), sigmoid(logit) - truth)
+}
+
 impl Platt {
     pub fn fit_each(probs: &[Vec<f64>], labels: &[Labels]) -> Result<Vec<Self>, &'static str> {
         if labels.iter().all(|labels| labels.iter().len() == 0) {
@@ -49,9 +55,8 @@ impl Platt {
                 Vec::from_iter((0..2).map(|at| (point[at] - centre[at]) / deviations[at].powi(2)));
             let mut loss = (0..2).map(|at| gradient[at] * (point[at] - centre[at]) / 2.0).sum::<f64>();
             for &(logit, has) in rows {
-                let scaled = slope * logit + point[1];
-                loss += scaled.max(0.0) - scaled * f64::from(has) + (-scaled.abs()).exp().ln_1p();
-                let excess = sigmoid(scaled) - f64::from(has);
+                let (own, excess) = binary_cross_entropy(slope * logit + point[1], has);
+                loss += own;
                 gradient[0] += excess * slope * logit;
                 gradient[1] += excess;
             }

@@ -3,7 +3,8 @@
 use super::TaskType;
 use crate::maths::stats::{ClassCounts, Labels, Metric, MetricValue, Scope, calibration_error};
 
-const METRICS: [Metric; 7] = [
+/// Those that a classifier of any task has.
+pub const METRICS: [Metric; 7] = [
     Metric::Accuracy,
     Metric::Precision,
     Metric::Recall,

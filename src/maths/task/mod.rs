@@ -14,7 +14,7 @@ use std::ops::Deref;
 use serde::{Deserialize, Serialize};
 
 pub use self::definition::{Definition, Measure};
-pub use self::judge::judge_classifier;
+pub use self::judge::{METRICS as CLASSIFIER_METRICS, judge_classifier};
 use super::probability::entropy;
 use super::stats::{Labels, Scope, log_loss};
 
@@ -49,6 +49,14 @@ impl TaskType {
     /// Multiplies each class's odds by its weight.
     pub fn with_weights(self, probs: &[f64], weights: &[f64]) -> Vec<f64> {
         self.without_weights(probs, &Vec::from_iter(weights.iter().map(|weight| weight.recip())))
+    }
+
+    /// The answer once any weights have moved the probabilities.
+    pub fn answer_with(self, probs: &[f64], weights: Option<&[f64]>) -> Labels {
+        match weights {
+            Some(weights) => self.answer(&self.with_weights(probs, weights)),
+            None => self.answer(probs),
+        }
     }
 
     /// In bits.

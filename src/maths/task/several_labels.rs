@@ -9,7 +9,7 @@ use super::definition::{About, Definition, Measure};
 use crate::maths::choice::sigmoid;
 use crate::maths::labels::{Suspicion, suspect_label_sets};
 use crate::maths::probability::{chances_of_counts, entropy};
-use crate::maths::stats::{Labels, Metric, Platt, Scaling};
+use crate::maths::stats::{Labels, Metric, Platt, Scaling, binary_cross_entropy};
 use crate::support::error::require;
 
 /// A label is never given on a smaller chance. Otherwise one that cannot be learnt would be given to every text, which
@@ -76,9 +76,8 @@ impl Definition for SeveralLabels {
     fn cross_entropy(&self, logits: &[f32], labels: &Labels) -> (f64, Vec<f64>) {
         let count = logits.len() as f64;
         let of_label = |(label, &logit): (usize, &f32)| {
-            let (logit, truth) = (f64::from(logit), f64::from(labels.has(label)));
-            let loss = logit.max(0.0) - logit * truth + (-logit.abs()).exp().ln_1p();
-            (loss / count, (sigmoid(logit) - truth) / count)
+            let (loss, slope) = binary_cross_entropy(logit.into(), labels.has(label));
+            (loss / count, slope / count)
         };
         let (losses, slopes): (Vec<f64>, _) = logits.iter().enumerate().map(of_label).unzip();
         (losses.iter().sum(), slopes)

@@ -258,7 +258,11 @@ impl TextTokenizer {
     }
 
     /// The texts' ids, numbered from 0, and whether each lost its end.
-    pub fn encode_batch(&mut self, texts: Vec<String>, limit: TokenLimit) -> Result<(Vec<Text>, Vec<bool>)> {
+    pub fn encode_batch(
+        &mut self,
+        texts: Vec<impl Into<RawText>>,
+        limit: TokenLimit,
+    ) -> Result<(Vec<Text>, Vec<bool>)> {
         let frame = self.set_limit(limit)?;
         self.encode_in(frame, texts)
     }
@@ -284,7 +288,7 @@ impl TextTokenizer {
         })
     }
 
-    /// As [`Self::encode_batch`], for texts or pairs, under the limit that gave `frame`. Threads can share it.
+    /// As [`Self::encode_batch`], under the limit that gave `frame`. Threads can share it.
     pub fn encode_in(
         &self,
         frame: WindowFrame,

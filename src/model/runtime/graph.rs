@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::{Feed, RuntimeOptions, Session};
-use crate::model::batches::Budget;
+use crate::model::batches::{Budget, token_rows};
 use crate::model::checkpoint::Config;
 use crate::model::encoder::{Encoder, Pooling};
 use crate::model::masks::{Draws, POOL_ROWS};
@@ -164,13 +164,11 @@ fn token_feeds(
     copies: usize,
 ) -> Result<Vec<(&'static str, Vec<usize>, Feed)>> {
     let windows = Vec::from_iter(batch.iter().flat_map(|&&window| std::iter::repeat_n(window, copies)));
-    let (mut ids, mut types) = (Vec::new(), Vec::new());
-    for window in &windows {
-        window.check(config.vocabulary, config.max_tokens())?;
-        ids.extend(window.tokens.iter().map(|&token| i64::from(token)));
-        types.extend(window.type_rows(config.token_types)?.into_iter().map(|row| row as i64));
-    }
-    let feed = |name, values| (name, vec![windows.len(), batch[0].tokens.len()], Feed::Ints(values));
+    let [ids, types] = token_rows(&windows, config, |token| token as usize)?;
+    let feed = |name, rows: Vec<usize>| {
+        let values = rows.into_iter().map(|row| row as i64).collect();
+        (name, vec![windows.len(), batch[0].tokens.len()], Feed::Ints(values))
+    };
     let mut feeds = vec![feed("input_ids", ids)];
     feeds.extend(config.reads_token_types().then(|| feed("token_type_ids", types)));
     Ok(feeds)

@@ -185,8 +185,7 @@ impl Calibrate {
         metrics: &mut MetricWriter,
     ) -> Result<()> {
         let figures = judge_classifier(*task, probs, labels, classes, self.bins).into_iter();
-        let figures =
-            figures.filter(|(metric, _)| [Metric::Ece, Metric::Nll, Metric::Brier].contains(metric));
+        let figures = figures.filter(|(metric, _)| Metric::OF_PROBABILITIES.contains(metric));
         let figures =
             figures.map(|(metric, figure)| (metric, figure.map_err(|own| no_temperature.unwrap_or(own))));
         metrics.add(&MetricRow::blank("calibrated", fold), figures)?;

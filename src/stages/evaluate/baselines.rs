@@ -176,13 +176,8 @@ impl Learning<'_> {
         }
         let labels = Vec::from_iter(held_out.iter().map(|&id| self.labels[id].clone()));
         let (tested, held_out) = probs.split_at(test.len());
-        match self.task.threshold_weights(held_out, &labels) {
-            Some(weights) => tested
-                .iter()
-                .map(|probs| self.task.answer(&self.task.with_weights(probs, &weights)))
-                .collect(),
-            None => tested.iter().map(|probs| self.task.answer(probs)).collect(),
-        }
+        let weights = self.task.threshold_weights(held_out, &labels);
+        tested.iter().map(|probs| self.task.answer_with(probs, weights.as_deref())).collect()
     }
 
     /// A column of a few values gives each its commonest class, and so does one of numbers, in bins. Any other,

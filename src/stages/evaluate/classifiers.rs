@@ -18,9 +18,6 @@ use crate::maths::task::judge_classifier;
 /// With more classes, a confusion matrix is nearly all zeros, which are left out.
 const MOST_DENSE_CLASSES: usize = 1000;
 
-/// These judge the probabilities. The other figures judge the answers, which class weights move.
-const OF_PROBABILITIES: [Metric; 3] = [Metric::Ece, Metric::Nll, Metric::Brier];
-
 /// Each fold's test texts, in the order of their ids.
 pub type Tested = BTreeMap<FoldId, Vec<TextId>>;
 
@@ -60,7 +57,7 @@ pub fn judge(
                 let corrected =
                     judge_classifier(texts.task, &means(|row| &row.probs), &labels, classes.len(), ece_bins);
                 for (figure, corrected) in figures.iter_mut().zip(corrected) {
-                    if OF_PROBABILITIES.contains(&figure.0) {
+                    if Metric::OF_PROBABILITIES.contains(&figure.0) {
                         *figure = corrected;
                     }
                 }

@@ -112,7 +112,7 @@ impl Import {
 
 /// A softmax's logits read through sigmoids, or the reverse, would give probabilities that mean nothing.
 fn check_task(task: &Task, folder: &Path, of_corpus: TaskType) -> Result<()> {
-    let stated = if folder.join(CONFIG_FILE).is_file() { problem_type(folder)? } else { None };
+    let stated = problem_type(folder)?;
     let about = of_corpus.about();
     if let Some(own) = stated.filter(|&own| own != of_corpus) {
         return Err(bad_input!(

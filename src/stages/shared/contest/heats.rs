@@ -103,10 +103,7 @@ impl Heats {
             |probs: &Vec<f64>| scaling.as_ref().map_or_else(|| probs.clone(), |scaling| scaling.apply(probs));
         let calibrated = Vec::from_iter(probs.iter().map(calibrate));
         let threshold_weights = task.threshold_weights(&calibrated, labels);
-        let answer = |probs: &[f64]| match &threshold_weights {
-            Some(weights) => task.answer(&task.with_weights(probs, weights)),
-            None => task.answer(probs),
-        };
+        let answer = |probs: &[f64]| task.answer_with(probs, threshold_weights.as_deref());
         let rows = || calibrated.iter().zip(labels);
         Standing {
             accuracy: rows().filter(|(probs, labels)| answer(probs) == **labels).count() as f64
