@@ -231,9 +231,10 @@ pub fn choices(findings: &ReportData) -> Grid {
 }
 
 pub fn errors(findings: &ReportData) -> Grid {
+    let classes = Vec::from_iter(findings.audit.labels.keys().cloned());
     let rows = findings.errors.iter().map(|error| {
         let confidence = Some(error.confidence());
-        let classes = Vec::from_iter(findings.audit.labels.keys().cloned());
+
         let label = error.true_indices.clone().unwrap_or_default().names(&classes);
         line(
             findings.place(error.id),

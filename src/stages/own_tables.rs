@@ -133,10 +133,15 @@ impl Stage for Tables {
         );
         let dirs: Vec<PathBuf> = (0..folds).map(|fold| OwnTables::fold_dir(task.dir, FoldId(fold))).collect();
         deal(&dirs, |row: &LatentRow| row.fold, |push| experiment.each_latent(push))?;
-        deal(&dirs, |row: &PredictionRow| row.fold, |push| experiment.predictions().try_for_each(push))?;
-        deal(&dirs, |row: &SampleRow| row.fold, |push| experiment.samples().try_for_each(push))?;
+        let weights = experiment.threshold_weights();
+        deal(
+            &dirs,
+            |row: &PredictionRow| row.fold,
+            |push| experiment.predictions(&weights).try_for_each(push),
+        )?;
+        deal(&dirs, |row: &SampleRow| row.fold, |push| experiment.samples(&weights).try_for_each(push))?;
         write_folds(task, &experiment, &dirs)?;
-        self.explain(task, &experiment);
+        self.explain(task, &experiment, weights.len());
         write_examples(task.dir, experiment)
     }
 }
@@ -161,7 +166,7 @@ impl Tables {
         Ok(Some(corrections))
     }
 
-    fn explain(&self, task: &Task, experiment: &Experiment) {
+    fn explain(&self, task: &Task, experiment: &Experiment, folds_with_thresholds: usize) {
         let Experiment { classes, folds, .. } = experiment;
         let assumed = format!(
             "`probs` is taken to be in the order {}, which fits the labels better than any other. If it is not, set `classes`.",
@@ -177,7 +182,7 @@ impl Tables {
             some_of(left_out)
         );
         let has_thresholds = experiment.task.has_thresholds();
-        let are_chosen = experiment.threshold_weights().len() == folds.len();
+        let are_chosen = folds_with_thresholds == folds.len();
         let notes = [
             (
                 true,

@@ -90,6 +90,9 @@ impl<'a> Files<'a> {
     }
 }
 
+/// By the user's fold, what stands for the labels' thresholds.
+type ThresholdWeights = HashMap<usize, Vec<f64>>;
+
 pub struct Experiment<'a> {
     files: &'a Files<'a>,
     example_index: ExampleIndex<'a>,
@@ -208,8 +211,8 @@ impl<'a> Experiment<'a> {
             .collect()
     }
 
-    /// By the user's fold, what stands for the labels' thresholds, where its validation rows can choose them.
-    pub fn threshold_weights(&self) -> HashMap<usize, Vec<f64>> {
+    /// For each fold whose validation rows can choose them.
+    pub fn threshold_weights(&self) -> ThresholdWeights {
         let of_fold = |&fold: &usize| {
             let is_chooser = |draw: &&Draw| {
                 draw.index == 0 && draw.place.fold == fold && draw.place.role == Role::Validation
@@ -224,30 +227,28 @@ impl<'a> Experiment<'a> {
         self.folds.iter().filter_map(of_fold).collect()
     }
 
-    fn weighted(&self, draw: &Draw, weights: &HashMap<usize, Vec<f64>>) -> Option<Vec<f64>> {
+    fn weighted(&self, draw: &Draw, weights: &ThresholdWeights) -> Option<Vec<f64>> {
         Some(self.task.with_weights(&draw.probs, weights.get(&draw.place.fold)?))
     }
 
-    pub fn predictions(&self) -> impl Iterator<Item = PredictionRow> {
-        let weights = self.threshold_weights();
+    pub fn predictions(&self, weights: &ThresholdWeights) -> impl Iterator<Item = PredictionRow> {
         self.predictions.0.iter().map(move |draw| {
             let (id, fold, role) = self.number(draw.place);
             let predicted = Predicted {
                 task: self.task,
                 classes: &self.classes.names,
                 probs: draw.probs.clone(),
-                weighted_probs: self.weighted(draw, &weights),
+                weighted_probs: self.weighted(draw, weights),
                 labels: self.examples[id].0.labels(),
             };
             PredictionRow::new(id, fold, role, draw.index, predicted)
         })
     }
 
-    pub fn samples(&self) -> impl Iterator<Item = SampleRow> {
-        let weights = self.threshold_weights();
+    pub fn samples(&self, weights: &ThresholdWeights) -> impl Iterator<Item = SampleRow> {
         self.samples.0.iter().map(move |draw| {
             let (id, fold, role) = self.number(draw.place);
-            let probs = self.weighted(draw, &weights).unwrap_or_else(|| draw.probs.clone());
+            let probs = self.weighted(draw, weights).unwrap_or_else(|| draw.probs.clone());
             SampleRow { id, fold, role, member: 0, sites: None, rate: draw.rate, pass: draw.index, probs }
         })
     }

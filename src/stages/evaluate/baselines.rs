@@ -50,7 +50,7 @@ struct Learning<'a> {
 pub fn judge(
     task: &Task,
     texts: &Texts,
-    tested: &Tested,
+    splits: &[Split],
     answers: &[Answer],
     seed: Seed,
 ) -> Result<Vec<BaselineRow>> {
@@ -59,7 +59,7 @@ pub fn judge(
     }
     let corpus = task.one::<Examples>()?;
     let labels = Vec::from_iter(texts.all.iter().map_while(|text| text.labels.clone()));
-    let splits = &splits(task, tested, labels.len())?;
+
     let groups = texts.all.iter().map(|text| text.group).collect();
     let learning =
         Learning { task: texts.task, labels, groups, classes: corpus.classes()?.len(), splits, seed };
@@ -108,7 +108,8 @@ fn readings(examples: &[ExampleRow]) -> Vec<(&'static str, Vec<TextOrPair<'_>>)>
 }
 
 /// A fold trains on the rows that its single model did not predict as held out.
-pub fn splits(task: &Task, tested: &Tested, rows: usize) -> Result<Vec<Split>> {
+pub fn splits(task: &Task, tested: &Tested, texts: &Texts) -> Result<Vec<Split>> {
+    let rows = texts.all.iter().take_while(|text| text.labels.is_some()).count();
     let predictions = task.all::<Predictions>()?;
     let mut splits = Vec::new();
     for (&fold, test) in tested {

@@ -145,8 +145,9 @@ impl Stage for Evaluate {
         let (tested, answers) = classifiers::judge(task, &classes, &texts, self.ece_bins, &mut metrics)?;
         let failures = Failures::new(task, &classes, &texts, &answers);
         failures.write(self.slices.as_deref(), &mut metrics)?;
-        shared_texts::judge(task, &tested, &failures.outcomes, &mut metrics)?;
-        tables::write(task.dir, baselines::judge(task, &texts, &tested, &answers, Seed::new(self.seed))?)?;
+        let splits = baselines::splits(task, &tested, &texts)?;
+        shared_texts::judge(task, &splits, &failures.outcomes, &mut metrics)?;
+        tables::write(task.dir, baselines::judge(task, &texts, &splits, &answers, Seed::new(self.seed))?)?;
         classifiers::judge_cues(&texts, &tested, &mut metrics)?;
         domains::judge_length(&texts, &tested, &mut metrics)?;
         let mut choices = scores::judge(self, task, &texts, &mut metrics)?;

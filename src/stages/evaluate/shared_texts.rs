@@ -2,24 +2,22 @@
 
 use anyhow::Result;
 
-use super::baselines::splits;
-use super::classifiers::Tested;
+use super::baselines::Split;
 use crate::artifacts::tables::{ExampleRow, MetricRow};
 use crate::artifacts::{Examples, MetricWriter};
 use crate::engine::Task;
 use crate::input::corpus::KnownSides;
 use crate::maths::stats::{Metric, Outcome, Share};
 
-/// `outcomes` are the single model's, in the order of `tested`. It adds nothing for single texts, or where the training
+/// `outcomes` are the single model's, in the order of the splits' test rows. It adds nothing for single texts, or where the training
 /// pairs are not known.
-pub fn judge(task: &Task, tested: &Tested, outcomes: &[Outcome], metrics: &mut MetricWriter) -> Result<()> {
+pub fn judge(task: &Task, splits: &[Split], outcomes: &[Outcome], metrics: &mut MetricWriter) -> Result<()> {
     let corpus = task.one::<Examples>()?;
     let audit = corpus.audit()?;
-    if audit.pair_columns.is_none() || audit.without_text > 0 {
-        return Ok(());
-    }
-    let splits = splits(task, tested, audit.texts)?;
-    if splits.iter().any(|split| split.train.is_empty()) {
+    if audit.pair_columns.is_none()
+        || audit.without_text > 0
+        || splits.iter().any(|split| split.train.is_empty())
+    {
         return Ok(());
     }
     let examples: Vec<ExampleRow> = corpus.rows()?.collect::<Result<_>>()?;

@@ -170,12 +170,12 @@ impl Report {
         for predictions in task.all::<Predictions>()? {
             for row in predictions.rows_in(&[Role::Test])? {
                 let row = row?;
-                errors.extend((row.member == 0 && row.correct == Some(false)).then_some(row));
+                errors
+                    .extend((row.member == 0 && row.correct == Some(false)).then(|| (row.confidence(), row)));
             }
         }
-        errors.sort_by(|a, b| b.confidence().total_cmp(&a.confidence()).then(a.id.cmp(&b.id)));
-        errors.truncate(self.errors);
-        Ok(errors)
+        errors.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.id.cmp(&b.1.id)));
+        Ok(errors.into_iter().take(self.errors).map(|(_, row)| row).collect())
     }
 }
 

@@ -258,7 +258,9 @@ impl<'a> Learner<'a> {
             calibrate_head(&mut trained, scaling);
         }
         let mut class_weights = method.recipe.class_weights.of(self.task, self.fold, &self.train);
-        if self.fold.task.has_thresholds() {
+        if method.threshold_weights.is_some() {
+            class_weights = method.threshold_weights.clone();
+        } else if self.fold.task.has_thresholds() {
             let ids = ids_in(&self.fold.roles, Role::Validation);
             let held_out = if keeps_outputs {
                 let all = head_logits(&trained, &embeddings);
@@ -266,10 +268,7 @@ impl<'a> Learner<'a> {
             } else {
                 head_logits(&trained, &self.embed(method, &trained, &ids)?)
             };
-            class_weights = method
-                .threshold_weights
-                .clone()
-                .or_else(|| thresholds::on_validation(self.task, self.fold, &ids, &held_out));
+            class_weights = thresholds::on_validation(self.task, self.fold, &ids, &held_out);
         }
         add_to_biases(&mut trained, class_weights.as_deref());
         if keeps_outputs {
