@@ -7,11 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::tables::{self, TrainingRow};
 use super::{Ancestor, Artifact, Fold, Input};
-use crate::model::HeadMeaning;
+use crate::model::{Activations, Classifier, HeadMeaning, KnownOutputs, ModelFormat, Parameters, Weights};
 
 use crate::maths::stats::Labels;
 use crate::model::checkpoint::{Checkpoint, TextTokenizer};
-use crate::model::{Activations, Classifier, KnownOutputs, ModelFormat, Parameters, Weights};
 use crate::support::error::bad_input;
 use crate::support::files;
 

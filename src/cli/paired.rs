@@ -3,8 +3,7 @@
 use anyhow::Result;
 
 use super::{print, print_table, printable};
-use crate::maths::stats::Labels;
-use crate::maths::stats::Metric;
+use crate::maths::stats::{Labels, Metric};
 use crate::report::nights::{ChangedText, PairedFigure, PairedRuns};
 use crate::report::{figure, interval};
 use crate::support::text_or_pair::TextOrPair;

@@ -13,8 +13,7 @@ use super::{Frequencies, Language};
 use crate::input::table::{Format, Table};
 use crate::input::text::clean;
 use crate::maths::choice::{Choice, fit_choices, sigmoid};
-use crate::maths::stats::ClassCounts;
-use crate::maths::stats::Labels;
+use crate::maths::stats::{ClassCounts, Labels};
 use crate::support::error::{bad_input, require};
 
 /// Below this Zipf frequency, a word is as often a name or a loan as a hard one.

@@ -9,8 +9,7 @@ use super::{ReportData, class_warnings, percent, percent_interval, rivals, rule,
 use crate::artifacts::Fold;
 use crate::artifacts::tables::{ShortcutRow, SliceRow};
 use crate::input::corpus::Cue;
-use crate::maths::stats::Labels;
-use crate::maths::stats::{ClassCounts, Metric};
+use crate::maths::stats::{ClassCounts, Labels, Metric};
 use crate::support::error::some_of;
 
 /// A shortcut is alarming if this much of the accuracy rests on it.

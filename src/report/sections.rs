@@ -6,15 +6,11 @@ use indexmap::{IndexMap, IndexSet};
 
 use super::comparison::evidence::series_of;
 use super::grid::{Grid, line};
-use super::interval;
-use super::{ReportData, audit_lines, figure, percent, shown};
+use super::{ReportData, audit_lines, figure, interval, percent, shown};
 use crate::artifacts::FoldId;
-use crate::artifacts::tables::LabelRow;
-use crate::artifacts::tables::{MetricRow, SeriesRow};
+use crate::artifacts::tables::{LabelRow, MetricRow, SeriesRow};
 use crate::input::corpus::Cue;
-use crate::maths::stats::Labels;
-use crate::maths::stats::Scope;
-use crate::maths::stats::{Metric, decided_share, extent, mean_sd};
+use crate::maths::stats::{Labels, Metric, Scope, decided_share, extent, mean_sd};
 use crate::maths::task::CLASSIFIER_METRICS;
 
 pub fn classifier(findings: &ReportData) -> Grid {

@@ -4,8 +4,7 @@ use super::grid::{Grid, line};
 use super::nights::RESAMPLES;
 use super::{ReportData, UNDEFINED, percent, resampled_p};
 use crate::artifacts::tables::{LabelIssueRow, NearDuplicateRow, ShortcutRow};
-use crate::maths::stats::Labels;
-use crate::maths::stats::Metric;
+use crate::maths::stats::{Labels, Metric};
 use crate::support::error::some_of;
 
 /// The flagged labels are listed up to this many, and the sheet has the rest.

@@ -2,8 +2,7 @@
 
 use super::{Grid, line, percent};
 use crate::artifacts::FoldId;
-use crate::maths::stats::Labels;
-use crate::maths::stats::{ClassCounts, mcnemar};
+use crate::maths::stats::{ClassCounts, Labels, mcnemar};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Criterion {

@@ -13,8 +13,7 @@ use arrow_array::{
 use arrow_schema::{DataType, Field};
 
 use crate::artifacts::{Conclusion, FoldId, Role, TextId};
-use crate::maths::stats::Labels;
-use crate::maths::stats::Metric;
+use crate::maths::stats::{Labels, Metric};
 use crate::maths::task::TaskType;
 
 const WRONG_TYPE: &str = "the column has another type";

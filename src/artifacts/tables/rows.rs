@@ -3,8 +3,7 @@
 use super::io::table;
 use super::{Cell, Column, Table, Vector};
 use crate::artifacts::{Conclusion, FoldId, Role, TextId};
-use crate::maths::stats::Labels;
-use crate::maths::stats::{Metric, argmax, unit_ranks};
+use crate::maths::stats::{Labels, Metric, argmax, unit_ranks};
 use crate::maths::task::TaskType;
 use crate::support::text_or_pair::TextOrPair;
 

@@ -8,8 +8,7 @@ use serde_json::{Map, Value};
 
 use super::screen::Screen;
 use super::{Destination, Passage};
-use crate::artifacts::tables::Cell;
-use crate::artifacts::tables::{JudgedRow, Sink, Table, free_names, widen};
+use crate::artifacts::tables::{Cell, JudgedRow, Sink, Table, free_names, widen};
 use crate::deploy::bundle::{Bundle, Judgement};
 use crate::maths::task::TaskType;
 use crate::support::error::require;

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 
 use crate::input::text::loose;
-use crate::maths::stats::Labels;
-use crate::maths::stats::{Swap, argmax, likeliest_swap};
+use crate::maths::stats::{Labels, Swap, argmax, likeliest_swap};
 use crate::support::error::require;
 
 /// In standard errors: what overrules labels that are positions, and what confirms a sorted order.

@@ -1,6 +1,6 @@
 //! Comparing methods over folds: which configuration stands for each, and Wilcoxon tests between them.
 
-use crate::maths::stats::Metric;
+use crate::maths::stats::{Metric, holm, mean_sd, wilcoxon};
 
 pub mod evidence;
 mod sheet;
@@ -16,7 +16,6 @@ use serde::{Deserialize, Serialize};
 pub use self::sheet::read_sheet;
 use crate::artifacts::FoldId;
 use crate::artifacts::tables::{ComparisonRow, MetricRow, SelectionRow};
-use crate::maths::stats::{holm, mean_sd, wilcoxon};
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]

@@ -9,8 +9,9 @@ use super::shared::{ChangedText, Shared};
 use super::tested::{Ranked, TestText, Tested};
 use crate::engine::describe_value;
 use crate::engine::runs::Run;
-use crate::maths::stats::Scope;
-use crate::maths::stats::{Change, Figure, Gain, Metric, PairedFold, PairedText, auroc, paired_change};
+use crate::maths::stats::{
+    Change, Figure, Gain, Metric, PairedFold, PairedText, Scope, auroc, paired_change,
+};
 use crate::maths::task::TaskType;
 use crate::maths::uncertainty::{FREE, SOFTMAX};
 use crate::report::{in_a_sentence, p_clause, resampled_p, shown};

@@ -7,8 +7,7 @@ use serde::Serialize;
 
 use super::tested::{TestText, Tested};
 use crate::input::text::loose;
-use crate::maths::stats::Labels;
-use crate::maths::stats::{Answer, PairedText};
+use crate::maths::stats::{Answer, Labels, PairedText};
 use crate::support::components::components;
 use crate::support::error::some_of;
 use crate::support::text_or_pair::TextOrPair;

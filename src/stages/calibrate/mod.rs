@@ -11,9 +11,9 @@ use crate::artifacts::{
     Artifact, Calibration, Fold, FoldId, MetricWriter, Predictions, Role, axis_index, single_model,
 };
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::maths::stats::Labels;
-use crate::maths::stats::Scaling;
-use crate::maths::stats::{Metric, MetricValue, conformal_rank, conformal_threshold, reliability};
+use crate::maths::stats::{
+    Labels, Metric, MetricValue, Scaling, conformal_rank, conformal_threshold, reliability,
+};
 use crate::maths::task::{TaskType, judge_classifier};
 use crate::stages::shared::check_count;
 use crate::support::error::require;

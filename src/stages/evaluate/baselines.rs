@@ -15,9 +15,7 @@ use crate::artifacts::{
 use crate::engine::Task;
 use crate::input::corpus::{FILE_COLUMN, ROLE_COLUMN, threshold_rule};
 use crate::maths::ngrams::Ngrams;
-use crate::maths::stats::Labels;
-use crate::maths::stats::Metric;
-use crate::maths::stats::{self, Figure, PairedText, Pairs, holm, wilson};
+use crate::maths::stats::{self, Figure, Labels, Metric, PairedText, Pairs, holm, wilson};
 use crate::maths::task::TaskType;
 use crate::stages::shared::contest::FEWEST_VALIDATION_ROWS;
 use crate::support::random::Seed;

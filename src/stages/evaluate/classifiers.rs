@@ -11,8 +11,7 @@ use crate::artifacts::{FoldId, MetricWriter, Predictions, Role, TextId};
 use crate::engine::Task;
 use crate::input::corpus::{Cue, cue_hits};
 use crate::maths::probability::mean_probs;
-use crate::maths::stats::Labels;
-use crate::maths::stats::{Metric, confusions};
+use crate::maths::stats::{Labels, Metric, confusions};
 use crate::maths::task::judge_classifier;
 
 /// With more classes, a confusion matrix is nearly all zeros, which are left out.

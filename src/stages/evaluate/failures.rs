@@ -12,9 +12,9 @@ use crate::engine::Task;
 use crate::input::corpus::slices::{MOST_VALUES, Slices, by_length, by_value};
 use crate::input::table::position;
 use crate::input::text::loose;
-use crate::maths::stats::Labels;
-use crate::maths::stats::confusions;
-use crate::maths::stats::{ClassCounts, Metric, MetricValue, Outcome, Share, judge_slices};
+use crate::maths::stats::{
+    ClassCounts, Labels, Metric, MetricValue, Outcome, Share, confusions, judge_slices,
+};
 use crate::report::percent;
 use crate::support::error::{bad_input, require, suggest};
 

@@ -12,16 +12,13 @@ use crate::artifacts::{Fold, Input, Resample, Role, Tokens, peek};
 use crate::engine::{Placement, RunContext, Setup, Task};
 use crate::gpu;
 use crate::input::corpus::roles;
-use crate::model::HeadMeaning;
 use crate::model::checkpoint::Checkpoint;
-use crate::model::encoder::Encoder;
-use crate::model::encoder::Wanted;
-use crate::model::training::Runner;
+use crate::model::encoder::{Encoder, Wanted};
 use crate::model::training::{
-    Arithmetic, Hyperparameters, Objective, StepReport, Trained, TrainingJob, balanced_weights,
+    Arithmetic, Hyperparameters, Objective, Runner, StepReport, Trained, TrainingJob, balanced_weights,
     initial_parameters, train,
 };
-use crate::model::{Activations, ModelFormat, Text};
+use crate::model::{Activations, HeadMeaning, ModelFormat, Text};
 use crate::support::device::{Device, Work};
 use crate::support::error::require;
 use crate::support::random::Seed;

@@ -14,13 +14,14 @@ use crate::artifacts::{Embeddings, Fold, Role, Tokens};
 use crate::engine::Task;
 use crate::maths::probe::{Convergence, Probe, Problem};
 use crate::maths::stats::{Labels, Scaling};
-use crate::model::HeadMeaning;
 use crate::model::checkpoint::{Checkpoint, Config, PairReading};
 use crate::model::encoder::{CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, Pooling, Wanted};
 use crate::model::training::{
     Objective, Runner, StepReport, TrainingJob, head_logits, initial_parameters, train,
 };
-use crate::model::{Activations, Array, Classifier, KnownOutputs, ModelFormat, Parameters, Text, Weights};
+use crate::model::{
+    Activations, Array, Classifier, HeadMeaning, KnownOutputs, ModelFormat, Parameters, Text, Weights,
+};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 use crate::support::random::Seed;
