@@ -7,7 +7,7 @@
 //!                                       └→ extract → density ─┘
 //! ```
 //!
-//! Imports point down: `cli` and `api`; `stages`; `deploy`, `report`, `lexical` and `gpu`; `engine`, `input`,
+//! Imports point down: `cli` and `api`; `stages`; `deploy`, `report`, `lexical`, `chat` and `gpu`; `engine`, `input`,
 //! `artifacts` and `model`; `maths` and `support`. `docs/reference/architecture.md` says what each holds.
 //!
 //! The public contract is the command line, the YAML keys, the tables' columns, and this small library:
@@ -18,6 +18,7 @@
 
 mod api;
 mod artifacts;
+mod chat;
 mod cli;
 mod deploy;
 mod engine;

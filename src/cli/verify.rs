@@ -4,10 +4,10 @@ use anyhow::{Result, ensure};
 use serde_json::json;
 
 use super::{StoreArgs, print, print_json};
+use crate::chat::ReplyStore;
 use crate::cli::launch::RunRequest;
 use crate::engine::runs::{self, Run};
 use crate::engine::{DeviceChoice, Store, changed_since};
-use crate::lexical::chat::ReplyStore;
 use crate::support::device::Device;
 use crate::support::error::{bad_input, require};
 

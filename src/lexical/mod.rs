@@ -5,7 +5,7 @@
 //! them, and `tsar` scores them. `hardness` says which words need substitutes.
 
 pub mod artifacts;
-pub mod chat;
+
 pub mod cloze;
 pub mod forms;
 mod frequency;

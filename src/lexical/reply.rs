@@ -3,6 +3,7 @@
 use indexmap::IndexSet;
 use unicode_normalization::UnicodeNormalization;
 
+use crate::chat::without_reasoning;
 use crate::input::text::clean;
 use crate::support::patterns::patterns;
 
@@ -10,14 +11,6 @@ use crate::support::patterns::patterns;
 const MOST_WORDS: usize = 5;
 
 patterns! {
-    // Up to the last mark that ends the reasoning, and from one that starts more of it.
-    THINKING = r"(?isx)
-        \A.*(?: [<\[◁]/(?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]
-              | <\|end_(?:of_thought|thinking)\|> | <\|channel\|>final<\|message\|> | <channel\|> )
-        | (?: [<\[◁](?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]
-            | <\|(?:begin_of_thought|start_thinking)\|> | <\|channel\|?>(?:analysis|thought) ).*\z";
-    // What a chat template puts round the answer.
-    FRAME = r"(?i)<\|\w+\|>|</?(?:answer|response|output)>";
     MARKUP = r"(?m)^\s*(?:```.*|#+\s.*[^.\n]:?)$|\*\*|__|`";
     NUMBER = r"(?m)(?:^|[\s,;:])\(?([0-9]{1,2})(?:[.)]-?|\s?[-–:]\s)";
     BULLET = r"(?m)^[ \t]*[-*+•–][ \t]+(.*)$";
@@ -37,7 +30,7 @@ patterns! {
 /// last entry, which may be half a word.
 pub fn substitutes(reply: &str, target: &str, cut_off: bool) -> Vec<String> {
     let reply = reply.nfc().collect::<String>().replace("\r\n", "\n");
-    let reply = answer(&reply);
+    let reply = without_reasoning(&reply);
     let target = target.to_lowercase();
     let text = MARKUP.replace_all(&reply, "");
     let mut entries = tabled(&text, &target)
@@ -49,11 +42,6 @@ pub fn substitutes(reply: &str, target: &str, cut_off: bool) -> Vec<String> {
         entries.pop();
     }
     entries.into_iter().filter(|entry| *entry != target).collect::<IndexSet<_>>().into_iter().collect()
-}
-
-/// A reply without its reasoning.
-pub fn answer(reply: &str) -> String {
-    FRAME.replace_all(&THINKING.replace_all(reply, ""), "").into()
 }
 
 pub fn is_refusal(reply: &str) -> bool {

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// From the top down. A folder may import only those after it.
-const FOLDERS: [&str; 13] = [
+const FOLDERS: [&str; 14] = [
     "cli",
     "api",
     "stages",
     "deploy",
     "report",
     "lexical",
+    "chat",
     "gpu",
     "engine",
     "input",

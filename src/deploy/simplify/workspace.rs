@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use tempfile::TempDir;
 
+use crate::chat::ReplyStore;
 use crate::engine::{Outcome, Plan, Store};
-use crate::lexical::chat::ReplyStore;
 use crate::support::files;
 
 const SUFFIX: &str = "-simplify";

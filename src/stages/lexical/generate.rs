@@ -13,11 +13,11 @@ use serde_json::{Map, Value, json};
 
 use crate::artifacts::tables::{self, ExchangeRow};
 use crate::artifacts::{Artifact, Preview};
-use crate::engine::{Estimate, Port, Setup, Stage, Task};
-use crate::lexical::artifacts::{Exchanges, Prompts};
-use crate::lexical::chat::{
+use crate::chat::{
     Client, Completion, Ending, ReplyStore, Request, RetryPolicy, Server, Status, is_too_long,
 };
+use crate::engine::{Estimate, Port, Setup, Stage, Task};
+use crate::lexical::artifacts::{Exchanges, Prompts};
 use crate::support::error::{bad_input, require};
 use crate::support::http::names_a_key;
 

@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::Artifact;
 use crate::artifacts::tables::{self, ExchangeRow, ReplyRow};
+use crate::chat::{Completion, Status, without_reasoning};
 use crate::engine::{Port, Stage, Task};
 use crate::lexical::artifacts::{Exchanges, ItemSet, Ranked, Substitutes};
-use crate::lexical::chat::{Completion, Status};
 use crate::lexical::{MOST_SUBSTITUTES, reply};
 use crate::stages::shared::spelled;
 
@@ -45,7 +45,9 @@ impl Stage for Parse {
                 .unwrap_or_default();
             let list = reply::substitutes(said, word, status == Status::Truncated);
             let status = match status {
-                Status::Ok if list.is_empty() && reply::is_refusal(&reply::answer(said)) => Status::Refused,
+                Status::Ok if list.is_empty() && reply::is_refusal(&without_reasoning(said)) => {
+                    Status::Refused
+                }
                 Status::Ok if list.is_empty() => Status::Unparsed,
                 status => status,
             };

@@ -3,10 +3,17 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::lexical::reply;
 use crate::support::patterns::patterns;
 
 patterns! {
+    // Up to the last mark that ends the reasoning, and from one that starts more of it.
+    THINKING = r"(?isx)
+        \A.*(?: [<\[◁]/(?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]
+              | <\|end_(?:of_thought|thinking)\|> | <\|channel\|>final<\|message\|> | <channel\|> )
+        | (?: [<\[◁](?:\w+:)?(?:think|thinking|thought|reasoning)[>\]▷]
+            | <\|(?:begin_of_thought|start_thinking)\|> | <\|channel\|?>(?:analysis|thought) ).*\z";
+    // What a chat template puts round the answer.
+    FRAME = r"(?i)<\|\w+\|>|</?(?:answer|response|output)>";
     CONTEXT = r"(?i)context[ _](?:length|size|window)|maximum model length|prompt is too long";
 }
 
@@ -91,7 +98,7 @@ impl Completion {
     /// Whether the reply reached its most tokens before the answer began, as a thinking model's may.
     pub fn is_all_thinking(&self) -> bool {
         self.ending == Ending::AtLimit
-            && reply::answer(self.text.as_deref().unwrap_or_default()).trim().is_empty()
+            && without_reasoning(self.text.as_deref().unwrap_or_default()).trim().is_empty()
     }
 }
 
@@ -117,4 +124,9 @@ pub fn rejects_prompt(body: &str) -> bool {
 /// Whether it is an error about the server's context, which the server's owner can lengthen.
 pub fn is_too_long(body: &str) -> bool {
     CONTEXT.is_match(body) && serde_json::from_str::<Value>(body).unwrap_or_default()["choices"].is_null()
+}
+
+/// What is left of a reply's text once any thinking is cut away.
+pub fn without_reasoning(reply: &str) -> String {
+    FRAME.replace_all(&THINKING.replace_all(reply, ""), "").into()
 }

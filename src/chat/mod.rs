@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use client::{Client, RetryPolicy};
-pub use completion::{Completion, Ending, Status, is_too_long};
+pub use completion::{Completion, Ending, Status, is_too_long, without_reasoning};
 pub use reply_store::ReplyStore;
 pub use server::Server;
 
