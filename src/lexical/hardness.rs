@@ -12,7 +12,8 @@ use super::weights::{read_weights, rounded};
 use super::{Frequencies, Language};
 use crate::input::table::{Format, Table};
 use crate::input::text::clean;
-use crate::maths::choice::{Choice, fit_choices, sigmoid};
+use crate::maths::choice::{Choice, fit_choices};
+use crate::maths::probability::sigmoid;
 use crate::maths::stats::{ClassCounts, Labels};
 use crate::support::error::{bad_input, require};
 

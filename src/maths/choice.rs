@@ -1,6 +1,7 @@
 //! A linear model of which option is chosen (McFadden's conditional logit). Logistic regression is its case of
 //! two options, one of which has no features.
 
+use super::probability::sigmoid;
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat};
 
@@ -26,10 +27,6 @@ impl Choice {
 
 pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     a.iter().zip(b).map(|(a, b)| a * b).sum()
-}
-
-pub fn sigmoid(log_odds: f64) -> f64 {
-    1.0 / (1.0 + (-log_odds).exp())
 }
 
 pub fn log_sum_exp(values: &[f64]) -> f64 {

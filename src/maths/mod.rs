@@ -11,3 +11,4 @@ pub mod rule;
 pub mod stats;
 pub mod task;
 pub mod uncertainty;
+pub mod worth;

@@ -42,6 +42,11 @@ pub fn chances_of_counts(chances: impl Iterator<Item = f64>, most: usize) -> Vec
     counts
 }
 
+/// The logistic function.
+pub fn sigmoid(log_odds: f64) -> f64 {
+    1.0 / (1.0 + (-log_odds).exp())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::maths::probability::mean_probs;
+use crate::maths::probability::{mean_probs, sigmoid};
 use crate::maths::stats::Labels;
 
 use crate::artifacts::tables::{self, ExampleRow, LabelIssueRow};
@@ -89,7 +89,7 @@ impl Stage for LabelIssuesStage {
             rank,
             label: labels[index].names(&classes),
             suggested: found[index].suggested.names(&classes),
-            score: 1.0 / (1.0 + (-found[index].log_odds).exp()),
+            score: sigmoid(found[index].log_odds),
             flagged: found[index].is_flagged && !reviewed.contains_key(&places[index].id),
             role: places[index].role,
         };

@@ -15,7 +15,8 @@ pub use self::fit::{FOLDS, cross_validated, fitted};
 use super::MOST_SUBSTITUTES;
 use super::artifacts::Ranked;
 use super::weights::read_weights;
-use crate::maths::choice::{dot, log_sum_exp, sigmoid};
+use crate::maths::choice::{dot, log_sum_exp};
+use crate::maths::probability::sigmoid;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

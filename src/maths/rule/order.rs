@@ -4,6 +4,8 @@
 use std::collections::{HashMap, HashSet};
 
 use super::HeldOut;
+use crate::maths::probability::sigmoid;
+use crate::maths::stats::{logit, rank_among};
 
 const SWEEPS: usize = 40;
 /// The mean and the variance of the prior on the intercept, and of that on the slope.
@@ -85,10 +87,7 @@ impl RiskOrder {
     }
 
     fn logit_of_rank(&self, uncertainty: f64) -> f64 {
-        let below = self.uncertainties.partition_point(|&other| other < uncertainty);
-        let up_to = self.uncertainties.partition_point(|&other| other <= uncertainty);
-        let rank = (below + up_to + 1) as f64 / (2 * self.uncertainties.len() + 2) as f64;
-        (rank / (1.0 - rank)).ln()
+        logit(rank_among(&self.uncertainties, uncertainty))
     }
 
     fn risk_at(&self, class: usize, logit_of_rank: f64) -> f64 {
@@ -124,10 +123,6 @@ impl RiskOrder {
     }
 }
 
-pub fn chance_of(log_odds: f64) -> f64 {
-    1.0 / (1.0 + (-log_odds).exp())
-}
-
 #[derive(Clone, Copy, Default)]
 struct Derivatives {
     gradient: f64,
@@ -136,7 +131,7 @@ struct Derivatives {
 
 impl Derivatives {
     fn add(&mut self, row: &HeldOut, risk: f64, factor: f64) {
-        let chance = chance_of(risk);
+        let chance = sigmoid(risk);
         self.gradient += (row.loss - chance) * factor;
         self.information += chance * (1.0 - chance) * factor * factor;
     }
@@ -162,7 +157,7 @@ mod tests {
         let mut rng = Seed::new(1).rng();
         let mut row = |group: usize| {
             let rank: f64 = rng.random();
-            let wrong = rng.random_bool(chance_of(truth(group % 2, rank)));
+            let wrong = rng.random_bool(sigmoid(truth(group % 2, rank)));
             HeldOut { predicted: group % 2, uncertainty: rank.powi(3), loss: wrong.into(), group }
         };
         let rows = Vec::from_iter((0..20_000).map(&mut row));
@@ -170,9 +165,9 @@ mod tests {
         let thresholds = [0, 1].map(|class| order.threshold(class, -2.0));
         for row in &rows {
             assert_eq!(row.is_decided(&thresholds), order.risk(row) <= -2.0);
-            let expected = chance_of(truth(row.predicted, row.uncertainty.cbrt()));
+            let expected = sigmoid(truth(row.predicted, row.uncertainty.cbrt()));
             if row.uncertainty < 0.9 {
-                assert_close("the chance of error", chance_of(order.risk(row)), expected, 0.04);
+                assert_close("the chance of error", sigmoid(order.risk(row)), expected, 0.04);
             }
         }
     }

@@ -7,7 +7,8 @@ use statrs::distribution::{ContinuousCDF, Normal};
 use statrs::function::beta::checked_beta_reg;
 
 use super::HeldOut;
-use super::order::{RiskOrder, chance_of};
+use super::order::RiskOrder;
+use crate::maths::probability::sigmoid;
 
 /// The cuts decide 1/STEPS, 2/STEPS … all of the texts.
 const STEPS: usize = 100;
@@ -84,7 +85,7 @@ impl Decided {
                 let (size, errors) = groups.entry(row.group).or_default();
                 sums.texts += 1.0;
                 sums.errors += wrong;
-                sums.expected_errors += chance_of(order.risk(row));
+                sums.expected_errors += sigmoid(order.risk(row));
                 sums.sizes_squared += 2.0 * *size + 1.0;
                 sums.errors_squared += wrong * (2.0 * *errors + wrong);
                 sums.sizes_by_errors += *errors + wrong * (*size + 1.0);

@@ -5,8 +5,8 @@ use rand::seq::IndexedRandom;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-use super::order::chance_of;
 use super::{Aim, HeldOut};
+use crate::maths::probability::sigmoid;
 use crate::maths::stats::testing::full_runs;
 use crate::support::random::{Rng, Seed};
 
@@ -41,7 +41,7 @@ impl World {
         let chances = |&(_, middle): &(f64, f64)| {
             let chance = |cell| {
                 let uncertainty = (cell as f64 + 0.5) / CELLS as f64;
-                floor + (0.95 - floor) * chance_of(middle + steepness * (uncertainty - 0.5))
+                floor + (0.95 - floor) * sigmoid(middle + steepness * (uncertainty - 0.5))
             };
             (0..CELLS).map(chance).collect()
         };

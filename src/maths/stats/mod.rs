@@ -42,7 +42,7 @@ pub use label_set::one_each;
 pub use metric::{Direction, Metric, Notation};
 pub use paired::{Answer, Change, Figure, PairedText, Pairs, paired_change};
 pub use platt::{Platt, binary_cross_entropy, logit};
-pub use rank::{ranks, unit_ranks};
+pub use rank::{rank_among, ranks, unit_ranks};
 pub use selective::{decided_share, mann_whitney, wilson, wilson_of_share};
 pub use separation::{Loss, Separation, auroc, fpr_at_95_tpr, judge_score, risks, undefined_score};
 pub use shares::{FEWEST_IN_SLICE, Outcome, Share, judge_slices};

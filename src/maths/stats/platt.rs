@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::label_set::Labels;
-use crate::maths::choice::sigmoid;
 use crate::maths::lbfgs::minimise;
+use crate::maths::probability::sigmoid;
 
 /// The priors' deviations, of the slope's logarithm and of the intercept. The line of all labels together is held
 /// loosely to the identity, and each label's own to that line, so that a rare label borrows from the others.

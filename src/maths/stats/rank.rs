@@ -37,6 +37,13 @@ pub fn unit_ranks(scores: &[f64]) -> Vec<f64> {
     ranks(scores).into_iter().map(|rank| (rank - 0.5) / scores.len() as f64).collect()
 }
 
+/// Where a value would stand among sorted ones, between 0 and 1 and never at either. A tie stands at its middle.
+pub fn rank_among(sorted: &[f64], value: f64) -> f64 {
+    let below = sorted.partition_point(|&other| other < value);
+    let up_to = sorted.partition_point(|&other| other <= value);
+    (below + up_to + 1) as f64 / (2 * sorted.len() + 2) as f64
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,8 +6,8 @@
 use anyhow::Result;
 
 use super::definition::{About, Definition, Measure};
-use crate::maths::choice::sigmoid;
 use crate::maths::labels::{Suspicion, suspect_label_sets};
+use crate::maths::probability::sigmoid;
 use crate::maths::probability::{chances_of_counts, entropy};
 use crate::maths::stats::{Labels, Metric, Platt, Scaling, binary_cross_entropy};
 use crate::support::error::require;

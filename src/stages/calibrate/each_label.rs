@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Labelled, Tested};
 use crate::artifacts::Role;
 use crate::artifacts::tables::{self, LabelRow, PredictionRow};
-use crate::maths::choice::sigmoid;
+use crate::maths::probability::sigmoid;
 use crate::maths::stats::{Gain, PairedFold, calibration_error, logit, mean_sd};
 
 #[derive(Default)]
