@@ -25,16 +25,26 @@ ENDED = "the bundle has been closed, or its process has stopped. Open it again"
 
 
 class Bundle:
-    """A classifier with its decision rule, loaded once. Threads and forked processes may share one."""
+    """A classifier with its decision rule, loaded once. Threads and forked processes may share one.
 
-    def __init__(self, path: StrPath, *, device: Device = "cpu") -> None:
+    It sends no text anywhere, unless it holds a cascade and `chat_url` names a chat server.
+    """
+
+    def __init__(
+        self,
+        path: StrPath,
+        *,
+        device: Device = "cpu",
+        chat_url: str | None = None,
+        key_variable: str | None = None,
+    ) -> None:
         self.path = Path(path).expanduser().resolve()
-        self._device = device
+        self._flags: dict[str, Any] = {"device": device, "chat_url": chat_url, "key_variable": key_variable}
         self._control, servers_end = socket_pair()
         with servers_end:
             # In a session of its own, it outlives a Ctrl-C that Python handles.
             process = subprocess.Popen(
-                command_line("serve-bundle", [self.path], device=device),
+                command_line("serve-bundle", [self.path], **self._flags),
                 stdin=servers_end.fileno(),
                 stdout=subprocess.PIPE,
                 encoding="utf-8",
@@ -97,7 +107,7 @@ class Bundle:
         self.close()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return partial(Bundle, device=self._device), (self.path,)
+        return partial(Bundle, **self._flags), (self.path,)
 
     def __repr__(self) -> str:
         return f"duda.Bundle({str(self.path)!r})"

@@ -11,6 +11,9 @@ pub struct Audit {
     pub task: TaskType,
     /// Texts per label.
     pub labels: IndexMap<String, usize>,
+    /// Each class's number in the files, if they hold numbers and state their names.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub class_numbers: Option<Vec<usize>>,
     /// The names of the two columns of texts, if the corpus is of pairs. A pair counts as one text here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pair_columns: Option<[String; 2]>,

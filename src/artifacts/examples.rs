@@ -16,7 +16,7 @@ const AUDIT: &str = "audit.json";
 pub struct FurtherColumns(pub Vec<String>);
 
 pub struct Examples {
-    dir: PathBuf,
+    pub(super) dir: PathBuf,
 }
 
 impl Artifact for Examples {

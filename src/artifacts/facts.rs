@@ -18,6 +18,14 @@ pub struct Facts {
     pub has_pairs: bool,
     /// Whether the predictions are the user's own tables.
     pub is_own_tables: bool,
+    /// Whether the corpus has labels and no texts.
+    pub lacks_texts: bool,
+    /// Whether a model states answers, and gives no probabilities.
+    pub states_answers: bool,
+    /// Whether each of those answers has a price.
+    pub prices_answers: bool,
+    /// Whether a final model learns from the test rows too.
+    pub has_final_model: bool,
     /// The encoder's layers.
     pub layers: Option<usize>,
     /// How many of them are trained, if the others are frozen.
@@ -50,6 +58,10 @@ impl Facts {
             labels_are_positions: self.labels_are_positions || other.labels_are_positions,
             has_pairs: self.has_pairs || other.has_pairs,
             is_own_tables: self.is_own_tables || other.is_own_tables,
+            lacks_texts: self.lacks_texts || other.lacks_texts,
+            states_answers: self.states_answers || other.states_answers,
+            prices_answers: self.prices_answers || other.prices_answers,
+            has_final_model: self.has_final_model || other.has_final_model,
             layers: self.layers.max(other.layers),
             top_layers: self.top_layers.max(other.top_layers),
             has_checkpoint: self.has_checkpoint || other.has_checkpoint,

@@ -19,6 +19,7 @@ mod recipe;
 mod results;
 mod role;
 mod scores;
+mod stated_answers;
 pub mod tables;
 mod targets;
 mod tokens;
@@ -50,11 +51,12 @@ pub use outputs::{
     choose_free_score, single_model,
 };
 pub use own_tables::OwnTables;
-pub use preview::Preview;
+pub use preview::{CorpusCopy, Preview};
 pub use recipe::{ClassWeights, Recipe, Resample};
 pub use results::{Calibration, Comparisons, Evaluation};
 pub use role::Role;
 pub use scores::{ScoreConfig, ScoreWriter, ScoredConfig, Scores};
+pub use stated_answers::StatedAnswers;
 pub use targets::{Targets, Unit};
 pub use tokens::Tokens;
 

@@ -9,7 +9,10 @@ use super::tables::{
     self, CandidateRow, LabelIssueRow, LatentRow, NearDuplicateRow, PredictionRow, SampleRow, ShortcutRow,
     Table,
 };
-use super::{Ancestor, Artifact, Axes, FoldId, Input, OF_OUTPUTS, Role, TextId, axis_index, of_outputs_and};
+use super::{
+    Ancestor, Artifact, Axes, FoldId, Input, OF_OUTPUTS, Role, StatedAnswers, TextId, axis_index,
+    of_outputs_and,
+};
 use crate::maths::uncertainty::{FreeChoice, FreeScore, Labelled};
 
 /// An artifact that is one table, written by a [`tables::Writer`]. A task with nothing to give writes no file.
@@ -61,6 +64,19 @@ impl<T: Table> Rows<T> {
 
     pub fn rows_in(&self, roles: &[Role]) -> Result<impl Iterator<Item = Result<T>> + use<T>> {
         tables::stream_in(&self.dir, roles)
+    }
+}
+
+impl Predictions {
+    /// Those of a model in a sweep, which may be a cascade's second step.
+    pub fn of_rival(input: &Input) -> Self {
+        let aside = Some(input.dir.join(StatedAnswers::SECOND_STEP)).filter(|folder| folder.exists());
+        Self { dir: aside.unwrap_or(input.dir.clone()), ..Self::of(input) }
+    }
+
+    /// The answers behind them, unless the model gave probabilities.
+    pub fn stated_answers(&self) -> Option<StatedAnswers> {
+        StatedAnswers::within(&self.dir)
     }
 }
 

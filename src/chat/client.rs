@@ -1,7 +1,7 @@
 //! Sends one request, and tries again where that can help.
 
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Mutex, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
@@ -12,6 +12,8 @@ use super::completion::rejects_prompt;
 use super::{Completion, Request, Server, Status};
 use crate::support::error::{bad_input, require};
 
+pub const USUAL_CONCURRENCY: usize = 4;
+pub const USUAL_TIMEOUT: Duration = Duration::from_secs(120);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const FIRST_WAIT: Duration = Duration::from_millis(500);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(60);
@@ -19,6 +21,9 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(600);
 /// OpenAI answers these with 429, like a rate limit, but waiting does not mend them.
 const SPENT: [&str; 4] =
     ["insufficient_quota", "credit_balance_exhausted", "spend_limit_exceeded", "usage_limit_exceeded"];
+
+/// Fields of duda's requests that some servers or models refuse.
+const OPTIONAL_FIELDS: [&str; 3] = ["logprobs", "response_format", "temperature"];
 
 #[derive(Clone, Copy)]
 pub struct RetryPolicy {
@@ -65,9 +70,37 @@ impl Client {
         })
     }
 
-    /// Lets the requests in flight finish, and sends no more.
-    pub fn stop(&self) {
-        self.stopped.store(true, Ordering::Relaxed);
+    /// Has `get` find each request's response, `concurrency` at a time, and hands `take` each with its position. The first
+    /// failure lets the requests in flight finish, and this client then sends no more.
+    pub fn ask_each(
+        &self,
+        requests: &[&Request],
+        concurrency: usize,
+        get: impl Fn(&Request) -> Result<String> + Sync,
+        mut take: impl FnMut(usize, String),
+    ) -> Result<()> {
+        let next = AtomicUsize::new(0);
+        let (sender, results) = mpsc::channel();
+        std::thread::scope(|scope| {
+            for sender in vec![sender; concurrency] {
+                let (next, get) = (&next, &get);
+                scope.spawn(move || {
+                    while !self.stopped.load(Ordering::Relaxed) {
+                        let index = next.fetch_add(1, Ordering::Relaxed);
+                        let Some(response) = requests.get(index).map(|request| get(request)) else { return };
+                        let failed = response.is_err();
+                        // The failure is sent first, so that it comes before those that the stop causes.
+                        let _ = sender.send((index, response));
+                        self.stopped.fetch_or(failed, Ordering::Relaxed);
+                    }
+                });
+            }
+            let mut outcome = Ok(());
+            for (index, response) in results {
+                outcome = outcome.and(response.map(|response| take(index, response)));
+            }
+            outcome
+        })
     }
 
     /// The body of the response.
@@ -159,7 +192,15 @@ impl Client {
                 }
                 return Ok(Attempt::Failed(said));
             }
-            _ => "Check `url`, which usually ends in /v1, and `model` and `parameters`".into(),
+            _ => match OPTIONAL_FIELDS
+                .iter()
+                .find(|field| body.contains(**field) && request.body.get(field).is_some())
+            {
+                Some(field) => format!(
+                    "If the model does not take `{field}`, remove it with `parameters: {{{field}: null}}`"
+                ),
+                None => "Check `url`, which usually ends in /v1, and `model` and `parameters`".into(),
+            },
         };
         Err(bad_input!("{url} answered {said}. {remedy}"))
     }

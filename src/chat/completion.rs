@@ -65,6 +65,10 @@ pub struct Completion {
     pub text: Option<String>,
     pub prompt_tokens: Option<usize>,
     pub reply_tokens: Option<usize>,
+    /// The name that the server gives its model, without the folders of a file's path.
+    pub model: Option<String>,
+    /// The reply's tokens with their probabilities, or null.
+    pub tokens: Value,
 }
 
 impl Completion {
@@ -92,7 +96,23 @@ impl Completion {
         };
         let [prompt_tokens, reply_tokens] =
             ["prompt_tokens", "completion_tokens"].map(|key| Some(json["usage"][key].as_u64()? as usize));
-        Self { status, ending, text: text.map(String::from), prompt_tokens, reply_tokens }
+        let model =
+            json["model"].as_str().and_then(|name| name.rsplit('/').next()).filter(|name| !name.is_empty());
+        let tokens = choice["logprobs"]["content"].clone();
+        Self {
+            status,
+            ending,
+            text: text.map(String::from),
+            prompt_tokens,
+            reply_tokens,
+            model: model.map(String::from),
+            tokens,
+        }
+    }
+
+    /// Whether the server, and not the model, is why there is no answer.
+    pub fn is_lost(&self) -> bool {
+        self.status == Status::Unreadable || self.ending == Ending::Aborted
     }
 
     /// Whether the reply reached its most tokens before the answer began, as a thinking model's may.
@@ -105,8 +125,7 @@ impl Completion {
 /// Whether a response may stand for its request in every later run. A proxy's error page may not, nor an aborted
 /// reply, nor a refusal that a longer context would mend.
 pub fn is_final(body: &str) -> bool {
-    let Completion { status, ending, .. } = Completion::of(body);
-    status != Status::Unreadable && ending != Ending::Aborted && !is_too_long(body)
+    !Completion::of(body).is_lost() && !is_too_long(body)
 }
 
 /// What the parts of one type say, where the content is a list of parts. Reasoning has a type of its own.

@@ -1,15 +1,23 @@
 //! Asks an OpenAI-compatible server, and never pays for one request twice.
+//!
+//! `client` sends requests to a `server`, `completion` reads a response, `reply_store` keeps it, and `bill` prices it.
+//! `question` makes a classifier of a chat model.
 
+mod bill;
 mod client;
 mod completion;
+mod question;
 mod reply_store;
 mod server;
+mod token_probability;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use client::{Client, RetryPolicy};
+pub use bill::{Budget, Excess, Ledger, Prices, Usage};
+pub use client::{Client, RetryPolicy, USUAL_CONCURRENCY, USUAL_TIMEOUT};
 pub use completion::{Completion, Ending, Status, is_too_long, without_reasoning};
+pub use question::{Briefing, ChatModel, Question};
 pub use reply_store::ReplyStore;
 pub use server::Server;
 

@@ -21,6 +21,7 @@ const PROVIDERS: [(&str, &str); 6] = [
     ("api.cognitive.microsoft.com", AZURE),
 ];
 
+#[derive(Clone)]
 pub struct Server {
     /// The address of chat completions.
     pub url: Url,

@@ -11,7 +11,7 @@ use clap::Parser;
 use serde_json::json;
 use signal_hook::consts::SIGTERM;
 
-use super::predict::open_bundle;
+use super::predict::{ChatArgs, open_bundle};
 use super::{Cli, Command, dispatch, print};
 use crate::deploy::predict::serve::serve;
 use crate::engine::{DeviceChoice, interrupt};
@@ -24,6 +24,8 @@ pub struct ServeArgs {
     bundle: PathBuf,
     #[arg(long, value_enum)]
     device: DeviceChoice,
+    #[command(flatten)]
+    chat: ChatArgs,
 }
 
 /// Runs the command that `arguments` name, from [`COMMAND`] on.
@@ -43,7 +45,8 @@ pub fn run(arguments: &[OsString]) -> Result<()> {
 
 /// Standard input is the control socket. A line on standard output says that the bundle is loaded.
 pub fn serve_bundle(args: &ServeArgs) -> Result<()> {
-    let bundle = open_bundle(&args.bundle, args.device)?;
+    let mut bundle = open_bundle(&args.bundle, args.device)?;
+    args.chat.connect(&mut bundle, &args.bundle)?;
     print(
         json!({"classes": bundle.manifest.classes, "pair_columns": bundle.manifest.pair_columns}).to_string(),
     )?;

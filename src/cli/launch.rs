@@ -1,5 +1,6 @@
 //! From a pipeline's file and its flags to checked tasks, and to their outcomes.
 
+use std::collections::HashSet;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -107,8 +108,14 @@ impl RunRequest {
         let pins = pipeline::load_pins(&self.pipeline)?;
         let out = self.out_folder();
         let store = self.store_for(&out)?;
-        let mut context =
-            RunContext { hardware, dry_run, pins: pins.clone(), store, files: HashedFiles::default() };
+        let mut context = RunContext {
+            hardware,
+            dry_run,
+            pins: pins.clone(),
+            store,
+            files: HashedFiles::default(),
+            planned_requests: HashSet::new(),
+        };
         let plan = pipeline::plan(&document, &wiring, &self.stages, &mut context)?;
         if context.pins != pins
             && let Err(error) = pipeline::save_pins(&self.pipeline, &context.pins)
@@ -131,7 +138,18 @@ impl Launch {
         interrupt::watch()?;
         let force = &request.force;
         let keep_going = request.keep_going;
-        Ok(Schedule { plan, store, hardware, slurm: slurm.as_ref(), jobs, force, keep_going, logs }.run())
+        Ok(Schedule {
+            plan,
+            store,
+            hardware,
+            slurm: slurm.as_ref(),
+            jobs,
+            force,
+            keep_going,
+            logs,
+            run_id: rand::random(),
+        }
+        .run())
     }
 
     /// The interruption, or the first failure, as an error.

@@ -7,6 +7,7 @@ use clap::ValueEnum;
 
 use super::FormatArgs;
 use crate::artifacts::Unit;
+use crate::chat::Server;
 use crate::deploy::bundle::Bundle;
 use crate::deploy::bundle::manifest::Manifest;
 use crate::deploy::predict::{Destination, Layout, Output, Passages, judge_in_batches};
@@ -16,7 +17,7 @@ use crate::input::TextColumns;
 use crate::model::onnx::Precision;
 use crate::model::runtime::RuntimeOptions;
 use crate::support::device::{Device, Work};
-use crate::support::error::bad_input;
+use crate::support::error::{bad_input, require};
 use crate::support::files;
 use crate::support::log::log;
 
@@ -112,6 +113,24 @@ pub fn log_warning(warning: &str) {
     log(format!("warning: {warning}"));
 }
 
+/// The server for a bundle's cascade.
+#[derive(clap::Args)]
+pub struct ChatArgs {
+    /// Ask the chat server at this address about the texts that the bundle is unsure of, if it holds a cascade
+    #[arg(long, value_name = "URL")]
+    chat_url: Option<String>,
+    /// The environment variable that holds that server's key [default: OpenAI's or Azure's own, on their servers]
+    #[arg(long, value_name = "NAME", requires = "chat_url")]
+    key_variable: Option<String>,
+}
+
+impl ChatArgs {
+    pub fn connect(&self, bundle: &mut Bundle, folder: &Path) -> Result<()> {
+        let Some(url) = &self.chat_url else { return Ok(()) };
+        bundle.connect(folder, Server::new(url, self.key_variable.as_deref())?)
+    }
+}
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -120,14 +139,21 @@ pub struct Args {
     #[arg(long, value_enum)]
     format: Option<Layout>,
     /// Add the N likeliest classes, with their probabilities
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000))]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1000), conflicts_with = "chat_url")]
     top: Option<u16>,
+    #[command(flatten)]
+    chat: ChatArgs,
 }
 
-pub fn run(Args { document, format, top }: Args) -> Result<()> {
+pub fn run(Args { document, format, top, chat }: Args) -> Result<()> {
     let layout = document.format(format, Layout::Table)?;
     let passages = document.passages(false)?;
-    let (destination, bundle) = document.open(&[])?;
+    require!(
+        passages.unit == Unit::Texts || chat.chat_url.is_none(),
+        "a cascade's promise is for whole texts, and the input is read as prose. Give a table or --lines, or leave out --chat-url"
+    );
+    let (destination, mut bundle) = document.open(&[])?;
+    chat.connect(&mut bundle, &document.model)?;
     if passages.unit == Unit::Sentences && bundle.manifest.simplify.is_empty() {
         log(
             "warning: the input is read as prose, and judged a sentence at a time. For one text a line, add --lines",

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{print, print_json, print_table};
 use crate::cli::launch::{Launch, RunRequest};
 use crate::engine::runs::{Invocation, RunFolder, RunStatus};
-use crate::engine::{Estimate, History, Outcome, forecast, interrupt};
+use crate::engine::{Estimate, Forecast, History, Outcome, Plan, forecast, interrupt};
 use crate::gpu;
 use crate::report::history;
 use crate::report::nights::Gates;
@@ -150,12 +150,7 @@ fn print_forecast(Launch { request, plan, out, store, .. }: &Launch, json: bool)
         tasks.iter().filter_map(|task| Some(vec![task.task.clone(), task.reason.clone()?])).collect();
     let would_run = pending.len();
     let cached = tasks.len() - pending.len();
-    let mut estimate = Estimate::new();
-    for (task, forecast) in plan.tasks.iter().zip(&tasks) {
-        for (what, count) in &task.estimate {
-            *estimate.entry(what).or_default() += if forecast.reason.is_some() { *count } else { 0 };
-        }
-    }
+    let estimate = bill(plan, &tasks);
     if json {
         return print_json(&json!({
             "ran": 0, "cached": cached, "failed": 0, "would_run": would_run, "estimate": estimate, "tasks": tasks,
@@ -168,4 +163,18 @@ fn print_forecast(Launch { request, plan, out, store, .. }: &Launch, json: bool)
         print(format!("{}: {count}", what.replace('_', " ")))?;
     }
     print(format!("{would_run} would run, {cached} cached"))
+}
+
+/// What the tasks that are not cached would spend, by name.
+pub fn bill(plan: &Plan, forecasts: &[Forecast]) -> Map<String, Value> {
+    let mut estimate = Estimate::new();
+    for (task, forecast) in plan.tasks.iter().zip(forecasts) {
+        for (what, amount) in &task.estimate {
+            *estimate.entry(what).or_default() += if forecast.reason.is_some() { *amount } else { 0.0 };
+        }
+    }
+    let shown = |amount: f64| {
+        if amount.fract() == 0.0 { json!(amount as u64) } else { json!((amount * 1e4).ceil() / 1e4) }
+    };
+    estimate.into_iter().map(|(what, amount)| (what.into(), shown(amount))).collect()
 }

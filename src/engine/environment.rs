@@ -26,6 +26,8 @@ pub struct Environment {
     pub text_pairs: bool,
     /// Whether the predictions are the user's own tables.
     pub own_tables: bool,
+    /// Whether stated answers serve only as the second step of a cascade.
+    pub second_step: bool,
     /// How many chat requests have had a response that was not final.
     pub failed_requests: Option<u64>,
     /// How an earlier stage trained, for a stage that trains alike.

@@ -28,7 +28,7 @@ pub mod worker;
 
 pub use devices::{DeviceChoice, Executor, Hardware, Placement};
 pub use environment::{Environment, SweptModels};
-pub use forecast::{History, changed_since, forecast};
+pub use forecast::{Forecast, History, changed_since, forecast};
 pub use hashed_files::HashedFiles;
 pub use listing::Gpu;
 pub use local::own_binary;

@@ -51,6 +51,8 @@ pub struct Schedule<'a> {
     pub force: &'a [String],
     pub keep_going: bool,
     pub logs: &'a Path,
+    /// Tells this run from every other on the store. It reaches no result.
+    pub run_id: u64,
 }
 
 enum Message {
@@ -223,6 +225,11 @@ impl Schedule<'_> {
             environment: planned.environment.clone(),
             ingredients: self.ingredients(task, outcomes),
             store: self.store.clone(),
+            shared_file: self
+                .store
+                .root()
+                .join("locks")
+                .join(format!("run-{:x}-stage-{}", self.run_id, planned.stage)),
             replace: self.forced(task),
             device: planned.placement.device(),
             variables: planned.placement.variables.clone(),

@@ -1,6 +1,6 @@
 //! What a stage may ask and declare while the pipeline is checked, before any task runs.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -8,11 +8,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::{Environment, Hardware, HashedFiles, Placement, Store};
-use crate::artifacts::{Ancestor, Axes, Facts, Fingerprint, Lineage, Origin, Preview};
+use crate::artifacts::{Ancestor, Axes, Examples, Facts, Fingerprint, Lineage, Origin, Preview};
 use crate::support::error::bad_input;
 
 /// What running a task would spend, such as requests, by name.
-pub type Estimate = BTreeMap<&'static str, usize>;
+pub type Estimate = BTreeMap<&'static str, f64>;
 
 /// Outside names whose meaning can move, such as a hub model's, and what each is pinned to.
 pub type Pins = BTreeMap<String, String>;
@@ -29,6 +29,8 @@ pub struct RunContext {
     pub store: Store,
     /// The files that any task has hashed so far.
     pub files: HashedFiles,
+    /// The keys of the chat requests that any task has counted in its estimate.
+    pub planned_requests: HashSet<String>,
 }
 
 /// Something outside the store that a setting names.
@@ -65,7 +67,15 @@ pub struct Setup<'a> {
     pub placement: Placement,
 }
 
-impl Setup<'_> {
+impl<'a> Setup<'a> {
+    /// The corpus that the task reads, if it offers a copy.
+    pub fn corpus_copy(&self) -> Option<&'a Examples> {
+        self.previews.iter().find_map(|preview| match preview {
+            Preview::Corpus(_, Some(copy)) => Some(&copy.examples),
+            _ => None,
+        })
+    }
+
     /// The absolute form of the path that the setting `key` holds.
     pub fn resolve(&self, key: &str, path: &Path) -> PathBuf {
         let path = (self.locate)(key, path);

@@ -62,6 +62,11 @@ impl<'a> Task<'a> {
         self.job.store.root()
     }
 
+    /// A file to lock and write, which all tasks of the stage share in this run alone.
+    pub fn shared_file(&self) -> &Path {
+        &self.job.shared_file
+    }
+
     /// The folders on the port of `A`, unopened.
     pub fn inputs<A: Artifact>(&self) -> impl Iterator<Item = &'a Input> + use<'a, A> {
         self.job.inputs.iter().filter(|input| input.port == A::PORT)

@@ -36,6 +36,7 @@ pub(super) struct Job {
     pub environment: Environment,
     pub ingredients: KeyInputs,
     pub store: Store,
+    pub shared_file: PathBuf,
     pub replace: bool,
     pub device: Device,
     /// What the worker's process starts with, besides the run's own environment.

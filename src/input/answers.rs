@@ -2,21 +2,61 @@
 
 use std::collections::HashMap;
 
+use anyhow::Result;
+use indexmap::IndexSet;
+
 use super::corpus::without_point;
 use super::text::{clean, loose};
-use crate::maths::worth::Signal;
+use crate::artifacts::tables::AnswerRow;
+use crate::maths::worth::{Signal, Stated};
+use crate::support::error::{bad_input, require, some_of};
 
 /// What models and spreadsheets put round a class's name: quotes, Markdown and a closing mark.
 const DECORATION: &str = "\"'`*_.!“”‘’«»[] ";
 
-/// Finds the class that an answer names.
-pub struct ClassFinder(HashMap<String, usize>);
+/// What a model that gives no probabilities said of one text. [`AnswerRow`] describes the fields.
+#[derive(Default)]
+pub struct ModelAnswer {
+    pub answer: String,
+    pub class: Option<usize>,
+    pub stated_confidence: Option<String>,
+    pub token_probability: Option<f64>,
+    pub agreement: Option<f64>,
+}
 
-impl ClassFinder {
+impl ModelAnswer {
+    /// None if the answer is no class. A bundle's cascade knows the signals by their order here.
+    pub fn stated(&self) -> Option<Stated> {
+        let measured = [self.token_probability, self.agreement]
+            .map(|value| value.map_or(Signal::Word(String::new()), Signal::Number));
+        let confidence = stated_confidence(self.stated_confidence.as_deref().unwrap_or_default());
+        Some(Stated { class: self.class?, signals: [confidence].into_iter().chain(measured).collect() })
+    }
+}
+
+impl From<&AnswerRow> for ModelAnswer {
+    fn from(row: &AnswerRow) -> Self {
+        let AnswerRow { answer, class_index, stated_confidence, token_probability, agreement, .. } =
+            row.clone();
+        Self { answer, class: class_index, stated_confidence, token_probability, agreement }
+    }
+}
+
+/// Finds the class that an answer names.
+pub struct ClassFinder<'a> {
+    classes: &'a [String],
+    /// By each class's name and number.
+    positions: HashMap<String, usize>,
+}
+
+impl<'a> ClassFinder<'a> {
     /// `numbers` are those that stand for the classes in the user's file, if it numbers them.
-    pub fn new(classes: &[String], numbers: Option<&[usize]>) -> Self {
+    pub fn new(classes: &'a [String], numbers: Option<&[usize]>) -> Self {
         let by_number = numbers.unwrap_or_default().iter().map(usize::to_string).zip(0..);
-        Self(by_number.chain(classes.iter().map(|name| loose(name)).zip(0..)).collect())
+        Self {
+            classes,
+            positions: classes.iter().map(|name| loose(name)).zip(0..).chain(by_number).collect(),
+        }
     }
 
     /// The whole answer must be the name, but for case, spacing and decoration. A name within a longer answer does not
@@ -28,7 +68,38 @@ impl ClassFinder {
         let unquoted = answer.trim_matches(['"', '\'', '`', '*']);
         [&answer, unquoted, bare]
             .iter()
-            .find_map(|form| self.0.get(&loose(&without_point((*form).into()))).copied())
+            .find_map(|form| self.positions.get(&loose(&without_point((*form).into()))).copied())
+    }
+
+    /// Refuses a column that names the classes otherwise than the labels do, since all its answers would count as wrong.
+    pub fn check_column<'c>(&self, column: &str, cells: impl Iterator<Item = &'c str>) -> Result<()> {
+        let filled = cells.map(str::trim).filter(|cell| !cell.is_empty());
+        let (known, unknown): (Vec<&str>, Vec<&str>) = filled.partition(|cell| self.class_of(cell).is_some());
+        require!(
+            !known.is_empty() || !unknown.is_empty(),
+            "`{column}` is empty. Name the column of the model's answers"
+        );
+        let is_misread = |(class, name): &(usize, &String)| self.class_of(name) != Some(*class);
+        if let Some((_, name)) = self.classes.iter().enumerate().find(is_misread) {
+            return Err(bad_input!(
+                "the answer `{name}` could be a class's name or another's number. Give the classes names that are no numbers"
+            ));
+        }
+        let distinct = Vec::from_iter(IndexSet::<&str>::from_iter(unknown.iter().copied()));
+        // Answers that count from 1 beside labels that count from 0 are mostly classes, and all the wrong ones.
+        let is_next_number = |cell: &&str| without_point((*cell).into()) == self.classes.len().to_string();
+        require!(
+            known.iter().any(|cell| self.class_of(cell) == Some(0)) || !distinct.iter().any(is_next_number),
+            "`{column}` seems to count the classes from 1, and the labels from 0. Number both alike"
+        );
+        require!(
+            known.len() >= unknown.len(),
+            "most answers in `{column}` are no class: it has {}, and the classes are {}. If one side numbers the classes from \
+         0, name them in that order with --classes or `corpus.classes`. Otherwise spell both alike",
+            some_of(&Vec::from_iter(distinct.iter().map(|cell| cell.chars().take(40).collect::<String>()))),
+            some_of(self.classes)
+        );
+        Ok(())
     }
 }
 

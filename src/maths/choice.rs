@@ -1,7 +1,6 @@
 //! A linear model of which option is chosen (McFadden's conditional logit). Logistic regression is its case of
 //! two options, one of which has no features.
 
-use super::probability::sigmoid;
 use faer::linalg::solvers::Solve;
 use faer::{Col, Mat};
 

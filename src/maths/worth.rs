@@ -175,9 +175,44 @@ impl Worth {
         self.terms(stated).into_iter().filter_map(effect).sum()
     }
 
+    /// Whether each of the answer's signals is a word that it has seen, or a number where it has seen numbers.
+    pub fn knows(&self, stated: &Stated) -> bool {
+        stated.signals.iter().enumerate().all(|(signal, value)| match value {
+            Signal::Number(_) => look_up(&self.scales, &(signal, None)).is_some(),
+            Signal::Word(word) => look_up(
+                &self.coefficients,
+                &Term { class: None, shape: Shape::Word { signal, word: word.clone() } },
+            )
+            .is_some(),
+        })
+    }
+
     /// The chance that the answer is right.
     pub fn chance(&self, stated: &Stated) -> f64 {
         sigmoid(self.log_odds(stated))
+    }
+}
+
+/// For each answer, and last for those that are no class, how often each class was the label.
+pub struct Mistakes(Vec<Vec<f64>>);
+
+impl Mistakes {
+    /// Each row is an answer and its label.
+    pub fn of(classes: usize, rows: impl Iterator<Item = (Option<usize>, usize)>) -> Self {
+        // One imagined text for each answer keeps every class possible.
+        let mut counts = vec![vec![1.0 / classes as f64; classes]; classes + 1];
+        rows.for_each(|(answer, label)| counts[answer.unwrap_or(classes)][label] += 1.0);
+        Self(counts)
+    }
+
+    /// Each class's probability, given an answer and its chance. The other classes share the rest as its mistakes did.
+    pub fn probs(&self, answer: Option<(usize, f64)>) -> Vec<f64> {
+        let (class, chance) = answer.unwrap_or((self.0.len() - 1, 0.0));
+        let counts = self.0[class].iter().enumerate();
+        let others: f64 = counts.clone().filter(|&(label, _)| label != class).map(|(_, count)| count).sum();
+        counts
+            .map(|(label, count)| if label == class { chance } else { (1.0 - chance) * count / others })
+            .collect()
     }
 }
 

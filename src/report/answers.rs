@@ -1,5 +1,6 @@
 //! The first screen: an analyst's questions, answered in plain words, and anything alarming.
 
+use super::cascade;
 use super::nights::LEVEL;
 use super::page::Answer;
 use super::shared_texts::SharedTexts;
@@ -82,6 +83,9 @@ pub fn failure(findings: &ReportData) -> Answer {
     let [label, predicted] = [&mistake.label, &mistake.predicted].map(|class| some_of(&[class]));
     let commonest = match (mistake.label.as_str(), mistake.predicted.as_str()) {
         (Labels::NONE, _) => format!("adds {predicted} to a text that lacks it"),
+        (_, Labels::NONE) if findings.audit.task.about().is_exclusive => {
+            format!("gives no class for {label}")
+        }
         (_, Labels::NONE) => format!("misses {label}"),
         _ => format!("takes {label} for {predicted}"),
     };
@@ -119,6 +123,8 @@ pub fn alarms(findings: &ReportData, verdict: &Verdict) -> Vec<String> {
         Vec::from_iter(findings.notes.iter().filter(|note| *note == Fold::LEAK_WARNING).cloned());
     alarms.extend(SharedTexts::of(findings).and_then(|found| found.alarm()));
     alarms.extend(rule::alarms(&findings.rules.own));
+    alarms.extend(cascade::alarm(&findings.rules.cascade));
+    alarms.extend(findings.stated.alarm());
     alarms.extend(rivals::alarms(findings));
     let (names, counts): (Vec<String>, Vec<ClassCounts>) = findings
         .classes

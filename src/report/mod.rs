@@ -5,6 +5,7 @@
 
 mod answers;
 mod audit;
+pub mod cascade;
 mod chart;
 mod classes;
 pub mod comparison;
@@ -20,6 +21,7 @@ mod rivals;
 pub mod rule;
 mod sections;
 mod shared_texts;
+pub mod stated;
 mod suspects;
 pub mod sweep;
 mod terms;
@@ -86,6 +88,8 @@ pub struct ReportData {
     pub selections: Vec<SelectionRow>,
     pub comparisons: Vec<ComparisonRow>,
     pub rules: rule::Rules,
+    /// Empty unless the classifier states answers.
+    pub stated: stated::StatedFindings,
     pub choices: Vec<ChoiceRow>,
     pub risks: Vec<RiskRow>,
     pub reliability: Vec<ReliabilityRow>,
@@ -119,6 +123,8 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         ("shortcuts", vec![suspects::shortcuts(findings)]),
         ("duplicates", vec![suspects::near_duplicates(findings)]),
         ("rules", vec![rule::table(&findings.rules.own), rule::other_bundles(&findings.rules)]),
+        ("cascade", vec![cascade::table(&findings.rules.cascade)]),
+        ("worth", vec![stated::worth_table(findings), findings.stated.no_class_table()]),
         ("abstention", vec![sections::decided(findings), sections::abstention(findings)]),
         ("verdict", vec![verdict::table(findings)]),
         ("one_pass", vec![verdict::one_pass(findings)]),
@@ -139,6 +145,7 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
     let verdict = verdict::of(findings);
     let figures = IndexMap::from([
         ("failures", failures::figures(findings)?),
+        ("cascade", cascade::figures(&findings.rules.cascade)?),
         ("risk", figures::risk(findings)?),
         ("quality", figures::quality(findings, verdict.choice.is_some())?),
         ("reliability", figures::reliability(findings)?),
@@ -153,6 +160,7 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         answers::failure(findings),
         answers::labels(findings),
     ];
+    answers.splice(2..2, cascade::answer(&findings.rules.cascade));
     answers.extend(rivals::answer(findings));
     let first_screen = FirstScreen { alarms: answers::alarms(findings, &verdict), answers };
     let is_unsliced = |column: &&String| findings.slices.iter().all(|slice| slice.column != **column);
@@ -165,6 +173,7 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         rule => findings.rules.origin,
         promises => Vec::from_iter(findings.rules.own.iter().filter(|row| row.class.is_none()).map(rule::promise)),
         notes => findings.notes,
+        bill => stated::bill(&findings.stated),
         sweep => findings.sweep.as_ref().map(sweep::Sweep::remarks).unwrap_or_default(),
         unsliced => (!unsliced.is_empty()).then(|| some_of(&unsliced)),
         labels => suspects::label_summary(findings),

@@ -4,7 +4,7 @@ use super::grid::{Grid, line};
 use super::page::Answer;
 use super::{percent, percent_interval};
 use crate::artifacts::Unit;
-use crate::artifacts::tables::RuleRow;
+use crate::artifacts::tables::{CascadeRow, RuleRow};
 use crate::support::error::some_of;
 
 /// A study's rules: those of the bundle at the top of the run, and those of any further bundles.
@@ -16,6 +16,8 @@ pub struct Rules {
     /// What the rule belongs to, in a sentence or two.
     pub origin: String,
     pub has_bundle: bool,
+    /// Empty unless that bundle was fitted with a second step.
+    pub cascade: Vec<CascadeRow>,
 }
 
 fn errors_among(row: &RuleRow) -> &'static str {

@@ -19,7 +19,10 @@ const TERMS: &[(&str, &str)] = &[
     ("F1", "Precision and recall in one figure, which is low if either is."),
     ("95% interval", "The range in which the figure would likely fall on many more texts like these."),
     ("Corrected p", "The chance of so large a gap in any slice, if none were weak. Below 0.05 it is weak."),
-    ("Confidence", "The probability that the model gave to its own prediction."),
+    ("Confidence", "The probability of the model's own prediction."),
+    ("Learnt chance", "The chance that the answer is right, as other texts taught it."),
+    ("Calls", "The share of texts that the chat model is asked about."),
+    ("Likely saving", "A 95% interval of what a text costs less than with the small model alone."),
     ("Suggested", "The class that the models find likeliest."),
     ("Decided", "The share that gets an answer with no person looking."),
     (
@@ -100,6 +103,13 @@ const SCORES: &[(&str, &str)] = &[
     ),
     ("gmm", "How unlikely the text's latent is under one Gaussian for each class."),
     ("knn", "How far the text's latent lies from the nearest training texts."),
+    (
+        "learnt",
+        "The chance that the answer is wrong, learnt on labelled texts from the answer and all that came with it.",
+    ),
+    ("stated_confidence", "The confidence that the model states, taken as it comes."),
+    ("token_probability", "How much of the probability of the model's next words went to this class."),
+    ("agreement", "How often the model gives the same answer when it is asked again, or in other words."),
     ("chosen", "The score on latents that did best on the validation texts."),
     ("hybrid", "A mix of the model's own confidence and a score on latents."),
 ];

@@ -9,7 +9,7 @@ use super::{ReportData, figure, interval, p_clause, p_value, percent};
 use crate::artifacts::Conclusion;
 use crate::artifacts::tables::ComparisonRow;
 use crate::maths::stats::{FEWEST_ERRORS, Gain, Metric};
-use crate::maths::uncertainty::{FREE, baseline};
+use crate::maths::uncertainty::{FREE, LEARNT, baseline};
 
 #[derive(Serialize)]
 pub struct Verdict {
@@ -94,7 +94,12 @@ pub fn of(findings: &ReportData) -> Verdict {
     let series = series_of(baseline, &findings.series);
     let better = findings.concluded(Conclusion::Better);
     let mut details = Vec::new();
-    let mut choice = Some(better.first().map_or("Its own confidence", |best| &best.a).to_owned());
+    let (own, of_own, name) = match baseline {
+        LEARNT => ("The learnt chance", "the learnt chance", "learnt chance"),
+        FREE => ("Its own confidence", "the model's own confidence", "best free score"),
+        _ => ("Its own confidence", "the model's own confidence", "free softmax score"),
+    };
+    let mut choice = Some(better.first().map_or(own, |best| &best.a).to_owned());
     let mut alarm = None;
     let plainly;
 
@@ -107,10 +112,10 @@ pub fn of(findings: &ReportData) -> Verdict {
                 passes => format!(", at {passes:.0} times the cost"),
             };
             plainly = format!(
-                "This one is shown to find errors better than the model's own confidence (AUROC {auroc} against \
+                "This one is shown to find errors better than {of_own} (AUROC {auroc} against \
                  {free}){cost}."
             );
-            let name = if baseline == FREE { "best free score" } else { "free softmax score" };
+
             format!("Use {}: it finds errors better than the {name} (AUROC {auroc} against {free}).", best.a)
         }
         (None, Err(reason)) => {

@@ -2,8 +2,10 @@
 //!
 //! No stage imports another. What they hand each other is in `artifacts`, and their common code in `shared`.
 
+mod answers;
 mod bundle;
 mod calibrate;
+mod chat;
 mod checkpoint;
 mod compare;
 mod contrastive;
@@ -60,6 +62,8 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<extract::Extract>(),
     Kind::of::<own_tables::Tables>(),
     Kind::of::<own_tables::Unpack>(),
+    Kind::of::<answers::Answers>(),
+    Kind::of::<chat::Chat>(),
     Kind::of::<density::DensityStage>(),
     Kind::of::<score::Score>(),
     Kind::of::<calibrate::Calibrate>(),

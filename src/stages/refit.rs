@@ -44,6 +44,7 @@ impl Stage for Refit {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        setup.facts.has_final_model = true;
         let training = setup.previews.iter().find_map(|preview| match preview {
             Preview::Training { recipe, top_layers } => Some((*recipe, *top_layers)),
             _ => None,

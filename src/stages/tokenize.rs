@@ -36,6 +36,7 @@ impl Stage for Tokenize {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        require!(!setup.facts.lacks_texts, "the corpus has no texts. Name their column in its `text`");
         require!(self.max_tokens >= 3, "`max_tokens` must be at least 3: two special tokens and a word");
         require!(
             setup.lineage.get(Ancestor::Tokenizer).is_some(),

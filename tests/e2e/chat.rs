@@ -310,7 +310,7 @@ fn a_budget_stops_a_run_before_and_while_it_spends() {
     );
     assert!(server.asked().is_empty());
     let low = "--set generate.parameters.max_tokens=1 --set generate.budget.tokens=60";
-    assert_refused(&mut project.duda(&format!("{run} {low}")), &["has counted 80 tokens"]);
+    assert_refused(&mut project.duda(&format!("{run} {low}")), &["have taken 80 tokens"]);
 }
 
 #[test]

@@ -99,5 +99,7 @@ table! {
         too_long: bool,
         decision: String,
         reason: Option<String>,
+        /// Only the output of a cascade has this column.
+        answered_by: Option<String>,
     }
 }

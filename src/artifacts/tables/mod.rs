@@ -1,5 +1,6 @@
 //! The tables: typed rows, their Arrow schemas, and Parquet files written a batch at a time.
 
+mod answers;
 mod cell;
 mod decisions;
 mod diagnoses;
@@ -8,6 +9,7 @@ mod lexical;
 mod reference;
 mod rows;
 
+pub use answers::*;
 pub use cell::{Cell, Vector};
 pub use decisions::*;
 pub use diagnoses::*;

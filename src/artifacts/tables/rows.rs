@@ -4,7 +4,7 @@ use super::io::table;
 use super::{Cell, Column, Table, Vector};
 use crate::artifacts::{Conclusion, FoldId, Role, TextId};
 use crate::maths::stats::{Labels, Metric, argmax, unit_ranks};
-use crate::maths::task::TaskType;
+use crate::maths::task::{Measure, TaskType};
 use crate::support::text_or_pair::TextOrPair;
 
 table! {
@@ -115,6 +115,8 @@ table! {
         loss: Option<f64>,
         /// `one_class` or `several_labels`.
         task_type: Option<TaskType>,
+        /// For a model that states answers, the position of `predicted`, or none if that is no class. `probs` are then learnt, and another class may be likelier. Null for other models.
+        stated_indices: Option<Labels>,
     }
 }
 
@@ -129,8 +131,20 @@ pub struct Predicted<'a> {
 
 impl PredictionRow {
     pub fn new(id: TextId, fold: FoldId, role: Role, member: usize, predicted: Predicted) -> Self {
+        Self::answering(id, fold, role, member, predicted, None)
+    }
+
+    /// The answer is `stated`, or else the one that the probabilities give.
+    pub fn answering(
+        id: TextId,
+        fold: FoldId,
+        role: Role,
+        member: usize,
+        predicted: Predicted,
+        stated: Option<Labels>,
+    ) -> Self {
         let Predicted { task, classes, probs, weighted_probs, labels } = predicted;
-        let answer = task.answer(weighted_probs.as_ref().unwrap_or(&probs));
+        let answer = stated.clone().unwrap_or_else(|| task.answer(weighted_probs.as_ref().unwrap_or(&probs)));
         let loss = labels.as_ref().map(|labels| task.loss(labels, &answer));
         Self {
             id,
@@ -145,6 +159,7 @@ impl PredictionRow {
             true_indices: labels,
             loss,
             task_type: Some(task),
+            stated_indices: stated,
         }
     }
 
@@ -160,16 +175,23 @@ impl PredictionRow {
 
     /// The positions of `predicted`.
     pub fn answer(&self) -> Labels {
-        self.task().answer(self.answer_probs())
+        self.stated_indices.clone().unwrap_or_else(|| self.task().answer(self.answer_probs()))
     }
 
-    /// The class whose threshold on the uncertainty applies to the answer.
-    pub fn leading_class(&self) -> usize {
-        argmax(self.answer_probs())
+    /// The class whose threshold applies to the answer, and its expected loss. None for an answer that is no class.
+    pub fn class_and_doubt(&self) -> Option<(usize, f64)> {
+        let probs = self.answer_probs();
+        match &self.stated_indices {
+            Some(stated) => stated.iter().next().map(|class| (class, 1.0 - probs[class])),
+            None => Some((argmax(probs), self.task().doubt(Measure::ExpectedLoss, probs, probs))),
+        }
     }
 
-    /// The probability that the model gives to its own answer.
+    /// The probability of the model's own answer.
     pub fn confidence(&self) -> f64 {
+        if self.stated_indices == Some(Labels::default()) {
+            return 0.0;
+        }
         self.task().chance_of(&self.probs, &self.answer())
     }
 }

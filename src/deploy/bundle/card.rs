@@ -5,8 +5,9 @@ use minijinja::{Environment, context};
 
 use super::{Bundle, Decision, Judgement};
 use crate::artifacts::FoldId;
-use crate::artifacts::tables::RuleRow;
+use crate::artifacts::tables::{CascadeRow, RuleRow};
 use crate::maths::stats::{MetricValue, Outcome, Share};
+use crate::report::cascade;
 use crate::report::sweep::Sweep;
 use crate::report::{Grid, line, percent, rule};
 use crate::support::error::some_of;
@@ -157,6 +158,12 @@ impl Distilled {
     }
 }
 
+pub struct CascadeSummary {
+    pub rows: Vec<CascadeRow>,
+    /// The chat model's name, if the bundle holds the cascade.
+    pub held: Option<String>,
+}
+
 pub struct Card {
     pub corpus: String,
     pub fold: FoldId,
@@ -169,6 +176,7 @@ pub struct Card {
     pub cost: Option<PrecisionCost>,
     /// Set if the bundle is a student's.
     pub distilled: Option<Distilled>,
+    pub cascade: Option<CascadeSummary>,
     pub texts: Tally,
     /// None for a bundle of pairs.
     pub sentences: Option<Tally>,
@@ -217,7 +225,12 @@ impl Card {
             partner => bundle.scoring.partner.as_ref().map(|(method, _)| method),
             free => bundle.scoring.free.describe(),
             warnings => self.warnings,
-            alarms => rule::alarms(&self.rules),
+            alarms => [rule::alarms(&self.rules), Vec::from_iter(self.cascade.as_ref().and_then(|own| cascade::alarm(&own.rows)))].concat(),
+            cascade => self.cascade.as_ref().map(|own| context! {
+                answer => cascade::answer(&own.rows),
+                table => cascade::table(&own.rows).markdown(),
+                held => own.held.as_ref().map(|model| some_of(&[model])),
+            }),
             promises => Vec::from_iter(together.into_iter().map(rule::promise)),
             class_promises => (!of_classes.is_empty()).then(|| rule::table(of_classes).markdown()),
             has_class_weights => bundle.reader.classifier.class_weights.is_some(),

@@ -124,8 +124,7 @@ impl Manifest {
         let thresholds = self.thresholds(unit);
         judgement.out_of_domain =
             judgement.distance.zip(thresholds.distance).is_some_and(|(found, most)| found > most);
-        judgement.reason = match thresholds.uncertainty.get(&self.classes[judgement.class]).copied().flatten()
-        {
+        let reason = match thresholds.uncertainty.get(&self.classes[judgement.class]).copied().flatten() {
             _ if judgement.is_empty => Some("empty"),
             _ if judgement.too_long => Some("too_long"),
             _ if judgement.out_of_domain => Some("out_of_domain"),
@@ -133,7 +132,13 @@ impl Manifest {
             Some(_) => Some("uncertain"),
             None => Some("no_threshold"),
         };
-        judgement.decision = if judgement.reason.is_some() {
+        self.settle(judgement, reason);
+    }
+
+    /// Sends a text to review for the reason, or with none decides it by its answer.
+    pub fn settle(&self, judgement: &mut Judgement, reason: Option<&'static str>) {
+        judgement.reason = reason;
+        judgement.decision = if reason.is_some() {
             Decision::Review
         } else if judgement.labels.iter().any(|label| self.simplify.contains(label)) {
             Decision::Simplify

@@ -1,9 +1,10 @@
 //! A bundle: one folder with all that it takes to judge new texts.
 //!
 //! `manifest` is its format, `scoring` its fitted uncertainty, `thresholds` where it stops deciding, `card` what
-//! it was measured to do, and `drift` whether that still holds for a new batch.
+//! it was measured to do, and `drift` whether that still holds for a new batch. `cascade` asks a chat model where it is unsure.
 
 pub(crate) mod card;
+pub(crate) mod cascade;
 pub(crate) mod drift;
 pub(crate) mod manifest;
 pub(crate) mod scoring;
@@ -40,6 +41,8 @@ pub struct Bundle {
     frame: WindowFrame,
     scoring: Scoring,
     reader: Reader,
+    /// None until its user names a server.
+    cascade: Option<cascade::ConnectedCascade>,
 }
 
 /// What to do with a text.
@@ -85,6 +88,9 @@ pub struct Judgement {
     pub decision: Decision,
     /// Why it goes to review, if it does: `empty`, `too_long`, `out_of_domain`, `uncertain` or `no_threshold`.
     pub reason: Option<&'static str>,
+    /// In a cascade, `model` or `chat`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) answered_by: Option<&'static str>,
     /// Whether the text, or a side of the pair, is blank.
     #[serde(skip)]
     pub(crate) is_empty: bool,
@@ -144,7 +150,7 @@ impl Bundle {
                 Manifest::path(dir).display()
             );
             let frame = tokenizer.set_limit(manifest.limit())?;
-            Ok(Self { manifest, tokenizer, frame, scoring, reader })
+            Ok(Self { manifest, tokenizer, frame, scoring, reader, cascade: None })
         })
     }
 
@@ -217,6 +223,7 @@ impl Bundle {
                     too_long: too_long[row],
                     decision: Decision::Review,
                     reason: None,
+                    answered_by: None,
                     is_empty: are_empty[row],
                     class,
                     likeliest: self.likeliest(&calibrated, top),

@@ -8,6 +8,8 @@ mod screen;
 pub mod serve;
 mod watch;
 
+use std::collections::HashSet;
+
 use anyhow::Result;
 
 pub use destination::Destination;
@@ -37,8 +39,7 @@ pub fn judge_in_batches(
     mut warn: impl FnMut(&str),
 ) -> Result<Option<String>> {
     let thresholds = bundle.manifest.thresholds(unit);
-    let mut on_promise = thresholds
-        .decides_nothing()
+    let mut on_promise = (thresholds.decides_nothing() && !bundle.is_connected())
         .then(|| {
             format!(
                 "this bundle has no threshold for {}, so all go to review. Its README.md says why",
@@ -49,13 +50,14 @@ pub fn judge_in_batches(
     let mut watch = Watch::default();
     let mut size = FIRST_BATCH;
     let mut too_long = 0;
+    let mut on_replies = HashSet::new();
     loop {
         let batch = next_batch(&mut rows, size)?;
         if batch.is_empty() {
             break;
         }
-        let judgements =
-            bundle.judge_listing(unit, top, &Vec::from_iter(batch.iter().map(Passage::text_or_pair)))?;
+        let texts = Vec::from_iter(batch.iter().map(Passage::text_or_pair));
+        let mut judgements = bundle.judge_listing(unit, top, &texts)?;
         too_long += judgements.iter().filter(|judgement| judgement.too_long).count();
         for (passage, judgement) in batch.iter().zip(&judgements) {
             if on_promise.is_none() {
@@ -63,6 +65,12 @@ pub fn judge_in_batches(
                     .add(&passage.text_or_pair().identity(), judgement, thresholds)
                     .inspect(|warning| warn(warning));
             }
+        }
+        if let Some(warning) = bundle
+            .ask_second_step(&texts, &mut judgements)?
+            .filter(|warning| on_replies.insert(warning.clone()))
+        {
+            warn(&warning);
         }
         take(batch.into_iter().zip(judgements).collect())?;
         size = LARGEST_BATCH.min(4 * size);

@@ -14,8 +14,13 @@ use crate::maths::task::TaskType;
 use crate::support::error::require;
 use crate::support::spreadsheet;
 
-/// The column of [`JudgedRow`] that single texts do without.
 const SECOND_TEXT: &str = "second_text";
+
+/// The columns of [`JudgedRow`] that a bundle has no use for.
+fn unused_columns(bundle: &Bundle) -> Vec<&'static str> {
+    let columns = [(SECOND_TEXT, bundle.takes_pairs()), ("answered_by", bundle.is_connected())];
+    columns.into_iter().filter(|(_, is_used)| !is_used).map(|(name, _)| name).collect()
+}
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Layout {
@@ -27,7 +32,7 @@ pub enum Layout {
     Parquet,
 }
 
-pub struct Output {
+pub struct Output<'a> {
     layout: Layout,
     destination: Destination,
     parquet: Option<Sink>,
@@ -35,18 +40,17 @@ pub struct Output {
     others: Vec<String>,
     /// How many of the likeliest classes are listed.
     top: usize,
-    task: TaskType,
-    has_pairs: bool,
+    bundle: &'a Bundle,
     screen: Screen,
     is_empty: bool,
 }
 
-impl Output {
+impl<'a> Output<'a> {
     pub fn new(
         layout: Layout,
         destination: Destination,
         others: &[String],
-        bundle: &Bundle,
+        bundle: &'a Bundle,
         top: usize,
     ) -> Result<Self> {
         let parquet =
@@ -62,8 +66,7 @@ impl Output {
             parquet,
             others,
             top,
-            task: bundle.task(),
-            has_pairs: bundle.takes_pairs(),
+            bundle,
             screen: Screen::of(bundle),
             is_empty: true,
         })
@@ -79,7 +82,8 @@ impl Output {
             }
             Layout::Csv => {
                 let names = JudgedRow::columns().into_iter().map(|column| column.name);
-                let names = names.filter(|name| self.has_pairs || *name != SECOND_TEXT).map(String::from);
+                let names =
+                    names.filter(|name| !unused_columns(self.bundle).contains(name)).map(String::from);
                 let names = names.chain((1..=self.top).flat_map(top_columns));
                 let header = names.chain(self.others.iter().map(|name| spreadsheet::as_text(name))).collect();
                 let rows = batch.iter().map(|(passage, judgement)| {
@@ -98,7 +102,8 @@ impl Output {
                 for (passage, judgement) in batch {
                     let mut row = record(passage, judgement, &self.others);
                     row.extend(
-                        list_column(self.task).map(|name| (name.into(), judgement.labels.clone().into())),
+                        list_column(self.bundle.task())
+                            .map(|name| (name.into(), judgement.labels.clone().into())),
                     );
                     serde_json::to_writer(&mut bytes, &row)?;
                     bytes.push(b'\n');
@@ -106,7 +111,7 @@ impl Output {
                 return self.destination.write(bytes);
             }
             Layout::Parquet => {
-                let rows = record_batch(batch, self.task, self.has_pairs, self.top, &self.others)?;
+                let rows = record_batch(batch, self.bundle, self.top, &self.others)?;
                 return self.parquet.as_mut().map_or(Ok(()), |sink| sink.write(&rows));
             }
         }
@@ -141,8 +146,7 @@ pub fn record(passage: &Passage, judgement: &Judgement, others: &[String]) -> Ma
 /// The same columns as [`record`] gives, in Arrow.
 pub fn record_batch(
     batch: &[(Passage, Judgement)],
-    task: TaskType,
-    has_pairs: bool,
+    bundle: &Bundle,
     top: usize,
     others: &[String],
 ) -> Result<RecordBatch> {
@@ -165,6 +169,7 @@ pub fn record_batch(
             too_long,
             decision,
             reason: reason.map(String::from),
+            answered_by: judgement.answered_by.map(String::from),
         }
     };
     let column = |(index, name): (usize, &String)| {
@@ -178,14 +183,14 @@ pub fn record_batch(
         let shares: ArrayRef = Arc::new(classes().map(|&(_, share)| share).collect::<Float64Array>());
         top_columns(rank).into_iter().zip([names, shares])
     };
-    let listed = list_column(task).map(|name| {
+    let listed = list_column(bundle.task()).map(|name| {
         (name.into(), Vec::<String>::array(batch.iter().map(|(_, judgement)| Some(&judgement.labels))))
     });
     let others =
         (1..=top).flat_map(ranked).chain(listed).chain(others.iter().enumerate().map(column)).collect();
     let mut own = JudgedRow::to_batch(&rows)?;
-    if !has_pairs {
-        own.remove_column(own.schema().index_of(SECOND_TEXT)?);
+    for name in unused_columns(bundle) {
+        own.remove_column(own.schema().index_of(name)?);
     }
     widen(&own, others)
 }

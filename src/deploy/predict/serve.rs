@@ -21,7 +21,7 @@ use super::output::record_batch;
 use super::{Passage, judge_in_batches};
 use crate::artifacts::Unit;
 use crate::deploy::bundle::Bundle;
-use crate::support::error::{as_json, bad_input};
+use crate::support::error::{as_json, bad_input, require};
 use crate::support::text_or_pair::TextOrPair;
 
 #[derive(Deserialize)]
@@ -83,6 +83,10 @@ fn answer(bundle: &Bundle, mut caller: &UnixStream) -> Result<Vec<u8>> {
     let Call { texts, second_texts, top } =
         serde_json::from_str(&line).map_err(|error| bad_input!("the call cannot be read: {error}"))?;
     let top = top.min(bundle.manifest.classes.len());
+    require!(
+        top == 0 || !bundle.is_connected(),
+        "a chat model gives no likeliest classes. Leave out `top` or `chat_url`"
+    );
     let count = texts.len();
     let mut seconds = second_texts.into_iter().flatten();
     let passages = texts
@@ -98,7 +102,7 @@ fn answer(bundle: &Bundle, mut caller: &UnixStream) -> Result<Vec<u8>> {
     };
     judge_in_batches(bundle, Unit::Texts, top, passages, keep, |warning| warnings.push(warning.to_owned()))?;
     let header = format!("{}\n", json!({"warnings": warnings}));
-    let rows = record_batch(&judged, bundle.task(), bundle.takes_pairs(), top, &[])?;
+    let rows = record_batch(&judged, bundle, top, &[])?;
     let mut stream = StreamWriter::try_new(header.into_bytes(), &rows.schema())?;
     stream.write(&rows)?;
     Ok(stream.into_inner()?)

@@ -65,6 +65,7 @@ impl Audit {
             task: corpus.task,
             labels: by_label(&all),
             without_text: corpus.examples.len() - checked,
+            class_numbers: corpus.class_numbers.clone(),
             pair_columns: corpus.text_columns.as_ref().and_then(TextColumns::pair).cloned(),
             groups: corpus.groups(),
             row_counts: corpus.row_counts.clone(),

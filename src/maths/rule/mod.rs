@@ -1,8 +1,12 @@
 //! A decision rule: for each predicted class, the greatest uncertainty that is decided without a person.
 //!
 //! `order` ranks texts by their chance of error, and `promise` tests how far down that ranking the error rate is
-//! within a target. Validation rows help to rank, and calibration rows alone are tested.
+//! within a target. Validation rows help to rank, and calibration rows alone are tested. `cascade` makes one promise
+//! for two models in turn.
 
+mod cascade;
+#[cfg(test)]
+mod cascade_simulation;
 mod order;
 mod promise;
 #[cfg(test)]
@@ -10,6 +14,7 @@ mod simulation;
 
 use indexmap::IndexSet;
 
+pub use self::cascade::{BothAnswers, Cascade, Routed, SecondOpinion};
 use self::order::RiskOrder;
 pub use self::promise::Shortfall;
 use self::promise::{Promise, fewest_texts};

@@ -63,6 +63,25 @@ fn cuts(mut risks: Vec<f64>) -> Vec<f64> {
 }
 
 impl Decided {
+    fn of<'a>(rows: impl Iterator<Item = &'a HeldOut>) -> Self {
+        let mut groups: HashMap<usize, (f64, f64)> = HashMap::new();
+        let mut sums = Self::default();
+        rows.for_each(|row| sums.add(row, groups.entry(row.group).or_default()));
+        sums
+    }
+
+    /// Takes the texts and the errors of the row's group so far.
+    fn add(&mut self, row: &HeldOut, (size, errors): &mut (f64, f64)) {
+        let wrong = row.loss;
+        self.texts += 1.0;
+        self.errors += wrong;
+        self.sizes_squared += 2.0 * *size + 1.0;
+        self.errors_squared += wrong * (2.0 * *errors + wrong);
+        self.sizes_by_errors += *errors + wrong * (*size + 1.0);
+        *size += 1.0;
+        *errors += wrong;
+    }
+
     /// From strict to lax.
     fn at_each_cut(rows: &[HeldOut], order: &RiskOrder) -> Vec<Self> {
         let open = Vec::from_iter(rows.iter().filter(|row| row.uncertainty.is_finite()));
@@ -81,16 +100,8 @@ impl Decided {
         let mut sums = Self::default();
         let at = |cut: f64| {
             while let Some((_, row)) = ranked.next_if(|&(risk, _)| risk <= cut) {
-                let wrong = row.loss;
-                let (size, errors) = groups.entry(row.group).or_default();
-                sums.texts += 1.0;
-                sums.errors += wrong;
+                sums.add(row, groups.entry(row.group).or_default());
                 sums.expected_errors += sigmoid(order.risk(row));
-                sums.sizes_squared += 2.0 * *size + 1.0;
-                sums.errors_squared += wrong * (2.0 * *errors + wrong);
-                sums.sizes_by_errors += *errors + wrong * (*size + 1.0);
-                *size += 1.0;
-                *errors += wrong;
             }
             (sums.texts > 0.0).then_some(Self { risk: cut, ..sums })
         };
@@ -171,13 +182,31 @@ impl Promise {
     /// The laxest cut before the first that fails. The strictest cuts would fail by one unlucky error and end the
     /// search, so it starts where the ranking's chances make a pass likeliest.
     fn laxest(self, cuts: &[Decided]) -> Option<f64> {
-        let room = |cut: &Decided| (self.target - cut.expected_errors / cut.texts) * cut.texts.sqrt();
-        let could_pass =
-            |cut: &Decided| cut.texts / cut.usual_group() >= fewest_texts(self.target, self.level) as f64;
-        let possible = cuts.iter().enumerate().filter(|(_, cut)| could_pass(cut));
-        let (start, _) = possible.max_by(|(_, a), (_, b)| room(a).total_cmp(&room(b)))?;
+        let possible = cuts
+            .iter()
+            .enumerate()
+            .filter_map(|(index, cut)| Some((index, self.room(cut, cut.expected_errors)?)));
+        let (start, _) = possible.max_by(|a, b| a.1.total_cmp(&b.1))?;
         let passed = cuts[start..].iter().take_while(|cut| cut.p_value(self) <= self.level);
         passed.last().map(|cut| cut.risk)
+    }
+
+    /// How far so many errors would leave the texts within the target, on the scale of a test. None if they are too few to pass.
+    fn room(self, cut: &Decided, errors: f64) -> Option<f64> {
+        let could_pass = cut.texts / cut.usual_group() >= fewest_texts(self.target, self.level) as f64;
+        could_pass.then(|| (self.target - errors / cut.texts) * cut.texts.sqrt())
+    }
+
+    /// The room that these texts have, if their losses are the expected ones.
+    pub fn room_in<'a>(self, decided: impl Iterator<Item = &'a HeldOut>) -> Option<f64> {
+        let decided = Decided::of(decided);
+        self.room(&decided, decided.errors)
+    }
+
+    /// Whether these decided calibration texts show an error rate within the target.
+    pub fn holds_on<'a>(self, decided: impl Iterator<Item = &'a HeldOut>) -> bool {
+        let decided = Decided::of(decided);
+        decided.texts > 0.0 && (self.target >= 1.0 || decided.p_value(self) <= self.level)
     }
 
     /// How many times as many texts would pass at this cut, going by these.

@@ -124,6 +124,7 @@ metrics! {
     DecidedError: "decided_error", "Wrong among those", Lower, Percent;
     DecidedErrorLow: "decided_error_low", "Wrong, at least", Lower, Percent;
     DecidedErrorHigh: "decided_error_high", "Wrong, at most", Lower, Percent;
+    Calls: "calls", "Calls", Lower, Percent;
     DecidedByFreeScore: "decided_by_free_score", "Decided by the free score", Higher, Percent;
     OutOfDomain: "out_of_domain", "Out of domain", Lower, Percent;
     Speed: "speed", "Speed", Higher, Decimal;

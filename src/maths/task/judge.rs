@@ -22,11 +22,23 @@ pub fn judge_classifier(
     classes: usize,
     ece_bins: usize,
 ) -> Vec<(Metric, MetricValue)> {
+    judge_answers(task, |text| task.answer(&probs[text]), probs, labels, classes, ece_bins)
+}
+
+/// The same where a text's answer need not be the one that its probabilities give.
+pub fn judge_answers(
+    task: TaskType,
+    answer: impl Fn(usize) -> Labels,
+    probs: &[Vec<f64>],
+    labels: &[Labels],
+    classes: usize,
+    ece_bins: usize,
+) -> Vec<(Metric, MetricValue)> {
     let metrics = METRICS.iter().chain(task.about().further_metrics).copied();
     if let Err(reason) = check(probs, labels, classes) {
         return metrics.map(|metric| (metric, Err(reason))).collect();
     }
-    let answers = Vec::from_iter(probs.iter().map(|probs| task.answer(probs)));
+    let answers = Vec::from_iter((0..labels.len()).map(answer));
     let counts = ClassCounts::of(classes, labels.iter().zip(&answers));
     let figures = |scope: Scope| ClassCounts::over(&counts, scope);
     let [precision, recall, f1] = figures(task.overall_scope(classes));

@@ -14,7 +14,7 @@ use std::ops::Deref;
 use serde::{Deserialize, Serialize};
 
 pub use self::definition::{Definition, Measure};
-pub use self::judge::{METRICS as CLASSIFIER_METRICS, judge_classifier};
+pub use self::judge::{METRICS as CLASSIFIER_METRICS, judge_answers, judge_classifier};
 use super::probability::entropy;
 use super::stats::{Labels, Scope, log_loss};
 

@@ -38,7 +38,13 @@ pub const SOFTMAX: &str = "softmax";
 /// With more classes, the baseline is the best [`FreeScore`], under this name.
 pub const FREE: &str = "free";
 
+/// For a model that states answers, the baseline is their learnt chance of error.
+pub const LEARNT: &str = "learnt";
+/// A run's baseline is the first of these that it has.
+pub const BASELINES: [&str; 3] = [LEARNT, FREE, SOFTMAX];
+
 /// The baseline among the methods of a run.
-pub fn baseline<'a>(mut methods: impl Iterator<Item = &'a str>) -> &'static str {
-    if methods.any(|method| method == FREE) { FREE } else { SOFTMAX }
+pub fn baseline<'a>(methods: impl Iterator<Item = &'a str>) -> &'static str {
+    let methods = Vec::from_iter(methods);
+    BASELINES.into_iter().find(|name| methods.contains(name)).unwrap_or(SOFTMAX)
 }

@@ -8,7 +8,7 @@ use crate::artifacts::tables::{self, LexicalMetricRow, MetricRow, RuleRow, Table
 use crate::artifacts::{FoldId, Unit};
 use crate::engine::runs::Run;
 use crate::maths::stats::{Figure, Gain, Metric, Outcome, PairedFold, Scope, Share, bootstrap};
-use crate::maths::uncertainty::{FREE, SOFTMAX};
+use crate::maths::uncertainty::BASELINES;
 use crate::report::nights::{TestText, Tested};
 use crate::support::random::{SEED, Seed};
 
@@ -111,10 +111,12 @@ fn over_classes(tested: &Tested) -> Estimate {
     Some((value, resampled.map(|resampled| resampled.interval(0.05)).filter(|(low, high)| low < high)))
 }
 
-/// The AUROC of `free`, or of `softmax` where a run lacks it.
+/// The AUROC of the run's baseline score.
 fn free_auroc(tested: &Tested) -> Result<Estimate> {
-    let free = tested.scores(FREE)?.pop();
-    let scores = if free.is_some() { free } else { tested.scores(SOFTMAX)?.pop() };
+    let mut found = BASELINES
+        .into_iter()
+        .filter_map(|method| tested.scores(method).map(|mut configs| configs.pop()).transpose());
+    let scores = found.next().transpose()?;
     let Some((_, ranked)) = scores else { return Ok(None) };
     let mut folds: IndexMap<FoldId, PairedFold> = IndexMap::new();
     for text in &tested.texts {

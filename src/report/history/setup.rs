@@ -58,9 +58,12 @@ pub fn model(run: &Run) -> Option<String> {
         (_, "name") | ("import", "path") | ("drift", "model") => Some(input.location.clone()),
         _ => None,
     };
-    let chat_models = run.stages.values().filter(|stage| stage["kind"] == "generate");
+    let chat_models =
+        run.stages.values().filter(|stage| stage["kind"] == "generate" || stage["kind"] == "chat");
     let chat_models = chat_models.filter_map(|stage| Some(stage["settings"]["model"].as_str()?.into()));
-    listed(run.inputs.iter().filter_map(of_input).chain(chat_models))
+    let columns =
+        run.stages.values().filter(|stage| stage["kind"] == "answers").map(|_| "your own answers".into());
+    listed(run.inputs.iter().filter_map(of_input).chain(chat_models).chain(columns))
 }
 
 /// A sentence for each setting, input and version that differs.

@@ -13,7 +13,7 @@ use crate::maths::stats::{
     Change, Figure, Gain, Metric, PairedFold, PairedText, Scope, auroc, paired_change,
 };
 use crate::maths::task::TaskType;
-use crate::maths::uncertainty::{FREE, SOFTMAX};
+use crate::maths::uncertainty::BASELINES;
 use crate::report::{in_a_sentence, p_clause, resampled_p, shown};
 use crate::support::random::{SEED, Seed};
 
@@ -201,9 +201,11 @@ impl PairedRuns {
                     .into_par_iter()
                     .map(|metric| shared.of_classifier(metric, None, RESAMPLES)),
             );
-            let mut baseline = shared.of_score(FREE)?;
-            if baseline.is_empty() {
-                baseline = shared.of_score(SOFTMAX)?;
+            let mut baseline = Vec::new();
+            for method in BASELINES {
+                if baseline.is_empty() {
+                    baseline = shared.of_score(method)?;
+                }
             }
             runs.paired.extend(baseline.into_iter().map(|(_, figure)| figure));
             runs.fixed.extend(shared.right_only_in(1));

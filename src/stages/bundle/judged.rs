@@ -30,6 +30,12 @@ impl JudgedText {
     pub fn is_wrong(&self) -> bool {
         self.loss > 0.0
     }
+
+    pub fn held_out(&self) -> HeldOut {
+        let Judgement { class, uncertainty, out_of_domain, too_long, .. } = self.judgement;
+        let uncertainty = if out_of_domain || too_long { f64::INFINITY } else { uncertainty };
+        HeldOut { predicted: class, uncertainty, loss: self.loss, group: self.group }
+    }
 }
 
 pub struct Judged {
@@ -123,9 +129,5 @@ pub fn tally<'a>(rows: impl IntoIterator<Item = &'a JudgedText>) -> Tally {
 }
 
 fn answers(rows: &[JudgedText]) -> Answers {
-    Answers::of(rows.iter().map(|row| {
-        let Judgement { class, uncertainty, out_of_domain, too_long, .. } = row.judgement;
-        let uncertainty = if out_of_domain || too_long { f64::INFINITY } else { uncertainty };
-        (row.role, HeldOut { predicted: class, uncertainty, loss: row.loss, group: row.group })
-    }))
+    Answers::of(rows.iter().map(|row| (row.role, row.held_out())))
 }

@@ -1,5 +1,6 @@
 //! The `bundle` stage.
 
+mod cascade;
 mod cost;
 mod fitted;
 mod judged;
@@ -18,8 +19,8 @@ use self::judged::tally;
 use self::material::Material;
 use crate::artifacts::tables::{self, MetricRow, RuleRow};
 use crate::artifacts::{
-    Artifact, BundleFolder, Examples, FinalModel, Fold, Latents, MetricWriter, Predictions, Role, Student,
-    Targets, Tokens,
+    Artifact, BundleFolder, Examples, FinalModel, Fold, Latents, MetricWriter, Predictions, Role,
+    StatedAnswers, Student, Targets, Tokens,
 };
 use crate::deploy::bundle::card::Card;
 use crate::deploy::bundle::manifest::CARD;
@@ -37,6 +38,7 @@ use crate::support::files;
 
 /// Writes `bundle/` for `duda predict`, from the single model of one fold, and measures it on that fold's test rows.
 /// If it reads `refit`, it ships the final model, with those figures as an estimate. If it reads `distill`, it also writes `student/`.
+/// If it reads `chat` or `answers`, it fits a cascade with that as the second step.
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct BundleStage {
@@ -56,6 +58,10 @@ pub struct BundleStage {
     candidates: Vec<Method>,
     /// A bundle in `int8` is faster and runs only on a CPU, and its card says what that costs.
     precision: BundlePrecision,
+    /// For a cascade, what it costs that a person reviews one text. Unless given, a call is taken to cost a twentieth of that.
+    review_cost: Option<f64>,
+    /// What it costs to ask the second step about one text. Unless given, the `chat` stage's `prices` say.
+    call_cost: Option<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -85,6 +91,8 @@ impl Default for BundleStage {
             domain_share: 0.99,
             candidates,
             precision: BundlePrecision::F32,
+            review_cost: None,
+            call_cost: None,
         }
     }
 }
@@ -108,6 +116,7 @@ impl Stage for BundleStage {
             Port::optional::<Latents>(),
             Port::optional::<FinalModel>(),
             Port::optional::<Student>(),
+            Port::optional::<StatedAnswers>(),
         ]
     }
 
@@ -121,6 +130,7 @@ impl Stage for BundleStage {
             self.simplify.is_none() || !setup.facts.has_pairs,
             "`simplify` is for single texts, and the corpus is of pairs. Remove it"
         );
+        self.check_cascade(&setup.facts)?;
         let share = self.domain_share;
         require!(
             0.0 < share && share <= 1.0,
@@ -156,6 +166,10 @@ impl Stage for BundleStage {
         if let Some(student) = task.optional::<Student>()? {
             self.write_student(task, &student, &measured, &request, &mut metrics)?;
         }
+        let second_step = task.optional::<StatedAnswers>()?;
+        let cascade = second_step
+            .map(|answers| self.write_cascade(task, &answers, (&mut measured, &dir), &mut metrics))
+            .transpose()?;
         let mut rows = role_counts(&material.fold);
         let mut fold_accuracies = Vec::new();
         let mut shipped = None;
@@ -181,7 +195,7 @@ impl Stage for BundleStage {
             task.note("The bundle holds the final model, which learnt from the test rows too. Its figures are those of a fold's model.");
         }
         let rules = write_tables(task, &measured, &request, shipped.is_some(), metrics)?;
-        let mut card = Card { rows, fold_accuracies, sweep, ..self.card(task, &measured, rules)? };
+        let mut card = Card { rows, fold_accuracies, sweep, cascade, ..self.card(task, &measured, rules)? };
         card.warnings.extend(cost.as_ref().and_then(|cost| cost.warning()));
         card.cost = cost;
         let bundle = shipped.unwrap_or(measured.bundle);
@@ -254,6 +268,7 @@ impl BundleStage {
             ),
             cost: None,
             distilled: None,
+            cascade: None,
             texts: tally(measured.texts.tested()),
             sentences: measured.sentences.as_ref().map(|judged| tally(judged.tested())),
             by_class: measured.by_class(),

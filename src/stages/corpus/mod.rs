@@ -2,7 +2,7 @@
 
 mod paths;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -12,7 +12,9 @@ use serde::{Deserialize, Serialize};
 
 use self::paths::{CorpusPaths, Files};
 use crate::artifacts::tables::{self, ExampleRow};
-use crate::artifacts::{Ancestor, Artifact, Audit, Examples, Facts, FurtherColumns, Preview, TextId};
+use crate::artifacts::{
+    Ancestor, Artifact, Audit, CorpusCopy, Examples, Facts, FurtherColumns, Preview, StatedAnswers, TextId,
+};
 use crate::engine::{Locate, Setup, Stage, Task};
 use crate::input::TextColumns;
 use crate::input::corpus::{Columns, Corpus, CorpusFile, CorpusSettings, Example, short_names};
@@ -222,8 +224,12 @@ impl Stage for CorpusStage {
         // Reading it now refuses a bad corpus, or more folds than it allows, before any work.
         let mut corpus = self.read(&files)?;
         self.correct(&mut corpus)?;
-        setup.preview =
-            Some(Preview::Columns(FurtherColumns(tables::free_names::<ExampleRow>(&corpus.extra_columns))));
+        let copy = setup
+            .read_for
+            .contains(&StatedAnswers::PORT)
+            .then(|| CorpusCopy::new(|dir| self.write(dir, &corpus)));
+        let columns = FurtherColumns(tables::free_names::<ExampleRow>(&corpus.extra_columns));
+        setup.preview = Some(Preview::Corpus(columns, copy.transpose()?));
         let classes = 0..corpus.classes.len();
         setup.facts.labels_are_positions = match &corpus.class_numbers {
             Some(numbers) => numbers.iter().copied().eq(classes),
@@ -246,6 +252,12 @@ impl Stage for CorpusStage {
             .for_each(|warning| task.note(warning));
         let of_empty_cells = corpus.empty_cell_warning().filter(|_| self.empty_label.is_none());
         corpus.pair_warning().into_iter().chain(of_empty_cells).for_each(|warning| task.note(warning));
+        self.write(task.dir, &corpus)
+    }
+}
+
+impl CorpusStage {
+    fn write(&self, dir: &Path, corpus: &Corpus) -> Result<()> {
         let row = |(id, example): (usize, &Example)| {
             let mut row = ExampleRow {
                 id: TextId(id),
@@ -275,6 +287,6 @@ impl Stage for CorpusStage {
             .enumerate()
             .map(column)
             .collect();
-        Examples::write(task.dir, &rows, others, &Audit::of(&corpus))
+        Examples::write(dir, &rows, others, &Audit::of(corpus))
     }
 }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Texts;
 use super::classifiers::Tested;
-use super::failures::{Answer, repeats_outcome};
+use super::failures::Answer;
 use crate::artifacts::tables::{BaselineRow, ExampleRow};
 use crate::artifacts::{
     Artifact, Examples, FurtherColumns, Predictions, ProbeAnswers, Role, TextId, axis_index, single_model,
@@ -87,7 +87,7 @@ pub fn judge(
     let has_roles = columns.iter().any(|name| name == ROLE_COLUMN);
     let is_own =
         |name: &str| [ROLE_COLUMN, Examples::SOURCE_ID].contains(&name) || (has_roles && name == FILE_COLUMN);
-    for name in columns.iter().filter(|name| can_learn && !is_own(name) && !repeats_outcome(name)) {
+    for name in columns.iter().filter(|name| can_learn && !is_own(name) && !texts.repeats_outcome(name)) {
         let cells = corpus.column_named(name)?.unwrap_or_default();
         rivals
             .push((format!("column:{name}"), learning.each_fold(|split| learning.by_column(&cells, split))));

@@ -12,7 +12,7 @@ use crate::engine::Task;
 use crate::input::corpus::{Cue, cue_hits};
 use crate::maths::probability::mean_probs;
 use crate::maths::stats::{Labels, Metric, confusions};
-use crate::maths::task::judge_classifier;
+use crate::maths::task::judge_answers;
 
 /// With more classes, a confusion matrix is nearly all zeros, which are left out.
 const MOST_DENSE_CLASSES: usize = 1000;
@@ -45,25 +45,26 @@ pub fn judge(
                 .flat_map(|(_, predicted)| predicted)
                 .filter_map(|(&id, members)| Some((&members[..n], texts.all.get(id.0)?.labels.clone()?)))
                 .unzip();
-            let means = |of: fn(&PredictionRow) -> &Vec<f64>| {
-                let mean =
-                    |members: &&[PredictionRow]| mean_probs(&Vec::from_iter(members.iter().map(of).cloned()));
-                Vec::from_iter(rows.iter().map(mean))
+            let mean = |members: &[PredictionRow], of: fn(&PredictionRow) -> &Vec<f64>| {
+                mean_probs(&Vec::from_iter(members.iter().map(of).cloned()))
             };
-            let probs = means(PredictionRow::answer_probs);
-            let mut figures = judge_classifier(texts.task, &probs, &labels, classes.len(), ece_bins);
-            if rows.iter().any(|members| members[0].weighted_probs.is_some()) {
-                let corrected =
-                    judge_classifier(texts.task, &means(|row| &row.probs), &labels, classes.len(), ece_bins);
-                for (figure, corrected) in figures.iter_mut().zip(corrected) {
-                    if Metric::OF_PROBABILITIES.contains(&figure.0) {
-                        *figure = corrected;
-                    }
-                }
-            }
+            let answer = |members: &&[PredictionRow]| match members {
+                [single] => single.answer(),
+                _ => texts.task.answer(&mean(members, PredictionRow::answer_probs)),
+            };
+            let answers = Vec::from_iter(rows.iter().map(answer));
+            let probs = Vec::from_iter(rows.iter().map(|members| mean(members, |row| &row.probs)));
+            let mut figures = judge_answers(
+                texts.task,
+                |text| answers[text].clone(),
+                &probs,
+                &labels,
+                classes.len(),
+                ece_bins,
+            );
             figures.push((Metric::Texts, Ok(labels.len() as f64)));
             metrics.add(&MetricRow { n: Some(n), ..MetricRow::blank(method, fold) }, figures)?;
-            let answers = probs.iter().map(|probs| texts.task.answer(probs));
+
             for (label, predicted, count) in confusion(classes, labels.iter().zip(answers)) {
                 counts.push(ConfusionRow { fold, method: method.into(), label, predicted, count })?;
             }

@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::Texts;
 use crate::artifacts::tables::{self, ClassRow, CorrectionRow, MetricRow, MistakeRow, SliceRow};
-use crate::artifacts::{Examples, FurtherColumns, Leak, MetricWriter, TextId};
+use crate::artifacts::{Examples, Leak, MetricWriter, TextId};
 use crate::engine::Task;
 use crate::input::corpus::slices::{MOST_VALUES, Slices, by_length, by_value};
 use crate::input::table::position;
@@ -16,15 +16,19 @@ use crate::maths::stats::{
     ClassCounts, Labels, Metric, MetricValue, Outcome, Share, confusions, judge_slices,
 };
 use crate::report::percent;
-use crate::support::error::{bad_input, require, suggest};
+use crate::stages::shared::find_column;
+use crate::support::error::require;
 
 const EXAMPLES_OF_A_MISTAKE: usize = 3;
 const MOST_NAMED_VALUES: usize = 10_000;
 /// Columns that repeat the outcome, so that their slices would be weak by definition.
 const OUTCOMES: [&str; 6] = ["correct", "is_correct", "pred", "predicted", "prediction", "true_index"];
 
-pub fn repeats_outcome(column: &str) -> bool {
-    OUTCOMES.contains(&loose(column).trim_start_matches("source_"))
+impl Texts {
+    pub fn repeats_outcome(&self, column: &str) -> bool {
+        self.answer_columns.iter().any(|own| own == column)
+            || OUTCOMES.contains(&loose(column).trim_start_matches("source_"))
+    }
 }
 
 /// What the single model said of a test text.
@@ -33,13 +37,6 @@ pub struct Answer {
     pub labels: Labels,
     pub predicted: Labels,
     pub confidence: f64,
-}
-
-/// A column that has the name of one of duda's was given a prefix.
-pub fn find_column<'a>(FurtherColumns(names): &'a FurtherColumns, name: &str) -> Result<&'a String> {
-    let found = position(names, name).or_else(|| position(names, &format!("source_{name}")));
-    let unknown = || bad_input!("`slices`: the corpus has no column `{name}`; {}", suggest(name, names));
-    Ok(&names[found.ok_or_else(unknown)?])
 }
 
 pub struct Failures<'a> {
@@ -143,7 +140,7 @@ impl<'a> Failures<'a> {
         let further = corpus.further_columns()?;
         let mut columns: Vec<(String, Slices)> = Vec::new();
         for name in named.unwrap_or(&further.0) {
-            let name = find_column(&further, name)?;
+            let name = find_column(&further, "slices", name)?;
             let cells = corpus.column_named(name)?.unwrap_or_default();
             let slices =
                 by_value(&Vec::from_iter(self.answers.iter().map(|answer| cells[answer.id].as_str())));
@@ -153,7 +150,7 @@ impl<'a> Failures<'a> {
             );
             let has_few_values = (2..=MOST_VALUES.min(self.answers.len() / 2)).contains(&slices.len());
 
-            let is_wanted = named.is_some() || has_few_values && !repeats_outcome(name);
+            let is_wanted = named.is_some() || has_few_values && !self.texts.repeats_outcome(name);
             if is_wanted && columns.iter().all(|(taken, _)| taken != name) {
                 columns.push((name.clone(), slices));
             }

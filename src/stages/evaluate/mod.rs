@@ -13,7 +13,7 @@ use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::failures::{Failures, find_column};
+use self::failures::Failures;
 use crate::artifacts::tables::ExampleRow;
 use crate::artifacts::{
     Ancestor, Artifact, Evaluation, Examples, MetricWriter, OodTexts, Predictions, Preview, ProbeAnswers,
@@ -23,8 +23,9 @@ use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::Cue;
 use crate::maths::stats::Labels;
 use crate::maths::task::TaskType;
-use crate::maths::uncertainty::SOFTMAX;
+use crate::maths::uncertainty::{LEARNT, SOFTMAX};
 use crate::stages::shared::check_count;
+use crate::stages::shared::find_column;
 use crate::support::error::require;
 use crate::support::random::{SEED, Seed};
 use crate::support::text_or_pair::TextOrPair;
@@ -62,6 +63,8 @@ struct Texts {
     all: Vec<Text>,
     /// The out-of-domain corpora's names.
     domains: IndexSet<String>,
+    /// The corpus's columns that hold the classifier's own answers.
+    answer_columns: Vec<String>,
 }
 
 struct Text {
@@ -83,6 +86,9 @@ impl Text {
 impl Texts {
     fn read(task: &Task) -> Result<Self> {
         let mut texts = Self { task: task.one::<Examples>()?.task()?, ..Self::default() };
+        if let Some(answers) = task.one::<Predictions>()?.stated_answers() {
+            texts.answer_columns = answers.columns()?;
+        }
         let outside = task.optional::<OodTexts>()?.map(|ood| ood.rows()).transpose()?;
         for row in task.one::<Examples>()?.rows()?.chain(outside.into_iter().flatten()) {
             let ExampleRow { corpus, text, second_text, label_indices, group, .. } = row?;
@@ -128,11 +134,15 @@ impl Stage for Evaluate {
         }
         require!(
             setup.facts.has_baseline,
-            "every score is judged against the free one, so add a `score` stage with `method: {SOFTMAX}` to `reads`"
+            "every score is judged against the free one, so add a `score` stage with `method: {}` to `reads`",
+            if setup.facts.states_answers { LEARNT } else { SOFTMAX }
         );
         for preview in &setup.previews {
-            let Preview::Columns(columns) = preview else { continue };
-            self.slices.iter().flatten().try_for_each(|name| find_column(columns, name).map(drop))?;
+            let Preview::Corpus(columns, _) = preview else { continue };
+            self.slices
+                .iter()
+                .flatten()
+                .try_for_each(|name| find_column(columns, "slices", name).map(drop))?;
         }
         // What it measures depends on all that it reads, so no other task stands in for it.
         setup.originate(Ancestor::Evaluation, &(setup.stage, setup.axes))

@@ -8,16 +8,19 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::tables::{ExampleRow, PredictionRow, Table};
+use crate::artifacts::tables::{self, DecisionRow, ExampleRow, PredictionRow, Table};
 use crate::artifacts::{
     Ancestor, BundleFolder, Calibration, Comparisons, Evaluation, Examples, LabelIssues, Latents,
     NearDuplicates, Predictions, Role, Rows, Shortcuts, Standings, TextId, Tokens, TrainedMember,
     single_model,
 };
+use crate::deploy::bundle::Decision;
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::ROLE_COLUMN;
 use crate::maths::stats::Labels;
 use crate::maths::uncertainty::{Moments, Projection};
+use crate::report::rule::Rules;
+use crate::report::stated::StatedFindings;
 use crate::report::{LatentPoint, ReportData, Source, findable_mistakes, places, render};
 use crate::stages::shared::sweep;
 use crate::support::files;
@@ -123,6 +126,7 @@ impl Stage for Report {
             label_issues: found(task.optional::<LabelIssues>()?)?,
             shortcuts: found(task.optional::<Shortcuts>()?)?,
             near_duplicates,
+            stated: self.stated(task, &rules)?,
             rules,
             series: evaluation.picked_series(&selections)?,
             selections,
@@ -163,6 +167,25 @@ impl Report {
             }
         };
         Ok(wanted.map(|id| (id, source(id))).collect())
+    }
+
+    /// It follows the rule, whose decisions it reads.
+    fn stated(&self, task: &Task, rules: &Rules) -> Result<StatedFindings> {
+        let mut found = StatedFindings { may_quote: self.errors > 0, ..StatedFindings::default() };
+        let fold = rules.own.first().and_then(|row| row.fold);
+        for answers in task.all::<Predictions>()?.iter().filter_map(Predictions::stated_answers) {
+            let rows = answers.rows()?;
+            found.tested.extend(rows.iter().filter(|row| row.role == Role::Test).cloned());
+            found.ruled.extend(
+                rows.into_iter().filter(|row| Some(row.fold) == fold && row.role != Role::Validation),
+            );
+        }
+        if !found.ruled.is_empty() {
+            let decisions = tables::read::<DecisionRow>(task.dir)?.into_iter();
+            found.is_decided =
+                decisions.map(|row| (row.id, row.decision != Decision::Review.to_string())).collect();
+        }
+        Ok(found)
     }
 
     fn confident_errors(&self, task: &Task) -> Result<Vec<PredictionRow>> {

@@ -10,7 +10,7 @@ use crate::deploy::bundle::Decision;
 use crate::engine::Task;
 use crate::input::corpus::GroupSeeds;
 use crate::maths::rule::HeldOut;
-use crate::maths::task::Measure;
+
 use crate::report::rule::Rules;
 use crate::stages::shared::rule::{Answers, Request, figures};
 use crate::support::random::{SEED, Seed};
@@ -43,7 +43,7 @@ pub fn rules(task: &Task, targets: &Targets) -> Result<Rules> {
         origin += " That model lost the sweep on this fold, so the `bundle` folder at the top of the run holds another.";
     }
     origin += " `duda predict` applies it, and `bundle.target_error` sets its target.";
-    Ok(Rules { own, others, origin, has_bundle: true })
+    Ok(Rules { own, others, origin, has_bundle: true, cascade: tables::read(&bundles[0].dir)? })
 }
 
 /// Fits the rule, and writes its tables.
@@ -80,12 +80,10 @@ fn fit(task: &Task, targets: &Targets) -> Result<Rules> {
             "The tables have no calibration rows, so a seeded half of the test rows sets it, and the rest measure it.".into()
         }
     };
-    let held_out = |row: &PredictionRow| HeldOut {
-        predicted: row.leading_class(),
-        // A user can compute this one anywhere.
-        uncertainty: row.task().doubt(Measure::ExpectedLoss, row.answer_probs(), row.answer_probs()),
-        loss: row.loss.unwrap_or_default(),
-        group: groups[row.id.0],
+    let held_out = |row: &PredictionRow| {
+        // A user can compute this uncertainty anywhere.
+        let (predicted, uncertainty) = row.class_and_doubt().unwrap_or((0, f64::INFINITY));
+        HeldOut { predicted, uncertainty, loss: row.loss.unwrap_or_default(), group: groups[row.id.0] }
     };
     let classes = corpus.classes()?;
     let request = Request::new(fold, (corpus.task()?, &classes), ("compare", targets), !is_own_tables)?;
@@ -102,7 +100,7 @@ fn fit(task: &Task, targets: &Targets) -> Result<Rules> {
             role: row.role,
             predicted: row.predicted.clone(),
             probability: row.confidence(),
-            uncertainty: answer.uncertainty,
+            uncertainty: answer.uncertainty.min(1.0),
             out_of_domain: false,
             too_long: false,
             decision: if answer.is_decided(thresholds) { Decision::Keep } else { Decision::Review }
@@ -115,12 +113,18 @@ fn fit(task: &Task, targets: &Targets) -> Result<Rules> {
     tables::write(task.dir, own.clone())?;
     tables::write(task.dir, request.thresholds(&fitted))?;
     write_metrics(task, fold, &own[0])?;
-    let origin = format!(
-        "There is no bundle, so the rule is on the model's own probabilities. It keeps an answer if {} in the table \
-         `thresholds`. {source} `compare.target_error` sets its target.",
-        request.task.about().plain_rule
-    );
-    Ok(Rules { own, others: Vec::new(), origin, has_bundle: false })
+    let basis = match rows.iter().any(|row| row.stated_indices.is_some()) {
+        true => {
+            "The rule keeps an answer if its learnt chance of error is at most that class's threshold".into()
+        }
+        false => format!(
+            "There is no bundle, so the rule is on the model's own probabilities. It keeps an answer if {}",
+            request.task.about().plain_rule
+        ),
+    };
+    let origin =
+        format!("{basis} in the table `thresholds`. {source} `compare.target_error` sets its target.");
+    Ok(Rules { own, origin, ..Rules::default() })
 }
 
 /// A group's draw depends only on its own texts, so it keeps its side as the tables grow.

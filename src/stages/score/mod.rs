@@ -6,15 +6,17 @@ mod latent;
 mod mcd;
 mod picked;
 mod softmax;
+mod stated;
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use self::stated::{NoSettings, StatedScore};
 use crate::artifacts::{Artifact, Predictions, ScoreWriter, Scores};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::uncertainty::*;
-use crate::support::error::require;
+use crate::support::error::{bad_input, require};
 
 macro_rules! declare_stage {
     (fitted_by_the_density_stage $densities:tt fitted_by_the_score_stage {$(
@@ -44,6 +46,14 @@ macro_rules! declare_stage {
             Chosen(picked::Chosen),
             /// A mix of the ranks of the free baseline and of one score that it reads. The validation rows pick the score and its weight.
             Hybrid(picked::Hybrid),
+            /// For `answers` and `chat`, in place of `softmax`: the chance of error, learnt from the answer and the next three.
+            Learnt(NoSettings),
+            /// The confidence that the model states, taken as it comes.
+            StatedConfidence(NoSettings),
+            /// The probability of the answer's tokens, among those of any class.
+            TokenProbability(NoSettings),
+            /// How many of the further samples and prompts give the same answer.
+            Agreement(NoSettings),
         }
 
         impl Score {
@@ -57,6 +67,10 @@ macro_rules! declare_stage {
                     $(Self::$variant(method) => ($name, method),)*
                     Self::Chosen(method) => ("chosen", method),
                     Self::Hybrid(method) => ("hybrid", method),
+                    Self::Learnt(_) => (LEARNT, &StatedScore::Learnt),
+                    Self::StatedConfidence(_) => ("stated_confidence", &StatedScore::StatedConfidence),
+                    Self::TokenProbability(_) => ("token_probability", &StatedScore::TokenProbability),
+                    Self::Agreement(_) => ("agreement", &StatedScore::Agreement),
                 }
             }
         }
@@ -75,6 +89,11 @@ trait Method {
         Ok(())
     }
 
+    /// Whether it is for a model that gives probabilities, and not one that states answers.
+    fn reads_probabilities(&self) -> bool {
+        true
+    }
+
     fn score(&self, task: &Task, writer: &mut ScoreWriter) -> Result<()>;
 }
 
@@ -88,7 +107,16 @@ impl Stage for Score {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        self.method().1.prepare(setup)
+        let (name, method) = self.method();
+        match (method.reads_probabilities(), setup.facts.states_answers) {
+            (true, true) => Err(bad_input!(
+                "`{name}` is for a model that gives probabilities, and this one states answers. Use `method: {LEARNT}`"
+            )),
+            (false, false) => Err(bad_input!(
+                "`{name}` is for the answers of an `answers` or `chat` stage, and this model gives probabilities. Use `method: {SOFTMAX}`"
+            )),
+            _ => method.prepare(setup),
+        }
     }
 
     fn run(&self, task: &Task) -> Result<()> {

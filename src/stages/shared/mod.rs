@@ -1,5 +1,7 @@
 //! Code that several stages need. It is no stage itself.
 
+pub mod answers;
+pub mod asking;
 pub mod contest;
 pub mod corrections;
 pub mod inference;
@@ -17,7 +19,7 @@ use anyhow::Result;
 
 pub use self::published::Published;
 pub use self::runtime::{record_kernels, runtime_options, use_encoder_runtime, use_runtime};
-pub use self::settings::{Label, check_count, fetched, found_or_missing, spelled};
+pub use self::settings::{Label, check_count, fetched, find_column, found_or_missing, spelled};
 pub use self::text_file::TextFile;
 use crate::artifacts::Latents;
 use crate::engine::Task;

@@ -6,8 +6,10 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::artifacts::FurtherColumns;
 use crate::engine::Setup;
-use crate::support::error::{bad_input, require};
+use crate::input::table::position;
+use crate::support::error::{bad_input, require, suggest};
 use crate::support::files;
 use crate::support::http::download;
 use crate::support::log::log;
@@ -73,4 +75,15 @@ pub fn found_or_missing(
 pub fn check_count(key: &str, count: usize, least: usize) -> Result<()> {
     require!((least..=10_000).contains(&count), "`{key}` is {count}; it must be from {least} to 10000");
     Ok(())
+}
+
+/// The corpus's column that the setting `key` names. One that has the name of one of duda's was given a prefix.
+pub fn find_column<'a>(
+    FurtherColumns(names): &'a FurtherColumns,
+    key: &str,
+    name: &str,
+) -> Result<&'a String> {
+    let found = position(names, name).or_else(|| position(names, &format!("source_{name}")));
+    let unknown = || bad_input!("`{key}`: the corpus has no column `{name}`; {}", suggest(name, names));
+    Ok(&names[found.ok_or_else(unknown)?])
 }

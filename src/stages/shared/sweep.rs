@@ -31,7 +31,7 @@ pub fn choose(task: &Task) -> Result<Option<Sweep>> {
     let mut folds: BTreeMap<FoldId, Vec<Predictions>> = BTreeMap::new();
     for (index, model) in models.iter().enumerate() {
         for input in task.rivals().filter(|input| is_at(model, &input.axes)) {
-            let predictions = Predictions::of(input);
+            let predictions = Predictions::of_rival(input);
             let rivals = folds.entry(predictions.fold()?).or_default();
             rivals.extend((rivals.len() == index).then_some(predictions));
         }

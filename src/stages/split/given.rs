@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::Split;
 use crate::artifacts::{Fold, Role};
-use crate::engine::Task;
+
 use crate::input::corpus::{GroupSeeds, KnownSides, roles, twins_identity};
 use crate::support::error::some_of;
 use crate::support::random::Seed;
@@ -16,14 +16,14 @@ impl Split {
     /// Draws from the training rows each held-out role that has a share, and no rows of its own.
     pub(super) fn draw_missing(
         &self,
-        task: &Task,
+        notes: &mut Vec<String>,
         split: &mut Fold,
         stable: Option<&GroupSeeds>,
     ) -> Result<()> {
-        let share = |role: Role, share: Option<f64>, usual: f64| {
+        let mut share = |role: Role, share: Option<f64>, usual: f64| {
             let is_given = split.roles.contains(&role);
             if is_given && share.is_some_and(|share| share > 0.0) {
-                task.note(format!(
+                notes.push(format!(
                     "`split.{0}` has no effect, since the corpus gives the `{0}` rows.",
                     role.name()
                 ));
@@ -36,7 +36,7 @@ impl Split {
         let train: Vec<usize> = (0..split.roles.len()).filter(|&id| split.roles[id] == Role::Train).collect();
         if validation + calibration == 0.0 || train.is_empty() {
             if self.stable == Some(true) {
-                task.note("`split.stable` has no effect, since the corpus gives every role.");
+                notes.push("`split.stable` has no effect, since the corpus gives every role.".into());
             }
             return Ok(());
         }

@@ -9,7 +9,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{ExampleRow, FoldRow, Table};
-use crate::artifacts::{Ancestor, Artifact, Examples, Facts, Fold, FoldId, Role, TextId};
+use crate::artifacts::{
+    Ancestor, Artifact, Examples, Facts, Fold, FoldId, Preview, Role, TextId, axis_index,
+};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::{GroupSeeds, ROLE_COLUMN, roles, test_folds, twins_identity};
 use crate::input::table::position;
@@ -108,12 +110,38 @@ impl Stage for Split {
                 "`folds` is {folds}, but the corpus has only {groups} groups. Lower `folds`, or add rows"
             );
         }
+        if let Some(corpus) = setup.corpus_copy() {
+            let fold = FoldId(axis_index(setup.axes, "fold")?);
+            setup.preview = Some(Preview::Fold(self.deal(corpus, fold, has_roles, &mut Vec::new())?));
+        }
         setup.originate(Ancestor::Split, self)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let examples = task.one::<Examples>()?;
         let fold = task.fold()?;
+        let mut notes = Vec::new();
+        let split = self.deal(&task.one()?, fold, task.environment().roles_from_files, &mut notes)?;
+        notes.into_iter().for_each(|note| task.note(note));
+        split.write(
+            task.dir,
+            split.roles.iter().enumerate().map(|(id, &role)| FoldRow { id: TextId(id), fold, role }),
+        )
+    }
+}
+
+impl Split {
+    const FOLDS: usize = 10;
+    const VALIDATION: f64 = 0.1;
+    const CALIBRATION: f64 = 0.1;
+
+    /// `has_roles` says whether the corpus's files give them, and `notes` gets what the user should know.
+    fn deal(
+        &self,
+        examples: &Examples,
+        fold: FoldId,
+        has_roles: bool,
+        notes: &mut Vec<String>,
+    ) -> Result<Fold> {
         let all: Vec<ExampleRow> = examples.rows()?.collect::<Result<_>>()?;
         let texts = Vec::from_iter(all.iter().map(ExampleRow::text_or_pair));
         let mut labels = Vec::new();
@@ -126,24 +154,23 @@ impl Stage for Split {
         }
         let groups = if self.grouped { true_groups.clone() } else { (0..labels.len()).collect() };
         let seed = Seed::new(self.seed);
-        let stable = self.stable.unwrap_or(true).then(|| {
-            GroupSeeds::of(&Vec::from_iter(texts.iter().map(|text| text.identity())), &groups, seed)
-        });
+        let identities = self.stable.unwrap_or(true).then(|| examples.identities()).transpose()?;
+        let stable = identities.map(|texts| GroupSeeds::of(&texts, &groups, seed));
 
-        let role_column =
-            self.role_column.as_deref().or(task.environment().roles_from_files.then_some(ROLE_COLUMN));
+        let role_column = self.role_column.as_deref().or(has_roles.then_some(ROLE_COLUMN));
 
         let roles = if let Some(column) = role_column {
             if ![1, Self::FOLDS].contains(&self.folds()) {
-                task.note("`split.folds` has no effect, since the corpus gives one split of its own.");
+                notes
+                    .push("`split.folds` has no effect, since the corpus gives one split of its own.".into());
             }
             let wanted = "`train`, `validation`, `calibration` or `test`";
-            parse_column(&examples, "role_column", column, &rows, wanted, |cell| {
+            parse_column(examples, "role_column", column, &rows, wanted, |cell| {
                 Role::parse(&cell.to_lowercase()).filter(|&role| role != Role::Ood)
             })?
         } else {
             let folds = match (&self.fold_column, &stable) {
-                (Some(column), _) => self.given_folds(&examples, column, &rows)?,
+                (Some(column), _) => self.given_folds(examples, column, &rows)?,
                 (None, Some(stable)) => stable.test_folds(self.folds()),
                 (None, None) => test_folds(&labels, &groups, self.folds(), seed.named("folds"))?,
             };
@@ -166,10 +193,10 @@ impl Stage for Split {
             is_dealt_by_group,
         };
         if role_column.is_some() {
-            self.draw_missing(task, &mut split, stable.as_ref())?;
-            given::test_warnings(&split, &texts).into_iter().for_each(|warning| task.note(warning));
+            self.draw_missing(notes, &mut split, stable.as_ref())?;
+            notes.extend(given::test_warnings(&split, &texts));
         } else if stable.is_some() {
-            self.check_draw(task, &split, fold)?;
+            self.check_draw(notes, &split, fold)?;
         }
         require!(
             split.roles.contains(&Role::Test),
@@ -179,20 +206,9 @@ impl Stage for Split {
         let mut seen = HashSet::new();
         let ids =
             (0..texts.len()).filter(|&id| role_column.is_none() || seen.insert(twins_identity(texts[id])));
-        if let Some(warning) = split.leak_warning(&true_groups, ids.map(TextId)) {
-            task.note(warning);
-        }
-        split.write(
-            task.dir,
-            split.roles.iter().enumerate().map(|(id, &role)| FoldRow { id: TextId(id), fold, role }),
-        )
+        notes.extend(split.leak_warning(&true_groups, ids.map(TextId)).map(String::from));
+        Ok(split)
     }
-}
-
-impl Split {
-    const FOLDS: usize = 10;
-    const VALIDATION: f64 = 0.1;
-    const CALIBRATION: f64 = 0.1;
 
     fn folds(&self) -> usize {
         self.folds.unwrap_or(Self::FOLDS)
@@ -238,7 +254,7 @@ impl Split {
     }
 
     /// Stable groups are drawn one by one, so chance may leave a role without a class, or empty.
-    fn check_draw(&self, task: &Task, split: &Fold, fold: FoldId) -> Result<()> {
+    fn check_draw(&self, notes: &mut Vec<String>, split: &Fold, fold: FoldId) -> Result<()> {
         let roles = [
             (Role::Train, true),
             (Role::Validation, self.validation != Some(0.0)),
@@ -262,7 +278,7 @@ impl Split {
             }
         }
         if !gaps.is_empty() {
-            task.note(format!("Fold {fold} has {}.", gaps.join("; ")));
+            notes.push(format!("Fold {fold} has {}.", gaps.join("; ")));
         }
         Ok(())
     }
