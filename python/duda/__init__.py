@@ -8,6 +8,7 @@ from importlib.metadata import version
 from ._arrays import Rule, label_issues, rule
 from ._bundle import Bundle
 from ._errors import DudaError, DudaWarning, InputError
+from ._estimate import estimate
 from ._pipelines import GateError, run, study
 from ._run import Answer, Run
 
@@ -21,6 +22,7 @@ __all__ = [
     "InputError",
     "Rule",
     "Run",
+    "estimate",
     "label_issues",
     "rule",
     "run",

@@ -44,7 +44,7 @@ def command_line(command: str, positional: Sequence[StrPath], **options: object)
 
 
 def call(line: list[str], *, is_quiet: bool = False) -> dict[str, Any]:
-    """What the command prints: the keys of any result, and those of any error."""
+    """What the command prints: the keys of any result, and those of any error. A list is under `rows`."""
     show = warnings_only if is_quiet else progress_display()
     with (
         tempfile.TemporaryFile("w+", encoding="utf-8") as printed,
@@ -81,7 +81,7 @@ def parse_reply(printed: str, process: "subprocess.Popen[str]") -> dict[str, Any
     reply: dict[str, Any] = {}
     while printed := printed.lstrip():
         part, end = json.JSONDecoder().raw_decode(printed)
-        reply |= part
+        reply |= part if isinstance(part, dict) else {"rows": part}
         printed = printed[end:]
     if "error" not in reply and (process.poll() or not reply):
         raise DudaError(f"duda stopped with status {process.wait()}. The machine may have run out of memory")

@@ -43,14 +43,26 @@ def study(
     cell_separator: str | None = None,
     sheet: str | None = None,
     no_header: bool = False,
+    predicted: str | None = None,
+    confidence: str | None = None,
+    chat_url: str | None = None,
+    chat_model: str | None = None,
+    key_variable: str | None = None,
+    prompt: str | None = None,
+    examples: int | None = None,
+    samples: int | None = None,
+    prices: tuple[float, float] | None = None,
+    budget: float | None = None,
+    cascade: bool = False,
+    review_cost: float | None = None,
+    call_cost: float | None = None,
 ) -> Run:
     """Finds the best classifier for labelled texts, and says how far it can be trusted.
 
     `data` and `test` are each a file's path, or a pandas, Polars or Arrow frame. Two columns in `text` make
     pairs of texts. `duda study --help` explains the rest. With a frame, `out` is `out/frame` unless given.
     """
-    if classes is not None and (isinstance(classes, str) or any("," in str(name) for name in classes)):
-        raise InputError("`classes` must be a list of names, with no comma in any")
+    names = class_list(classes)
     if out is None and not all(isinstance(rows, str | os.PathLike | None) for rows in [data, test]):
         out = FRAME_OUT
     folder = Path(out or FRAME_OUT).expanduser()
@@ -66,7 +78,7 @@ def study(
         complex=complex,
         simple=simple,
         group=group,
-        classes=None if classes is None else list(classes),
+        classes=names,
         keep_labels=keep_labels,
         model=model,
         student=student,
@@ -77,6 +89,19 @@ def study(
         cell_separator=cell_separator,
         sheet=sheet,
         no_header=no_header,
+        predicted=predicted,
+        confidence=confidence,
+        chat_url=chat_url,
+        chat_model=chat_model,
+        key_variable=key_variable,
+        prompt=prompt,
+        examples=examples,
+        samples=samples,
+        prices=None if prices is None else list(prices),
+        budget=budget,
+        cascade=cascade,
+        review_cost=review_cost,
+        call_cost=call_cost,
         json=True,
     )
     reply = call(line)
@@ -116,6 +141,12 @@ def run(
         json=True,
     )
     return finished(call(line))
+
+
+def class_list(classes: Sequence[str] | None) -> list[str] | None:
+    if classes is not None and (isinstance(classes, str) or any("," in str(name) for name in classes)):
+        raise InputError("`classes` must be a list of names, with no comma in any")
+    return None if classes is None else list(classes)
 
 
 def finished(reply: dict[str, Any]) -> Run:

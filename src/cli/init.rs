@@ -93,7 +93,7 @@ fn own_pipeline(args: &Args, file: &Path) -> Result<(PathBuf, String)> {
         let inside = file.strip_prefix(files::parent(&pipelines)).map(|inside| Path::new("..").join(inside));
         Ok(inside.unwrap_or(file.clone()))
     };
-    let prepared = args.labelled.prepare(file, &args.format.clone().into(), from_pipeline)?;
+    let prepared = args.labelled.prepare(file, &args.format.clone().into(), &from_pipeline, None)?;
     let schema = "# yaml-language-server: $schema=../schemas/pipeline.schema.json";
     Ok((path, format!("{schema}\n{}", prepared.starter.pipeline(false)?)))
 }

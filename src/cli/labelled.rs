@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use crate::deploy::starter::{Request, Starter, language};
+use crate::deploy::starter::{AnswerStage, Request, Starter, language};
 use crate::engine::{DeviceChoice, Hardware};
 use crate::input::TextColumns;
 use crate::input::corpus::{Corpus, CorpusFile};
@@ -57,6 +57,25 @@ pub struct LabelledArgs {
     model: Option<String>,
 }
 
+type Locate<'a> = dyn Fn(&Path) -> Result<PathBuf> + 'a;
+
+fn named(path: &Path, locate: &Locate) -> Result<Value> {
+    let located = locate(path)?;
+    located
+        .to_str()
+        .map(Value::from)
+        .ok_or_else(|| bad_input!("{} is not named in UTF-8. Rename it", located.display()))
+}
+
+pub struct Labelled {
+    /// Those of the `corpus` stage.
+    pub settings: Value,
+    pub corpus: Corpus,
+    pub test: Option<Corpus>,
+    /// As in [`Request`].
+    unlabelled: Option<Value>,
+}
+
 pub struct Prepared {
     pub starter: Starter,
     pub corpus: Corpus,
@@ -66,21 +85,11 @@ pub struct Prepared {
 }
 
 impl LabelledArgs {
-    /// Reads and checks the files. `locate` gives a path as the pipeline is to name it.
-    pub fn prepare(
-        &self,
-        file: &Path,
-        format: &Format,
-        locate: impl Fn(&Path) -> Result<PathBuf>,
-    ) -> Result<Prepared> {
-        let named = |path: &Path| {
-            let located = locate(path)?;
-            located
-                .to_str()
-                .map(Value::from)
-                .ok_or_else(|| bad_input!("{} is not named in UTF-8. Rename it", located.display()))
-        };
-        let (text, [label, complex, simple]) = self.columns(file, format)?;
+    /// Reads and checks the files. `locate` gives a path as the pipeline is to name it. `answers` are the columns of a
+    /// model's answers where nothing needs the texts, and the file may then lack those.
+    pub fn read(&self, file: &Path, format: &Format, locate: &Locate, answers: &[&str]) -> Result<Labelled> {
+        let named = |path: &Path| named(path, locate);
+        let (text, [label, complex, simple]) = self.columns(file, format, answers)?;
         let labels = if self.label.is_empty() { Vec::from_iter(label) } else { self.label.clone() };
         let Format { encoding, separator, sheet, .. } = format;
         let header = format.has_no_header.then_some(false);
@@ -122,16 +131,32 @@ impl LabelledArgs {
             .chain(corpus.pair_warning())
             .for_each(|warning| log(format!("warning: {warning}")));
 
+        let has_unlabelled = text.is_some() && corpus.row_counts.empty + corpus.row_counts.unlabelled > 0;
+        let unlabelled = json!({"path": named(file)?, "text": text, "encoding": encoding, "separator": separator, "sheet": sheet, "header": header});
+        Ok(Labelled { settings, corpus, test, unlabelled: has_unlabelled.then(|| without_nulls(unlabelled)) })
+    }
+
+    pub fn has_model(&self) -> bool {
+        self.model.is_some()
+    }
+
+    /// Reads the files, and finds the model and the settings to train on them. `cascade` is as in [`Request`].
+    pub fn prepare(
+        &self,
+        file: &Path,
+        format: &Format,
+        locate: &Locate,
+        cascade: Option<(AnswerStage, Value)>,
+    ) -> Result<Prepared> {
+        let Labelled { settings, corpus, test, unlabelled } = self.read(file, format, locate, &[])?;
         let (usual, reason) =
             language::model_for(corpus.examples.iter().flat_map(|example| example.text_or_pair().sides()));
         let name = self.model.as_deref().unwrap_or(usual);
         let folder = fetch_newest(name, &[ModelFiles::Config, ModelFiles::Tokenizer, ModelFiles::Sentence])?;
-        let has_unlabelled = text.is_some() && corpus.row_counts.empty + corpus.row_counts.unlabelled > 0;
-        let unlabelled = json!({"path": named(file)?, "text": text, "encoding": encoding, "separator": separator, "sheet": sheet, "header": header});
         let request = Request {
             name: None,
             corpus: settings,
-            model: if Path::new(name).is_dir() { named(Path::new(name))? } else { name.into() },
+            model: if Path::new(name).is_dir() { named(Path::new(name), locate)? } else { name.into() },
             config: Config::read(&folder)?,
             models_tokens: SentenceSettings::read(&folder)?.max_tokens,
             has_test_file: test.is_some(),
@@ -139,7 +164,8 @@ impl LabelledArgs {
             target_error: USUAL_TARGET_ERROR,
             races: true,
             student: false,
-            unlabelled: has_unlabelled.then(|| without_nulls(unlabelled)),
+            unlabelled,
+            cascade,
         };
         let model = self.model.clone().unwrap_or_else(|| format!("{usual}, since {reason}"));
         Ok(Prepared { starter: Starter::new(&corpus, request), corpus, test, model })
@@ -147,11 +173,25 @@ impl LabelledArgs {
 
     /// The columns of the text, the label if no flag names any, and the complex and simple sides. One that no flag names is taken only
     /// where the header leaves no doubt. Otherwise it gets its usual name, and reading says if that is not there.
-    fn columns(&self, file: &Path, format: &Format) -> Result<(Option<TextColumns>, [Option<String>; 3])> {
+    fn columns(
+        &self,
+        file: &Path,
+        format: &Format,
+        answers: &[&str],
+    ) -> Result<(Option<TextColumns>, [Option<String>; 3])> {
         if self.complex.is_some() {
             return Ok((None, [None, self.complex.clone(), self.simple.clone()]));
         }
         let text = TextColumns::of_flags(&self.text)?.unwrap_or_default();
+        if !answers.is_empty()
+            && self.text.is_empty()
+            && Table::read(file, format, answers)?.column("text").is_none()
+        {
+            log(
+                "warning: the file has no column `text`, so the report quotes no text and tries no baseline on them. --text names it",
+            );
+            return Ok((None, [Some("label".into()), None, None]));
+        }
         if !self.label.is_empty() {
             return Ok((Some(text), [None, None, None]));
         }
@@ -161,6 +201,7 @@ impl LabelledArgs {
         if table.is_err() && self.text.is_empty() && Table::read(file, format, &sides).is_ok() {
             return Ok((None, [None, Some(sides[0].into()), Some(sides[1].into())]));
         }
+        let names = [&names[..], answers].concat();
         let other = table.ok().filter(|table| table.columns.len() == names.len() + 1).and_then(|table| {
             let is_other = |&index: &usize| names.iter().all(|name| table.column(name) != Some(index));
             Some(table.columns[(0..table.columns.len()).find(is_other)?].clone())
@@ -169,7 +210,7 @@ impl LabelledArgs {
     }
 }
 
-fn without_nulls(mut settings: Value) -> Value {
+pub fn without_nulls(mut settings: Value) -> Value {
     settings.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
     settings
 }

@@ -6,6 +6,7 @@ mod dag;
 mod diff;
 mod doctor;
 mod embedded;
+mod estimate;
 mod export;
 mod fetch;
 mod gc;
@@ -58,7 +59,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Find the best classifier for a file of labelled texts, and say how far it can be trusted
-    Study(study::Args),
+    Study(Box<study::Args>),
     /// Write the shipped pipelines and sample data into a folder, and a pipeline for your own texts
     Init(init::Args),
     /// Run a pipeline, reusing every task whose inputs have not changed
@@ -67,6 +68,8 @@ enum Command {
     Nightly(nightly::Args),
     /// Classify each sentence, line or row, or send it to review
     Predict(predict::Args),
+    /// Estimate each class's share of a batch, from a model's answers and a small sample of people's labels
+    Estimate(estimate::Args),
     /// Write a bundle's classifier as a folder that Transformers or Sentence Transformers opens
     Export(export::Args),
     /// Propose simpler words for the sentences that a bundle finds hard
@@ -187,11 +190,12 @@ pub fn main() -> ExitCode {
 
 fn dispatch(command: Command) -> Result<()> {
     match command {
-        Command::Study(args) => study::run(args),
+        Command::Study(args) => study::run(*args),
         Command::Init(args) => init::run(args),
         Command::Run(args) => run::run(args),
         Command::Nightly(args) => nightly::run(args),
         Command::Predict(args) => predict::run(args),
+        Command::Estimate(args) => estimate::run(&args),
         Command::Export(args) => export::run(&args),
         Command::Simplify(args) => simplify::run(&args),
         Command::Diff(args) => diff::run(&args),

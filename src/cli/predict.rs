@@ -82,18 +82,19 @@ impl Document {
     pub fn format<F: ValueEnum>(&self, asked: Option<F>, usual: F) -> Result<F> {
         let path = self.output.as_deref().filter(|path| *path != Path::new("-"));
         let (None, Some(path)) = (&asked, path) else { return Ok(asked.unwrap_or(usual)) };
-        F::from_str(&path.extension().unwrap_or_default().to_string_lossy(), true).map_err(|_| {
-            let names: Vec<String> = F::value_variants()
-                .iter()
-                .filter_map(|f| Some(f.to_possible_value()?.get_name().into()))
-                .collect();
-            bad_input!(
-                "the extension of {} names no format. Give --format: {}",
-                path.display(),
-                names.join(", ")
-            )
-        })
+        format_named_by(path, "Give --format:")
     }
+}
+
+/// The format that a file's extension names. `remedy` comes before the list of those that there are.
+pub fn format_named_by<F: ValueEnum>(path: &Path, remedy: &str) -> Result<F> {
+    F::from_str(&path.extension().unwrap_or_default().to_string_lossy(), true).map_err(|_| {
+        let names: Vec<String> = F::value_variants()
+            .iter()
+            .filter_map(|f| Some(f.to_possible_value()?.get_name().into()))
+            .collect();
+        bad_input!("the extension of {} names no format. {remedy} {}", path.display(), names.join(", "))
+    })
 }
 
 pub fn open_bundle(folder: &Path, choice: DeviceChoice) -> Result<Bundle> {

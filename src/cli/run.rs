@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{print, print_json, print_table};
 use crate::cli::launch::{Launch, RunRequest};
 use crate::engine::runs::{Invocation, RunFolder, RunStatus};
-use crate::engine::{Estimate, Forecast, History, Outcome, Plan, forecast, interrupt};
+use crate::engine::{Estimate, Forecast, History, Outcome, forecast, interrupt};
 use crate::gpu;
 use crate::report::history;
 use crate::report::nights::Gates;
@@ -144,13 +144,14 @@ impl Finished {
     }
 }
 
-fn print_forecast(Launch { request, plan, out, store, .. }: &Launch, json: bool) -> Result<()> {
-    let tasks = forecast(plan, store, &History::load(out), &request.force);
+fn print_forecast(launch: &Launch, json: bool) -> Result<()> {
+    let bill = Bill::of(launch);
+    let Bill { tasks, estimate } = &bill;
     let pending: Vec<Vec<String>> =
         tasks.iter().filter_map(|task| Some(vec![task.task.clone(), task.reason.clone()?])).collect();
     let would_run = pending.len();
     let cached = tasks.len() - pending.len();
-    let estimate = bill(plan, &tasks);
+
     if json {
         return print_json(&json!({
             "ran": 0, "cached": cached, "failed": 0, "would_run": would_run, "estimate": estimate, "tasks": tasks,
@@ -159,22 +160,36 @@ fn print_forecast(Launch { request, plan, out, store, .. }: &Launch, json: bool)
     if would_run > 0 {
         print_table(&pending)?;
     }
-    for (what, count) in estimate {
-        print(format!("{}: {count}", what.replace('_', " ")))?;
-    }
+    bill.in_words().into_iter().try_for_each(print)?;
     print(format!("{would_run} would run, {cached} cached"))
 }
 
-/// What the tasks that are not cached would spend, by name.
-pub fn bill(plan: &Plan, forecasts: &[Forecast]) -> Map<String, Value> {
-    let mut estimate = Estimate::new();
-    for (task, forecast) in plan.tasks.iter().zip(forecasts) {
-        for (what, amount) in &task.estimate {
-            *estimate.entry(what).or_default() += if forecast.reason.is_some() { *amount } else { 0.0 };
+/// What a run would do.
+pub struct Bill {
+    tasks: Vec<Forecast>,
+    /// What the tasks that are not cached would spend, by name.
+    estimate: Map<String, Value>,
+}
+
+impl Bill {
+    pub fn of(Launch { request, plan, out, store, .. }: &Launch) -> Self {
+        let tasks = forecast(plan, store, &History::load(out), &request.force);
+        let mut estimate = Estimate::new();
+        for (task, forecast) in plan.tasks.iter().zip(&tasks) {
+            for (what, amount) in &task.estimate {
+                *estimate.entry(what).or_default() += if forecast.reason.is_some() { *amount } else { 0.0 };
+            }
+        }
+        let shown = |amount: f64| {
+            if amount.fract() == 0.0 { json!(amount as u64) } else { json!((amount * 1e6).round() / 1e6) }
+        };
+        Self {
+            tasks,
+            estimate: estimate.into_iter().map(|(what, amount)| (what.into(), shown(amount))).collect(),
         }
     }
-    let shown = |amount: f64| {
-        if amount.fract() == 0.0 { json!(amount as u64) } else { json!((amount * 1e4).ceil() / 1e4) }
-    };
-    estimate.into_iter().map(|(what, amount)| (what.into(), shown(amount))).collect()
+
+    pub fn in_words(&self) -> Vec<String> {
+        self.estimate.iter().map(|(what, amount)| format!("{}: {amount}", what.replace('_', " "))).collect()
+    }
 }

@@ -5,6 +5,7 @@
 
 pub mod bundle;
 pub mod documents;
+pub mod estimate;
 pub mod export;
 pub mod predict;
 pub mod prose;

@@ -5,6 +5,7 @@ pub mod labels;
 mod lbfgs;
 pub mod near_duplicates;
 pub mod ngrams;
+pub mod prevalence;
 pub mod probability;
 pub mod probe;
 pub mod rule;

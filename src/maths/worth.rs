@@ -59,11 +59,14 @@ enum Shape {
     Word { signal: usize, word: String },
 }
 
+/// A signal, and the class whose answers it came with or None for all.
+type Scale = (usize, Option<usize>);
+
 /// It is part of a bundle that holds a cascade, so its fields belong to that format.
 #[derive(Serialize, Deserialize)]
 pub struct Worth {
-    /// By signal, and by class or for all: the numbers that it learnt from, rising.
-    scales: Vec<((usize, Option<usize>), Vec<f64>)>,
+    /// The numbers that it learnt from, rising.
+    scales: Vec<(Scale, Vec<f64>)>,
     /// In the terms' order.
     coefficients: Vec<(Term, f64)>,
 }

@@ -113,7 +113,7 @@ pub struct Source {
 /// The report's files, by their paths in the run.
 pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
     let mut tables = IndexMap::from([
-        ("sweep", findings.sweep.iter().map(sweep::Sweep::table).collect()),
+        ("sweep", findings.sweep.iter().flat_map(|sweep| [sweep.table(), sweep.paired_table()]).collect()),
         ("rivals", vec![rivals::baselines(findings), rivals::candidates(findings)]),
         ("classes", vec![failures::classes(findings)]),
         ("confused", vec![failures::confused_pairs(findings)]),

@@ -1,6 +1,8 @@
 //! The winner of a sweep over models, as the validation rows choose it.
 
+use super::nights::LEVEL;
 use super::{Grid, line, percent};
+use super::{figure, p_value};
 use crate::artifacts::FoldId;
 use crate::maths::stats::{ClassCounts, Labels, mcnemar};
 
@@ -58,10 +60,20 @@ pub struct Sweep {
     pub own: usize,
     /// With several folds: the test accuracy if each takes the winner of its own validation rows.
     pub nested_accuracy: Option<f64>,
+    /// Each model on the test rows of all folds.
+    pub tested: Vec<AgainstWinner>,
+}
+
+/// A model's test accuracy beside the winner's, text by text.
+pub struct AgainstWinner {
+    pub accuracy: f64,
+    pub difference: f64,
+    /// Corrected for every pair of models, since the winner may have been chosen on another fold's test texts.
+    pub p_value: Option<f64>,
 }
 
 impl Sweep {
-    fn winner(&self) -> usize {
+    pub fn winner(&self) -> usize {
         best(&self.validation, self.criterion, None)
     }
 
@@ -122,6 +134,39 @@ impl Sweep {
             .into_iter()
             .chain(nested)
             .collect()
+    }
+
+    /// Each model against the winner, on the same test texts.
+    pub fn paired_table(&self) -> Grid {
+        let row = |(index, (name, own)): (usize, (&String, &AgainstWinner))| {
+            let reading = match own.p_value {
+                _ if index == self.winner() => "the chosen one",
+                Some(p) if p < LEVEL => {
+                    if own.difference > 0.0 {
+                        "better"
+                    } else {
+                        "worse"
+                    }
+                }
+                _ => "no difference is shown",
+            };
+            line(
+                name,
+                [
+                    percent(Some(own.accuracy)),
+                    figure(Some(own.difference)),
+                    p_value(own.p_value),
+                    reading.into(),
+                ],
+            )
+        };
+        let caption = "The sweep's models on the same test texts, with p corrected for their number";
+        Grid::new(
+            "sweep_paired",
+            caption,
+            ["model", "Accuracy", "Less the chosen one's", "p", "Reading"],
+            self.names.iter().zip(&self.tested).enumerate().map(row),
+        )
     }
 
     pub fn table(&self) -> Grid {

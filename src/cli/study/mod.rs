@@ -1,5 +1,6 @@
 //! `duda study`. It only writes a pipeline and runs it, as `duda run` would.
 
+mod answers;
 mod outlook;
 
 use std::path::{Path, PathBuf};
@@ -7,7 +8,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::json;
 
-use super::labelled::{LabelledArgs, USUAL_TARGET_ERROR, plain_name};
+use self::answers::AnswerArgs;
+use super::labelled::{Labelled, LabelledArgs, USUAL_TARGET_ERROR, plain_name};
 use super::launch::RunRequest;
 use super::run::{self, Finished};
 use super::{print, print_json, printable};
@@ -43,9 +45,9 @@ pub struct Args {
     /// The share of wrong answers to allow among the texts that are decided without a person
     #[arg(long, value_name = "X", default_value_t = USUAL_TARGET_ERROR)]
     target_error: f64,
-    /// How hard to look for the best classifier
-    #[arg(long, value_enum, default_value = "full")]
-    effort: Effort,
+    /// How hard to look for the best classifier [default: full]
+    #[arg(long, value_enum)]
+    effort: Option<Effort>,
     /// The folder for the pipeline and its runs [default: out/<the file's name>]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -67,6 +69,11 @@ pub struct Args {
     /// Print the result as JSON
     #[arg(long)]
     json: bool,
+    /// Write the pipeline, and only say what would run and what a chat model's requests would cost
+    #[arg(long)]
+    dry_run: bool,
+    #[command(flatten)]
+    answers: AnswerArgs,
 }
 
 pub fn run(args: Args) -> Result<()> {
@@ -82,28 +89,74 @@ pub fn run(args: Args) -> Result<()> {
     let format = Format { encoding, separator, sheet, has_no_header: args.no_header, ..Format::default() };
     let mut labelled = args.labelled;
     labelled.label_separator = args.separator.or(labelled.label_separator);
-    let mut prepared = labelled.prepare(&file, &format, |path| Ok(std::path::absolute(path)?))?;
-    require!(
-        !(prepared.starter.has_pairs && args.student && args.effort == Effort::Quick),
-        "--effort quick fits a probe, and a probe on pairs of texts has no student. Leave out --effort or --student"
-    );
-    let request = &mut prepared.starter.request;
-    (request.name, request.target_error, request.student) = (Some(name), target_error, args.student);
+    let locate = |path: &Path| Ok(std::path::absolute(path)?);
+    let stage = args.answers.stage()?;
+    let asks = stage.as_ref().is_some_and(|stage| stage.is_chat);
+    let mut first_look = None;
+    let pipeline = match stage {
+        Some(stage) if !args.answers.cascade => {
+            require!(
+                !labelled.has_model() && !args.student && args.effort.is_none(),
+                "--model, --student and --effort are for a model that duda trains. Leave them out, or add --cascade"
+            );
+            let columns = if args.answers.needs_no_texts() { args.answers.columns() } else { Vec::new() };
+            let Labelled { settings, corpus, test, .. } = labelled.read(&file, &format, &locate, &columns)?;
+            log(format!(
+                "Auditing a model's answers on {} texts in {} classes. Nothing is trained.",
+                corpus.examples.len() + test.as_ref().map_or(0, |test| test.examples.len()),
+                corpus.classes.len()
+            ));
+            stage.pipeline(&name, (&corpus, &settings), test.is_some(), target_error)?
+        }
+        stage => {
+            let mut prepared = labelled.prepare(
+                &file,
+                &format,
+                &locate,
+                stage.map(|stage| (stage, args.answers.costs())),
+            )?;
+            let races = args.effort != Some(Effort::Quick);
+            require!(
+                !(prepared.starter.has_pairs && args.student && !races),
+                "--effort quick fits a probe, and a probe on pairs of texts has no student. Leave out --effort or --student"
+            );
+            require!(
+                !args.answers.cascade || prepared.starter.held_out_share > 0.0,
+                "a cascade sets texts aside for its promise, and {} has too few labels for that. It takes 1,000, and 15 a class. \
+ Add labels, or leave out --cascade",
+                file.display()
+            );
+            let request = &mut prepared.starter.request;
+            (request.name, request.target_error, request.student, request.races) =
+                (Some(name), target_error, args.student, races);
+            // A later study of the same folder has a report already, and a probe's run would stand in its history as a drop.
+            let looks_first = (races || args.student) && !out.join("latest").exists();
+            outlook::describe(&prepared, looks_first)?.into_iter().for_each(|line| log(printable(&line)));
+            first_look = looks_first.then(|| prepared.starter.pipeline(true)).transpose()?;
+            prepared.starter.pipeline(false)?
+        }
+    };
 
-    request.races = args.effort == Effort::Full;
-    // A later study of the same folder has a report already, and a probe's run would stand in its history as a drop.
-    let looks_first = (request.races || args.student) && !out.join("latest").exists();
-    outlook::describe(&prepared, looks_first)?.into_iter().for_each(|line| log(printable(&line)));
-    let start = |name: &str, is_first_look: bool| {
-        let pipeline = prepared.starter.pipeline(is_first_look)?;
-        files::write(&out.join(name), format!("{pipeline}{SEAL}{}\n", seal(&pipeline)))?;
+    let write = |name: &str, pipeline: &str| {
+        files::write(&out.join(name), format!("{pipeline}{SEAL}{}\n", seal(pipeline)))?;
         anyhow::Ok(RunRequest { out: Some(out.clone()), ..RunRequest::of(out.join(name)) })
     };
-    let whole = start(PIPELINE, false)?;
-    if looks_first {
+    let whole = write(PIPELINE, &pipeline)?;
+    if args.dry_run {
+        return run::run(run::Args { request: whole, dry_run: true, json: args.json });
+    }
+    if asks || first_look.is_some() {
         // The whole study is checked before any work.
-        whole.clone().prepare(false)?;
-        let (launch, finished) = run::start(start(FIRST_LOOK, true)?)?;
+        let launch = whole.clone().prepare(false)?;
+        if asks {
+            log(format!(
+                "The chat server gets the held-out texts. It may take up to this: {}.",
+                run::Bill::of(&launch).in_words().join(", ")
+            ));
+        }
+    }
+    if let Some(pipeline) = first_look {
+        let (launch, finished) = run::start(write(FIRST_LOOK, &pipeline)?)?;
         let report = finished.run.join("report.html");
         let accuracy =
             FirstScreen::of_run(&finished.run).answers.into_iter().next().map(|answer| answer.short);

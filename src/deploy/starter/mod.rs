@@ -1,6 +1,9 @@
 //! A pipeline for a user's own labelled texts, with settings that suit their number, length and classes.
 
+mod answers;
 pub mod language;
+
+pub use self::answers::AnswerStage;
 
 use std::collections::HashSet;
 
@@ -51,6 +54,8 @@ pub struct Request {
     pub student: bool,
     /// A file of texts for the student, as `distill` takes it.
     pub unlabelled: Option<Value>,
+    /// The second step of a cascade, and its costs as `bundle` takes them.
+    pub cascade: Option<(AnswerStage, Value)>,
 }
 
 /// The settings that follow from the corpus. A test file has no say in them.
@@ -77,16 +82,7 @@ impl Starter {
     pub fn new(corpus: &Corpus, request: Request) -> Self {
         let texts = corpus.examples.len();
         let mut sizes = vec![0; corpus.classes.len()];
-        let mut groups = vec![HashSet::new(); sizes.len()];
-        for example in &corpus.examples {
-            for label in example.labels.iter() {
-                sizes[label] += 1;
-                groups[label].insert(example.group);
-            }
-        }
-        let fewest_groups = groups.iter().map(HashSet::len).min().unwrap_or(0);
-        // Even folds must keep a group of each class for training, which the tiniest classes cannot give.
-        let can_be_even = fewest_groups >= 3;
+        corpus.examples.iter().flat_map(|example| example.labels.iter()).for_each(|label| sizes[label] += 1);
         let mut lengths =
             Vec::from_iter(corpus.examples.iter().map(|example| Cue::Length.measure(example.text_or_pair())));
         lengths.sort_unstable();
@@ -117,10 +113,11 @@ impl Starter {
         Self {
             held_out_share: if is_few { 0.0 } else { share },
             folds: if runs_all { FOLDS } else { 1 },
-            refits: runs_all,
+            // A final model has no test rows to measure a cascade on.
+            refits: runs_all && request.cascade.is_none(),
             top_layers: freezes.then_some(TOP_LAYERS.min(request.config.layers)),
             limit: TokenLimit { max_tokens, windows },
-            is_stable: (fewest_groups >= ENOUGH_FOR_STABLE && !has_large_group) || !can_be_even,
+            is_stable: can_be_stable(corpus, has_large_group),
             has_pairs,
             sizes,
             texts,
@@ -160,11 +157,29 @@ impl Starter {
             windows => self.limit.windows,
             top_layers => self.top_layers.filter(|_| request.races),
             refits => self.refits,
+            second_step => request.cascade.as_ref().map(|(stage, _)| stage.line()),
+            costs => request.cascade.as_ref().map(|(_, costs)| costs),
             unlabelled => request.unlabelled.as_ref().map(Value::to_string),
             target_error => request.target_error,
         };
-        let mut environment = Environment::new();
-        environment.set_trim_blocks(true);
-        Ok(environment.render_str(include_str!("pipeline.yaml"), context)? + "\n")
+        render(include_str!("pipeline.yaml"), context)
     }
+}
+
+/// Whether stable folds suit the corpus better than even ones.
+fn can_be_stable(corpus: &Corpus, has_large_group: bool) -> bool {
+    let mut groups = vec![HashSet::new(); corpus.classes.len()];
+    for example in &corpus.examples {
+        example.labels.iter().for_each(|label| _ = groups[label].insert(example.group));
+    }
+    let fewest_groups = groups.iter().map(HashSet::len).min().unwrap_or(0);
+    // Even folds must keep a group of each class for training, which the tiniest classes cannot give.
+    let can_be_even = fewest_groups >= 3;
+    (fewest_groups >= ENOUGH_FOR_STABLE && !has_large_group) || !can_be_even
+}
+
+fn render(template: &str, context: minijinja::Value) -> Result<String> {
+    let mut environment = Environment::new();
+    environment.set_trim_blocks(true);
+    Ok(environment.render_str(template, context)? + "\n")
 }

@@ -35,7 +35,10 @@ stages:
 {% if student %}
   distill: {matrix: {fold: [0]}{{ ", unlabelled: {own: " ~ unlabelled ~ "}" if unlabelled else "" }}}
 {% endif %}
-  bundle: {target_error: {{ target_error }}, matrix: {fold: [0]}, candidates: [{method: relative_mahalanobis}, {method: knn, k: 10}]}
+{% if second_step %}
+  {{ second_step }}
+{% endif %}
+  bundle: {target_error: {{ target_error }}, {% for key in costs or [] %}{{ key }}: {{ costs[key] }}, {% endfor %}matrix: {fold: [0]}, candidates: [{method: relative_mahalanobis}, {method: knn, k: 10}]}
 {% endif %}
   label_issues: {}
   near_duplicates: {}

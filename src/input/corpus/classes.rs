@@ -100,9 +100,13 @@ pub fn without_point(label: String) -> String {
     }
 }
 
+pub fn is_missing_marker(label: &str) -> bool {
+    MISSING.contains(&loose(label).trim_start_matches('#'))
+}
+
 /// Among numbered classes, R's `NA` or a spreadsheet's `#N/A` is far likelier a gap than a class.
 pub fn missing_marker(classes: &[String]) -> Option<usize> {
-    let is_marker = |name: &String| name.starts_with('#') || MISSING.contains(&loose(name).as_str());
+    let is_marker = |name: &String| name.starts_with('#') || is_missing_marker(name);
     let mut others = classes.iter().filter(|name| !is_marker(name)).peekable();
     let is_numbered = others.peek().is_some() && others.all(|name| name.parse::<i64>().is_ok());
     classes.iter().position(is_marker).filter(|_| is_numbered)

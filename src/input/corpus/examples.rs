@@ -8,8 +8,9 @@ use super::files::{CorpusFile, read_joined};
 use super::groups::{Groups, Member, group};
 use super::row_labels::{RowLabel, RowLabels};
 use super::settings::{Columns, CorpusSettings};
-use crate::artifacts::{Role, RowCounts};
+use crate::artifacts::{Examples, Role, RowCounts};
 use crate::input::TextColumns;
+use crate::input::table::position;
 
 use crate::input::text::clean;
 use crate::maths::stats::Labels;
@@ -70,13 +71,18 @@ impl Corpus {
         let file = places.join(", ");
         let (text_columns, rest, has_rewrites) = match &reading.columns {
             Columns::Rewrites { complex, simple } => {
-                (&TextColumns::One(complex.clone()), std::slice::from_ref(simple), true)
+                (Some(TextColumns::One(complex.clone())), std::slice::from_ref(simple), true)
             }
-            Columns::Labelled { text, labels } => (text, &labels[..], false),
+            Columns::Labelled { text, labels } => (Some(text.clone()), &labels[..], false),
+            Columns::LabelsOnly { labels } => (None, &labels[..], false),
         };
-        let text_names = text_columns.names();
-        let first = text_names.join("`, `");
+        let text_names = Vec::from_iter(text_columns.iter().flat_map(TextColumns::names));
         let second = rest.join("`, `");
+        let filled = if text_names.is_empty() {
+            second.clone()
+        } else {
+            format!("{}` and `{second}", text_names.join("`, `"))
+        };
         let named = Vec::from_iter(text_names.iter().copied().chain(rest.iter().map(String::as_str)));
         let wanted = Vec::from_iter(named.iter().copied().chain(reading.group.as_deref()));
         let (table, sources) = read_joined(files, reading, &wanted)?;
@@ -106,7 +112,8 @@ impl Corpus {
         let mut group_values = Vec::new();
         let mut example_files = Vec::new();
         for (index, (row, &source)) in table.rows.iter().zip(&sources).enumerate() {
-            let [left, right] = [text_places[0], other_places[0]].map(|at| clean(&row.cells[at]));
+            let [left, right] = [text_places, other_places]
+                .map(|places| places.first().map(|&at| clean(&row.cells[at])).unwrap_or_default());
             let second_text = text_places.get(1).map(|&at| clean(&row.cells[at]));
             let rewrite = has_rewrites.then_some(examples.len() / 2);
             let example = |text, label| Example {
@@ -119,7 +126,9 @@ impl Corpus {
                 extra: others(&row.cells),
             };
             match row_labels.get(index) {
-                _ if left.is_empty() || second_text.as_deref() == Some("") => row_counts.empty += 1,
+                _ if (left.is_empty() && text_columns.is_some()) || second_text.as_deref() == Some("") => {
+                    row_counts.empty += 1
+                }
                 Some(RowLabel::Empty) => row_counts.empty += 1,
                 Some(RowLabel::Unlabelled) => row_counts.unlabelled += 1,
                 Some(RowLabel::Named(names)) => {
@@ -141,11 +150,11 @@ impl Corpus {
         require!(
             !examples.is_empty(),
             "{file}: no example is left of {rows} rows ({empty} with an empty cell, {unlabelled} \
-             unlabelled, {identical_sides} with identical sides). Fill in `{first}` and `{second}`{hint}"
+             unlabelled, {identical_sides} with identical sides). Fill in `{filled}`{hint}"
         );
         if let Some(barren) = (0..files.len()).find(|file| example_files.binary_search(file).is_err()) {
             return Err(bad_input!(
-                "{}: no example is left of its rows. Fill in `{first}` and `{second}`, or leave the file out",
+                "{}: no example is left of its rows. Fill in `{filled}`, or leave the file out",
                 places[barren]
             ));
         }
@@ -171,13 +180,21 @@ impl Corpus {
         }
         let roles = example_files.iter().map(|&source| files[source].role);
         let loose_pairs = assign_groups(&mut examples, &group_values, roles);
-        let text_columns = (!has_rewrites).then(|| text_columns.clone());
+        let mut extra_columns = others(&table.columns);
+        // With no text, a row is known by its id, or else by its place.
+        if text_columns.is_none()
+            && position(&extra_columns, "id").or(position(&extra_columns, Examples::SOURCE_ID)).is_none()
+        {
+            extra_columns.push(Examples::SOURCE_ID.into());
+            examples.iter_mut().zip(1..).for_each(|(example, place)| example.extra.push(place.to_string()));
+        }
+        let text_columns = (!has_rewrites).then(|| text_columns.clone().unwrap_or_default());
         Ok(Corpus {
             task,
             classes,
             class_numbers,
             examples,
-            extra_columns: others(&table.columns),
+            extra_columns,
             row_counts,
             text_columns,
             loose_pairs,
@@ -220,6 +237,16 @@ impl Corpus {
         })
     }
 
+    /// As [`Examples::identities`] gives it.
+    pub fn identity(&self, example: &Example) -> String {
+        let id =
+            || position(&self.extra_columns, "id").or(position(&self.extra_columns, Examples::SOURCE_ID));
+        match example.text.is_empty().then(id).flatten() {
+            Some(column) => example.extra[column].clone(),
+            None => example.text_or_pair().identity(),
+        }
+    }
+
     pub fn has_pairs(&self) -> bool {
         self.text_columns.as_ref().and_then(TextColumns::pair).is_some()
     }
@@ -236,7 +263,7 @@ fn assign_groups(
     roles: impl Iterator<Item = Option<Role>>,
 ) -> usize {
     let members = examples.iter().zip(values).zip(roles).map(|((example, value), part)| Member {
-        text: Some(example.text_or_pair()),
+        text: (!example.text.is_empty()).then(|| example.text_or_pair()),
         rewrite: example.rewrite,
         value: Some(value.as_str()).filter(|value| !value.is_empty()),
         part,

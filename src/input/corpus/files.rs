@@ -42,7 +42,7 @@ pub fn read_joined(
         let mut table = Table::read(&file.path, &reading.format, wanted)?;
         if let Some(limit) = reading.limit {
             let label = match &reading.columns {
-                Columns::Labelled { labels, .. }
+                Columns::Labelled { labels, .. } | Columns::LabelsOnly { labels }
                     if labels.len() == 1 && reading.labels.separator.is_none() =>
                 {
                     table.column(&labels[0])

@@ -23,7 +23,7 @@ mod twins;
 mod unlabelled;
 
 pub use audit::without_marks;
-pub use classes::without_point;
+pub use classes::{StatedNames, is_missing_marker, without_point};
 pub use cue::{Cue, cross_validated, cue_hits, threshold_rule};
 pub use examples::{Corpus, Example};
 pub use files::{CorpusFile, FILE_COLUMN, ROLE_COLUMN, short_names};

@@ -11,6 +11,8 @@ pub enum Columns {
     Rewrites { complex: String, simple: String },
     /// Several columns of labels give a text several.
     Labelled { text: TextColumns, labels: Vec<String> },
+    /// For auditing a model's answers, where the file lacks the texts.
+    LabelsOnly { labels: Vec<String> },
 }
 
 #[derive(Clone, Debug)]

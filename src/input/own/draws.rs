@@ -1,15 +1,19 @@
 //! A file of probabilities: the members' predictions, or the Monte Carlo passes.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
+use super::classes::Classes;
 use super::example_index::{ExampleIndex, Place};
+use super::further::holds_answers;
 use super::records::{Record, RecordFile};
 use super::vector::{self, Layout};
 use crate::artifacts::Role;
+use crate::input::corpus::without_point;
 use crate::maths::probability::mean_probs;
+use crate::maths::stats::argmax;
 use crate::maths::task::TaskType;
 use crate::support::error::bad_input;
 
@@ -21,6 +25,8 @@ pub struct Draw {
     pub index: usize,
     row: usize,
     pub probs: Vec<f64>,
+    /// The row's own answers, each with its column's name.
+    answers: Vec<(String, String)>,
 }
 
 impl Draw {
@@ -49,7 +55,19 @@ impl Draws {
                 let probs = vector::probabilities(record.values)?;
                 vector::check_length(&probs, length, "probs")?;
                 let rate = if counter == "pass" { record.number_in("rate")? } else { None };
-                draws.push(Draw { place, rate, index: record.index(counter)?, row: record.number, probs });
+                let own = record.further.iter().filter(|(name, cell)| {
+                    counter != "pass" && holds_answers(name) && !cell.trim().is_empty()
+                });
+                let answers =
+                    own.map(|&(name, cell)| (name.into(), without_point(cell.trim().into()))).collect();
+                draws.push(Draw {
+                    place,
+                    rate,
+                    index: record.index(counter)?,
+                    row: record.number,
+                    probs,
+                    answers,
+                });
             }
             Ok(())
         })?;
@@ -88,13 +106,42 @@ impl Draws {
         Ok(())
     }
 
+    /// Refuses a row whose own answer is not its likeliest class, since duda would report on another. That answer breaks a tie.
+    pub fn check_answers(&mut self, classes: &Classes) -> Result<()> {
+        // A column that mostly holds something else, such as a number, is no column of answers.
+        let mut leads: HashMap<String, i64> = HashMap::new();
+        for (name, answer) in self.0.iter().flat_map(|draw| &draw.answers) {
+            *leads.entry(name.clone()).or_default() +=
+                if classes.position(answer).is_some() { 1 } else { -1 };
+        }
+        let mut in_order = Vec::from_iter(&mut self.0);
+        in_order.sort_by_key(|draw| draw.row);
+        for Draw { row, probs, answers, .. } in in_order {
+            for (name, answer) in answers.iter().filter(|(name, _)| leads[name] > 0) {
+                let likeliest = argmax(probs);
+                match classes.position(answer).filter(|&class| probs[class] == probs[likeliest]) {
+                    Some(class) if class != likeliest => probs[class] = probs[class].next_up(),
+                    Some(_) => {}
+                    None => {
+                        return Err(bad_input!(
+                            "row {row}: `{name}` is `{answer}`, but `probs` make `{}` the likeliest class. To audit those answers, use \
+ `duda study FILE --predicted {name}`. To audit the probabilities, check their order, or drop that column",
+                            classes.names[likeliest]
+                        ));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
     /// One prediction for each text: the mean of its passes at the lowest rate.
     pub fn means(&self) -> Self {
         let mut seen = BTreeSet::new();
         let series = self.0.chunk_by(|a, b| a.series() == b.series());
         let mean = |passes: &[Draw]| {
             let probs = mean_probs(&passes.iter().map(|pass| pass.probs.clone()).collect::<Vec<_>>());
-            Draw { rate: None, probs, ..passes[0] }
+            Draw { rate: None, probs, answers: Vec::new(), ..passes[0] }
         };
         Self(
             series

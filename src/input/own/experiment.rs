@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::classes::Classes;
 use super::draws::{Draw, Draws};
@@ -159,6 +159,9 @@ impl<'a> Experiment<'a> {
         }
         let classes = Classes::find(files.classes, &layout.suffixes, labels, length.unwrap_or(0))
             .map_err(|cause| cause.context(main.display().to_string()))?;
+        if task.about().is_exclusive {
+            predictions.check_answers(&classes).with_context(|| main.display().to_string())?;
+        }
         let first_member =
             predictions.0.iter().filter(|draw| draw.index == 0 && draw.place.role != Role::Ood);
         let answers = first_member.filter_map(|draw| {

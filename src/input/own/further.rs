@@ -15,6 +15,12 @@ pub fn is_further(name: &str) -> bool {
         && !["", "column_1", "unnamed:0", "__index_level_0__"].contains(&&*name)
 }
 
+/// Whether a column's name says that it holds the model's answers.
+pub fn holds_answers(name: &str) -> bool {
+    ["predicted", "prediction", "pred", "predictedlabel", "predictedclass", "predlabel", "ypred"]
+        .contains(&&*loose(name).replace(['_', '-'], ""))
+}
+
 /// What the rows read so far say of each text, by column and entry.
 #[derive(Default)]
 pub struct Gathered {

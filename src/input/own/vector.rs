@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::further::holds_answers;
 use crate::input::text::loose;
 
 use crate::support::error::{bad_input, require, suggest};
@@ -25,6 +26,13 @@ impl Layout {
             fits.then(|| (column, suffix.to_owned()))
         };
         let mut found: Vec<(usize, String)> = header.iter().enumerate().filter_map(suffixed).collect();
+        if let Some(column) =
+            header.iter().find(|column| found.is_empty() && name == "probs" && holds_answers(column))
+        {
+            return Err(bad_input!(
+                "no column is named `probs`, or `probs_0`, `probs_1` and so on. To audit answers that have no probabilities, use `duda study FILE --predicted {column}`"
+            ));
+        }
         require!(
             !found.is_empty(),
             "no column is named `{name}`, or `{name}_0`, `{name}_1` and so on; {}",

@@ -38,7 +38,7 @@ pub struct CorpusStage {
     pub complex: Option<String>,
     /// The column of each rewrite's simple text; `simple` unless `text` is given.
     pub simple: Option<String>,
-    /// The column of texts, in a corpus of labelled texts. A list of two, such as `[premise, hypothesis]`, makes each row a pair of texts.
+    /// The column of texts, in a corpus of labelled texts. A list of two, such as `[premise, hypothesis]`, makes each row a pair of texts. Only the `answers` stage can do without it.
     pub text: Option<TextColumns>,
     /// The column of their labels. A column of lists gives a text several labels. So does a list of columns, which hold either 0 and 1 or labels.
     pub label: Option<ColumnNames>,
@@ -99,10 +99,13 @@ impl CorpusStage {
     pub fn read(&self, files: &[CorpusFile]) -> Result<Corpus> {
         let columns = match (self.complex.clone(), self.simple.clone(), self.text.clone(), self.label.clone())
         {
-            (None, None, Some(text), Some(label)) => {
+            (None, None, text, Some(label)) => {
                 let labels = label.into_vec();
                 require!(!labels.is_empty(), "`label` is an empty list. Name a column in it");
-                Columns::Labelled { text, labels }
+                match text {
+                    Some(text) => Columns::Labelled { text, labels },
+                    None => Columns::LabelsOnly { labels },
+                }
             }
             (complex, simple, None, None) => Columns::Rewrites {
                 complex: complex.unwrap_or_else(|| "complex".into()),
@@ -133,7 +136,7 @@ impl CorpusStage {
             ("empty_label", self.empty_label.is_some()),
         ] {
             require!(
-                !is_set || matches!(columns, Columns::Labelled { .. }),
+                !is_set || !matches!(columns, Columns::Rewrites { .. }),
                 "`{key}` is for labelled texts, and this is a corpus of rewrites. Remove it"
             );
         }
@@ -160,7 +163,7 @@ impl CorpusStage {
         let texts = corpus
             .examples
             .iter()
-            .map(|example| Labelled { identity: example.text_or_pair().identity(), labels: &example.labels });
+            .map(|example| Labelled { identity: corpus.identity(example), labels: &example.labels });
         let encoding = self.corrections_encoding.clone();
         let numbers = corpus.class_numbers.as_deref().unwrap_or_default();
         let corrections = read_corrections(
@@ -217,6 +220,7 @@ impl Stage for CorpusStage {
         corrections::resolve(setup, &mut self.corrections, self.corrections_encoding.as_ref())?;
         setup.facts.has_roles = files.iter().any(|file| file.role.is_some());
         setup.facts.has_pairs = self.text.as_ref().and_then(TextColumns::pair).is_some();
+        setup.facts.lacks_texts = self.text.is_none() && self.label.is_some();
         setup.originate(Ancestor::Corpus, self)?;
         if files.is_empty() {
             return Ok(());

@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
-use crate::artifacts::{Axes, FoldId, Predictions, Role};
+use crate::artifacts::tables::{ExampleRow, PredictionRow};
+use crate::artifacts::{Axes, Examples, FoldId, Predictions, Role, TextId};
 use crate::engine::{Setup, SweptModels, Task, describe_value};
-use crate::maths::stats::Metric;
-use crate::report::sweep::{Answers, Criterion, Sweep, best};
+use crate::maths::stats::{Answer, Figure, Metric, PairedText, Pairs};
+use crate::report::sweep::{AgainstWinner, Answers, Criterion, Sweep, best};
+use crate::support::random::{SEED, Seed};
+
+const RESAMPLES: usize = 4000;
 
 fn is_at(model: &Axes, axes: &Axes) -> bool {
     model.iter().all(|(axis, value)| axes.get(axis) == Some(value))
@@ -55,8 +59,16 @@ pub fn choose(task: &Task) -> Result<Option<Sweep>> {
         parts.collect::<Vec<_>>().join(", ").replace('`', "'")
     };
     let nested_accuracy = (tested > 0).then(|| right as f64 / tested as f64);
-    let sweep =
-        Sweep { names: models.iter().map(name).collect(), fold, validation, criterion, own, nested_accuracy };
+    let tested = against_winner(task, &folds, best(&validation, criterion, None))?;
+    let sweep = Sweep {
+        tested,
+        names: models.iter().map(name).collect(),
+        fold,
+        validation,
+        criterion,
+        own,
+        nested_accuracy,
+    };
     task.note(sweep.outcome());
     if !sweep.is_won() {
         task.concede()?;
@@ -74,4 +86,47 @@ fn answers(predictions: &Predictions, role: Role) -> Result<Answers> {
         answers.texts.push((labels, row.answer()));
     }
     Ok(answers)
+}
+
+/// `folds` has every model's predictions in each fold.
+fn against_winner(
+    task: &Task,
+    folds: &BTreeMap<FoldId, Vec<Predictions>>,
+    winner: usize,
+) -> Result<Vec<AgainstWinner>> {
+    let examples: Vec<ExampleRow> = task.one::<Examples>()?.rows()?.collect::<Result<_>>()?;
+    let mut models: Vec<BTreeMap<(FoldId, TextId), PredictionRow>> = Vec::new();
+    for rivals in folds.values() {
+        models.resize(rivals.len(), BTreeMap::new());
+        for (rows, predictions) in models.iter_mut().zip(rivals) {
+            for row in predictions.rows_in(&[Role::Test])? {
+                let row = row?;
+                rows.insert((row.fold, row.id), row);
+            }
+        }
+    }
+    let pairs_of_models = (models.len() * (models.len() - 1) / 2) as f64;
+    let compare = |(model, rows): (usize, &BTreeMap<_, PredictionRow>)| {
+        let pair = |(place, own): (_, &PredictionRow)| {
+            let answers = [models[winner].get(place)?, own]
+                .map(|row| Answer { predicted: row.answer(), log_loss: 0.0 });
+            Some(PairedText { group: examples[own.id.0].group, labels: own.true_indices.clone()?, answers })
+        };
+        let classes = rows.values().next()?.probs.len();
+        let mut texts = Vec::from_iter(rows.iter().filter_map(pair));
+        let [winners, own] = [0, 1].map(|side| {
+            texts.iter().filter(|text| text.answers[side].predicted == text.labels).count() as f64
+                / texts.len() as f64
+        });
+        // Texts that both get right, or both wrong, have no say in the test.
+        texts.retain(|text| text.is_right_only_in(0) || text.is_right_only_in(1));
+        let p =
+            Pairs::new(&texts, classes, Figure::Accuracy).p_value(RESAMPLES, Seed::new(SEED)).unwrap_or(1.0);
+        Some(AgainstWinner {
+            accuracy: own,
+            difference: own - winners,
+            p_value: (model != winner).then_some((p * pairs_of_models).min(1.0)),
+        })
+    };
+    Ok(models.iter().enumerate().map(compare).collect::<Option<_>>().unwrap_or_default())
 }

@@ -62,7 +62,7 @@ impl Split {
 pub fn test_warnings(split: &Fold, texts: &[TextOrPair]) -> Vec<String> {
     let in_role = |role: Role| (0..texts.len()).filter(move |&id| split.roles[id] == role);
     let seen: HashSet<String> = (0..texts.len())
-        .filter(|&id| split.roles[id] != Role::Test)
+        .filter(|&id| split.roles[id] != Role::Test && !texts[id].first.is_empty())
         .map(|id| twins_identity(texts[id]))
         .collect();
     let tested = in_role(Role::Test).count();

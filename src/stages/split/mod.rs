@@ -204,8 +204,9 @@ impl Split {
         );
         // Repeated texts in a given split have been counted already.
         let mut seen = HashSet::new();
-        let ids =
-            (0..texts.len()).filter(|&id| role_column.is_none() || seen.insert(twins_identity(texts[id])));
+        let ids = (0..texts.len()).filter(|&id| {
+            role_column.is_none() || texts[id].first.is_empty() || seen.insert(twins_identity(texts[id]))
+        });
         notes.extend(split.leak_warning(&true_groups, ids.map(TextId)).map(String::from));
         Ok(split)
     }

@@ -1,0 +1,117 @@
+//! `duda estimate`.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::predict::{format_named_by, log_warning};
+use super::{FormatArgs, print, print_json, print_table, printable};
+use crate::deploy::estimate::sample::{self, MARK};
+use crate::deploy::estimate::{ClassShare, Request};
+use crate::deploy::predict::Destination;
+use crate::input::table::{Format, Table};
+use crate::report::percent;
+use crate::support::error::require;
+use crate::support::log::log;
+use crate::support::random::{SEED, Seed};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A table with a row for each text of the batch
+    file: PathBuf,
+    /// The column of the model's answers
+    #[arg(long, value_name = "COL", required_unless_present = "draw")]
+    predicted: Option<String>,
+    /// The column of people's labels, which is empty outside the sample
+    #[arg(long, value_name = "COL", default_value = "label")]
+    label: String,
+    /// The column of the model's confidence, on any scale. It narrows the interval
+    #[arg(long, value_name = "COL")]
+    confidence: Option<String>,
+    /// The names of the classes, which a column may number from 0 [default: the labels]
+    #[arg(long, value_name = "A,B…", value_delimiter = ',', allow_hyphen_values = true)]
+    classes: Option<Vec<String>>,
+    /// Declare that the labelled rows are a random sample of the file, though duda did not draw them
+    #[arg(long)]
+    random_labels: bool,
+    /// Draw N rows at random for people to label, and mark them in a copy of the table
+    #[arg(long, value_name = "N", requires = "output", conflicts_with_all = ["predicted", "confidence", "classes", "random_labels", "json"])]
+    draw: Option<usize>,
+    /// That copy: a CSV, XLSX, JSON Lines or Parquet file
+    #[arg(long, short, value_name = "FILE", requires = "draw")]
+    output: Option<PathBuf>,
+    /// Seeds the draw [default: 42]
+    #[arg(long, value_name = "N", requires = "draw")]
+    seed: Option<u64>,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    reading: FormatArgs,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let format = Format::from(args.reading.clone());
+    if let Some((size, output)) = args.draw.zip(args.output.as_deref()) {
+        return draw(args, &format, size, output);
+    }
+    let request = Request {
+        predicted: args.predicted.as_deref().unwrap_or_default(),
+        label: &args.label,
+        confidence: args.confidence.as_deref(),
+        classes: args.classes.as_deref(),
+        are_labels_random: args.random_labels,
+    };
+    let table = Table::read(&args.file, &format, &request.columns())?;
+    let shares = request
+        .shares(&table, |warning| log_warning(&printable(warning)))
+        .with_context(|| args.file.display().to_string())?;
+    if args.json {
+        return print_json(&shares);
+    }
+    let labelled: usize = shares.iter().map(|own| own.labelled).sum();
+    let row = |own: &ClassShare| {
+        let [share, low, high, of_answers] =
+            [own.share, own.low, own.high, own.of_answers].map(Some).map(percent);
+        vec![printable(&own.class), share, format!("{low} to {high}"), of_answers, own.labelled.to_string()]
+    };
+    let header = ["class", "share", "95% interval", "the model says", "labels"].map(String::from).into();
+    print(format!(
+        "The shares of the {} rows, from {labelled} labels and the model's answers.",
+        table.rows.len()
+    ))?;
+    print_table(&Vec::from_iter([header].into_iter().chain(shares.iter().map(row))))
+}
+
+fn draw(args: &Args, format: &Format, size: usize, output: &Path) -> Result<()> {
+    let written = format_named_by(output, "End it in")?;
+    let mut table = Table::read(&args.file, format, &[])?;
+    let destination = Destination::new(Some(output), std::slice::from_ref(&args.file))?;
+    // A draw is quick to repeat, and people's labels are not.
+    let is_marked = Table::read(output, &Format::default(), &[MARK]).is_ok();
+    require!(
+        !is_marked,
+        "{} holds a sample already, and perhaps its labels. Delete it, or give --output another name",
+        output.display()
+    );
+    let seed = Seed::new(args.seed.unwrap_or(SEED));
+    sample::draw(&mut table, size, &args.label, seed).with_context(|| args.file.display().to_string())?;
+    let labelled = table
+        .column(&args.label)
+        .map_or(0, |column| table.rows.iter().filter(|row| !row.cells[column].trim().is_empty()).count());
+    if labelled > 0 {
+        log_warning(&format!(
+            "`{}` is filled in {labelled} rows already. If those are labels, keep only the sample's. To get an empty column, name another with --label",
+            args.label
+        ));
+    }
+    sample::write(&table, written, destination)?;
+    log(format!(
+        "{size} of {} rows are marked in `{MARK}`. Fill in `{1}` on all of those and on no other, and keep every row. Then run:\n  \
+         duda estimate {2} --predicted COL --label {1}",
+        table.rows.len(),
+        args.label,
+        output.display()
+    ));
+    Ok(())
+}
