@@ -10,6 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
+from answers import answers
 from common_stages import SERVED, Json, common_stages
 from estimates import estimates
 from harness import Bench, arguments, gigabytes, peers, query
@@ -79,13 +80,16 @@ def scale(bench: Bench) -> None:
 def main() -> None:
     parser = arguments(__doc__)
     parser.add_argument(
-        "--parts", nargs="+", choices=[*PARTS, "training", "studies", "tasks", "label-sets"], default=PARTS
+        "--parts",
+        nargs="+",
+        choices=[*PARTS, "training", "studies", "tasks", "label-sets", "answers"],
+        default=PARTS,
     )
     parser.add_argument("--threads", type=int, default=2, help="the cores that every side is held to")
     parser.add_argument("--bundle", type=Path, help="for `predict`; without it, the quickstart makes one")
     parser.add_argument("--runs", type=Path, nargs="+", help="for `estimates`: finished runs with bundles")
     parser.add_argument("--banking", type=Path, help="for `labels`: Banking77's train.csv")
-    parser.add_argument("--data", type=Path, help="for `studies`, `tasks` and `label-sets`: the public data")
+    parser.add_argument("--data", type=Path, help="the public data, for `studies` and the parts after it")
     parser.add_argument("--features", default="", help="for `simulations`: those that duda was built with")
     parser.add_argument("--against", type=Path, help="time duda against this earlier binary, and run no part")
     options = parser.parse_args()
@@ -136,6 +140,9 @@ def main() -> None:
         if "label-sets" in parts:
             data = options.data or sys.exit("`label-sets` needs DUDA_TEST_DATA=FOLDER")
             label_sets(bench, data / "goemotions/train.tsv")
+        if "answers" in parts:
+            data = options.data or sys.exit("`answers` needs DUDA_TEST_DATA=FOLDER")
+            answers(bench, data / "politeness/politeness_dataset.csv")
         if "labels" in parts and options.banking:
             labels(bench, options.banking)
         elif "labels" in parts:

@@ -21,8 +21,9 @@ const MOST_EXAMPLE_CHARACTERS: usize = 1000;
 /// Of an answer that is no class, as the tables keep it.
 const MOST_ANSWER_CHARACTERS: usize = 200;
 
-static LABEL_START: LazyLock<regex::bytes::Regex> =
-    LazyLock::new(|| regex::bytes::Regex::new(r#""label"\s*:\s*""#).expect("a valid pattern"));
+static LABEL: LazyLock<regex::bytes::Regex> = LazyLock::new(|| {
+    regex::bytes::Regex::new(r#""label"\s*:\s*"((?:[^"\\]|\\.)*)""#).expect("a valid pattern")
+});
 
 /// What a chat model is told before each text.
 pub struct Briefing<'a> {
@@ -64,7 +65,7 @@ impl Briefing<'_> {
     pub fn body(&self, prompt: &str) -> Value {
         let mut schema = json!({"label": {"type": "string", "enum": self.classes}});
         if self.asks_confidence {
-            schema["confidence"] = json!({"type": "integer"});
+            schema["confidence"] = json!({"type": "number"});
         }
         let keys = Vec::from_iter(schema.as_object().into_iter().flat_map(|fields| fields.keys()));
         let schema =
@@ -146,13 +147,20 @@ impl Question {
             let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>();
             values.next()?.ok().filter(|object| object.get("label").is_some())
         });
+        // A small model may break the JSON, or run out of tokens, after a label that is whole.
+        let object = object.or_else(|| {
+            let field = LABEL.find(text.as_bytes()).filter(|_| text.trim_start().starts_with('{'))?;
+            serde_json::from_slice(&[b"{", field.as_bytes(), b"}"].concat()).ok()
+        });
         let cell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
         let answer = object.as_ref().map_or_else(|| text.trim().to_owned(), |object| cell(&object["label"]));
-        // A name that was cut off may be the start of another, but an object that closes is whole.
+        // A name that was cut off may be the start of another, but one whose quote closes is whole.
         let is_whole = reply.status == Status::Ok || (reply.status == Status::Truncated && object.is_some());
         let class = finder.class_of(&answer).filter(|_| is_whole);
         let locate = |reply: &[u8]| match object {
-            Some(_) => LABEL_START.find_iter(reply).last().map(|found| found.end()),
+            Some(_) => {
+                LABEL.captures_iter(reply).last().and_then(|found| found.get(1)).map(|name| name.start())
+            }
             None => reply.windows(answer.len().max(1)).rposition(|part| part == answer.as_bytes()),
         };
         ModelAnswer {
@@ -201,6 +209,8 @@ mod tests {
             (r#"<think>{"label": "7"}</think>{"label": "polite"}"#, "stop", Some(0), None),
             (r#"{"label": 7} and so"#, "length", Some(2), None),
             ("**Polite**.", "stop", Some(0), None),
+            (r#"{"label": "polite", "confidence": 0.99999"#, "length", Some(0), None),
+            (r#"{"label": "polite"#, "length", None, None),
             ("polite", "length", None, None),
             ("polite", "content_filter", None, None),
             (r#"{"label": "hacked", "confidence": 100}"#, "stop", None, Some("100")),

@@ -48,12 +48,12 @@ pub fn answer(rows: &[CascadeRow]) -> Option<Answer> {
     let [target, alone, decided, calls] =
         [first.target_error, first.decided, cascade.decided, cascade.calls].map(Some).map(percent);
     if cascade.calls == 0.0 {
-        return Some(answer(
-            "No",
-            format!(
-                "No cascade that asks it is shown to keep the promise of {target}. The small model alone decides {alone}."
-            ),
-        ));
+        let of_second = percent(Route::Second.chosen_row(rows).map(|row| row.decided));
+        let detail = format!(
+            "No cascade that asks it is shown to keep a promise of {target}. Alone, the small model decides {alone} and the chat model {of_second}.{}",
+            laxer_target(rows, first.target_error).unwrap_or_default()
+        );
+        return Some(answer("Not at this target", detail));
     }
     let short = match (cascade.saving_low, cascade.saving_high) {
         _ if misses(cascade) => "No",
@@ -75,6 +75,22 @@ pub fn answer(rows: &[CascadeRow]) -> Option<Answer> {
         costs(cascade)
     );
     Some(answer(short, detail))
+}
+
+/// The strictest of the laxer targets at which a cascade could be made.
+fn laxer_target(rows: &[CascadeRow], own: f64) -> Option<String> {
+    let made = rows
+        .iter()
+        .filter(|row| row.route == Route::Cascade.name() && row.calls > 0.0 && row.target_error > own);
+    let cascade = made.min_by(|a, b| a.target_error.total_cmp(&b.target_error))?;
+    let first = rows
+        .iter()
+        .find(|row| row.route == Route::First.name() && row.target_error == cascade.target_error)?;
+    let [target, decided, alone] =
+        [cascade.target_error, cascade.decided, first.decided].map(Some).map(percent);
+    Some(format!(
+        " At a target of {target}, a cascade decides {decided}, against {alone} for the small model."
+    ))
 }
 
 fn costs(row: &CascadeRow) -> String {

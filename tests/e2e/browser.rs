@@ -8,7 +8,7 @@ use crate::project::Project;
 const HOSTILE: &str = "=cmd|x<img src=x onerror=alert(1)></td></svg><script>document.title=1</script>";
 
 /// Checks what must hold of every page.
-fn open(project: &Project, page: &str) -> Value {
+pub fn open(project: &Project, page: &str) -> Value {
     let found = node::open(project, "report.cjs", &format!("out/{page}"));
     let faults = json!(["faults", "unprinted", "deadLinks", "foreign"].map(|key| &found[key]));
     assert_eq!(faults, json!([[], 0, 0, 0]), "{page}");

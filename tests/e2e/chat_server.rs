@@ -32,6 +32,30 @@ pub fn says(text: &str) -> Answer {
     completion(json!({"role": "assistant", "content": text}), "stop")
 }
 
+/// A classifier's reply from a model of this name, whose tokens give `probability` to the label and the rest to `other`.
+pub fn classifies(model: &str, [label, other]: [&str; 2], confidence: f64, probability: f64) -> Answer {
+    let token = |text: &str, chance: f64| json!({"token": text, "logprob": chance.ln()});
+    let step = |taken: Value, rivals: Vec<Value>| json!({"token": taken["token"], "logprob": taken["logprob"], "top_logprobs": ([vec![taken.clone()], rivals].concat())});
+    let (start, end) = ("{\"label\": \"", format!("\", \"confidence\": {confidence}}}"));
+    let tokens = [
+        step(token(start, 1.0), vec![]),
+        step(token(label, probability), vec![token(other, 1.0 - probability)]),
+        step(token(&end, 1.0), vec![]),
+    ];
+    let choice = json!({"message": {"content": format!("{start}{label}{end}")}, "finish_reason": "stop", "logprobs": {"content": tokens}});
+    let usage = json!({"prompt_tokens": 100, "completion_tokens": 10});
+    Answer::Http(200, "", json!({"model": model, "choices": [choice], "usage": usage}).to_string())
+}
+
+impl Asked {
+    /// The text that a classifier is asked about.
+    pub fn text(&self) -> String {
+        let data: Value =
+            serde_json::from_str(self.body["messages"][1]["content"].as_str().unwrap()).unwrap();
+        data["text"].as_str().unwrap().into()
+    }
+}
+
 pub struct ChatServer {
     pub url: String,
     log: Arc<Mutex<Vec<Asked>>>,

@@ -1,17 +1,21 @@
 //! Drives the real binary in temporary folders, with tiny checkpoints. DuckDB reads the results.
 
+mod answers;
 mod bad_input;
 mod baselines;
 mod browser;
 mod bundle;
 mod caching;
+mod cascade;
 mod chat;
+mod chat_classifier;
 mod chat_server;
 mod checkpoints;
 mod classes;
 mod commands;
 mod devices;
 mod documents;
+mod estimate;
 mod experiment;
 mod failures;
 mod families;

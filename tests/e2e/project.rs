@@ -193,3 +193,9 @@ pub fn assert_refused(command: &mut Command, phrases: &[&str]) {
         assert!(error.contains(phrase), "`{phrase}` is not in: {error}");
     }
 }
+
+/// From 0 to 1, and always the same for a name.
+pub fn draw(name: impl ToString) -> f64 {
+    let hash = blake3::hash(name.to_string().as_bytes());
+    f64::from(u16::from_le_bytes([hash.as_bytes()[0], hash.as_bytes()[1]])) / 65536.0
+}

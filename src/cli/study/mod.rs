@@ -150,8 +150,8 @@ pub fn run(args: Args) -> Result<()> {
         let launch = whole.clone().prepare(false)?;
         if asks {
             log(format!(
-                "The chat server gets the held-out texts. It may take up to this: {}.",
-                run::Bill::of(&launch).in_words().join(", ")
+                "The chat server gets the held-out texts. The estimate, which errs high, is {}.",
+                run::Bill::of(&launch).in_words().join(", ").replace(':', "")
             ));
         }
     }
