@@ -225,11 +225,7 @@ impl Schedule<'_> {
             environment: planned.environment.clone(),
             ingredients: self.ingredients(task, outcomes),
             store: self.store.clone(),
-            shared_file: self
-                .store
-                .root()
-                .join("locks")
-                .join(format!("run-{:x}-stage-{}", self.run_id, planned.stage)),
+            shared_file: self.store.shared_file(self.run_id, planned.stage),
             replace: self.forced(task),
             device: planned.placement.device(),
             variables: planned.placement.variables.clone(),

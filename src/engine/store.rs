@@ -105,8 +105,16 @@ fn digest_of(files: &BTreeMap<String, FileRecord>, notes: &[String]) -> Result<S
 }
 
 impl Store {
+    /// The extension of a [shared file](Self::shared_file).
+    pub(super) const SHARED: &str = "shared";
+
     pub fn new(root: &Path) -> Result<Self> {
         Ok(Self { root: std::path::absolute(root)? })
+    }
+
+    /// A file that one stage's tasks share in one run. It goes with the locks.
+    pub(super) fn shared_file(&self, run_id: u64, stage: usize) -> PathBuf {
+        self.root.join("locks").join(format!("{run_id:x}-{stage}.{}", Self::SHARED))
     }
 
     pub fn root(&self) -> &Path {

@@ -122,7 +122,8 @@ impl Store {
             files::clear_discarded(&self.root().join(folder))?;
         }
         let mut locks = files::entries_if_any(&self.root().join("locks"))?;
-        locks.retain(|lock| lock.metadata().is_ok_and(|lock| lock.is_file() && lock.len() == 0));
+        let is_lock = |path: &PathBuf| path.metadata().is_ok_and(|lock| lock.is_file() && lock.len() == 0);
+        locks.retain(|path| is_lock(path) || files::has_extension(path, Self::SHARED));
         [self.listed("scratch")?, self.temporaries()?, locks]
             .concat()
             .iter()

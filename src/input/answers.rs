@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use anyhow::Result;
 use indexmap::IndexSet;
+use unicode_normalization::UnicodeNormalization;
 
 use super::corpus::without_point;
 use super::text::{clean, loose};
@@ -63,7 +64,7 @@ impl<'a> ClassFinder<'a> {
     /// count, since "not polite" holds "polite".
     pub fn class_of(&self, answer: &str) -> Option<usize> {
         let answer = clean(answer);
-        let bare = answer.trim_matches(|mark| DECORATION.contains(mark));
+        let bare = without_decoration(&answer);
         // A name may itself end in a mark, as "etc." does.
         let unquoted = answer.trim_matches(['"', '\'', '`', '*']);
         [&answer, unquoted, bare]
@@ -103,9 +104,13 @@ impl<'a> ClassFinder<'a> {
     }
 }
 
+pub fn without_decoration(answer: &str) -> &str {
+    answer.trim_matches(|mark| DECORATION.contains(mark))
+}
+
 /// A number on any scale, or else a word such as `high`. An empty cell is a word too.
 pub fn stated_confidence(cell: &str) -> Signal {
-    let word = loose(cell);
+    let word = loose(&cell.nfkc().collect::<String>());
     let number = |text: &str| text.replace(',', ".").parse::<f64>().ok();
     let value = match (word.strip_suffix('%'), word.split_once('/')) {
         (Some(percent), _) => number(percent).map(|percent| percent / 100.0),
@@ -145,7 +150,7 @@ mod tests {
 
     #[test]
     fn a_confidence_is_a_number_however_it_is_written_or_else_a_word() {
-        for cell in ["0.8", " 0,8 ", "80%", "80 %", "4/5", "8e-1"] {
+        for cell in ["0.8", " 0,8 ", "80%", "80 %", "4/5", "8e-1", "０.８"] {
             assert_eq!(stated_confidence(cell), Signal::Number(0.8), "{cell}");
         }
         for (cell, word) in

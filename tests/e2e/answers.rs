@@ -43,7 +43,7 @@ fn the_answers_stay_the_models_and_a_confidence_is_worth_what_the_labels_show_on
         });
         let result = project.json(&format!("{AUDIT} --confidence sure"));
         assert_eq!(project.query(&result, ACCURACY)[0][0], accuracy(|_| true));
-        let decided = "select distinct predicted, stated_confidence from decisions join answers using (id, fold) where decision = 'keep'";
+        let decided = "select distinct predicted, stated_confidence from decisions join answers using (id, fold) where decision = 'keep' and decisions.role <> 'validation'";
         let kept = project
             .query(&result, &format!("select count(*), min(predicted), max(predicted) from ({decided})"));
         assert_eq!(kept, json!([[2, "no", "no"]]), "{scale:?}");
@@ -111,7 +111,7 @@ fn what_would_misread_the_answers_is_refused() {
     assert_refused(&mut project.duda(AUDIT), &["count the classes from 1"]);
     assert_refused(
         &mut project.duda(&format!("{AUDIT} --label label --confidence gues")),
-        &["`confidence`", "did you mean `guess`"],
+        &["`gues`", "did you mean `guess`"],
     );
     assert_refused(&mut project.duda(&format!("{AUDIT} --student")), &["--cascade"]);
     write(&project, "text,label,guess", |index, label, answer, _| format!("text {index},{label},{answer}"));

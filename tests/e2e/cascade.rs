@@ -111,7 +111,12 @@ fn a_bundles_cascade_does_what_its_report_said_and_only_on_the_server_and_model_
         &[decided, error, elsewhere.asked().len() as f64 / both.len() as f64],
         &reported("cascade"),
     );
-    assert!(decided > outcome(&alone)[0] + 0.2 && elsewhere.asked().len() < both.len());
+    assert!(
+        decided > outcome(&alone)[0] + 0.2 && elsewhere.asked().len() < both.len(),
+        "{} {}",
+        reported("first"),
+        reported("cascade")
+    );
     assert!(elsewhere.asked().iter().all(|asked| studied.iter().any(|own| own.body == asked.body)));
     for file in ["both.csv", "both.parquet"] {
         project.duda(&format!("{PREDICT} --chat-url {} --output {file}", elsewhere.url)).assert().success();

@@ -89,6 +89,8 @@ fn a_dry_run_prices_the_requests_and_a_budget_stops_all_folds_together_with_ever
     );
     assert!(auroc(&project, &result, "learnt").as_f64() > Some(0.9));
     assert_eq!(project.json(RUN)["ran"], 0);
+    project.json("gc --out out");
+    assert_eq!(std::fs::read_dir(project.path("out/store/locks")).unwrap().count(), 0);
 }
 
 #[test]

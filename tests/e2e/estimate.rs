@@ -103,6 +103,9 @@ fn labels_that_are_not_the_drawn_sample_are_refused_unless_declared_random() {
         &mut project.duda(&format!("{ESTIMATE} --classes ham,eggs")),
         &["the label is `spam`, which is not in --classes"],
     );
+    project.edit("labelled.csv", ",spam,200 of", ",spam.,200 of");
+    assert_refused(&mut project.duda(ESTIMATE), &["`spam.` looks like a misspelling"]);
+    fill(&project, of_sample);
     project.edit("labelled.csv", "duda_sample", "note");
     assert_refused(&mut project.duda(ESTIMATE), &["duda did not draw", "--draw"]);
     fill(&project, |row, _| of_sample(row, row < 5));

@@ -9,7 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use rand::seq::SliceRandom;
 use serde::Serialize;
 
-use crate::input::answers::{ClassFinder, stated_confidence};
+use crate::input::answers::{ClassFinder, stated_confidence, without_decoration};
 use crate::input::corpus::{StatedNames, is_missing_marker, without_point};
 use crate::input::table::Table;
 use crate::input::text::{clean, loose};
@@ -166,6 +166,15 @@ impl Request<'_> {
             "`{}` has over {MOST_CLASSES} different labels. Name the column of classes",
             self.label
         );
+        let is_twin = |name: &&String| {
+            let bare = without_decoration(name);
+            bare != *name && names.iter().any(|other| loose(other) == loose(bare))
+        };
+        if let Some(name) = names.iter().find(is_twin) {
+            return Err(bad_input!(
+                "the label `{name}` looks like a misspelling of another. Correct it, or name the classes with --classes"
+            ));
+        }
         match names.iter().find(|name| may_mean_unlabelled(name)).filter(|_| names != ["-1", "1"]) {
             Some(name) => Err(bad_input!(
                 "the label `{name}` may be a class, or may mean that the row has none. Name the classes with --classes"

@@ -137,35 +137,7 @@ impl Aim {
         call_cost: f64,
     ) -> Option<Cascade> {
         let promise = self.promise(self.target, 1.0 - self.confidence);
-        let mut candidates = self.candidates(validation, calibration, call_cost);
-        candidates.sort_by(|a, b| b.room.total_cmp(&a.room).then(a.cost.total_cmp(&b.cost)));
-        // A test that is expected to fail can only pass by luck.
-        candidates.first().filter(|safest| safest.room > 0.0)?;
-        let mut least_cost = f64::INFINITY;
-        candidates.retain(|candidate| {
-            let is_cheaper = candidate.cost < least_cost;
-            least_cost = least_cost.min(candidate.cost);
-            is_cheaper
-        });
-        let passes = |cascade: &Cascade| {
-            let routed = || calibration.iter().map(|steps| cascade.route(steps));
-            let by_first = || routed().filter(|text| !text.is_asked).filter_map(|text| text.decided);
-            let decides_nothing = cascade.first.iter().all(Option::is_none);
-            (decides_nothing || promise.holds_on(by_first()))
-                && promise.holds_on(routed().filter_map(|text| text.decided))
-        };
-        candidates.into_iter().map(|candidate| candidate.cascade).take_while(passes).last()
-    }
-
-    fn candidates(
-        &self,
-        validation: &[HeldOut],
-        calibration: &[[HeldOut; 2]],
-        call_cost: f64,
-    ) -> Vec<Candidate> {
-        let classes = self.class_targets.len();
-        let promise = self.promise(self.target, 1.0 - self.confidence);
-        let order = RiskOrder::fit(classes, validation, &[]);
+        let order = RiskOrder::fit(self.class_targets.len(), validation, &[]);
         let open = calibration.iter().filter(|[first, _]| first.uncertainty.is_finite());
         // Each answer's expected loss stands in for its loss.
         let expected = Vec::from_iter(open.map(|&[first, second]| {
@@ -174,6 +146,35 @@ impl Aim {
                 HeldOut { loss: second.uncertainty, ..second },
             ]
         }));
+        let mut candidates = self.candidates(&order, &expected, call_cost);
+        candidates.sort_by(|a, b| b.room.total_cmp(&a.room).then(a.cost.total_cmp(&b.cost)));
+
+        let mut least_cost = f64::INFINITY;
+        candidates.retain(|candidate| {
+            let is_cheaper = candidate.cost < least_cost;
+            least_cost = least_cost.min(candidate.cost);
+            is_cheaper
+        });
+        let passes = |cascade: &Cascade, rows: &[[HeldOut; 2]]| {
+            let routed = || rows.iter().map(|steps| cascade.route(steps));
+            let by_first = || routed().filter(|text| !text.is_asked).filter_map(|text| text.decided);
+            let decides_nothing = cascade.first.iter().all(Option::is_none);
+            (decides_nothing || promise.holds_on(by_first()))
+                && promise.holds_on(routed().filter_map(|text| text.decided))
+        };
+        // Where no cascade passes, the first step's own rule is tried. A test that is expected to fail would only add a
+        // second chance of passing by luck.
+        candidates.first().filter(|safest| passes(&safest.cascade, &expected))?;
+        candidates
+            .into_iter()
+            .map(|candidate| candidate.cascade)
+            .take_while(|cascade| passes(cascade, calibration))
+            .last()
+    }
+
+    fn candidates(&self, order: &RiskOrder, expected: &[[HeldOut; 2]], call_cost: f64) -> Vec<Candidate> {
+        let classes = self.class_targets.len();
+        let promise = self.promise(self.target, 1.0 - self.confidence);
         let risks = quantiles(expected.iter().map(|[first, _]| order.risk(first)), FIRST_CUTS);
         let firsts = risks
             .into_iter()

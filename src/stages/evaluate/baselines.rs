@@ -105,7 +105,8 @@ fn readings(examples: &[ExampleRow]) -> Vec<(&'static str, Vec<TextOrPair<'_>>)>
     readings
 }
 
-/// A fold trains on the rows that its single model did not predict as held out.
+/// A fold trains on the rows that its single model did not predict as held out. Against a model that states answers,
+/// which trained on none of them, it takes every row that is not tested.
 pub fn splits(task: &Task, tested: &Tested, texts: &Texts) -> Result<Vec<Split>> {
     let rows = texts.all.iter().take_while(|text| text.labels.is_some()).count();
     let predictions = task.all::<Predictions>()?;
@@ -114,7 +115,8 @@ pub fn splits(task: &Task, tested: &Tested, texts: &Texts) -> Result<Vec<Split>>
         let predicted = single_model(&predictions, fold)?;
         let validation =
             predicted.iter().filter(|row| row.role == Role::Validation).map(|row| row.id.0).collect();
-        let predicted = predicted.iter().filter(|row| row.role != Role::Train);
+        let predicted =
+            predicted.iter().filter(|row| row.role != Role::Train && row.stated_indices.is_none());
         let held_out: HashSet<TextId> = predicted.map(|row| row.id).chain(test.iter().copied()).collect();
         let train = (0..rows).filter(|&id| !held_out.contains(&TextId(id))).collect();
         splits.push(Split { fold: fold.0, train, validation, test: test.iter().map(|id| id.0).collect() });

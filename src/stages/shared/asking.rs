@@ -44,7 +44,7 @@ macro_rules! asking_stage {
             $($(#[doc = $about])* $field: $type,)*
             $(#[doc = $of_parameters])*
             parameters: serde_json::Map<String, serde_json::Value>,
-            /// The most requests in flight.
+            /// The most requests that each task has in flight.
             concurrency: usize,
             /// Seconds to wait for one reply.
             request_timeout: f64,
