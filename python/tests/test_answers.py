@@ -28,3 +28,8 @@ def test_shares_come_from_labels_that_are_declared_random():
     assert shares.columns == ["class", "share", "low", "high"]
     name, _, low, high = shares.row(1)
     assert name == "yes" and low < 1 / 3 < high < 0.4
+
+
+def test_a_bundle_with_no_cascade_refuses_a_chat_server(run):
+    with pytest.raises(duda.InputError, match="holds no cascade"):
+        duda.Bundle(run.bundle.path, chat_url="http://127.0.0.1:9/v1")

@@ -18,6 +18,7 @@ use crate::support::error::{bad_input, require, some_of, suggest};
 use crate::support::files;
 use crate::support::random::{SEED, Seed};
 
+const USUAL_PROMPT: &str = "Classify the text.";
 const MOST_SAMPLES: usize = 100;
 
 asking_stage! {
@@ -31,7 +32,7 @@ asking_stage! {
         /// then stops, and the next goes on from the replies that it kept.
         budget,
         /// What to decide about each text. duda adds the classes, the examples and the form of the reply.
-        prompt: String = "Classify the text.".into(),
+        prompt: String = USUAL_PROMPT.into(),
         /// What each class means, by its name.
         descriptions: BTreeMap<String, String> = BTreeMap::new(),
         /// How many training texts of each class the prompt shows.
@@ -142,6 +143,14 @@ impl Chat {
 
     fn question(&self, corpus: &Examples, fold: &Fold) -> Result<(Question, Asked)> {
         let rows: Vec<ExampleRow> = corpus.rows()?.collect::<Result<_>>()?;
+        require!(
+            fold.classes.iter().any(|name| name.parse::<f64>().is_err())
+                || !self.descriptions.is_empty()
+                || self.examples > 0
+                || self.prompt != USUAL_PROMPT,
+            "the classes are only numbers, so the model could not know what they mean. Name them with --classes or \
+ `corpus.classes`, or explain them in `prompt` or `descriptions`"
+        );
         let pair_columns = corpus.audit()?.pair_columns;
         let briefing = Briefing {
             classes: &fold.classes,

@@ -177,3 +177,15 @@ fn a_column_of_answers_is_measured_as_a_second_step_and_gives_the_bundle_nothing
     assert_refused(&mut project.duda(&format!("{run} bundle.each_class=true")), &["one promise"]);
     assert_refused(&mut project.duda(&format!("{run} bundle.review_cost=1")), &["`call_cost`"]);
 }
+
+#[test]
+fn a_study_of_several_folds_pays_only_for_the_fold_that_its_bundle_takes() {
+    let project = project();
+    let lines = Vec::from_iter(project.read("texts.csv").lines().map(String::from));
+    let study = format!("{STUDY} --label label --chat-url {} --chat-model mock --dry-run", closed_address());
+    project.write("texts.csv", lines[..1200].join("\n"));
+    let requests = project.json(&study)["estimate"]["requests"].as_u64().unwrap();
+    assert!((450..600).contains(&requests), "{requests}");
+    project.write("texts.csv", lines[..900].join("\n"));
+    assert_refused(&mut project.duda(&study), &["too few labels"]);
+}

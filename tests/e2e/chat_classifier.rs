@@ -129,6 +129,11 @@ fn examples_come_from_training_rows_and_samples_and_other_prompts_vote() {
         &mut project.duda(&format!("{RUN} --set chat.descriptions.bugs=x")),
         &["no class is named `bugs`"],
     );
+    project.write("texts.csv", project.read("texts.csv").replace("billing", "0").replace("bug", "1"));
+    assert_refused(
+        &mut project.duda(&format!("{RUN} --set chat.descriptions=null --set chat.examples=0")),
+        &["only numbers"],
+    );
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use minijinja::context;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{ENOUGH_FOR_ONE_FOLD, FOLDS, can_be_stable, render};
 use crate::input::corpus::Corpus;
@@ -21,9 +21,13 @@ pub struct AnswerStage {
 }
 
 impl AnswerStage {
-    /// Its line in a pipeline.
-    pub(super) fn line(&self) -> String {
-        format!("{}: {}", if self.is_chat { "chat" } else { "answers" }, self.settings)
+    /// Its line in a pipeline. A cascade's second step is asked only about the fold that the bundle takes.
+    pub(super) fn line(&self, is_second_step: bool) -> String {
+        let mut settings = self.settings.clone();
+        if is_second_step {
+            settings["matrix"] = json!({"fold": [0]});
+        }
+        format!("{}: {settings}", if self.is_chat { "chat" } else { "answers" })
     }
 
     /// With this model as the classifier. `settings` are those of the `corpus` stage.
@@ -61,7 +65,7 @@ impl AnswerStage {
             corpus => settings.to_string(),
             is_chat => self.is_chat,
             split => Vec::from_iter(split.into_iter().flatten()),
-            stage => self.line(),
+            stage => self.line(false),
             scores => Vec::from_iter(scores.into_iter().filter(|(_, is_given)| *is_given).map(|(score, _)| score)),
         };
         render(include_str!("answers.yaml"), context)

@@ -157,7 +157,7 @@ impl Starter {
             windows => self.limit.windows,
             top_layers => self.top_layers.filter(|_| request.races),
             refits => self.refits,
-            second_step => request.cascade.as_ref().map(|(stage, _)| stage.line()),
+            second_step => request.cascade.as_ref().map(|(stage, _)| stage.line(true)),
             costs => request.cascade.as_ref().map(|(_, costs)| costs),
             unlabelled => request.unlabelled.as_ref().map(Value::to_string),
             target_error => request.target_error,

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::order::RiskOrder;
 use super::{Aim, HeldOut};
-use crate::maths::probability::sigmoid;
+
 use crate::maths::worth::{Checked, Signal, Stated, Worth};
 
 /// Each step's thresholds part the texts into this many even runs.
@@ -128,6 +128,24 @@ fn quantiles(values: impl Iterator<Item = f64>, runs: usize) -> Vec<f64> {
     cuts
 }
 
+/// The calibration texts that may be decided, with each answer's chance of error in place of its loss. The first step's
+/// is learnt anew, since its ranking is too stiff to tell where the errors begin.
+fn with_expected_losses(validation: &[HeldOut], calibration: &[[HeldOut; 2]]) -> Vec<[HeldOut; 2]> {
+    let stated =
+        |row: &HeldOut| Stated { class: row.predicted, signals: vec![Signal::Number(row.uncertainty)] };
+    let checked =
+        |row: &HeldOut| Checked { stated: stated(row), is_right: row.loss == 0.0, group: row.group };
+    let (worth, _) =
+        Worth::fit(&Vec::from_iter(validation.iter().filter(|row| row.uncertainty.is_finite()).map(checked)));
+    let expected = |&[first, second]: &[HeldOut; 2]| {
+        [
+            HeldOut { loss: 1.0 - worth.chance(&stated(&first)), ..first },
+            HeldOut { loss: second.uncertainty, ..second },
+        ]
+    };
+    calibration.iter().filter(|[first, _]| first.uncertainty.is_finite()).map(expected).collect()
+}
+
 impl Aim {
     /// The cheapest cascade that keeps the promise for all classes together, if any does. A call costs `call_cost` reviews.
     pub fn fit_cascade(
@@ -138,14 +156,7 @@ impl Aim {
     ) -> Option<Cascade> {
         let promise = self.promise(self.target, 1.0 - self.confidence);
         let order = RiskOrder::fit(self.class_targets.len(), validation, &[]);
-        let open = calibration.iter().filter(|[first, _]| first.uncertainty.is_finite());
-        // Each answer's expected loss stands in for its loss.
-        let expected = Vec::from_iter(open.map(|&[first, second]| {
-            [
-                HeldOut { loss: sigmoid(order.risk(&first)), ..first },
-                HeldOut { loss: second.uncertainty, ..second },
-            ]
-        }));
+        let expected = with_expected_losses(validation, calibration);
         let mut candidates = self.candidates(&order, &expected, call_cost);
         candidates.sort_by(|a, b| b.room.total_cmp(&a.room).then(a.cost.total_cmp(&b.cost)));
 

@@ -81,6 +81,9 @@ pub fn write(task: &Task, fold: &Fold, answered: Vec<Answered>, columns: Vec<Str
         let chance = answer
             .stated()
             .and_then(|stated| if teaches(&row) { left_out.next() } else { Some(worth.chance(&stated)) });
+        if role == Role::Train {
+            continue;
+        }
         let predicted = Predicted {
             task: fold.task,
             classes: &fold.classes,
@@ -90,9 +93,7 @@ pub fn write(task: &Task, fold: &Fold, answered: Vec<Answered>, columns: Vec<Str
         };
         let prediction =
             PredictionRow::answering(id, index, role, 0, predicted, Some(Labels::from_iter(answer.class)));
-        if role == Role::Train {
-            continue;
-        }
+
         answers.push(AnswerRow {
             id,
             fold: index,
