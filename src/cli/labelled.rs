@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde_json::{Value, json};
 
+use super::predict::log_warning;
 use crate::deploy::starter::{AnswerStage, Request, Starter, language};
 use crate::engine::{DeviceChoice, Hardware};
 use crate::input::TextColumns;
@@ -187,8 +188,8 @@ impl LabelledArgs {
             && self.text.is_empty()
             && Table::read(file, format, answers)?.column("text").is_none()
         {
-            log(
-                "warning: the file has no column `text`, so the report quotes no text and tries no baseline on them. --text names it",
+            log_warning(
+                "the file has no column `text`, so the report quotes no text and tries no baseline on them. --text names it",
             );
             return Ok((None, [Some("label".into()), None, None]));
         }

@@ -96,7 +96,7 @@ impl<'a> ClassFinder<'a> {
         require!(
             known.len() >= unknown.len(),
             "most answers in `{column}` are no class: it has {}, and the classes are {}. If one side numbers the classes from \
-         0, name them in that order with --classes or `corpus.classes`. Otherwise spell both alike",
+             0, name them in that order with --classes or `corpus.classes`. Otherwise spell both alike",
             some_of(&Vec::from_iter(distinct.iter().map(|cell| cell.chars().take(40).collect::<String>()))),
             some_of(self.classes)
         );

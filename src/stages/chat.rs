@@ -149,7 +149,7 @@ impl Chat {
                 || self.examples > 0
                 || self.prompt != USUAL_PROMPT,
             "the classes are only numbers, so the model could not know what they mean. Name them with --classes or \
- `corpus.classes`, or explain them in `prompt` or `descriptions`"
+             `corpus.classes`, or explain them in `prompt` or `descriptions`"
         );
         let pair_columns = corpus.audit()?.pair_columns;
         let briefing = Briefing {

@@ -60,11 +60,7 @@ struct ChatArgs {
 }
 
 impl AnswerArgs {
-    /// Whether the answers are a column, and nothing else needs the texts.
-    pub fn needs_no_texts(&self) -> bool {
-        self.predicted.is_some() && !self.cascade
-    }
-
+    /// Those of the file that hold the answers. A chat model has none.
     pub fn columns(&self) -> Vec<&str> {
         self.predicted.iter().chain(&self.confidence).map(String::as_str).collect()
     }

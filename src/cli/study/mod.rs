@@ -13,6 +13,7 @@ use super::labelled::{Labelled, LabelledArgs, USUAL_TARGET_ERROR, plain_name};
 use super::launch::RunRequest;
 use super::run::{self, Finished};
 use super::{print, print_json, printable};
+use crate::deploy::starter::AnswerStage;
 
 use crate::input::table::Format;
 use crate::report::FirstScreen;
@@ -76,65 +77,75 @@ pub struct Args {
     answers: AnswerArgs,
 }
 
-pub fn run(args: Args) -> Result<()> {
-    let Args { file, target_error, encoding, cell_separator: separator, sheet, .. } = args;
+/// A path as the pipeline names it.
+fn locate(path: &Path) -> Result<PathBuf> {
+    Ok(std::path::absolute(path)?)
+}
+
+impl Args {
+    fn format(&self) -> Format {
+        let Self { encoding, cell_separator, sheet, .. } = self;
+        let [encoding, separator, sheet] = [encoding, cell_separator, sheet].map(Option::clone);
+        Format { encoding, separator, sheet, has_no_header: self.no_header, ..Format::default() }
+    }
+
+    /// The pipeline that audits another model, and trains nothing.
+    fn audit(&self, stage: &AnswerStage) -> Result<String> {
+        require!(
+            !self.labelled.has_model() && !self.student && self.effort.is_none(),
+            "--model, --student and --effort are for a model that duda trains. Leave them out, or add --cascade"
+        );
+        let Labelled { settings, corpus, test, .. } =
+            self.labelled.read(&self.file, &self.format(), &locate, &self.answers.columns())?;
+        let texts = corpus.examples.len() + test.as_ref().map_or(0, |test| test.examples.len());
+        log(format!(
+            "Auditing a model's answers on {texts} texts in {} classes. Nothing is trained.",
+            corpus.classes.len()
+        ));
+        stage.pipeline(&plain_name(&self.file), (&corpus, &settings), test.is_some(), self.target_error)
+    }
+
+    /// The pipeline that trains a classifier, and any that gives a first report before it.
+    fn training(&self, second_step: Option<AnswerStage>, out: &Path) -> Result<(String, Option<String>)> {
+        let cascade = second_step.map(|stage| (stage, self.answers.costs()));
+        let mut prepared = self.labelled.prepare(&self.file, &self.format(), &locate, cascade)?;
+        let races = self.effort != Some(Effort::Quick);
+        require!(
+            !(prepared.starter.has_pairs && self.student && !races),
+            "--effort quick fits a probe, and a probe on pairs of texts has no student. Leave out --effort or --student"
+        );
+        require!(
+            !self.answers.cascade || prepared.starter.held_out_share > 0.0,
+            "a cascade sets texts aside for its promise, and {} has too few labels for that. It takes 1,000, and 15 a class. \
+             Add labels, or leave out --cascade",
+            self.file.display()
+        );
+        let request = &mut prepared.starter.request;
+        (request.name, request.target_error) = (Some(plain_name(&self.file)), self.target_error);
+        (request.student, request.races) = (self.student, races);
+        // A later study of the same folder has a report already, and a probe's run would stand in its history as a drop.
+        let looks_first = (races || self.student) && !out.join("latest").exists();
+        outlook::describe(&prepared, looks_first)?.into_iter().for_each(|line| log(printable(&line)));
+        let first_look = looks_first.then(|| prepared.starter.pipeline(true)).transpose()?;
+        Ok((prepared.starter.pipeline(false)?, first_look))
+    }
+}
+
+pub fn run(mut args: Args) -> Result<()> {
+    let target_error = args.target_error;
     require!(
         0.0 < target_error && target_error <= 1.0,
         "--target-error is {target_error}; it is a share such as 0.05, above 0 and at most 1"
     );
-    let name = plain_name(&file);
-    let out = args.out.unwrap_or_else(|| Path::new("out").join(&name));
+    let out = args.out.take().unwrap_or_else(|| Path::new("out").join(plain_name(&args.file)));
     require!(!out.is_file(), "{} is a file; name a folder with --out", out.display());
     check_unedited(&out)?;
-    let format = Format { encoding, separator, sheet, has_no_header: args.no_header, ..Format::default() };
-    let mut labelled = args.labelled;
-    labelled.label_separator = args.separator.or(labelled.label_separator);
-    let locate = |path: &Path| Ok(std::path::absolute(path)?);
+    args.labelled.label_separator = args.separator.take().or(args.labelled.label_separator.take());
     let stage = args.answers.stage()?;
     let asks = stage.as_ref().is_some_and(|stage| stage.is_chat);
-    let mut first_look = None;
-    let pipeline = match stage {
-        Some(stage) if !args.answers.cascade => {
-            require!(
-                !labelled.has_model() && !args.student && args.effort.is_none(),
-                "--model, --student and --effort are for a model that duda trains. Leave them out, or add --cascade"
-            );
-            let columns = if args.answers.needs_no_texts() { args.answers.columns() } else { Vec::new() };
-            let Labelled { settings, corpus, test, .. } = labelled.read(&file, &format, &locate, &columns)?;
-            log(format!(
-                "Auditing a model's answers on {} texts in {} classes. Nothing is trained.",
-                corpus.examples.len() + test.as_ref().map_or(0, |test| test.examples.len()),
-                corpus.classes.len()
-            ));
-            stage.pipeline(&name, (&corpus, &settings), test.is_some(), target_error)?
-        }
-        stage => {
-            let mut prepared = labelled.prepare(
-                &file,
-                &format,
-                &locate,
-                stage.map(|stage| (stage, args.answers.costs())),
-            )?;
-            let races = args.effort != Some(Effort::Quick);
-            require!(
-                !(prepared.starter.has_pairs && args.student && !races),
-                "--effort quick fits a probe, and a probe on pairs of texts has no student. Leave out --effort or --student"
-            );
-            require!(
-                !args.answers.cascade || prepared.starter.held_out_share > 0.0,
-                "a cascade sets texts aside for its promise, and {} has too few labels for that. It takes 1,000, and 15 a class. \
- Add labels, or leave out --cascade",
-                file.display()
-            );
-            let request = &mut prepared.starter.request;
-            (request.name, request.target_error, request.student, request.races) =
-                (Some(name), target_error, args.student, races);
-            // A later study of the same folder has a report already, and a probe's run would stand in its history as a drop.
-            let looks_first = (races || args.student) && !out.join("latest").exists();
-            outlook::describe(&prepared, looks_first)?.into_iter().for_each(|line| log(printable(&line)));
-            first_look = looks_first.then(|| prepared.starter.pipeline(true)).transpose()?;
-            prepared.starter.pipeline(false)?
-        }
+    let (pipeline, first_look) = match stage {
+        Some(stage) if !args.answers.cascade => (args.audit(&stage)?, None),
+        second_step => args.training(second_step, &out)?,
     };
 
     let write = |name: &str, pipeline: &str| {

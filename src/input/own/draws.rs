@@ -125,7 +125,7 @@ impl Draws {
                     None => {
                         return Err(bad_input!(
                             "row {row}: `{name}` is `{answer}`, but `probs` make `{}` the likeliest class. To audit those answers, use \
- `duda study FILE --predicted {name}`. To audit the probabilities, check their order, or drop that column",
+                             `duda study FILE --predicted {name}`. To audit the probabilities, check their order, or drop that column",
                             classes.names[likeliest]
                         ));
                     }

@@ -54,7 +54,7 @@ impl Stage for Generate {
         match self.budget.excess(usage, self.prices).filter(|_| !setup.context.dry_run) {
             Some(Excess { key, needed, most }) => Err(bad_input!(
                 "it may take {needed} new {key}, and `budget.{key}` is {most}. Nothing was sent; raise the budget, \
-         or set `limit` in the `items` stage"
+                 or set `limit` in the `items` stage"
             )),
             None => Ok(()),
         }
