@@ -15,6 +15,10 @@ use crate::support::error::require;
 use crate::support::log::log;
 use crate::support::random::{SEED, Seed};
 
+const USUAL_LABEL: &str = "label";
+/// For a table whose `label` is taken, as that of `duda predict` is by the model's answers.
+const SPARE_LABEL: &str = "true_label";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A table with a row for each text of the batch
@@ -22,9 +26,9 @@ pub struct Args {
     /// The column of the model's answers
     #[arg(long, value_name = "COL", required_unless_present = "draw")]
     predicted: Option<String>,
-    /// The column of people's labels, which is empty outside the sample
-    #[arg(long, value_name = "COL", default_value = "label")]
-    label: String,
+    /// The column of people's labels, which is empty outside the sample [default: label]
+    #[arg(long, value_name = "COL")]
+    label: Option<String>,
     /// The column of the model's confidence, on any scale. It narrows the interval
     #[arg(long, value_name = "COL")]
     confidence: Option<String>,
@@ -57,7 +61,7 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let request = Request {
         predicted: args.predicted.as_deref().unwrap_or_default(),
-        label: &args.label,
+        label: args.label.as_deref().unwrap_or(USUAL_LABEL),
         confidence: args.confidence.as_deref(),
         classes: args.classes.as_deref(),
         are_labels_random: args.random_labels,
@@ -94,23 +98,28 @@ fn draw(args: &Args, format: &Format, size: usize, output: &Path) -> Result<()> 
         "{} holds a sample already, and perhaps its labels. Delete it, or give --output another name",
         output.display()
     );
+    let filled = |name: &str| {
+        let cells = table
+            .column(name)
+            .into_iter()
+            .flat_map(|column| table.rows.iter().map(move |row| &row.cells[column]));
+        cells.filter(|cell| !cell.trim().is_empty()).count()
+    };
+    let label =
+        args.label.as_deref().unwrap_or(if filled(USUAL_LABEL) > 0 { SPARE_LABEL } else { USUAL_LABEL });
+    let labelled = filled(label);
     let seed = Seed::new(args.seed.unwrap_or(SEED));
-    sample::draw(&mut table, size, &args.label, seed).with_context(|| args.file.display().to_string())?;
-    let labelled = table
-        .column(&args.label)
-        .map_or(0, |column| table.rows.iter().filter(|row| !row.cells[column].trim().is_empty()).count());
+    sample::draw(&mut table, size, label, seed).with_context(|| args.file.display().to_string())?;
     if labelled > 0 {
         log_warning(&format!(
-            "`{}` is filled in {labelled} rows already. If those are labels, keep only the sample's. To get an empty column, name another with --label",
-            args.label
+            "`{label}` is filled in {labelled} rows already. Keep only the sample's labels, or name a new column with --label"
         ));
     }
     sample::write(&table, written, destination)?;
     log(format!(
-        "{size} of {} rows are marked in `{MARK}`. Fill in `{1}` on all of those and on no other, and keep every row. Then run:\n  \
-         duda estimate {2} --predicted COL --label {1}",
+        "{size} of {} rows are marked in `{MARK}`. Fill in `{label}` on all of those and on no other, and keep every row. Then run:\n  \
+         duda estimate {} --predicted COL --label {label}",
         table.rows.len(),
-        args.label,
         output.display()
     ));
     Ok(())

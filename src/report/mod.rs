@@ -62,6 +62,8 @@ pub struct ReportData {
     pub title: String,
     pub notes: Vec<String>,
     pub sweep: Option<sweep::Sweep>,
+    /// For each of the sweep's models.
+    pub against_winner: Vec<sweep::AgainstWinner>,
     pub audit: Audit,
     pub tokens: Option<TokenAudit>,
     /// One list of epochs for each fold and member.
@@ -113,7 +115,14 @@ pub struct Source {
 /// The report's files, by their paths in the run.
 pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
     let mut tables = IndexMap::from([
-        ("sweep", findings.sweep.iter().flat_map(|sweep| [sweep.table(), sweep.paired_table()]).collect()),
+        (
+            "sweep",
+            findings
+                .sweep
+                .iter()
+                .flat_map(|sweep| [sweep.table(), sweep.paired_table(&findings.against_winner)])
+                .collect(),
+        ),
         ("rivals", vec![rivals::baselines(findings), rivals::candidates(findings)]),
         ("classes", vec![failures::classes(findings)]),
         ("confused", vec![failures::confused_pairs(findings)]),

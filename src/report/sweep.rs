@@ -60,8 +60,6 @@ pub struct Sweep {
     pub own: usize,
     /// With several folds: the test accuracy if each takes the winner of its own validation rows.
     pub nested_accuracy: Option<f64>,
-    /// Each model on the test rows of all folds.
-    pub tested: Vec<AgainstWinner>,
 }
 
 /// A model's test accuracy beside the winner's, text by text.
@@ -137,7 +135,7 @@ impl Sweep {
     }
 
     /// Each model against the winner, on the same test texts.
-    pub fn paired_table(&self) -> Grid {
+    pub fn paired_table(&self, tested: &[AgainstWinner]) -> Grid {
         let row = |(index, (name, own)): (usize, (&String, &AgainstWinner))| {
             let reading = match own.p_value {
                 _ if index == self.winner() => "the chosen one",
@@ -165,7 +163,7 @@ impl Sweep {
             "sweep_paired",
             caption,
             ["model", "Accuracy", "Less the chosen one's", "p", "Reading"],
-            self.names.iter().zip(&self.tested).enumerate().map(row),
+            self.names.iter().zip(tested).enumerate().map(row),
         )
     }
 

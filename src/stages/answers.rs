@@ -49,6 +49,10 @@ impl Stage for Answers {
 impl Answers {
     /// Every text's answer, and the names of the columns that were read.
     fn read(&self, corpus: &Examples) -> Result<(Vec<Answered>, Vec<String>)> {
+        require!(
+            corpus.rows()?.next().transpose()?.is_none_or(|row| row.pair.is_none()),
+            "a row of rewrites has two texts, and `predicted` gives it one answer. Give each text a row, with `text` and `label`"
+        );
         let further = corpus.further_columns()?;
         let mut columns = Vec::new();
         let mut column = |key: &str, name: &str| {

@@ -31,7 +31,7 @@ impl Default for Infer {
 
 impl Stage for Infer {
     const KIND: &str = "infer";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const PROVIDES: &[&str] = &[Predictions::PORT];
     const HEAVY: bool = true;
 

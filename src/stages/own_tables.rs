@@ -76,7 +76,7 @@ impl Tables {
 
 impl Stage for Tables {
     const KIND: &str = "tables";
-    const VERSION: u32 = 6;
+    const VERSION: u32 = 7;
     const PROVIDES: &[&str] = &[Examples::PORT, OwnTables::PORT];
 
     /// A file that cannot be read counts as one fold here. The task then says what is wrong with it.

@@ -114,6 +114,8 @@ fn what_would_misread_the_answers_is_refused() {
         &["`gues`", "did you mean `guess`"],
     );
     assert_refused(&mut project.duda(&format!("{AUDIT} --student")), &["--cascade"]);
+    let rewrites = "study data/pairs.csv --complex complex --simple simple --predicted topic --out out";
+    assert_refused(&mut project.duda(rewrites), &["a row of rewrites has two texts"]);
     write(&project, "text,label,guess", |index, label, answer, _| format!("text {index},{label},{answer}"));
     project.json(&format!("{AUDIT} --dry-run"));
     let run = "run out/pipeline.yaml --out out";

@@ -126,6 +126,10 @@ fn a_draw_replaces_neither_its_input_nor_a_sample_and_every_format_keeps_its_mar
         assert_refused(&mut project.duda(&format!("estimate {flags}")), &[phrase]);
     }
     assert!(!project.path("again.csv").exists());
+    // `duda predict` has the model's answers in `label`.
+    project.write("judged.csv", project.read("batch.csv").replacen("guess", "label", 1));
+    project.duda("estimate judged.csv --draw 200 --output again.csv").assert().success();
+    assert!(project.read("again.csv").contains("label,sure,true_label,duda_sample"));
     for file in ["drawn.xlsx", "drawn.jsonl", "drawn.parquet"] {
         project.duda(&format!("estimate batch.csv --draw 200 --output {file}")).assert().success();
         assert_refused(

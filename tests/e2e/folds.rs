@@ -84,7 +84,7 @@ fn a_class_that_a_role_lacks_is_named_and_an_empty_fold_refused() {
     let flags = "--set corpus.path=rare.csv --set corpus.text=text --set corpus.label=label";
     let manifest = project.read(&format!("{}/manifest.json", split(&project, flags)));
     assert_eq!(manifest.matches("no `test` text of `rare`").count(), 4, "{manifest}");
-    assert!(manifest.contains("no `train` text of `rare`, which its model therefore cannot learn"));
+    assert!(manifest.contains("no `train` text of `rare`, which a model trained on it cannot learn"));
     let few = format!("run {QUICKSTART} split {flags} --set corpus.limit=20 --set split.folds=20");
     assert_refused(&mut project.duda(&few), &["drew no `test` row", "`stable: false`"]);
 }

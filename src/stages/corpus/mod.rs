@@ -208,7 +208,7 @@ impl CorpusStage {
 
 impl Stage for CorpusStage {
     const KIND: &str = "corpus";
-    const VERSION: u32 = 6;
+    const VERSION: u32 = 7;
     const PROVIDES: &[&str] = &[Examples::PORT];
 
     fn survey(&self, _: &Locate) -> Facts {

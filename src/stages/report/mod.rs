@@ -48,7 +48,7 @@ impl Default for Report {
 
 impl Stage for Report {
     const KIND: &str = "report";
-    const VERSION: u32 = 7;
+    const VERSION: u32 = 8;
     const PROVIDES: &[&str] = &[];
     const DESCRIBES: Option<Port> = Some(Port::many::<BundleFolder>());
     const CHOOSES: bool = true;
@@ -107,6 +107,11 @@ impl Stage for Report {
         let mut data = ReportData {
             title: self.title.clone(),
             notes: task.notes(),
+            against_winner: sweep
+                .as_ref()
+                .map(|own| sweep::against_winner(task, own))
+                .transpose()?
+                .unwrap_or_default(),
             sweep,
             audit: corpus.audit()?,
             tokens: task.optional::<Tokens>()?.map(|tokens| tokens.audit()).transpose()?,

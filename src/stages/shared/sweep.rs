@@ -32,14 +32,7 @@ pub fn choose(task: &Task) -> Result<Option<Sweep>> {
         return Ok(None);
     };
     let criterion = if by_macro_f1 { Criterion::MacroF1 } else { Criterion::Accuracy };
-    let mut folds: BTreeMap<FoldId, Vec<Predictions>> = BTreeMap::new();
-    for (index, model) in models.iter().enumerate() {
-        for input in task.rivals().filter(|input| is_at(model, &input.axes)) {
-            let predictions = Predictions::of_rival(input);
-            let rivals = folds.entry(predictions.fold()?).or_default();
-            rivals.extend((rivals.len() == index).then_some(predictions));
-        }
-    }
+    let folds = by_fold(task, &models)?;
     let mut first = None;
     let mut right = 0;
     let mut tested = 0;
@@ -59,21 +52,27 @@ pub fn choose(task: &Task) -> Result<Option<Sweep>> {
         parts.collect::<Vec<_>>().join(", ").replace('`', "'")
     };
     let nested_accuracy = (tested > 0).then(|| right as f64 / tested as f64);
-    let tested = against_winner(task, &folds, best(&validation, criterion, None))?;
-    let sweep = Sweep {
-        tested,
-        names: models.iter().map(name).collect(),
-        fold,
-        validation,
-        criterion,
-        own,
-        nested_accuracy,
-    };
+
+    let sweep =
+        Sweep { names: models.iter().map(name).collect(), fold, validation, criterion, own, nested_accuracy };
     task.note(sweep.outcome());
     if !sweep.is_won() {
         task.concede()?;
     }
     Ok(Some(sweep))
+}
+
+/// Every model's predictions in each fold.
+fn by_fold(task: &Task, models: &[Axes]) -> Result<BTreeMap<FoldId, Vec<Predictions>>> {
+    let mut folds: BTreeMap<FoldId, Vec<Predictions>> = BTreeMap::new();
+    for (index, model) in models.iter().enumerate() {
+        for input in task.rivals().filter(|input| is_at(model, &input.axes)) {
+            let predictions = Predictions::of_rival(input);
+            let rivals = folds.entry(predictions.fold()?).or_default();
+            rivals.extend((rivals.len() == index).then_some(predictions));
+        }
+    }
+    Ok(folds)
 }
 
 fn answers(predictions: &Predictions, role: Role) -> Result<Answers> {
@@ -88,12 +87,10 @@ fn answers(predictions: &Predictions, role: Role) -> Result<Answers> {
     Ok(answers)
 }
 
-/// `folds` has every model's predictions in each fold.
-fn against_winner(
-    task: &Task,
-    folds: &BTreeMap<FoldId, Vec<Predictions>>,
-    winner: usize,
-) -> Result<Vec<AgainstWinner>> {
+/// Each model of the sweep against its winner, on the test rows of all folds.
+pub fn against_winner(task: &Task, sweep: &Sweep) -> Result<Vec<AgainstWinner>> {
+    let folds = by_fold(task, task.environment().sweep.as_ref().map_or(&[], |swept| &swept.models))?;
+    let winner = sweep.winner();
     let examples: Vec<ExampleRow> = task.one::<Examples>()?.rows()?.collect::<Result<_>>()?;
     let mut models: Vec<BTreeMap<(FoldId, TextId), PredictionRow>> = Vec::new();
     for rivals in folds.values() {

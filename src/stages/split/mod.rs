@@ -274,7 +274,7 @@ impl Split {
             );
             if !missing.is_empty() {
                 let effect =
-                    if role == Role::Train { ", which its model therefore cannot learn" } else { "" };
+                    if role == Role::Train { ", which a model trained on it cannot learn" } else { "" };
                 gaps.push(format!("no `{}` text of {}{effect}", role.name(), some_of(&missing)));
             }
         }
