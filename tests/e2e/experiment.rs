@@ -24,8 +24,16 @@ fn duckdb_reads_every_table_with_its_documented_columns() {
     let documented: Value = serde_json::from_str(&RUN.0.read("schemas/tables.json")).unwrap();
     let is_classifiers = |name: &String| {
         !name.starts_with("lexical_")
-            && !["replies", "substitutes", "corrections", "candidates", "label_calibration"]
-                .contains(&&**name)
+            && ![
+                "replies",
+                "substitutes",
+                "corrections",
+                "candidates",
+                "label_calibration",
+                "answers",
+                "cascade",
+            ]
+            .contains(&&**name)
     };
     let tables: Vec<_> =
         documented.as_object().unwrap().iter().filter(|(name, _)| is_classifiers(name)).collect();
