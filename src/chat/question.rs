@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Completion, Request, Status, token_probability, without_reasoning};
+use crate::engine::describe_value;
 use crate::input::answers::{ClassFinder, ModelAnswer};
 use crate::support::text_or_pair::TextOrPair;
 
@@ -152,8 +153,9 @@ impl Question {
             let field = LABEL.find(text.as_bytes()).filter(|_| text.trim_start().starts_with('{'))?;
             serde_json::from_slice(&[b"{", field.as_bytes(), b"}"].concat()).ok()
         });
-        let cell = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
-        let answer = object.as_ref().map_or_else(|| text.trim().to_owned(), |object| cell(&object["label"]));
+
+        let answer =
+            object.as_ref().map_or_else(|| text.trim().to_owned(), |object| describe_value(&object["label"]));
         // A name that was cut off may be the start of another, but one whose quote closes is whole.
         let is_whole = reply.status == Status::Ok || (reply.status == Status::Truncated && object.is_some());
         let class = finder.class_of(&answer).filter(|_| is_whole);
@@ -165,7 +167,10 @@ impl Question {
         };
         ModelAnswer {
             class,
-            stated_confidence: object.as_ref().and_then(|object| object.get("confidence")).map(cell),
+            stated_confidence: object
+                .as_ref()
+                .and_then(|object| object.get("confidence"))
+                .map(describe_value),
             token_probability: class
                 .and_then(|class| token_probability::of_answer(&reply.tokens, locate, &self.classes, class)),
             agreement: None,

@@ -10,7 +10,7 @@ use crate::deploy::estimate::sample::{self, MARK};
 use crate::deploy::estimate::{ClassShare, Request};
 use crate::deploy::predict::Destination;
 use crate::input::table::{Format, Table};
-use crate::report::percent;
+use crate::report::{percent, percent_interval};
 use crate::support::error::require;
 use crate::support::log::log;
 use crate::support::random::{SEED, Seed};
@@ -75,9 +75,14 @@ pub fn run(args: &Args) -> Result<()> {
     }
     let labelled: usize = shares.iter().map(|own| own.labelled).sum();
     let row = |own: &ClassShare| {
-        let [share, low, high, of_answers] =
-            [own.share, own.low, own.high, own.of_answers].map(Some).map(percent);
-        vec![printable(&own.class), share, format!("{low} to {high}"), of_answers, own.labelled.to_string()]
+        let [share, of_answers] = [own.share, own.of_answers].map(Some).map(percent);
+        vec![
+            printable(&own.class),
+            share,
+            percent_interval(Some(own.low), Some(own.high)),
+            of_answers,
+            own.labelled.to_string(),
+        ]
     };
     let header = ["class", "share", "95% interval", "the model says", "labels"].map(String::from).into();
     print(format!(

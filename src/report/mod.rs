@@ -297,7 +297,7 @@ pub fn interval(low: Option<f64>, high: Option<f64>) -> String {
     if low.is_some() { format!("{} to {}", figure(low), figure(high)) } else { figure(None) }
 }
 
-fn percent_interval(low: Option<f64>, high: Option<f64>) -> String {
+pub fn percent_interval(low: Option<f64>, high: Option<f64>) -> String {
     if low.is_some() { format!("{} to {}", percent(low), percent(high)) } else { figure(None) }
 }
 

@@ -12,4 +12,5 @@ pub mod migrations;
 pub mod patterns;
 pub mod random;
 pub mod spreadsheet;
+pub mod template;
 pub mod text_or_pair;

@@ -1,7 +1,7 @@
 //! The model card: what a bundle decides, and how often it was wrong on texts that it never saw.
 
 use anyhow::Result;
-use minijinja::{Environment, context};
+use minijinja::context;
 
 use super::{Bundle, Decision, Judgement};
 use crate::artifacts::FoldId;
@@ -11,6 +11,7 @@ use crate::report::cascade;
 use crate::report::sweep::Sweep;
 use crate::report::{Grid, line, percent, rule};
 use crate::support::error::some_of;
+use crate::support::template;
 
 const CLASSES_SHOWN: usize = 10;
 /// A lower precision that moves the accuracy or the AUROC by more is warned of.
@@ -239,9 +240,7 @@ impl Card {
             notes => self.notes,
             version => env!("CARGO_PKG_VERSION"),
         };
-        let mut environment = Environment::new();
-        environment.set_trim_blocks(true);
-        Ok(environment.render_str(include_str!("card.md"), context)? + "\n")
+        template::render(include_str!("card.md"), context)
     }
 
     fn weakest_classes(&self, classes: &[String]) -> Grid {

@@ -4,8 +4,9 @@ use anyhow::Result;
 use minijinja::context;
 use serde_json::{Value, json};
 
-use super::{ENOUGH_FOR_ONE_FOLD, FOLDS, can_be_stable, render};
+use super::{ENOUGH_FOR_ONE_FOLD, FOLDS, can_be_stable};
 use crate::input::corpus::Corpus;
+use crate::support::template::render;
 
 /// Of the rows that are not tested, for validation and for calibration. Every row of a column has an answer already, so
 /// the training rows teach too.

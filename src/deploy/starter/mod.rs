@@ -8,12 +8,13 @@ pub use self::answers::AnswerStage;
 use std::collections::HashSet;
 
 use anyhow::Result;
-use minijinja::{Environment, context};
+use minijinja::context;
 use serde_json::Value;
 
 use crate::input::corpus::{Corpus, Cue};
 use crate::maths::task::TaskType;
 use crate::model::checkpoint::{Config, TokenLimit};
+use crate::support::template::render;
 
 /// With fewer texts, or fewer a class, none is set aside for validation or calibration.
 const FEW: usize = 1000;
@@ -176,10 +177,4 @@ fn can_be_stable(corpus: &Corpus, has_large_group: bool) -> bool {
     // Even folds must keep a group of each class for training, which the tiniest classes cannot give.
     let can_be_even = fewest_groups >= 3;
     (fewest_groups >= ENOUGH_FOR_STABLE && !has_large_group) || !can_be_even
-}
-
-fn render(template: &str, context: minijinja::Value) -> Result<String> {
-    let mut environment = Environment::new();
-    environment.set_trim_blocks(true);
-    Ok(environment.render_str(template, context)? + "\n")
 }

@@ -182,9 +182,7 @@ impl Corpus {
         let loose_pairs = assign_groups(&mut examples, &group_values, roles);
         let mut extra_columns = others(&table.columns);
         // With no text, a row is known by its id, or else by its place.
-        if text_columns.is_none()
-            && position(&extra_columns, "id").or(position(&extra_columns, Examples::SOURCE_ID)).is_none()
-        {
+        if text_columns.is_none() && id_column(&extra_columns).is_none() {
             extra_columns.push(Examples::SOURCE_ID.into());
             examples.iter_mut().zip(1..).for_each(|(example, place)| example.extra.push(place.to_string()));
         }
@@ -239,9 +237,7 @@ impl Corpus {
 
     /// As [`Examples::identities`] gives it.
     pub fn identity(&self, example: &Example) -> String {
-        let id =
-            || position(&self.extra_columns, "id").or(position(&self.extra_columns, Examples::SOURCE_ID));
-        match example.text.is_empty().then(id).flatten() {
+        match example.text.is_empty().then(|| id_column(&self.extra_columns)).flatten() {
             Some(column) => example.extra[column].clone(),
             None => example.text_or_pair().identity(),
         }
@@ -254,6 +250,11 @@ impl Corpus {
     pub fn groups(&self) -> usize {
         self.examples.iter().map(|example| example.group + 1).max().unwrap_or(0)
     }
+}
+
+/// The column that a run keeps as [`Examples::SOURCE_ID`].
+fn id_column(columns: &[String]) -> Option<usize> {
+    position(columns, "id").or(position(columns, Examples::SOURCE_ID))
 }
 
 /// `values` are the examples' cells of the `group` column, and `roles` those of their files. It gives the loose pairs.
