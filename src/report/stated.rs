@@ -45,7 +45,7 @@ pub struct StatedFindings {
     pub tested: Vec<AnswerRow>,
     /// The calibration and test rows of the rule's fold.
     pub ruled: Vec<AnswerRow>,
-    /// Whether the rule decides each of those.
+    /// Whether the rule decides each of those. Empty if that depends on more than the answer and its stated confidence.
     pub is_decided: HashMap<TextId, bool>,
     pub may_quote: bool,
 }
@@ -85,16 +85,11 @@ impl StatedFindings {
         Grid::new("no_class", "The commonest answers that are no class", ["Answer", "Test texts"], rows)
     }
 
-    /// Whether the rule's decision follows from the answer and the stated confidence, with no other signal.
-    fn follows_from_confidence(&self) -> bool {
-        self.ruled.iter().all(|row| row.token_probability.is_none() && row.agreement.is_none())
-    }
-
     fn decision(&self, row: &AnswerRow) -> &'static str {
         match self.is_decided.get(&row.id) {
-            _ if !self.follows_from_confidence() => "",
+            None => "",
             Some(true) => "keep",
-            _ => "review",
+            Some(false) => "review",
         }
     }
 

@@ -185,7 +185,9 @@ impl Report {
                 rows.into_iter().filter(|row| Some(row.fold) == fold && row.role != Role::Validation),
             );
         }
-        if !found.ruled.is_empty() {
+        let has_other_signals =
+            found.ruled.iter().any(|row| row.token_probability.or(row.agreement).is_some());
+        if !found.ruled.is_empty() && !has_other_signals {
             let decisions = tables::read::<DecisionRow>(task.dir)?.into_iter();
             found.is_decided =
                 decisions.map(|row| (row.id, row.decision != Decision::Review.to_string())).collect();

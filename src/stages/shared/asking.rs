@@ -203,7 +203,9 @@ impl Asking<'_> {
 
     /// Tells the user of the responses that are not whole, or fails if most are all thinking.
     fn note_faults(&self, task: &Task, responses: &HashMap<String, String>) -> Result<()> {
-        let completions: Vec<Completion> = responses.values().map(|body| Completion::of(body)).collect();
+        // The tokens' probabilities take far more memory than the rest, and are not needed here.
+        let without_tokens = |body: &String| Completion { tokens: Value::Null, ..Completion::of(body) };
+        let completions: Vec<Completion> = responses.values().map(without_tokens).collect();
         let count = |is_counted: fn(&&Completion) -> bool| completions.iter().filter(is_counted).count();
         let unanswered = count(|reply| reply.is_all_thinking());
         self.check_answered(unanswered, responses.len())?;
