@@ -14,7 +14,7 @@ use crate::deploy::predict::{Destination, Layout, Output, Passages, judge_in_bat
 use crate::engine::{DeviceChoice, Hardware};
 use crate::gpu;
 use crate::input::TextColumns;
-use crate::model::onnx::Precision;
+use crate::model::Precision;
 use crate::model::runtime::RuntimeOptions;
 use crate::support::device::{Device, Work};
 use crate::support::error::{bad_input, require};

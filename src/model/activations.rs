@@ -9,9 +9,9 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::Checkpoint;
-use super::onnx::{EncoderGraph, Output, Precision};
+use super::onnx::{EncoderGraph, Output};
 use super::runtime::RuntimeOptions;
-use super::{Model, Text, Window};
+use super::{Model, Precision, Text, Window};
 use crate::support::files;
 
 const VALUES: &str = "activations.f32";

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Weights;
 use super::checkpoint::{Checkpoint, Config};
 use super::encoder::{CLASSIFIER_BIAS, Encoder};
-use super::onnx::{EncoderGraph, Output, Precision};
+use super::onnx::{EncoderGraph, Output};
+use super::{Precision, Weights};
 use crate::maths::task::TaskType;
 use crate::support::error::require;
 use crate::support::files;

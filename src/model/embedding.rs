@@ -6,9 +6,9 @@ use anyhow::Result;
 
 use super::checkpoint::{Checkpoint, TextTokenizer, TokenLimit};
 use super::encoder::Pooling;
-use super::onnx::{EncoderGraph, Output, Precision};
+use super::onnx::{EncoderGraph, Output};
 use super::runtime::RuntimeOptions;
-use super::{Model, Text};
+use super::{Model, Precision, Text};
 
 /// `dir` holds a converted checkpoint and its tokenizer.
 pub fn embed(dir: &Path, texts: &[&str], options: RuntimeOptions) -> Result<Vec<Vec<f32>>> {

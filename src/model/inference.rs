@@ -8,10 +8,10 @@ use anyhow::Result;
 
 use super::cpu::Engine;
 use super::encoder::Pooling;
-use super::onnx::{Dropout, EncoderGraph, Output, Precision};
+use super::onnx::{Dropout, EncoderGraph, Output};
 use super::pair_probe::{PairProbe, Take};
 use super::runtime::{LoadedGraph, RuntimeOptions};
-use super::{Activations, Classifier, KnownOutputs, Text, Window};
+use super::{Activations, Classifier, KnownOutputs, Precision, Text, Window};
 use crate::support::device::Device;
 
 pub struct Model {

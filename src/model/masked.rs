@@ -11,9 +11,9 @@ use tokenizers::Tokenizer;
 
 use super::checkpoint::{Checkpoint, Config, DECODER_BIAS, DECODER_WEIGHT, PairReading, TextTokenizer};
 use super::encoder::{Encoder, Wanted};
-use super::onnx::{EncoderGraph, Output, Precision};
+use super::onnx::{EncoderGraph, Output};
 use super::runtime::RuntimeOptions;
-use super::{Model, Text};
+use super::{Model, Precision, Text};
 use crate::support::error::bad_input;
 
 /// Gaps decoded together, so that the decoder's weights are read once for all of them.

@@ -23,6 +23,7 @@ pub mod onnx;
 mod pair_probe;
 #[cfg(test)]
 mod pair_tests;
+mod precision;
 mod reader;
 pub mod runtime;
 mod sample_model;
@@ -45,6 +46,7 @@ pub use embedding::embed;
 pub use inference::Model;
 pub use known::KnownOutputs;
 pub use masked::{Cloze, MaskedLanguageModel};
+pub use precision::Precision;
 pub use reader::{Latent, Reader};
 pub use text::{Text, Window};
 pub use weights::{Array, Parameters, Weights};

@@ -1,8 +1,9 @@
 //! Pairs of texts: their ids and logits against Transformers, and the probe on pairs against its definition.
 
+use super::Precision;
 use super::checkpoint::{Config, Embedding, RawText, TokenLimit};
 use super::encoder::{CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, Pooling};
-use super::onnx::{Dropout, EncoderGraph, Output, Precision, Sites};
+use super::onnx::{Dropout, EncoderGraph, Output, Sites};
 use super::task_cases::{ModelCase, TokenizerCase};
 use super::testing::{ENGINE, SampleModel, assert_all_close, graph_outputs, outputs};
 use super::{

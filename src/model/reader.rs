@@ -6,9 +6,9 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::encoder::Pooling;
-use super::onnx::{EncoderGraph, Output, Precision};
+use super::onnx::{EncoderGraph, Output};
 use super::runtime::RuntimeOptions;
-use super::{Classifier, Model, ModelFormat, Text};
+use super::{Classifier, Model, ModelFormat, Precision, Text};
 
 /// Which vector is a text's latent. A user's ONNX graph has no layers to choose from.
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -7,8 +7,8 @@ use tempfile::TempDir;
 
 use super::checkpoint::{Checkpoint, Config};
 use super::encoder::{Encoder, Parameter};
-use super::onnx::{EncoderGraph, Output, Precision};
-use super::{Array, Parameters, Text, Weights};
+use super::onnx::{EncoderGraph, Output};
+use super::{Array, Parameters, Precision, Text, Weights};
 use crate::support::random::Seed;
 
 /// A two-class classifier in a temporary folder, and texts for it.

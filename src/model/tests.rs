@@ -2,9 +2,9 @@
 
 use super::checkpoint::{Checkpoint, Head, ModelFiles, TextTokenizer, TokenLimit, hub};
 use super::encoder::Pooling;
-use super::onnx::{Dropout, EncoderGraph, Output, Precision, Sites};
+use super::onnx::{Dropout, EncoderGraph, Output, Sites};
 use super::testing::{ENGINE, Published, REFERENCE, SampleModel, assert_all_close, graph_outputs, outputs};
-use super::{Cloze, MaskedLanguageModel, Text};
+use super::{Cloze, MaskedLanguageModel, Precision, Text};
 use crate::maths::stats::testing::section;
 use crate::support::random::Seed;
 

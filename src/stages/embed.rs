@@ -8,8 +8,8 @@ use super::shared::{runtime_options, use_encoder_runtime};
 use crate::artifacts::{Artifact, Embeddings, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::checkpoint::{Checkpoint, SentenceSettings};
-use crate::model::onnx::{EncoderGraph, Output, Precision};
-use crate::model::{Activations, KnownOutputs, Model};
+use crate::model::onnx::{EncoderGraph, Output};
+use crate::model::{Activations, KnownOutputs, Model, Precision};
 
 /// Gives every text one vector from the untrained checkpoint, with the pooling and normalising that it was published
 /// with. If it states none, that is the mean of the last layer, scaled to a length of 1. A pair whose texts

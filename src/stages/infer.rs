@@ -8,8 +8,7 @@ use crate::artifacts::tables::{Predicted, PredictionRow, Writer};
 use crate::artifacts::{Artifact, Input, Predictions, Role, axis_index};
 use crate::engine::{Port, Setup, Stage, Task};
 
-use crate::model::Activations;
-use crate::model::onnx::Precision;
+use crate::model::{Activations, Precision};
 use crate::stages::shared::inference::{self, Inference};
 use crate::stages::shared::use_runtime;
 

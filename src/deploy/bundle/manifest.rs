@@ -11,9 +11,8 @@ use super::thresholds::Thresholds;
 use super::{Decision, Judgement};
 use crate::artifacts::Unit;
 use crate::maths::stats::Scaling;
-use crate::model::Latent;
 use crate::model::checkpoint::TokenLimit;
-use crate::model::onnx::Precision;
+use crate::model::{Latent, Precision};
 use crate::support::error::{bad_input, require};
 use crate::support::{files, migrations};
 

@@ -16,9 +16,8 @@ use crate::lexical::items::Item;
 use crate::lexical::lexicon::{Lexicon, Listing};
 use crate::lexical::spanish::Context;
 use crate::maths::choice::log_sum_exp;
-use crate::model::MaskedLanguageModel;
-use crate::model::onnx::Precision;
 use crate::model::runtime::RuntimeOptions;
+use crate::model::{MaskedLanguageModel, Precision};
 
 /// docs/reference/lexical.md says what each is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -15,8 +15,8 @@ use crate::model::batches::{Batch, Input};
 use crate::model::checkpoint::Config;
 use crate::model::encoder::{Encoder, Module, Operation, Rows};
 use crate::model::masks::{Draws, MaskPools};
-use crate::model::onnx::{Dropout, EncoderGraph, Precision, Sites};
-use crate::model::{Activations, Weights, Window};
+use crate::model::onnx::{Dropout, EncoderGraph, Sites};
+use crate::model::{Activations, Precision, Weights, Window};
 
 /// Tokens in a batch: enough to pay for reading the weights, and few enough to stay in the cache.
 const BATCH_TOKENS: usize = 240;

@@ -1,25 +1,8 @@
 //! A dense layer's nodes in each precision of a GPU. Everything between dense layers stays f32.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use super::builder::{Attr, Builder};
 use super::proto::{FLOAT, FLOAT16};
 use crate::model::weights::Stored;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Precision {
-    /// Exact, on any device.
-    #[default]
-    F32,
-    /// Faster and approximate, on a CPU.
-    Int8,
-    /// Faster and approximate, on a GPU.
-    F16,
-    /// `int8` on a CPU, and `f32` on a GPU.
-    Auto,
-}
 
 pub struct Dense<'a> {
     /// `[outputs, inputs]`.

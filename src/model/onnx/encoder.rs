@@ -5,12 +5,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::builder::{Attr, Dim};
-use super::dense::Precision;
 use super::writer::Writer;
-use crate::model::Weights;
 use crate::model::checkpoint::Config;
 use crate::model::encoder::{CLASSIFIER_BIAS, DropoutSite, Encoder, Pooling, Wanted};
 use crate::model::masks::MaskPool;
+use crate::model::{Precision, Weights};
 use crate::support::random::Seed;
 
 /// A graph runs Monte Carlo passes this many at a time, so a pass never depends on how many are asked for.

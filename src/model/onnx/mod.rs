@@ -8,7 +8,6 @@ mod proto;
 mod tensors;
 mod writer;
 
-pub use dense::Precision;
 pub use encoder::{Dropout, EncoderGraph, Output, PASSES_PER_BLOCK, Site, Sites};
 
 /// The least graph that needs a device's matrix library: `square` is the 2 × 2 matrix `x` times itself.

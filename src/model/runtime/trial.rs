@@ -3,10 +3,10 @@
 use anyhow::{Result, ensure};
 
 use super::RuntimeOptions;
-use crate::model::Model;
 use crate::model::encoder::Pooling;
-use crate::model::onnx::{Dropout, EncoderGraph, Output, PASSES_PER_BLOCK, Precision, Sites};
+use crate::model::onnx::{Dropout, EncoderGraph, Output, PASSES_PER_BLOCK, Sites};
 use crate::model::sample_model::{SampleModel, relative_error};
+use crate::model::{Model, Precision};
 use crate::support::device::Device;
 use crate::support::random::Seed;
 

@@ -10,8 +10,7 @@ use crate::artifacts::{Fold, Latents, Role, Tokens, single_model};
 use crate::deploy::bundle::scoring::Validation;
 use crate::engine::Task;
 use crate::maths::stats::Labels;
-use crate::model::onnx::Precision;
-use crate::model::{Classifier, Latent, Reader, Text};
+use crate::model::{Classifier, Latent, Precision, Reader, Text};
 use crate::stages::shared::runtime_options;
 
 pub struct Material {

@@ -11,8 +11,8 @@ use crate::engine::{Port, Setup, Stage, Task};
 use crate::lexical::artifacts::{ItemSet, Substitutes, check_system_name};
 use crate::lexical::ranking::{Feature, Ranker};
 use crate::lexical::{Frequencies, Thesaurus};
+use crate::model::Precision;
 use crate::model::checkpoint::Checkpoint;
-use crate::model::onnx::Precision;
 use crate::stages::shared::ranking::{candidates, items_hash, model_shape};
 use crate::stages::shared::use_runtime;
 

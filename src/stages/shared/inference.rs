@@ -5,9 +5,9 @@ use anyhow::Result;
 use crate::artifacts::{Fold, Input, OodTexts, Role, TextId, Tokens, peek};
 use crate::engine::{Port, Task};
 use crate::model::encoder::Pooling;
-use crate::model::onnx::{Dropout, EncoderGraph, Output, Precision};
+use crate::model::onnx::{Dropout, EncoderGraph, Output};
 use crate::model::runtime::LoadedGraph;
-use crate::model::{Activations, Classifier, Model, ModelFormat, Text};
+use crate::model::{Activations, Classifier, Model, ModelFormat, Precision, Text};
 use crate::stages::shared::{runtime_options, spelled};
 use crate::support::error::require;
 

@@ -5,10 +5,9 @@ use anyhow::Result;
 use crate::artifacts::Facts;
 use crate::engine::{DeviceChoice, Placement, RunContext, Setup, Task};
 use crate::gpu;
-use crate::model::KERNELS_VERSION;
 use crate::model::cuda::libraries::Libraries;
-use crate::model::onnx::Precision;
 use crate::model::runtime::{Runtime, RuntimeOptions};
+use crate::model::{KERNELS_VERSION, Precision};
 use crate::support::device::{Device, Work};
 use crate::support::error::require;
 

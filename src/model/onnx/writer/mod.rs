@@ -11,7 +11,8 @@ use anyhow::Result;
 use super::builder::{Attr, Builder, Dim};
 use super::dense::Dense;
 use super::proto::{FLOAT, INT64};
-use super::{EncoderGraph, Output, Precision, Site};
+use super::{EncoderGraph, Output, Site};
+use crate::model::Precision;
 use crate::model::encoder::{Activation, Module, Operation, Rows, Step, TINY};
 
 const TEXTS: Dim = Dim::Named("texts");

@@ -5,9 +5,9 @@ use anyhow::Result;
 use crate::artifacts::Tokens;
 use crate::engine::Task;
 use crate::model::checkpoint::{Checkpoint, Config, TextTokenizer};
-use crate::model::onnx::{EncoderGraph, Output, Precision};
+use crate::model::onnx::{EncoderGraph, Output};
 use crate::model::runtime::RuntimeOptions;
-use crate::model::{Activations, Model, Text};
+use crate::model::{Activations, Model, Precision, Text};
 use crate::support::device::Device;
 
 /// With more training rows a class, on average, one more text makes no difference.
