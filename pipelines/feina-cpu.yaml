@@ -50,7 +50,6 @@ stages:
   dropout:
     matrix: {member: [0], rate: [0.1, 0.3]}
     passes: 10
-    precision: int8
 
   # Layer 10 is the last frozen one.
   extract:

@@ -39,7 +39,6 @@ stages:
   dropout:
     matrix: {member: [0], rate: [0.1, 0.3]}
     passes: 10
-    precision: auto   # int8 on a CPU, and f32 on a GPU.
 
   extract:
     matrix: {member: [0]}

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::tables::{self, TrainingRow};
 use super::{Ancestor, Artifact, Fold, Input};
-use crate::model::{Activations, Classifier, HeadMeaning, KnownOutputs, ModelFormat, Parameters, Weights};
+use crate::model::{
+    Activations, Classifier, HeadMeaning, KnownOutputs, ModelFormat, Parameters, Rounding, Weights,
+};
 
 use crate::maths::stats::Labels;
 use crate::model::checkpoint::{Checkpoint, TextTokenizer};
@@ -115,6 +117,11 @@ impl TrainedMember {
         files::read_json(&self.dir.join(Self::HEAD))
     }
 
+    /// That of the frozen layers that it learnt from.
+    pub fn rounding(&self) -> Result<Rounding> {
+        Rounding::read(&self.dir)
+    }
+
     pub fn weights_file(&self) -> PathBuf {
         self.dir.join(Classifier::TRAINED)
     }
@@ -125,14 +132,17 @@ impl TrainedMember {
 }
 
 /// A checkpoint's embedding of every text of a corpus.
-pub struct Embeddings(pub KnownOutputs);
+pub struct Embeddings {
+    pub known: KnownOutputs,
+    pub rounding: Rounding,
+}
 
 impl Artifact for Embeddings {
     const PORT: &str = "embeddings";
     const ANCESTORS: &[Ancestor] = Activations::ANCESTORS;
 
     fn open(input: &Input) -> Result<Self> {
-        KnownOutputs::open(&input.dir).map(Self)
+        Ok(Self { known: KnownOutputs::open(&input.dir)?, rounding: Rounding::read(&input.dir)? })
     }
 }
 

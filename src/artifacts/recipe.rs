@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::model::training::Arithmetic;
+use crate::model::Precision;
 use crate::support::random::SEED;
 
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
@@ -31,8 +31,8 @@ pub struct Recipe {
     pub resample: Resample,
     /// Seeds each member's head, order and dropout.
     pub seed: u64,
-    /// The arithmetic of matrix products. Unless given, `tf32` on a GPU that has it, and else `f32`.
-    pub precision: Option<Arithmetic>,
+    /// The arithmetic of matrix products while it trains. The weights and their updates are f32.
+    pub precision: Precision,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -69,7 +69,7 @@ impl Default for Recipe {
             class_weights: ClassWeights::None,
             resample: Resample::None,
             seed: SEED,
-            precision: None,
+            precision: Precision::Auto,
         }
     }
 }

@@ -94,16 +94,22 @@ pub fn format_named_by<F: ValueEnum>(path: &Path, remedy: &str) -> Result<F> {
 }
 
 pub fn open_bundle(folder: &Path, choice: DeviceChoice) -> Result<Bundle> {
-    let is_int8 = Manifest::read(folder)?.precision == Precision::Int8;
+    let is_rounded = Manifest::read(folder)?.precision != Precision::F32;
     let mut hardware = Hardware::detect(choice)?;
     // This process can take only the first GPU.
     hardware.gpus.truncate(1);
     let device = match choice {
-        DeviceChoice::Auto if is_int8 => Device::Cpu,
+        DeviceChoice::Auto if is_rounded => Device::Cpu,
         _ => gpu::place(&mut hardware, Work::Inference, false)?.device(),
     };
     gpu::notices(&hardware).into_iter().for_each(log);
-    Bundle::open_on(folder, RuntimeOptions::new(device, hardware.cores))
+    let bundle = Bundle::open_on(folder, RuntimeOptions::new(device, hardware.cores))?;
+    if is_rounded && device == Device::Cuda {
+        log_warning(
+            "the bundle was measured with rounded layers on a CPU. A GPU runs them in f32, so results differ slightly",
+        );
+    }
+    Ok(bundle)
 }
 
 pub fn log_warning(warning: &str) {

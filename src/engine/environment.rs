@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::{Axes, Recipe};
+use crate::model::Precision;
 use crate::support::device::Device;
 
 /// A stage fills in what applies to it while it is prepared. The key hashes each field that is set, under the field's
@@ -12,6 +13,8 @@ pub struct Environment {
     pub device: Option<Device>,
     /// The version of duda's own kernels.
     pub cpu_kernels: Option<u32>,
+    /// What `precision: auto` tries before f32, on the device that the task gets.
+    pub precisions: Option<Vec<Precision>>,
     /// The versions of NVIDIA's libraries.
     pub cuda_libraries: Option<String>,
     /// The version of ONNX Runtime.

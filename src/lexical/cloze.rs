@@ -66,7 +66,7 @@ impl Viewer {
         [&before[start..], word, &after[..end]]
     }
 
-    fn cloze(&self, item: &Item, view: View, masks: usize) -> Cloze {
+    pub fn cloze(&self, item: &Item, view: View, masks: usize) -> Cloze {
         let [before, word, after] = self.around(item);
         let or = match self.language {
             Language::Es => "o",

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::checkpoint::Checkpoint;
 use super::onnx::{EncoderGraph, Output};
 use super::runtime::RuntimeOptions;
-use super::{Model, Precision, Text, Window};
+use super::{Model, Rounding, Text, Window};
 use crate::support::files;
 
 const VALUES: &str = "activations.f32";
@@ -27,6 +27,8 @@ struct Layout {
 pub struct Activations {
     file: File,
     layout: Layout,
+    /// That of the frozen layers.
+    pub rounding: Rounding,
     /// Those of the texts whose ids follow.
     rest: Option<Box<Self>>,
 }
@@ -54,16 +56,16 @@ impl Activations {
     pub fn compute(
         dir: &Path,
         Checkpoint { config, weights }: &Checkpoint,
-        layers: usize,
+        (layers, rounding): (usize, &Rounding),
         texts: &[Text],
         options: RuntimeOptions,
         progress: impl Fn(usize, usize),
     ) -> Result<()> {
         let config = &config.for_texts(texts);
         let output = Output::Tokens { layer: layers };
-        let graph =
-            EncoderGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };
+        let graph = EncoderGraph { rounding, ..EncoderGraph::plain(config, weights, output) };
         let model = Model::encoder(&graph, None, options)?;
+        rounding.write(dir)?;
         let mut done = 0;
         Self::write(dir, layers, |append| {
             model.each(texts, 1, |_, values| {
@@ -77,7 +79,7 @@ impl Activations {
     pub fn open(dir: &Path) -> Result<Self> {
         let file = File::open(dir.join(VALUES))?;
         let layout = files::read_json(&dir.join(LAYOUT))?;
-        Ok(Self { file, layout, rest: None })
+        Ok(Self { file, layout, rounding: Rounding::read(dir)?, rest: None })
     }
 
     pub fn followed_by(self, rest: Option<Self>) -> Self {

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 
+use super::Activations;
 use super::architecture::Config;
 use super::text::Window;
 
@@ -36,13 +37,21 @@ pub fn token_rows(
 }
 
 impl Batch {
-    pub fn of_tokens(windows: &[Window], config: &Config, word_row: impl Fn(u32) -> usize) -> Result<Self> {
-        let [words, types] = token_rows(windows, config, word_row)?;
-        Ok(Self::new(windows, Input::Tokens { words, types }))
-    }
-
-    pub fn new(windows: &[Window], input: Input) -> Self {
-        Self { lengths: windows.iter().map(|window| window.tokens.len()).collect(), input }
+    /// From the frozen layers' output if there is one, and else from the tokens, as [`token_rows`] gives them.
+    pub fn of(
+        windows: &[Window],
+        config: &Config,
+        frozen: Option<&Activations>,
+        word_row: impl Fn(u32) -> usize,
+    ) -> Result<Self> {
+        let input = match frozen {
+            Some(frozen) => Input::Activations(frozen.gather(windows.iter().copied(), config.width)?),
+            None => {
+                let [words, types] = token_rows(windows, config, word_row)?;
+                Input::Tokens { words, types }
+            }
+        };
+        Ok(Self { lengths: windows.iter().map(|window| window.tokens.len()).collect(), input })
     }
 
     pub fn select(&self, texts: &[usize]) -> Self {

@@ -1,5 +1,5 @@
 //! A classifier's folder: `classifier.json`, `model.onnx`, and the weights that the graph points into.
-//! A probe on pairs is not one graph, and has no `model.onnx`.
+//! A probe on pairs is not one graph, and has no `model.onnx`. A classifier with rounded layers has `rounding.json`.
 
 use std::path::{Path, PathBuf};
 
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::checkpoint::{Checkpoint, Config};
 use super::encoder::{CLASSIFIER_BIAS, Encoder};
 use super::onnx::{EncoderGraph, Output};
-use super::{Precision, Weights};
+use super::{Rounding, Weights};
 use crate::maths::task::TaskType;
 use crate::support::error::require;
 use crate::support::files;
@@ -32,6 +32,9 @@ pub struct Classifier {
     pub task: TaskType,
     /// As in [`HeadMeaning`].
     pub class_weights: Option<Vec<f64>>,
+    /// That of the layers whose output it learnt from.
+    #[serde(skip)]
+    pub rounding: Rounding,
     #[serde(skip)]
     pub dir: PathBuf,
 }
@@ -57,7 +60,11 @@ impl Classifier {
     pub const TRAINED: &str = "trained.safetensors";
 
     pub fn open(dir: &Path) -> Result<Self> {
-        Ok(Self { dir: dir.to_owned(), ..files::read_json(&dir.join(Self::RECORD))? })
+        Ok(Self {
+            dir: dir.to_owned(),
+            rounding: Rounding::read(dir)?,
+            ..files::read_json(&dir.join(Self::RECORD))?
+        })
     }
 
     /// Completes a folder that holds [`Self::TRAINED`]. `checkpoint` is the folder of any frozen layers.
@@ -65,6 +72,7 @@ impl Classifier {
         dir: &Path,
         form: ModelFormat,
         HeadMeaning { task, class_weights }: HeadMeaning,
+        rounding: &Rounding,
         checkpoint: &Path,
     ) -> Result<()> {
         let trained = Weights::open(dir, &[Self::TRAINED])?;
@@ -77,7 +85,8 @@ impl Classifier {
         {
             files::link(&checkpoint.join(Checkpoint::WEIGHTS), &dir.join(Checkpoint::WEIGHTS))?;
         }
-        Self { form, outputs: (0..classes).collect(), task, class_weights, dir: dir.into() }.save()
+        let rounding = rounding.repeatable();
+        Self { form, outputs: (0..classes).collect(), task, class_weights, rounding, dir: dir.into() }.save()
     }
 
     /// Completes a folder that already holds the weights, or the user's graph.
@@ -85,16 +94,10 @@ impl Classifier {
         if let ModelFormat::Encoder { config, .. } = &self.form
             && !config.is_pair_probe()
         {
-            let graph = EncoderGraph {
-                config,
-                weights: &self.weights()?,
-                frozen: None,
-                dropout: None,
-                output: Output::Portable,
-                precision: Precision::F32,
-            };
-            files::write(&self.dir.join(Self::GRAPH), graph.write()?.0)?;
+            let (graph, _) = EncoderGraph::plain(config, &self.weights()?, Output::Portable).write()?;
+            files::write(&self.dir.join(Self::GRAPH), graph)?;
         }
+        self.rounding.write(&self.dir)?;
         files::write_json(&self.dir.join(Self::RECORD), self)
     }
 

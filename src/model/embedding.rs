@@ -8,7 +8,7 @@ use super::checkpoint::{Checkpoint, TextTokenizer, TokenLimit};
 use super::encoder::Pooling;
 use super::onnx::{EncoderGraph, Output};
 use super::runtime::RuntimeOptions;
-use super::{Model, Precision, Text};
+use super::{Model, Text};
 
 /// `dir` holds a converted checkpoint and its tokenizer.
 pub fn embed(dir: &Path, texts: &[&str], options: RuntimeOptions) -> Result<Vec<Vec<f32>>> {
@@ -23,8 +23,7 @@ pub fn embed(dir: &Path, texts: &[&str], options: RuntimeOptions) -> Result<Vec<
         },
     )?;
     let output = Output::Latent { layer: config.layers, pooling: Pooling::Mean };
-    let graph =
-        EncoderGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };
+    let graph = EncoderGraph::plain(config, weights, output);
     let mut vectors = Vec::new();
     Model::encoder(&graph, None, options)?.each(&encoded, 1, |_, mean| {
         let length = mean.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);

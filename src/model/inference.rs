@@ -11,7 +11,7 @@ use super::encoder::Pooling;
 use super::onnx::{Dropout, EncoderGraph, Output};
 use super::pair_probe::{PairProbe, Take};
 use super::runtime::{LoadedGraph, RuntimeOptions};
-use super::{Activations, Classifier, KnownOutputs, Precision, Text, Window};
+use super::{Activations, Classifier, KnownOutputs, Rounding, Text, Window};
 use crate::support::device::Device;
 
 pub struct Model {
@@ -40,8 +40,10 @@ impl Model {
     ) -> Result<Self> {
         Self::on(graph, activations, |graph, activations| {
             Ok(match options.device {
-                Device::Cpu => Backend::Cpu(Engine::new(graph, activations)?.into()),
-                Device::Cuda => LoadedGraph::encoder(graph, activations, options)?.into(),
+                Device::Cuda if !graph.rounding.needs_cpu(&graph.encoder()?) => {
+                    LoadedGraph::encoder(graph, activations, options)?.into()
+                }
+                _ => Backend::Cpu(Engine::new(graph, activations)?.into()),
             })
         })
     }
@@ -75,8 +77,10 @@ impl Model {
 
     /// Takes the logits and latents that the classifier in `dir` has kept, if they are what the graph would give.
     pub fn recalling(self, graph: &EncoderGraph, dir: &Path) -> Result<Self> {
-        let is_exact = graph.dropout.is_none() && graph.precision == Precision::F32;
-        let Some(known) = KnownOutputs::open_if_any(dir)?.filter(|_| is_exact) else { return Ok(self) };
+        let Some(known) = KnownOutputs::open_if_any(dir)? else { return Ok(self) };
+        if graph.dropout.is_some() || *graph.rounding != Rounding::read(dir)? {
+            return Ok(self);
+        }
         let classes = known.width - graph.config.latent_width();
         let columns = match graph.output {
             Output::Logits => 0..classes,

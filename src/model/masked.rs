@@ -9,11 +9,11 @@ use faer::{Mat, MatRef};
 use rayon::prelude::*;
 use tokenizers::Tokenizer;
 
-use super::checkpoint::{Checkpoint, Config, DECODER_BIAS, DECODER_WEIGHT, PairReading, TextTokenizer};
+use super::checkpoint::{Checkpoint, DECODER_BIAS, DECODER_WEIGHT, PairReading, TextTokenizer};
 use super::encoder::{Encoder, Wanted};
 use super::onnx::{EncoderGraph, Output};
 use super::runtime::RuntimeOptions;
-use super::{Model, Precision, Text};
+use super::{Choice, Model, Sample, Settled, Text, tokens_in};
 use crate::support::error::bad_input;
 
 /// Gaps decoded together, so that the decoder's weights are read once for all of them.
@@ -41,8 +41,8 @@ pub struct MaskedLanguageModel {
 
 impl MaskedLanguageModel {
     /// `dir` holds a checkpoint that was converted with its head, and its tokenizer.
-    pub fn open(dir: &Path, precision: Precision, options: RuntimeOptions) -> Result<Self> {
-        let checkpoint = Checkpoint::open(dir)?;
+    pub fn open(dir: &Path, options: RuntimeOptions) -> Result<Self> {
+        let mut checkpoint = Checkpoint::open(dir)?;
         let mut tokenizer = TextTokenizer::read(dir)?.take_inner();
         // A `[MASK]` in a user's sentence is text.
         tokenizer.set_encode_special_tokens(true);
@@ -55,14 +55,28 @@ impl MaskedLanguageModel {
         let mask = special(["[MASK]", "<mask>"])?;
         let separator = special(["[SEP]", "</s>"])?;
         // A cloze is read as a pair, whether or not it has a first sentence.
-        let config = &Config { pairs: Some(PairReading::Jointly), ..checkpoint.config.clone() };
-        let weights = &checkpoint.weights;
-        let model = Model::encoder(
-            &EncoderGraph { config, weights, frozen: None, dropout: None, output: Output::Masked, precision },
-            None,
-            options,
-        )?;
+        checkpoint.config.pairs = Some(PairReading::Jointly);
+        let graph = EncoderGraph::plain(&checkpoint.config, &checkpoint.weights, Output::Masked);
+        let model = Model::encoder(&graph, None, options)?;
         Ok(Self { checkpoint, tokenizer, model, mask, separator })
+    }
+
+    /// Goes on in the chosen precision, for clozes like these, of which it will read `times` as many.
+    pub fn round(
+        &mut self,
+        choice: Choice,
+        clozes: &[Cloze],
+        times: usize,
+        options: RuntimeOptions,
+    ) -> Result<Settled> {
+        let (texts, _) = self.encode_all(clozes)?;
+        let graph = EncoderGraph::plain(&self.checkpoint.config, &self.checkpoint.weights, Output::Masked);
+        let settled = graph.settle(choice, &Sample::of(&texts, times * tokens_in(&texts)), options)?;
+        if !settled.rounding.is_empty() {
+            self.model =
+                Model::encoder(&EncoderGraph { rounding: &settled.rounding, ..graph }, None, options)?;
+        }
+        Ok(settled)
     }
 
     /// Each word's pieces in the middle of a sentence. A word that the vocabulary cannot spell has none.
@@ -97,15 +111,7 @@ impl MaskedLanguageModel {
         clozes: &[Cloze],
         mut take: impl FnMut(usize, &[Vec<f32>]) -> Result<()>,
     ) -> Result<()> {
-        let mut texts = Vec::new();
-        let mut gaps = Vec::new();
-        for (id, cloze) in clozes.iter().enumerate() {
-            let (tokens, gap) = self.encode(cloze)?;
-            let first_end = tokens.iter().position(|&token| token == self.separator).unwrap_or(tokens.len());
-            let types = Vec::from_iter((0..tokens.len()).map(|token| u32::from(token > first_end)));
-            texts.push(Text::pair(id, &tokens, &types, [&[], &[]]));
-            gaps.push(gap);
-        }
+        let (texts, gaps) = self.encode_all(clozes)?;
         let checkpoint = &self.checkpoint;
         let width = self.checkpoint.config.width;
         let mut vectors = Vec::new();
@@ -122,6 +128,19 @@ impl MaskedLanguageModel {
             }
             Ok(())
         })
+    }
+
+    fn encode_all(&self, clozes: &[Cloze]) -> Result<(Vec<Text>, Vec<Range<usize>>)> {
+        let mut texts = Vec::new();
+        let mut gaps = Vec::new();
+        for (id, cloze) in clozes.iter().enumerate() {
+            let (tokens, gap) = self.encode(cloze)?;
+            let first_end = tokens.iter().position(|&token| token == self.separator).unwrap_or(tokens.len());
+            let types = Vec::from_iter((0..tokens.len()).map(|token| u32::from(token > first_end)));
+            texts.push(Text::pair(id, &tokens, &types, [&[], &[]]));
+            gaps.push(gap);
+        }
+        Ok((texts, gaps))
     }
 
     /// The tokens, and where the masks are. A text too long for the model loses the ends furthest from them.

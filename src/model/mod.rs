@@ -24,7 +24,11 @@ mod pair_probe;
 #[cfg(test)]
 mod pair_tests;
 mod precision;
+mod precision_check;
+#[cfg(test)]
+mod precision_tests;
 mod reader;
+mod rounding;
 pub mod runtime;
 mod sample_model;
 pub mod student;
@@ -46,7 +50,9 @@ pub use embedding::embed;
 pub use inference::Model;
 pub use known::KnownOutputs;
 pub use masked::{Cloze, MaskedLanguageModel};
-pub use precision::Precision;
+pub use precision::{Choice, Precision};
+pub use precision_check::{Sample, Settled, tokens_in};
 pub use reader::{Latent, Reader};
+pub use rounding::Rounding;
 pub use text::{Text, Window};
 pub use weights::{Array, Parameters, Weights};

@@ -1,6 +1,5 @@
 //! Pairs of texts: their ids and logits against Transformers, and the probe on pairs against its definition.
 
-use super::Precision;
 use super::checkpoint::{Config, Embedding, RawText, TokenLimit};
 use super::encoder::{CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, Pooling};
 use super::onnx::{Dropout, EncoderGraph, Output, Sites};
@@ -10,6 +9,7 @@ use super::{
     Activations, Array, Classifier, HeadMeaning, KnownOutputs, Latent, Model, ModelFormat, Parameters,
     Reader, Text, Weights,
 };
+use super::{Precision, Rounding};
 use crate::maths::probability::softmax;
 use crate::maths::task::TaskType;
 use crate::support::error::assert_refused;
@@ -58,7 +58,7 @@ fn every_backend_gives_a_pair_the_logits_of_transformers() {
         let model = case.on_pairs(&tokenizer);
         let (graph, texts, dir) = (model.graph(Output::Logits), &model.texts, model.dir.path());
         let published = super::checkpoint::Checkpoint::open(dir).unwrap();
-        Activations::compute(dir, &published, 1, texts, ENGINE, |_, _| ()).unwrap();
+        Activations::compute(dir, &published, (1, Rounding::NONE), texts, ENGINE, |_, _| ()).unwrap();
         let above = EncoderGraph { frozen: Some(1), ..graph };
         for run in [outputs, graph_outputs] {
             assert_all_close("a logit", &run(&graph, None, texts, 1), &case.pairs.logits, 1e-5);
@@ -73,6 +73,7 @@ fn every_backend_gives_a_pair_the_logits_of_transformers() {
         // The exported graph, read as a user's own.
         let form = ModelFormat::Encoder { config: graph.config.clone(), frozen: None };
         let classifier = Classifier {
+            rounding: Rounding::default(),
             form,
             outputs: vec![0, 1, 2],
             task: TaskType::OneClass,
@@ -125,6 +126,7 @@ fn pair_probe() -> (Classifier, Vec<Text>, SampleModel) {
         dir,
         ModelFormat::Encoder { config, frozen: None },
         meaning,
+        Rounding::NONE,
         model.dir.path(),
     )
     .unwrap();
@@ -159,7 +161,8 @@ fn a_probe_on_pairs_reads_each_side_alone_whatever_the_batch() {
         assert_all_close("a value", &run(&graph, None, &pairs, 1), &expected, 2e-5);
     }
     for precision in [Precision::F32, Precision::Int8] {
-        let graph = &EncoderGraph { precision, ..graph };
+        let rounding = &super::testing::rounded(&graph, precision, &pairs);
+        let graph = &EncoderGraph { rounding, ..graph };
         let alone = Vec::from_iter(pairs.chunks(1).flat_map(|pair| outputs(graph, None, pair, 1)));
         assert_eq!(outputs(graph, None, &pairs, 1), alone);
     }
@@ -168,7 +171,7 @@ fn a_probe_on_pairs_reads_each_side_alone_whatever_the_batch() {
     KnownOutputs::write(&classifier.dir, &pairs[2..4], outputs(&graph, None, &pairs[2..4], 1)).unwrap();
     let logits = outputs(&EncoderGraph { output: Output::Logits, ..graph }, None, &pairs, 1);
     let latent = Some(Latent { layer: None, pooling: Pooling::Pooler });
-    let found = Reader::open(classifier, latent, Precision::F32, ENGINE).unwrap().read(&pairs).unwrap();
+    let found = Reader::open(classifier, latent, ENGINE).unwrap().read(&pairs).unwrap();
     assert_eq!(found, (logits.chunks(2).map(softmax).collect(), latents));
 }
 

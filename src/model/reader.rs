@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use super::encoder::Pooling;
 use super::onnx::{EncoderGraph, Output};
+use super::pair_probe::PairProbe;
 use super::runtime::RuntimeOptions;
-use super::{Classifier, Model, ModelFormat, Precision, Text};
+use super::{Classifier, Model, ModelFormat, Precision, Rounding, Text};
 
 /// Which vector is a text's latent. A user's ONNX graph has no layers to choose from.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -24,21 +25,17 @@ pub struct Reader {
 }
 
 impl Reader {
-    pub fn open(
-        classifier: Classifier,
-        latent: Option<Latent>,
-        precision: Precision,
-        options: RuntimeOptions,
-    ) -> Result<Self> {
+    pub fn open(classifier: Classifier, latent: Option<Latent>, options: RuntimeOptions) -> Result<Self> {
         let dir = classifier.dir.clone();
-        Self::open_recalling(classifier, latent, precision, options, &dir)
+        Self::open_recalling(classifier, latent, false, options, &dir)
     }
 
-    /// `known` is a folder that may keep the same classifier's outputs.
+    /// `known` is a folder that may keep the same classifier's outputs. With `is_plain_int8`, every dense layer is in
+    /// int8 with no smoothing, as in an int8 bundle of format 7 or earlier.
     pub fn open_recalling(
         classifier: Classifier,
         latent: Option<Latent>,
-        precision: Precision,
+        is_plain_int8: bool,
         options: RuntimeOptions,
         known: &Path,
     ) -> Result<Self> {
@@ -53,10 +50,13 @@ impl Reader {
                         Some((layer, pooling)) => vec![Output::Logits, Output::Latent { layer, pooling }],
                     };
                 let weights = &classifier.weights()?;
-                let graph =
-                    |output| EncoderGraph { config, weights, frozen: None, dropout: None, output, precision };
-                let model =
-                    |output| Model::encoder(&graph(output), None, options)?.recalling(&graph(output), known);
+                let model = |output| {
+                    let graph = EncoderGraph::plain(config, weights, output);
+                    let plain = is_plain_int8.then(|| plain_int8(&graph)).transpose()?;
+                    let graph =
+                        EncoderGraph { rounding: plain.as_ref().unwrap_or(&classifier.rounding), ..graph };
+                    Model::encoder(&graph, None, options)?.recalling(&graph, known)
+                };
                 outputs.into_iter().map(model).collect()
             }
             ModelFormat::Onnx { logits, latent: output, .. } => {
@@ -89,4 +89,10 @@ impl Reader {
         }
         Ok((probs, latents))
     }
+}
+
+fn plain_int8(graph: &EncoderGraph) -> Result<Rounding> {
+    let output = if graph.config.is_pair_probe() { PairProbe::new(graph)?.side_output } else { graph.output };
+    let encoder = EncoderGraph { config: &graph.config.of_one_side(), output, ..*graph }.encoder()?;
+    Ok(Rounding::of(&encoder.folded(), Precision::Int8, |_| true))
 }

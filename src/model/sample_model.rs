@@ -8,7 +8,7 @@ use tempfile::TempDir;
 use super::checkpoint::{Checkpoint, Config};
 use super::encoder::{Encoder, Parameter};
 use super::onnx::{EncoderGraph, Output};
-use super::{Array, Parameters, Precision, Text, Weights};
+use super::{Array, Parameters, Text, Weights};
 use crate::support::random::Seed;
 
 /// A two-class classifier in a temporary folder, and texts for it.
@@ -56,7 +56,7 @@ impl SampleModel {
 
     pub fn graph(&self, output: Output) -> EncoderGraph<'_> {
         let Checkpoint { config, weights } = &self.checkpoint;
-        EncoderGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 }
+        EncoderGraph::plain(config, weights, output)
     }
 }
 

@@ -10,13 +10,13 @@ use super::onnx::{EncoderGraph, Output};
 use super::runtime::{LoadedGraph, RuntimeOptions};
 pub use super::sample_model::SampleModel;
 use super::training::initial_parameters;
-use super::{Activations, Array, Model, Parameters, Text, Weights};
+use super::{Activations, Array, Choice, Model, Parameters, Precision, Rounding, Sample, Text, Weights};
 use crate::maths::stats::testing::{assert_close, section};
 use crate::support::device::Device;
 use crate::support::random::Seed;
 
 pub const REFERENCE: &str = include_str!("../../tests/reference/model_reference.json");
-pub const ENGINE: RuntimeOptions = RuntimeOptions { device: Device::Cpu, threads: 1 };
+pub const ENGINE: RuntimeOptions = RuntimeOptions::new(Device::Cpu, 1);
 const HEAD: &str = "head.safetensors";
 
 /// One section of what `tests/reference/model_reference.py` writes.
@@ -117,6 +117,11 @@ impl SampleModel {
         .unwrap();
         Activations::open(self.dir.path()).unwrap()
     }
+}
+
+/// The rounding that a stage takes when it is given this precision.
+pub fn rounded(graph: &EncoderGraph, precision: Precision, texts: &[Text]) -> Rounding {
+    graph.settle(Choice::Given(precision), &Sample::of_all(texts), ENGINE).unwrap().rounding
 }
 
 /// Each text's output, one after another.

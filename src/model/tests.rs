@@ -3,7 +3,9 @@
 use super::checkpoint::{Checkpoint, Head, ModelFiles, TextTokenizer, TokenLimit, hub};
 use super::encoder::Pooling;
 use super::onnx::{Dropout, EncoderGraph, Output, Sites};
-use super::testing::{ENGINE, Published, REFERENCE, SampleModel, assert_all_close, graph_outputs, outputs};
+use super::testing::{
+    ENGINE, Published, REFERENCE, SampleModel, assert_all_close, graph_outputs, outputs, rounded,
+};
 use super::{Cloze, MaskedLanguageModel, Precision, Text};
 use crate::maths::stats::testing::section;
 use crate::support::random::Seed;
@@ -97,10 +99,7 @@ fn masked_words_agree_with_transformers() {
             );
             Ok(())
         };
-        MaskedLanguageModel::open(dir.path(), Precision::F32, ENGINE)
-            .unwrap()
-            .predict(&[cloze], take)
-            .unwrap();
+        MaskedLanguageModel::open(dir.path(), ENGINE).unwrap().predict(&[cloze], take).unwrap();
         assert_all_close("a log-probability", &found, &values.concat(), 1e-3);
     }
 }
@@ -157,8 +156,9 @@ fn a_text_scores_the_same_alone_or_in_a_batch() {
             (sampling(&sample_model, Sites::Head, 0.2), 20),
         ];
         for (graph, passes) in graphs {
-            for precision in [Precision::F32, Precision::Int8] {
-                let graph = &EncoderGraph { precision, ..graph };
+            for precision in [Precision::F32, Precision::Bf16, Precision::Int8] {
+                let rounding = &rounded(&graph, precision, &sample_model.texts);
+                let graph = &EncoderGraph { rounding, ..graph };
                 let alone: Vec<f32> = sample_model
                     .texts
                     .chunks(1)
@@ -219,10 +219,12 @@ fn lower_precisions_stay_close_to_f32_under_the_same_masks() {
         {
             let exact = outputs(&graph, None, &sample_model.texts, passes);
             let texts = &sample_model.texts;
-            let int8 = outputs(&EncoderGraph { precision: Precision::Int8, ..graph }, None, texts, passes);
-            let f16 =
-                graph_outputs(&EncoderGraph { precision: Precision::F16, ..graph }, None, texts, passes);
-            for (found, tolerance) in [(int8, 0.2), (f16, 0.005)] {
+            for (precision, tolerance) in
+                [(Precision::Int8, 0.2), (Precision::Bf16, 0.05), (Precision::F16, 0.005)]
+            {
+                let run = if precision == Precision::F16 { graph_outputs } else { outputs };
+                let rounding = &rounded(&graph, precision, texts);
+                let found = run(&EncoderGraph { rounding, ..graph }, None, texts, passes);
                 assert_all_close("a logit", &found, &exact, tolerance);
                 let error = super::sample_model::relative_error(&found, &exact);
                 assert!(0.0 < error && error < 0.05, "{error}");
@@ -237,12 +239,12 @@ fn int8_passes_of_distilbert_and_modernbert_follow_those_in_f32() {
     for key in ["distilbert", "modernbert"] {
         let sample_model = Published::named(key).sample_model();
         let dropout = Dropout { sites: Sites::All, rate: 0.1, seed: Seed::new(1), longest: 64 };
-        let [exact, rounded] = [Precision::F32, Precision::Int8].map(|precision| {
-            let graph =
-                EncoderGraph { dropout: Some(dropout), precision, ..sample_model.graph(Output::Logits) };
-            outputs(&graph, None, &sample_model.texts[..2], 10)
+        let [exact, found] = [Precision::F32, Precision::Int8].map(|precision| {
+            let graph = EncoderGraph { dropout: Some(dropout), ..sample_model.graph(Output::Logits) };
+            let rounding = &rounded(&graph, precision, &sample_model.texts[2..]);
+            outputs(&EncoderGraph { rounding, ..graph }, None, &sample_model.texts[..2], 10)
         });
-        let error = super::sample_model::relative_error(&rounded, &exact);
+        let error = super::sample_model::relative_error(&found, &exact);
         println!("{key}: int8 is off by {error}");
         assert!(error < 0.3, "{key}: {error}");
     }
@@ -275,10 +277,13 @@ fn the_graph_that_a_gpu_runs_gives_the_outputs_of_the_cpu() {
 fn the_number_of_threads_changes_no_bit() {
     let sample_model = SampleModel::tiny();
     for precision in [Precision::F32, Precision::Int8] {
-        let graph = EncoderGraph { precision, ..sampling(&sample_model, Sites::All, 0.1) };
+        let graph = sampling(&sample_model, Sites::All, 0.1);
         let [one, three] = [1, 3].map(|threads| {
             let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
-            pool.install(|| outputs(&graph, None, &sample_model.texts, 70))
+            pool.install(|| {
+                let rounding = &rounded(&graph, precision, &sample_model.texts);
+                outputs(&EncoderGraph { rounding, ..graph }, None, &sample_model.texts, 70)
+            })
         });
         assert!(one.len() == 12 * 70 * 2 && one == three);
     }

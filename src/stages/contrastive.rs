@@ -9,8 +9,7 @@ use super::shared::recipe::{self, ClassWeights};
 use crate::artifacts::{Artifact, Facts, Fold, Input, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::checkpoint::Checkpoint;
-use crate::model::training::Arithmetic;
-use crate::model::{Activations, Classifier};
+use crate::model::{Activations, Classifier, Precision};
 use crate::support::random::SEED;
 
 /// Trains the encoder to give texts of one class alike embeddings, and then fits a probe to them. It trains the layers
@@ -33,7 +32,7 @@ pub struct Contrastive {
     /// Seeds the order, the dropout and any cross-validation.
     seed: u64,
     /// As in the `finetune` stage.
-    precision: Option<Arithmetic>,
+    precision: Precision,
 }
 
 impl Default for Contrastive {
@@ -46,7 +45,7 @@ impl Default for Contrastive {
             class_weights: ClassWeights::None,
             class_names: true,
             seed: SEED,
-            precision: None,
+            precision: Precision::Auto,
         }
     }
 }
@@ -87,8 +86,7 @@ impl Stage for Contrastive {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        self.precision = self.contest().prepare(setup, self)?;
-        Ok(())
+        self.contest().prepare(setup, self)
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {

@@ -16,8 +16,8 @@ use crate::input::corpus::twins_identity;
 use crate::model::checkpoint::TextTokenizer;
 use crate::model::encoder::Wanted;
 use crate::model::student::with_layers;
-use crate::model::training::{Arithmetic, Objective, Runner, StepReport, TrainingJob, train};
-use crate::model::{Classifier, KnownOutputs, ModelFormat, Text, Weights};
+use crate::model::training::{Objective, Runner, StepReport, TrainingJob};
+use crate::model::{Classifier, KnownOutputs, ModelFormat, Precision, Rounding, Text, Weights};
 use crate::support::error::{bad_input, require};
 use crate::support::random::{SEED, Seed};
 
@@ -42,7 +42,7 @@ pub struct Distill {
     /// Seeds the order and the dropout.
     seed: u64,
     /// As in the `finetune` stage.
-    precision: Option<Arithmetic>,
+    precision: Precision,
 }
 
 impl Default for Distill {
@@ -55,7 +55,7 @@ impl Default for Distill {
             learning_rate: None,
             temperature: 2.0,
             seed: SEED,
-            precision: None,
+            precision: Precision::Auto,
         }
     }
 }
@@ -86,10 +86,7 @@ impl Stage for Distill {
         if !self.unlabelled.is_empty() {
             TextFile::resolve_all(setup, "unlabelled", &mut self.unlabelled)?;
         }
-        let mut recipe = self.recipe(1, 0.0);
-        recipe.place(setup)?;
-        self.precision = recipe.precision;
-        Ok(())
+        self.recipe(1, 0.0).place(setup)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -134,11 +131,11 @@ impl Stage for Distill {
         let progress = |report: StepReport| task.progress_with(report.step, report.steps, report.to_string());
         let seed = Seed::new(self.seed).at("fold", task.fold()?.0);
         Weights::save(
-            &train(&job, &settings, start, seed, task.device, progress)?.parameters,
+            &recipe.fit(task, &job, &settings, start, seed, progress)?.parameters,
             &task.dir.join(Classifier::TRAINED),
         )?;
         let form = ModelFormat::Encoder { config: student, frozen: None };
-        Classifier { form, dir: task.dir.into(), ..teacher }.save()
+        Classifier { form, rounding: Rounding::default(), dir: task.dir.into(), ..teacher }.save()
     }
 }
 

@@ -125,7 +125,7 @@ impl Stage for Drift {
             let content = setup.hash(&Manifest::path(model))?.unwrap_or_default();
             setup.source("model", model.display(), content);
         }
-        use_runtime(setup, Precision::F32).map(drop)
+        use_runtime(setup, Precision::F32)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -163,8 +163,8 @@ impl Stage for Drift {
             batch.describe()
         );
         let mut options = runtime_options(task);
-        if options.device == Device::Cuda && manifest.precision == Precision::Int8 {
-            task.note("The bundle is in int8, so it judged the new texts on the CPU.");
+        if options.device == Device::Cuda && manifest.precision != Precision::F32 {
+            task.note("The bundle is rounded for a CPU, so it judged the new texts on one.");
             options.device = Device::Cpu;
         }
         let bundle = Bundle::open_on(&dir, options)?;

@@ -40,7 +40,7 @@ impl Default for MonteCarlo {
             passes: 100,
             sites: Sites::All,
             roles: vec![Role::Test],
-            precision: Precision::F32,
+            precision: Precision::Auto,
             seed: SEED,
         }
     }
@@ -69,8 +69,7 @@ impl Stage for MonteCarlo {
         );
         inference::check_roles(&mut self.roles)?;
         setup.facts.passes = Some(self.passes);
-        self.precision = use_runtime(setup, self.precision)?;
-        Ok(())
+        use_runtime(setup, self.precision)
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
@@ -97,7 +96,7 @@ impl Stage for MonteCarlo {
         let dropout = Dropout { sites, rate, seed, longest };
         let mut writer = Writer::new(task.dir);
         let sites = spelled(&sites);
-        inference.each(inference.logits_model(Some(dropout))?, passes, |id, role, output| {
+        inference.each(inference.logits_model(Some(dropout), passes)?, passes, |id, role, output| {
             output.chunks(output.len() / passes).enumerate().try_for_each(|(pass, output)| {
                 let probs = inference.classifier.probabilities(output)?;
                 let sites = Some(sites.clone());

@@ -28,6 +28,12 @@ impl Stage for Export {
         let member = task.one::<TrainedMember>()?;
         files::link(&member.weights_file(), &task.dir.join(Classifier::TRAINED))?;
         let checkpoint = &task.input::<Checkpoint>()?.dir;
-        Classifier::complete_trained(task.dir, member.format()?, member.head()?, checkpoint)
+        Classifier::complete_trained(
+            task.dir,
+            member.format()?,
+            member.head()?,
+            &member.rounding()?,
+            checkpoint,
+        )
     }
 }

@@ -22,7 +22,7 @@ pub struct Extract {
     layer: Option<usize>,
     /// How a text's tokens become one vector. Unless given, `cls`, or `pooler` for the last layer of a classifier that reads embeddings.
     pooling: Option<Pooling>,
-    /// The arithmetic of the encoder's dense layers. Densities and Mahalanobis scores need `f32`: they magnify rounding.
+    /// As in the `infer` stage. Densities and Mahalanobis scores magnify rounding.
     precision: Precision,
 }
 
@@ -55,8 +55,7 @@ impl Stage for Extract {
         );
         setup.facts.layers.map(|layers| self.layer(layers)).transpose()?;
         setup.originate(Ancestor::Extraction, self)?;
-        self.precision = use_runtime(setup, self.precision)?;
-        Ok(())
+        use_runtime(setup, self.precision)
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
@@ -73,7 +72,7 @@ impl Stage for Extract {
             self.precision,
             "latents",
         )?;
-        if self.precision != Precision::F32 {
+        if !matches!(self.precision, Precision::Auto | Precision::F32) {
             task.note(
                 "Densities and Mahalanobis scores magnify the latents' rounding. For those, extract in f32.",
             );
@@ -84,7 +83,7 @@ impl Stage for Extract {
                 if layer == config.layers {
                     pooling = self.pooling.unwrap_or(config.usual_pooling());
                 }
-                (inference.encoder_model(Output::Latent { layer, pooling }, None)?, Some(layer))
+                (inference.encoder_model(Output::Latent { layer, pooling }, None, 1)?, Some(layer))
             }
             ModelFormat::Onnx { latent: Some(output), .. } => {
                 require!(

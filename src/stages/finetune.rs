@@ -59,6 +59,7 @@ impl Stage for Finetune {
             validation_loss: epoch.validation_loss,
             best: index == trained.best,
         });
+        recipe::frozen_rounding(task)?.write(task.dir)?;
         TrainedMember::write(task.dir, &trained.parameters, &form, &head, rows)
     }
 }

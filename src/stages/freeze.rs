@@ -6,9 +6,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::{Artifact, Preview, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
-use crate::model::Activations;
 use crate::model::checkpoint::Checkpoint;
-use crate::stages::shared::{runtime_options, use_encoder_runtime};
+use crate::model::onnx::{EncoderGraph, Output};
+use crate::model::{Activations, Precision, Sample};
+use crate::stages::shared::{precision, runtime_options, use_encoder_runtime};
 use crate::support::error::require;
 
 /// Runs the lower layers once over the whole corpus. A `finetune` stage that reads this trains
@@ -18,11 +19,13 @@ use crate::support::error::require;
 pub struct Freeze {
     /// How many layers are left to train. 0 trains the head alone; all of them freezes only the embeddings.
     top_layers: usize,
+    /// The arithmetic of the frozen layers. A classifier that learns from them keeps it, and so does its bundle.
+    precision: Precision,
 }
 
 impl Default for Freeze {
     fn default() -> Self {
-        Self { top_layers: 2 }
+        Self { top_layers: 2, precision: Precision::Auto }
     }
 }
 
@@ -52,7 +55,7 @@ impl Stage for Freeze {
         self.check(setup.facts.layers.unwrap_or(usize::MAX))?;
         setup.facts.top_layers = Some(self.top_layers);
         setup.preview = Some(Preview::Frozen { top_layers: self.top_layers });
-        use_encoder_runtime(setup)
+        use_encoder_runtime(setup, self.precision)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -61,8 +64,13 @@ impl Stage for Freeze {
         self.check(layers)?;
         let texts = task.one::<Tokens>()?.texts(|_| true)?;
         let frozen = layers - self.top_layers;
-        Activations::compute(task.dir, &checkpoint, frozen, &texts, runtime_options(task), |done, total| {
-            task.progress(done, total)
-        })
+        let options = runtime_options(task);
+        let config = &checkpoint.config.for_texts(&texts);
+        let graph = EncoderGraph::plain(config, &checkpoint.weights, Output::Tokens { layer: frozen });
+        let settled =
+            graph.settle(precision::choice(task, self.precision), &Sample::of_all(&texts), options)?;
+        precision::note(task, "The frozen layers were computed", self.precision, &settled);
+        let progress = |done, total| task.progress(done, total);
+        Activations::compute(task.dir, &checkpoint, (frozen, &settled.rounding), &texts, options, progress)
     }
 }

@@ -18,7 +18,7 @@ use crate::stages::shared::use_runtime;
 pub struct Infer {
     /// The rows to predict. Only these can be scored.
     roles: Vec<Role>,
-    /// The arithmetic of the encoder's dense layers.
+    /// The arithmetic of the encoder's dense layers. With `f32`, those of `freeze` and `embed` stay as those stages ran them.
     precision: Precision,
 }
 
@@ -41,8 +41,7 @@ impl Stage for Infer {
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         inference::check_roles(&mut self.roles)?;
         setup.facts.members = Some(axis_index(setup.axes, "member")? + 1);
-        self.precision = use_runtime(setup, self.precision)?;
-        Ok(())
+        use_runtime(setup, self.precision)
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
@@ -54,7 +53,7 @@ impl Stage for Infer {
         let member = task.member()?;
         let inference = Inference::new(task, &self.roles, self.precision, "predictions")?;
         let mut writer = Writer::new(task.dir);
-        inference.each(inference.logits_model(None)?, 1, |id, role, output| {
+        inference.each(inference.logits_model(None, 1)?, 1, |id, role, output| {
             let as_trained = inference.classifier.probabilities(output)?;
             let predicted = Predicted {
                 task: inference.fold.task,

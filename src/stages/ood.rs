@@ -12,8 +12,8 @@ use crate::artifacts::tables::ExampleRow;
 use crate::artifacts::{Ancestor, Artifact, Examples, OodTexts, TextId, Tokens};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::corpus::UnlabelledText;
-use crate::model::Activations;
 use crate::model::checkpoint::{Checkpoint, TextTokenizer};
+use crate::model::{Activations, Precision};
 use crate::stages::shared::{runtime_options, use_encoder_runtime};
 use crate::support::error::require;
 
@@ -49,8 +49,8 @@ impl Stage for Ood {
         require!(!self.corpora.is_empty(), "`corpora` is empty; name one, as in `news: {{path: news.txt}}`");
         TextFile::resolve_all(setup, "corpora", &mut self.corpora)?;
         setup.originate(Ancestor::OutOfDomain, self)?;
-        // The texts go through the encoder here only if its lower layers are frozen.
-        if setup.frozen_input().is_some() { use_encoder_runtime(setup) } else { Ok(()) }
+        // The texts go through the encoder here only if its lower layers are frozen, and are then rounded alike.
+        if setup.frozen_input().is_some() { use_encoder_runtime(setup, Precision::F32) } else { Ok(()) }
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -64,7 +64,7 @@ impl Stage for Ood {
         Activations::compute(
             task.dir,
             &task.one()?,
-            frozen.layers(),
+            (frozen.layers(), &frozen.rounding),
             &ood.texts()?,
             runtime_options(task),
             progress,

@@ -10,7 +10,7 @@ use super::shared::record_kernels;
 use crate::artifacts::{Ancestor, Artifact, Embeddings, Facts, Fold, Preview, ProbeAnswers, Tokens};
 use crate::engine::{Placement, Port, Setup, Stage, Task};
 use crate::model::checkpoint::Checkpoint;
-use crate::model::{Classifier, Parameters};
+use crate::model::{Classifier, Parameters, Precision};
 use crate::support::device::Work;
 use crate::support::error::require;
 use crate::support::random::SEED;
@@ -64,7 +64,7 @@ impl Stage for ProbeStage {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let mut contest = Contest::new(vec![Candidate::Probe], USUAL_BATCH, None, self.seed);
+        let mut contest = Contest::new(vec![Candidate::Probe], USUAL_BATCH, Precision::F32, self.seed);
         contest.recipe.class_weights = self.class_weights;
         if self.c.is_none() {
             return contest.run(task).map(drop);

@@ -9,8 +9,7 @@ use super::shared::recipe::{self, ClassWeights};
 use crate::artifacts::{Artifact, Embeddings, Facts, Fold, Input, Standings, Tokens, tables};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::model::checkpoint::Checkpoint;
-use crate::model::training::Arithmetic;
-use crate::model::{Activations, Classifier};
+use crate::model::{Activations, Classifier, Precision};
 use crate::support::error::require;
 use crate::support::random::SEED;
 
@@ -36,7 +35,7 @@ pub struct Race {
     /// Seeds the order, the dropout and any cross-validation.
     seed: u64,
     /// As in the `finetune` stage.
-    precision: Option<Arithmetic>,
+    precision: Precision,
 }
 
 impl Default for Race {
@@ -50,7 +49,7 @@ impl Default for Race {
             class_weights: ClassWeights::None,
             class_names: true,
             seed: SEED,
-            precision: None,
+            precision: Precision::Auto,
         }
     }
 }
@@ -102,8 +101,7 @@ impl Stage for Race {
         self.candidates.dedup();
         self.learning_rates.sort_by(f64::total_cmp);
         self.learning_rates.dedup();
-        self.precision = self.contest().prepare(setup, self)?;
-        Ok(())
+        self.contest().prepare(setup, self)
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {

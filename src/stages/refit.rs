@@ -49,7 +49,7 @@ impl Stage for Refit {
             Preview::Training { recipe, top_layers } => Some((*recipe, *top_layers)),
             _ => None,
         });
-        let Some((mut recipe, top_layers)) = training else {
+        let Some((recipe, top_layers)) = training else {
             // A probe trains no layer.
             require!(
                 setup.previews.iter().any(|preview| matches!(preview, Preview::Probe)),
@@ -77,15 +77,15 @@ impl Stage for Refit {
         let recipe = task.environment().training_settings;
         let first =
             task.inputs::<Classifier>().next().map(|input| Method::of_classifier(&input.dir)).transpose()?;
-        if let Some(mut method) = first.flatten() {
-            method.recipe.precision = recipe.and_then(|recipe| recipe.precision);
+        if let Some(method) = first.flatten() {
             let learner = Learner::new(task, &fold, method.reads_names, method.recipe.seed().named("refit"))?;
             learner.write(&method, learner.train_all(&method)?, &dir)?;
         } else {
             let recipe = recipe.context("there are no settings")?;
             let (trained, form, head) = recipe.train(task, &fold, 0, recipe.seed().named("refit"))?;
             Weights::save(&trained.parameters, &dir.join(Classifier::TRAINED))?;
-            Classifier::complete_trained(&dir, form, head, &task.input::<Checkpoint>()?.dir)?;
+            let rounding = &recipe::frozen_rounding(task)?;
+            Classifier::complete_trained(&dir, form, head, rounding, &task.input::<Checkpoint>()?.dir)?;
         }
         let predictions = task.all::<Predictions>()?;
         let mut accuracies = Vec::new();

@@ -60,7 +60,7 @@ impl Stage for ShortcutsStage {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
-        use_runtime(setup, Precision::F32).map(drop)
+        use_runtime(setup, Precision::F32)
     }
 
     fn gpu_memory(&self, inputs: &[Input]) -> Option<u64> {
@@ -135,7 +135,7 @@ fn measure(
         return Ok(());
     }
     let limit = task.one::<Tokens>()?.audit()?.limit;
-    let reader = Reader::open(Artifact::open(model)?, None, Precision::F32, runtime_options(task))?;
+    let reader = Reader::open(Artifact::open(model)?, None, runtime_options(task))?;
     let mut predicted = Vec::new();
     for chunk in Vec::from_iter(texts).chunks(TEXTS_AT_ONCE) {
         let (tokens, _) = tokenizer.encode_batch(chunk.to_vec(), limit)?;

@@ -32,7 +32,7 @@ fn training_on_cuda_follows_the_cpu_repeats_and_updates_in_two_launches() {
     let mut seen = Vec::new();
     for (precision, tolerance) in [("f32", 1e-5), ("tf32", 1e-3), ("bf16", 1e-2)] {
         let (losses, said) = run(precision, &format!("--device cuda --set finetune.precision={precision}"));
-        assert!(said.contains(&format!("matrix products in {precision}")), "{said}");
+        assert_eq!(said.contains(&format!("computed in {precision} (cuda)")), precision != "f32", "{said}");
         assert!(
             losses.iter().zip(&expected).all(|(a, b)| (a - b).abs() < tolerance),
             "{losses:?} {expected:?}"
@@ -41,7 +41,7 @@ fn training_on_cuda_follows_the_cpu_repeats_and_updates_in_two_launches() {
         seen.push(losses);
     }
 
-    let (again, said) = run("again", "");
+    let (again, said) = run("again", "--set finetune.precision=tf32");
     assert_eq!(again, seen[1]);
     let events: Vec<&str> = said.lines().filter(|line| line.contains(" finetune[")).collect();
     assert!(
@@ -65,6 +65,33 @@ fn training_on_cuda_follows_the_cpu_repeats_and_updates_in_two_launches() {
 
     let mut old_card = workstation.duda("run train.yaml --set finetune.precision=bf16");
     assert_refused(old_card.env("STAND_IN_CAPABILITY", "75"), &["compute capability 8.0"]);
+}
+
+#[test]
+#[ignore = "compiles a hundred kernels"]
+fn by_default_training_on_cuda_takes_tf32_once_it_has_checked_it() {
+    let workstation = Workstation::new();
+    let project = &workstation.project;
+    project.checkpoint("wide", "wide", 0);
+    let words = ["de", "la", "que", "el", "en", "y", "los"];
+    let texts = words
+        .iter()
+        .flat_map(|a| words.iter().zip(0..4).map(move |(b, n)| format!("{a} {b},class{}\n", n % 2)));
+    project.write("short.csv", format!("text,label\n{}", String::from_iter(texts)));
+    project.write(
+        "train.yaml",
+        "stages:
+  corpus: {path: short.csv, text: text, label: label}
+  model: {kind: checkpoint, name: ./wide}
+  split: {folds: 2, validation: 0.2, calibration: 0}
+  tokenize: {}
+  freeze: {top_layers: 1}
+  finetune: {matrix: {fold: [0]}, epochs: 8, batch_size: 16, patience: 1, learning_rate: 0}
+",
+    );
+    let done = workstation.duda("run train.yaml").assert().success();
+    let said = String::from_utf8_lossy(&done.get_output().stderr);
+    assert!(said.contains("matrix products were computed in tf32 (cuda), which stayed close"), "{said}");
 }
 
 #[test]

@@ -1,21 +1,90 @@
-//! Running in int8.
+//! Running and training in lower precisions.
 
 use serde_json::{Value, json};
 
 use crate::bundle::{EASY, rows, write_easy_corpus};
-use crate::project::{Project, assert_refused};
+use crate::project::{Project, QUICKSTART, assert_refused};
+
+/// A project whose model is wide enough for `auto` to round, with enough texts for that to pay.
+fn wide_project() -> Project {
+    let project = Project::tiny();
+    project.checkpoint("wide", "wide", 0);
+    project.edit(QUICKSTART, "../tiny", "../wide");
+    project.edit(QUICKSTART, "limit: 60", "limit: 150");
+    project.edit(QUICKSTART, "member: 3", "member: 1");
+    project.edit(QUICKSTART, "epochs: 4", "epochs: 2");
+    project.edit(QUICKSTART, "rate: [0.1, 0.3]", "rate: [0.1]");
+    project
+}
+
+/// The manifest's precision, and whether `duda predict` gives the test texts the very probabilities of `infer`.
+fn bundle_repeats_its_study(project: &Project, result: &Value) -> (Value, bool) {
+    let bundle = format!("{}/bundle", result["run"].as_str().unwrap());
+    let manifest: Value = serde_json::from_str(&project.read(&format!("{bundle}/bundle.json"))).unwrap();
+    let tested = "select text, ln(list_max(probs) / list_min(probs)) from predictions join examples using (id) \
+                  where role = 'test' and fold = 0 order by id";
+    let tested: Vec<(String, f64)> = serde_json::from_value(project.query(result, tested)).unwrap();
+    project.write(
+        "tested.jsonl",
+        String::from_iter(tested.iter().map(|row| format!("{}\n", json!({"text": row.0})))),
+    );
+    let found = rows(&mut project.duda(&format!("predict tested.jsonl --model {bundle}")));
+    assert_eq!(found.len(), tested.len());
+    let is_same = |(found, (_, log_odds)): (&Value, &(String, f64))| {
+        let expected = 1.0 / (1.0 + (-log_odds / manifest["temperature"].as_f64().unwrap_or(1.0)).exp());
+        (found["probability"].as_f64().unwrap() - expected).abs() < 1e-4
+    };
+    (manifest["precision"].clone(), found.iter().zip(&tested).all(is_same))
+}
 
 #[test]
-fn precision_is_in_the_key_and_the_report_and_auto_is_int8_on_a_cpu() {
-    let project = Project::tiny();
-    project.run("--set dropout.precision=f32");
-    assert!(!project.read("out/latest/report.html").contains("int8"));
-    let rerun = "select count(*) from tasks where stage in ('dropout', 'infer') and not cached";
-    for (precision, tasks) in [("int8", 6), ("auto", 0)] {
-        let result = project.run(&format!("--set dropout.precision={precision}"));
-        assert_eq!(project.query(&result, rerun), json!([[tasks]]));
-        assert!(project.read("out/latest/report.html").contains("dropout passes were computed in int8"));
+#[cfg(target_arch = "x86_64")]
+fn by_default_every_heavy_stage_is_rounded_and_reported_and_repeats_on_any_jobs() {
+    let project = wide_project();
+    let result = project.run("--jobs 2");
+    let report = project.read("out/latest/report.html");
+    for work in ["frozen layers", "embeddings", "matrix products", "dropout passes"] {
+        assert!(
+            report.contains(&format!("{work} were computed in int8 (cpu), which stayed close")),
+            "{work}"
+        );
     }
+    let again = project.json(&format!("run {QUICKSTART} --out again --jobs 1"));
+    assert_eq!(project.digests(&again), project.digests(&result));
+    assert_eq!(bundle_repeats_its_study(&project, &result), (json!("auto"), true));
+    assert!(project.read("out/latest/bundle/README.md").contains("rounded exactly as in the study"));
+
+    let exact = project.run("bundle --set bundle.precision=f32");
+    assert_eq!(bundle_repeats_its_study(&project, &exact).0, "f32");
+    assert!(!project.path(exact["run"].as_str().unwrap()).join("bundle/rounding.json").exists());
+}
+
+#[test]
+fn a_probes_bundle_keeps_the_rounding_of_its_frozen_layers_and_its_embeddings() {
+    let project = wide_project();
+    project.edit(QUICKSTART, "  export: {}\n", "");
+    project.edit(QUICKSTART, "  finetune:\n    matrix: {member: 1}\n    epochs: 2\n    batch_size: 16\n    learning_rate: 3.0e-4\n", "");
+    let result = project.run("bundle --set freeze.precision=int8 --set embed.precision=bf16");
+    assert_eq!(bundle_repeats_its_study(&project, &result), (json!("auto"), true));
+    let rounding = project.read(&format!("{}/bundle/rounding.json", result["run"].as_str().unwrap()));
+    assert!(rounding.contains("int8") && rounding.contains("bf16"));
+}
+
+#[test]
+fn a_precision_that_is_given_is_in_the_key_and_the_report() {
+    let project = Project::tiny();
+    project.run("");
+    assert!(!project.read("out/latest/report.html").contains("int8"));
+    let result = project.run("--set dropout.precision=int8");
+    let rerun = "select count(*) from tasks where stage in ('dropout', 'infer') and not cached";
+    assert_eq!(project.query(&result, rerun), json!([[6]]));
+    assert!(
+        project
+            .read("out/latest/report.html")
+            .contains("dropout passes were computed in int8 (cpu), as asked")
+    );
+    let in_f16 = format!("run {QUICKSTART} --dry-run --set finetune.precision=f16");
+    assert_refused(&mut project.duda(&in_f16), &["`precision: f16` cannot train"]);
 }
 
 #[test]
@@ -84,6 +153,8 @@ fn training_in_bf16_on_a_cpu_follows_f32_repeats_on_any_jobs_and_is_in_the_repor
     let rounded = losses("--set finetune.precision=bf16 --set extract.precision=int8 --jobs 2");
     assert!(rounded != exact && rounded.iter().zip(&exact).all(|(a, b)| (a - b).abs() < 1e-2));
     let report = project.read("out/latest/report.html");
-    assert!(report.contains("on a CPU, with matrix products in bf16") && report.contains("extract in f32"));
+    assert!(
+        report.contains("matrix products were computed in bf16 (cpu)") && report.contains("extract in f32")
+    );
     assert_eq!(losses("finetune --set finetune.precision=bf16 --force finetune --jobs 1"), rounded);
 }

@@ -16,7 +16,7 @@ use crate::model::{Latent, Precision};
 use crate::support::error::{bad_input, require};
 use crate::support::{files, migrations};
 
-pub const FORMAT: u64 = 7;
+pub const FORMAT: u64 = 8;
 const MANIFEST: &str = "bundle.json";
 pub const SCORING: &str = "scoring.json";
 pub const CARD: &str = "README.md";
@@ -36,7 +36,7 @@ pub struct Manifest {
     pub max_tokens: usize,
     pub windows: usize,
     pub latent: Option<Latent>,
-    /// Of the encoder's dense layers: `f32` or `int8`.
+    /// Of the encoder's dense layers: `f32`, `int8`, or `auto` for only those that the study rounded.
     pub precision: Precision,
     /// A number, or with several labels a line for each.
     pub temperature: Option<Scaling>,
@@ -73,7 +73,7 @@ impl Manifest {
             || !(1..=TokenLimit::MOST_WINDOWS).contains(&manifest.windows)
             || manifest.classes.len() < 2
             || manifest.temperature.as_ref().is_some_and(|scaling| !scaling.suits(manifest.classes.len()))
-            || ![Precision::F32, Precision::Int8].contains(&manifest.precision)
+            || ![Precision::Auto, Precision::F32, Precision::Int8].contains(&manifest.precision)
         {
             return Err(damaged(
                 &"`max_tokens`, `windows`, `classes`, `temperature` or `precision` is out of range",

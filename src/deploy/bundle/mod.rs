@@ -23,7 +23,7 @@ use crate::maths::stats::{Labels, argmax};
 use crate::maths::task::TaskType;
 use crate::model::checkpoint::{TextTokenizer, WindowFrame};
 use crate::model::runtime::RuntimeOptions;
-use crate::model::{Classifier, Precision, Reader};
+use crate::model::{Classifier, Precision, Reader, Rounding};
 use crate::support::device::Device;
 use crate::support::error::{bad_input, require};
 use crate::support::files;
@@ -116,15 +116,20 @@ impl Bundle {
         )
     }
 
+    /// A GPU runs every layer in f32.
     pub(crate) fn open_on(dir: &Path, engine: RuntimeOptions) -> Result<Self> {
-        Self::open_recalling(dir, engine, dir)
+        Self::open_with(dir, engine, dir, engine.device == Device::Cpu)
     }
 
-    /// `known` is a folder that may keep the outputs of the bundle's classifier.
+    /// As its study runs it. `known` is a folder that may keep the outputs of the bundle's classifier.
     pub(crate) fn open_recalling(dir: &Path, engine: RuntimeOptions, known: &Path) -> Result<Self> {
+        Self::open_with(dir, engine, known, true)
+    }
+
+    fn open_with(dir: &Path, engine: RuntimeOptions, known: &Path, may_round: bool) -> Result<Self> {
         let manifest = Manifest::read(dir)?;
         require!(
-            manifest.precision == Precision::F32 || engine.device == Device::Cpu,
+            manifest.precision != Precision::Int8 || engine.device == Device::Cpu,
             "{} is an int8 bundle, which runs only on the CPU. Use --device cpu",
             dir.display()
         );
@@ -134,13 +139,12 @@ impl Bundle {
             let tokenizer = scope.spawn(|| TextTokenizer::read(dir));
             manifest.verify(dir, |name| !name.ends_with(".json"))?;
             let scoring = files::read_json(&dir.join(SCORING)).map_err(|error| bad_input!("{error:#}"))?;
-            let reader = Reader::open_recalling(
-                Classifier::open(dir)?,
-                manifest.latent,
-                manifest.precision,
-                engine,
-                known,
-            )?;
+            let mut classifier = Classifier::open(dir)?;
+            let is_plain_int8 = manifest.precision == Precision::Int8 && classifier.rounding.is_empty();
+            if !may_round {
+                classifier.rounding = Rounding::default();
+            }
+            let reader = Reader::open_recalling(classifier, manifest.latent, is_plain_int8, engine, known)?;
             let mut tokenizer =
                 tokenizer.join().map_err(|_| anyhow!("the tokenizer could not be loaded"))??;
             require!(

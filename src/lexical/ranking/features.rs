@@ -16,8 +16,8 @@ use crate::lexical::items::Item;
 use crate::lexical::lexicon::{Lexicon, Listing};
 use crate::lexical::spanish::Context;
 use crate::maths::choice::log_sum_exp;
+use crate::model::MaskedLanguageModel;
 use crate::model::runtime::RuntimeOptions;
-use crate::model::{MaskedLanguageModel, Precision};
 
 /// docs/reference/lexical.md says what each is.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -148,7 +148,7 @@ impl Sources<'_> {
             set(&mut scores, found, |scores| &mut scores.similarity);
         }
         if let Some(dir) = self.masked.filter(|_| wants(&[Fit, Pieces, OpeningAlone, OpeningInPair])) {
-            let mut model = MaskedLanguageModel::open(dir, Precision::F32, self.options)?;
+            let mut model = MaskedLanguageModel::open(dir, self.options)?;
             let pieces = lists.iter().map(|list| model.pieces(list)).collect::<Result<Vec<_>>>()?;
             let counts = pieces.iter().map(|list| list.iter().map(Vec::len).collect()).collect();
             set(&mut scores, counts, |scores| &mut scores.pieces);

@@ -4,23 +4,25 @@ use anyhow::Result;
 
 use super::Pass;
 use super::matrix::Matrix;
-use super::product::{Base, Int8Kernel, Int8Rows, Int8Weights, Panels, Product, Right};
+use super::product::{Base, Factors, Int8Kernel, Int8Rows, Int8Weights, Panels, Product, Right, Smoothing};
 use super::values::Values;
 use crate::model::encoder::{Activation, Module, Operation, Step, Value};
 use crate::model::weights::Stored;
 
 /// A dense layer's weights, laid out once for many products.
 pub enum Prepared {
-    F32(Panels),
+    Float(Panels),
     Int8(Int8Weights),
 }
 
 impl Prepared {
-    pub fn new(weight: &Stored, is_int8: bool) -> Result<Self> {
+    pub fn new(weight: &Stored, factors: Factors) -> Result<Self> {
         let weight = Matrix::new(weight.values, weight.shape[1]);
-        Ok(match is_int8 {
-            true => Self::Int8(Int8Weights::new(weight, Int8Kernel::fastest())),
-            false => Self::F32(Panels::new(weight.transposed())?),
+        Ok(match factors {
+            Factors::Int8(smoothing) => {
+                Self::Int8(Int8Weights::new(weight, smoothing, Int8Kernel::fastest()))
+            }
+            _ => Self::Float(Panels::new(weight.transposed(), matches!(factors, Factors::Bf16))?),
         })
     }
 }
@@ -35,7 +37,7 @@ pub fn linear(rows: &[f32], weight: &[f32], bias: &[f32]) -> Vec<f32> {
     Product { base: Base::Bias(bias), ..product }.values(bias.len(), rayon::current_num_threads())
 }
 
-impl Pass<'_> {
+impl<'a> Pass<'a> {
     /// The next step's value: `x · weightᵀ + bias`. In inference, it is through any GELU that it absorbs.
     pub fn dense(
         self,
@@ -52,20 +54,35 @@ impl Pass<'_> {
         let x = || Matrix::new(&values.all[input], width);
         let right = match self.source.prepared(module) {
             Some(Prepared::Int8(weights)) => {
-                let rounded = values.rounded.entry(input).or_insert_with(|| Int8Rows::new(x()));
-                let Some(gelu) = gelu.filter(|&gelu| self.is_read_only_in_int8(gelu)) else {
+                let (place, smoothing) = self.smoothing(module);
+                let rounded =
+                    values.rounded.entry((input, place)).or_insert_with(|| Int8Rows::new(x(), smoothing));
+                let Some((gelu, next)) = gelu.and_then(|gelu| Some((gelu, self.only_int8_reader(gelu)?)))
+                else {
                     return Ok(weights.apply(rounded, bias, has_gelu));
                 };
-                let output = weights.apply_rounded_gelu(rounded, bias);
-                values.rounded.insert(gelu, output);
+                let (place, smoothing) = self.smoothing(next);
+                let output = weights.apply_rounded_gelu(rounded, bias, smoothing);
+                values.rounded.insert((gelu, place), output);
                 return Ok(Vec::new());
             }
-            Some(Prepared::F32(panels)) => Right::Packed(panels, 0),
-            None => Right::Plain(Matrix::new(self.source.parameter(&module.weight)?, width).transposed()),
+            Some(Prepared::Float(panels)) => Right::Packed(panels, 0),
+            None => {
+                self.source.observe(module, x())?;
+                Right::Plain(Matrix::new(self.source.parameter(&module.weight)?, width).transposed())
+            }
         };
         let base = bias.map_or(Base::Zero, Base::Bias);
-        Ok(Product { left: x(), right, base, has_gelu, is_bf16: self.is_bf16 }
-            .values(step.width, self.threads))
+        let factors = self.rounding.factors(module);
+        Ok(Product { left: x(), right, base, has_gelu, factors }.values(step.width, self.threads))
+    }
+
+    /// An int8 layer's place in the rounding, and its smoothing.
+    fn smoothing(self, module: &Module) -> (usize, Option<&'a Smoothing>) {
+        self.rounding
+            .find(module)
+            .map(|(place, layers)| (place, layers.smoothing.as_ref()))
+            .unwrap_or_default()
     }
 
     /// The GELU that alone reads a dense layer's value, and that the product can therefore apply itself.
@@ -77,12 +94,11 @@ impl Pass<'_> {
             .then_some(reader)
     }
 
-    fn is_read_only_in_int8(self, value: Value) -> bool {
-        match self.encoder.only_reader(value).map(|reader| &self.encoder.steps[reader].operation) {
-            Some(Operation::Dense { module, .. }) => {
-                matches!(self.source.prepared(module), Some(Prepared::Int8(_)))
-            }
-            _ => false,
-        }
+    fn only_int8_reader(self, value: Value) -> Option<&'a Module> {
+        let Operation::Dense { module, .. } = &self.encoder.steps[self.encoder.only_reader(value)?].operation
+        else {
+            return None;
+        };
+        matches!(self.source.prepared(module), Some(Prepared::Int8(_))).then_some(module)
     }
 }

@@ -11,12 +11,12 @@ use rayon::prelude::*;
 use super::dense::Prepared;
 use super::helpers::with_helpers;
 use super::{Pass, Source, attention_width};
-use crate::model::batches::{Batch, Input};
+use crate::model::batches::Batch;
 use crate::model::checkpoint::Config;
 use crate::model::encoder::{Encoder, Module, Operation, Rows};
 use crate::model::masks::{Draws, MaskPools};
 use crate::model::onnx::{Dropout, EncoderGraph, Sites};
-use crate::model::{Activations, Precision, Weights, Window};
+use crate::model::{Activations, Rounding, Weights, Window};
 
 /// Tokens in a batch: enough to pay for reading the weights, and few enough to stay in the cache.
 const BATCH_TOKENS: usize = 240;
@@ -29,6 +29,7 @@ pub struct Engine {
     weights: Weights,
     /// By the name of the weight.
     prepared: HashMap<String, Prepared>,
+    rounding: Rounding,
     activations: Option<Activations>,
     dropout: Option<Dropout>,
     masks: MaskPools,
@@ -43,7 +44,7 @@ struct Run<'a> {
 
 impl Source for Engine {
     fn parameter(&self, name: &str) -> Result<&[f32]> {
-        Ok(self.weights.get(name)?.values)
+        self.weights.parameter(name)
     }
 
     fn prepared(&self, module: &Module) -> Option<&Prepared> {
@@ -53,24 +54,25 @@ impl Source for Engine {
 
 impl Engine {
     pub fn new(graph: &EncoderGraph, activations: Option<Activations>) -> Result<Self> {
-        ensure!(graph.precision != Precision::F16, "f16 runs only on a GPU");
-        let encoder = graph.encoder()?.folded();
+        let encoder = graph.rounding.fold(graph.encoder()?);
+        graph.rounding.check(&encoder)?;
         for parameter in &encoder.parameters {
             let name = &parameter.name;
             ensure!(graph.weights.get(name)?.shape == parameter.shape, "`{name}` has the wrong shape");
         }
         let dense = encoder.steps.par_iter().filter_map(|step| match &step.operation {
-            Operation::Dense { module, in_head } => Some((&module.weight, *in_head)),
+            Operation::Dense { module, .. } => Some(module),
             _ => None,
         });
-        let prepare = |(name, in_head): (&String, bool)| {
-            let is_int8 = graph.precision == Precision::Int8 && !in_head;
-            Ok((name.clone(), Prepared::new(&graph.weights.get(name)?, is_int8)?))
+        let prepare = |module: &Module| {
+            let weight = graph.weights.get(&module.weight)?;
+            Ok((module.weight.clone(), Prepared::new(&weight, graph.rounding.factors(module))?))
         };
         Ok(Self {
             config: graph.config.clone(),
             weights: graph.weights.clone(),
             prepared: dense.map(prepare).collect::<Result<_>>()?,
+            rounding: graph.rounding.clone(),
             activations,
             dropout: graph.dropout,
             masks: graph.dropout.map(|dropout| mask_pools(&encoder, dropout)).unwrap_or_default(),
@@ -127,20 +129,14 @@ impl Engine {
     /// Each run's output: its rows of each value that is wanted.
     fn run(&self, runs: &[Run], head_passes: usize, threads: usize) -> Result<Vec<Vec<f32>>> {
         let windows = Vec::from_iter(runs.iter().map(|run| *run.window));
-        let batch = &match &self.activations {
-            Some(activations) => Batch::new(
-                &windows,
-                Input::Activations(activations.gather(windows.iter().copied(), self.config.width)?),
-            ),
-            None => Batch::of_tokens(&windows, &self.config, |token| token as usize)?,
-        };
+        let batch = &Batch::of(&windows, &self.config, self.activations.as_ref(), |token| token as usize)?;
         let draws = self.dropout.map(|dropout| {
             Draws::new(runs.iter().flat_map(|run| {
                 (run.pass..run.pass + head_passes).map(move |pass| dropout.seed_of(run.window.tokens, pass))
             }))
         });
-        let Self { config, encoder, masks, .. } = self;
-        let pass = Pass { config, encoder, source: self, batch, masks, head_passes, threads, is_bf16: false };
+        let Self { config, encoder, masks, rounding, .. } = self;
+        let pass = Pass { config, encoder, source: self, batch, masks, head_passes, threads, rounding };
         let mut outputs = vec![Vec::new(); runs.len()];
         for (values, &value) in pass.infer(draws)?.iter().zip(&encoder.outputs) {
             let step = &encoder.steps[value];
@@ -170,7 +166,7 @@ fn in_batches<'a>(mut runs: &'a [Run<'a>], budget: usize) -> Vec<&'a [Run<'a>]> 
 }
 
 /// The masks of the graph that a GPU runs: sites of one kind and width share a pool.
-fn mask_pools(encoder: &Encoder, dropout: Dropout) -> MaskPools {
+pub(super) fn mask_pools(encoder: &Encoder, dropout: Dropout) -> MaskPools {
     let mut shared = HashMap::new();
     let mut pools = MaskPools::new();
     for step in &encoder.steps {

@@ -201,7 +201,8 @@ pub fn drop_out(values: &mut [f32], width: usize, pool: &MaskPool, rows: &[i64])
                 let (bytes, last) = pool.row(row as usize).split_at(octets.len());
                 for (index, octet) in octets.iter_mut().enumerate() {
                     let factors = *pool.factors_of(bytes[index]);
-                    multiply(as_one_vector(octet), &factors);
+                    keep_rounds_apart();
+                    multiply(octet, &factors);
                 }
                 if !rest.is_empty() {
                     multiply(rest, pool.factors_of(last[0]));
@@ -211,11 +212,10 @@ pub fn drop_out(values: &mut [f32], width: usize, pool: &MaskPool, rows: &[i64])
     );
 }
 
-/// Keeps the compiler from vectorising a loop across its lines, which it does with slow gathers.
+/// Keeps the compiler from vectorising a loop across its rounds, which it does with slow gathers.
 #[inline(always)]
-pub fn as_one_vector<const N: usize>(line: &mut [f32; N]) -> &mut [f32; N] {
+pub fn keep_rounds_apart() {
     std::hint::black_box(());
-    line
 }
 
 #[cfg(test)]

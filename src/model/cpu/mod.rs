@@ -14,22 +14,26 @@ pub mod norm;
 pub mod product;
 mod rows;
 mod softmax;
+mod survey;
 mod values;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 pub use self::attention::attention_width;
 use self::dense::Prepared;
 pub use self::dense::linear;
 pub use self::engine::Engine;
 pub use self::heap::{Pages, keep_freed_memory};
+use self::matrix::Matrix;
+pub use self::survey::Survey;
 use super::batches::Batch;
 use super::checkpoint::Config;
 use super::encoder::{Encoder, Module};
 use super::masks::MaskPools;
+use super::{Parameters, Rounding, Weights};
 
 /// Raise it when a change to the arithmetic changes any bit of a result. It is part of a task's key.
-pub const KERNELS_VERSION: u32 = 2;
+pub const KERNELS_VERSION: u32 = 3;
 
 /// Where an encoder's parameters are kept.
 pub trait Source: Sync {
@@ -38,6 +42,23 @@ pub trait Source: Sync {
     /// A dense layer's weights, if they were laid out for their products beforehand.
     fn prepared(&self, _: &Module) -> Option<&Prepared> {
         None
+    }
+
+    /// Sees the input of a dense layer whose weights are not prepared.
+    fn observe(&self, _: &Module, _: Matrix) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Source for Weights {
+    fn parameter(&self, name: &str) -> Result<&[f32]> {
+        Ok(self.get(name)?.values)
+    }
+}
+
+impl Source for Parameters {
+    fn parameter(&self, name: &str) -> Result<&[f32]> {
+        Ok(&self.get(name).with_context(|| format!("there is no parameter `{name}`"))?.values)
     }
 }
 
@@ -54,6 +75,6 @@ pub struct Pass<'a> {
     pub head_passes: usize,
     /// Those that share each product.
     pub threads: usize,
-    /// Whether the factors of the dense layers are rounded to bf16. No weights are then prepared.
-    pub is_bf16: bool,
+    /// Any prepared weights are rounded in the same way.
+    pub rounding: &'a Rounding,
 }

@@ -2,7 +2,7 @@
 
 use pulp::{Simd, WithSimd};
 
-use super::kernels::{LINE, as_one_vector, exp, multiply};
+use super::kernels::{LINE, exp, keep_rounds_apart, multiply};
 
 /// A row of `scores` for each query, in whole lines. Keys that a query does not see get a weight of 0.
 pub struct Softmax<'a> {
@@ -55,7 +55,8 @@ impl WithSimd for Softmax<'_> {
             }
             let total = simd.reduce_sum_f32s(fold(simd, sums, By::Sum));
             for line in row {
-                multiply(as_one_vector(line), &[total.recip(); LINE]);
+                keep_rounds_apart();
+                multiply(line, &[total.recip(); LINE]);
             }
         }
     }

@@ -8,8 +8,9 @@ use crate::model::encoder::{Encoder, Value};
 pub struct Values {
     /// One for each step so far.
     pub all: Vec<Vec<f32>>,
-    /// Those that int8 layers read. One that nothing else reads may be empty in `all`.
-    pub rounded: HashMap<Value, Int8Rows>,
+    /// Those that int8 layers read, with those layers' place in the rounding. One that nothing else reads may be empty
+    /// in `all`.
+    pub rounded: HashMap<(Value, usize), Int8Rows>,
     /// How many readers each still has.
     readers: Vec<usize>,
 }
@@ -32,7 +33,7 @@ impl Values {
         self.readers[value] -= 1;
         if self.readers[value] == 0 {
             self.all[value] = Vec::new();
-            self.rounded.remove(&value);
+            self.rounded.retain(|&(own, _), _| own != value);
         }
     }
 }

@@ -81,7 +81,12 @@ impl Encoder {
 
     /// The same outputs for less work. An attention that only the first tokens ask takes in the layers of its
     /// keys and values, unless those are rotated on the way.
-    pub fn folded(mut self) -> Self {
+    pub fn folded(self) -> Self {
+        self.folded_but(|_| false)
+    }
+
+    /// The same, but where the layer of the keys `stays_apart`.
+    pub fn folded_but(mut self, stays_apart: impl Fn(&Module) -> bool) -> Self {
         for value in 0..self.steps.len() {
             let Step {
                 operation: Operation::Attention { reach: None, offset_bias: None, dropout, .. },
@@ -97,6 +102,7 @@ impl Encoder {
             if let Operation::Dense { module: key_layer, .. } = &keys.operation
                 && let Operation::Dense { module: value_layer, .. } = &values.operation
                 && keys.inputs == values.inputs
+                && !stays_apart(key_layer)
             {
                 let folded = Some([key_layer.clone(), value_layer.clone()]);
                 self.steps[value].inputs = vec![inputs[0], keys.inputs[0]];

@@ -9,7 +9,7 @@ use super::writer::Writer;
 use crate::model::checkpoint::Config;
 use crate::model::encoder::{CLASSIFIER_BIAS, DropoutSite, Encoder, Pooling, Wanted};
 use crate::model::masks::MaskPool;
-use crate::model::{Precision, Weights};
+use crate::model::{Rounding, Weights};
 use crate::support::random::Seed;
 
 /// A graph runs Monte Carlo passes this many at a time, so a pass never depends on how many are asked for.
@@ -100,11 +100,15 @@ pub struct EncoderGraph<'a> {
     pub frozen: Option<usize>,
     pub dropout: Option<Dropout>,
     pub output: Output,
-    /// Of the encoder's dense layers. The pooler and the classifier are always f32.
-    pub precision: Precision,
+    pub rounding: &'a Rounding,
 }
 
-impl EncoderGraph<'_> {
+impl<'a> EncoderGraph<'a> {
+    /// From the tokens, in f32 and without dropout.
+    pub fn plain(config: &'a Config, weights: &'a Weights, output: Output) -> Self {
+        Self { config, weights, frozen: None, dropout: None, output, rounding: Rounding::NONE }
+    }
+
     /// The encoded model, and its dropout sites in the order of their draws.
     pub fn write(&self) -> Result<(Vec<u8>, Vec<Site>)> {
         let encoder = self.encoder()?;

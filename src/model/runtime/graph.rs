@@ -9,7 +9,7 @@ use crate::model::encoder::{Encoder, Pooling};
 use crate::model::masks::{Draws, POOL_ROWS};
 use crate::model::onnx::foreign::{self, ForeignGraph, GraphOutput};
 use crate::model::onnx::{Dropout, EncoderGraph, PASSES_PER_BLOCK, Site, Sites};
-use crate::model::{Activations, Classifier, Window};
+use crate::model::{Activations, Classifier, Precision, Window};
 use crate::support::error::require;
 use crate::support::random::Seed;
 
@@ -48,6 +48,7 @@ impl LoadedGraph {
         options: RuntimeOptions,
     ) -> Result<Self> {
         let (encoded, sites) = graph.write()?;
+        let options = RuntimeOptions { allows_tf32: graph.rounding.has(Precision::Tf32), ..options };
         Ok(Self {
             session: Session::open(&encoded, &graph.weights.dir, options)?,
             graph: Graph::Encoder { sites, activations, config: graph.config.clone().into() },

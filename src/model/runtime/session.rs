@@ -22,11 +22,13 @@ pub struct RuntimeOptions {
     pub device: Device,
     /// ONNX Runtime's. duda's own kernels use the process's pool.
     pub threads: usize,
+    /// Whether a GPU's tensor cores may round the factors of f32 products.
+    pub(super) allows_tf32: bool,
 }
 
 impl RuntimeOptions {
-    pub fn new(device: Device, threads: usize) -> Self {
-        Self { device, threads }
+    pub const fn new(device: Device, threads: usize) -> Self {
+        Self { device, threads, allows_tf32: false }
     }
 }
 
@@ -64,7 +66,7 @@ impl Session {
             );
             Libraries { work: Work::Inference, release }.load()?;
             // Left alone, a failed provider falls back to the CPU in silence, and f32 means TF32.
-            let cuda = ort::ep::CUDA::default().with_tf32(false).build().error_on_failure();
+            let cuda = ort::ep::CUDA::default().with_tf32(options.allows_tf32).build().error_on_failure();
             builder = builder.with_execution_providers([cuda]).map_err(|error| {
                 bad_input!(
                     "ONNX Runtime cannot use CUDA ({error}). Unset any ORT_DYLIB_PATH and DUDA_CUDA_PATH, and \

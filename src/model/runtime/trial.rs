@@ -6,7 +6,7 @@ use super::RuntimeOptions;
 use crate::model::encoder::Pooling;
 use crate::model::onnx::{Dropout, EncoderGraph, Output, PASSES_PER_BLOCK, Sites};
 use crate::model::sample_model::{SampleModel, relative_error};
-use crate::model::{Model, Precision};
+use crate::model::{Model, Precision, Rounding};
 use crate::support::device::Device;
 use crate::support::random::Seed;
 
@@ -15,11 +15,14 @@ pub fn try_gpu() -> Result<()> {
     let logits = sample_model.graph(Output::Logits);
     let longest = sample_model.checkpoint.config.max_tokens();
     let dropout = |sites| Some(Dropout { sites, rate: 0.1, seed: Seed::new(0), longest });
+    let encoder = logits.encoder()?;
+    let [f16, tf32] = &[Precision::F16, Precision::Tf32].map(|own| Rounding::of(&encoder, own, |_| true));
     let graphs = [
         (EncoderGraph { ..logits }, 1e-3),
         (EncoderGraph { dropout: dropout(Sites::All), ..logits }, 1e-3),
         (EncoderGraph { dropout: dropout(Sites::Head), ..logits }, 1e-3),
-        (EncoderGraph { precision: Precision::F16, ..logits }, 5e-2),
+        (EncoderGraph { rounding: f16, ..logits }, 5e-2),
+        (EncoderGraph { rounding: tf32, ..logits }, 5e-2),
         (sample_model.graph(Output::Latent { layer: 2, pooling: Pooling::Mean }), 1e-3),
     ];
     for (graph, tolerance) in graphs {

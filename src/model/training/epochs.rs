@@ -9,11 +9,11 @@ use rand_distr::{Distribution, Normal};
 
 use super::resume::{self, Epoch, Part, TrainingState};
 use super::words::Words;
-use super::{Hyperparameters, Loss, Network, Objective, Trainer, trainer};
+use super::{Hyperparameters, Loss, Network, Objective, Runner, Trainer, trainer};
 use crate::model::checkpoint::{Checkpoint, Config};
 use crate::model::encoder::{CLASSIFIER_BIAS, Encoder, Parameter, Pooling, Wanted};
 use crate::model::masks::Draws;
-use crate::model::{Activations, Array, Parameters, Text, Window};
+use crate::model::{Activations, Array, Choice, Parameters, Settled, Text, Window};
 use crate::support::device::Device;
 use crate::support::error::require;
 use crate::support::log::log;
@@ -84,22 +84,22 @@ pub fn initial_parameters(
     wanted.into_iter().map(start).collect()
 }
 
+/// It also gives the precision that it trained in.
 pub fn train(
     job: &TrainingJob,
     hyperparameters: &Hyperparameters,
     parameters: Parameters,
     seed: Seed,
-    device: Device,
+    (device, choice): (Device, Choice),
     progress: impl Fn(StepReport),
-) -> Result<Trained> {
-    train_with(
-        job,
-        hyperparameters,
-        parameters,
-        seed,
-        |network, parameters| trainer(network, parameters, device),
-        progress,
-    )
+) -> Result<(Trained, Settled)> {
+    let Hyperparameters { epochs, piece_tokens, .. } = *hyperparameters;
+    let runner = Runner { config: job.config, frozen: job.frozen, device, piece_tokens };
+    let settled = job.settle(choice, epochs, &parameters, &runner)?;
+    let make = |network, parameters| {
+        trainer(Network { rounding: settled.rounding.clone(), ..network }, parameters, device)
+    };
+    Ok((train_with(job, hyperparameters, parameters, seed, make, progress)?, settled))
 }
 
 pub(super) fn train_with(

@@ -1,36 +1,5 @@
 //! The settings of one fine-tuning.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use crate::support::device::Card;
-
-/// How the operands of matrix products are rounded. Sums, weights and updates are always f32.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Arithmetic {
-    /// No rounding, on any device.
-    F32,
-    /// To 11 significant bits, on a GPU of compute capability 8.0 or more.
-    Tf32,
-    /// To 8 significant bits, on the same GPUs or on a CPU. Only a CPU with AVX-512 BF16 gains speed by it.
-    Bf16,
-}
-
-impl Arithmetic {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::F32 => "f32",
-            Self::Tf32 => "tf32",
-            Self::Bf16 => "bf16",
-        }
-    }
-
-    pub fn runs_on(self, card: Card) -> bool {
-        self == Self::F32 || card.capability >= 80
-    }
-}
-
 /// Already checked: every count is at least 1 and every rate is in range.
 #[derive(Clone)]
 pub struct Hyperparameters {
@@ -44,7 +13,6 @@ pub struct Hyperparameters {
     pub dropout: Option<f64>,
     /// The most tokens that are run at once. A larger batch is run in pieces.
     pub piece_tokens: usize,
-    pub arithmetic: Arithmetic,
 }
 
 impl Hyperparameters {

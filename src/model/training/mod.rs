@@ -8,6 +8,7 @@ mod epochs;
 mod hyperparameters;
 mod loss;
 mod outputs;
+mod precision;
 mod resume;
 #[cfg(feature = "cuda")]
 mod tensors;
@@ -21,19 +22,19 @@ use std::sync::Arc;
 use anyhow::Result;
 
 pub use epochs::{StepReport, Trained, TrainingJob, initial_parameters, train};
-pub use hyperparameters::{Arithmetic, Hyperparameters};
+pub use hyperparameters::Hyperparameters;
 pub use loss::{Objective, balanced_weights};
 pub use outputs::{Runner, head_logits};
 pub use trial::try_gpu;
 
 use self::loss::{Loss, LossInPieces};
 use self::resume::{OptimizerState, Part};
-use super::Parameters;
-use super::batches::{Batch, Budget, Input};
+use super::batches::{Batch, Budget};
 use super::checkpoint::Config;
 use super::cpu::attention_width;
 use super::encoder::{Encoder, Operation};
 use super::masks::{Draws, MaskPool, MaskPools};
+use super::{Parameters, Rounding};
 use crate::support::device::Device;
 use crate::support::random::Seed;
 
@@ -56,7 +57,8 @@ pub struct Network {
     pub max_gradient_norm: f64,
 
     pub piece_tokens: usize,
-    pub arithmetic: Arithmetic,
+    /// A GPU takes its one precision for every product.
+    pub rounding: Rounding,
 }
 
 impl Network {
@@ -80,7 +82,7 @@ impl Network {
                 Arc::new(MaskPool::new(width, rate, seed.named(site.name)))
             });
         }
-        let Hyperparameters { weight_decay, max_gradient_norm, piece_tokens, arithmetic, .. } = *settings;
+        let Hyperparameters { weight_decay, max_gradient_norm, piece_tokens, .. } = *settings;
         Self {
             config: config.clone(),
             encoder,
@@ -89,7 +91,7 @@ impl Network {
             weight_decay,
             max_gradient_norm,
             piece_tokens,
-            arithmetic,
+            rounding: Rounding::default(),
         }
     }
 }
@@ -112,7 +114,7 @@ fn trainer(network: Network, parameters: Parameters, device: Device) -> Result<B
         Device::Cpu => Ok(Box::new(cpu::CpuTrainer::new(network, parameters)?)),
         #[cfg(feature = "cuda")]
         Device::Cuda => {
-            tensors::cuda::start(network.arithmetic)?;
+            tensors::cuda::start(network.rounding.precision())?;
             Ok(Box::new(tensors::BurnTrainer::<burn_cuda::Cuda>::new(network, parameters)))
         }
         #[cfg(not(feature = "cuda"))]

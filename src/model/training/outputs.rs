@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::words::Words;
-use super::{Arithmetic, Network, trainer};
+use super::{Network, Trainer, trainer};
 use crate::model::checkpoint::Config;
 use crate::model::cpu::linear;
 use crate::model::encoder::{CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, Encoder, Wanted};
-use crate::model::{Activations, Parameters, Text};
+use crate::model::{Activations, Parameters, Rounding, Text, Window};
 use crate::support::device::Device;
 
 const TEXTS_AT_ONCE: usize = 256;
@@ -24,24 +24,11 @@ pub struct Runner<'a> {
 impl Runner<'_> {
     /// Each text's row of the wanted value, in f32 and without dropout.
     pub fn outputs(&self, parameters: &Parameters, wanted: Wanted, texts: &[&Text]) -> Result<Vec<f32>> {
-        let Self { config, frozen, device, piece_tokens } = *self;
         if texts.is_empty() {
             return Ok(Vec::new());
         }
-        let words = Words::of(config, frozen, texts.iter().copied())?;
-        let encoder = Encoder::new(config, frozen.map(Activations::layers), &[wanted])?;
-        let parameters = words.narrow(&encoder, parameters);
-        let network = Network {
-            config: config.clone(),
-            encoder,
-            fixed: Parameters::new(),
-            masks: Default::default(),
-            weight_decay: 0.0,
-            max_gradient_norm: 1.0,
-            piece_tokens,
-            arithmetic: Arithmetic::F32,
-        };
-        let trainer = trainer(network, parameters, device)?;
+        let words = Words::of(self.config, self.frozen, texts.iter().copied())?;
+        let trainer = self.load(parameters, wanted, Rounding::NONE, &words)?;
         let mut means: Vec<Vec<f32>> = Vec::new();
         for texts in texts.chunks(TEXTS_AT_ONCE) {
             let windows = Vec::from_iter(texts.iter().flat_map(|text| text.windows()));
@@ -53,6 +40,41 @@ impl Runner<'_> {
             }
         }
         Ok(means.concat())
+    }
+
+    /// Each window's row, under a rounding.
+    pub(super) fn window_outputs(
+        &self,
+        parameters: &Parameters,
+        wanted: Wanted,
+        rounding: &Rounding,
+        windows: &[Window],
+    ) -> Result<Vec<f32>> {
+        let words = Words::of_windows(self.config, self.frozen, windows)?;
+        self.load(parameters, wanted, rounding, &words)?.outputs(&words.batch(windows)?, None)
+    }
+
+    fn load(
+        &self,
+        parameters: &Parameters,
+        wanted: Wanted,
+        rounding: &Rounding,
+        words: &Words,
+    ) -> Result<Box<dyn Trainer>> {
+        let Self { config, frozen, device, piece_tokens } = *self;
+        let encoder = Encoder::new(config, frozen.map(Activations::layers), &[wanted])?;
+        let parameters = words.narrow(&encoder, parameters);
+        let network = Network {
+            config: config.clone(),
+            encoder,
+            fixed: Parameters::new(),
+            masks: Default::default(),
+            weight_decay: 0.0,
+            max_gradient_norm: 1.0,
+            piece_tokens,
+            rounding: rounding.clone(),
+        };
+        trainer(network, parameters, device)
     }
 }
 

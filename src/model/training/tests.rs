@@ -9,11 +9,12 @@ use super::*;
 use crate::maths::stats::testing::{assert_close, section};
 use crate::maths::stats::{Labels, one_each};
 use crate::maths::task::TaskType;
-use crate::model::Activations;
 use crate::model::checkpoint::Embedding;
 use crate::model::onnx::Output;
+use crate::model::sample_model::relative_error;
 use crate::model::task_cases::{self, FirstStep, ModelCase};
 use crate::model::testing::{Published, SampleModel, assert_all_close, graph_outputs, outputs};
+use crate::model::{Activations, Choice, Precision};
 
 type Make = fn(Network, Parameters) -> Result<Box<dyn Trainer>>;
 const BY_HAND: Make = |network, parameters| Ok(Box::new(CpuTrainer::new(network, parameters)?));
@@ -42,7 +43,6 @@ const HYPERPARAMETERS: Hyperparameters = Hyperparameters {
     dropout: Some(0.0),
     // Small enough that most batches are run in pieces.
     piece_tokens: 40,
-    arithmetic: Arithmetic::F32,
 };
 
 /// Trains on the first `train` texts, and validates on the rest.
@@ -131,7 +131,7 @@ fn logits(sample_model: &SampleModel, make: Make) -> Vec<f32> {
     let encoder = Encoder::classifier(config, None, 2).unwrap();
     let network = Network::new(config, encoder, &HYPERPARAMETERS, 160, Seed::new(0));
     let windows = Vec::from_iter(sample_model.texts.iter().flat_map(|text| text.windows()));
-    let batch = Batch::of_tokens(&windows, config, |token| token as usize).unwrap();
+    let batch = Batch::of(&windows, config, None, |token| token as usize).unwrap();
     make(network, sample_model.parameters(None)).unwrap().outputs(&batch, None).unwrap()
 }
 
@@ -281,11 +281,49 @@ fn the_number_of_threads_changes_no_bit() {
     assert!(one == three);
 }
 
+/// The error of each weight matrix's gradient in a precision, against f32's.
+fn gradient_errors(model: &SampleModel, precision: Precision) -> Vec<f32> {
+    let config = &model.checkpoint.config;
+    let windows = &Vec::from_iter(model.texts.iter().flat_map(|text| text.windows()));
+    let batch = Batch::of(windows, config, None, |token| token as usize).unwrap();
+    let settings = Hyperparameters { max_gradient_norm: f64::MAX, piece_tokens: 4096, ..HYPERPARAMETERS };
+    let [exact, found] = [Precision::F32, precision].map(|precision| {
+        let encoder = Encoder::classifier(config, None, 2).unwrap();
+        let mut parameters = model.parameters(None);
+        let runner = Runner { config, frozen: None, device: Device::Cpu, piece_tokens: 4096 };
+        let job = job(model, model.texts.len());
+        let rounding = job.settle(Choice::Given(precision), 1, &parameters, &runner).unwrap().rounding;
+        let fixed =
+            Parameters::from_iter(encoder.offset_bias().and_then(|name| parameters.shift_remove_entry(name)));
+        let network =
+            Network { fixed, rounding, ..Network::new(config, encoder, &settings, 512, Seed::new(0)) };
+        let mut trainer = BY_HAND(network, parameters).unwrap();
+        let draws = Draws::new(windows.iter().map(|_| Seed::new(0)));
+        trainer.learn(&batch, &Loss { objective: job.objective, windows }, draws, 0.0).unwrap();
+        trainer.part(Part::First).unwrap()
+    });
+    let matrices = exact.iter().filter(|(_, array)| array.shape.len() == 2);
+    matrices.map(|(name, array)| relative_error(&found[name].values, &array.values)).collect()
+}
+
+#[test]
+fn rounded_gradients_stay_close_to_those_in_f32() {
+    for model in SampleModel::of_each_family() {
+        for (precision, tolerance) in [(Precision::Int8, 0.2), (Precision::Bf16, 0.1)] {
+            let errors = gradient_errors(&model, precision);
+            assert!(
+                errors.iter().all(|&error| 0.0 < error && error < tolerance),
+                "{precision:?}: {errors:?}"
+            );
+        }
+    }
+}
+
 /// Holds each trainer's first step on all the texts, whole and in pieces, to Transformers'.
 fn first_step_follows(expected: &FirstStep, model: &SampleModel, objective: Objective) {
     let config = &model.checkpoint.config;
     let windows = &Vec::from_iter(model.texts.iter().flat_map(|text| text.windows()));
-    let batch = Batch::of_tokens(windows, config, |token| token as usize).unwrap();
+    let batch = Batch::of(windows, config, None, |token| token as usize).unwrap();
     for (make, piece_tokens) in TRAINERS.iter().flat_map(|make| [(make, 40), (make, 4096)]) {
         let settings = Hyperparameters { max_gradient_norm: f64::MAX, piece_tokens, ..HYPERPARAMETERS };
         let encoder = Encoder::classifier(config, None, 3).unwrap();

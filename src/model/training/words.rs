@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 
-use super::{Batch, Input};
+use super::Batch;
 use crate::model::checkpoint::Config;
 use crate::model::encoder::Encoder;
 use crate::model::{Activations, Array, Parameters, Text, Window};
@@ -24,30 +24,32 @@ impl<'a> Words<'a> {
         frozen: Option<&'a Activations>,
         texts: impl Iterator<Item = &'t Text>,
     ) -> Result<Self> {
-        let mut used = BTreeSet::new();
-        let mut longest = 0;
+        let mut windows = Vec::new();
         for text in texts {
             text.check_has_tokens()?;
             text.check_kind(config.pairs.is_some())?;
-            for window in text.windows() {
-                window.check(config.vocabulary, config.max_tokens())?;
-                used.extend(window.tokens);
-                longest = longest.max(window.tokens.len());
-            }
+            windows.extend(text.windows());
+        }
+        Self::of_windows(config, frozen, &windows)
+    }
+
+    pub fn of_windows(
+        config: &'a Config,
+        frozen: Option<&'a Activations>,
+        windows: &[Window],
+    ) -> Result<Self> {
+        let mut used = BTreeSet::new();
+        let mut longest = 0;
+        for window in windows {
+            window.check(config.vocabulary, config.max_tokens())?;
+            used.extend(window.tokens);
+            longest = longest.max(window.tokens.len());
         }
         Ok(Self { config, frozen, used: used.into_iter().collect(), longest })
     }
 
     pub fn batch(&self, windows: &[Window]) -> Result<Batch> {
-        Ok(match self.frozen {
-            Some(frozen) => Batch::new(
-                windows,
-                Input::Activations(frozen.gather(windows.iter().copied(), self.config.width)?),
-            ),
-            None => Batch::of_tokens(windows, self.config, |token| {
-                self.used.partition_point(|&word| word < token)
-            })?,
-        })
+        Batch::of(windows, self.config, self.frozen, |token| self.used.partition_point(|&word| word < token))
     }
 
     /// Those of the parameters that the encoder reads, with any word table cut down.

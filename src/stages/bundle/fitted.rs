@@ -18,7 +18,7 @@ use crate::engine::Task;
 use crate::maths::stats::{ClassCounts, Scope};
 use crate::maths::uncertainty::FreeScore;
 use crate::model::checkpoint::TextTokenizer;
-use crate::model::{Classifier, KnownOutputs};
+use crate::model::{Classifier, KnownOutputs, Precision, Rounding};
 use crate::stages::shared::rule::Request;
 use crate::stages::shared::runtime_options;
 use crate::support::files;
@@ -59,9 +59,10 @@ impl BundleStage {
         let is_model = |name: &&String| {
             !TextTokenizer::is_file(name) && !name.starts_with("tables/") && !KnownOutputs::is_file(name)
         };
-        for name in material.files.iter().filter(is_model) {
+        for name in material.files.iter().filter(is_model).filter(|name| *name != Rounding::FILE) {
             files::link(&material.dir.join(name), &dir.join(name))?;
         }
+        material.rounding.write(dir)?;
         task.one::<TextTokenizer>()?.save(dir)?;
 
         let free = FreeScore::choose(fold.task, &validation.probs, labels, fold.classes.len()).best;
@@ -83,7 +84,7 @@ impl BundleStage {
             max_tokens: limit.max_tokens,
             windows: limit.windows,
             latent: material.latent,
-            precision: material.precision,
+            precision: if material.rounding.is_empty() { Precision::F32 } else { material.precision },
             temperature: fold.task.fit_scaling(&corrected, labels).ok(),
             files: files::walk(dir)?.into_iter().map(hashed).collect::<Result<_>>()?,
             texts: undecided(),

@@ -10,8 +10,10 @@ use crate::artifacts::{Fold, Latents, Role, Tokens, single_model};
 use crate::deploy::bundle::scoring::Validation;
 use crate::engine::Task;
 use crate::maths::stats::Labels;
-use crate::model::{Classifier, Latent, Precision, Reader, Text};
+use crate::model::onnx::{EncoderGraph, Output};
+use crate::model::{Choice, Classifier, Latent, ModelFormat, Precision, Reader, Rounding, Sample, Text};
 use crate::stages::shared::runtime_options;
+use crate::support::error::bad_input;
 
 pub struct Material {
     /// The classifier's folder, and its files.
@@ -19,8 +21,9 @@ pub struct Material {
     pub files: Vec<String>,
     pub fold: Fold,
     pub latent: Option<Latent>,
-    /// That of the outputs, and so of the bundle.
+    /// Those of the outputs, and so of the bundle. `auto` stands for the classifier's own rounding.
     pub precision: Precision,
+    pub rounding: Rounding,
     /// The values in a latent; 0 without one.
     pub width: usize,
     pub validation: Validation,
@@ -57,7 +60,8 @@ impl Material {
         Ok(Self {
             dir: task.input::<Classifier>()?.dir.clone(),
             files: task.input_files::<Classifier>()?,
-            precision: Precision::F32,
+            precision: Precision::Auto,
+            rounding: task.one::<Classifier>()?.rounding,
             width: first.as_ref().map_or(0, |row| row.latent.0.len()),
             latent: first.map(latent).transpose().context("the latents name no pooling")?,
             validation: Validation {
@@ -71,6 +75,15 @@ impl Material {
         })
     }
 
+    /// The same model's outputs in a precision, unless they are these.
+    pub fn again_in(&self, task: &Task, precision: Precision) -> Result<Option<Self>> {
+        if precision == Precision::Auto || (precision == Precision::F32 && self.rounding.is_empty()) {
+            return Ok(None);
+        }
+        Self::computed(task, self.dir.clone(), self.files.clone(), task.one()?, self.latent, precision)
+            .map(Some)
+    }
+
     /// Runs the `classifier` in a folder on its fold.
     pub fn computed(
         task: &Task,
@@ -80,7 +93,13 @@ impl Material {
         latent: Option<Latent>,
         precision: Precision,
     ) -> Result<Self> {
-        let reader = Reader::open(Classifier::open(&classifier)?, latent, precision, runtime_options(task))?;
+        let mut model = Classifier::open(&classifier)?;
+        match precision {
+            Precision::Auto => {}
+            Precision::Int8 => model.rounding = all_in_int8(task, &model, &fold)?,
+            _ => model.rounding = Rounding::default(),
+        }
+        let reader = Reader::open(model, latent, runtime_options(task))?;
         let read = |role: Option<Role>| {
             let texts = task.one::<Tokens>()?.texts(|id| Some(fold.roles[id]) == role)?;
             let ids = Vec::from_iter(texts.iter().map(|text| text.id));
@@ -101,6 +120,7 @@ impl Material {
         Ok(Self {
             files,
             precision,
+            rounding: reader.classifier.rounding,
             dir: classifier,
             fold,
             latent,
@@ -127,4 +147,18 @@ impl Material {
             }
         }
     }
+}
+
+/// The smoothing is measured on the training texts, or on any if the fold has none.
+fn all_in_int8(task: &Task, classifier: &Classifier, fold: &Fold) -> Result<Rounding> {
+    let ModelFormat::Encoder { config, .. } = &classifier.form else {
+        return Err(bad_input!(
+            "an imported ONNX graph runs as it was saved; remove `precision`, or import the checkpoint"
+        ));
+    };
+    let has_training = fold.roles.contains(&Role::Train);
+    let texts = task.one::<Tokens>()?.texts(|id| !has_training || fold.roles[id] == Role::Train)?;
+    let weights = classifier.weights()?;
+    let graph = EncoderGraph::plain(config, &weights, Output::Logits);
+    Ok(graph.settle(Choice::Given(Precision::Int8), &Sample::of_all(&texts), runtime_options(task))?.rounding)
 }

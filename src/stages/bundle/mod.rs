@@ -28,7 +28,7 @@ use crate::engine::{Port, Setup, Stage, Task};
 use crate::maths::stats::Metric;
 use crate::maths::uncertainty::Method;
 use crate::model::checkpoint::TextTokenizer;
-use crate::model::{Classifier, ModelFormat, Precision};
+use crate::model::{Classifier, Precision};
 use crate::report::class_warnings;
 use crate::stages::shared::rule::{self, Request};
 use crate::stages::shared::{sweep, use_runtime};
@@ -55,7 +55,7 @@ pub struct BundleStage {
     domain_share: f64,
     /// The scores on latents that may be mixed with the free baseline. The validation rows pick one, and its weight.
     candidates: Vec<Method>,
-    /// A bundle in `int8` is faster and runs only on a CPU, and its card says what that costs.
+    /// The arithmetic of the model's dense layers.
     precision: BundlePrecision,
     /// For a cascade, what it costs that a person reviews one text. Unless given, a call is taken to cost a twentieth of that.
     review_cost: Option<f64>,
@@ -66,7 +66,11 @@ pub struct BundleStage {
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum BundlePrecision {
+    /// As in the study: the layers of `freeze` and `embed` as those stages ran them, and the rest in f32.
+    Auto,
+    /// No layer is rounded.
     F32,
+    /// Every layer is rounded. It is the fastest, and runs only on a CPU. The card says what it costs.
     Int8,
 }
 
@@ -89,7 +93,7 @@ impl Default for BundleStage {
             simplify: None,
             domain_share: 0.99,
             candidates,
-            precision: BundlePrecision::F32,
+            precision: BundlePrecision::Auto,
             review_cost: None,
             call_cost: None,
         }
@@ -98,7 +102,7 @@ impl Default for BundleStage {
 
 impl Stage for BundleStage {
     const KIND: &str = "bundle";
-    const VERSION: u32 = 6;
+    const VERSION: u32 = 7;
     const PROVIDES: &[&str] = &[BundleFolder::PORT];
     const SHARES: &[&str] = Targets::SETTINGS;
     const HEAVY: bool = true;
@@ -140,7 +144,10 @@ impl Stage for BundleStage {
             .try_for_each(|method| method.check())
             .map_err(|cause| bad_input!("`candidates`: {cause}"))?;
         sweep::declare(setup);
-        use_runtime(setup, self.precision()).map(drop)
+        use_runtime(
+            setup,
+            if self.precision == BundlePrecision::Int8 { Precision::Int8 } else { Precision::F32 },
+        )
     }
 
     fn run(&self, task: &Task) -> Result<()> {
@@ -153,12 +160,13 @@ impl Stage for BundleStage {
         let request =
             Request::new(Some(index), (material.fold.task, classes), (Self::KIND, &self.targets()), true)?;
         // The fold's own model is always measured, since a final model has no test rows.
-        let rounded = self.rounded(task, &material)?;
-        let mut measured = self.fit(task, &material, &request, &dir)?;
+        let is_int8 = self.precision == BundlePrecision::Int8;
+        let again = material.again_in(task, if is_int8 { Precision::F32 } else { self.precision() })?;
+        let mut measured = self.fit(task, again.as_ref().unwrap_or(&material), &request, &dir)?;
         let mut cost = None;
-        if let Some(rounded) = &rounded {
+        if is_int8 && let Some(rounded) = material.again_in(task, Precision::Int8)? {
             files::remove(&dir)?;
-            let exact = std::mem::replace(&mut measured, self.fit(task, rounded, &request, &dir)?);
+            let exact = std::mem::replace(&mut measured, self.fit(task, &rounded, &request, &dir)?);
             cost = Some(precision_cost(&exact, &measured));
         }
         let mut metrics = MetricWriter::new(task.dir);
@@ -279,27 +287,11 @@ impl BundleStage {
     }
 
     fn precision(&self) -> Precision {
-        if self.precision == BundlePrecision::Int8 { Precision::Int8 } else { Precision::F32 }
-    }
-
-    /// In int8, the stored outputs are not the bundle's own, so the model is run again.
-    fn rounded(&self, task: &Task, stored: &Material) -> Result<Option<Material>> {
-        if self.precision() == Precision::F32 {
-            return Ok(None);
+        match self.precision {
+            BundlePrecision::Auto => Precision::Auto,
+            BundlePrecision::F32 => Precision::F32,
+            BundlePrecision::Int8 => Precision::Int8,
         }
-        require!(
-            matches!(task.one::<Classifier>()?.form, ModelFormat::Encoder { .. }),
-            "an imported ONNX graph runs as it was saved; remove `precision`, or import the checkpoint"
-        );
-        Material::computed(
-            task,
-            stored.dir.clone(),
-            stored.files.clone(),
-            task.one()?,
-            stored.latent,
-            self.precision(),
-        )
-        .map(Some)
     }
 
     fn targets(&self) -> Targets {

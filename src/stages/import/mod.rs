@@ -17,7 +17,7 @@ use crate::model::checkpoint::{
     classifier_labels, problem_type,
 };
 use crate::model::encoder::CLASSIFIER_BIAS;
-use crate::model::{Classifier, ModelFormat};
+use crate::model::{Classifier, ModelFormat, Rounding};
 use crate::stages::shared::{Label, Published};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
@@ -200,6 +200,8 @@ impl Stage for Import {
             Some(labels) => labels::given(&classes, labels)?,
             None => labels::stated(&classes, &published, task.environment().classes_numbered_from_zero)?,
         };
-        Classifier { form, outputs, task: task_type, class_weights: None, dir: task.dir.into() }.save()
+        let rounding = Rounding::default();
+        Classifier { form, outputs, task: task_type, class_weights: None, rounding, dir: task.dir.into() }
+            .save()
     }
 }

@@ -15,7 +15,7 @@ use crate::lexical::spanish::Context;
 use crate::lexical::{Frequencies, Language, Thesaurus};
 use crate::model::{MaskedLanguageModel, Precision};
 use crate::stages::shared::ranking::lexicon;
-use crate::stages::shared::{check_count, runtime_options, use_runtime};
+use crate::stages::shared::{check_count, precision, runtime_options, use_runtime};
 use crate::support::error::require;
 
 /// Shorter words are nearly all articles, prepositions and fragments.
@@ -80,17 +80,18 @@ impl Stage for Fill {
         require!(self.rarest.is_none_or(|zipf| (0.0..=7.0).contains(&zipf)), "`rarest` must be from 0 to 7");
         check_count("count", self.count, 1)?;
         check_system_name(&self.name)?;
-        self.precision = use_runtime(setup, self.precision)?;
-        Ok(())
+        use_runtime(setup, self.precision)
     }
 
     fn run(&self, task: &Task) -> Result<()> {
         let ItemSet { language, items, .. } = task.one::<ItemSet>()?;
-        let mut model = MaskedLanguageModel::open(
-            &task.one::<MaskedCheckpoint>()?.dir,
-            self.precision,
-            runtime_options(task),
-        )?;
+        let options = runtime_options(task);
+        let mut model = MaskedLanguageModel::open(&task.one::<MaskedCheckpoint>()?.dir, options)?;
+        let viewer = Viewer { language, window: self.window };
+        let clozes = items.iter().flat_map(|item| self.views.iter().map(|&view| viewer.cloze(item, view, 1)));
+        let choice = precision::choice(task, self.precision);
+        let settled = model.round(choice, &Vec::from_iter(clozes), self.pieces, options)?;
+        precision::note(task, "The masked model's words were computed", self.precision, &settled);
         let lexicon = lexicon(task, language)?;
         let synonyms = |item: &Item| {
             let context = Context::of(&item.sentence, &item.word);
@@ -105,7 +106,6 @@ impl Stage for Fill {
             count: self.count,
         };
 
-        let viewer = Viewer { language, window: self.window };
         let progress = |done| task.progress(done, items.len());
         let lists = viewer.propose(&mut model, &items, &proposable, &self.views, progress)?;
         let ranked = |list: Vec<(String, f64)>| {

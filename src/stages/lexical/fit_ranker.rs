@@ -53,7 +53,7 @@ impl Stage for FitRanker {
                 "{count} items have gold, and a fit needs {FEWEST_ITEMS}. Give several hundred"
             );
         }
-        use_runtime(setup, Precision::F32).map(drop)
+        use_runtime(setup, Precision::F32)
     }
 
     fn run(&self, task: &Task) -> Result<()> {

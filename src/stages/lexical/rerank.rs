@@ -75,7 +75,7 @@ impl Stage for Rerank {
             Ranker::read(path)?;
         }
         if self.weighs(self.similarity) || self.weighs(self.fit) {
-            use_runtime(setup, Precision::F32).map(drop)
+            use_runtime(setup, Precision::F32)
         } else {
             Ok(())
         }

@@ -5,6 +5,7 @@ pub mod asking;
 pub mod contest;
 pub mod corrections;
 pub mod inference;
+pub mod precision;
 mod published;
 pub mod ranking;
 pub mod recipe;

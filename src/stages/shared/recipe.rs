@@ -5,20 +5,19 @@ use std::collections::HashSet;
 use anyhow::Result;
 use rand::seq::IndexedRandom;
 
-use super::record_kernels;
 use super::thresholds::{self, add_to_biases};
+use super::{precision, record_kernels};
 pub use crate::artifacts::{ClassWeights, Recipe};
 use crate::artifacts::{Fold, Input, Resample, Role, Tokens, peek};
-use crate::engine::{Placement, RunContext, Setup, Task};
-use crate::gpu;
+use crate::engine::{Setup, Task};
 use crate::input::corpus::roles;
 use crate::model::checkpoint::Checkpoint;
 use crate::model::encoder::{Encoder, Wanted};
 use crate::model::training::{
-    Arithmetic, Hyperparameters, Objective, Runner, StepReport, Trained, TrainingJob, balanced_weights,
+    Hyperparameters, Objective, Runner, StepReport, Trained, TrainingJob, balanced_weights,
     initial_parameters, train,
 };
-use crate::model::{Activations, HeadMeaning, ModelFormat, Text};
+use crate::model::{Activations, HeadMeaning, ModelFormat, Parameters, Precision, Rounding, Text};
 use crate::support::device::{Device, Work};
 use crate::support::error::require;
 use crate::support::random::Seed;
@@ -52,12 +51,7 @@ impl ClassWeights {
 
 impl Recipe {
     /// For a model that starts near its goal, and so trains briefly.
-    pub fn brief(
-        epochs: usize,
-        batch_size: usize,
-        learning_rate: f64,
-        precision: Option<Arithmetic>,
-    ) -> Self {
+    pub fn brief(epochs: usize, batch_size: usize, learning_rate: f64, precision: Precision) -> Self {
         Self {
             epochs,
             batch_size,
@@ -69,24 +63,26 @@ impl Recipe {
         }
     }
 
-    /// Tells the user of any arithmetic that is not the usual one.
-    pub fn note_arithmetic(&self, task: &Task) {
-        let is_usual = |arithmetic: &Arithmetic| *arithmetic == Arithmetic::F32 && task.device == Device::Cpu;
-        if let Some(arithmetic) = self.precision.filter(|arithmetic| !is_usual(arithmetic)) {
-            task.note(format!(
-                "The classifiers were trained on {}, with matrix products in {} and weights in f32.",
-                if task.device == Device::Cuda { "a GPU" } else { "a CPU" },
-                arithmetic.name()
-            ));
+    /// Trains in the recipe's precision, on the task's device, and tells the user how.
+    pub fn fit(
+        &self,
+        task: &Task,
+        job: &TrainingJob,
+        settings: &Hyperparameters,
+        start: Parameters,
+        seed: Seed,
+        progress: impl Fn(StepReport),
+    ) -> Result<Trained> {
+        let choice = precision::choice(task, self.precision);
+        let (trained, settled) = train(job, settings, start, seed, (task.device, choice), progress)?;
+        if task.device == Device::Cuda {
+            task.note("The classifiers were trained on a GPU.");
         }
-        if self.precision == Some(Arithmetic::Bf16) {
-            task.note(
-                "Rounding to bf16 changes the course of training, so a figure can differ from f32's by more than 0.01.",
-            );
-        }
+        precision::note(task, "Training's matrix products were computed", self.precision, &settled);
         if task.memory_failures > 0 {
             task.note("The GPU ran out of memory, so training took smaller pieces. Another run may differ slightly.");
         }
+        Ok(trained)
     }
 
     pub fn hyperparameters(&self, memory_failures: u32) -> Result<Hyperparameters> {
@@ -121,23 +117,7 @@ impl Recipe {
             patience,
             dropout,
             piece_tokens: PIECE_TOKENS >> memory_failures,
-            arithmetic: self.precision.unwrap_or(Arithmetic::F32),
         })
-    }
-
-    /// Settles the arithmetic, so that the key holds it, and keeps the GPUs that have it.
-    fn choose_arithmetic(&mut self, placement: &mut Placement) -> Result<()> {
-        let has_tf32 = placement.cards.values().all(|&card| Arithmetic::Tf32.runs_on(card));
-        let arithmetic =
-            *self.precision.get_or_insert(if has_tf32 { Arithmetic::Tf32 } else { Arithmetic::F32 });
-        let is_remote = placement.cards.is_empty();
-        placement.cards.retain(|_, card| arithmetic.runs_on(*card));
-        require!(
-            is_remote || !placement.cards.is_empty(),
-            "`precision: {}` needs a GPU of compute capability 8.0 or more. Use `f32`",
-            arithmetic.name()
-        );
-        Ok(())
     }
 
     /// The ids to train and to validate on. Member 0 is also the single model, so it keeps the fold's.
@@ -161,19 +141,11 @@ impl Recipe {
         })
     }
 
-    /// Checks the settings, and chooses the device and the arithmetic.
-    pub fn place(&mut self, setup: &mut Setup) -> Result<()> {
+    /// Checks the settings, and chooses the device.
+    pub fn place(&self, setup: &mut Setup) -> Result<()> {
         self.class_weights.declare(setup)?;
         self.hyperparameters(0)?;
-        let RunContext { hardware, dry_run, .. } = &mut *setup.context;
-        let mut placement = gpu::place(hardware, Work::Training, *dry_run)?;
-        if placement.device() == Device::Cuda {
-            self.choose_arithmetic(&mut placement)?;
-        } else if self.precision == Some(Arithmetic::Tf32) {
-            return Err(gpu::needed_for("precision: tf32", hardware, Work::Training, "`f32` or `bf16`"));
-        } else {
-            self.precision.get_or_insert(Arithmetic::F32);
-        }
+        let placement = precision::place(setup, Work::Training, self.precision)?;
         record_kernels(setup, &placement, Work::Training);
         setup.run_on(placement);
         Ok(())
@@ -209,7 +181,6 @@ impl Recipe {
             ));
         }
 
-        self.note_arithmetic(task);
         let texts = task.one::<Tokens>()?.texts(|_| true)?;
         let (mut rows, validation) = self.rows(fold, member, seed.named("rows"))?;
         leave_out_held_out_tokens(task, fold, &texts, &mut rows)?;
@@ -230,7 +201,7 @@ impl Recipe {
         };
         let start = initial_parameters(&checkpoint, frozen_layers, fold.classes.len(), seed.named("head"))?;
         let settings = self.hyperparameters(task.memory_failures)?;
-        let mut trained = train(&job, &settings, start, seed, task.device, |report: StepReport| {
+        let mut trained = self.fit(task, &job, &settings, start, seed, |report: StepReport| {
             task.progress_with(report.step, report.steps, report.to_string())
         })?;
 
@@ -253,6 +224,11 @@ impl Recipe {
         let form = ModelFormat::Encoder { config, frozen: frozen_input.map(|input| input.digest.clone()) };
         Ok((trained, form, HeadMeaning { task: fold.task, class_weights }))
     }
+}
+
+/// That of any frozen layers that the task reads.
+pub fn frozen_rounding(task: &Task) -> Result<Rounding> {
+    Ok(task.optional::<Activations>()?.map(|frozen| frozen.rounding).unwrap_or_default())
 }
 
 /// Groups keep twins together, but a tokenizer also makes two texts one when it cuts off their difference, or

@@ -19,33 +19,35 @@ import numpy as np
 from safetensors.numpy import save_file
 
 WIDTH, LAYERS, FEED_FORWARD, POSITIONS = 32, 3, 48, 256
+# The least that `precision: auto` rounds.
+WIDE = 128
 # BETO's order, which is not BERT's.
 SPECIAL = ["[MASK]", "[PAD]", "[EOS]", "[UNK]", "[CLS]", "[SEP]"]
 
 
-def parameters(words, seed, form):
-    dense, norms = {"pooler.dense": (WIDTH, WIDTH)}, ["embeddings.LayerNorm"]
+def parameters(words, seed, form, width):
+    dense, norms = {"pooler.dense": (width, width)}, ["embeddings.LayerNorm"]
     for layer in (f"encoder.layer.{n}" for n in range(LAYERS)):
         for part in ("self.query", "self.key", "self.value", "output.dense"):
-            dense[f"{layer}.attention.{part}"] = (WIDTH, WIDTH)
-        dense[f"{layer}.intermediate.dense"] = (FEED_FORWARD, WIDTH)
-        dense[f"{layer}.output.dense"] = (WIDTH, FEED_FORWARD)
+            dense[f"{layer}.attention.{part}"] = (width, width)
+        dense[f"{layer}.intermediate.dense"] = (FEED_FORWARD, width)
+        dense[f"{layer}.output.dense"] = (width, FEED_FORWARD)
         norms += [f"{layer}.attention.output.LayerNorm", f"{layer}.output.LayerNorm"]
     if form == "classifier":
-        dense["classifier"] = (2, WIDTH)
+        dense["classifier"] = (2, width)
     if form == "masked":
         dense |= {
-            "cls.predictions.transform.dense": (WIDTH, WIDTH),
-            "cls.predictions.decoder": (words, WIDTH),
+            "cls.predictions.transform.dense": (width, width),
+            "cls.predictions.decoder": (words, width),
         }
         norms.append("cls.predictions.transform.LayerNorm")
     tables = {"word": words, "position": POSITIONS, "token_type": 2}
-    shapes = {f"embeddings.{name}_embeddings.weight": (rows, WIDTH) for name, rows in tables.items()}
-    for name, shape in (dense | dict.fromkeys(norms, (WIDTH,))).items():
+    shapes = {f"embeddings.{name}_embeddings.weight": (rows, width) for name, rows in tables.items()}
+    for name, shape in (dense | dict.fromkeys(norms, (width,))).items():
         shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
     rng = np.random.default_rng(seed)
     return {
-        name: rng.normal(float(name.endswith("LayerNorm.weight")), 0.15, shape).astype(np.float32)
+        name: rng.normal(float(name.endswith("LayerNorm.weight")), 0.15 * WIDTH / width, shape).astype(np.float32)
         for name, shape in shapes.items()
     }
 
@@ -98,8 +100,9 @@ def save_legacy(tensors, path):
 def main(corpus, folder, form, seed, names="[name]"):
     folder = Path(folder)
     folder.mkdir(parents=True)
+    width = WIDE if form == "wide" else WIDTH
     words = SPECIAL + sorted(set(re.findall(r"\w+|[^\w\s]", Path(corpus).read_text("utf-8"))))
-    tensors = parameters(len(words), int(seed), form)
+    tensors = parameters(len(words), int(seed), form, width)
     # With pieces for digits, texts that differ only in a number have different tokens.
     digits = [piece for n in range(10) for piece in (str(n), f"##{n}") if piece not in words]
     for name, tensor in tensors.items():
@@ -109,7 +112,7 @@ def main(corpus, folder, form, seed, names="[name]"):
     (folder / "vocab.txt").write_text("\n".join(words) + "\n", "utf-8")
     config = {
         "vocab_size": len(words),
-        "hidden_size": WIDTH,
+        "hidden_size": width,
         "num_hidden_layers": LAYERS,
         "num_attention_heads": 2,
         "intermediate_size": FEED_FORWARD,

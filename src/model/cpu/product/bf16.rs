@@ -3,18 +3,24 @@
 //! AVX-512's bf16 instructions multiply two terms in each lane. Without them, the rounded factors go through the
 //! f32 kernel, which adds the same terms in the same order.
 
-use super::float::{FloatProduct, Multiplier};
+use super::float::{FloatWork, Multiplier};
 use crate::model::cpu::matrix::Matrix;
 
-impl FloatProduct<'_> {
-    pub fn write_in_bf16(self) {
-        #[cfg(target_arch = "x86_64")]
-        if let Some(simd) = pulp::x86::V4::try_new().filter(|_| is_x86_feature_detected!("avx512bf16")) {
-            // SAFETY: the processor has the instructions.
-            return unsafe { x86::write(self, simd) };
-        }
-        self.write::<Rounded>();
+/// Whether bf16 is faster than f32 on this processor.
+pub fn has_bf16() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return x86::instructions().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
+}
+
+pub fn in_bf16<W: FloatWork>(work: W) -> W::Output {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = x86::instructions() {
+        // SAFETY: the processor has the instructions.
+        return unsafe { x86::run(work, simd) };
     }
+    work.dispatch::<Rounded>()
 }
 
 /// Each word is one factor, rounded.
@@ -54,16 +60,20 @@ mod x86 {
     use super::*;
     use crate::model::cpu::kernels::LINE;
 
+    pub fn instructions() -> Option<pulp::x86::V4> {
+        pulp::x86::V4::try_new().filter(|_| is_x86_feature_detected!("avx512bf16"))
+    }
+
     #[target_feature(
         enable = "avx512f,avx512bw,avx512cd,avx512dq,avx512vl,avx512bf16,bmi1,bmi2,lzcnt,popcnt"
     )]
-    pub fn write(product: FloatProduct, simd: pulp::x86::V4) {
-        product.write_with::<_, Paired>(simd);
+    pub fn run<W: FloatWork>(work: W, simd: pulp::x86::V4) -> W::Output {
+        work.run::<_, Paired>(simd)
     }
 
     /// Each word is two terms. The earlier is the upper half, which the instruction adds first.
     ///
-    /// Only [`write`] uses it, so the processor has the instructions, and a vector is 512 bits.
+    /// Only [`run`] uses it, so the processor has the instructions, and a vector is 512 bits.
     struct Paired;
 
     impl Multiplier for Paired {

@@ -22,7 +22,7 @@ const UNROLLED: usize = 4;
 #[derive(Clone, Copy)]
 pub enum Right<'a> {
     Plain(Matrix<'a>),
-    /// Only for [`Exact`]. With the first of its columns to use.
+    /// With the first of its columns to use.
     Packed(&'a Panels, usize),
 }
 
@@ -76,14 +76,26 @@ thread_local! {
     static SCRATCH: RefCell<Option<Scratch>> = const { RefCell::new(None) };
 }
 
-struct Using<'a, M>(FloatProduct<'a>, PhantomData<M>);
+/// Work that is compiled for each width of vectors and each multiplier.
+pub trait FloatWork: Sized {
+    type Output;
 
-impl<M: Multiplier> pulp::WithSimd for Using<'_, M> {
-    type Output = ();
+    fn run<S: Simd, M: Multiplier>(self, simd: S) -> Self::Output;
+
+    /// Runs it in the widest vectors that the processor has.
+    fn dispatch<M: Multiplier>(self) -> Self::Output {
+        pulp::Arch::new().dispatch(Using::<Self, M>(self, PhantomData))
+    }
+}
+
+struct Using<W, M>(W, PhantomData<M>);
+
+impl<W: FloatWork, M: Multiplier> pulp::WithSimd for Using<W, M> {
+    type Output = W::Output;
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, simd: S) {
-        self.0.write_with::<S, M>(simd);
+    fn with_simd<S: Simd>(self, simd: S) -> W::Output {
+        self.0.run::<S, M>(simd)
     }
 }
 
@@ -94,13 +106,11 @@ impl Scratch {
     }
 }
 
-impl FloatProduct<'_> {
-    pub fn write<M: Multiplier>(self) {
-        pulp::Arch::new().dispatch(Using::<M>(self, PhantomData));
-    }
+impl FloatWork for FloatProduct<'_> {
+    type Output = ();
 
     #[inline(always)]
-    pub fn write_with<S: Simd, M: Multiplier>(mut self, simd: S) {
+    fn run<S: Simd, M: Multiplier>(mut self, simd: S) {
         let mut scratch = SCRATCH.take().unwrap_or_else(Scratch::new);
         for rows in parts(self.left.rows, BANDS * ROWS, ROWS) {
             for terms in parts(self.left.columns, DEPTH, 1) {
@@ -109,7 +119,9 @@ impl FloatProduct<'_> {
         }
         SCRATCH.set(Some(scratch));
     }
+}
 
+impl FloatProduct<'_> {
     /// Adds these terms to these rows of the output.
     #[inline(always)]
     fn add_block<S: Simd, M: Multiplier>(
@@ -173,8 +185,11 @@ impl Right<'_> {
 
     fn list_offsets(self, terms: &Range<usize>, offsets: &mut Vec<usize>) {
         offsets.clear();
-        let Self::Plain(right) = self else {
-            return offsets.extend((0..terms.len() * COLUMNS).step_by(LINE));
+        let right = match self {
+            Self::Plain(right) => right,
+            Self::Packed(panels, _) => {
+                return offsets.extend((0..panels.panel(terms, 0).len()).map(|line| line * LINE));
+            }
         };
         let block = right.block(terms.clone(), 0..COLUMNS);
         for line in block.lines() {

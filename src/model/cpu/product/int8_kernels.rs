@@ -21,6 +21,11 @@ impl Int8Kernel {
         Self::available()[0]
     }
 
+    /// Whether int8 is faster than f32 on this processor.
+    pub fn has_instructions() -> bool {
+        Self::available().len() > 1
+    }
+
     /// The fastest first.
     pub fn available() -> Vec<Self> {
         let mut kernels = Vec::new();

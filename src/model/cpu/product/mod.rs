@@ -8,20 +8,25 @@ mod int8;
 mod int8_kernels;
 mod packing;
 mod rounding;
+mod rounding_columns;
+mod smoothing;
 #[cfg(test)]
 mod tests;
 mod tile;
 
 use std::ops::Range;
 
+pub use bf16::has_bf16;
 pub use float::Right;
 pub use int8::Int8Weights;
 pub use int8_kernels::Int8Kernel;
 pub use packing::Panels;
 pub use rounding::Int8Rows;
+pub use smoothing::{Smoothing, with_floor};
 pub use tile::Base;
 
-use self::float::{Exact, FloatProduct};
+use self::bf16::in_bf16;
+use self::float::{Exact, FloatProduct, FloatWork};
 use self::tile::{COLUMNS, ROWS};
 use super::matrix::{Matrix, Out};
 
@@ -37,14 +42,28 @@ pub struct Product<'a> {
     pub right: Right<'a>,
     pub base: Base<'a>,
     pub has_gelu: bool,
-    /// Whether the factors are rounded to bf16. The right one is then plain.
-    pub is_bf16: bool,
+    pub factors: Factors<'a>,
+}
+
+/// What a product's factors are rounded to. Its sums are f32.
+#[derive(Clone, Copy)]
+pub enum Factors<'a> {
+    F32,
+    Bf16,
+    /// The right factor must be plain, and for a smoothing, transposed.
+    Int8(Option<&'a Smoothing>),
 }
 
 impl<'a> Matrix<'a> {
     pub fn times(self, right: Self) -> Product<'a> {
         assert_eq!(self.columns, right.rows);
-        Product { left: self, right: Right::Plain(right), base: Base::Zero, has_gelu: false, is_bf16: false }
+        Product {
+            left: self,
+            right: Right::Plain(right),
+            base: Base::Zero,
+            has_gelu: false,
+            factors: Factors::F32,
+        }
     }
 }
 
@@ -65,6 +84,7 @@ impl Product<'_> {
             Right::Packed(panels, first) => {
                 let [terms, columns] = panels.shape();
                 terms == self.left.columns
+                    && panels.is_bf16 == matches!(self.factors, Factors::Bf16)
                     && first.is_multiple_of(COLUMNS)
                     && out.columns() <= columns.saturating_sub(first)
             }
@@ -77,13 +97,15 @@ impl Product<'_> {
 
     pub fn write(self, out: Out) {
         self.assert_shapes(&out);
-        let Self { left, right, base, has_gelu, is_bf16 } = self;
-        let product = FloatProduct { left, right, base, has_gelu, out };
-        if is_bf16 {
-            assert!(matches!(right, Right::Plain(_)));
-            product.write_in_bf16();
-        } else {
-            product.write::<Exact>();
+        let Self { left, right, base, has_gelu, factors } = self;
+        match (factors, right) {
+            (Factors::F32, _) => FloatProduct { left, right, base, has_gelu, out }.dispatch::<Exact>(),
+            (Factors::Bf16, _) => in_bf16(FloatProduct { left, right, base, has_gelu, out }),
+            (Factors::Int8(smoothing), Right::Plain(right)) => {
+                let weights = Int8Weights::new(right.transposed(), smoothing, Int8Kernel::fastest());
+                weights.write(&Int8Rows::new(left, smoothing), base, has_gelu, out);
+            }
+            (Factors::Int8(_), Right::Packed(..)) => panic!("panels are not in int8"),
         }
     }
 

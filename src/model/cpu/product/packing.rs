@@ -5,6 +5,8 @@ use std::ops::Range;
 use anyhow::Result;
 use pulp::Simd;
 
+use super::bf16::in_bf16;
+use super::float::{Exact, FloatWork, Multiplier};
 use super::tile::{COLUMNS, ROWS, parts};
 use crate::model::cpu::Pages;
 use crate::model::cpu::kernels::{LINE, copy};
@@ -31,17 +33,16 @@ pub struct Panels {
     memory: Pages,
     /// The factor's rows and columns.
     shape: [usize; 2],
-    /// The columns, rounded up to whole panels.
-    columns: usize,
+    pub(super) is_bf16: bool,
+    terms_a_word: usize,
+    /// The terms in each block but the last.
+    depth: usize,
 }
 
 impl Panels {
-    pub fn new(right: Matrix) -> Result<Self> {
-        let columns = right.columns.next_multiple_of(COLUMNS);
-        let mut panels =
-            Self { memory: Pages::zeros(right.rows * columns)?, shape: [right.rows, right.columns], columns };
-        pulp::Arch::new().dispatch(Packing(right, &mut panels));
-        Ok(panels)
+    pub fn new(right: Matrix, is_bf16: bool) -> Result<Self> {
+        let packing = Packing { right, is_bf16 };
+        if is_bf16 { in_bf16(packing) } else { packing.dispatch::<Exact>() }
     }
 
     pub fn shape(&self) -> [usize; 2] {
@@ -55,26 +56,43 @@ impl Panels {
 
     #[inline(always)]
     fn place(&self, terms: &Range<usize>, column: usize) -> Range<usize> {
-        let start = (terms.start * self.columns + column * terms.len()) / LINE;
-        start..start + STRIPS * terms.len()
+        let words_before = terms.start / self.depth * self.depth.div_ceil(self.terms_a_word);
+        let words = terms.len().div_ceil(self.terms_a_word);
+        let start = (words_before * self.shape[1].next_multiple_of(COLUMNS) + column * words) / LINE;
+        start..start + STRIPS * words
     }
 }
 
-struct Packing<'a>(Matrix<'a>, &'a mut Panels);
+pub(super) struct Packing<'a> {
+    pub right: Matrix<'a>,
+    pub is_bf16: bool,
+}
 
-impl pulp::WithSimd for Packing<'_> {
-    type Output = ();
+impl FloatWork for Packing<'_> {
+    type Output = Result<Panels>;
 
     #[inline(always)]
-    fn with_simd<S: Simd>(self, _: S) {
-        let Self(right, panels) = self;
+    fn run<S: Simd, M: Multiplier>(self, _: S) -> Result<Panels> {
+        let Self { right, is_bf16 } = self;
+        let blocks = parts(right.rows, DEPTH, 1);
+        let words: usize = blocks.clone().map(|terms| terms.len().div_ceil(M::TERMS)).sum();
+        let mut panels = Panels {
+            memory: Pages::zeros(words * right.columns.next_multiple_of(COLUMNS))?,
+            shape: [right.rows, right.columns],
+            is_bf16,
+            terms_a_word: M::TERMS,
+            depth: blocks.clone().next().map_or(DEPTH, |terms| terms.len()),
+        };
+        let mut room = vec![0.0; COLUMNS * DEPTH];
         for column in (0..right.columns).step_by(COLUMNS) {
-            for terms in parts(right.rows, DEPTH, 1) {
+            for terms in blocks.clone() {
                 let place = panels.place(&terms, column);
                 let block = right.block(terms, column..right.columns.min(column + COLUMNS));
-                pack_panel::<S>(block, &mut panels.memory.as_chunks_mut().0[place]);
+                let words = M::words(block.transposed(), &mut room).transposed();
+                pack_panel::<S>(words, &mut panels.memory.as_chunks_mut().0[place]);
             }
         }
+        Ok(panels)
     }
 }
 

@@ -64,7 +64,7 @@ impl<'a> Writer<'a> {
         Ok(match &step.operation {
             Operation::Embed(tables) => self.embed(tables)?,
             Operation::Frozen => self.b.reshape("activations", &[-1, width]),
-            Operation::Dense { module, in_head } => self.dense(module, *in_head, x)?,
+            Operation::Dense { module, .. } => self.dense(module, x)?,
             Operation::Norm(module) => self.norm(module, x)?,
             Operation::Attention { reach, offset_bias, .. } => {
                 let biases = offset_bias.map(|name| self.offset_biases(name, step.rows)).transpose()?;
@@ -87,16 +87,13 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn dense(&mut self, module: &Module, in_head: bool, x: &str) -> Result<String> {
+    fn dense(&mut self, module: &Module, x: &str) -> Result<String> {
         let weights = self.spec.weights;
         let bias = module.bias.as_deref().map(|name| weights.get(name)).transpose()?;
         let dense = Dense { weight: weights.get(&module.weight)?, bias };
         let b = &mut self.b;
-        Ok(match if in_head { Precision::F32 } else { self.spec.precision } {
-            Precision::F32 | Precision::Auto => dense.f32(b, x),
-            Precision::F16 => dense.f16(b, x),
-            Precision::Int8 => anyhow::bail!("int8 runs only on the CPU"),
-        })
+        let is_f16 = self.spec.rounding.find(module).is_some_and(|(_, own)| own.precision == Precision::F16);
+        Ok(if is_f16 { dense.f16(b, x) } else { dense.f32(b, x) })
     }
 
     fn norm(&mut self, module: &Module, x: &str) -> Result<String> {

@@ -7,7 +7,7 @@ use crate::model::cpu::Pass;
 use crate::model::cpu::kernels::{add, multiply, sum, vectorised};
 use crate::model::cpu::matrix::{Matrix, Out};
 use crate::model::cpu::norm::Standardised;
-use crate::model::cpu::product::{Base, Product};
+use crate::model::cpu::product::{Base, Factors, Product};
 use crate::model::encoder::{Module, Tables};
 
 pub struct Gradients<'a> {
@@ -29,13 +29,18 @@ impl Gradients<'_> {
         d: Matrix,
         d_x: Option<&mut Option<Vec<f32>>>,
     ) -> Result<()> {
-        let Pass { source, threads, is_bf16, .. } = self.pass;
+        let Pass { source, threads, rounding, .. } = self.pass;
+        // These products sum over other axes than the one that is smoothed.
+        let factors = match rounding.factors(module) {
+            Factors::Int8(_) => Factors::Int8(None),
+            factors => factors,
+        };
         let inputs = x.len() / d.rows;
         self.bias(module, d)?;
         let d_weight = Out::new(self.of(&module.weight)?, inputs);
-        Product { is_bf16, ..d.transposed().times(Matrix::new(x, inputs)) }.write_on(threads, d_weight);
+        Product { factors, ..d.transposed().times(Matrix::new(x, inputs)) }.write_on(threads, d_weight);
         let Some(d_x) = d_x else { return Ok(()) };
-        let product = Product { is_bf16, ..d.times(Matrix::new(source.parameter(&module.weight)?, inputs)) };
+        let product = Product { factors, ..d.times(Matrix::new(source.parameter(&module.weight)?, inputs)) };
         match d_x {
             Some(sum) => Product { base: Base::Existing, ..product }.write_on(threads, Out::new(sum, inputs)),
             None => *d_x = Some(product.values(inputs, threads)),

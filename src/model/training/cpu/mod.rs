@@ -8,9 +8,7 @@ use anyhow::Result;
 
 use self::gradients::Gradients;
 use self::optimizer::{AdamW, Layout};
-use super::{
-    Arithmetic, Batch, Loss, LossInPieces, Network, OptimizerState, Part, Trainer, outputs_in_pieces,
-};
+use super::{Batch, Loss, LossInPieces, Network, OptimizerState, Part, Trainer, outputs_in_pieces};
 use crate::model::Parameters;
 use crate::model::batches::Budget;
 use crate::model::cpu::kernels::add_all;
@@ -38,10 +36,9 @@ impl Source for Values<'_> {
 }
 
 fn pass<'a>(network: &'a Network, source: &'a Values, batch: &'a Batch) -> Pass<'a> {
-    let Network { config, encoder, masks, .. } = network;
+    let Network { config, encoder, masks, rounding, .. } = network;
     let threads = rayon::current_num_threads();
-    let is_bf16 = network.arithmetic == Arithmetic::Bf16;
-    Pass { config, encoder, source, batch, masks, head_passes: 1, threads, is_bf16 }
+    Pass { config, encoder, source, batch, masks, head_passes: 1, threads, rounding }
 }
 
 impl CpuTrainer {

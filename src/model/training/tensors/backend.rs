@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use burn_tensor::backend::Backend;
 use burn_tensor::{Tensor, TensorData};
 
-use crate::model::training::Arithmetic;
+use crate::model::Precision;
 
 pub type Matrix<B> = Tensor<B, 2>;
 
@@ -45,7 +45,7 @@ pub trait Kernels: Backend {
     fn product<const D: usize>(
         left: Tensor<Self, D>,
         right: Tensor<Self, D>,
-        arithmetic: Arithmetic,
+        precision: Precision,
     ) -> Tensor<Self, D>;
 
     /// The exact GELU. CubeCL's own takes the gradient of the tanh approximation.

@@ -18,9 +18,9 @@ use cubek::std::InputBinding;
 use super::backend::{FlatState, Kernels, Matrix, Update};
 use super::kernels::{self, WARP};
 use super::ops::{primitive, tensor};
+use crate::model::Precision;
 use crate::model::cuda::driver;
 use crate::model::cuda::libraries::Libraries;
-use crate::model::training::Arithmetic;
 use crate::support::device::Work;
 use crate::support::error::require;
 use crate::support::files;
@@ -30,13 +30,13 @@ const BLOCK: usize = 256;
 const SUMS: usize = 1 << 16;
 
 /// Checks the card, and points CubeCL at the cache of compiled kernels that all tasks share.
-pub fn start(arithmetic: Arithmetic) -> Result<()> {
+pub fn start(precision: Precision) -> Result<()> {
     static CONFIGURED: std::sync::Once = std::sync::Once::new();
     let card = driver::examine(Work::Training)?;
     require!(
-        arithmetic.runs_on(card),
+        precision.runs_on(card),
         "this GPU has no {} arithmetic, which needs compute capability 8.0. Set `precision: f32`",
-        arithmetic.name()
+        precision.name()
     );
     let libraries = Libraries { work: Work::Training, release: card.release };
     libraries.load()?;
@@ -93,7 +93,7 @@ impl Kernels for Cuda {
     fn product<const D: usize>(
         left: Tensor<Self, D>,
         right: Tensor<Self, D>,
-        arithmetic: Arithmetic,
+        precision: Precision,
     ) -> Tensor<Self, D> {
         let left = primitive(left);
         let right = primitive(right);
@@ -105,7 +105,7 @@ impl Kernels for Cuda {
             out: DType::F32.into(),
         });
         // `Auto` takes the tensor cores, which round f32 operands to TF32.
-        let strategy = if arithmetic == Arithmetic::F32 {
+        let strategy = if precision == Precision::F32 {
             Strategy::SimpleUnit(Default::default())
         } else {
             Strategy::Auto

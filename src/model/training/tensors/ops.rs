@@ -9,7 +9,7 @@ use burn_tensor::ops::FloatTensor;
 use burn_tensor::{DType, Tensor, TensorPrimitive};
 
 use super::backend::{Kernels, Matrix};
-use crate::model::training::Arithmetic;
+use crate::model::Precision;
 
 pub fn primitive<B: burn_tensor::backend::Backend, const D: usize>(tensor: Tensor<B, D>) -> FloatTensor<B> {
     tensor.into_primitive().tensor()
@@ -61,7 +61,7 @@ impl<B: Kernels> Backward<B, 1> for Function {
 
 /// `left × rightᵀ`, which is how a dense layer's weight is stored. The result and both gradients are f32.
 #[derive(Clone, Copy, Debug)]
-pub struct Product<const D: usize>(pub Arithmetic);
+pub struct Product<const D: usize>(pub Precision);
 
 impl<const D: usize> Product<D> {
     pub fn of<B: Kernels>(
@@ -82,7 +82,7 @@ impl<const D: usize> Product<D> {
 
     fn round<B: Kernels>(self, operand: FloatTensor<B>) -> Tensor<B, D> {
         let operand: Tensor<B, D> = tensor(operand);
-        if self.0 == Arithmetic::Bf16 { operand.cast(DType::BF16) } else { operand }
+        if self.0 == Precision::Bf16 { operand.cast(DType::BF16) } else { operand }
     }
 }
 

@@ -7,11 +7,12 @@ use indexmap::IndexMap;
 
 use super::backend::{self, Kernels, matrix};
 use super::ops::{Function, Product};
+use crate::model::batches::Input;
 use crate::model::encoder::{
     Activation, DropoutSite, Module, Operation, Rows, Step, TINY, Tables, offset_bucket,
 };
 use crate::model::masks::{Draws, POOL_ROWS};
-use crate::model::training::{Batch, Input, Network};
+use crate::model::training::{Batch, Network};
 
 type Matrix<B> = backend::Matrix<Autodiff<B>>;
 
@@ -67,7 +68,8 @@ impl<B: Kernels> Pass<'_, B> {
                 bail!("the batch does not start where the encoder does")
             }
             (Operation::Dense { module, .. }, _) => {
-                let product = Product(self.network.arithmetic).of(input()?, self.parameter(&module.weight));
+                let product =
+                    Product(self.network.rounding.precision()).of(input()?, self.parameter(&module.weight));
                 self.add_bias(product, module)
             }
             (Operation::Norm(module), _) => {
@@ -136,7 +138,7 @@ impl<B: Kernels> Pass<'_, B> {
         let heads = |x: Matrix<B>, count| {
             x.reshape([texts, count, config.heads, config.head_width()]).swap_dims(1, 2)
         };
-        let product = Product(self.network.arithmetic);
+        let product = Product(self.network.rounding.precision());
         let padding = self.by_token(|key, length| if key < length { 0.0 } else { HIDDEN });
         let mut scores = product.of(heads(queries, count), heads(keys, longest))
             / (config.head_width() as f64).sqrt()

@@ -6,7 +6,8 @@ use burn_flex::Flex;
 use burn_tensor::{DType, Tensor, activation};
 
 use super::backend::{FlatState, Kernels, Matrix, Update};
-use crate::model::training::{Arithmetic, BETA_1, BETA_2, EPSILON};
+use crate::model::Precision;
+use crate::model::training::{BETA_1, BETA_2, EPSILON};
 
 /// The centred rows, and their standard deviations.
 fn centre(x: Matrix<Flex>, epsilon: f32) -> (Matrix<Flex>, Matrix<Flex>) {
@@ -18,7 +19,7 @@ impl Kernels for Flex {
     fn product<const D: usize>(
         left: Tensor<Self, D>,
         right: Tensor<Self, D>,
-        _: Arithmetic,
+        _: Precision,
     ) -> Tensor<Self, D> {
         left.cast(DType::F32).matmul(right.cast(DType::F32))
     }

@@ -16,11 +16,10 @@ use crate::maths::probe::{Convergence, Probe, Problem};
 use crate::maths::stats::{Labels, Scaling};
 use crate::model::checkpoint::{Checkpoint, Config, PairReading};
 use crate::model::encoder::{CLASSIFIER_BIAS, CLASSIFIER_WEIGHT, Pooling, Wanted};
-use crate::model::training::{
-    Objective, Runner, StepReport, TrainingJob, head_logits, initial_parameters, train,
-};
+use crate::model::training::{Objective, Runner, StepReport, TrainingJob, head_logits, initial_parameters};
 use crate::model::{
-    Activations, Array, Classifier, HeadMeaning, KnownOutputs, ModelFormat, Parameters, Text, Weights,
+    Activations, Array, Classifier, HeadMeaning, KnownOutputs, ModelFormat, Parameters, Rounding, Text,
+    Weights,
 };
 use crate::support::error::{bad_input, require};
 use crate::support::files;
@@ -101,15 +100,11 @@ impl<'a> Learner<'a> {
         let config = checkpoint.embedding_config()?.for_texts(&texts);
         let joint = config.pairs.map(|_| checkpoint.config.for_texts(&texts));
         let frozen = task.optional::<Activations>()?;
+        let embeddings = task.optional::<Embeddings>()?;
         let mut names = Names::default();
         if reads_names && train.len() < MOST_ROWS_A_CLASS * fold.classes.len() {
-            names = Names::read(
-                task,
-                &fold.classes,
-                &checkpoint,
-                &config,
-                frozen.as_ref().map(Activations::layers),
-            )?;
+            let rounding = embeddings.as_ref().map_or(Rounding::NONE, |embeddings| &embeddings.rounding);
+            names = Names::read(task, &fold.classes, &checkpoint, (&config, rounding), frozen.as_ref())?;
         }
         texts.extend(names.texts.into_iter().map(|text| Text { id: fold.labels.len() + text.id, ..text }));
         Ok(Self {
@@ -122,7 +117,7 @@ impl<'a> Learner<'a> {
             checkpoint,
             texts,
             labels: fold.labels.iter().cloned().chain(names.labels.into_iter().map(Labels::one)).collect(),
-            embeddings: task.optional()?,
+            embeddings,
             names_embeddings: names.embeddings,
             seed,
         })
@@ -149,8 +144,8 @@ impl<'a> Learner<'a> {
 
     /// The texts' embeddings under some trained layers, or with none under the checkpoint's own.
     pub fn embed(&self, method: &Method, trained: &Parameters, ids: &[usize]) -> Result<Vec<f32>> {
-        if trained.keys().all(|name| [CLASSIFIER_WEIGHT, CLASSIFIER_BIAS].contains(&name.as_str())) {
-            let Embeddings(known) = self
+        if has_no_layer(trained) {
+            let Embeddings { known, .. } = self
                 .embeddings
                 .as_ref()
                 .ok_or_else(|| bad_input!("it needs the `embed` stage in its `reads`"))?;
@@ -228,7 +223,7 @@ impl<'a> Learner<'a> {
             );
         };
         let seed = self.seed.named(part).at("round", round);
-        Ok(train(&job, &settings, start, seed, self.task.device, progress)?.parameters)
+        Ok(method.recipe.fit(self.task, &job, &settings, start, seed, progress)?.parameters)
     }
 
     /// The method's layers after all its rounds on the training rows.
@@ -288,13 +283,23 @@ impl<'a> Learner<'a> {
         files::write_json(&dir.join(Method::FILE), method)?;
         let frozen = self.task.inputs::<Activations>().next().map(|input| input.digest.clone());
         let form = ModelFormat::Encoder { config, frozen };
+        let rounding = match has_no_layer(&trained) {
+            true => self.embeddings.as_ref().map(|embeddings| &embeddings.rounding),
+            false => self.frozen.as_ref().map(|frozen| &frozen.rounding),
+        };
         Classifier::complete_trained(
             dir,
             form,
             HeadMeaning { task: self.fold.task, class_weights },
+            rounding.unwrap_or(Rounding::NONE),
             &self.checkpoint.weights.dir,
         )
     }
+}
+
+/// Whether nothing but a head was trained.
+fn has_no_layer(trained: &Parameters) -> bool {
+    trained.keys().all(|name| [CLASSIFIER_WEIGHT, CLASSIFIER_BIAS].contains(&name.as_str()))
 }
 
 /// The C that penalises these embeddings as `relative` does those of variance 1, to the nearest power of √10.

@@ -20,9 +20,7 @@ use super::spelled;
 use crate::artifacts::tables::CandidateRow;
 use crate::artifacts::{Ancestor, Facts, Fold, Preview};
 use crate::engine::{Setup, Task};
-
-use crate::model::Parameters;
-use crate::model::training::Arithmetic;
+use crate::model::{Parameters, Precision};
 use crate::support::error::require;
 
 /// Unless the epochs are given, they are enough for these steps, or for those of each class, within the bounds.
@@ -70,12 +68,7 @@ struct Entry {
 }
 
 impl Contest {
-    pub fn new(
-        candidates: Vec<Candidate>,
-        batch_size: usize,
-        precision: Option<Arithmetic>,
-        seed: u64,
-    ) -> Self {
+    pub fn new(candidates: Vec<Candidate>, batch_size: usize, precision: Precision, seed: u64) -> Self {
         let mut recipe = Recipe::brief(1, batch_size, 0.0, precision);
         recipe.seed = seed;
         Self {
@@ -88,8 +81,8 @@ impl Contest {
         }
     }
 
-    /// Checks the settings of a stage that may train the encoder, and places it. It gives the arithmetic.
-    pub fn prepare(mut self, setup: &mut Setup, settings: &impl Serialize) -> Result<Option<Arithmetic>> {
+    /// Checks the settings of a stage that may train the encoder, and places it.
+    pub fn prepare(self, setup: &mut Setup, settings: &impl Serialize) -> Result<()> {
         let Facts { top_layers, token_limit, .. } = setup.facts;
         require!(top_layers != Some(0), "`freeze.top_layers` is 0, which leaves no layer to train. Raise it");
         require!(
@@ -105,8 +98,7 @@ impl Contest {
         );
         setup.preview = Some(Preview::Training { recipe: self.recipe, top_layers });
         self.recipe.place(setup)?;
-        setup.originate(Ancestor::Models, &(settings, top_layers, token_limit))?;
-        Ok(self.recipe.precision)
+        setup.originate(Ancestor::Models, &(settings, top_layers, token_limit))
     }
 
     fn check(&self) -> Result<()> {
@@ -116,7 +108,8 @@ impl Contest {
             "`batch_size` must be at least 8, so that a batch holds several texts of several classes to contrast"
         );
         for &rate in self.learning_rates.iter().chain(&[0.0]) {
-            Recipe::brief(self.epochs.unwrap_or(1), self.recipe.batch_size, rate, None).hyperparameters(0)?;
+            Recipe::brief(self.epochs.unwrap_or(1), self.recipe.batch_size, rate, Precision::F32)
+                .hyperparameters(0)?;
         }
         Ok(())
     }
@@ -164,9 +157,6 @@ impl Contest {
             learner.has_pairs(),
         ));
         let methods = self.first_rounds(&learner, epochs);
-        if self.candidates != [Candidate::Probe] {
-            self.recipe.note_arithmetic(task);
-        }
         if heats.all.is_empty() {
             task.note("No text could be held out to choose by, so the first candidate is taken, with its usual settings.");
             return write_untried(&learner, methods[0].clone(), task).map(|()| Vec::new());

@@ -7,7 +7,7 @@ use crate::engine::Task;
 use crate::model::checkpoint::{Checkpoint, Config, TextTokenizer};
 use crate::model::onnx::{EncoderGraph, Output};
 use crate::model::runtime::RuntimeOptions;
-use crate::model::{Activations, Model, Precision, Text};
+use crate::model::{Activations, Model, Rounding, Text};
 use crate::support::device::Device;
 
 /// With more training rows a class, on average, one more text makes no difference.
@@ -26,13 +26,13 @@ pub struct Names {
 }
 
 impl Names {
-    /// `frozen` counts the layers whose output is wanted too. The texts are few, so a CPU reads them.
+    /// They are rounded as the corpus is, in its embeddings and in any `frozen` layers. The texts are few, so a CPU reads them.
     pub fn read(
         task: &Task,
         classes: &[String],
         checkpoint: &Checkpoint,
-        config: &Config,
-        frozen: Option<usize>,
+        (config, rounding): (&Config, &Rounding),
+        frozen: Option<&Activations>,
     ) -> Result<Self> {
         let is_wording = |name: &String| name.chars().filter(|c| c.is_alphabetic()).count() >= FEWEST_LETTERS;
         let named = classes.iter().enumerate().filter(|(_, name)| is_wording(name));
@@ -46,10 +46,10 @@ impl Names {
         let options = RuntimeOptions::new(Device::Cpu, task.threads);
         let output = Output::usual_latent(config);
         let weights = &checkpoint.weights;
-        let graph =
-            EncoderGraph { config, weights, frozen: None, dropout: None, output, precision: Precision::F32 };
+        let graph = EncoderGraph { rounding, ..EncoderGraph::plain(config, weights, output) };
         let embeddings = Model::encoder(&graph, None, options)?.all(&texts, |_, _| ())?;
-        let freeze = |layers| {
+        let freeze = |frozen: &Activations| {
+            let layers = (frozen.layers(), &frozen.rounding);
             // The open file outlives its folder.
             let dir = tempfile::tempdir()?;
             Activations::compute(dir.path(), checkpoint, layers, &texts, options, |_, _| ())?;
