@@ -18,6 +18,7 @@ from label_sets import label_sets
 from labels import labels
 from neighbours import neighbours
 from operating import cached, predict
+from precisions import precisions
 from printing import print_header, print_row
 from queries import queries
 from races import PARTS as RACES
@@ -82,7 +83,7 @@ def main() -> None:
     parser.add_argument(
         "--parts",
         nargs="+",
-        choices=[*PARTS, "training", "studies", "tasks", "label-sets", "answers"],
+        choices=[*PARTS, "training", "studies", "tasks", "label-sets", "answers", "precisions"],
         default=PARTS,
     )
     parser.add_argument("--threads", type=int, default=2, help="the cores that every side is held to")
@@ -112,7 +113,7 @@ def main() -> None:
             if parts & set(RACES):
                 Race(bench, width, threads, peak, cores[0]["has_bf16"]).run(parts)
             if "serving" in parts:
-                serving(bench, width, threads)
+                serving(bench, width, threads, cores[0]["has_bf16"])
             shutil.rmtree(bench.folder / "out", ignore_errors=True)
         if "knn" in parts:
             neighbours(bench)
@@ -143,6 +144,8 @@ def main() -> None:
         if "answers" in parts:
             data = options.data or sys.exit("`answers` needs DUDA_TEST_DATA=FOLDER")
             answers(bench, data / "politeness/politeness_dataset.csv")
+        if "precisions" in parts:
+            precisions(bench, options.data or sys.exit("`precisions` needs DUDA_TEST_DATA=FOLDER"))
         if "labels" in parts and options.banking:
             labels(bench, options.banking)
         elif "labels" in parts:

@@ -13,7 +13,7 @@ def common_stages(corpus: str, model: str) -> Json:
         "corpus": {"path": corpus, "text": "text", "label": "label"},
         "split": {"reads": ["corpus"], "role_column": "role"},
         "model": {"kind": "checkpoint", "name": model},
-        "import": {"reads": ["split"], "path": model},
+        "import": {"reads": ["split"], "path": model, "labels": ["complex", "simple"]},
         "tokenize": {"reads": ["corpus", "model"]},
     }
 

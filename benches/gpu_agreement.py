@@ -35,6 +35,7 @@ COMPARISONS = [
     Comparison("latents, mean pooling", MEAN_LATENTS, 2e-4),
     Comparison("dropout passes", DROPOUT, 2e-4),
     Comparison("logits", replace(INFER, precision="f16"), 2e-2),
+    Comparison("dropout passes", replace(DROPOUT, precision="tf32"), 2e-2),
     Comparison("dropout passes", replace(DROPOUT, precision="f16"), 2e-2),
     Comparison("ModernBERT's training losses", replace(FINETUNE, family="modernbert"), 2e-4),
     Comparison("ModernBERT's logits", replace(INFER, family="modernbert"), 1e-4),

@@ -15,6 +15,7 @@ WORKS = [
     INFER,
     MEAN_LATENTS,
     DROPOUT,
+    replace(DROPOUT, precision="tf32"),
     replace(DROPOUT, precision="f16"),
 ]
 

@@ -71,7 +71,7 @@ def race(runner: Runner, work: Work) -> str:
     machine = runner.machine
     machine.require_stage(work.stage, "f32")
     peer_precisions = ["tf32", "bf16"] if machine.has_tf32_and_bf16() else ["f32"]
-    own_precisions = peer_precisions if work.stage == "finetune" or machine.rehearsal else ["f32", "f16"]
+    own_precisions = peer_precisions if work.stage == "finetune" or machine.rehearsal else ["auto", "f16"]
     pytorch = {precision: time_pytorch(runner, work, precision) for precision in peer_precisions}
     duda = {precision: time_duda(runner, replace(work, precision=precision)) for precision in own_precisions}
 

@@ -9,6 +9,7 @@ from printing import print_header, print_row
 
 PASSES = 20
 TOP_LAYERS = 2
+DEFAULT = "by default"
 PARTS = ["dropout", "top-layers", "all-layers"]
 
 
@@ -42,6 +43,14 @@ class Race:
         others = {name: Side(partial(self.time_pytorch, job | form)) for name, form in forms.items()}
         return {"f32": plain[job["threads"]]} | others
 
+    def duda(self, stages: Json, stage: str) -> dict[str, Side]:
+        """The stage with its default precision, and with each finer one that this processor gains by."""
+        settings: dict[str, Json] = {name: {"precision": name} for name in ["f32", "bf16"][: 1 + self.has_bf16]}
+        return {
+            name: Side(partial(self.bench.timed, stages | {stage: stages[stage] | own}, stage))
+            for name, own in (settings | {DEFAULT: {}}).items()
+        }
+
     def report(
         self,
         work: str,
@@ -74,12 +83,9 @@ class Race:
         model = self.bench.classifier(self.width)
         settings = {"passes": PASSES, "rate": 0.1}
         rivals = self.pytorch(settings | {"work": "dropout", "corpus": corpus, "model": model}, has_int8=True)
-        own = {}
-        for precision in ["f32", "int8"]:
-            stage = {"reads": SERVED, "matrix": {"seed": list(range(self.lanes))}, "precision": precision}
-            stages = served_stages(corpus, model) | {"dropout": stage | settings}
-            own[precision] = Side(partial(self.bench.timed, stages, "dropout"))
-        self.bench.rematch(fastest(rivals), fastest(own))
+        stage = {"reads": SERVED, "matrix": {"seed": list(range(self.lanes))}}
+        own = self.duda(served_stages(corpus, model) | {"dropout": stage | settings}, "dropout")
+        self.bench.rematch(fastest(rivals), own[DEFAULT])
         found = rivals["f32"].best.result
         tokens = found["tokens"] * PASSES * self.lanes
         self.report("Monte Carlo passes", rivals, own, tokens, found["config"]["num_hidden_layers"], 1)
@@ -100,11 +106,8 @@ class Race:
         if top_layers:
             stages["freeze"] = {"reads": ["model", "tokenize"], "top_layers": top_layers}
             stages["finetune"]["reads"] = [*TRAINED, "freeze"]
-        own = {}
-        for precision in ["f32", "bf16"] if self.has_bf16 else ["f32"]:
-            changed = stages | {"finetune": stages["finetune"] | {"precision": precision}}
-            own[precision] = Side(partial(self.bench.timed, changed, "finetune"))
-        self.bench.rematch(fastest(rivals), fastest(own))
+        own = self.duda(stages, "finetune")
+        self.bench.rematch(fastest(rivals), own[DEFAULT])
         found = rivals["f32"].best.result
         tokens = found["tokens"] * recipe["epochs"] * self.lanes
         work = f"training the top {top_layers} layers" if top_layers else "training all layers"

@@ -21,8 +21,9 @@ def works(bench: Bench, width: int, lanes: int) -> dict[str, Json]:
     finetune = {"reads": TRAINED, "matrix": {"member": lanes}, "epochs": 1}
     freeze = {"reads": ["model", "tokenize"], "top_layers": 2}
     top_layers = finetune | {"reads": [*TRAINED, "freeze"], "epochs": 8, "batch_size": 16}
+    exact = {"precision": "f32"}
     return {
-        "Monte Carlo passes, f32": served | {"dropout": dropout},
+        "Monte Carlo passes, f32": served | {"dropout": dropout | exact},
         "Monte Carlo passes, int8": served | {"dropout": dropout | {"precision": "int8"}},
         "training the top 2 layers": trained | {"freeze": freeze, "finetune": top_layers},
         "training all layers": trained | {"finetune": finetune},

@@ -33,7 +33,7 @@ def time_duda(bench: Bench, texts: Path, bundle: Path) -> Timing:
     return together([[str(bench.binary), "predict", str(texts), *flags]])[0]
 
 
-def serving(bench: Bench, width: int, lanes: int) -> None:
+def serving(bench: Bench, width: int, lanes: int, has_bf16: bool) -> None:
     with open(bench.corpus(0, bench.sized(512 * (768 // width) ** 2)), encoding="utf-8") as file:
         lines = [" ".join(row["text"].split()) for row in csv.DictReader(file)]
     texts = bench.folder / "lines.txt"
@@ -49,6 +49,10 @@ def serving(bench: Bench, width: int, lanes: int) -> None:
             if precision == "int8":
                 peers("serving_peer.py", [job | {"work": "quantize"}])
             rivals[runtime] = Side(partial(time_peer, job, lanes))
+        if precision == "int8" and has_bf16:
+            # The last job is OpenVINO's. ONNX Runtime has no bf16 on x86.
+            for name, graph in [("OpenVINO, bf16", "f32"), ("OpenVINO, int8 and bf16", "int8")]:
+                rivals[name] = Side(partial(time_peer, job | {"precision": graph, "floats": "bf16"}, lanes))
         own = Side(partial(time_duda, bench, texts, bundle_of(bench, width, precision)))
         bench.rematch(fastest(rivals), own)
         whole = []

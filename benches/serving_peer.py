@@ -78,7 +78,7 @@ def load(job: Json) -> Callable[[Json], object]:
     import openvino
 
     # Left alone, it takes bf16 where it can, and pins every process to the same core.
-    settings = {"INFERENCE_NUM_THREADS": job["threads"], "INFERENCE_PRECISION_HINT": "f32"}
+    settings = {"INFERENCE_NUM_THREADS": job["threads"], "INFERENCE_PRECISION_HINT": job.get("floats", "f32")}
     model = openvino.Core().compile_model(graph, "CPU", settings | {"ENABLE_CPU_PINNING": False})
     request = model.create_infer_request()
     return lambda batch: request.infer(batch)
