@@ -40,6 +40,12 @@ impl<'a> Matrix<'a> {
         Self { values: &self.values[start..], rows: rows.len(), columns: columns.len(), ..self }
     }
 
+    /// How far apart its rows are, and its columns.
+    #[inline(always)]
+    pub fn steps(self) -> [usize; 2] {
+        if self.is_transposed { [1, self.stride] } else { [self.stride, 1] }
+    }
+
     /// A run of values that lie side by side in memory: a row, or a column if it is transposed.
     #[inline(always)]
     pub fn line(self, index: usize) -> &'a [f32] {

@@ -9,10 +9,12 @@ mod int8_kernels;
 mod packing;
 mod rounding;
 mod rounding_columns;
+mod small;
 mod smoothing;
 #[cfg(test)]
 mod tests;
 mod tile;
+mod transpose;
 
 use std::ops::Range;
 
@@ -27,6 +29,7 @@ pub use tile::Base;
 
 use self::bf16::in_bf16;
 use self::float::{Exact, FloatProduct, FloatWork};
+use self::small::SmallProduct;
 use self::tile::{COLUMNS, ROWS};
 use super::matrix::{Matrix, Out};
 
@@ -99,6 +102,11 @@ impl Product<'_> {
         self.assert_shapes(&out);
         let Self { left, right, base, has_gelu, factors } = self;
         match (factors, right) {
+            (Factors::F32, Right::Plain(right))
+                if SmallProduct::suits(right) && matches!(base, Base::Zero) && !has_gelu =>
+            {
+                pulp::Arch::new().dispatch(SmallProduct { left, right, out });
+            }
             (Factors::F32, _) => FloatProduct { left, right, base, has_gelu, out }.dispatch::<Exact>(),
             (Factors::Bf16, _) => in_bf16(FloatProduct { left, right, base, has_gelu, out }),
             (Factors::Int8(smoothing), Right::Plain(right)) => {

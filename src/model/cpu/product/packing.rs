@@ -8,6 +8,7 @@ use pulp::Simd;
 use super::bf16::in_bf16;
 use super::float::{Exact, FloatWork, Multiplier};
 use super::tile::{COLUMNS, ROWS, parts};
+use super::transpose::transpose;
 use crate::model::cpu::Pages;
 use crate::model::cpu::kernels::{LINE, copy};
 use crate::model::cpu::matrix::Matrix;
@@ -125,7 +126,7 @@ pub fn pack_panel<S: Simd>(block: Matrix, panel: &mut [Line]) {
     if block.is_transposed {
         for strip in 0..strips {
             let columns = strip * LINE..block.columns.min((strip + 1) * LINE);
-            transpose(block.block(0..block.rows, columns), &mut panel[strip * strip_step..], term_step);
+            transpose::<S>(block.block(0..block.rows, columns), &mut panel[strip * strip_step..], term_step);
         }
         return;
     }
@@ -150,40 +151,4 @@ fn copy_start<const N: usize>(from: &[f32], to: &mut [f32; N]) {
         Some(start) => *to = *start,
         None => to[..from.len()].copy_from_slice(from),
     }
-}
-
-/// Fills a strip, whose lines are `step` apart, from columns that each lie together. It goes in squares of four.
-#[inline(always)]
-fn transpose(block: Matrix, strip: &mut [Line], step: usize) {
-    let last = block.columns - 1;
-    let squares = block.rows / 4;
-    for quad in 0..block.columns.div_ceil(4).min(LINE / 4) {
-        let column = |place: usize| block.line(last.min(4 * quad + place));
-        let columns = [column(0), column(1), column(2), column(3)];
-        let quads = |place: usize| &columns[place].as_chunks::<4>().0[..squares];
-        let [a, b, c, d] = [quads(0), quads(1), quads(2), quads(3)];
-        for square in 0..squares {
-            let lines = &mut strip[4 * square * step..][..=3 * step];
-            let turned = turn([a[square], b[square], c[square], d[square]]);
-            for term in 0..4 {
-                lines[term * step].as_chunks_mut().0[quad] = turned[term];
-            }
-        }
-        for term in 4 * squares..block.rows {
-            strip[term * step].as_chunks_mut().0[quad] = [0, 1, 2, 3].map(|place| columns[place][term]);
-        }
-    }
-}
-
-#[inline(always)]
-fn turn(square: [[f32; 4]; 4]) -> [[f32; 4]; 4] {
-    #[cfg(target_arch = "x86_64")]
-    {
-        let [mut a, mut b, mut c, mut d] = bytemuck::cast(square);
-        // SAFETY: every x86-64 processor has SSE.
-        unsafe { std::arch::x86_64::_MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d) };
-        bytemuck::cast([a, b, c, d])
-    }
-    #[cfg(not(target_arch = "x86_64"))]
-    std::array::from_fn(|column| square.map(|row| row[column]))
 }

@@ -10,7 +10,7 @@ use pulp::{Simd, WithSimd};
 
 use super::rounding_columns::round_activation_columns;
 use super::smoothing::Smoothing;
-use super::tile::{COLUMNS, ROWS, Tile};
+use super::tile::{COLUMNS, ROWS, Tile, prefetch_row};
 use crate::model::cpu::kernels::{LINE, ROUNDER, copy, multiply, sum};
 use crate::model::cpu::matrix::Matrix;
 
@@ -148,7 +148,10 @@ impl WithSimd for Weights<'_> {
                 multiply(own, &inverses);
             }
             scales[output] = row_scale(simd, &row);
+            let mut ahead = line.as_ptr().wrapping_add(2 * weights.steps()[0]);
             for (span, values) in spans[output / COLUMNS * depth..].iter_mut().zip(&row) {
+                prefetch_row(ahead);
+                ahead = ahead.wrapping_add(SPAN);
                 let quads: [i32; QUADS] = bytemuck::cast(round(values, scales[output], 0.0));
                 for (quad, columns) in span.quads.iter_mut().enumerate() {
                     columns[output % COLUMNS] = quads[quad];

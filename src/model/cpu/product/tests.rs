@@ -87,6 +87,33 @@ fn f32_products_are_right_in_every_layout_and_the_same_on_any_threads_and_vector
 }
 
 #[test]
+fn a_small_product_gives_the_bits_of_a_packed_one_and_writes_no_other_cell() {
+    for columns in 1..=70 {
+        let [rows, terms] = [1 + columns % 13, 1 + columns * 7 % 40];
+        let [left, right] = [random(rows * terms, 0), random(terms * columns, 1)];
+        for layout in 0..4 {
+            let (left, right) =
+                (matrix(&left, rows, layout % 2 == 1), matrix(&right, terms, layout / 2 == 1));
+            let within = |write: &dyn Fn(Out)| {
+                let mut values = vec![7.0; (rows + 1) * (columns + 20)];
+                write(Out::within(&mut values, rows, columns, columns + 20));
+                values
+            };
+            let panels = Panels::new(right, false).unwrap();
+            let expected =
+                within(&|out| Product { right: Right::Packed(&panels, 0), ..left.times(right) }.write(out));
+            assert!(within(&|out| left.times(right).write(out)) == expected, "{columns} {layout}");
+            #[cfg(target_arch = "x86_64")]
+            if let Some(avx2) = pulp::x86::V3::try_new() {
+                assert!(
+                    within(&|out| pulp::Simd::vectorize(avx2, SmallProduct { left, right, out })) == expected
+                );
+            }
+        }
+    }
+}
+
+#[test]
 fn a_bf16_product_is_the_f32_product_of_rounded_factors_with_or_without_the_instructions() {
     let round =
         |values: &[f32]| -> Vec<f32> { values.iter().map(|&x| half::bf16::from_f32(x).into()).collect() };
