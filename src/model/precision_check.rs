@@ -122,6 +122,10 @@ impl<'a> Sample<'a> {
     }
 }
 
+pub(super) fn longest(windows: &[Window]) -> usize {
+    windows.iter().map(|window| window.tokens.len()).max().unwrap_or(1)
+}
+
 pub fn tokens_in<'a>(texts: impl IntoIterator<Item = &'a Text>) -> usize {
     texts.into_iter().flat_map(Text::windows).map(|window| window.tokens.len()).sum()
 }
@@ -163,8 +167,7 @@ impl EncoderGraph<'_> {
             windows.retain(|side| !side.tokens.is_empty());
         }
         // The sample's texts may be longer than the task's.
-        let longest = windows.iter().map(|window| window.tokens.len()).max().unwrap_or(1);
-        whole.dropout.iter_mut().for_each(|dropout| dropout.longest = longest);
+        whole.dropout.iter_mut().for_each(|dropout| dropout.longest = longest(&windows));
 
         let survey = Survey {
             config: whole.config,

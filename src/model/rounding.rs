@@ -57,6 +57,7 @@ impl Rounding {
     }
 
     /// That of the highest layer that is listed.
+    #[cfg(any(test, feature = "cuda"))]
     pub fn precision(&self) -> Precision {
         self.0.last().map_or(Precision::F32, |layers| layers.precision)
     }

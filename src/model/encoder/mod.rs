@@ -114,6 +114,10 @@ impl Encoder {
         Self { steps, outputs, parameters: self.parameters }
     }
 
+    pub fn reads(&self, parameter: &str) -> bool {
+        self.parameters.iter().any(|own| own.name == parameter)
+    }
+
     /// The name of the table of words, unless the embeddings are frozen.
     pub fn words(&self) -> Option<&'static str> {
         self.steps.iter().find_map(|step| match &step.operation {

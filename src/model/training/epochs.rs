@@ -9,7 +9,7 @@ use rand_distr::{Distribution, Normal};
 
 use super::resume::{self, Epoch, Part, TrainingState};
 use super::words::Words;
-use super::{Hyperparameters, Loss, Network, Objective, Runner, Trainer, trainer};
+use super::{Hyperparameters, Loss, Network, Objective, Trainer, trainer};
 use crate::model::checkpoint::{Checkpoint, Config};
 use crate::model::encoder::{CLASSIFIER_BIAS, Encoder, Parameter, Pooling, Wanted};
 use crate::model::masks::Draws;
@@ -93,9 +93,7 @@ pub fn train(
     (device, choice): (Device, Choice),
     progress: impl Fn(StepReport),
 ) -> Result<(Trained, Settled)> {
-    let Hyperparameters { epochs, piece_tokens, .. } = *hyperparameters;
-    let runner = Runner { config: job.config, frozen: job.frozen, device, piece_tokens };
-    let settled = job.settle(choice, epochs, &parameters, &runner)?;
+    let settled = job.settle(choice, hyperparameters, &parameters, device)?;
     let make = |network, parameters| {
         trainer(Network { rounding: settled.rounding.clone(), ..network }, parameters, device)
     };
@@ -121,9 +119,7 @@ pub(super) fn train_with(
         },
     };
     let encoder = Encoder::new(config, job.frozen.map(Activations::layers), &[wanted])?;
-    let narrowed = words.narrow(&encoder, &parameters);
-    let vocabulary = encoder.words().and_then(|name| parameters.swap_remove_entry(name));
-    parameters = narrowed;
+    let vocabulary = words.narrow_in_place(&encoder, &mut parameters);
     // Every layer reads the table of offsets, so a change to it would also change the frozen ones.
     let fixed =
         Parameters::from_iter(encoder.offset_bias().and_then(|name| parameters.shift_remove_entry(name)));
@@ -189,6 +185,8 @@ pub(super) fn train_with(
         {
             state.best = epoch;
             state.best_decay = state.decay;
+            // Freed first, so that two copies are never held.
+            best.clear();
             best = trainer.part(Part::Values)?;
         } else if epoch - state.best >= hyperparameters.patience {
             break;
@@ -204,7 +202,7 @@ pub(super) fn train_with(
 
     anyhow::ensure!(!best.is_empty(), "no epoch was run");
     if let Some((name, whole)) = vocabulary {
-        best[&name] = words.restore(whole, state.best_decay, &best[&name]);
+        best[name] = words.restore(whole, state.best_decay, &best[name]);
     }
     best.extend(fixed);
     Ok(Trained { parameters: best, epochs: state.epochs, best: state.best })

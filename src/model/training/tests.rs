@@ -290,9 +290,9 @@ fn gradient_errors(model: &SampleModel, precision: Precision) -> Vec<f32> {
     let [exact, found] = [Precision::F32, precision].map(|precision| {
         let encoder = Encoder::classifier(config, None, 2).unwrap();
         let mut parameters = model.parameters(None);
-        let runner = Runner { config, frozen: None, device: Device::Cpu, piece_tokens: 4096 };
         let job = job(model, model.texts.len());
-        let rounding = job.settle(Choice::Given(precision), 1, &parameters, &runner).unwrap().rounding;
+        let rounding =
+            job.settle(Choice::Given(precision), &settings, &parameters, Device::Cpu).unwrap().rounding;
         let fixed =
             Parameters::from_iter(encoder.offset_bias().and_then(|name| parameters.shift_remove_entry(name)));
         let network =

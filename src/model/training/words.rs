@@ -52,18 +52,26 @@ impl<'a> Words<'a> {
         Batch::of(windows, self.config, self.frozen, |token| self.used.partition_point(|&word| word < token))
     }
 
-    /// Those of the parameters that the encoder reads, with any word table cut down.
+    /// Copies of those parameters that the encoder reads, with any word table cut down.
     pub fn narrow(&self, encoder: &Encoder, all: &Parameters) -> Parameters {
-        let is_read = |name: &String| encoder.parameters.iter().any(|own| own.name == *name);
-        let narrow = |(name, array): (&String, &Array)| {
-            if encoder.words() != Some(name) {
-                return (name.clone(), array.clone());
-            }
-            let width = array.shape[1];
-            let rows = self.used.iter().flat_map(|&word| &array.values[word as usize * width..][..width]);
-            (name.clone(), Array { shape: vec![self.used.len(), width], values: rows.copied().collect() })
+        let copy = |(name, array): (&String, &Array)| {
+            (name.clone(), if encoder.words() == Some(name) { self.used_rows(array) } else { array.clone() })
         };
-        all.iter().filter(|(name, _)| is_read(name)).map(narrow).collect()
+        all.iter().filter(|(name, _)| encoder.reads(name)).map(copy).collect()
+    }
+
+    /// The same in place. It gives any whole word table, with its name.
+    pub fn narrow_in_place(&self, encoder: &Encoder, all: &mut Parameters) -> Option<(&'static str, Array)> {
+        all.retain(|name, _| encoder.reads(name));
+        let name = encoder.words()?;
+        let table = all.get_mut(name)?;
+        Some((name, std::mem::replace(table, self.used_rows(table))))
+    }
+
+    fn used_rows(&self, table: &Array) -> Array {
+        let width = table.shape[1];
+        let rows = self.used.iter().flat_map(|&word| &table.values[word as usize * width..][..width]);
+        Array { shape: vec![self.used.len(), width], values: rows.copied().collect() }
     }
 
     /// Puts the trained rows back. A word that no text holds never has a gradient, so all that AdamW does to it is
