@@ -10,7 +10,7 @@ use super::sentence_export;
 use crate::maths::stats::Scaling;
 use crate::model::checkpoint::{CONFIG_FILE, Config, SETTINGS_FILE, TextTokenizer, WEIGHT_FILES};
 use crate::model::encoder::Encoder;
-use crate::model::{Array, Classifier, ModelFormat, Parameters, Weights};
+use crate::model::{Array, Classifier, ModelFormat, Parameters, Precision, Weights};
 use crate::support::error::{bad_input, require};
 use crate::support::files;
 
@@ -82,6 +82,9 @@ pub fn export(bundle: &Path, to: &Path) -> Result<String> {
     };
     if let Some([first, second]) = &manifest.pair_columns {
         usage += &format!(" Give the tokenizer `{first}` as `text` and `{second}` as `text_pair`.");
+    }
+    if manifest.precision != Precision::F32 {
+        usage += " The bundle rounds some layers and this export does not, so their logits differ slightly.";
     }
     Weights::publish(&parameters, &dir.join(WEIGHT_FILES[0]))?;
     files::write(&dir.join(CARD), readme(bundle, &usage, &manifest, &classifier))?;

@@ -134,27 +134,33 @@ impl Bundle {
             dir.display()
         );
         manifest.verify(dir, |name| name.ends_with(".json"))?;
-        std::thread::scope(|scope| {
-            // A large vocabulary takes as long to load as everything else.
-            let tokenizer = scope.spawn(|| TextTokenizer::read(dir));
-            manifest.verify(dir, |name| !name.ends_with(".json"))?;
-            let scoring = files::read_json(&dir.join(SCORING)).map_err(|error| bad_input!("{error:#}"))?;
+        let open_model = || {
             let mut classifier = Classifier::open(dir)?;
             let is_plain_int8 = manifest.precision == Precision::Int8 && classifier.rounding.is_empty();
             if !may_round {
                 classifier.rounding = Rounding::default();
             }
-            let reader = Reader::open_recalling(classifier, manifest.latent, is_plain_int8, engine, known)?;
-            let mut tokenizer =
-                tokenizer.join().map_err(|_| anyhow!("the tokenizer could not be loaded"))??;
-            require!(
-                reader.classifier.outputs.len() == manifest.classes.len(),
-                "{} lists other classes than its model has. Copy the whole `bundle` folder of its run again",
-                Manifest::path(dir).display()
-            );
-            let frame = tokenizer.set_limit(manifest.limit())?;
-            Ok(Self { manifest, tokenizer, frame, scoring, reader, cascade: None })
-        })
+            let scoring = files::read_json(&dir.join(SCORING)).map_err(|error| bad_input!("{error:#}"))?;
+            anyhow::Ok((
+                scoring,
+                Reader::open_recalling(classifier, manifest.latent, is_plain_int8, engine, known)?,
+            ))
+        };
+        // A large vocabulary takes longer than everything else, and its many allocations are quickest on this thread.
+        let (tokenizer, model) = std::thread::scope(|scope| {
+            let model = scope
+                .spawn(|| manifest.verify(dir, |name| !name.ends_with(".json")).and_then(|()| open_model()));
+            (TextTokenizer::read(dir), model.join())
+        });
+        let (scoring, reader) = model.map_err(|_| anyhow!("the model could not be loaded"))??;
+        let mut tokenizer = tokenizer?;
+        require!(
+            reader.classifier.outputs.len() == manifest.classes.len(),
+            "{} lists other classes than its model has. Copy the whole `bundle` folder of its run again",
+            Manifest::path(dir).display()
+        );
+        let frame = tokenizer.set_limit(manifest.limit())?;
+        Ok(Self { manifest, tokenizer, frame, scoring, reader, cascade: None })
     }
 
     pub(crate) fn task(&self) -> TaskType {
