@@ -51,15 +51,19 @@ def study(corpus: str, model: str, seeds: list[int], precision: str) -> Json:
         "export": {},
         "infer": {},
         "extract": {},
+        "density": {"estimator": "histogram"},
+        "kde": {"kind": "density", "estimator": "kde"},
         **{method: {"kind": "score", "method": method} for method in SCORES},
         "evaluate": {},
     }
     stages["finetune"]["warmup"] = 0.1
+    stages["fde_hist"]["reads"], stages["fde_kde"]["reads"] = ["density"], ["kde"]
     return stages | {stage: stages[stage] | {"precision": precision} for stage in ROUNDED}
 
 
 def with_dropout(stages: Json, precision: str) -> Json:
-    kept = {name: stage for name, stage in stages.items() if name not in [*SCORES[1:], "extract", "evaluate"]}
+    left_out = [*SCORES[1:], "extract", "density", "kde", "evaluate"]
+    kept = {name: stage for name, stage in stages.items() if name not in left_out}
     dropout = {"passes": 5, "precision": precision}
     return kept | {"dropout": dropout, "mcd": {"kind": "score", "method": "mcd"}, "evaluate": {}}
 
