@@ -58,7 +58,11 @@ class Runner:
         stages = common_stages(*self.inputs(work))
         reads = TRAINED if work.stage == "finetune" else SERVED
         if work.top_layers:
-            stages["freeze"] = {"reads": ["model", "tokenize"], "top_layers": work.top_layers, "precision": "f32"}
+            stages["freeze"] = {
+                "reads": ["model", "tokenize"],
+                "top_layers": work.top_layers,
+                "precision": "f32",
+            }
             reads = [*reads, "freeze"]
         precision = {"precision": work.precision if device == "cuda" else "f32"}
         return stages | {work.stage: {"reads": reads} | work.settings | precision}

@@ -80,7 +80,7 @@ def choices(run: Timing) -> dict[str, str]:
 
 
 def compare(bench: Bench, name: str, corpus: str, model: str) -> None:
-    """Training is compared by the mean over the seeds, and dropout passes on one model that was trained in f32."""
+    """Training is compared by the mean over the seeds, and dropout on one model that trained in f32."""
     sides = []
     for precision in ["f32", "auto"]:
         trained = bench.duda(study(corpus, model, SEEDS, precision))
@@ -102,7 +102,12 @@ def compare(bench: Bench, name: str, corpus: str, model: str) -> None:
 
 def precisions(bench: Bench, data: Path) -> None:
     """`data` is the tests' folder of public data."""
-    columns = ["freeze, embed, training, dropout", "accuracy in f32, change", "probe", "largest change of an AUROC"]
+    columns = [
+        "freeze, embed, training, dropout",
+        "accuracy in f32, change",
+        "probe",
+        "largest change of an AUROC",
+    ]
     print_header("auto against f32", "model", "texts", *columns)
     compare(bench, bench.source, bench.corpus(TEXTS, TEXTS), CHECKPOINTS[384])
     for model in ON_BANKING:

@@ -45,10 +45,11 @@ class Race:
 
     def duda(self, stages: Json, stage: str) -> dict[str, Side]:
         """The stage with its default precision, and with each finer one that this processor gains by."""
-        settings: dict[str, Json] = {name: {"precision": name} for name in ["f32", "bf16"][: 1 + self.has_bf16]}
+        finer = ["f32", "bf16"] if self.has_bf16 else ["f32"]
+        settings = {name: stages[stage] | {"precision": name} for name in finer} | {DEFAULT: stages[stage]}
         return {
-            name: Side(partial(self.bench.timed, stages | {stage: stages[stage] | own}, stage))
-            for name, own in (settings | {DEFAULT: {}}).items()
+            name: Side(partial(self.bench.timed, stages | {stage: own}, stage))
+            for name, own in settings.items()
         }
 
     def report(

@@ -47,7 +47,9 @@ def parameters(words, seed, form, width):
         shapes |= {f"{name}.weight": shape, f"{name}.bias": shape[:1]}
     rng = np.random.default_rng(seed)
     return {
-        name: rng.normal(float(name.endswith("LayerNorm.weight")), 0.15 * WIDTH / width, shape).astype(np.float32)
+        name: rng.normal(float(name.endswith("LayerNorm.weight")), 0.15 * WIDTH / width, shape).astype(
+            np.float32
+        )
         for name, shape in shapes.items()
     }
 
