@@ -1,5 +1,7 @@
 //! What `auto` chooses, and that a stored rounding gives the same numbers again.
 
+use std::f32::consts::SQRT_2;
+
 use rand::RngExt;
 use serde_json::json;
 
@@ -59,12 +61,14 @@ fn settle(model: &SampleModel, texts: &[Text], work: usize) -> Settled {
 
 #[test]
 fn auto_takes_the_fastest_precision_that_the_model_bears() {
-    let found = [0.0, 3.0, 100.0].map(|size| {
+    let choose = |size| {
         let model = fragile_model(size);
         let Settled { precision, refused, rounding } = settle(&model, &model.texts, MUCH_WORK);
         assert_eq!(rounding.precision(), precision);
         (precision, refused.len())
-    });
+    };
+    let mut found = Vec::from_iter((0..=14).map(|step| choose(SQRT_2.powi(step))));
+    found.dedup();
     assert_eq!(found, [(Precision::Int8, 0), (Precision::Bf16, 1), (Precision::F32, 2)]);
 }
 
