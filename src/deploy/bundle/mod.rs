@@ -135,6 +135,7 @@ impl Bundle {
         );
         manifest.verify(dir, |name| name.ends_with(".json"))?;
         let open_model = || {
+            manifest.verify(dir, |name| !name.ends_with(".json"))?;
             let mut classifier = Classifier::open(dir)?;
             let is_plain_int8 = manifest.precision == Precision::Int8 && classifier.rounding.is_empty();
             if !may_round {
@@ -147,12 +148,13 @@ impl Bundle {
             ))
         };
         // A large vocabulary takes longer than everything else, and its many allocations are quickest on this thread.
-        let (tokenizer, model) = std::thread::scope(|scope| {
-            let model = scope
-                .spawn(|| manifest.verify(dir, |name| !name.ends_with(".json")).and_then(|()| open_model()));
-            (TextTokenizer::read(dir), model.join())
+        // The scope is Rayon's, since this may be the pool's only thread, and the model loads on the pool.
+        let mut model = Err(anyhow!("the model was not loaded"));
+        let tokenizer = rayon::in_place_scope(|scope| {
+            scope.spawn(|_| model = open_model());
+            TextTokenizer::read(dir)
         });
-        let (scoring, reader) = model.map_err(|_| anyhow!("the model could not be loaded"))??;
+        let (scoring, reader) = model?;
         let mut tokenizer = tokenizer?;
         require!(
             reader.classifier.outputs.len() == manifest.classes.len(),
