@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::artifacts::{Axes, Recipe};
-use crate::model::Precision;
 use crate::support::device::Device;
+use crate::support::precision::Precision;
 
 /// A stage fills in what applies to it while it is prepared. The key hashes each field that is set, under the field's
 /// name. The task reads it back when it runs, since the machine that planned it may be another.

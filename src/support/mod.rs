@@ -10,6 +10,7 @@ pub mod log;
 pub mod meter;
 pub mod migrations;
 pub mod patterns;
+pub mod precision;
 pub mod random;
 pub mod spreadsheet;
 pub mod template;
