@@ -208,8 +208,8 @@ fn a_damaged_incomplete_or_newer_bundle_is_refused() {
     // A threshold that would have no effect where it was put.
     project.edit("broken/bundle.json", "{", "{\"threshold\": 1,");
     refused(&["unknown field `threshold`"]);
-    project.edit("broken/bundle.json", "\"format\": 7", "\"format\": 8");
-    refused(&["format 8", "Upgrade"]);
+    project.edit("broken/bundle.json", "\"format\": 8", "\"format\": 9");
+    refused(&["format 9", "Upgrade"]);
     project.write("broken/bundle.json", "{\"form");
     refused(&["bundle.json is damaged"]);
 }
