@@ -67,6 +67,11 @@ pub enum Pooling {
 }
 
 impl Config {
+    /// XLM-RoBERTa counts too.
+    pub fn is_roberta(&self) -> bool {
+        self.published.is_none() && self.first_position > 0
+    }
+
     /// The same model for texts like these. If they are pairs, a classifier of embeddings reads each side alone, and
     /// any other reads them jointly.
     pub fn for_texts(&self, texts: &[Text]) -> Self {

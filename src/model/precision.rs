@@ -1,7 +1,8 @@
 //! The precisions that a task may choose among on each device.
 
+use super::checkpoint::Config;
 use super::cpu::product::{Int8Kernel, has_bf16};
-use crate::support::device::{Card, Work};
+use crate::support::device::{Card, Device, Work};
 pub use crate::support::precision::Precision;
 
 impl Precision {
@@ -35,4 +36,15 @@ pub enum Choice<'a> {
     Given(Precision),
     /// It is the first of these that passes the check, or else f32.
     Checked(&'a [Precision]),
+}
+
+impl Choice<'_> {
+    /// For training, and for the frozen layers below it. XLM-RoBERTa passes the check in int8, yet then learns more
+    /// slowly. So its family gets none of a CPU's candidates, which all keep 8 bits or fewer.
+    pub fn for_learning(self, config: &Config, device: Device) -> Self {
+        match self {
+            Self::Checked(_) if config.is_roberta() && device == Device::Cpu => Self::Checked(&[]),
+            _ => self,
+        }
+    }
 }

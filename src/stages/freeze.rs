@@ -67,8 +67,8 @@ impl Stage for Freeze {
         let options = runtime_options(task);
         let config = &checkpoint.config.for_texts(&texts);
         let graph = EncoderGraph::plain(config, &checkpoint.weights, Output::Tokens { layer: frozen });
-        let settled =
-            graph.settle(precision::choice(task, self.precision), &Sample::of_all(&texts), options)?;
+        let choice = precision::choice(task, self.precision).for_learning(config, options.device);
+        let settled = graph.settle(choice, &Sample::of_all(&texts), options)?;
         precision::note(task, "The frozen layers were computed", self.precision, &settled);
         let progress = |done, total| task.progress(done, total);
         Activations::compute(task.dir, &checkpoint, (frozen, &settled.rounding), &texts, options, progress)

@@ -60,6 +60,20 @@ fn by_default_every_heavy_stage_is_rounded_and_reported_and_repeats_on_any_jobs(
 }
 
 #[test]
+#[cfg(target_arch = "x86_64")]
+fn by_default_a_roberta_learns_in_f32_and_only_infers_in_int8() {
+    let project = wide_project();
+    let mut config: Value = serde_json::from_str(&project.read("wide/config.json")).unwrap();
+    config["model_type"] = json!("xlm-roberta");
+    project.write("wide/config.json", config.to_string());
+    let losses = "select train_loss from training order by fold, epoch";
+    let by_default = project.query(&project.run(""), losses);
+    assert!(project.read("out/latest/report.html").contains("dropout passes were computed in int8"));
+    let exact = project.run("finetune --set freeze.precision=f32 --set finetune.precision=f32");
+    assert_eq!(project.query(&exact, losses), by_default);
+}
+
+#[test]
 fn a_probes_bundle_keeps_the_rounding_of_its_frozen_layers_and_its_embeddings() {
     let project = wide_project();
     project.edit(QUICKSTART, "  export: {}\n", "");

@@ -49,10 +49,6 @@ struct Published {
     initializer_range: Option<f64>,
 }
 
-fn is_roberta(config: &Config) -> bool {
-    config.first_position > 0
-}
-
 impl Family for Bert {
     fn model_types(&self) -> &'static [&'static str] {
         &["bert", "roberta", "xlm-roberta"]
@@ -104,7 +100,7 @@ impl Family for Bert {
     }
 
     fn published_name(&self, config: &Config, own: &str) -> String {
-        match (own.split_once('.'), is_roberta(config)) {
+        match (own.split_once('.'), config.is_roberta()) {
             (Some((CLASSIFIER, _)), false) => own.into(),
             (_, false) => format!("bert.{own}"),
             (Some((CLASSIFIER, part)), true) => format!("classifier.out_proj.{part}"),
@@ -114,12 +110,12 @@ impl Family for Bert {
     }
 
     fn architecture(&self, config: &Config) -> &'static str {
-        if is_roberta(config) { "RobertaForSequenceClassification" } else { "BertForSequenceClassification" }
+        if config.is_roberta() { "RobertaForSequenceClassification" } else { "BertForSequenceClassification" }
     }
 
     fn published_config(&self, config: &Config) -> Value {
         let mut json = json!({
-            "model_type": if is_roberta(config) { "roberta" } else { "bert" },
+            "model_type": if config.is_roberta() { "roberta" } else { "bert" },
             "vocab_size": config.vocabulary,
             "hidden_size": config.width,
             "num_hidden_layers": config.layers,
@@ -134,7 +130,7 @@ impl Family for Bert {
             "classifier_dropout": config.classifier_dropout,
             "initializer_range": config.initializer_range,
         });
-        if is_roberta(config) {
+        if config.is_roberta() {
             json["pad_token_id"] = (config.first_position - 1).into();
         }
         json

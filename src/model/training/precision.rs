@@ -20,6 +20,7 @@ impl TrainingJob<'_> {
         device: Device,
     ) -> Result<Settled> {
         let Self { config, frozen, .. } = *self;
+        let choice = choice.for_learning(config, device);
         let texts = || self.train.iter().map(|&id| &self.texts[id]);
         let sample = Sample::of(texts(), settings.epochs * tokens_in(texts()));
         let windows = &sample.windows;
