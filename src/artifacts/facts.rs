@@ -39,6 +39,8 @@ pub struct Facts {
     /// Whether training weighs the classes.
     pub weighs_classes: bool,
     pub members: Option<usize>,
+    /// The epochs of a training that keeps the model of each.
+    pub kept_epochs: Option<usize>,
     /// Dropout passes a text.
     pub passes: Option<usize>,
     pub estimator: Option<Estimator>,
@@ -69,6 +71,7 @@ impl Facts {
             token_limit: self.token_limit.max(other.token_limit),
             weighs_classes: self.weighs_classes || other.weighs_classes,
             members: self.members.max(other.members),
+            kept_epochs: self.kept_epochs.max(other.kept_epochs),
             passes: self.passes.max(other.passes),
             estimator: self.estimator.or(other.estimator),
             has_baseline: self.has_baseline || other.has_baseline,

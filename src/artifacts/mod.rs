@@ -43,7 +43,7 @@ pub use lineage::{Ancestor, Fingerprint, Fingerprints, Lineage, Origin};
 pub use metric_writer::MetricWriter;
 pub use models::{
     BundleFolder, CLASSIFIER_PORT, Embeddings, FinalModel, MaskedCheckpoint, ProbeAnswers, Student,
-    TOKENIZER_REFUSAL, TrainedMember,
+    TOKENIZER_REFUSAL, TrainedMember, TrainedModel,
 };
 pub use ood::OodTexts;
 pub use outputs::{
@@ -91,7 +91,13 @@ const fn of_outputs_and(last: Ancestor) -> [Ancestor; OF_OUTPUTS.len() + 1] {
 /// A task's place in its stage's matrix.
 pub type Axes = IndexMap<String, Value>;
 
-/// A task's `fold` or `member`.
+/// The axis over the models that one training kept. It counts from 1.
+pub const EPOCH: &str = "epoch";
+
+/// The axes that number tasks. Every other axis gives values to the setting of its name.
+pub const INDICES: [&str; 3] = ["fold", "member", EPOCH];
+
+/// A task's value on one of the [`INDICES`].
 pub fn axis_index(axes: &Axes, axis: &str) -> Result<usize> {
     let value = axes.get(axis).and_then(Value::as_u64);
     Ok(value.with_context(|| format!("the task has no `{axis}` axis"))? as usize)

@@ -93,20 +93,51 @@ impl Artifact for TrainedMember {
 }
 
 impl TrainedMember {
+    /// The best epoch's model or, if the training kept them all, the given epoch's.
+    pub fn model(&self, epoch: Option<usize>) -> TrainedModel {
+        TrainedModel::within(&self.dir, epoch)
+    }
+
+    /// That of the frozen layers that it learnt from.
+    pub fn rounding(&self) -> Result<Rounding> {
+        Rounding::read(&self.dir)
+    }
+
+    pub fn epochs(&self) -> Result<Vec<TrainingRow>> {
+        tables::read(&self.dir)
+    }
+}
+
+/// The files of one of a [`TrainedMember`]'s models.
+pub struct TrainedModel {
+    dir: PathBuf,
+}
+
+impl TrainedModel {
     const FORMAT: &str = "form.json";
     const HEAD: &str = "head.json";
+    const FILES: [&str; 3] = [Classifier::TRAINED, Self::FORMAT, Self::HEAD];
 
-    pub fn write(
-        dir: &Path,
-        parameters: &Parameters,
-        format: &ModelFormat,
-        head: &HeadMeaning,
-        epochs: impl IntoIterator<Item = TrainingRow>,
-    ) -> Result<()> {
-        Weights::save(parameters, &dir.join(Classifier::TRAINED))?;
-        files::write_json(&dir.join(Self::FORMAT), format)?;
-        files::write_json(&dir.join(Self::HEAD), head)?;
-        tables::write(dir, epochs)
+    pub fn within(dir: &Path, epoch: Option<usize>) -> Self {
+        Self { dir: epoch.map_or_else(|| dir.to_owned(), |epoch| dir.join(format!("epoch-{epoch}"))) }
+    }
+
+    pub fn write(&self, parameters: &Parameters, format: &ModelFormat, head: &HeadMeaning) -> Result<()> {
+        files::create_dir(&self.dir)?;
+        Weights::save(parameters, &self.weights_file())?;
+        files::write_json(&self.dir.join(Self::FORMAT), format)?;
+        files::write_json(&self.dir.join(Self::HEAD), head)
+    }
+
+    /// Writes new files, and waits until they are on the disk, since a resumed training counts on them.
+    pub fn replace(&self, parameters: &Parameters, format: &ModelFormat, head: &HeadMeaning) -> Result<()> {
+        files::remove(&self.dir)?;
+        self.write(parameters, format, head)?;
+        Self::FILES.iter().try_for_each(|name| Ok(std::fs::File::open(self.dir.join(name))?.sync_all()?))
+    }
+
+    pub fn link_to(&self, other: &Self) -> Result<()> {
+        Self::FILES.iter().try_for_each(|name| files::link(&self.dir.join(name), &other.dir.join(name)))
     }
 
     pub fn format(&self) -> Result<ModelFormat> {
@@ -117,17 +148,8 @@ impl TrainedMember {
         files::read_json(&self.dir.join(Self::HEAD))
     }
 
-    /// That of the frozen layers that it learnt from.
-    pub fn rounding(&self) -> Result<Rounding> {
-        Rounding::read(&self.dir)
-    }
-
     pub fn weights_file(&self) -> PathBuf {
         self.dir.join(Classifier::TRAINED)
-    }
-
-    pub fn epochs(&self) -> Result<Vec<TrainingRow>> {
-        tables::read(&self.dir)
     }
 }
 

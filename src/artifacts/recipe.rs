@@ -23,6 +23,9 @@ pub struct Recipe {
     pub max_gradient_norm: f64,
     /// Stop after this many epochs without a better validation loss. The best epoch is kept.
     pub patience: usize,
+    /// Keep the model of every epoch, and never stop early. `export` and the stages after it gain the axis `epoch`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub keep_epochs: bool,
     /// The dropout rate in training; the checkpoint's own unless given.
     pub dropout: Option<f64>,
     /// `balanced` makes a rare class count as much in the loss as a common one.
@@ -65,6 +68,7 @@ impl Default for Recipe {
             weight_decay: 0.4,
             max_gradient_norm: 1.0,
             patience: 2,
+            keep_epochs: false,
             dropout: None,
             class_weights: ClassWeights::None,
             resample: Resample::None,

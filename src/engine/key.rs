@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Plan, describe_value};
+use crate::artifacts::INDICES;
 
 /// Something of a task's own that its key covers. It is hashed and stored by [`Ingredient::id`], so rewording an
 /// explanation reruns nothing.
@@ -68,7 +69,7 @@ impl KeyInputs {
         let mut own =
             vec![(Ingredient::Kind, kind.name.into()), (Ingredient::KindVersion, kind.version.into())];
         // Any other axis is a setting here, or reaches the task through its inputs.
-        for axis in ["fold", "member"] {
+        for axis in INDICES {
             own.extend(task.axes.get(axis).map(|value| (Ingredient::Axis(axis), value.clone())));
         }
         for (name, value) in task.settings.as_object().into_iter().flatten() {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 
 use super::worker::{Advance, Event, Job};
 use super::{ArtifactRecord, Environment, Port};
-use crate::artifacts::{Artifact, FoldId, Input, axis_index};
+use crate::artifacts::{Artifact, EPOCH, FoldId, Input, axis_index};
 use crate::support::device::Device;
 use crate::support::files;
 
@@ -50,6 +50,11 @@ impl<'a> Task<'a> {
 
     pub fn member(&self) -> Result<usize> {
         axis_index(&self.job.axes, "member")
+    }
+
+    /// None unless the training kept every epoch's model.
+    pub fn epoch(&self) -> Option<usize> {
+        axis_index(&self.job.axes, EPOCH).ok()
     }
 
     /// What the stage recorded when it was prepared.

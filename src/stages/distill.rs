@@ -127,6 +127,7 @@ impl Stage for Distill {
             train: rows,
             validation,
             resume: Some(&task.resume),
+            after_epoch: None,
         };
         let progress = |report: StepReport| task.progress_with(report.step, report.steps, report.to_string());
         let seed = Seed::new(self.seed).at("fold", task.fold()?.0);

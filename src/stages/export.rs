@@ -4,7 +4,7 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::{Artifact, TrainedMember};
+use crate::artifacts::{Artifact, EPOCH, Facts, TrainedMember};
 use crate::engine::{Port, Stage, Task};
 use crate::model::Classifier;
 use crate::model::checkpoint::Checkpoint;
@@ -24,14 +24,19 @@ impl Stage for Export {
         vec![Port::one::<Checkpoint>(), Port::one::<TrainedMember>()]
     }
 
+    fn axis(&self, surveyed: &Facts) -> Option<(&'static str, usize)> {
+        surveyed.kept_epochs.map(|epochs| (EPOCH, epochs))
+    }
+
     fn run(&self, task: &Task) -> Result<()> {
         let member = task.one::<TrainedMember>()?;
-        files::link(&member.weights_file(), &task.dir.join(Classifier::TRAINED))?;
+        let model = member.model(task.epoch());
+        files::link(&model.weights_file(), &task.dir.join(Classifier::TRAINED))?;
         let checkpoint = &task.input::<Checkpoint>()?.dir;
         Classifier::complete_trained(
             task.dir,
-            member.format()?,
-            member.head()?,
+            model.format()?,
+            model.head()?,
             &member.rounding()?,
             checkpoint,
         )

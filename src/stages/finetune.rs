@@ -4,12 +4,15 @@ use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::tables::TrainingRow;
-use crate::artifacts::{Ancestor, Artifact, Facts, Fold, Input, Preview, Tokens, TrainedMember};
-use crate::engine::{Port, Setup, Stage, Task};
+use crate::artifacts::tables::{self, TrainingRow};
+use crate::artifacts::{
+    Ancestor, Artifact, Facts, Fold, Input, Preview, Tokens, TrainedMember, TrainedModel,
+};
+use crate::engine::{Locate, Port, Setup, Stage, Task};
 use crate::model::Activations;
 use crate::model::checkpoint::Checkpoint;
 use crate::stages::shared::recipe::{self, Recipe};
+use crate::support::error::require;
 
 /// Fine-tunes one ensemble member on one fold. `matrix: {member: N}` makes N members.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -31,11 +34,20 @@ impl Stage for Finetune {
         ]
     }
 
+    fn survey(&self, _: &Locate) -> Facts {
+        Facts { kept_epochs: self.0.keep_epochs.then_some(self.0.epochs), ..Facts::default() }
+    }
+
     fn axis(&self, _: &Facts) -> Option<(&'static str, usize)> {
         Some(("member", 1))
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        require!(
+            !setup.axes.contains_key("keep_epochs")
+                && !(self.0.keep_epochs && setup.axes.contains_key("epochs")),
+            "`keep_epochs` makes the axis `epoch` from one number of `epochs`, so neither can be in the `matrix`"
+        );
         let Facts { top_layers, token_limit, .. } = setup.facts;
         setup.preview = Some(Preview::Training { recipe: self.0.of_single_model(), top_layers });
         self.0.place(setup)?;
@@ -60,6 +72,14 @@ impl Stage for Finetune {
             best: index == trained.best,
         });
         recipe::frozen_rounding(task)?.write(task.dir)?;
-        TrainedMember::write(task.dir, &trained.parameters, &form, &head, rows)
+        if self.0.keep_epochs {
+            task.note("Training kept the model of every epoch, so it did not stop early.");
+            for epoch in 1..=trained.epochs.len() {
+                recipe::kept_model(task, epoch).link_to(&TrainedModel::within(task.dir, Some(epoch)))?;
+            }
+        } else {
+            TrainedModel::within(task.dir, None).write(&trained.parameters, &form, &head)?;
+        }
+        tables::write(task.dir, rows)
     }
 }

@@ -61,6 +61,11 @@ impl Stage for Refit {
             setup.frozen_input() == top_layers,
             "it must read the same `freeze` stage as the stage that trains, or none if that reads none"
         );
+        require!(
+            !recipe.keep_epochs,
+            "it trains one model, and cannot follow a training that keeps every epoch. Remove `keep_epochs`, or \
+             this stage"
+        );
         recipe.place(setup)?;
         setup.environment.training_settings = Some(recipe);
         Ok(())

@@ -4,18 +4,15 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use crate::artifacts::Axes;
+use crate::artifacts::{Axes, EPOCH, INDICES};
 use crate::engine::describe_value;
 use crate::support::error::{bad_input, require};
 
 pub type Matrix = IndexMap<String, Vec<Value>>;
 
-/// The axes that number tasks. Every other axis gives values to the setting of its name.
-pub const INDICES: [&str; 2] = ["fold", "member"];
-
 pub const MOST_TASKS: usize = 100_000;
 
-/// Reads `matrix:`. An axis is a list of values; `fold` and `member` may be a count instead.
+/// Reads `matrix:`. An axis is a list of values; one of the [`INDICES`] may be a count instead.
 pub fn parse(written: &Map<String, Value>) -> Result<Matrix> {
     let axis = |name: &str, value: &Value| {
         let is_index = INDICES.contains(&name);
@@ -25,7 +22,11 @@ pub fn parse(written: &Map<String, Value>) -> Result<Matrix> {
             _ => return Err(bad_input!("`matrix.{name}` must be a list, such as [{value}]")),
         };
         require!(!values.is_empty(), "`matrix.{name}` has no values");
-        require!(!is_index || values.iter().all(Value::is_u64), "`matrix.{name}` takes whole numbers from 0");
+        require!(
+            !is_index || values.iter().all(Value::is_u64),
+            "`matrix.{name}` takes whole numbers from {}",
+            first_index(name)
+        );
         let mut seen = std::collections::HashSet::new();
         if let Some(value) = values.iter().find(|value| !seen.insert(value.to_string())) {
             return Err(bad_input!("`matrix.{name}` lists {value} twice"));
@@ -40,7 +41,11 @@ pub fn count_up(name: &str, count: usize) -> Result<Vec<Value>> {
         count <= MOST_TASKS,
         "the axis `{name}` has {count} values; a pipeline may have {MOST_TASKS} tasks"
     );
-    Ok((0..count).map(Value::from).collect())
+    Ok((first_index(name)..).take(count).map(Value::from).collect())
+}
+
+fn first_index(axis: &str) -> usize {
+    if axis == EPOCH { 1 } else { 0 }
 }
 
 pub fn size(matrix: &Matrix) -> usize {

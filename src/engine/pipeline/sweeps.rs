@@ -1,8 +1,8 @@
 //! Which axes of a stage are a sweep: they change the model, and leave the rows as they are.
 
-use super::matrix::{INDICES, Matrix};
+use super::matrix::Matrix;
 use super::wired::{Wired, Wiring, nearest};
-use crate::artifacts::{Artifact, Predictions};
+use crate::artifacts::{Artifact, EPOCH, INDICES, Predictions};
 
 /// The axes of `stage` that have several values, all of which come from stages that shape the model.
 pub fn swept_axes(stage: &Wired, earlier: &Wiring) -> Matrix {
@@ -11,7 +11,7 @@ pub fn swept_axes(stage: &Wired, earlier: &Wiring) -> Matrix {
         let mut sources = reads().filter(|read| read.matrix.contains_key(axis)).peekable();
         match sources.peek() {
             Some(_) => sources.all(|source| source.swept.contains_key(axis)),
-            None => stage.kind.shapes_model && !INDICES.contains(&axis.as_str()),
+            None => axis == EPOCH || (stage.kind.shapes_model && !INDICES.contains(&axis.as_str())),
         }
     };
     let axes = stage.matrix.iter().filter(|(axis, values)| values.len() > 1 && is_swept(axis));

@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use serde_json::{Map, Value};
 
 use super::document::{Document, StageText};
-use super::matrix::{self, INDICES, MOST_TASKS, Matrix};
+use super::matrix::{self, MOST_TASKS, Matrix};
 use super::wired::{Wired, Wiring, nearest};
 use super::{reads, sweeps};
-use crate::artifacts::{Axes, CLASSIFIER_PORT, Facts};
+use crate::artifacts::{Axes, CLASSIFIER_PORT, EPOCH, Facts, INDICES};
 use crate::engine::{AnyStage, Count, Kind, Port};
 use crate::support::error::{bad_input, require};
 
@@ -144,7 +144,11 @@ fn wire_stage<'a>(
             }
             None => require!(
                 !INDICES.contains(&axis.as_str()) || implied.is_some_and(|(implied, _)| implied == axis),
-                "`matrix.{axis}` has no meaning here: nothing that this stage reads has a `{axis}`"
+                "`matrix.{axis}` has no meaning here: nothing that this stage reads has {}",
+                match axis.as_str() {
+                    EPOCH => "an `epoch`. Set `finetune.keep_epochs`, which gives one to `export`".into(),
+                    _ => format!("a `{axis}`"),
+                }
             ),
         }
         matrix.insert(axis, values);

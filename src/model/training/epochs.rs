@@ -36,6 +36,8 @@ pub struct TrainingJob<'a> {
     pub validation: Vec<usize>,
     /// Where an epoch's state is kept, and picked up from after a stop.
     pub resume: Option<&'a Path>,
+    /// Is given each epoch's number, from 1, and its model. A resumed training skips the epochs that it had saved.
+    pub after_epoch: Option<&'a dyn Fn(usize, Parameters) -> Result<()>>,
 }
 
 /// How far training has come. Steps and epochs count from 1.
@@ -127,6 +129,14 @@ pub(super) fn train_with(
         fixed: fixed.clone(),
         ..Network::new(config, encoder, hyperparameters, words.longest, seed.named("masks"))
     };
+    // A trainer holds only the words that occur, and what learns.
+    let completed = |mut values: Parameters, vocabulary: Option<(&str, Array)>, decay: f64| {
+        if let Some((name, whole)) = vocabulary {
+            values[name] = words.restore(whole, decay, &values[name]);
+        }
+        values.extend(fixed.clone());
+        values
+    };
     let saved = job.resume.and_then(|dir| resume::load(dir, &parameters));
     let mut trainer = make(network, parameters)?;
     let mut state = TrainingState { epochs: Vec::new(), step: 0, decay: 1.0, best_decay: 1.0, best: 0 };
@@ -179,6 +189,9 @@ pub(super) fn train_with(
             epoch + 1
         );
         state.epochs.push(Epoch { train_loss, validation_loss });
+        if let Some(after_epoch) = job.after_epoch {
+            after_epoch(epoch + 1, completed(trainer.part(Part::Values)?, vocabulary.clone(), state.decay))?;
+        }
         if epoch == 0
             || validation_loss.is_none()
             || validation_loss < state.epochs[state.best].validation_loss
@@ -201,11 +214,8 @@ pub(super) fn train_with(
     }
 
     anyhow::ensure!(!best.is_empty(), "no epoch was run");
-    if let Some((name, whole)) = vocabulary {
-        best[name] = words.restore(whole, state.best_decay, &best[name]);
-    }
-    best.extend(fixed);
-    Ok(Trained { parameters: best, epochs: state.epochs, best: state.best })
+    let parameters = completed(best, vocabulary, state.best_decay);
+    Ok(Trained { parameters, epochs: state.epochs, best: state.best })
 }
 
 impl TrainingJob<'_> {

@@ -83,6 +83,7 @@ fn job(sample_model: &SampleModel, train: usize) -> TrainingJob<'_> {
         train: (0..train).collect(),
         validation: (train..sample_model.texts.len()).collect(),
         resume: None,
+        after_epoch: None,
     }
 }
 

@@ -8,7 +8,7 @@ use rand::seq::IndexedRandom;
 use super::thresholds::{self, add_to_biases};
 use super::{precision, record_kernels};
 pub use crate::artifacts::{ClassWeights, Recipe};
-use crate::artifacts::{Fold, Input, Resample, Role, Tokens, peek};
+use crate::artifacts::{Fold, Input, Resample, Role, Tokens, TrainedModel, peek};
 use crate::engine::{Setup, Task};
 use crate::input::corpus::roles;
 use crate::model::checkpoint::Checkpoint;
@@ -114,7 +114,7 @@ impl Recipe {
             warmup,
             weight_decay,
             max_gradient_norm,
-            patience,
+            patience: if self.keep_epochs { epochs } else { patience },
             dropout,
             piece_tokens: PIECE_TOKENS >> memory_failures,
         })
@@ -160,7 +160,8 @@ impl Recipe {
         Seed::new(self.seed)
     }
 
-    /// Trains on the task's checkpoint, tokens and any frozen activations.
+    /// Trains on the task's checkpoint, tokens and any frozen activations. With `keep_epochs`, it also leaves each
+    /// [`kept_model`].
     pub fn train(
         &self,
         task: &Task,
@@ -185,7 +186,34 @@ impl Recipe {
         let (mut rows, validation) = self.rows(fold, member, seed.named("rows"))?;
         leave_out_held_out_tokens(task, fold, &texts, &mut rows)?;
         let config = checkpoint.config.for_texts(&texts);
-        let mut class_weights = self.class_weights.of(task, fold, &rows);
+        let class_weights = self.class_weights.of(task, fold, &rows);
+        let settings = self.hyperparameters(task.memory_failures)?;
+        let form = ModelFormat::Encoder {
+            config: config.clone(),
+            frozen: frozen_input.map(|input| input.digest.clone()),
+        };
+        // Where each label has a threshold, the validation rows choose it, and the biases take it in.
+        let finish_head = |parameters: &mut Parameters| {
+            let mut class_weights = class_weights.clone();
+            if fold.task.has_thresholds() {
+                let runner = Runner {
+                    config: &config,
+                    frozen: frozen.as_ref(),
+                    device: task.device,
+                    piece_tokens: settings.piece_tokens,
+                };
+                let held_out = Vec::from_iter(validation.iter().map(|&id| &texts[id]));
+                let logits =
+                    runner.outputs(parameters, Wanted::Logits { classes: fold.classes.len() }, &held_out)?;
+                class_weights = thresholds::on_validation(task, fold, &validation, &logits);
+                add_to_biases(parameters, class_weights.as_deref());
+            }
+            anyhow::Ok(HeadMeaning { task: fold.task, class_weights })
+        };
+        let keep = |epoch: usize, mut parameters: Parameters| {
+            let head = finish_head(&mut parameters)?;
+            kept_model(task, epoch).replace(&parameters, &form, &head)
+        };
         let job = TrainingJob {
             config: &config,
             texts: &texts,
@@ -196,34 +224,22 @@ impl Recipe {
             },
             frozen: frozen.as_ref(),
             train: rows,
-            validation,
+            validation: validation.clone(),
             resume: Some(&task.resume),
+            after_epoch: self.keep_epochs.then_some(&keep),
         };
         let start = initial_parameters(&checkpoint, frozen_layers, fold.classes.len(), seed.named("head"))?;
-        let settings = self.hyperparameters(task.memory_failures)?;
         let mut trained = self.fit(task, &job, &settings, start, seed, |report: StepReport| {
             task.progress_with(report.step, report.steps, report.to_string())
         })?;
-
-        if fold.task.has_thresholds() {
-            let runner = Runner {
-                config: &config,
-                frozen: frozen.as_ref(),
-                device: task.device,
-                piece_tokens: settings.piece_tokens,
-            };
-            let held_out = Vec::from_iter(job.validation.iter().map(|&id| &texts[id]));
-            let logits = runner.outputs(
-                &trained.parameters,
-                Wanted::Logits { classes: fold.classes.len() },
-                &held_out,
-            )?;
-            class_weights = thresholds::on_validation(task, fold, &job.validation, &logits);
-            add_to_biases(&mut trained.parameters, class_weights.as_deref());
-        }
-        let form = ModelFormat::Encoder { config, frozen: frozen_input.map(|input| input.digest.clone()) };
-        Ok((trained, form, HeadMeaning { task: fold.task, class_weights }))
+        let head = finish_head(&mut trained.parameters)?;
+        Ok((trained, form, head))
     }
+}
+
+/// Where an epoch's model waits for the training to end. It outlives a stop, as the training's state does.
+pub fn kept_model(task: &Task, epoch: usize) -> TrainedModel {
+    TrainedModel::within(&task.resume, Some(epoch))
 }
 
 /// That of any frozen layers that the task reads.

@@ -212,6 +212,7 @@ impl<'a> Learner<'a> {
             train: self.with_names(method, ids),
             validation: Vec::new(),
             resume: Some(&resume),
+            after_epoch: None,
         };
         let mut settings = method.recipe.hyperparameters(self.task.memory_failures)?;
         settings.epochs = method.rounds[round];
