@@ -41,6 +41,8 @@ pub struct Facts {
     pub members: Option<usize>,
     /// The epochs of a training that keeps the model of each.
     pub kept_epochs: Option<usize>,
+    /// How often a chat model is asked each lexical prompt, if more than once.
+    pub draws: Option<usize>,
     /// Dropout passes a text.
     pub passes: Option<usize>,
     pub estimator: Option<Estimator>,
@@ -72,6 +74,7 @@ impl Facts {
             weighs_classes: self.weighs_classes || other.weighs_classes,
             members: self.members.max(other.members),
             kept_epochs: self.kept_epochs.max(other.kept_epochs),
+            draws: self.draws.max(other.draws),
             passes: self.passes.max(other.passes),
             estimator: self.estimator.or(other.estimator),
             has_baseline: self.has_baseline || other.has_baseline,

@@ -94,8 +94,11 @@ pub type Axes = IndexMap<String, Value>;
 /// The axis over the models that one training kept. It counts from 1.
 pub const EPOCH: &str = "epoch";
 
+/// The axis over the times that a chat model was asked each prompt. `sample` is a setting of `items`, and a word of SQL.
+pub const DRAW: &str = "draw";
+
 /// The axes that number tasks. Every other axis gives values to the setting of its name.
-pub const INDICES: [&str; 3] = ["fold", "member", EPOCH];
+pub const INDICES: [&str; 4] = ["fold", "member", EPOCH, DRAW];
 
 /// A task's value on one of the [`INDICES`].
 pub fn axis_index(axes: &Axes, axis: &str) -> Result<usize> {

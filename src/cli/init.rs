@@ -26,6 +26,8 @@ const FILES: &[(&str, &str)] = &shipped![
     "pipelines/banking77.yaml",
     "pipelines/banking77.lock",
     "pipelines/contrastive.yaml",
+    "pipelines/epochs.yaml",
+    "pipelines/epochs.lock",
     "pipelines/hub-classifier.yaml",
     "pipelines/drift.yaml",
     "pipelines/lexical.yaml",

@@ -3,9 +3,10 @@
 use anyhow::Result;
 
 use super::{print, print_table, printable};
+use crate::artifacts::tables::LexicalComparisonRow;
 use crate::maths::stats::{Labels, Metric};
-use crate::report::nights::{ChangedText, PairedFigure, PairedRuns};
-use crate::report::{figure, interval};
+use crate::report::nights::{ChangedText, PairedFigure, PairedRuns, PairedSystem};
+use crate::report::{figure, interval, lexical, p_value, percent};
 use crate::support::text_or_pair::TextOrPair;
 
 /// Of the fixed texts, and of the broken ones.
@@ -39,8 +40,51 @@ pub fn print_runs(runs: &PairedRuns, all: bool) -> Result<()> {
     if accuracies.iter().any(|accuracy| accuracy.n > 0) {
         print("The intervals and tests cover the choice of test texts, and not retraining.")?;
     }
+    print_systems(&runs.lexical, all)?;
     runs.notes.iter().try_for_each(|note| print(printable(note)))?;
-    if accuracies.is_empty() && runs.notes.is_empty() { Ok(()) } else { print("") }
+    if accuracies.is_empty() && runs.lexical.is_empty() && runs.notes.is_empty() { Ok(()) } else { print("") }
+}
+
+/// A line for each lexical system. Of several, only those that changed beyond chance get their table.
+fn print_systems(systems: &[PairedSystem], all: bool) -> Result<()> {
+    for PairedSystem { stage, rows } in systems {
+        let first = &rows[0];
+        let (reading, detail) = lexical::reading(rows);
+        let place = if systems.iter().any(|other| other.stage != *stage) {
+            format!(" in {stage}")
+        } else {
+            String::new()
+        };
+        let [before, after] = [first.value_b, first.value_a].map(|value| percent(Some(value)));
+        print(printable(&format!(
+            "{}{place}: {reading}: ACC@1 went from {before} to {after} on the {} items that both runs scored, and {detail}.",
+            first.a, first.items
+        )))?;
+        if all || systems.len() == 1 || rows.iter().any(|row| row.is_better().is_some()) {
+            let header = ["metric", "before", "after", "change", "95% interval", "corrected p"]
+                .map(String::from)
+                .to_vec();
+            let cells = |row: &LexicalComparisonRow| {
+                let [before, after, change] =
+                    [row.value_b, row.value_a, row.difference].map(|value| figure(Some(value)));
+                vec![
+                    row.metric.to_string(),
+                    before,
+                    after,
+                    change,
+                    interval(row.low, row.high),
+                    p_value(Some(row.p_corrected)),
+                ]
+            };
+            print("")?;
+            print_table(&Vec::from_iter([header].into_iter().chain(rows.iter().map(cells))))?;
+            print("")?;
+        }
+    }
+    if !systems.is_empty() {
+        print("The tests are corrected for every system and metric, and the intervals are not.")?;
+    }
+    Ok(())
 }
 
 fn cells(row: &PairedFigure) -> Vec<String> {

@@ -84,6 +84,9 @@ impl Port {
     pub const RIVALS: Self =
         Self { name: "rivals", count: Count::Many, gathers: &[], ancestors: &[], mixed: None };
 
+    /// The evaluation of each model that the training kept. The planner adds it too.
+    pub const EPOCHS: Self = Self { name: "epochs", ..Self::RIVALS };
+
     const fn of<A: Artifact>(count: Count) -> Self {
         Self { name: A::PORT, count, gathers: &[], ancestors: A::ANCESTORS, mixed: None }
     }

@@ -52,9 +52,9 @@ impl<'a> Task<'a> {
         axis_index(&self.job.axes, "member")
     }
 
-    /// None unless the training kept every epoch's model.
-    pub fn epoch(&self) -> Option<usize> {
-        axis_index(&self.job.axes, EPOCH).ok()
+    /// The task's value on an axis that only some pipelines have, such as `epoch`.
+    pub fn index_on(&self, axis: &str) -> Option<usize> {
+        axis_index(&self.job.axes, axis).ok()
     }
 
     /// What the stage recorded when it was prepared.
@@ -80,6 +80,12 @@ impl<'a> Task<'a> {
     /// The predictions of every model of a sweep.
     pub fn rivals(&self) -> impl Iterator<Item = &'a Input> + use<'a> {
         self.job.inputs.iter().filter(|input| input.port == Port::RIVALS.name)
+    }
+
+    /// The evaluation of each epoch's model, with that epoch.
+    pub fn epochs(&self) -> impl Iterator<Item = (usize, &'a Input)> + use<'a> {
+        let inputs = self.job.inputs.iter().filter(|input| input.port == Port::EPOCHS.name);
+        inputs.filter_map(|input| Some((axis_index(&input.axes, EPOCH).ok()?, input)))
     }
 
     /// Leaves the top of the run to the pages of the sweep's winner.
@@ -124,7 +130,8 @@ impl<'a> Task<'a> {
 
     /// Repeats the inputs' notes, so that they reach the report.
     pub(super) fn inherit_notes(&self) {
-        let own = self.job.inputs.iter().filter(|input| input.port != Port::RIVALS.name);
+        let of_other_models = [Port::RIVALS.name, Port::EPOCHS.name];
+        let own = self.job.inputs.iter().filter(|input| !of_other_models.contains(&input.port.as_str()));
         own.flat_map(|input| &input.notes).for_each(|note| self.note(note));
     }
 

@@ -2,11 +2,13 @@
 //!
 //! A chat model proposes them through `prompt`, `chat` and `reply`, or a masked model through `cloze`.
 //! A `lexicon` adds the synonyms of a `thesaurus`, inflected by `spanish`. `fusion` joins lists, `ranking` orders
-//! them, and `tsar` scores them. `hardness` says which words need substitutes, and `offers` which an editor may see.
+//! them, `tsar` scores them, and `comparison` tests one system against another. `hardness` says which words need
+//! substitutes, and `offers` which an editor may see.
 
 pub mod artifacts;
 
 pub mod cloze;
+pub mod comparison;
 pub mod forms;
 mod frequency;
 mod fusion;

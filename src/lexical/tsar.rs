@@ -5,7 +5,9 @@ use std::path::Path;
 use anyhow::Result;
 use indexmap::{IndexMap, IndexSet};
 
+use super::artifacts::{Lists, words_of};
 use super::items::{by_key, locate, read_tsar};
+use crate::artifacts::tables::LexicalItemRow;
 use crate::input::table::Format;
 use crate::maths::stats::Metric;
 use crate::support::error::require;
@@ -32,7 +34,9 @@ pub fn votes<'a>(word: &str, gold: &'a [String]) -> IndexMap<&'a str, usize> {
 }
 
 /// One item's part in each of [`METRICS`]. A metric is the mean of these over the items.
-pub fn judge(word: &str, gold: &[String], predicted: &[String]) -> [f64; 10] {
+pub type Parts = [f64; 10];
+
+pub fn judge(word: &str, gold: &[String], predicted: &[String]) -> Parts {
     let votes = votes(word, gold);
     let most = votes.values().next().copied();
     let predicted: IndexSet<&str> = predicted.iter().map(String::as_str).filter(|p| *p != word).collect();
@@ -44,6 +48,25 @@ pub fn judge(word: &str, gold: &[String], predicted: &[String]) -> [f64; 10] {
         ranks.zip(1..).fold(0.0, |sum, (rank, hits)| sum + f64::from(hits) / rank as f64) / k as f64
     };
     [potential(1), top(1), top(2), top(3), map(3), map(5), map(10), potential(3), potential(5), potential(10)]
+}
+
+pub fn mean_parts(all: &[Parts]) -> Parts {
+    std::array::from_fn(|metric| all.iter().map(|parts| parts[metric]).sum::<f64>() / all.len() as f64)
+}
+
+/// The parts of each item that is scored, as the mean over a system's samples.
+pub fn judge_samples<'a>(
+    items: &[LexicalItemRow],
+    samples: impl IntoIterator<Item = &'a Lists> + Clone,
+) -> Vec<Parts> {
+    let mean = |item: &LexicalItemRow| {
+        let each = samples
+            .clone()
+            .into_iter()
+            .map(|lists| judge(&item.word, &item.gold, &words_of(&lists[item.item])));
+        mean_parts(&Vec::from_iter(each))
+    };
+    items.iter().filter(|item| item.scored).map(mean).collect()
 }
 
 /// Published figures are cut, not rounded, to four decimals.

@@ -9,6 +9,7 @@ pub mod cascade;
 mod chart;
 mod classes;
 pub mod comparison;
+mod epochs;
 mod failures;
 mod figures;
 mod grid;
@@ -68,6 +69,10 @@ pub struct ReportData {
     pub tokens: Option<TokenAudit>,
     /// One list of epochs for each fold and member.
     pub training: Vec<Vec<TrainingRow>>,
+    /// That of the page's model, if the training kept them all.
+    pub epoch: Option<usize>,
+    /// Empty unless several epochs were evaluated.
+    pub by_epoch: epochs::ByEpoch,
     pub metrics: Vec<MetricRow>,
     /// The single model's, over all folds.
     pub confusion: Vec<ConfusionRow>,
@@ -137,6 +142,7 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         ("abstention", vec![sections::decided(findings), sections::abstention(findings)]),
         ("verdict", vec![verdict::table(findings)]),
         ("one_pass", vec![verdict::one_pass(findings)]),
+        ("epochs", vec![epochs::table(findings)]),
         ("calibration", sections::calibration(findings)),
         ("domains", sections::domains(findings)),
         ("classifier", vec![sections::classifier(findings)]),
@@ -157,6 +163,7 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         ("cascade", cascade::figures(&findings.rules.cascade)?),
         ("risk", figures::risk(findings)?),
         ("quality", figures::quality(findings, verdict.choice.is_some())?),
+        ("epochs", epochs::figures(findings)?),
         ("reliability", figures::reliability(findings)?),
         ("model", figures::model(findings)?),
         ("histograms", figures::histograms(findings)?),
@@ -179,6 +186,7 @@ pub fn render(findings: &ReportData) -> Result<Vec<(String, String)>> {
         title => findings.title,
         has_several_labels => !findings.audit.task.about().is_exclusive,
         first_screen,
+        epoch => findings.epoch,
         rule => findings.rules.origin,
         promises => Vec::from_iter(findings.rules.own.iter().filter(|row| row.class.is_none()).map(rule::promise)),
         notes => findings.notes,
@@ -229,10 +237,7 @@ impl ReportData {
     }
 
     fn value(&self, method: &str, config: &str, fold: Option<FoldId>, metric: Metric) -> Option<f64> {
-        let wanted = |row: &&MetricRow| {
-            row.fold == fold && row.metric == metric && row.method == method && row.config == config
-        };
-        self.metrics.iter().find(wanted)?.value
+        value_in(&self.metrics, method, config, fold, metric)
     }
 
     /// A metric over all folds, of a method that has one configuration.
@@ -261,6 +266,19 @@ impl ReportData {
     fn spread(&self, method: &str, by: Metric, metric: Metric) -> (Option<f64>, Option<f64>) {
         mean_sd(&self.values(method, by, metric))
     }
+}
+
+fn value_in(
+    metrics: &[MetricRow],
+    method: &str,
+    config: &str,
+    fold: Option<FoldId>,
+    metric: Metric,
+) -> Option<f64> {
+    let wanted = |row: &&MetricRow| {
+        row.fold == fold && row.metric == metric && row.method == method && row.config == config
+    };
+    metrics.iter().find(wanted)?.value
 }
 
 /// A long text, and each long side of a pair, is quoted by its start.

@@ -7,7 +7,7 @@ use rand::RngExt;
 use serde_json::json;
 
 use super::shared::answers::{self, Answered};
-use super::shared::asking::{Requests, asking_stage, by_key};
+use super::shared::asking::{MOST_SAMPLES, Requests, asking_stage, by_key};
 use super::shared::check_count;
 use crate::artifacts::tables::ExampleRow;
 use crate::artifacts::{Artifact, Examples, Fold, Predictions, Role, StatedAnswers, TextId};
@@ -19,7 +19,6 @@ use crate::support::files;
 use crate::support::random::{SEED, Seed};
 
 const USUAL_PROMPT: &str = "Classify the text.";
-const MOST_SAMPLES: usize = 100;
 
 asking_stage! {
     /// Has a chat model classify a fold's held-out texts, through an OpenAI-compatible server, unless the store has its

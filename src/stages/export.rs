@@ -30,7 +30,7 @@ impl Stage for Export {
 
     fn run(&self, task: &Task) -> Result<()> {
         let member = task.one::<TrainedMember>()?;
-        let model = member.model(task.epoch());
+        let model = member.model(task.index_on(EPOCH));
         files::link(&model.weights_file(), &task.dir.join(Classifier::TRAINED))?;
         let checkpoint = &task.input::<Checkpoint>()?.dir;
         Classifier::complete_trained(

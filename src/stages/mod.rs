@@ -85,6 +85,7 @@ pub static KINDS: &[Kind] = &[
     Kind::of::<lexical::ThesaurusStage>(),
     Kind::of::<checkpoint::MaskedModel>(),
     Kind::of::<lexical::Fill>(),
+    Kind::of::<lexical::ImportSubstitutes>(),
     Kind::of::<lexical::Fuse>(),
     Kind::of::<lexical::Rerank>(),
     Kind::of::<lexical::Offer>(),

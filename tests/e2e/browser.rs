@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::epochs::EPOCHS;
+use crate::lexical_pairs::sampled;
 use crate::node;
 use crate::project::Project;
 
@@ -134,4 +136,21 @@ fn the_mornings_page_leads_to_the_texts_that_broke_and_the_history_to_an_older_r
     );
     assert!(pages[2]["url"].as_str().unwrap().ends_with(&format!("{}/report.html", good.as_str().unwrap())));
     assert!(has(&pages[2], "First run") && has(&pages[3], "The last run tripped a gate"), "{pages}");
+}
+
+#[test]
+#[ignore = "needs Chromium, npm and pdftotext"]
+fn the_pages_by_epoch_and_by_sample_fit_and_print() {
+    let project = Project::tiny();
+    project.json(EPOCHS);
+    assert!(
+        open(&project, "latest/report.html")["printed"].as_str().unwrap().contains("AUROC after each epoch")
+    );
+
+    let (project, run, _server) = sampled();
+    project.json(&format!("{run} --set generate.samples=3"));
+    let found = open(&project, "latest/report.html");
+    for phrase in ["Which differences are real", "From one sample to the next", "over 3 samples"] {
+        assert!(found["printed"].as_str().unwrap().replace('\n', " ").contains(phrase), "{phrase}");
+    }
 }

@@ -236,6 +236,19 @@ def paired_case(rng: np.random.Generator) -> Case:
     return case
 
 
+def paired_means_case(rng: np.random.Generator, groups: NDArray[np.int64], are_hits: bool) -> Case:
+    """McNemar's test is for hits and misses in groups of one. All else takes Student's, on the groups' sums."""
+    both = rng.random((len(groups), 2)) + np.array([0, 0.15])
+    both = np.round(both.clip(max=1), 0 if are_hits else 2)
+    sums = np.bincount(groups, both[:, 1] - both[:, 0])
+    student = stats.ttest_1samp(sums, 0)
+    p_value = student.pvalue
+    if are_hits and len(sums) == len(groups):
+        p_value = stats.binomtest(int((sums > 0).sum()), int((sums != 0).sum())).pvalue
+    interval = np.array(student.confidence_interval()) * len(sums) / len(groups)
+    return {"rows": list(zip(groups, both, strict=True)), "interval": interval, "p_value": p_value}
+
+
 def free_case(rng: np.random.Generator) -> Case:
     """Six classes, with logits a third as large as they should be."""
     labels = rng.integers(6, size=120)
@@ -325,6 +338,11 @@ def main() -> None:
             fisher_case((0, 50), (3, 100)),
             fisher_case((20, 20), (0, 7)),
             fisher_case((1100, 100_000), (14, 1400)),
+        ],
+        "paired_means": [
+            paired_means_case(rng, groups, are_hits)
+            for groups in (np.arange(60), np.repeat(np.arange(30), rng.integers(1, 5, size=30)))
+            for are_hits in (True, False)
         ],
     }
     text = json.dumps(reference, default=lambda a: a.tolist(), allow_nan=False)

@@ -30,6 +30,8 @@ table! {
     ExchangeRow in "" "exchanges" {
         item: usize,
         system: String,
+        /// Which of the prompt's samples it is, from 0. Null until `generate` has asked.
+        draw: Option<usize>,
         prompt: String,
         temperature: f64,
         request: Option<String>,
@@ -83,7 +85,7 @@ table! {
         system: String,
         /// One of TSAR's ten, such as `acc@1`; or `confidence_auroc`, `acc@1_surer_half` or `acc@1_other_half`.
         metric: Metric,
-        /// Not truncated; null if it is undefined.
+        /// Not truncated; null if it is undefined. Of several samples, it is their mean, but the first's for the confidence.
         value: Option<f64>,
         /// The low end of its 95% bootstrap interval over items.
         low: Option<f64>,
@@ -92,6 +94,48 @@ table! {
         /// How many items it is measured on.
         items: usize,
         /// Why it is undefined.
+        reason: Option<String>,
+    }
+}
+
+table! {
+    LexicalSampleRow in "tables/" "lexical_samples" {
+        /// A system that has several samples.
+        system: String,
+        /// The sample, from 0.
+        draw: usize,
+        /// One of TSAR's ten.
+        metric: Metric,
+        /// Its value in that sample alone.
+        value: f64,
+    }
+}
+
+table! {
+    LexicalComparisonRow in "tables/" "lexical_comparisons" {
+        /// Of a pair of systems, the one with the higher ACC@1.
+        a: String,
+        /// The other one.
+        b: String,
+        /// One of TSAR's ten.
+        metric: Metric,
+        /// How many items both are measured on.
+        items: usize,
+        /// The metric of `a`.
+        value_a: f64,
+        /// That of `b`.
+        value_b: f64,
+        /// That of `a` less that of `b`.
+        difference: f64,
+        /// The low end of its 95% interval, which is not corrected.
+        low: Option<f64>,
+        /// The high end.
+        high: Option<f64>,
+        /// The two-sided p of this pair and metric alone.
+        p_value: f64,
+        /// With Holm's correction for all pairs and metrics. Below 0.05, the difference is taken to be real.
+        p_corrected: f64,
+        /// Why there is no interval.
         reason: Option<String>,
     }
 }

@@ -43,6 +43,8 @@ pub fn catalogue() -> IndexMap<&'static str, Vec<Column>> {
         entry::<ReplyRow>(),
         entry::<SubstituteRow>(),
         entry::<LexicalMetricRow>(),
+        entry::<LexicalSampleRow>(),
+        entry::<LexicalComparisonRow>(),
         entry::<TaskRow>(),
     ])
 }

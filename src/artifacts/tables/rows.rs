@@ -84,7 +84,7 @@ table! {
         train_loss: f64,
         /// Mean cross-entropy on the validation rows; null if there are none.
         validation_loss: Option<f64>,
-        /// Whether this epoch's weights were kept.
+        /// Whether it has the least validation loss, and so is the one that is kept unless `keep_epochs` keeps all.
         best: bool,
     }
 }

@@ -117,7 +117,10 @@ fn prepare(args: &Args, store: &Store, shipped: &Path, items: &Path) -> Result<L
     let unset = ["url", "sha256", "sentence", "word", "gold", "limit", "sample", "also", "encoding"];
     request.overrides.extend(unset.map(|key| format!("items.{key}=null")));
     let chats = request.document()?.stages.into_iter().filter(|(_, stage)| stage.kind == GENERATE);
-    request.overrides.extend(chats.map(|(name, _)| format!("{name}.private=true")));
+    // Further samples only measure a system's spread, so they would be paid for and never shown.
+    request
+        .overrides
+        .extend(chats.flat_map(|(name, _)| [format!("{name}.private=true"), format!("{name}.samples=null")]));
     request.prepare(false)
 }
 

@@ -9,7 +9,7 @@ use super::document::Document;
 use super::matrix;
 use super::wired::{Wired, Wiring};
 use super::wiring::settings_at;
-use crate::artifacts::{Axes, Facts, Fingerprints, Lineage, Preview};
+use crate::artifacts::{Axes, EPOCH, Facts, Fingerprints, Lineage, Preview};
 use crate::engine::{
     Environment, Estimate, HashedFiles, Link, Placement, Plan, PlannedStage, PlannedTask, Port, RunContext,
     Setup,
@@ -77,7 +77,10 @@ impl Planner<'_> {
             let source =
                 self.plan.stages.iter().find(|stage| stage.name == *read).context("stages out of order")?;
             let is_rival = port.name == Port::RIVALS.name;
-            let spans = |axis: &String| is_rival && wired.swept.contains_key(axis);
+            let spans = |axis: &String| {
+                (is_rival && wired.swept.contains_key(axis))
+                    || (port.name == Port::EPOCHS.name && axis == EPOCH)
+            };
             let shared = wired
                 .matrix
                 .keys()

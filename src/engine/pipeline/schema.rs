@@ -63,7 +63,7 @@ fn add_wiring(schema: &mut Value, kind: &Kind) {
     properties["matrix"] = json!({
         "type": "object",
         "additionalProperties": {"type": ["array", "integer"]},
-        "description": "Axes that fan the stage out into tasks: `fold`, `member`, or any setting.",
+        "description": "Axes that fan the stage out into tasks: `fold`, `member`, `epoch`, `draw`, or any setting.",
     });
 }
 

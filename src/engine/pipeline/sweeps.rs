@@ -2,7 +2,7 @@
 
 use super::matrix::Matrix;
 use super::wired::{Wired, Wiring, nearest};
-use crate::artifacts::{Artifact, EPOCH, INDICES, Predictions};
+use crate::artifacts::{Artifact, EPOCH, Evaluation, INDICES, Predictions};
 
 /// The axes of `stage` that have several values, all of which come from stages that shape the model.
 pub fn swept_axes(stage: &Wired, earlier: &Wiring) -> Matrix {
@@ -24,4 +24,10 @@ pub fn predicting_stage<'a>(stage: &Wired<'a>, earlier: &Wiring<'a>) -> Option<&
         let covers = stage.swept.keys().all(|axis| read.swept.contains_key(axis));
         covers && read.kind.provides.contains(&Predictions::PORT)
     })
+}
+
+/// The evaluation that `stage` reads, if it has several epochs.
+pub fn evaluation_by_epoch<'a>(stage: &Wired<'a>, earlier: &Wiring<'a>) -> Option<&'a str> {
+    let (_, read) = stage.links.iter().find(|(port, _)| port.name == Evaluation::PORT)?;
+    (earlier[read].matrix.get(EPOCH)?.len() > 1).then_some(read)
 }

@@ -169,6 +169,9 @@ fn wire_stage<'a>(
         let rivals = sweeps::predicting_stage(&wired, earlier);
         wired.links.extend(rivals.map(|read| (Port::RIVALS, read)));
     }
+    if kind.chooses {
+        wired.links.extend(sweeps::evaluation_by_epoch(&wired, earlier).map(|read| (Port::EPOCHS, read)));
+    }
     if let Some(port) = kind.describes {
         // A probe that is read only as a baseline is not the stage's classifier.
         let read_as_classifier = |stage: &Wired<'a>| {

@@ -2,15 +2,15 @@
 
 mod substitutes;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-pub use self::substitutes::{Ranked, Substitutes, check_system_name, words_of};
+pub use self::substitutes::{Lists, Ranked, SampledLists, Substitutes, check_system_name, words_of};
 use super::{Frequencies, Thesaurus};
 pub use crate::artifacts::ItemSet;
-use crate::artifacts::tables::{self, ExchangeRow, LexicalMetricRow};
-use crate::artifacts::{Ancestor, Artifact, Input, Rows};
+use crate::artifacts::tables::{self, ExchangeRow, Table};
+use crate::artifacts::{Ancestor, Artifact, Input};
 use crate::support::files;
 
 impl Artifact for Frequencies {
@@ -71,13 +71,20 @@ impl Artifact for Exchanges {
     }
 }
 
-pub type LexicalMetrics = Rows<LexicalMetricRow>;
+/// The systems' metrics, those of their samples, and the tests between them.
+pub struct LexicalMetrics(PathBuf);
 
 impl Artifact for LexicalMetrics {
     const PORT: &str = "lexical_metrics";
     const ANCESTORS: &[Ancestor] = &[Ancestor::Items];
 
     fn open(input: &Input) -> Result<Self> {
-        Ok(Self::of(input))
+        Ok(Self(input.dir.clone()))
+    }
+}
+
+impl LexicalMetrics {
+    pub fn table<T: Table>(&self) -> Result<Vec<T>> {
+        tables::read(&self.0)
     }
 }

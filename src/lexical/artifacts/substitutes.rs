@@ -6,7 +6,7 @@ use anyhow::Result;
 use indexmap::IndexMap;
 
 use crate::artifacts::tables::{self, ReplyRow, SubstituteRow};
-use crate::artifacts::{Ancestor, Artifact, Input};
+use crate::artifacts::{Ancestor, Artifact, DRAW, Input, axis_index};
 use crate::support::error::require;
 use crate::support::files;
 
@@ -18,11 +18,17 @@ const METHOD: &str = "method.json";
 /// A substitute with its score and confidence.
 pub type Ranked = (String, Option<f64>, Option<f64>);
 
-/// For each system, each item's rows, best first.
-pub type Systems = IndexMap<String, Vec<Vec<SubstituteRow>>>;
+/// Each item's rows, best first.
+pub type Lists = Vec<Vec<SubstituteRow>>;
+
+pub type Systems = IndexMap<String, Lists>;
+
+/// One system's lists in each of its samples, by their `draw`. A system that was not sampled has one, with no `draw`.
+pub type SampledLists = IndexMap<Option<usize>, Lists>;
 
 pub struct Substitutes {
     dir: PathBuf,
+    draw: Option<usize>,
 }
 
 impl Artifact for Substitutes {
@@ -30,7 +36,7 @@ impl Artifact for Substitutes {
     const ANCESTORS: &[Ancestor] = &[Ancestor::Items];
 
     fn open(input: &Input) -> Result<Self> {
-        Ok(Self { dir: input.dir.clone() })
+        Ok(Self { dir: input.dir.clone(), draw: axis_index(&input.axes, DRAW).ok() })
     }
 }
 
@@ -60,24 +66,31 @@ impl Substitutes {
 
     /// None if the folder is another kind of artifact.
     pub fn in_folder(dir: PathBuf) -> Option<Self> {
-        dir.join(NAMES).exists().then_some(Self { dir })
+        dir.join(NAMES).exists().then_some(Self { dir, draw: None })
     }
 
-    /// The systems of several artifacts, which are for this many items.
+    /// The systems of several artifacts, which are for this many items. Of several samples, it gives the first.
     pub fn systems(all: &[Self], items: usize) -> Result<Systems> {
-        let mut systems = Systems::new();
-        for Self { dir } in all {
+        let first = |(name, samples): (String, SampledLists)| Some((name, samples.into_values().next()?));
+        Ok(Self::samples(all, items)?.into_iter().filter_map(first).collect())
+    }
+
+    /// The same, with every sample.
+    pub fn samples(all: &[Self], items: usize) -> Result<IndexMap<String, SampledLists>> {
+        let mut systems: IndexMap<String, SampledLists> = IndexMap::new();
+        for Self { dir, draw } in all {
             let (_, names): (String, Vec<String>) = files::read_json(&dir.join(NAMES))?;
             for name in names {
+                let samples = systems.entry(name.clone()).or_default();
                 require!(
-                    !systems.contains_key(&name),
+                    samples.keys().all(|known| known.is_some() && draw.is_some() && known != draw),
                     "two systems are named `{name}`; give one another `name`"
                 );
-                systems.insert(name, vec![Vec::new(); items]);
+                samples.insert(*draw, vec![Vec::new(); items]);
             }
             for row in tables::stream::<SubstituteRow>(dir)? {
                 let row = row?;
-                if let Some(list) = systems[&row.system].get_mut(row.item) {
+                if let Some(list) = systems[&row.system][draw].get_mut(row.item) {
                     list.push(row);
                 }
             }

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use super::{ClassCounts, Labels, Metric, MetricValue, Scope, bootstrap, mcnemar};
 use crate::support::random::Seed;
 
-/// A bootstrap over fewer groups is far too narrow.
-const FEWEST_GROUPS: usize = 10;
+/// An interval from fewer groups is far too narrow.
+pub(super) const FEWEST_GROUPS: usize = 10;
 
 /// What one classifier said of a text.
 #[derive(Clone)]

@@ -92,6 +92,8 @@ impl ReportData {
                 percent(three)
             ),
         ));
+        answers.extend(self.lead());
+        answers.extend(self.variation());
         answers.push(self.among_published(best));
         answers.extend(self.confidence_of(&best.system));
         answers.extend(self.faulty_replies());

@@ -1,6 +1,7 @@
 //! The report of a lexical run: each system beside the published ones, and each item against its gold.
 
 mod answers;
+mod differences;
 
 use std::cmp::Reverse;
 
@@ -8,11 +9,14 @@ use anyhow::Result;
 use indexmap::IndexMap;
 use minijinja::{Value, context};
 
+pub use self::differences::reading;
 use super::chart::{Axis, Emphasis, Figure, Row, drawn, ranges};
 use super::grid::{Grid, line};
 use super::page::{page, table_files};
 use super::{UNDEFINED, figure};
-use crate::artifacts::tables::{LexicalItemRow, LexicalMetricRow, ReplyRow, SubstituteRow};
+use crate::artifacts::tables::{
+    LexicalComparisonRow, LexicalItemRow, LexicalMetricRow, LexicalSampleRow, ReplyRow, SubstituteRow,
+};
 use crate::lexical::tsar::{METRICS, truncated, votes};
 use crate::lexical::{Language, MOST_SUBSTITUTES, published};
 use crate::maths::stats::Metric;
@@ -27,10 +31,14 @@ pub struct ReportData {
     pub items: Vec<LexicalItemRow>,
     /// How many items to show one by one.
     pub shown: usize,
+    /// Of several samples, the first.
     pub systems: IndexMap<String, Vec<Vec<SubstituteRow>>>,
     /// The names of some systems, and how they work.
     pub methods: Vec<(Vec<String>, String)>,
     pub metrics: Vec<LexicalMetricRow>,
+    pub samples: Vec<LexicalSampleRow>,
+    /// Each pair's ten rows, from the best system and the second.
+    pub comparisons: Vec<LexicalComparisonRow>,
     pub replies: Vec<ReplyRow>,
 }
 
@@ -38,6 +46,8 @@ impl ReportData {
     pub fn render(&self) -> Result<Vec<(String, String)>> {
         let mut tables = IndexMap::from([
             ("metrics", Grid::cut_alike([self.metrics(), self.published()]).into()),
+            ("pairs", self.pair_tables()),
+            ("samples", vec![self.spread_table()]),
             ("confidence", vec![self.confidence()]),
             ("replies", vec![self.replies()]),
             ("faults", vec![self.faults()]),

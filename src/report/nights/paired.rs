@@ -5,6 +5,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::Value;
 
+use super::lexical::{PairedSystem, paired_systems};
 use super::shared::{ChangedText, Shared};
 use super::tested::{Ranked, TestText, Tested};
 use crate::engine::describe_value;
@@ -183,6 +184,8 @@ pub struct PairedRuns {
     pub paired: Vec<PairedFigure>,
     pub fixed: Vec<ChangedText>,
     pub broken: Vec<ChangedText>,
+    #[serde(serialize_with = "PairedSystem::serialize_all")]
+    pub lexical: Vec<PairedSystem>,
     pub notes: Vec<String>,
 }
 
@@ -191,7 +194,8 @@ impl PairedRuns {
         let earlier = Tested::all(a)?;
         let later = Tested::all(b)?;
         let (classifiers, notes) = Shared::all(&earlier, &later);
-        let mut runs = Self { notes, ..Self::default() };
+        let (lexical, of_systems) = paired_systems([a, b])?;
+        let mut runs = Self { lexical, notes: [notes, of_systems].concat(), ..Self::default() };
         for shared in classifiers {
             let about = shared.sides[1].task.about();
             let f1 =

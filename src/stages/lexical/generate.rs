@@ -4,15 +4,17 @@ use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use indexmap::IndexMap;
+use rand::RngExt;
 use serde_json::{Value, json};
 
 use crate::artifacts::tables::{self, ExchangeRow};
-use crate::artifacts::{Artifact, Preview};
+use crate::artifacts::{Artifact, Facts, Preview};
 use crate::chat::{Excess, Request};
-use crate::engine::{Port, Setup, Stage, Task};
+use crate::engine::{Locate, Port, Setup, Stage, Task};
 use crate::lexical::artifacts::{Exchanges, Prompts};
-use crate::stages::shared::asking::{Requests, asking_stage, by_key};
+use crate::stages::shared::asking::{MOST_SAMPLES, Requests, asking_stage, by_key};
 use crate::support::error::{bad_input, require};
+use crate::support::random::{SEED, Seed};
 
 asking_stage! {
     /// Sends every prompt that it reads to an OpenAI-compatible chat server, unless the store has its reply.
@@ -23,20 +25,36 @@ asking_stage! {
         /// The most new `requests`, `tokens` and `cost` that one run of a task may pay for. If it could take more,
         /// nothing is sent.
         budget,
+        /// How many times to ask each prompt. Above 1, `parse` and the stages after it gain the axis `draw`, and the report
+        /// gives each system's mean and spread.
+        samples: usize = 1,
     }
 }
 
 impl Stage for Generate {
     const KIND: &str = "generate";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const PROVIDES: &[&str] = &[Exchanges::PORT];
 
     fn ports(&self) -> Vec<Port> {
         vec![Port::many::<Prompts>().gathering(&["template", "shots", "temperature", "name"])]
     }
 
+    fn survey(&self, _: &Locate) -> Facts {
+        Facts { draws: (self.samples > 1).then_some(self.samples), ..Facts::default() }
+    }
+
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
         self.url = self.asking().check()?;
+        require!((1..=MOST_SAMPLES).contains(&self.samples), "`samples` must be from 1 to {MOST_SAMPLES}");
+        require!(
+            !setup.axes.contains_key("samples"),
+            "`samples` makes the axis `draw`, so it cannot be in the `matrix`. Give it one value"
+        );
+        require!(
+            self.samples == 1 || !self.parameters.contains_key("seed"),
+            "`parameters.seed` would make every sample the same request. Remove it, or `samples`"
+        );
         let prompts = setup.previews.iter().flat_map(|preview| match preview {
             Preview::Prompts(rows) => &rows[..],
             _ => &[],
@@ -50,7 +68,7 @@ impl Stage for Generate {
             return Ok(());
         }
         self.check_distinct(&rows)?;
-        let usage = self.asking().plan(setup, &self.requests(rows))?;
+        let usage = self.asking().plan(setup, &self.requests(&self.sampled(rows)))?;
         match self.budget.excess(usage, self.prices).filter(|_| !setup.context.dry_run) {
             Some(Excess { key, needed, most }) => Err(bad_input!(
                 "it may take {needed} new {key}, and `budget.{key}` is {most}. Nothing was sent; raise the budget, \
@@ -61,8 +79,7 @@ impl Stage for Generate {
     }
 
     fn run(&self, task: &Task) -> Result<()> {
-        let rows: Vec<ExchangeRow> =
-            task.all::<Prompts>()?.into_iter().flat_map(|prompts| prompts.0).collect();
+        let rows = self.sampled(task.all::<Prompts>()?.iter().flat_map(|prompts| &prompts.0));
         let ledger = tempfile::NamedTempFile::new()?;
         let responses = self.asking().ask(task, &self.requests(&rows), ledger.path().into())?;
         let temperature = self.parameters.get("temperature");
@@ -103,6 +120,15 @@ impl Generate {
         Ok(())
     }
 
+    /// Each prompt, once for each sample.
+    fn sampled<'a>(&self, prompts: impl IntoIterator<Item = &'a ExchangeRow>) -> Vec<ExchangeRow> {
+        let samples = |row: &'a ExchangeRow| {
+            (0..self.samples).map(|draw| ExchangeRow { draw: Some(draw), ..row.clone() })
+        };
+        prompts.into_iter().flat_map(samples).collect()
+    }
+
+    /// The first sample has no seed, so it is the request of a run that asks once, whose reply may be stored.
     fn request(&self, row: &ExchangeRow) -> Request {
         let body = json!({
             "messages": [{"role": "user", "content": row.prompt}],
@@ -112,11 +138,18 @@ impl Generate {
             "presence_penalty": 0.3,
             "stream": false,
         });
-        Request { url: self.url.clone(), body: self.asking().body(body) }
+        let mut body = self.asking().body(body);
+        if let Some(draw) = row.draw.filter(|&draw| draw > 0) {
+            // With one seed for a whole sample, its replies would all be lucky or unlucky together.
+            let seed =
+                Seed::new(SEED).named(&format!("{} {}", body["temperature"], row.prompt)).at("draw", draw);
+            body["seed"] = json!(seed.rng().random_range(0..i32::MAX));
+        }
+        Request { url: self.url.clone(), body }
     }
 
     /// Without context, two items with one word make one request.
-    fn requests<'a>(&self, rows: impl IntoIterator<Item = &'a ExchangeRow>) -> Requests {
-        by_key(rows.into_iter().map(|row| self.request(row)))
+    fn requests(&self, rows: &[ExchangeRow]) -> Requests {
+        by_key(rows.iter().map(|row| self.request(row)))
     }
 }

@@ -5,6 +5,7 @@
 //!        └→ fill (masked_model, words, thesaurus) ┘                 └→ offer
 //! ```
 //!
+//! `import_substitutes` reads a system from a file.
 //! `fit_ranker` and `fit_hardness` fit the weights that `rerank` and `duda simplify` use.
 
 mod fill;
@@ -12,6 +13,7 @@ mod fit_hardness;
 mod fit_ranker;
 mod fuse;
 mod generate;
+mod import;
 mod items;
 mod offer;
 mod parse;
@@ -27,6 +29,7 @@ pub use fit_hardness::FitHardness;
 pub use fit_ranker::FitRanker;
 pub use fuse::Fuse;
 pub use generate::Generate;
+pub use import::ImportSubstitutes;
 pub use items::Items;
 pub use offer::Offer;
 pub use parse::Parse;

@@ -7,8 +7,8 @@ use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::artifacts::Artifact;
 use crate::artifacts::tables::{self, ExchangeRow, ReplyRow};
+use crate::artifacts::{Artifact, DRAW, Facts};
 use crate::chat::{Completion, Status, without_reasoning};
 use crate::engine::{Port, Stage, Task};
 use crate::lexical::artifacts::{Exchanges, ItemSet, Ranked, Substitutes};
@@ -31,13 +31,19 @@ impl Stage for Parse {
         vec![Port::one::<ItemSet>(), Port::one::<Exchanges>()]
     }
 
+    fn axis(&self, surveyed: &Facts) -> Option<(&'static str, usize)> {
+        surveyed.draws.map(|draws| (DRAW, draws))
+    }
+
     fn run(&self, task: &Task) -> Result<()> {
         let items = task.one::<ItemSet>()?.items;
         let mut systems: IndexMap<String, Vec<Vec<Ranked>>> = IndexMap::new();
         let mut replies = Vec::new();
         let mut faults = BTreeMap::<String, usize>::new();
-        for ExchangeRow { item, system, prompt, temperature, request, response } in task.one::<Exchanges>()?.0
-        {
+        let draw = task.index_on(DRAW);
+        let mut exchanges = task.one::<Exchanges>()?.0;
+        exchanges.retain(|row| draw.is_none() || row.draw == draw);
+        for ExchangeRow { item, system, prompt, temperature, request, response, .. } in exchanges {
             let word = &items.get(item).context("a reply is for an item that is not there")?.word;
             let Completion { status, text, prompt_tokens, reply_tokens, .. } =
                 Completion::of(&response.unwrap_or_default());
@@ -76,8 +82,9 @@ impl Stage for Parse {
             let counts: Vec<String> =
                 faults.iter().map(|(status, count)| format!("{count} {status}")).collect();
             task.note(format!(
-                "Of {} replies: {}. The `replies` table has them.",
+                "Of {} replies{}: {}. The `replies` table has them.",
                 replies.len(),
+                draw.map_or(String::new(), |draw| format!(" in sample {draw}")),
                 counts.join(", ")
             ));
         }

@@ -48,6 +48,7 @@ impl Prompt {
             Ok(ExchangeRow {
                 item: number,
                 system: system.clone(),
+                draw: None,
                 prompt,
                 temperature,
                 request: None,
@@ -60,7 +61,7 @@ impl Prompt {
 
 impl Stage for Prompt {
     const KIND: &str = "prompt";
-    const VERSION: u32 = 1;
+    const VERSION: u32 = 2;
     const PROVIDES: &[&str] = &[Prompts::PORT];
 
     fn ports(&self) -> Vec<Port> {

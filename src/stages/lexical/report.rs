@@ -1,9 +1,11 @@
 //! The `lexical_report` stage.
 
 use anyhow::Result;
+use indexmap::IndexSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::artifacts::DRAW;
 use crate::engine::{Port, Stage, Task};
 use crate::lexical::artifacts::{ItemSet, LexicalMetrics, Substitutes};
 use crate::report::lexical::ReportData;
@@ -27,17 +29,24 @@ impl Default for LexicalReport {
 
 impl Stage for LexicalReport {
     const KIND: &str = "lexical_report";
-    const VERSION: u32 = 3;
+    const VERSION: u32 = 4;
     const PROVIDES: &[&str] = &[];
 
     fn ports(&self) -> Vec<Port> {
-        vec![Port::one::<ItemSet>(), Port::one::<LexicalMetrics>(), Port::many::<Substitutes>()]
+        vec![
+            Port::one::<ItemSet>(),
+            Port::one::<LexicalMetrics>(),
+            Port::many::<Substitutes>().gathering(&[DRAW]),
+        ]
     }
 
     fn run(&self, task: &Task) -> Result<()> {
         let set = task.one::<ItemSet>()?;
         let proposed = task.all::<Substitutes>()?;
         let replies = proposed.iter().map(Substitutes::replies).collect::<Result<Vec<_>>>()?;
+        let measured = task.one::<LexicalMetrics>()?;
+        // Each sample of a system repeats its method.
+        let methods: IndexSet<_> = proposed.iter().map(Substitutes::method).collect::<Result<_>>()?;
         let data = ReportData {
             title: self.title.clone(),
             notes: task.notes(),
@@ -45,8 +54,10 @@ impl Stage for LexicalReport {
             items: ItemSet::rows(task.input::<ItemSet>()?)?,
             shown: self.items,
             systems: Substitutes::systems(&proposed, set.items.len())?,
-            methods: proposed.iter().map(Substitutes::method).collect::<Result<_>>()?,
-            metrics: task.one::<LexicalMetrics>()?.rows()?.collect::<Result<_>>()?,
+            methods: methods.into_iter().collect(),
+            metrics: measured.table()?,
+            samples: measured.table()?,
+            comparisons: measured.table()?,
             replies: replies.concat(),
         };
         let publish = |(name, text)| files::write(&task.dir.join("publish").join(name), text);

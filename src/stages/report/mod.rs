@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::artifacts::tables::{self, DecisionRow, ExampleRow, PredictionRow, Table};
 use crate::artifacts::{
-    Ancestor, BundleFolder, Calibration, Comparisons, Evaluation, Examples, LabelIssues, Latents,
-    NearDuplicates, Predictions, Role, Rows, Shortcuts, Standings, TextId, Tokens, TrainedMember,
+    Ancestor, Artifact, BundleFolder, Calibration, Comparisons, EPOCH, Evaluation, Examples, LabelIssues,
+    Latents, NearDuplicates, Predictions, Role, Rows, Shortcuts, Standings, TextId, Tokens, TrainedMember,
     single_model,
 };
 use crate::deploy::bundle::Decision;
@@ -119,6 +119,11 @@ impl Stage for Report {
                 .all::<TrainedMember>()?
                 .iter()
                 .map(TrainedMember::epochs)
+                .collect::<Result<_>>()?,
+            epoch: task.index_on(EPOCH),
+            by_epoch: task
+                .epochs()
+                .map(|(epoch, input)| Ok((epoch, Evaluation::open(input)?.metrics()?)))
                 .collect::<Result<_>>()?,
             metrics,
             confusion: evaluation.pooled_confusion()?,

@@ -17,6 +17,8 @@ use crate::engine::{Estimate, Setup, Task};
 use crate::support::error::{bad_input, require};
 use crate::support::http::names_a_key;
 
+/// Of one prompt.
+pub const MOST_SAMPLES: usize = 100;
 /// A run stops once this many replies, and over half of them, are all thinking.
 const FEWEST_UNANSWERED: usize = 3;
 
