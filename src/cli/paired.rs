@@ -57,7 +57,7 @@ fn print_systems(systems: &[PairedSystem], all: bool) -> Result<()> {
         };
         let [before, after] = [first.value_b, first.value_a].map(|value| percent(Some(value)));
         print(printable(&format!(
-            "{}{place}: {reading}: ACC@1 went from {before} to {after} on the {} items that both runs scored, and {detail}.",
+            "{}{place}: {reading}: ACC@1 went from {before} to {after} on the {} items that both runs scored. It is {detail}.",
             first.a, first.items
         )))?;
         if all || systems.len() == 1 || rows.iter().any(|row| row.is_better().is_some()) {

@@ -16,7 +16,7 @@ fn each_epochs_model_is_scored_after_one_training_and_the_report_plots_them() {
     let query = |sql: &str| project.query(&result, sql);
     assert_eq!(query("select count(*) from tasks where stage = 'finetune'"), json!([[2]]));
     // An epoch's predictions give the loss that the training measured after it, so each is that epoch's own model.
-    let losses = "select fold, epoch, avg(-ln(probs[label_index + 1])) loss from predictions where role = 'validation' group by all";
+    let losses = "select fold, epoch, avg(-ln(probs[true_index + 1])) loss from predictions where role = 'validation' group by all";
     let matched = format!(
         "select count(*), count(distinct loss), max(abs(loss - validation_loss)) < 1e-3 from ({losses}) join training using (fold, epoch)"
     );

@@ -90,7 +90,7 @@ fn a_better_system_is_found_in_the_report_and_the_diff_and_a_twin_is_not() {
     write_systems(&project, [0.3, 0.6]);
     assert_as_scipy(&project);
     let page = project.read("both/latest/report.html");
-    assert!(page.contains("second against first") && page.contains("it is better in acc@1, "), "{page}");
+    assert!(page.contains("second against first") && page.contains("The former is better in "), "{page}");
     assert!(printed(&project, "diff --out out").starts_with("second: Better: ACC@1 went from"));
 
     // Items are matched by content, and one whose gold changed is left out.

@@ -9,7 +9,7 @@ use crate::report::page::Answer;
 use crate::report::{figure, interval, p_clause, p_value, percent};
 use crate::support::error::some_of;
 
-/// What one pair's tests show of its system `a`: in a word or two, and then in which metrics.
+/// What one pair's tests show of its system `a`: in a word or two, and then as the end of "It is …".
 pub fn reading(rows: &[LexicalComparisonRow]) -> (&'static str, String) {
     let [better, worse] = [true, false].map(|is_better| {
         let found = rows.iter().filter(|row| row.is_better() == Some(is_better));
@@ -20,11 +20,11 @@ pub fn reading(rows: &[LexicalComparisonRow]) -> (&'static str, String) {
         false => metrics.join(", "),
     };
     match (better.is_empty(), worse.is_empty()) {
-        (true, true) => ("Within noise", "no metric differs by more than chance".into()),
-        (false, true) => ("Better", format!("it is better in {}", listed(&better))),
-        (true, false) => ("Worse", format!("it is worse in {}", listed(&worse))),
+        (true, true) => ("Within noise", "not shown to differ in any metric".into()),
+        (false, true) => ("Better", format!("better in {}", listed(&better))),
+        (true, false) => ("Worse", format!("worse in {}", listed(&worse))),
         (false, false) => {
-            ("Mixed", format!("it is better in {}, and worse in {}", listed(&better), listed(&worse)))
+            ("Mixed", format!("better in {}, and worse in {}", listed(&better), listed(&worse)))
         }
     }
 }
@@ -36,8 +36,7 @@ impl ReportData {
         let first = &pair[0];
         let short = if first.is_better().is_some() { "Yes" } else { "Not shown" };
         let detail = format!(
-            "The first substitute of {} is right on {} of the items, and that of {} on {} (corrected {}). Over the ten \
-             metrics, {}.",
+            "The first substitute of {} is right on {} of the items, and that of {} on {} (corrected {}). The former is {}.",
             some_of(&[&first.a]),
             percent(Some(first.value_a)),
             some_of(&[&first.b]),
