@@ -6,10 +6,14 @@ use crate::maths::stats::{Metric, holm, paired_means};
 
 const LEVEL: f64 = 0.05;
 
-/// Each item is its hard word, and its parts under the systems `a` and `b`. Items with one word tend to get the same
-/// substitutes, so they count as one group. The rows still need [`correct`].
+/// Items with one hard word tend to get the same substitutes, so intervals and tests count them as one group.
+pub fn group_of(word: &str) -> String {
+    word.to_lowercase()
+}
+
+/// Each item is its hard word, and its parts under the systems `a` and `b`. The rows still need [`correct`].
 pub fn compare([a, b]: [&str; 2], items: &[(&str, [&Parts; 2])]) -> Vec<LexicalComparisonRow> {
-    let words = Vec::from_iter(items.iter().map(|(word, _)| word.to_lowercase()));
+    let words = Vec::from_iter(items.iter().map(|(word, _)| group_of(word)));
     let row = |(column, metric): (usize, Metric)| {
         let values = items.iter().map(|(_, [of_a, of_b])| [of_b[column], of_a[column]]);
         let change = paired_means(words.iter().zip(values)).ok()?;

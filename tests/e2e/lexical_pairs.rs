@@ -85,7 +85,7 @@ fn write_systems(project: &Project, chances: [f64; 2]) {
 }
 
 #[test]
-fn a_better_system_is_found_in_the_report_and_the_diff_and_a_twin_is_not() {
+fn a_better_system_is_found_in_the_report_and_the_diff() {
     let project = Project::empty();
     write_systems(&project, [0.3, 0.6]);
     assert_as_scipy(&project);
@@ -122,6 +122,9 @@ fn a_file_of_substitutes_may_lack_items_but_not_be_of_other_ones() {
     assert!(
         project.read("out/latest/report.html").contains("no line for 1 of the 2 items, which count as wrong")
     );
+    project.write("second.tsv", "Es árido.\tárido\tseco\nEs níveo\tníveo\tblanco\n");
+    assert_refused(&mut project.duda("run one.yaml"), &["second.tsv: line 2 (níveo) matches no item"]);
+    project.json("run one.yaml --set items.limit=1");
     project.write("second.tsv", "Es otro.\totro\tseco\n");
     assert_refused(&mut project.duda("run one.yaml --dry-run"), &["second.tsv", "for the same items"]);
 }
@@ -185,4 +188,24 @@ fn samples_reuse_the_stored_reply_share_one_budget_and_give_a_mean_and_a_spread(
     let changes = project.json("diff --out out")["lexical"].take();
     assert_eq!((changes.as_array().unwrap().len(), &changes[0]["a"]), (20, &json!(1.0)));
     assert_eq!(changes[0]["b"], hits as f64 / 80.0);
+}
+
+#[test]
+fn more_sentences_with_the_same_words_do_not_narrow_an_interval() {
+    let project = Project::empty();
+    project.write("one.yaml", ONE);
+    let interval = |copies: usize| {
+        let file = |substitute: fn(usize) -> &'static str| -> String {
+            (0..30 * copies)
+                .map(|item| format!("Frase {item}: w{0}.\tw{0}\t{1}\n", item % 30, substitute(item)))
+                .collect()
+        };
+        project.write("gold.tsv", file(|_| "a"));
+        project.write("second.tsv", file(|item| ["a", "b"][item % 2]));
+        project.query(
+            &project.json("run one.yaml"),
+            "select low, high from lexical_metrics where metric = 'acc@1'",
+        )
+    };
+    assert_eq!(interval(10), interval(1));
 }

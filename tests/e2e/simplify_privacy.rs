@@ -48,8 +48,8 @@ fn is_private(path: impl AsRef<std::path::Path>) -> bool {
 fn only_the_replies_stay_for_their_owner_alone_and_one_command_removes_them() {
     let project = Project::empty();
     let server = ChatServer::start(|_, _| says("1. pagar 2. dar"));
-    for _ in 0..2 {
-        assert!(chat(&project, &server, "").status().unwrap().success());
+    for flags in ["", "--set generate.samples=3"] {
+        assert!(chat(&project, &server, flags).status().unwrap().success());
     }
     assert_eq!((server.asked().len(), project.files_with(NAME, "home")), (6, Vec::new()));
     assert!(listed(&project, "artifacts").is_empty() && listed(&project, "scratch").is_empty());

@@ -87,7 +87,7 @@ table! {
         metric: Metric,
         /// Not truncated; null if it is undefined. Of several samples, it is their mean, but the first's for the confidence.
         value: Option<f64>,
-        /// The low end of its 95% bootstrap interval over items.
+        /// The low end of its 95% bootstrap interval over the hard words, each with all its items.
         low: Option<f64>,
         /// The high end.
         high: Option<f64>,

@@ -134,7 +134,7 @@ impl ReportData {
         let row = |best: &&LexicalMetricRow| {
             line(&best.system, METRICS.map(|metric| with_interval(self.find(&best.system, metric))))
         };
-        let caption = "This run, with 95% bootstrap intervals over items";
+        let caption = "This run, with 95% bootstrap intervals over the hard words";
         Grid::new(
             "tsar",
             caption,

@@ -1,5 +1,6 @@
 //! The `import_substitutes` stage.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -12,7 +13,7 @@ use crate::engine::{Port, Setup, Stage, Task};
 use crate::input::table::Format;
 use crate::lexical::artifacts::{ItemSet, Substitutes, check_system_name};
 use crate::lexical::items::{Item, by_key, read_tsar};
-use crate::support::error::require;
+use crate::support::error::{bad_input, require};
 
 const METHOD: &str = "Substitutes from a file, in its own order.";
 
@@ -39,11 +40,25 @@ impl ImportSubstitutes {
             Some(IndexSet::<&String>::from_iter(substitutes).into_iter().cloned().collect())
         };
         let lists = Vec::from_iter(set.items.iter().map(list));
+        let path = self.path.display();
         require!(
             lists.iter().any(Option::is_some),
-            "{}: no line has the sentence and the word of any item. Check that it is for the same items",
-            self.path.display()
+            "{path}: no line has the sentence and the word of any item. Check that it is for the same items"
         );
+        // Spare lines are harmless, and so are gaps. Both at once are likely one item, spelt in two ways.
+        let known = HashSet::<_>::from_iter(set.items.iter().map(Item::key));
+        let spare = lines.iter().find(|line| !known.contains(&line.key()));
+        let missing = set.items.iter().find(|item| !predicted.contains_key(&item.key()));
+        if let Some((spare, missing)) = spare.zip(missing) {
+            return Err(bad_input!(
+                "{path}: line {} ({}) matches no item, and the item on line {} ({}) has no line here. Spell each sentence \
+                 and word as the items do, or give that item a line with no substitutes",
+                spare.line,
+                spare.word,
+                missing.line,
+                missing.word
+            ));
+        }
         Ok(lists)
     }
 }

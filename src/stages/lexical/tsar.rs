@@ -1,6 +1,7 @@
 //! The `tsar` stage.
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -11,7 +12,7 @@ use crate::artifacts::{Artifact, DRAW};
 use crate::engine::{Port, Setup, Stage, Task};
 use crate::lexical::MOST_SUBSTITUTES;
 use crate::lexical::artifacts::{ItemSet, LexicalMetrics, Lists, SampledLists, Substitutes};
-use crate::lexical::comparison::{compare, correct};
+use crate::lexical::comparison::{compare, correct, group_of};
 use crate::lexical::tsar::{METRICS, Parts, judge_samples, mean_parts};
 use crate::maths::stats::{Metric, MetricValue, auroc, bootstrap};
 use crate::stages::shared::check_count;
@@ -23,7 +24,7 @@ use crate::support::random::{SEED, Seed};
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tsar {
-    /// Bootstrap resamples of the items.
+    /// Bootstrap resamples of the hard words, each with all its items.
     resamples: usize,
     /// The bootstrap's seed.
     seed: u64,
@@ -50,6 +51,7 @@ impl Stage for Tsar {
 
     fn run(&self, task: &Task) -> Result<()> {
         let items: Vec<LexicalItemRow> = ItemSet::rows(task.input::<ItemSet>()?)?;
+        let words = Vec::from_iter(items.iter().filter(|item| item.scored).map(|item| item.word.as_str()));
         let mut metrics = Vec::new();
         let mut by_sample = Vec::new();
         let mut judged = Vec::new();
@@ -61,13 +63,13 @@ impl Stage for Tsar {
                 files::write(&path, in_tsar_format(&items, lists))?;
             }
             let parts = judge_samples(&items, samples.values());
-            metrics.extend(self.measure(&name, &parts, &first_substitutes(&items, &samples[0])));
+            metrics.extend(self.measure(&name, &words, &parts, &first_substitutes(&items, &samples[0])));
             by_sample.extend(sample_rows(&name, &items, &samples));
             judged.push((name, parts));
         }
         tables::write(task.dir, metrics)?;
         tables::write(task.dir, by_sample)?;
-        tables::write(task.dir, all_pairs(&items, judged))
+        tables::write(task.dir, all_pairs(&words, judged))
     }
 }
 
@@ -79,13 +81,23 @@ fn in_tsar_format(items: &[LexicalItemRow], lists: &Lists) -> String {
     items.iter().zip(lists).map(line).collect()
 }
 
-/// The confidence of each first substitute that has one, and whether it is a hit, from the surest. An item with no
-/// substitute is a certain miss, which would flatter the confidence.
-fn first_substitutes(items: &[LexicalItemRow], lists: &Lists) -> Vec<(f64, f64)> {
+struct FirstSubstitute<'a> {
+    /// The item's hard word.
+    word: &'a str,
+    confidence: f64,
+    is_hit: bool,
+}
+
+/// Those that have a confidence, from the surest. An item with no substitute is a certain miss, which would flatter
+/// the confidence.
+fn first_substitutes<'a>(items: &'a [LexicalItemRow], lists: &Lists) -> Vec<FirstSubstitute<'a>> {
+    let first = |(item, parts): (&'a LexicalItemRow, Parts)| {
+        let confidence = lists[item.item].first()?.confidence?;
+        Some(FirstSubstitute { word: &item.word, confidence, is_hit: parts[0] > 0.0 })
+    };
     let scored = items.iter().filter(|item| item.scored).zip(judge_samples(items, [lists]));
-    let first = scored.filter_map(|(item, parts)| Some((lists[item.item].first()?.confidence?, parts[0])));
-    let mut sure = Vec::from_iter(first);
-    sure.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let mut sure = Vec::from_iter(scored.filter_map(first));
+    sure.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
     sure
 }
 
@@ -103,14 +115,13 @@ fn sample_rows(system: &str, items: &[LexicalItemRow], samples: &SampledLists) -
 }
 
 /// In the order of their ACC@1, so the first pair is the best system and the second.
-fn all_pairs(items: &[LexicalItemRow], mut systems: Vec<(String, Vec<Parts>)>) -> Vec<LexicalComparisonRow> {
+fn all_pairs(words: &[&str], mut systems: Vec<(String, Vec<Parts>)>) -> Vec<LexicalComparisonRow> {
     systems.sort_by(|(_, a), (_, b)| mean_parts(b)[0].total_cmp(&mean_parts(a)[0]));
     let mut rows = Vec::new();
     for (place, (a, of_a)) in systems.iter().enumerate() {
         for (b, of_b) in &systems[place + 1..] {
-            let words = items.iter().filter(|item| item.scored).map(|item| item.word.as_str());
             let both = of_a.iter().zip(of_b).map(<[&Parts; 2]>::from);
-            rows.extend(compare([a, b], &Vec::from_iter(words.zip(both))));
+            rows.extend(compare([a, b], &Vec::from_iter(words.iter().copied().zip(both))));
         }
     }
     correct(&mut rows);
@@ -118,39 +129,59 @@ fn all_pairs(items: &[LexicalItemRow], mut systems: Vec<(String, Vec<Parts>)>) -
 }
 
 impl Tsar {
-    /// `sure` is what [`first_substitutes`] gives.
-    fn measure(&self, system: &str, parts: &[Parts], sure: &[(f64, f64)]) -> Vec<LexicalMetricRow> {
-        let row = |metric: Metric, items: usize, figure: &dyn Fn(&[usize]) -> MetricValue| {
-            let value = figure(&(0..items).collect::<Vec<_>>());
-            let resampled =
-                value.ok().and_then(|_| bootstrap(items, self.resamples, Seed::new(self.seed), figure));
-            let (low, high) = resampled.map(|values| values.interval(0.05)).unzip();
+    /// `words` and `parts` are those of the scored items.
+    fn measure(
+        &self,
+        system: &str,
+        words: &[&str],
+        parts: &[Parts],
+        sure: &[FirstSubstitute],
+    ) -> Vec<LexicalMetricRow> {
+        let row = |metric: Metric, words: &[&str], figure: &dyn Fn(&[usize]) -> MetricValue| {
+            let items = words.len();
+            let value = figure(&Vec::from_iter(0..items));
+            let (low, high) = value.ok().and_then(|_| self.interval(words, figure)).unzip();
             let system = system.into();
             let reason = value.err().map(String::from);
             LexicalMetricRow { system, metric, value: value.ok(), low, high, items, reason }
         };
-        let mean = |metric: Metric, values: Vec<f64>| {
-            row(metric, values.len(), &|drawn| match drawn.len() {
+        let mean = |metric: Metric, words: &[&str], values: &[f64]| {
+            row(metric, words, &|drawn| match drawn.len() {
                 0 => Err("no item has gold"),
                 count => Ok(drawn.iter().map(|&item| values[item]).sum::<f64>() / count as f64),
             })
         };
-        let column = |(n, metric)| mean(metric, parts.iter().map(|part: &Parts| part[n]).collect());
+        let column =
+            |(n, metric)| mean(metric, words, &Vec::from_iter(parts.iter().map(|part: &Parts| part[n])));
         let mut rows: Vec<LexicalMetricRow> = METRICS.into_iter().enumerate().map(column).collect();
 
         if sure.len() > 1 {
-            rows.push(row(Metric::ConfidenceAuroc, sure.len(), &|drawn| {
+            let (words, hits): (Vec<&str>, Vec<f64>) =
+                sure.iter().map(|first| (first.word, f64::from(first.is_hit))).unzip();
+            rows.push(row(Metric::ConfidenceAuroc, &words, &|drawn| {
                 let (confidence, hit): (Vec<f64>, Vec<bool>) =
-                    drawn.iter().map(|&n| (sure[n].0, sure[n].1 > 0.0)).unzip();
+                    drawn.iter().map(|&n| (sure[n].confidence, sure[n].is_hit)).unzip();
                 auroc(&confidence, &hit).map_err(|_| "the first substitutes are all hits or all misses")
             }));
-            let hits: Vec<f64> = sure.iter().map(|(_, hit)| *hit).collect();
-            let (surer, other) = hits.split_at(hits.len() / 2);
+            let half = sure.len() / 2;
             rows.extend([
-                mean(Metric::AccAt1SurerHalf, surer.into()),
-                mean(Metric::AccAt1OtherHalf, other.into()),
+                mean(Metric::AccAt1SurerHalf, &words[..half], &hits[..half]),
+                mean(Metric::AccAt1OtherHalf, &words[half..], &hits[half..]),
             ]);
         }
         rows
+    }
+
+    /// The 95% interval of a figure of some items, which are drawn again by their words.
+    fn interval(&self, words: &[&str], figure: &dyn Fn(&[usize]) -> MetricValue) -> Option<(f64, f64)> {
+        let mut groups: IndexMap<String, Vec<usize>> = IndexMap::new();
+        words
+            .iter()
+            .enumerate()
+            .for_each(|(item, word)| groups.entry(group_of(word)).or_default().push(item));
+        let of_groups = |drawn: &[usize]| {
+            figure(&Vec::from_iter(drawn.iter().flat_map(|&group| &groups[group]).copied()))
+        };
+        Some(bootstrap(groups.len(), self.resamples, Seed::new(self.seed), of_groups)?.interval(0.05))
     }
 }
