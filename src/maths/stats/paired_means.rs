@@ -74,17 +74,16 @@ mod tests {
 
     #[test]
     fn few_or_even_differences_get_an_exact_p_and_no_interval() {
-        let outcome = |rows: &[[f64; 2]]| {
-            paired_means(rows.iter().copied().enumerate())
-                .map(|change| (change.p_value.unwrap(), change.interval.is_ok()))
-        };
-        assert_eq!(outcome(&[]), Err("there are no items"));
-        assert_eq!(outcome(&[[0.0, 1.0]]), Ok((1.0, false)));
-        assert_eq!(outcome(&[[0.1 + 0.2, 0.3]; 50]), Ok((1.0, false)));
-        let (p, has_interval) = outcome(&[[0.0, 1.0]; 12]).unwrap();
-        assert_close("p", p, 2.0 / 4096.0, 1e-12);
-        assert!(!has_interval);
         // A hundred copies of one item are one piece of evidence.
-        assert_eq!(paired_means([("word", [0.0, 1.0]); 100]).unwrap().p_value, Ok(1.0));
+        let copies = vec![(0, [0.0, 1.0]); 100];
+        let apart = |row: [f64; 2], count: usize| Vec::from_iter((0..count).map(|group| (group, row)));
+        for (rows, p) in
+            [(copies, 1.0), (apart([0.1 + 0.2, 0.3], 50), 1.0), (apart([0.0, 1.0], 12), 2.0 / 4096.0)]
+        {
+            let change = paired_means(rows).unwrap();
+            assert_close("p", change.p_value.unwrap(), p, 1e-12);
+            assert!(change.interval.is_err());
+        }
+        assert_eq!(paired_means(apart([0.0, 1.0], 0)).err(), Some("there are no items"));
     }
 }
