@@ -98,10 +98,13 @@ impl ReportData {
         let values = self.sample_values(system, Metric::AccAt1);
         let (least, most) = extent(&values)?;
         let detail = format!(
-            "That is how often the first substitute of {} is right, over {} samples. Its standard deviation is {:.1} points.",
+            "That is how often the first substitute of {} is right, over {} samples. Its standard deviation is {:.1} points. \
+             A further sample may fall outside this range, with a chance of up to {:.0}%.",
             some_of(&[system]),
             values.len(),
-            100.0 * mean_sd(&values).1?
+            100.0 * mean_sd(&values).1?,
+            // Of n + 1 samples, any is as likely to be the least, or the greatest.
+            200.0 / (values.len() + 1) as f64
         );
         let short = format!("From {} to {}", percent(Some(least)), percent(Some(most)));
         Some(Answer::new(QUESTION, "#samples", short, detail))

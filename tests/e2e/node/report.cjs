@@ -51,7 +51,7 @@ async function useControls(tab) {
   if (header) {
     await header.click();
     await header.click();
-    used.sorted = await list.evaluate((own) => Array.from(own.rows, (row) => parseFloat(row.cells[2].textContent)));
+    used.sorted = await tab.$eval("table.sortable tbody", (own) => Array.from(own.rows, (row) => parseFloat(row.cells[2].textContent)));
   }
   const plot = await tab.$(".plot[tabindex]");
   if (plot) {
