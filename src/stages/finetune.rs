@@ -43,9 +43,10 @@ impl Stage for Finetune {
     }
 
     fn prepare(&mut self, setup: &mut Setup) -> Result<()> {
+        let is_swept = |setting: &str| setup.axes.contains_key(setting);
+        let epochs_vary = is_swept("keep_epochs") || (self.0.keep_epochs && is_swept("epochs"));
         require!(
-            !setup.axes.contains_key("keep_epochs")
-                && !(self.0.keep_epochs && setup.axes.contains_key("epochs")),
+            !epochs_vary,
             "`keep_epochs` makes the axis `epoch` from one number of `epochs`, so neither can be in the `matrix`"
         );
         let Facts { top_layers, token_limit, .. } = setup.facts;

@@ -142,7 +142,7 @@ impl Generate {
         if let Some(draw) = row.draw.filter(|&draw| draw > 0) {
             // With one seed for a whole sample, its replies would all be lucky or unlucky together.
             let seed =
-                Seed::new(SEED).named(&format!("{} {}", body["temperature"], row.prompt)).at("draw", draw);
+                Seed::new(SEED).named(format!("{} {}", body["temperature"], row.prompt)).at("draw", draw);
             body["seed"] = json!(seed.rng().random_range(0..i32::MAX));
         }
         Request { url: self.url.clone(), body }
