@@ -237,7 +237,7 @@ def paired_case(rng: np.random.Generator) -> Case:
 
 
 def paired_means_case(rng: np.random.Generator, groups: NDArray[np.int64], are_hits: bool) -> Case:
-    """McNemar's test is for hits and misses in groups of one. All else takes Student's, on the groups' sums."""
+    """McNemar's test is for hits in groups of one. All else takes Student's, on the groups' sums."""
     both = rng.random((len(groups), 2)) + np.array([0, 0.15])
     both = np.round(both.clip(max=1), 0 if are_hits else 2)
     sums = np.bincount(groups, both[:, 1] - both[:, 0])
