@@ -2,9 +2,7 @@
 
 use super::tsar::{METRICS, Parts};
 use crate::artifacts::tables::LexicalComparisonRow;
-use crate::maths::stats::{Metric, holm, paired_means};
-
-const LEVEL: f64 = 0.05;
+use crate::maths::stats::{LEVEL, Metric, holm, paired_means};
 
 /// Items with one hard word tend to get the same substitutes, so intervals and tests count them as one group.
 pub fn group_of(word: &str) -> String {

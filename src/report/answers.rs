@@ -1,7 +1,6 @@
 //! The first screen: an analyst's questions, answered in plain words, and anything alarming.
 
 use super::cascade;
-use super::nights::LEVEL;
 use super::page::Answer;
 use super::shared_texts::SharedTexts;
 use super::suspects::{duplicate_summary, shortcut_sentence};
@@ -10,7 +9,7 @@ use super::{ReportData, class_warnings, percent, percent_interval, rivals, rule,
 use crate::artifacts::Fold;
 use crate::artifacts::tables::{ShortcutRow, SliceRow};
 use crate::input::corpus::Cue;
-use crate::maths::stats::{ClassCounts, Labels, Metric};
+use crate::maths::stats::{ClassCounts, LEVEL, Labels, Metric};
 use crate::support::error::some_of;
 
 /// A shortcut is alarming if this much of the accuracy rests on it.

@@ -1,10 +1,9 @@
 //! What the classifier is set against: the candidates that it beat, and the baselines.
 
-use super::nights::LEVEL;
 use super::page::Answer;
 use super::{Grid, ReportData, figure, line, p_clause, p_value, percent, shown};
 use crate::artifacts::tables::{BaselineRow, CandidateRow};
-use crate::maths::stats::Metric;
+use crate::maths::stats::{LEVEL, Metric};
 use crate::support::error::some_of;
 
 const ALARMS_OF_A_KIND: usize = 3;

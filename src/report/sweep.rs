@@ -1,10 +1,9 @@
 //! The winner of a sweep over models, as the validation rows choose it.
 
-use super::nights::LEVEL;
 use super::{Grid, line, percent};
 use super::{figure, p_value};
 use crate::artifacts::FoldId;
-use crate::maths::stats::{ClassCounts, Labels, mcnemar};
+use crate::maths::stats::{ClassCounts, LEVEL, Labels, mcnemar};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Criterion {
@@ -103,7 +102,7 @@ impl Sweep {
                 .filter(|(own, theirs)| own.0 == own.1 && theirs.0 != theirs.1)
                 .count()
         };
-        let is_close = mcnemar(only_right(first, second), only_right(second, first)) >= 0.05;
+        let is_close = mcnemar(only_right(first, second), only_right(second, first)) >= LEVEL;
         format!(
             "Of {} models, `{name}` won on the {} validation texts of fold {}: {} {} against {} for `{}`.{}",
             self.names.len(),

@@ -3,12 +3,12 @@
 use indexmap::IndexSet;
 use serde::Serialize;
 
-use super::comparison::evidence::{LEVEL, Series, over_guessing, series_of};
+use super::comparison::evidence::{Series, over_guessing, series_of};
 use super::grid::{Grid, line};
 use super::{ReportData, figure, interval, p_clause, p_value, percent};
 use crate::artifacts::Conclusion;
 use crate::artifacts::tables::ComparisonRow;
-use crate::maths::stats::{FEWEST_ERRORS, Gain, Metric};
+use crate::maths::stats::{FEWEST_ERRORS, Gain, LEVEL, Metric};
 use crate::maths::uncertainty::{FREE, LEARNT, baseline};
 
 #[derive(Serialize)]

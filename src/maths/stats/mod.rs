@@ -48,7 +48,7 @@ pub use rank::{rank_among, ranks, unit_ranks};
 pub use selective::{decided_share, mann_whitney, wilson, wilson_of_share};
 pub use separation::{Loss, Separation, auroc, fpr_at_95_tpr, judge_score, risks, undefined_score};
 pub use shares::{FEWEST_IN_SLICE, Outcome, Share, judge_slices};
-pub use significance::{holm, wilcoxon};
+pub use significance::{LEVEL, holm, wilcoxon};
 pub(crate) use summary::extent;
 pub use summary::mean_sd;
 

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::{fisher_greater, holm, wilson_of_share};
+use super::{LEVEL, fisher_greater, holm, wilson_of_share};
 
 /// A slice is judged only if it and the rest are each worth this many independent texts.
 pub const FEWEST_IN_SLICE: usize = 20;
-const LEVEL: f64 = 0.05;
 
 /// A test text's group, and its loss from 0 to 1.
 #[derive(Clone, Copy)]

@@ -1,8 +1,11 @@
-//! The Wilcoxon signed-rank test, and Holm's correction for a family of tests.
+//! The level of significance, the Wilcoxon signed-rank test, and Holm's correction for a family of tests.
 
 use statrs::function::erf::erfc;
 
 use super::ranks;
+
+/// The level of significance: a test calls a difference real if its p-value is below this.
+pub const LEVEL: f64 = 0.05;
 
 /// The most non-zero differences that get an exact p-value. SciPy switches at the same number.
 const EXACT_UP_TO: usize = 50;

@@ -2,10 +2,7 @@
 
 use crate::artifacts::Conclusion;
 use crate::artifacts::tables::SeriesRow;
-use crate::maths::stats::{Contenders, FEWEST_ERRORS, Gain, PairedFold};
-
-/// The most often that any score with no true gain may be called better.
-pub const LEVEL: f64 = 0.05;
+use crate::maths::stats::{Contenders, FEWEST_ERRORS, Gain, LEVEL, PairedFold};
 
 /// One configuration's scores, or those that were picked for a method: a row for each fold.
 pub type Series<'a> = [&'a SeriesRow];

@@ -11,6 +11,6 @@ mod tested;
 
 pub use gates::Gates;
 pub use lexical::PairedSystem;
-pub use paired::{LEVEL, PairedFigure, PairedRuns, RESAMPLES, shown_value};
+pub use paired::{PairedFigure, PairedRuns, RESAMPLES, shown_value};
 pub use shared::{ChangedText, Shared};
 pub use tested::{TestText, Tested};

@@ -11,14 +11,13 @@ use super::tested::{Ranked, TestText, Tested};
 use crate::engine::describe_value;
 use crate::engine::runs::Run;
 use crate::maths::stats::{
-    Change, Figure, Gain, Metric, PairedFold, PairedText, Scope, auroc, paired_change,
+    Change, Figure, Gain, LEVEL, Metric, PairedFold, PairedText, Scope, auroc, paired_change,
 };
 use crate::maths::task::TaskType;
 use crate::maths::uncertainty::BASELINES;
 use crate::report::{in_a_sentence, p_clause, resampled_p, shown};
 use crate::support::random::{SEED, Seed};
 
-pub const LEVEL: f64 = 0.05;
 pub const RESAMPLES: usize = 1999;
 const NO_TEXTS: &str = "the runs share no test text";
 
