@@ -68,10 +68,9 @@ impl Stage for Chat {
             0.0 < self.sample_temperature && self.sample_temperature <= 2.0,
             "`sample_temperature` must be above 0 and at most 2"
         );
-        require!(
-            self.samples == 0 || !self.parameters.contains_key("seed"),
-            "`parameters.seed` would make every sample the same request. Remove it, or `samples`"
-        );
+        if self.samples > 0 {
+            self.asking().check_sampling()?;
+        }
         let prompts = HashSet::<&str>::from_iter(self.prompts().map(str::trim));
         require!(
             prompts.len() == 1 + self.other_prompts.len() && !prompts.contains(""),

@@ -51,10 +51,9 @@ impl Stage for Generate {
             !setup.axes.contains_key("samples"),
             "`samples` makes the axis `draw`, so it cannot be in the `matrix`. Give it one value"
         );
-        require!(
-            self.samples == 1 || !self.parameters.contains_key("seed"),
-            "`parameters.seed` would make every sample the same request. Remove it, or `samples`"
-        );
+        if self.samples > 1 {
+            self.asking().check_sampling()?;
+        }
         let prompts = setup.previews.iter().flat_map(|preview| match preview {
             Preview::Prompts(rows) => &rows[..],
             _ => &[],

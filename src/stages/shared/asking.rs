@@ -139,6 +139,15 @@ impl Asking<'_> {
         Ok(url)
     }
 
+    /// For a stage that sends a prompt several times, each with a seed of its own.
+    pub fn check_sampling(&self) -> Result<()> {
+        require!(
+            !self.parameters.contains_key("seed"),
+            "`parameters.seed` would make every sample the same request. Remove it, or `samples`"
+        );
+        Ok(())
+    }
+
     /// A request's body, from the stage's own fields and the user's.
     pub fn body(&self, own: Value) -> Value {
         let mut fields = Map::from_iter([("model".into(), self.model.into())]);
