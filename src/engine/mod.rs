@@ -37,6 +37,6 @@ pub use policy::TaskPolicy;
 pub use scheduler::{Outcome, Schedule};
 pub use setup::{Estimate, ExternalInput, Locate, Pins, RunContext, Setup};
 pub use slurm::Slurm;
-pub use stage::{AnyStage, Count, Kind, Port, Stage};
+pub use stage::{AnyStage, Count, Kind, Port, Reach, Stage};
 pub use store::{ArtifactRecord, Store};
 pub use task::Task;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Environment, Estimate, ExternalInput, HashedFiles, Kind, Placement, TaskPolicy};
+use super::{Environment, Estimate, ExternalInput, HashedFiles, Kind, Placement, Reach, TaskPolicy};
 use crate::artifacts::{Ancestor, Axes};
 
 pub struct Plan {
@@ -43,6 +43,7 @@ pub struct PlannedTask {
 #[derive(Clone, Copy)]
 pub struct Link {
     pub port: &'static str,
+    pub reach: Reach,
     pub task: usize,
 }
 

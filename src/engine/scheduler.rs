@@ -9,7 +9,7 @@ use super::queues::{Grant, Queues};
 use super::retry::Retrier;
 use super::sharing::Claim;
 use super::worker::{Advance, Failure, Job};
-use super::{ArtifactRecord, Hardware, Plan, Slurm, Store, interrupt, local};
+use super::{ArtifactRecord, Hardware, Plan, Reach, Slurm, Store, interrupt, local};
 use crate::artifacts::Input;
 use crate::support::device::Device;
 use crate::support::error::is_out_of_memory;
@@ -210,7 +210,8 @@ impl Schedule<'_> {
                 dir: self.store.dir(&artifact.key),
                 digest: artifact.digest.clone(),
                 axes: self.plan.tasks[link.task].axes.clone(),
-                notes: artifact.notes.clone(),
+                // A note on another model would be read as one on the task's own.
+                notes: if link.reach == Reach::OwnModel { artifact.notes.clone() } else { Vec::new() },
             })
         });
         inputs.collect()

@@ -67,6 +67,17 @@ pub enum Count {
     Many,
 }
 
+/// The models whose results a port brings.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// Only the one at the task's own point of the matrix.
+    OwnModel,
+    /// The single model at every point of a sweep.
+    Sweep,
+    /// Each model that the training kept.
+    Epochs,
+}
+
 /// One input of a stage.
 #[derive(Clone, Copy)]
 pub struct Port {
@@ -74,21 +85,33 @@ pub struct Port {
     pub count: Count,
     /// The axes whose tasks are all read by one task. The stage inherits the input's other axes.
     pub gathers: &'static [&'static str],
+    pub reach: Reach,
     ancestors: &'static [Ancestor],
     /// An ancestor on which this port's inputs need not agree.
     mixed: Option<Ancestor>,
 }
 
 impl Port {
-    /// The single model's predictions at every point of a sweep. The planner adds it, and `reads` does not.
-    pub const RIVALS: Self =
-        Self { name: "rivals", count: Count::Many, gathers: &[], ancestors: &[], mixed: None };
+    /// The predictions of a sweep's models.
+    pub const RIVALS: Self = Self::comparing("rivals", Reach::Sweep);
 
-    /// The evaluation of each model that the training kept. The planner adds it too.
-    pub const EPOCHS: Self = Self { name: "epochs", ..Self::RIVALS };
+    /// The evaluation of each epoch's model.
+    pub const EPOCHS: Self = Self::comparing("epochs", Reach::Epochs);
+
+    /// The planner adds such a port, and `reads` does not.
+    const fn comparing(name: &'static str, reach: Reach) -> Self {
+        Self { name, count: Count::Many, gathers: &[], reach, ancestors: &[], mixed: None }
+    }
 
     const fn of<A: Artifact>(count: Count) -> Self {
-        Self { name: A::PORT, count, gathers: &[], ancestors: A::ANCESTORS, mixed: None }
+        Self {
+            name: A::PORT,
+            count,
+            gathers: &[],
+            reach: Reach::OwnModel,
+            ancestors: A::ANCESTORS,
+            mixed: None,
+        }
     }
 
     pub const fn one<A: Artifact>() -> Self {

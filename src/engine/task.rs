@@ -130,9 +130,7 @@ impl<'a> Task<'a> {
 
     /// Repeats the inputs' notes, so that they reach the report.
     pub(super) fn inherit_notes(&self) {
-        let of_other_models = [Port::RIVALS.name, Port::EPOCHS.name];
-        let own = self.job.inputs.iter().filter(|input| !of_other_models.contains(&input.port.as_str()));
-        own.flat_map(|input| &input.notes).for_each(|note| self.note(note));
+        self.job.inputs.iter().flat_map(|input| &input.notes).for_each(|note| self.note(note));
     }
 
     pub fn progress(&self, done: usize, total: usize) {

@@ -11,8 +11,8 @@ use super::wired::{Wired, Wiring};
 use super::wiring::settings_at;
 use crate::artifacts::{Axes, EPOCH, Facts, Fingerprints, Lineage, Preview};
 use crate::engine::{
-    Environment, Estimate, HashedFiles, Link, Placement, Plan, PlannedStage, PlannedTask, Port, RunContext,
-    Setup,
+    Environment, Estimate, HashedFiles, Link, Placement, Plan, PlannedStage, PlannedTask, Port, Reach,
+    RunContext, Setup,
 };
 
 /// The tasks of the `targets` and of all that they read; of every stage if there are no targets.
@@ -76,10 +76,10 @@ impl Planner<'_> {
         for (port, read) in &wired.links {
             let source =
                 self.plan.stages.iter().find(|stage| stage.name == *read).context("stages out of order")?;
-            let is_rival = port.name == Port::RIVALS.name;
-            let spans = |axis: &String| {
-                (is_rival && wired.swept.contains_key(axis))
-                    || (port.name == Port::EPOCHS.name && axis == EPOCH)
+            let spans = |axis: &String| match port.reach {
+                Reach::OwnModel => false,
+                Reach::Sweep => wired.swept.contains_key(axis),
+                Reach::Epochs => axis == EPOCH,
             };
             let shared = wired
                 .matrix
@@ -89,7 +89,7 @@ impl Planner<'_> {
             let mut feed = Feed { port, stage: read, shared, tasks: HashMap::new() };
             let is_single =
                 |task: &usize| self.plan.tasks[*task].axes.get("member").is_none_or(|member| member == 0);
-            for task in source.tasks.clone().filter(|task| !is_rival || is_single(task)) {
+            for task in source.tasks.clone().filter(|task| port.reach != Reach::Sweep || is_single(task)) {
                 feed.tasks.entry(feed.place(&self.plan.tasks[task].axes)).or_default().push(task);
             }
             feeds.push(feed);
@@ -103,7 +103,7 @@ impl Planner<'_> {
             let mut parents = Vec::new();
             for feed in &feeds {
                 for &task in feed.tasks.get(&feed.place(&axes)).into_iter().flatten() {
-                    inputs.push(Link { port: feed.port.name, task });
+                    inputs.push(Link { port: feed.port.name, reach: feed.port.reach, task });
                     parents.push(Parent {
                         port: feed.port,
                         stage: feed.stage,
